@@ -1,0 +1,91 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { z } from 'zod';
+import { InputError, messageOf } from '../model/errors.ts';
+import { printable, shorten } from '../text/printable.ts';
+import { MIB, readText } from '../text/read.ts';
+import { explain, type KeyPath } from './problems.ts';
+import { type Config, configSchema } from './schema.ts';
+
+const MAX_BYTES = MIB;
+
+export interface Problem {
+  line: number;
+  /** Empty when the problem is with the file as a whole. */
+  key: string;
+  message: string;
+  suggestion: string;
+}
+
+export class ConfigError extends InputError {
+  override readonly name = 'ConfigError';
+
+  constructor(
+    readonly file: string,
+    readonly problems: Problem[],
+  ) {
+    const lines = problems.map(({ line, key, message, suggestion }) =>
+      printable(`${file}:${line}: ${key || 'The file'} ${message}. ${suggestion}`),
+    );
+    super(lines.join('\n'));
+  }
+}
+
+export async function loadConfig(file: string): Promise<Config> {
+  return parseConfig(await readText(file, MAX_BYTES), file);
+}
+
+/** Reads YAML or JSON, and throws a ConfigError with every problem in it. */
+export function parseConfig(text: string, file: string): Config {
+  const lineCounter = new LineCounter();
+  const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const problems = document.errors.map((error) => syntaxProblem(error, lineAt(error.pos[0])));
+
+  // After any other syntax error the keys are guesswork, and complaints about them would mislead.
+  if (document.errors.every(({ code }) => code === 'DUPLICATE_KEY')) {
+    const parsed = configSchema.safeParse(valuesOf(document, file), { reportInput: true });
+    if (parsed.success && problems.length === 0) return parsed.data;
+    for (const { path, ...finding } of parsed.error?.issues.flatMap(explain) ?? []) {
+      problems.push({ line: lineAt(offsetOf(document, path)), key: shorten(z.core.toDotPath(path), 200), ...finding });
+    }
+  }
+  throw new ConfigError(
+    file,
+    problems.sort((a, b) => a.line - b.line),
+  );
+}
+
+function syntaxProblem({ code, message }: YAMLError, line: number): Problem {
+  const suggestions: Partial<Record<YAMLError['code'], string>> = {
+    DUPLICATE_KEY: 'Remove one of the two.',
+    TAB_AS_INDENT: 'Indent with spaces.',
+    MULTIPLE_DOCS: 'Keep one document.',
+  };
+  return {
+    line,
+    key: '',
+    message: `is not valid YAML or JSON (${shorten(message.replace(/;.*/s, ''), 200)})`,
+    suggestion: suggestions[code] ?? 'Check the indentation, quotes and brackets here.',
+  };
+}
+
+function valuesOf(document: Document, file: string): unknown {
+  try {
+    // A key with nothing after it, as when its lines are commented out, counts as left out.
+    return document.toJS({ maxAliasCount: 1000, reviver: (_key, value) => value ?? undefined }) ?? {};
+  } catch (error) {
+    const message = `cannot be read (${messageOf(error)})`;
+    throw new ConfigError(file, [{ line: 1, key: '', message, suggestion: 'Check its anchors and its nesting.' }]);
+  }
+}
+
+/** Where the key is written or, if it is not, the nearest thing around it. */
+function offsetOf(document: Document, path: KeyPath): number {
+  if (path.length === 0) return 0;
+  const [parentPath, last] = [path.slice(0, -1), path.at(-1)];
+  const parent = document.getIn(parentPath, true);
+  let written: unknown;
+  if (isMap(parent)) written = parent.items.find(({ key }) => isScalar(key) && String(key.value) === last)?.key;
+  if (isSeq(parent)) written = parent.items[Number(last)];
+  return (isNode(written) ? written.range?.[0] : undefined) ?? offsetOf(document, parentPath);
+}

@@ -1,0 +1,81 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+import { shorten } from '../text/printable.ts';
+import { fileSchema } from './schema.ts';
+
+export type KeyPath = readonly PropertyKey[];
+
+export interface Finding {
+  path: KeyPath;
+  message: string;
+  suggestion: string;
+}
+
+const KINDS: Record<string, string> = {
+  object: 'a mapping of keys to values',
+  array: 'a list',
+  string: 'text',
+  boolean: 'true or false',
+};
+
+/** Puts one of the schema's complaints in the words of someone who is editing the file. */
+export function explain(issue: z.core.$ZodIssue): Finding[] {
+  const { path, input } = issue;
+  if (issue.code === 'unrecognized_keys') {
+    const known = keysAt(path);
+    return issue.keys.map((key) => ({
+      path: [...path, key],
+      message: 'is not a key of this version',
+      suggestion: didYouMean(key, known) ?? `The keys here are ${known.join(', ')}.`,
+    }));
+  }
+  if (input === undefined && issue.code !== 'custom') {
+    const example = { version: 'version: 1', clusters: 'clusters: [{ name: prod }]' }[String(path.at(-1))];
+    return [{ path, message: 'is missing', suggestion: `Add "${example ?? `${String(path.at(-1))}: ...`}".` }];
+  }
+  if (issue.code === 'invalid_value') {
+    const values = issue.values.map(String);
+    const suggestion =
+      (values.includes(String(input)) ? 'Remove the quotes.' : didYouMean(String(input), values)) ??
+      `Write ${values.length > 1 ? 'one of ' : ''}${values.join(', ')}.`;
+    return [{ path, message: `cannot be ${show(input)}`, suggestion }];
+  }
+  if (issue.code === 'invalid_type' && issue.message.startsWith('Invalid input')) {
+    const message = `must be ${KINDS[issue.expected] ?? issue.expected}, not ${show(input)}`;
+    return [{ path, message, suggestion: howToWrite(issue.expected, input, path) }];
+  }
+  const suggestion = typeof input === 'object' ? 'Correct it or remove it.' : `Replace ${show(input)}.`;
+  return [{ path, message: issue.message, suggestion }];
+}
+
+function howToWrite(expected: string, input: unknown, path: KeyPath): string {
+  if (expected === 'array') return 'Start each item with "- ", or put the items in [brackets].';
+  if (expected === 'object') return `Its keys are ${keysAt(path).join(', ')}.`;
+  if (expected === 'boolean') return 'Write true or false, without quotes.';
+  return typeof input === 'object' ? 'Write one value.' : 'Put it in quotes.';
+}
+
+function show(value: unknown): string {
+  if (value === null) return 'nothing';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
+  return typeof value === 'string' ? `"${shorten(value, 60)}"` : String(value);
+}
+
+function didYouMean(word: string, candidates: string[]): string | undefined {
+  const typed = word.slice(0, 100).toLowerCase();
+  const lowered = candidates.map((candidate) => candidate.toLowerCase());
+  const nearest = closest(typed, lowered);
+  const isNear = /[a-z]/.test(typed) && distance(typed, nearest) <= Math.max(2, nearest.length / 3);
+  return isNear ? `Did you mean "${candidates[lowered.indexOf(nearest)]}"?` : undefined;
+}
+
+function keysAt(path: KeyPath): string[] {
+  let schema: z.core.JSONSchema._JSONSchema | undefined = z.toJSONSchema(fileSchema, { io: 'input' });
+  for (const key of path) {
+    if (typeof schema !== 'object') break;
+    const next: z.core.JSONSchema.JSONSchema['items'] =
+      typeof key === 'number' ? schema.items : schema.properties?.[String(key)];
+    schema = Array.isArray(next) ? undefined : next;
+  }
+  return typeof schema === 'object' ? Object.keys(schema.properties ?? {}) : [];
+}

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { InputError, parseAs, parseJson } from '../model/errors.ts';
+import { parseRebalance, parseReservationWarning, parseSpotWarning, parseStateChange } from './ec2.ts';
+import { eventTime, type Parser, type Reading } from './fields.ts';
+import { parseHealthEvent } from './health.ts';
+import { isTestNotification, parseLifecycleAction } from './lifecycle.ts';
+
+/** Every EventBridge event that Poolkeeper acts on. */
+export const HANDLED_EVENTS: readonly { source: string; detailType: string; parse: Parser }[] = [
+  { source: 'aws.ec2', detailType: 'EC2 Spot Instance Interruption Warning', parse: parseSpotWarning },
+  { source: 'aws.ec2', detailType: 'EC2 Instance Rebalance Recommendation', parse: parseRebalance },
+  { source: 'aws.ec2', detailType: 'EC2 Instance State-change Notification', parse: parseStateChange },
+  {
+    source: 'aws.ec2',
+    detailType: 'EC2 Capacity Reservation Instance Interruption Warning',
+    parse: parseReservationWarning,
+  },
+  { source: 'aws.health', detailType: 'AWS Health Event', parse: parseHealthEvent },
+  { source: 'aws.autoscaling', detailType: 'EC2 Instance-terminate Lifecycle Action', parse: parseLifecycleAction },
+  { source: 'aws.autoscaling', detailType: 'EC2 Instance-launch Lifecycle Action', parse: parseLifecycleAction },
+];
+
+const UNIDENTIFIED = 'unidentified';
+const eventId = z.string().max(200).default(UNIDENTIFIED);
+const place = z.string().max(100).optional();
+
+const eventBridgeHeading = z.object({ source: z.string(), 'detail-type': z.string(), id: eventId });
+const eventBridge = z.object({ time: eventTime, region: place, account: place, detail: z.unknown() });
+const flatAutoScaling = z.object({ RequestId: eventId, Time: eventTime.optional(), AccountId: place });
+const sns = z.object({ Message: z.string() });
+
+/** Reads one event in any envelope, and throws an InputError that says what is wrong with a malformed one. */
+export function readEvent(body: unknown, receivedAt: number): Reading {
+  const wrapped = sns.safeParse(body);
+  const event = wrapped.success ? parseJson(wrapped.data.Message, 'The message inside the SNS notification') : body;
+  if (typeof event === 'object' && event !== null) {
+    if ('detail-type' in event) return readEventBridge(event);
+    if (isTestNotification(event)) return { skipped: 'test-notification' };
+    if ('LifecycleTransition' in event) return readFlatAction(event, receivedAt);
+    if ('Event' in event && typeof event.Event === 'string' && event.Event.startsWith('autoscaling:')) {
+      return { skipped: 'event-not-relevant', detail: event.Event };
+    }
+  }
+  throw new InputError('This is not an EventBridge event, an Auto Scaling notification or an SNS notification');
+}
+
+function readEventBridge(event: object): Reading {
+  const { source, 'detail-type': detailType, id } = parseAs(eventBridgeHeading, event, 'The EventBridge event');
+  const handled = HANDLED_EVENTS.find((each) => each.source === source && each.detailType === detailType);
+  if (!handled) return { skipped: 'event-not-relevant', detail: `${source}: ${detailType}`, eventId: id };
+  const { detail, ...origin } = parseAs(eventBridge, event, 'The EventBridge event');
+  return { ...handled.parse(detail, { ...origin, eventId: id }), eventId: id };
+}
+
+function readFlatAction(event: object, receivedAt: number): Reading {
+  const { RequestId, Time, AccountId } = parseAs(flatAutoScaling, event, 'The Auto Scaling notification');
+  return parseLifecycleAction(event, { eventId: RequestId, time: Time ?? receivedAt, account: AccountId });
+}

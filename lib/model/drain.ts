@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { InputError, parseStored } from './errors.ts';
+import type { Node } from './node.ts';
+import { hookSchema } from './notice.ts';
+import { THREATS } from './reason.ts';
+import { instant } from './time.ts';
+
+/** The annotation that holds a node's drain record, and the label, set to its phase, by which a pass finds it. */
+export const DRAIN_KEY = 'poolkeeper.dev/drain';
+export const DRAIN_TAINT = 'poolkeeper.dev/draining';
+
+/** One reason why a node is on its way out. A node stays marked while it has any. */
+const causeSchema = z.object({
+  reason: z.enum(THREATS),
+  policy: z.enum(['cordon', 'drain', 'replace']),
+  /** Tells apart causes with the same reason: the Health event, or the hook's name. */
+  key: z.string().optional(),
+  eventId: z.string().optional(),
+  since: instant,
+  /** Nothing is done before this. */
+  startAt: instant.optional(),
+  /** When the machine goes down, whatever is still running on it. */
+  deadline: instant.optional(),
+  /** If the machine is still up by then, the threat never came. */
+  expiresAt: instant,
+});
+export type Cause = z.output<typeof causeSchema>;
+
+const heldHookSchema = hookSchema.extend({
+  since: instant,
+  heartbeatAt: instant.optional(),
+  endedAt: instant.optional(),
+});
+export type HeldHook = z.output<typeof heldHookSchema>;
+
+const replacementSchema = z.object({
+  /** Detach the instance from its group, delete its Karpenter claim, leave it to AWS, or do without. */
+  method: z.enum(['detach', 'claim', 'aws', 'none']),
+  requested: z.boolean().optional(),
+});
+export type Replacement = z.output<typeof replacementSchema>;
+
+const drainRecordSchema = z.object({
+  version: z.literal(1),
+  phase: z.enum(['scheduled', 'queued', 'cordoned', 'draining', 'drained', 'terminating']),
+  /** Only the queued step with this number may run, which keeps a node to one chain of steps. */
+  step: z.int(),
+  due: instant,
+  instanceId: z.string(),
+  launchedAt: instant,
+  pool: z.string().optional(),
+  /** Kept here because a detached instance no longer names its group. */
+  group: z.string().optional(),
+  causes: z.array(causeSchema),
+  hooks: z.array(heldHookSchema),
+  /** The node's share of the cluster's budget for work that can wait. */
+  slot: z.enum(['claimed', 'held']).optional(),
+  replacement: replacementSchema.optional(),
+  evictingSince: instant.optional(),
+  /** The evictions that the last step saw refused. */
+  blocked: z.array(z.object({ pod: z.string(), by: z.string() })).optional(),
+  /** Poolkeeper set these marks, whose look does not tell them from another's. */
+  ownsCordon: z.boolean().optional(),
+  ownsOutOfService: z.boolean().optional(),
+  /** EC2 has said that the machine is off. */
+  off: z.boolean().optional(),
+});
+export type DrainRecord = z.output<typeof drainRecordSchema>;
+export type Phase = DrainRecord['phase'];
+
+export function encodeRecord(record: DrainRecord): string {
+  return JSON.stringify(z.encode(drainRecordSchema, record));
+}
+
+/** The node's record, if it has one. An annotation that cannot be read is returned as the error that says why. */
+export function readRecord(node: Node): DrainRecord | InputError | undefined {
+  if (node.drain === undefined) return undefined;
+  try {
+    return parseStored(drainRecordSchema, node.drain, `The annotation ${DRAIN_KEY} of ${node.name}`);
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}
+
+/** The node's record, for callers to whom an unreadable one is as good as none. */
+export function recordOf(node: Node): DrainRecord | undefined {
+  const record = readRecord(node);
+  return record instanceof InputError ? undefined : record;
+}
+
+export function pendingHooks(record: DrainRecord): HeldHook[] {
+  return record.hooks.filter(({ endedAt }) => endedAt === undefined);
+}
+
+export function keepsCordon(phase: Phase | undefined): boolean {
+  return phase !== undefined && phase !== 'scheduled' && phase !== 'queued';
+}

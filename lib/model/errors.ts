@@ -1,0 +1,40 @@
+import type { z } from 'zod';
+
+/** What was handed in is wrong, so trying again cannot help. */
+export class InputError extends Error {
+  override readonly name: string = 'InputError';
+}
+
+export function messageOf(error: unknown): string {
+  // A connection that fails on every address arrives as an AggregateError with no message of its own.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`${what} is not JSON: ${messageOf(error)}`);
+  }
+}
+
+/** Checks outside data against its schema, and names the first fields that are wrong. */
+export function parseAs<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message));
+  throw new InputError(`${what} is malformed (${problems.join('; ')})`);
+}
+
+/** Reads one of Poolkeeper's stored formats, and tells a newer version from a damaged one. */
+export function parseStored<Schema extends z.ZodType>(schema: Schema, text: string, what: string): z.output<Schema> {
+  const value = parseJson(text, what);
+  const version = typeof value === 'object' && value !== null && 'version' in value ? value.version : undefined;
+  if (typeof version === 'number' && version > 1) {
+    throw new InputError(`${what} has format version ${version}, and this Poolkeeper reads version 1`);
+  }
+  return parseAs(schema, value, what);
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import { instant } from './time.ts';
+
+export const instanceSchema = z.object({
+  id: z.string(),
+  /** EC2's six states, as far as a drain tells them apart. */
+  state: z.enum(['running', 'going-down', 'stopped', 'terminated']),
+  /** The latest start: it moves when a stopped instance is started again. */
+  launchedAt: instant,
+  dnsName: z.string().optional(),
+  /** The clusters that its tags name. */
+  clusters: z.array(z.string()),
+  group: z.string().optional(),
+  nodeGroup: z.string().optional(),
+});
+export type Instance = z.output<typeof instanceSchema>;
+
+export function isOff(instance: Instance | undefined): boolean {
+  return instance?.state === 'stopped' || instance?.state === 'terminated';
+}

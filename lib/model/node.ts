@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { instant } from './time.ts';
+
+// Loose, because taints are written back as a whole list and others' fields must survive.
+export const taintSchema = z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() });
+export type Taint = z.output<typeof taintSchema>;
+
+export const nodeSchema = z.object({
+  name: z.string(),
+  uid: z.string(),
+  resourceVersion: z.string(),
+  instanceId: z.string().optional(),
+  compute: z.enum(['ec2', 'fargate', 'hybrid', 'auto-mode', 'other']),
+  /** A `silent` kubelet has stopped reporting, so it will never confirm that a pod has ended. */
+  kubelet: z.enum(['ready', 'unready', 'silent']),
+  createdAt: instant,
+  unschedulable: z.boolean(),
+  labels: z.record(z.string(), z.string()),
+  taints: z.array(taintSchema),
+  /** The Karpenter claim that owns the Node. */
+  claim: z.object({ kind: z.string(), name: z.string(), uid: z.string() }).optional(),
+  /** The text of the drain annotation. */
+  drain: z.string().optional(),
+});
+export type Node = z.output<typeof nodeSchema>;
+
+export function karpenterPoolOf(node: Node): string | undefined {
+  return node.labels['karpenter.sh/nodepool'] ?? node.labels['karpenter.sh/provisioner-name'];
+}

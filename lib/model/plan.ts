@@ -1,0 +1,85 @@
+import type { Hook } from './notice.ts';
+import { type Pod, podName } from './pod.ts';
+import type { Reason } from './reason.ts';
+
+/** Carried out by writing the node's record, which its marks follow. */
+type Mark = { type: 'record' | 'cordon' | 'uncordon' | 'mark-out-of-service' | 'drained' };
+
+export type Eviction = {
+  type: 'evict';
+  pod: Pod;
+  /** Set when the pod's own grace period would outlast the machine. */
+  graceSeconds?: number | undefined;
+  /** Set when time has run out: a refused eviction is followed by a deletion with this grace period. */
+  orDeleteWithin?: number | undefined;
+};
+
+export type Action = { reason: Reason; detail?: string | undefined } & (
+  | Mark
+  | Eviction
+  | { type: 'heartbeat' | 'complete-hook'; hook: Hook }
+  | { type: 'detach'; group: string }
+  | { type: 'delete-claim' | 'terminate' | 'notify' }
+  | { type: 'hold'; pod?: Pod }
+);
+
+export function hold(reason: Reason, detail?: string): Action {
+  return { type: 'hold', reason, detail };
+}
+
+/** Whom a line of a plan is about. */
+export interface Subject {
+  cluster?: string | undefined;
+  pool?: string | undefined;
+  node?: string | undefined;
+  instanceId?: string | undefined;
+  eventId?: string | undefined;
+}
+
+/**
+ * `planned` is a preview, and `observed` what observe mode kept from happening. A hold, which changes nothing,
+ * is always `held`.
+ */
+export type Status = 'planned' | 'observed' | 'done' | 'held' | 'blocked' | 'failed';
+
+/** One line of a plan or of a log: the unit of Poolkeeper's JSON output. */
+export interface Entry extends Subject {
+  action: Action['type'] | 'delete-pod' | 'dead-letter';
+  status: Status;
+  reason: Reason;
+  /** The pod, hook or group that is acted on. */
+  target?: string | undefined;
+  detail?: string | undefined;
+}
+
+export function entryFor(subject: Subject, action: Action, status: Status): Entry {
+  return {
+    ...subject,
+    action: action.type,
+    status: action.type === 'hold' && status !== 'failed' ? 'held' : status,
+    reason: action.reason,
+    target: targetOf(action),
+    detail: action.detail,
+  };
+}
+
+function targetOf(action: Action): string | undefined {
+  if ('pod' in action && action.pod) return podName(action.pod);
+  if ('hook' in action) return action.hook.name;
+  return 'group' in action ? action.group : undefined;
+}
+
+/** What a command prints with `-o json`, and what the replay function returns. */
+export interface Plan {
+  version: 1;
+  /** The clusters in play that are in observe mode, where nothing is changed. */
+  observing: string[];
+  entries: Entry[];
+  summary: Record<Status, number>;
+}
+
+export function planOf(entries: Entry[], observing: string[]): Plan {
+  const summary = { planned: 0, observed: 0, done: 0, held: 0, blocked: 0, failed: 0 };
+  for (const { status } of entries) summary[status] += 1;
+  return { version: 1, observing, entries, summary };
+}

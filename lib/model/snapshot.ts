@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { parseStored } from './errors.ts';
+import { groupSchema } from './group.ts';
+import { instanceSchema } from './instance.ts';
+import { nodeSchema } from './node.ts';
+import { podSchema } from './pod.ts';
+import { instant } from './time.ts';
+
+/**
+ * A cluster, or the part of it that a decision needs. An instance or group that is missing from it is unknown,
+ * not gone.
+ */
+const snapshotSchema = z.object({
+  version: z.literal(1),
+  cluster: z.string(),
+  takenAt: instant,
+  nodes: z.array(nodeSchema),
+  pods: z.array(podSchema),
+  instances: z.array(instanceSchema),
+  groups: z.array(groupSchema),
+  /** The attached volumes, less those of pods that stay on their node. Absent when they were not read. */
+  volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
+});
+export type Snapshot = z.output<typeof snapshotSchema>;
+export type Volume = NonNullable<Snapshot['volumes']>[number];
+
+export function encodeSnapshot(snapshot: Snapshot): string {
+  return `${JSON.stringify(z.encode(snapshotSchema, snapshot), undefined, 2)}\n`;
+}
+
+export function decodeSnapshot(text: string, what: string): Snapshot {
+  return parseStored(snapshotSchema, text, what);
+}

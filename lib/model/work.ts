@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { parseStored } from './errors.ts';
+import { noticeSchema } from './notice.ts';
+import { instant, MINUTE } from './time.ts';
+
+export const PASS_INTERVAL = MINUTE;
+/** The longest delay that SQS offers. Work that is due later is left to a pass. */
+export const MAX_DELAY = 15 * MINUTE;
+
+const header = { version: z.literal(1), cluster: z.string() };
+
+/** A message on the work queue. */
+const workSchema = z.discriminatedUnion('type', [
+  z.object({ ...header, type: z.literal('step'), node: z.string(), step: z.int(), deadline: instant.optional() }),
+  // An intent that has no Node to be stored on yet.
+  z.object({ ...header, type: z.literal('notice'), notice: noticeSchema }),
+  z.object({ ...header, type: z.literal('pass'), time: instant }),
+]);
+export type Work = z.output<typeof workSchema>;
+export type StepWork = Extract<Work, { type: 'step' }>;
+
+export function encodeWork(work: Work): string {
+  return JSON.stringify(z.encode(workSchema, work));
+}
+
+export function decodeWork(text: string): Work {
+  return parseStored(workSchema, text, 'The queued work');
+}
