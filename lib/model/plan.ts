@@ -5,6 +5,15 @@ import type { Reason } from './reason.ts';
 /** Carried out by writing the node's record, which its marks follow. */
 type Mark = { type: 'record' | 'cordon' | 'uncordon' | 'mark-out-of-service' | 'drained' };
 
+const CALLS: ReadonlySet<Action['type']> = new Set([
+  'evict',
+  'heartbeat',
+  'complete-hook',
+  'detach',
+  'delete-claim',
+  'terminate',
+]);
+
 export type Eviction = {
   type: 'evict';
   pod: Pod;
@@ -14,7 +23,7 @@ export type Eviction = {
   orDeleteWithin?: number | undefined;
 };
 
-export type Action = { reason: Reason; detail?: string | undefined } & (
+export type Action = { reason: Reason; detail?: string | undefined; eventId?: string | undefined } & (
   | Mark
   | Eviction
   | { type: 'heartbeat' | 'complete-hook'; hook: Hook }
@@ -25,6 +34,18 @@ export type Action = { reason: Reason; detail?: string | undefined } & (
 
 export function hold(reason: Reason, detail?: string): Action {
   return { type: 'hold', reason, detail };
+}
+
+/** Whether the action takes a call of its own, beyond the write of the Node. */
+export function isCall(action: Action): boolean {
+  return CALLS.has(action.type);
+}
+
+/** What came of an action. A hook that Auto Scaling no longer knows has `ended`. */
+export interface Outcome {
+  action: Action;
+  result: 'done' | 'deleted' | 'blocked' | 'ended' | 'failed';
+  detail?: string | undefined;
 }
 
 /** Whom a line of a plan is about. */
@@ -55,6 +76,7 @@ export interface Entry extends Subject {
 export function entryFor(subject: Subject, action: Action, status: Status): Entry {
   return {
     ...subject,
+    eventId: action.eventId ?? subject.eventId,
     action: action.type,
     status: action.type === 'hold' && status !== 'failed' ? 'held' : status,
     reason: action.reason,

@@ -23,3 +23,13 @@ export type Pod = z.output<typeof podSchema>;
 export function podName(pod: Pod): string {
   return `${pod.namespace}/${pod.name}`;
 }
+
+/** Whether a drain has to remove the pod. DaemonSet and mirror pods belong to the node, and finished ones hold nothing. */
+export function isWorkload(pod: Pod): boolean {
+  return pod.kind === 'ordinary' && !pod.finished;
+}
+
+/** Whether the pod is sure to be evicted still, as opposed to staying, being on its way out, or perhaps coming back. */
+export function awaitsEviction(pod: Pod): boolean {
+  return isWorkload(pod) && pod.goneBy === undefined && !pod.toleratesCordon;
+}

@@ -18,7 +18,7 @@ const snapshotSchema = z.object({
   pods: z.array(podSchema),
   instances: z.array(instanceSchema),
   groups: z.array(groupSchema),
-  /** The attached volumes, less those of pods that stay on their node. Absent when they were not read. */
+  /** The attached volumes, less those of pods that no eviction will move. Absent when they were not read. */
   volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
 });
 export type Snapshot = z.output<typeof snapshotSchema>;

@@ -1,0 +1,99 @@
+import type { Interruptions } from '../../config/schema.ts';
+import { type Cause, type DrainRecord, pendingHooks } from '../../model/drain.ts';
+import { type Group, isInService } from '../../model/group.ts';
+import { type Instance, isOff } from '../../model/instance.ts';
+import type { Notice } from '../../model/notice.ts';
+import type { Threat } from '../../model/reason.ts';
+import { earliest, MINUTE } from '../../model/time.ts';
+import { isOurHook } from './policy.ts';
+
+/** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
+export const AWS_LAG = 2 * MINUTE;
+
+export type ThreatNotice = Notice & { reason: Threat };
+
+export function causeOf(notice: ThreatNotice, policy: Cause['policy'], settings: Interruptions, now: number): Cause {
+  const { reason, eventId, time, deadline, hook, maintenance } = notice;
+  const cause = { reason, policy, eventId, since: time };
+  if (maintenance) {
+    const { id: key, start, end = start, closed } = maintenance;
+    if (closed) return { ...cause, key, expiresAt: Math.min(time, now) };
+    return {
+      ...cause,
+      key,
+      startAt: start - settings.maintenanceLead,
+      deadline: now < start ? deadline : undefined,
+      expiresAt: Math.max(start, end) + settings.undoAfter,
+    };
+  }
+  if (hook) {
+    const limit = time + settings.hookDeadline;
+    // Whoever owns another hook decides when the machine goes.
+    return {
+      ...cause,
+      key: hook.name,
+      deadline: isOurHook(hook.name, settings) ? limit : undefined,
+      expiresAt: limit + AWS_LAG,
+    };
+  }
+  if (reason === 'instance-state-change') return { ...cause, expiresAt: time + AWS_LAG };
+  return { ...cause, deadline, expiresAt: (deadline ?? time) + settings.undoAfter };
+}
+
+/** Whether a new cause comes too late to be believed, given that the machine is still up. */
+export function isStale(cause: Cause, now: number): boolean {
+  return now >= Math.min(cause.expiresAt, (cause.deadline ?? Number.POSITIVE_INFINITY) + AWS_LAG);
+}
+
+export function sameCause(a: Cause, b: Cause): boolean {
+  return a.reason === b.reason && a.key === b.key;
+}
+
+export function withCause(causes: Cause[], added: Cause): Cause[] {
+  if (!causes.some((known) => sameCause(known, added))) return [...causes, added];
+  return causes.map((known) => (sameCause(known, added) ? merged(known, added) : known));
+}
+
+function merged(known: Cause, added: Cause): Cause {
+  const isNewer = added.since > known.since;
+  if (known.reason === 'scheduled-maintenance') {
+    // Health moves and closes its events, so the latest word counts. Times are whole seconds, hence the tie.
+    return isNewer || (added.since === known.since && added.eventId !== known.eventId) ? added : known;
+  }
+  if (known.deadline !== undefined && added.since > known.deadline + AWS_LAG) return added;
+  return {
+    ...known,
+    deadline: earliest([known.deadline, added.deadline]),
+    expiresAt: Math.max(known.expiresAt, added.expiresAt),
+  };
+}
+
+/** Past this point the node is not taken back: its instance has left its pool, or is being terminated. */
+export function isCommitted({ phase, replacement }: DrainRecord): boolean {
+  return phase === 'terminating' || replacement?.method === 'detach' || replacement?.method === 'claim';
+}
+
+/** Brings the record up to date with the machine. One that was started again has left its threats behind. */
+export function withInstance(record: DrainRecord, instance: Instance | undefined): DrainRecord {
+  if (isOff(instance)) return { ...record, off: true };
+  const restarted = instance?.state === 'running' && (record.off || instance.launchedAt > record.launchedAt);
+  if (!restarted) return record;
+  const running = { ...record, launchedAt: instance.launchedAt, off: undefined };
+  if (isCommitted(record)) return running;
+  return { ...running, causes: [], hooks: [], slot: undefined, replacement: undefined, evictingSince: undefined };
+}
+
+/** The causes whose threat has come or may still come. Under doubt they all stand. */
+export function standingCauses(
+  record: DrainRecord,
+  instance: Instance | undefined,
+  group: Group | undefined,
+  now: number,
+): Cause[] {
+  if (instance?.state !== 'running') return record.causes;
+  return record.causes.filter((cause) => {
+    if (cause.reason !== 'terminate-hook') return now < cause.expiresAt;
+    // An instance in a warm pool may keep running, and is to stay cordoned until it is back in service.
+    return pendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;
+  });
+}

@@ -1,0 +1,58 @@
+import { type DrainRecord, type HeldHook, pendingHooks } from '../../model/drain.ts';
+import { type Group, type HookDefinition, isInService } from '../../model/group.ts';
+import type { Hook, Notice } from '../../model/notice.ts';
+import type { Action } from '../../model/plan.ts';
+import type { Reason } from '../../model/reason.ts';
+import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+
+/** The shortest heartbeat timeout that Auto Scaling allows, assumed while the hook's own is unknown. */
+const SHORTEST_TIMEOUT_SECONDS = 30;
+const LIMIT_MARGIN = 30 * SECOND;
+
+export function sameHook(a: Hook, b: Hook): boolean {
+  return a.name === b.name && a.group === b.group;
+}
+
+export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: Notice): HeldHook[] {
+  const known = hooks.find((each) => sameHook(each, hook));
+  // An instance can come back from a warm pool and be held by the same hook again.
+  const heldAgain =
+    known?.endedAt !== undefined && eventId !== undefined && time > known.endedAt && hook.token !== known.token;
+  if (known && !heldAgain) return hooks;
+  return [...hooks.filter((each) => each !== known), { ...hook, since: time }];
+}
+
+/** When Auto Scaling will stop holding the instance in spite of heartbeats. */
+export function hookLimit(record: DrainRecord, group: Group | undefined): number | undefined {
+  return earliest(
+    pendingHooks(record).map((hook) => {
+      const definition = definitionOf(hook, group);
+      return definition && hook.since + definition.limitSeconds * SECOND - LIMIT_MARGIN;
+    }),
+  );
+}
+
+/** A late or replayed event can name a hook that is long over. The first heartbeat tells. */
+export function hasUnconfirmedHook(record: DrainRecord, group: Group | undefined): boolean {
+  return (
+    isInService(group, record.instanceId) && pendingHooks(record).some(({ heartbeatAt }) => heartbeatAt === undefined)
+  );
+}
+
+export function heartbeats(record: DrainRecord, group: Group | undefined, now: number): Action[] {
+  const isDue = (hook: HeldHook): boolean => {
+    const timeout = (definitionOf(hook, group)?.heartbeatSeconds ?? SHORTEST_TIMEOUT_SECONDS) * SECOND;
+    return hook.heartbeatAt === undefined || now - hook.heartbeatAt >= Math.min(timeout / 3, MINUTE);
+  };
+  return pendingHooks(record)
+    .filter(isDue)
+    .map((hook) => ({ type: 'heartbeat', reason: 'terminate-hook', hook }));
+}
+
+export function completions(record: DrainRecord, reason: Reason): Action[] {
+  return pendingHooks(record).map((hook) => ({ type: 'complete-hook', reason, hook }));
+}
+
+function definitionOf(hook: Hook, group: Group | undefined): HookDefinition | undefined {
+  return group?.hooks.find(({ name }) => name === hook.name);
+}

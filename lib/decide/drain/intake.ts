@@ -1,0 +1,109 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../../model/drain.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Instance } from '../../model/instance.ts';
+import type { Node } from '../../model/node.ts';
+import type { Hook, Notice } from '../../model/notice.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import { isoTime } from '../../model/time.ts';
+import { sameCause, withCause, withInstance } from './causes.ts';
+import { withHook } from './hooks.ts';
+import { markChanges, withRecord } from './marks.ts';
+import { poolOf } from './policy.ts';
+import { stanceOf } from './stance.ts';
+import { triage } from './triage.ts';
+
+/** All that one batch says about one instance. */
+export interface Arrival {
+  instance: Instance;
+  notices: Notice[];
+}
+
+export interface Intake {
+  /** The Node as it is to be written. */
+  node: Node | undefined;
+  /** The drain that these notices are part of, whose next step has to be on the queue before they are acknowledged. */
+  record: DrainRecord | undefined;
+  actions: Action[];
+  /** Notices that wait for a Node, and travel on the work queue meanwhile. */
+  again: Notice[];
+  /** Why the Node cannot take what should be stored on it. */
+  refusal?: InputError;
+}
+
+interface Storable {
+  notice: Notice;
+  cause: Cause;
+  hook: Hook | undefined;
+}
+
+/** Turns notices into marks and a stored intent. Everything slower is left to the steps. */
+export function decideIntake(
+  { instance, notices }: Arrival,
+  node: Node | undefined,
+  cluster: ClusterConfig,
+  now: number,
+): Intake {
+  const intake: Intake = { node, record: undefined, actions: [], again: [] };
+  const storables: Storable[] = [];
+  for (const notice of notices) {
+    const verdict = triage(notice, instance, node, cluster.interruptions, now);
+    if ('cause' in verdict) {
+      storables.push({ notice, ...verdict });
+      continue;
+    }
+    intake.actions.push(...verdict.actions.map((action) => ({ ...action, eventId: notice.eventId })));
+    // What a pass found, the next pass finds again.
+    if (verdict.again && notice.eventId !== undefined) intake.again.push(notice);
+  }
+  if (!node) return intake;
+
+  const stored = readRecord(node);
+  if (stored instanceof InputError) return storables.length > 0 ? { ...intake, refusal: stored } : intake;
+  const launching = stored !== undefined && notices.some(({ reason }) => reason === 'launch-hook');
+  if (storables.length === 0 && !launching) return intake;
+
+  let draft = withInstance(stored ?? blankRecord(instance, poolOf(cluster, instance, node), now), instance);
+  for (const storable of storables) {
+    const [next, action] = store(draft, storable);
+    intake.actions.push({ ...action, eventId: storable.notice.eventId });
+    draft = next;
+  }
+  if (stored && encodeRecord(draft) === encodeRecord(stored)) return { ...intake, record: stored };
+
+  const { lead, phase } = stanceOf(draft, now);
+  const keepsPhase =
+    phase === 'draining' && (draft.phase === 'drained' || draft.phase === 'terminating') && draft.evictingSince;
+  const record = lead && { ...draft, phase: keepsPhase ? draft.phase : phase, step: draft.step + 1, due: now };
+  const changes = markChanges(stored, record, lead?.reason ?? 'threat-passed');
+  intake.actions.push(...changes.map((action) => ({ ...action, eventId: lead?.eventId })));
+  return { ...intake, node: withRecord(node, record), record };
+}
+
+function blankRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
+  return {
+    version: 1,
+    phase: 'scheduled',
+    step: 0,
+    due: now,
+    instanceId: id,
+    launchedAt,
+    pool,
+    group,
+    causes: [],
+    hooks: [],
+  };
+}
+
+function store(record: DrainRecord, { notice, cause, hook }: Storable): [DrainRecord, Action] {
+  const closed = notice.maintenance?.closed === true;
+  if (closed && !record.causes.some((known) => sameCause(known, cause))) return [record, hold('threat-passed')];
+  const next = {
+    ...record,
+    causes: withCause(record.causes, cause),
+    hooks: hook ? withHook(record.hooks, hook, notice) : record.hooks,
+  };
+  if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
+  const detail = cause.deadline === undefined ? undefined : `deadline ${isoTime(cause.deadline)}`;
+  return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail }];
+}

@@ -1,0 +1,46 @@
+import { type DrainRecord, keepsCordon, pendingHooks } from '../../model/drain.ts';
+import { type Action, isCall } from '../../model/plan.ts';
+import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+import { MAX_DELAY } from '../../model/work.ts';
+import { stanceOf } from './stance.ts';
+
+const HURRIED = 2 * SECOND;
+const STEADY = 5 * SECOND;
+const QUEUED = 15 * SECOND;
+const RESTING = 30 * SECOND;
+
+/** Whether the drain has come as far as it can until time passes or AWS acts. */
+export function isResting(before: DrainRecord, after: DrainRecord, actions: Action[]): boolean {
+  if (after.phase === 'queued' || after.phase === 'draining' || after.slot === 'claimed') return false;
+  if (after.phase === 'drained' && before.phase === 'draining') return false;
+  return pendingHooks(after).length === 0 && !actions.some(isCall);
+}
+
+export function nextDue(
+  before: DrainRecord,
+  after: DrainRecord,
+  actions: Action[],
+  wakeAt: number | undefined,
+  now: number,
+): number {
+  const moments = [wakeAt, ...after.causes.flatMap(({ startAt, expiresAt }) => [startAt, expiresAt])];
+  const next = earliest(moments.filter((moment = now) => moment > now)) ?? Number.POSITIVE_INFINITY;
+  if (after.phase === 'scheduled' && Number.isFinite(next)) return next;
+  return Math.min(next, now + pause(before, after, actions, now));
+}
+
+function pause(before: DrainRecord, after: DrainRecord, actions: Action[], now: number): number {
+  if (after.slot === 'claimed' || (after.phase === 'draining' && !keepsCordon(before.phase))) return 0;
+  if (isResting(before, after, actions)) return RESTING;
+  if (after.phase === 'queued') return QUEUED;
+  const { deadline = Number.POSITIVE_INFINITY } = stanceOf(after, now);
+  return after.phase === 'drained' || deadline - now < 3 * MINUTE ? HURRIED : STEADY;
+}
+
+/**
+ * Whether the next step is queued. Lambda's own cap on chains is off, so this is their bound: a chain ends when its
+ * last cause expires, and whatever is left by then is stepped by the passes.
+ */
+export function isChained({ due, causes }: DrainRecord, now: number): boolean {
+  return due - now <= MAX_DELAY && (due <= now || causes.some(({ expiresAt }) => now < expiresAt));
+}

@@ -1,0 +1,35 @@
+import type { ClusterConfig, Interruptions, Policy } from '../../config/schema.ts';
+import type { Instance } from '../../model/instance.ts';
+import { karpenterPoolOf, type Node } from '../../model/node.ts';
+import type { Threat } from '../../model/reason.ts';
+
+const POLICY_KEYS: Record<Threat, keyof Interruptions['policies']> = {
+  'spot-interruption': 'spot',
+  'rebalance-recommendation': 'rebalance',
+  'instance-state-change': 'stateChange',
+  'capacity-reservation-interruption': 'capacityReservation',
+  'scheduled-maintenance': 'maintenance',
+  'terminate-hook': 'terminateHook',
+};
+
+export function policyFor(threat: Threat, settings: Interruptions): Policy {
+  return settings.enabled ? settings.policies[POLICY_KEYS[threat]] : 'ignore';
+}
+
+export function isOurHook(name: string, settings: Interruptions): boolean {
+  // The schema allows no character in a pattern, other than "*", that means something to a RegExp.
+  const matches = (pattern: string): boolean => new RegExp(`^${pattern.replace(/\*+/g, '.*')}$`).test(name);
+  return settings.enabled && settings.lifecycleHooks.some(matches);
+}
+
+/** The pool's name in the configuration or, where it is not listed, its name in Karpenter, EKS or Auto Scaling. */
+export function poolOf(cluster: ClusterConfig, instance: Instance, node: Node | undefined): string | undefined {
+  const karpenter = node && karpenterPoolOf(node);
+  const listed = cluster.pools.find(
+    (pool) =>
+      (karpenter && pool.karpenter === karpenter) ||
+      (instance.nodeGroup && pool.nodeGroup === instance.nodeGroup) ||
+      (instance.group && pool.autoScalingGroup === instance.group),
+  );
+  return listed?.name ?? karpenter ?? instance.nodeGroup ?? instance.group;
+}

@@ -1,0 +1,87 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import { groupBy } from '../../model/collections.ts';
+import { DRAIN_KEY, type DrainRecord, readRecord } from '../../model/drain.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Node } from '../../model/node.ts';
+import type { Notice } from '../../model/notice.ts';
+import { type Action, type Entry, entryFor, hold, isCall, type Status, type Subject } from '../../model/plan.ts';
+import { podName } from '../../model/pod.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { decideIntake } from './intake.ts';
+import { withRecord } from './marks.ts';
+import { missedHooks } from './pass.ts';
+import { decideStep } from './step.ts';
+import { ABANDONED, arrivalSubject, drainSubject, unreadable } from './subjects.ts';
+import { viewOf } from './view.ts';
+
+/** Claiming a slot, cordoning and finding the node empty each take a step before the first call is made. */
+const STEPS_TO_FIRST_CALL = 4;
+
+/** What the notices would set off, up to the first calls. What follows depends on the answers to those. */
+export function previewNotices(snapshot: Snapshot, notices: Notice[], cluster: ClusterConfig, now: number): Entry[] {
+  return preview(snapshot, notices, [], cluster, now);
+}
+
+/** What a pass would do: the next step of every drain, and the hooks that no event told of. */
+export function previewPass(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const notices = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
+  const marked = snapshot.nodes.filter(({ labels }) => DRAIN_KEY in labels);
+  return preview(snapshot, notices, marked, cluster, now);
+}
+
+function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster: ClusterConfig, now: number): Entry[] {
+  const status: Status = cluster.mode === 'observe' ? 'observed' : 'planned';
+  const nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
+  const entries: Entry[] = [];
+  const add = (subject: Subject, actions: Action[]): void => {
+    entries.push(...actions.map((action) => entryFor(subject, action, status)));
+  };
+
+  const stepping = new Set(marked.map(({ name }) => name));
+  for (const [instanceId, own] of groupBy(notices, (notice) => notice.instanceId)) {
+    const instance = snapshot.instances.find(({ id }) => id === instanceId);
+    if (!instance) {
+      for (const { eventId } of own) add({ instanceId, eventId }, [hold('not-our-instance')]);
+      continue;
+    }
+    const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
+    const intake = decideIntake({ instance, notices: own }, node, cluster, now);
+    const subject = arrivalSubject(cluster, instance, node);
+    add(subject, intake.actions);
+    if (intake.refusal) entries.push(unreadable(subject, intake.refusal));
+    if (intake.node) nodes.set(intake.node.name, intake.node);
+    if (intake.node && intake.record) stepping.add(intake.node.name);
+  }
+
+  for (let round = 0; round < STEPS_TO_FIRST_CALL; round += 1) {
+    for (const node of [...nodes.values()].filter(({ name }) => stepping.has(name))) {
+      stepping.delete(node.name);
+      const record = readRecord(node);
+      if (record instanceof InputError) entries.push(unreadable(drainSubject(cluster, node), record));
+      else if (!record) add(drainSubject(cluster, node), [ABANDONED]);
+      else {
+        const view = viewOf({ ...snapshot, nodes: [...nodes.values()] }, node, record);
+        const step = decideStep(view, record, cluster.interruptions, now);
+        add(
+          drainSubject(cluster, node, record),
+          step.actions.map((action) => annotated(action, record)),
+        );
+        nodes.set(node.name, withRecord(node, step.record));
+        const onlyPrepared = !step.resting && !step.actions.some((action) => isCall(action) || action.type === 'hold');
+        if (onlyPrepared) stepping.add(node.name);
+      }
+    }
+  }
+  return entries;
+}
+
+/** A preview cannot ask the API server, but the record knows what it answered last. */
+function annotated(action: Action, { blocked }: DrainRecord): Action {
+  if (action.type !== 'evict') return action;
+  const refusal = blocked?.find(({ pod }) => pod === podName(action.pod));
+  const notes = [
+    refusal && `refused so far: ${refusal.by}`,
+    action.orDeleteWithin !== undefined && `if refused, deleted with ${action.orDeleteWithin}s of grace`,
+  ];
+  return { ...action, detail: notes.filter(Boolean).join('; ') || undefined };
+}

@@ -1,0 +1,33 @@
+import type { DrainRecord, HeldHook } from '../../model/drain.ts';
+import type { Outcome } from '../../model/plan.ts';
+import { podName } from '../../model/pod.ts';
+import { sameHook } from './hooks.ts';
+
+/** Keeps the annotation small on a node with hundreds of pods. The logs name them all. */
+const MAX_BLOCKED = 20;
+const MAX_BLOCKER_LENGTH = 300;
+
+/** The record after a step's calls, so that later steps do not repeat what went through. */
+export function withOutcomes(record: DrainRecord, outcomes: Outcome[], now: number): DrainRecord {
+  const requested = outcomes.some(
+    ({ action, result }) => (action.type === 'detach' || action.type === 'delete-claim') && result === 'done',
+  );
+  const blocked = outcomes.flatMap(({ action, result, detail = '' }) =>
+    action.type === 'evict' && result === 'blocked'
+      ? [{ pod: podName(action.pod), by: detail.slice(0, MAX_BLOCKER_LENGTH) }]
+      : [],
+  );
+  return {
+    ...record,
+    hooks: record.hooks.map((hook) => afterCalls(hook, outcomes, now)),
+    replacement: requested && record.replacement ? { ...record.replacement, requested } : record.replacement,
+    blocked: blocked.length > 0 ? blocked.slice(0, MAX_BLOCKED) : undefined,
+  };
+}
+
+function afterCalls(hook: HeldHook, outcomes: Outcome[], now: number): HeldHook {
+  const outcome = outcomes.find(({ action }) => 'hook' in action && sameHook(action.hook, hook));
+  if (!outcome || outcome.result === 'failed') return hook;
+  const stillHeld = outcome.action.type === 'heartbeat' && outcome.result === 'done';
+  return stillHeld ? { ...hook, heartbeatAt: now } : { ...hook, endedAt: now };
+}

@@ -1,0 +1,45 @@
+import type { Cause, DrainRecord, Phase } from '../../model/drain.ts';
+import { earliest, MINUTE } from '../../model/time.ts';
+import { AWS_LAG, isCommitted } from './causes.ts';
+
+/** Maintenance that is this close no longer waits for the cluster's budget. */
+const NEAR = 15 * MINUTE;
+
+/** What a node's causes add up to at one moment. */
+export interface Stance {
+  phase: Extract<Phase, 'scheduled' | 'queued' | 'cordoned' | 'draining'>;
+  /** The causes that call for evictions now. */
+  draining: Cause[];
+  /** The cause that actions are put down to: the most pressing one. */
+  lead: Cause | undefined;
+  wantsSlot: boolean;
+  deadline: number | undefined;
+}
+
+export function stanceOf(record: DrainRecord, now: number): Stance {
+  const committed = isCommitted(record);
+  const started = record.causes
+    .filter(({ startAt = now }) => committed || startAt <= now)
+    .sort((a, b) => (a.deadline ?? Number.MAX_VALUE) - (b.deadline ?? Number.MAX_VALUE));
+  const acting = started.filter((cause) => committed || record.slot === 'held' || !canWait(cause, now));
+  const draining = acting.filter(({ policy }) => policy !== 'cordon');
+  return {
+    phase: phaseOf(started, acting, draining),
+    draining,
+    lead: draining[0] ?? acting[0] ?? started[0] ?? record.causes[0],
+    wantsSlot: draining.length === 0 && acting.length < started.length,
+    // A deadline that the machine has outlived was wrong, and is no ground for overriding anything.
+    deadline: earliest(started.map(({ deadline }) => deadline).filter((deadline = 0) => now < deadline + AWS_LAG)),
+  };
+}
+
+function canWait({ reason, deadline }: Cause, now: number): boolean {
+  if (reason === 'scheduled-maintenance') return deadline === undefined || deadline - now > NEAR;
+  return reason === 'rebalance-recommendation';
+}
+
+function phaseOf(started: Cause[], acting: Cause[], draining: Cause[]): Stance['phase'] {
+  if (draining.length > 0) return 'draining';
+  if (acting.length > 0) return 'cordoned';
+  return started.length > 0 ? 'queued' : 'scheduled';
+}

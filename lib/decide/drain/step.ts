@@ -1,0 +1,83 @@
+import type { Interruptions } from '../../config/schema.ts';
+import { type DrainRecord, keepsCordon } from '../../model/drain.ts';
+import { isInService } from '../../model/group.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import { earliest, isoTime } from '../../model/time.ts';
+import { budgetOf, nextSlot } from './budget.ts';
+import { isCommitted, standingCauses, withInstance } from './causes.ts';
+import { decideEmptying, type Emptying } from './emptying.ts';
+import { completions } from './hooks.ts';
+import { markChanges } from './marks.ts';
+import { isResting, nextDue } from './pace.ts';
+import { withGroup } from './replacement.ts';
+import { stanceOf } from './stance.ts';
+import type { NodeView } from './view.ts';
+
+export interface Step {
+  /** What is written to the Node before any call is made. Undefined gives the node back. */
+  record: DrainRecord | undefined;
+  actions: Action[];
+  resting: boolean;
+}
+
+/** One step of a node's drain: what can be done now, and when to look again. */
+export function decideStep(view: NodeView, stored: DrainRecord, settings: Interruptions, now: number): Step {
+  const current = withGroup(withInstance(stored, view.instance), view.group);
+  const standing = standingCauses(current, view.instance, view.group, now);
+  const threatPassed = standing.length === 0;
+  const causes = cannotTurnBack(view, current, threatPassed) ? current.causes : standing;
+
+  const admitted = withSlot(view, { ...current, causes }, settings, now);
+  const stance = stanceOf(admitted, now);
+  if (!stance.lead)
+    return { record: undefined, actions: markChanges(stored, undefined, 'threat-passed'), resting: true };
+
+  const { reason, eventId } = stance.lead;
+  // The pods were listed before this step's write, so a step that cordons leaves them to the next.
+  const { record, actions, wakeAt } =
+    stance.phase === 'draining' && keepsCordon(stored.phase)
+      ? decideEmptying(
+          view,
+          { ...admitted, phase: emptyingPhase(stored) },
+          { stance, reason, threatPassed, settings },
+          now,
+        )
+      : withoutEvictions(view, { ...admitted, phase: stance.phase }, settings);
+  return {
+    record: { ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) },
+    actions: [...markChanges(stored, record, reason), ...actions].map((action) => ({ ...action, eventId })),
+    resting: isResting(stored, record, actions),
+  };
+}
+
+function cannotTurnBack({ group }: NodeView, record: DrainRecord, threatPassed: boolean): boolean {
+  const { replacement, phase, instanceId } = record;
+  const neverLeft = !replacement?.requested && (replacement?.method === 'claim' || isInService(group, instanceId));
+  return isCommitted(record) && !(threatPassed && neverLeft && phase !== 'terminating');
+}
+
+function withSlot({ node, nodes }: NodeView, record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
+  const { wantsSlot, phase } = stanceOf(record, now);
+  if (wantsSlot) return { ...record, slot: nextSlot(node, record, nodes, settings, now) };
+  return record.slot === 'held' && phase !== 'scheduled' ? record : { ...record, slot: undefined };
+}
+
+function emptyingPhase({ phase }: DrainRecord): DrainRecord['phase'] {
+  return phase === 'cordoned' ? 'draining' : phase;
+}
+
+function withoutEvictions({ nodes }: NodeView, stored: DrainRecord, settings: Interruptions): Emptying {
+  const record = { ...stored, evictingSince: undefined, blocked: undefined };
+  if (record.phase === 'scheduled') {
+    const start = earliest(record.causes.map(({ startAt }) => startAt));
+    return {
+      record,
+      actions: [hold('waiting-for-start', start === undefined ? undefined : `until ${isoTime(start)}`)],
+    };
+  }
+  if (record.phase === 'cordoned') {
+    return { record, actions: [...completions(record, 'terminate-hook'), hold('cordon-only')] };
+  }
+  const waits = record.phase === 'queued' && !record.slot;
+  return { record, actions: waits ? [hold('waiting-for-budget', `${budgetOf(nodes, settings)} at a time`)] : [] };
+}

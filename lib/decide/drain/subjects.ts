@@ -1,0 +1,26 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import { type DrainRecord, recordOf } from '../../model/drain.ts';
+import type { Instance } from '../../model/instance.ts';
+import type { Node } from '../../model/node.ts';
+import type { Action, Entry, Subject } from '../../model/plan.ts';
+import { poolOf } from './policy.ts';
+
+/** For a node that has the drain label but no record: someone has removed the annotation to call the drain off. */
+export const ABANDONED: Action = {
+  type: 'record',
+  reason: 'threat-passed',
+  detail: 'the annotation was removed, so the taint and labels go too; whose the cordon is went with it, so that stays',
+};
+
+export function arrivalSubject(cluster: ClusterConfig, instance: Instance, node: Node | undefined): Subject {
+  const pool = (node && recordOf(node)?.pool) ?? poolOf(cluster, instance, node);
+  return { cluster: cluster.id, pool, node: node?.name, instanceId: instance.id };
+}
+
+export function drainSubject(cluster: ClusterConfig, node: Node, record?: DrainRecord): Subject {
+  return { cluster: cluster.id, pool: record?.pool, node: node.name, instanceId: node.instanceId };
+}
+
+export function unreadable(subject: Subject, { message }: Error): Entry {
+  return { ...subject, action: 'hold', status: 'failed', reason: 'record-unreadable', detail: message };
+}

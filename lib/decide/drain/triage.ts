@@ -1,0 +1,62 @@
+import type { Interruptions } from '../../config/schema.ts';
+import type { Cause } from '../../model/drain.ts';
+import type { Instance } from '../../model/instance.ts';
+import type { Node } from '../../model/node.ts';
+import type { Hook, Notice } from '../../model/notice.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import { causeOf, isStale, type ThreatNotice } from './causes.ts';
+import { isOurHook, policyFor } from './policy.ts';
+
+/** What one notice comes to: something to store on the Node, or actions that deal with it here and now. */
+export type Verdict = { cause: Cause; hook: Hook | undefined } | { actions: Action[]; again?: boolean };
+
+export function triage(
+  notice: Notice,
+  instance: Instance,
+  node: Node | undefined,
+  settings: Interruptions,
+  now: number,
+): Verdict {
+  if (node && node.compute !== 'ec2') return { actions: [hold('node-not-managed', node.compute)] };
+  const hook = notice.hook && isOurHook(notice.hook.name, settings) ? notice.hook : undefined;
+  const { reason } = notice;
+  if (reason === 'launch-hook') {
+    if (!hook) return { actions: [hold('hook-not-ours', notice.hook?.name)] };
+    if (notice.warm || node?.kubelet === 'ready') return { actions: [{ type: 'complete-hook', reason, hook }] };
+    // No heartbeats: the hook's own timeout and default result say what becomes of an instance that never joins.
+    const givenUp = instance.state === 'terminated' || now >= notice.time + settings.hookDeadline;
+    return { actions: [hold(givenUp ? 'no-node' : 'waiting-for-node')], again: !givenUp };
+  }
+  return triageThreat({ ...notice, reason }, hook, instance, node, settings, now);
+}
+
+function triageThreat(
+  notice: ThreatNotice,
+  hook: Hook | undefined,
+  instance: Instance,
+  node: Node | undefined,
+  settings: Interruptions,
+  now: number,
+): Verdict {
+  const { reason } = notice;
+  const policy = policyFor(reason, settings);
+  if (policy === 'ignore') return { actions: [hold('policy-ignore')] };
+  if (policy === 'notify') {
+    if (notice.maintenance?.closed) return { actions: [hold('threat-passed')] };
+    const notify: Action = { type: 'notify', reason };
+    return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
+  }
+
+  const cause = causeOf(notice, policy, settings, now);
+  const running = instance.state === 'running';
+  if (running && isStale(cause, now) && !notice.maintenance?.closed) return { actions: [hold('event-expired')] };
+  if (node) return { cause, hook };
+
+  // Counted from the launch, so that a wait that is begun twice still ends once.
+  const joinBy = Math.min(instance.launchedAt + settings.joinTimeout, cause.deadline ?? cause.expiresAt);
+  if (running && !notice.warm && now < joinBy) {
+    const waiting = hold('waiting-for-node');
+    return { actions: hook ? [waiting, { type: 'heartbeat', reason, hook }] : [waiting], again: true };
+  }
+  return { actions: [hook ? { type: 'complete-hook', reason: 'no-node', hook } : hold('no-node')] };
+}

@@ -1,0 +1,54 @@
+import { type DrainRecord, pendingHooks } from '../../model/drain.ts';
+import type { Group } from '../../model/group.ts';
+import type { Instance } from '../../model/instance.ts';
+import type { Node } from '../../model/node.ts';
+import { awaitsEviction, type Pod } from '../../model/pod.ts';
+import type { Snapshot, Volume } from '../../model/snapshot.ts';
+import { stanceOf } from './stance.ts';
+
+/** The part of a snapshot that one node's step looks at. What is undefined is unknown. */
+export interface NodeView {
+  node: Node;
+  pods: Pod[];
+  instance: Instance | undefined;
+  group: Group | undefined;
+  volumes: Volume[] | undefined;
+  nodes: Node[];
+}
+
+export function viewOf(snapshot: Snapshot, node: Node, record: DrainRecord): NodeView {
+  return {
+    node,
+    pods: snapshot.pods.filter((pod) => pod.node === node.name),
+    instance: snapshot.instances.find(({ id }) => id === record.instanceId),
+    group: snapshot.groups.find(({ name }) => name === record.group),
+    volumes: snapshot.volumes?.filter((volume) => volume.node === node.name),
+    nodes: snapshot.nodes,
+  };
+}
+
+/** The costly reads, which grow with the cluster and which most steps can do without. */
+export interface Needs {
+  allNodes: boolean;
+  group: boolean;
+  volumes: boolean;
+}
+
+export function needsOf(record: DrainRecord, pods: Pod[], now: number): Needs {
+  const replaces = record.causes.some(({ policy }) => policy === 'replace');
+  const hooked = record.causes.some(({ reason }) => reason === 'terminate-hook');
+  const { replacement } = record;
+  const replacementOpen = !replacement || (replacement.method === 'detach' && !replacement.requested);
+  return {
+    allNodes: stanceOf(record, now).wantsSlot || (replaces && record.evictingSince === undefined),
+    group: replaces || hooked || replacementOpen,
+    volumes: waitsForVolumes(record, now) && !pods.some(awaitsEviction),
+  };
+}
+
+/** Volumes matter where Poolkeeper picks the moment at which the machine goes. */
+export function waitsForVolumes(record: DrainRecord, now: number): boolean {
+  const outlivedThreat =
+    record.replacement?.method === 'detach' && record.causes.every(({ expiresAt }) => now >= expiresAt);
+  return pendingHooks(record).length > 0 || outlivedThreat || record.causes.some(({ policy }) => policy === 'replace');
+}
