@@ -41,10 +41,10 @@ export function isCall(action: Action): boolean {
   return CALLS.has(action.type);
 }
 
-/** What came of an action. A hook that Auto Scaling no longer knows has `ended`. */
+/** What came of an action. It is `absent` when the hook or claim that it was for is not there. */
 export interface Outcome {
   action: Action;
-  result: 'done' | 'deleted' | 'blocked' | 'ended' | 'failed';
+  result: 'done' | 'deleted' | 'blocked' | 'absent' | 'failed';
   detail?: string | undefined;
 }
 
@@ -100,7 +100,8 @@ export interface Plan {
   summary: Record<Status, number>;
 }
 
-export function planOf(entries: Entry[], observing: string[]): Plan {
+export function planOf(entries: Entry[], clusters: { id: string; mode: string }[]): Plan {
+  const observing = clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
   const summary = { planned: 0, observed: 0, done: 0, held: 0, blocked: 0, failed: 0 };
   for (const { status } of entries) summary[status] += 1;
   return { version: 1, observing, entries, summary };

@@ -44,6 +44,7 @@ export const REASONS = {
   'node-not-managed': 'Fargate, hybrid and Auto Mode nodes are left alone',
   'no-node': 'the instance has no Node',
   'hook-not-ours': 'the configuration does not name the hook',
+  'hook-over': 'Auto Scaling no longer waits for the hook',
   'policy-ignore': 'the configuration ignores this kind of event',
   'event-not-relevant': 'the event asks for nothing',
   'event-expired': "the event's moment has passed",

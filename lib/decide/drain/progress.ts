@@ -1,4 +1,4 @@
-import type { DrainRecord, HeldHook } from '../../model/drain.ts';
+import type { DrainRecord, HeldHook, Replacement } from '../../model/drain.ts';
 import type { Outcome } from '../../model/plan.ts';
 import { podName } from '../../model/pod.ts';
 import { sameHook } from './hooks.ts';
@@ -9,9 +9,6 @@ const MAX_BLOCKER_LENGTH = 300;
 
 /** The record after a step's calls, so that later steps do not repeat what went through. */
 export function withOutcomes(record: DrainRecord, outcomes: Outcome[], now: number): DrainRecord {
-  const requested = outcomes.some(
-    ({ action, result }) => (action.type === 'detach' || action.type === 'delete-claim') && result === 'done',
-  );
   const blocked = outcomes.flatMap(({ action, result, detail = '' }) =>
     action.type === 'evict' && result === 'blocked'
       ? [{ pod: podName(action.pod), by: detail.slice(0, MAX_BLOCKER_LENGTH) }]
@@ -20,9 +17,15 @@ export function withOutcomes(record: DrainRecord, outcomes: Outcome[], now: numb
   return {
     ...record,
     hooks: record.hooks.map((hook) => afterCalls(hook, outcomes, now)),
-    replacement: requested && record.replacement ? { ...record.replacement, requested } : record.replacement,
+    replacement: record.replacement && afterRequest(record.replacement, outcomes),
     blocked: blocked.length > 0 ? blocked.slice(0, MAX_BLOCKED) : undefined,
   };
+}
+
+function afterRequest(replacement: Replacement, outcomes: Outcome[]): Replacement {
+  const request = outcomes.find(({ action }) => action.type === 'detach' || action.type === 'delete-claim');
+  if (request?.result === 'absent') return { method: 'none' };
+  return request?.result === 'done' ? { ...replacement, requested: true } : replacement;
 }
 
 function afterCalls(hook: HeldHook, outcomes: Outcome[], now: number): HeldHook {

@@ -1,0 +1,80 @@
+import pMap from 'p-map';
+import { terminateInstance } from '../aws/ec2.ts';
+import { detachInstance } from '../aws/groups.ts';
+import { completeHook, sendHeartbeat } from '../aws/lifecycle.ts';
+import { deleteClaim } from '../kube/karpenter.ts';
+import { deletePod, evictPod } from '../kube/pods.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Node } from '../model/node.ts';
+import type { Action, Eviction, Outcome } from '../model/plan.ts';
+import type { Cluster } from '../observe/fleet.ts';
+
+const EVICTIONS_AT_ONCE = 10;
+
+export interface Target {
+  instanceId: string;
+  node: Node | undefined;
+}
+
+type Result = Omit<Outcome, 'action'>;
+
+/**
+ * Makes the calls of a plan whose record is already on the Node. One that fails stops no other, and is planned
+ * again by the next step.
+ */
+export async function applyActions(cluster: Cluster, target: Target, actions: Action[]): Promise<Outcome[]> {
+  const attempt = async (action: Action): Promise<Outcome> => {
+    try {
+      return { action, ...(await perform(cluster, target, action)) };
+    } catch (error) {
+      return { action, result: 'failed', detail: messageOf(error) };
+    }
+  };
+  // Whatever lets the machine go comes after the pods have been told.
+  const endsMachine = ({ type }: Action): boolean => type === 'complete-hook' || type === 'terminate';
+  const [others, evictions] = await Promise.all([
+    pMap(
+      actions.filter((action) => action.type !== 'evict' && !endsMachine(action)),
+      attempt,
+    ),
+    pMap(
+      actions.filter(({ type }) => type === 'evict'),
+      attempt,
+      { concurrency: EVICTIONS_AT_ONCE },
+    ),
+  ]);
+  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine), attempt))];
+}
+
+async function perform(cluster: Cluster, { instanceId, node }: Target, action: Action): Promise<Result> {
+  const { aws, kube } = cluster;
+  switch (action.type) {
+    case 'evict':
+      return evict(cluster, action);
+    case 'heartbeat':
+      return { result: await sendHeartbeat(aws, action.hook, instanceId) };
+    case 'complete-hook':
+      return { result: await completeHook(aws, action.hook, instanceId) };
+    case 'detach':
+      await detachInstance(aws, action.group, instanceId);
+      return { result: 'done' };
+    case 'delete-claim': {
+      const claim = node && (await deleteClaim(kube, node));
+      return claim ? { result: 'done', detail: claim } : { result: 'absent' };
+    }
+    case 'terminate':
+      await terminateInstance(aws, instanceId);
+      return { result: 'done' };
+    default:
+      // Marks were made by the write of the record, and the rest are only reported.
+      return { result: 'done' };
+  }
+}
+
+async function evict({ kube }: Cluster, { pod, graceSeconds, orDeleteWithin }: Eviction): Promise<Result> {
+  const blocker = await evictPod(kube, pod, graceSeconds);
+  if (blocker === undefined) return { result: 'done' };
+  if (orDeleteWithin === undefined) return { result: 'blocked', detail: blocker };
+  await deletePod(kube, pod, orDeleteWithin);
+  return { result: 'deleted', detail: `with ${orDeleteWithin}s of grace, in spite of: ${blocker}` };
+}

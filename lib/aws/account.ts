@@ -1,0 +1,50 @@
+import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
+import { EC2Client } from '@aws-sdk/client-ec2';
+import { EKSClient } from '@aws-sdk/client-eks';
+import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
+import { CLIENT_SETTINGS } from './call.ts';
+
+/** The clients for one region of one account. They outlive an invocation, and with them their credentials. */
+export interface Account {
+  ec2: EC2Client;
+  autoScaling: AutoScalingClient;
+  eks: EKSClient;
+}
+
+/** An account, for as long as one invocation may use it. */
+export interface Aws extends Account {
+  options: { abortSignal: AbortSignal };
+}
+
+export function openAccount({
+  region,
+  roleArn,
+}: {
+  region?: string | undefined;
+  roleArn?: string | undefined;
+}): Account {
+  const settings = { ...CLIENT_SETTINGS, region };
+  const role =
+    roleArn === undefined
+      ? undefined
+      : fromTemporaryCredentials({
+          params: { RoleArn: roleArn, RoleSessionName: 'poolkeeper' },
+          clientConfig: settings,
+        });
+  const eks = new EKSClient({ ...settings, credentials: role });
+  // Shared, so that the role is assumed once and not once a service.
+  const { credentials } = eks.config;
+  return {
+    eks,
+    ec2: new EC2Client({ ...settings, credentials }),
+    autoScaling: new AutoScalingClient({ ...settings, credentials }),
+  };
+}
+
+export async function regionOf({ eks }: Account): Promise<string> {
+  try {
+    return await eks.config.region();
+  } catch (cause) {
+    throw new Error('No AWS region is set. Set AWS_REGION, or "region" on the cluster in the configuration', { cause });
+  }
+}

@@ -1,0 +1,46 @@
+import { Sha256 } from '@aws-crypto/sha256-js';
+import { DescribeClusterCommand } from '@aws-sdk/client-eks';
+import { SignatureV4 } from '@smithy/signature-v4';
+import { MINUTE } from '../model/time.ts';
+import { type Account, regionOf } from './account.ts';
+import { call } from './call.ts';
+
+/** EKS accepts a token for 15 minutes, whatever it says of its own expiry. */
+const TOKEN_LIFETIME = 10 * MINUTE;
+
+export async function describeCluster({ eks }: Account, name: string): Promise<{ endpoint: string; ca: string }> {
+  const { cluster } = await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })));
+  const ca = cluster?.certificateAuthority?.data;
+  if (!cluster?.endpoint || !ca) throw new Error(`The cluster ${name} has no endpoint yet (it is ${cluster?.status})`);
+  return { endpoint: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() };
+}
+
+/** A bearer token is a presigned call to STS, which the cluster makes to learn who we are. Signing needs no network. */
+export async function signToken(
+  account: Account,
+  cluster: string,
+  now: number,
+): Promise<{ token: string; expiresAt: number }> {
+  const region = await regionOf(account);
+  const credentials = await call('Loading AWS credentials', account.eks.config.credentials());
+  // EKS accepts only the public names of STS, so a configured endpoint must not find its way in here.
+  const hostname = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
+  const signer = new SignatureV4({ service: 'sts', region, credentials, sha256: Sha256, applyChecksum: false });
+  const { query = {} } = await signer.presign(
+    {
+      method: 'GET',
+      protocol: 'https:',
+      hostname,
+      path: '/',
+      query: { Action: 'GetCallerIdentity', Version: '2011-06-15' },
+      headers: { host: hostname, 'x-k8s-aws-id': cluster },
+    },
+    { expiresIn: 60, signingDate: new Date(now) },
+  );
+  const search = Object.entries(query).map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
+  const credentialsEnd = credentials.expiration?.getTime() ?? Number.POSITIVE_INFINITY;
+  return {
+    token: `k8s-aws-v1.${Buffer.from(`https://${hostname}/?${search.join('&')}`).toString('base64url')}`,
+    expiresAt: Math.min(now + TOKEN_LIFETIME, credentialsEnd - MINUTE),
+  };
+}

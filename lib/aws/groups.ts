@@ -1,0 +1,97 @@
+import {
+  type AutoScalingGroup,
+  type DescribeAutoScalingGroupsCommandInput,
+  DescribeLifecycleHooksCommand,
+  DetachInstancesCommand,
+  type Instance,
+  paginateDescribeAutoScalingGroups,
+  paginateDescribeWarmPool,
+} from '@aws-sdk/client-auto-scaling';
+import pMap from 'p-map';
+import { chunks } from '../model/collections.ts';
+import { type Group, type HookDefinition, heldBy, type Member } from '../model/group.ts';
+import type { Aws } from './account.ts';
+import { allPages, call, isValidationError } from './call.ts';
+import { clusterFilters, NODE_GROUP_TAG, tagsOf } from './tags.ts';
+
+const PAGE_SIZE = 100;
+const MAX_NAMES = 50;
+
+type Query = DescribeAutoScalingGroupsCommandInput;
+
+export function describeGroups(aws: Aws, names: string[]): Promise<Group[]> {
+  return queryGroups(aws, byName(names));
+}
+
+/** The groups whose tags name the cluster, and the ones that are named. */
+export function findGroups(aws: Aws, cluster: string, names: string[]): Promise<Group[]> {
+  return queryGroups(aws, [...clusterFilters(cluster).map((filter) => ({ Filters: [filter] })), ...byName(names)]);
+}
+
+/** Takes the instance out of its group without lowering the desired size, so that the group launches another. */
+export async function detachInstance({ autoScaling, options }: Aws, group: string, id: string): Promise<void> {
+  const input = { AutoScalingGroupName: group, InstanceIds: [id], ShouldDecrementDesiredCapacity: false };
+  try {
+    await call('autoscaling:DetachInstances', autoScaling.send(new DetachInstancesCommand(input), options));
+  } catch (error) {
+    // An earlier attempt went through, and its reply was lost.
+    if (!isValidationError(error, /is not part of Auto Scaling group/i)) throw error;
+  }
+}
+
+function byName(names: string[]): Query[] {
+  return chunks(names, MAX_NAMES).map((AutoScalingGroupNames) => ({ AutoScalingGroupNames }));
+}
+
+async function queryGroups(aws: Aws, queries: Query[]): Promise<Group[]> {
+  const found = new Map<string | undefined, AutoScalingGroup>();
+  for (const query of queries) {
+    const paginator = paginateDescribeAutoScalingGroups(
+      { client: aws.autoScaling, pageSize: PAGE_SIZE },
+      query,
+      aws.options,
+    );
+    for (const { AutoScalingGroups = [] } of await allPages('autoscaling:DescribeAutoScalingGroups', paginator)) {
+      for (const group of AutoScalingGroups) found.set(group.AutoScalingGroupName, group);
+    }
+  }
+  // All Auto Scaling calls of an account share one small rate limit.
+  return pMap(found.values(), (group) => toGroup(aws, group), { concurrency: 2 });
+}
+
+async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
+  const { AutoScalingGroupName: name = '', Instances = [], SuspendedProcesses = [] } = group;
+  const warm = group.WarmPoolConfiguration ? await warmInstances(aws, name) : [];
+  const members = [...Instances, ...warm].map(toMember);
+  return {
+    name,
+    desired: group.DesiredCapacity ?? 0,
+    managed: tagsOf(group.Tags).has(NODE_GROUP_TAG),
+    capacityRebalance: group.CapacityRebalance === true,
+    launchSuspended: SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch'),
+    members,
+    hooks: members.some(heldBy) ? await hookDefinitions(aws, name) : [],
+  };
+}
+
+function toMember({ InstanceId = '', LifecycleState, WeightedCapacity }: Instance): Member {
+  return { id: InstanceId, lifecycle: LifecycleState ?? '', weight: Number(WeightedCapacity) || 1 };
+}
+
+async function warmInstances({ autoScaling, options }: Aws, AutoScalingGroupName: string): Promise<Instance[]> {
+  const paginator = paginateDescribeWarmPool({ client: autoScaling }, { AutoScalingGroupName }, options);
+  return (await allPages('autoscaling:DescribeWarmPool', paginator)).flatMap(({ Instances = [] }) => Instances);
+}
+
+async function hookDefinitions({ autoScaling, options }: Aws, AutoScalingGroupName: string): Promise<HookDefinition[]> {
+  const command = new DescribeLifecycleHooksCommand({ AutoScalingGroupName });
+  const { LifecycleHooks = [] } = await call('autoscaling:DescribeLifecycleHooks', autoScaling.send(command, options));
+  return LifecycleHooks.map(
+    ({ LifecycleHookName = '', LifecycleTransition, HeartbeatTimeout = 3600, GlobalTimeout }) => ({
+      name: LifecycleHookName,
+      transition: LifecycleTransition === 'autoscaling:EC2_INSTANCE_LAUNCHING' ? 'launch' : 'terminate',
+      heartbeatSeconds: HeartbeatTimeout,
+      limitSeconds: GlobalTimeout ?? 100 * HeartbeatTimeout,
+    }),
+  );
+}

@@ -1,0 +1,29 @@
+import { distinct } from '../model/collections.ts';
+
+const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
+const CLUSTER_KEYS = ['eks:cluster-name', 'aws:eks:cluster-name', 'eks:eks-cluster-name'];
+
+export const GROUP_TAG = 'aws:autoscaling:groupName';
+export const NODE_GROUP_TAG = 'eks:nodegroup-name';
+
+export type Tags = ReadonlyMap<string, string | undefined>;
+
+export function tagsOf(tags: { Key?: string | undefined; Value?: string | undefined }[] = []): Tags {
+  return new Map(tags.map(({ Key = '', Value }) => [Key, Value]));
+}
+
+export function clustersNamedBy(tags: Tags): string[] {
+  const byKey = [...tags.keys()].filter((key) => key.startsWith(CLUSTER_PREFIX));
+  return distinct([
+    ...CLUSTER_KEYS.map((key) => tags.get(key)),
+    ...byKey.map((key) => key.slice(CLUSTER_PREFIX.length)),
+  ]);
+}
+
+/** The filters that find a cluster's groups. Filters in one call must all match, so each takes a call of its own. */
+export function clusterFilters(cluster: string): { Name: string; Values: string[] }[] {
+  return [
+    { Name: 'tag-key', Values: [`${CLUSTER_PREFIX}${cluster}`] },
+    { Name: 'tag:eks:cluster-name', Values: [cluster] },
+  ];
+}

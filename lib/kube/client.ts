@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { Cached } from '../model/cached.ts';
+import { messageOf, parseAs, parseJson } from '../model/errors.ts';
+import { SECOND } from '../model/time.ts';
+import type { Connection, Request } from './connection.ts';
+import { hasStatus, unless } from './errors.ts';
+
+const PAGE_SIZE = 500;
+const PAGE_TIMEOUT = 15 * SECOND;
+const LIST_ATTEMPTS = 3;
+
+/** A cluster's API, for as long as one invocation may use it. */
+export class Kube {
+  readonly #discovered = new Map<string, Cached<{ document: unknown }>>();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async send<Schema extends z.ZodType>(request: Request, schema: Schema): Promise<z.output<Schema>> {
+    const body = await this.connection.send(request, this.signal);
+    const what = `The answer to ${request.method} ${request.path}`;
+    try {
+      return parseAs(schema, parseJson(body, what), what);
+    } catch (error) {
+      // Not an InputError: the message that led here is not to blame.
+      throw new Error(messageOf(error));
+    }
+  }
+
+  /** The object, or undefined if there is none. */
+  get<Schema extends z.ZodType>(path: string, schema: Schema): Promise<z.output<Schema> | undefined> {
+    return unless([404], this.send({ method: 'GET', path }, schema));
+  }
+
+  /** Every item as of one moment. A listing that outlives its token starts over, since a part is not a list. */
+  async list<Schema extends z.ZodType>(
+    path: string,
+    schema: Schema,
+    selectors: Request['query'] = {},
+  ): Promise<z.output<Schema>[]> {
+    const pageSchema = z.object({ items: z.array(schema), metadata: z.object({ continue: z.string().optional() }) });
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        const items: z.output<Schema>[] = [];
+        let token: string | undefined;
+        do {
+          const query = { ...selectors, limit: String(PAGE_SIZE), continue: token };
+          const page = await this.send({ method: 'GET', path, query, timeout: PAGE_TIMEOUT }, pageSchema);
+          items.push(...page.items);
+          token = page.metadata.continue;
+        } while (token);
+        return items;
+      } catch (error) {
+        if (!hasStatus(error, 410) || attempt === LIST_ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  /** A discovery document. It is kept for this invocation only, so a warm function sees upgrades and new CRDs. */
+  async discover(path: string): Promise<unknown> {
+    const cached =
+      this.#discovered.get(path) ?? new Cached(async () => ({ document: await this.get(path, z.unknown()) }));
+    this.#discovered.set(path, cached);
+    return (await cached.get()).document;
+  }
+}
+
+/** Joins a path, keeping each name one segment whatever it holds. */
+export function pathOf(base: string, ...names: string[]): string {
+  return [base, ...names.map(encodeURIComponent)].join('/');
+}

@@ -1,0 +1,93 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { DRAIN_KEY } from '../model/drain.ts';
+import { type Node, taintSchema } from '../model/node.ts';
+import { instant } from '../model/time.ts';
+import { type Kube, pathOf } from './client.ts';
+import { type MergePatch, updateObject } from './update.ts';
+
+const NODES = '/api/v1/nodes';
+const EC2_PROVIDER_ID = /^(?:aws:\/\/.*\/|\/*)(i-[0-9a-f]+)$/;
+const COMPUTE_TYPES: Record<string, Node['compute']> = { fargate: 'fargate', hybrid: 'hybrid', auto: 'auto-mode' };
+const KUBELET_STATES: Record<string, Node['kubelet']> = { True: 'ready', Unknown: 'silent' };
+
+const strings = z.record(z.string(), z.string()).default({});
+const owner = z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() });
+
+const apiNode = z
+  .object({
+    metadata: z.object({
+      name: z.string(),
+      uid: z.string(),
+      resourceVersion: z.string(),
+      creationTimestamp: instant,
+      labels: strings,
+      annotations: strings,
+      ownerReferences: z.array(owner).default([]),
+    }),
+    spec: z.object({
+      providerID: z.string().default(''),
+      unschedulable: z.boolean().default(false),
+      taints: z.array(taintSchema).default([]),
+    }),
+    status: z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]) }),
+  })
+  .transform(({ metadata, spec, status }): Node => {
+    const instanceId = instanceIdOf(spec.providerID);
+    const claim = metadata.ownerReferences.find(({ apiVersion }) => apiVersion.startsWith('karpenter.sh/'));
+    return {
+      name: metadata.name,
+      uid: metadata.uid,
+      resourceVersion: metadata.resourceVersion,
+      instanceId,
+      compute: COMPUTE_TYPES[metadata.labels['eks.amazonaws.com/compute-type'] ?? ''] ?? (instanceId ? 'ec2' : 'other'),
+      kubelet: KUBELET_STATES[status.conditions.find(({ type }) => type === 'Ready')?.status ?? ''] ?? 'unready',
+      createdAt: metadata.creationTimestamp,
+      unschedulable: spec.unschedulable,
+      labels: metadata.labels,
+      taints: spec.taints,
+      claim: claim && { kind: claim.kind, name: claim.name, uid: claim.uid },
+      drain: metadata.annotations[DRAIN_KEY],
+    };
+  });
+
+/** The scheme matters: a hybrid node's providerID can end in something that looks like an instance id. */
+export function instanceIdOf(providerId: string): string | undefined {
+  return EC2_PROVIDER_ID.exec(providerId)?.[1];
+}
+
+export function getNode(kube: Kube, name: string): Promise<Node | undefined> {
+  return kube.get(pathOf(NODES, name), apiNode);
+}
+
+export function listNodes(kube: Kube, labelSelector?: string): Promise<Node[]> {
+  return kube.list(NODES, apiNode, { labelSelector });
+}
+
+/**
+ * Writes what `change` makes of the node. Returns undefined if the Node is gone, or if another has taken its name,
+ * as happens when an address is reused.
+ */
+export async function updateNode(kube: Kube, known: Node, change: (current: Node) => Node): Promise<Node | undefined> {
+  const node = await updateObject(
+    kube,
+    { path: pathOf(NODES, known.name), schema: apiNode },
+    (current) => (current.uid === known.uid ? patchBetween(current, change(current)) : undefined),
+    known,
+  );
+  return node?.uid === known.uid ? node : undefined;
+}
+
+function patchBetween(before: Node, after: Node): MergePatch | undefined {
+  if (isDeepStrictEqual(before, after)) return undefined;
+  const labels = Object.keys({ ...before.labels, ...after.labels })
+    .filter((key) => before.labels[key] !== after.labels[key])
+    .map((key) => [key, after.labels[key] ?? null]);
+  return {
+    metadata: { labels: Object.fromEntries(labels), annotations: { [DRAIN_KEY]: after.drain ?? null } },
+    spec: {
+      unschedulable: before.unschedulable === after.unschedulable ? undefined : after.unschedulable || null,
+      taints: isDeepStrictEqual(before.taints, after.taints) ? undefined : after.taints,
+    },
+  };
+}

@@ -1,0 +1,94 @@
+import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import type { Attributes } from '../aws/queues.ts';
+import { InputError, messageOf } from '../model/errors.ts';
+import { failureEntry } from '../report/entries.ts';
+import type { Failures } from '../run/run.ts';
+import { printable, shorten } from '../text/printable.ts';
+import type { Invocation } from './invocation.ts';
+
+/** A message that still fails on this delivery, some three minutes in, is given up with its cause. */
+export const MAX_DELIVERIES = 20;
+const MAX_RETRY_SECONDS = 10;
+const MAX_ATTRIBUTES = 10;
+
+export interface BatchHandler<Item> {
+  /** What one message asks for. Throws an InputError if it is malformed. */
+  read(record: SQSRecord): Item[];
+  handle(items: Item[]): Promise<Failures<Item>>;
+}
+
+export function deliveryOf(record: SQSRecord): number {
+  return Number(record.attributes.ApproximateReceiveCount) || 1;
+}
+
+/** Handles a batch as one, and settles each message by itself: acknowledged, retried soon, or dead-lettered. */
+export async function handleBatch<Item>(
+  invocation: Invocation,
+  { Records }: SQSEvent,
+  handler: BatchHandler<Item>,
+): Promise<SQSBatchResponse> {
+  const messages = Records.map((record): { record: SQSRecord; items: Item[]; errors: unknown[] } => {
+    try {
+      return { record, items: handler.read(record), errors: [] };
+    } catch (error) {
+      return { record, items: [], errors: [error] };
+    }
+  });
+  const failures = await handler.handle(messages.flatMap(({ items }) => items));
+
+  const unsettled = await Promise.all(
+    messages.map(async ({ record, items, errors }) => {
+      const all = [...errors, ...items.filter((item) => failures.has(item)).map((item) => failures.get(item))];
+      return all.length === 0 || (await settleFailure(invocation, record, all))
+        ? []
+        : [{ itemIdentifier: record.messageId }];
+    }),
+  );
+  return { batchItemFailures: unsettled.flat() };
+}
+
+/** Returns whether the message may now be deleted. */
+async function settleFailure({ queues, report }: Invocation, record: SQSRecord, errors: unknown[]): Promise<boolean> {
+  const passing = errors.filter((error) => !(error instanceof InputError));
+  const delivery = deliveryOf(record);
+  try {
+    if (passing.length > 0 && delivery < MAX_DELIVERIES) {
+      await queues.redeliver(
+        record.eventSourceARN,
+        record.receiptHandle,
+        Math.min(2 ** (delivery - 1), MAX_RETRY_SECONDS),
+      );
+      return false;
+    }
+    const detail = printable(shorten(messageOf(passing[0] ?? errors[0]), 1000));
+    await queues.sendDeadLetter(record.body, deadLetterAttributes(record, detail));
+    report({
+      action: 'dead-letter',
+      status: 'failed',
+      reason: passing.length > 0 ? 'call-failed' : 'bad-input',
+      target: record.messageId,
+      detail,
+    });
+    return true;
+  } catch (error) {
+    // The message stays where it is, and returns with its queue's visibility timeout.
+    report(failureEntry({}, error));
+    return false;
+  }
+}
+
+function deadLetterAttributes({ messageAttributes, eventSourceARN }: SQSRecord, cause: string): Attributes {
+  const ours = { 'poolkeeper.cause': cause, 'poolkeeper.source': eventSourceARN };
+  const attributes: Attributes = {};
+  for (const [name, { dataType, stringValue, binaryValue }] of Object.entries(messageAttributes ?? {})) {
+    attributes[name] = binaryValue
+      ? { DataType: dataType, BinaryValue: Buffer.from(binaryValue, 'base64') }
+      : { DataType: dataType, StringValue: stringValue };
+  }
+  // Where there is no room for both, the sender's attributes matter more: the log has the cause too.
+  for (const [name, StringValue] of Object.entries(ours)) {
+    if (name in attributes || Object.keys(attributes).length < MAX_ATTRIBUTES)
+      attributes[name] = { DataType: 'String', StringValue };
+  }
+  return attributes;
+}

@@ -1,0 +1,52 @@
+import { Logger } from '@aws-lambda-powertools/logger';
+import type { MiddlewareObj } from '@middy/core';
+import type { Context } from 'aws-lambda';
+import { Cached } from '../model/cached.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Entry } from '../model/plan.ts';
+import { SECOND } from '../model/time.ts';
+import { logEntry } from '../report/log.ts';
+import { publishMetrics } from '../report/metrics.ts';
+import { timeLimit } from '../run/time-limit.ts';
+import { type Deployment, loadDeployment } from './deployment.ts';
+
+/** Kept back from the function's timeout, so that what is finished is acknowledged even when one cluster hangs. */
+const TIME_TO_SETTLE = 3 * SECOND;
+
+export interface Invocation extends Deployment {
+  signal: AbortSignal;
+  entries: Entry[];
+  report(entry: Entry): void;
+}
+
+export type InvocationContext = Context & { invocation: Invocation };
+
+/** Gives the handler its configuration, queues and reporting, and publishes the metrics however it ends. */
+export function withInvocation(): MiddlewareObj<unknown, unknown, Error, InvocationContext> {
+  const logger = new Logger({ serviceName: 'poolkeeper' });
+  const deployment = new Cached(loadDeployment);
+  const finish = ({ invocation }: Partial<InvocationContext>): void => {
+    if (invocation) publishMetrics(invocation.config.name, invocation.entries);
+  };
+  return {
+    before: async ({ context }) => {
+      logger.addContext(context);
+      const entries: Entry[] = [];
+      const remaining = context.getRemainingTimeInMillis();
+      context.invocation = {
+        signal: timeLimit(Math.max(remaining - TIME_TO_SETTLE, remaining / 2)),
+        ...(await deployment.get()),
+        entries,
+        report: (entry) => {
+          entries.push(entry);
+          logEntry(logger, entry);
+        },
+      };
+    },
+    after: ({ context }) => finish(context),
+    onError: ({ context, error }) => {
+      logger.error('The invocation failed', { detail: messageOf(error) });
+      finish(context);
+    },
+  };
+}

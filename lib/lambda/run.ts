@@ -1,0 +1,18 @@
+import { encodeWork } from '../model/work.ts';
+import { Fleet } from '../observe/fleet.ts';
+import type { Run } from '../run/run.ts';
+import type { Invocation } from './invocation.ts';
+
+const fleet = new Fleet();
+
+/** A run whose later work goes to the work queue. */
+export function runOf({ config, queues, signal, report }: Invocation, { apply }: { apply: boolean }): Run {
+  return {
+    config,
+    clusters: config.clusters.map((cluster) => fleet.open(cluster, signal)),
+    apply,
+    now: Date.now,
+    report,
+    schedule: ({ work, due }) => queues.sendWork(encodeWork(work), due - Date.now()),
+  };
+}

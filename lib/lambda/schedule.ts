@@ -1,0 +1,18 @@
+import pMap from 'p-map';
+import { encodeWork } from '../model/work.ts';
+import type { InvocationContext } from './invocation.ts';
+
+/** Queues one pass for each cluster, so that each is its own message and fails alone. */
+export async function queuePasses(_event: unknown, { invocation }: InvocationContext): Promise<{ queued: number }> {
+  const { config, queues } = invocation;
+  const time = Date.now();
+  await pMap(
+    config.clusters,
+    ({ id }) => queues.sendWork(encodeWork({ version: 1, type: 'pass', cluster: id, time }), 0),
+    {
+      concurrency: 10,
+      stopOnError: false,
+    },
+  );
+  return { queued: config.clusters.length };
+}

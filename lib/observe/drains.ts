@@ -1,0 +1,60 @@
+import { describeInstances } from '../aws/ec2.ts';
+import { describeGroups } from '../aws/groups.ts';
+import { needsOf } from '../decide/drain/view.ts';
+import { listNodes } from '../kube/nodes.ts';
+import { distinct } from '../model/collections.ts';
+import type { DrainRecord } from '../model/drain.ts';
+import type { Node } from '../model/node.ts';
+import type { Pod } from '../model/pod.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { SECOND } from '../model/time.ts';
+import type { Cluster } from './fleet.ts';
+import { observeVolumes } from './volumes.ts';
+
+/** Evictions do not depend on AWS, so an AWS that is slow may cost them this much and no more. */
+const AWS_PATIENCE = 4 * SECOND;
+
+export interface Drain {
+  node: Node;
+  record: DrainRecord;
+  pods: Pod[];
+}
+
+export interface Observation {
+  snapshot: Snapshot;
+  /** False if a step needed every Node and they could not be listed. Such a step cannot be decided. */
+  hasAllNodes: boolean;
+  /** What could not be read. It is missing from the snapshot, which a decision takes as unknown. */
+  errors: unknown[];
+}
+
+/** Reads what the next steps of these drains need, once for all of them. */
+export async function observeDrains(
+  { config, aws, kube }: Cluster,
+  drains: Drain[],
+  now: number,
+): Promise<Observation> {
+  const errors: unknown[] = [];
+  const unknownOnFailure = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
+    pending.catch((error: unknown) => {
+      errors.push(error);
+      return undefined;
+    });
+  const needing = (need: keyof ReturnType<typeof needsOf>): Drain[] =>
+    drains.filter(({ record, pods }) => needsOf(record, pods, now)[need]);
+
+  const impatient = { ...aws, options: { abortSignal: AbortSignal.timeout(AWS_PATIENCE) } };
+  const pods = drains.flatMap((drain) => drain.pods);
+  const [instances = [], groups = [], allNodes, volumes] = await Promise.all([
+    unknownOnFailure(describeInstances(impatient, distinct(drains.map(({ record }) => record.instanceId)))),
+    unknownOnFailure(describeGroups(impatient, distinct(needing('group').map(({ record }) => record.group)))),
+    needing('allNodes').length > 0 ? unknownOnFailure(listNodes(kube)) : undefined,
+    needing('volumes').length > 0 ? unknownOnFailure(observeVolumes(kube, pods)) : undefined,
+  ]);
+  const nodes = allNodes ?? drains.map(({ node }) => node);
+  return {
+    snapshot: { version: 1, cluster: config.id, takenAt: now, nodes, pods, instances, groups, volumes },
+    hasAllNodes: allNodes !== undefined,
+    errors,
+  };
+}

@@ -1,0 +1,33 @@
+import { messageOf } from '../model/errors.ts';
+import { type Entry, entryFor, type Outcome, type Subject } from '../model/plan.ts';
+import { REASONS } from '../model/reason.ts';
+
+export function entryOfOutcome(subject: Subject, { action, result, detail }: Outcome): Entry {
+  const entry = { ...entryFor(subject, action, 'done'), detail: detail ?? action.detail };
+  switch (result) {
+    case 'done':
+      return entry;
+    case 'deleted':
+      return { ...entry, action: 'delete-pod', reason: 'deadline-reached' };
+    case 'blocked':
+      return { ...entry, status: 'blocked', reason: 'pod-blocked' };
+    case 'failed':
+      return { ...entry, status: 'failed' };
+    case 'absent':
+      return {
+        ...entry,
+        action: 'hold',
+        status: 'held',
+        reason: action.type === 'delete-claim' ? 'cannot-replace' : 'hook-over',
+      };
+  }
+}
+
+export function failureEntry(subject: Subject, error: unknown): Entry {
+  return { ...subject, action: 'hold', status: 'failed', reason: 'call-failed', detail: messageOf(error) };
+}
+
+/** Why, in words. */
+export function explanationOf({ reason, detail }: Entry): string {
+  return detail ? `${REASONS[reason]}: ${detail}` : REASONS[reason];
+}

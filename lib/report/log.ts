@@ -1,0 +1,11 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
+import type { Entry } from '../model/plan.ts';
+import { REASONS } from '../model/reason.ts';
+
+/** One JSON line. Outside text goes in fields of its own, so the message is always one of ours. */
+export function logEntry(logger: Logger, entry: Entry): void {
+  const line = { message: `${entry.action} ${entry.status}: ${REASONS[entry.reason]}`, ...entry };
+  if (entry.status === 'failed') logger.error(line);
+  else if (entry.status === 'blocked' || entry.action === 'delete-pod') logger.warn(line);
+  else logger.info(line);
+}

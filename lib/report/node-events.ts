@@ -1,0 +1,58 @@
+import type { Kube } from '../kube/client.ts';
+import { createNodeEvent, type NodeEvent } from '../kube/events.ts';
+import { distinct, groupBy } from '../model/collections.ts';
+import type { Node } from '../model/node.ts';
+import type { Entry } from '../model/plan.ts';
+import type { Reason } from '../model/reason.ts';
+import { printable, shorten } from '../text/printable.ts';
+import { explanationOf } from './entries.ts';
+
+const MAX_MESSAGE = 1000;
+
+type Heading = Pick<NodeEvent, 'type' | 'reason'>;
+const normal = (reason: string): Heading => ({ type: 'Normal', reason });
+const warning = (reason: string): Heading => ({ type: 'Warning', reason });
+
+const DONE: Partial<Record<Entry['action'], Heading>> = {
+  notify: warning('InterruptionNotice'),
+  record: normal('InterruptionRecorded'),
+  cordon: normal('Cordoned'),
+  uncordon: normal('Uncordoned'),
+  'mark-out-of-service': warning('OutOfService'),
+  detach: normal('ReplacementRequested'),
+  'delete-claim': normal('ReplacementRequested'),
+  evict: normal('PodsEvicted'),
+  'delete-pod': warning('PodsDeleted'),
+  drained: normal('Drained'),
+  'complete-hook': normal('HookCompleted'),
+  terminate: normal('InstanceTerminated'),
+};
+
+const NOT_DONE: Partial<Record<Reason, Heading>> = {
+  'pod-blocked': warning('EvictionBlocked'),
+  'pod-stuck': warning('PodStuck'),
+  'cannot-replace': warning('CannotReplace'),
+  'waiting-for-budget': normal('WaitingForBudget'),
+  'waiting-for-replacement': normal('WaitingForReplacement'),
+  'waiting-for-volumes': normal('WaitingForVolumes'),
+};
+
+/** Tells the node's story where `kubectl describe node` shows it: one Event for each kind of thing that a step did. */
+export async function publishNodeEvents(kube: Kube, node: Node, entries: Entry[], now: number): Promise<void> {
+  await Promise.all(nodeEventsFor(entries).map((event) => createNodeEvent(kube, node, event, now)));
+}
+
+function nodeEventsFor(entries: Entry[]): NodeEvent[] {
+  const headingOf = ({ status, action, reason }: Entry): Heading | undefined =>
+    status === 'done' ? DONE[action] : NOT_DONE[reason];
+  return [...groupBy(entries, headingOf)].flatMap(([heading, alike]) => {
+    if (!heading) return [];
+    const sentences = [...groupBy(alike, explanationOf)].map(([explanation, explained]) => {
+      const targets = distinct(explained.map(({ target }) => target)).join(', ');
+      return targets ? `${targets} (${explanation})` : explanation;
+    });
+    return [
+      { ...heading, message: printable(shorten(sentences.join('; '), MAX_MESSAGE)), occasion: alike[0]?.eventId },
+    ];
+  });
+}

@@ -1,0 +1,87 @@
+import pMap from 'p-map';
+import { applyActions } from '../apply/actions.ts';
+import { type Arrival, decideIntake, type Intake } from '../decide/drain/intake.ts';
+import { previewNotices } from '../decide/drain/preview.ts';
+import { arrivalSubject, unreadable } from '../decide/drain/subjects.ts';
+import { updateNode } from '../kube/nodes.ts';
+import type { Node } from '../model/node.ts';
+import { SECOND } from '../model/time.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { nodeFinder } from '../observe/nodes.ts';
+import { snapshotAround } from '../observe/snapshot.ts';
+import { failureEntry } from '../report/entries.ts';
+import { queueStep } from './chain.ts';
+import { type Failures, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+
+const NODES_AT_ONCE = 50;
+const JOIN_POLL = 5 * SECOND;
+
+/** Marks the Nodes of one cluster, stores each intent, and queues the first steps. Nothing here waits for a pod. */
+export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
+  if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
+  const failures: Failures<Arrival> = new Map();
+  const findNode = nodeFinder(cluster.kube);
+  await pMap(
+    arrivals,
+    async (arrival) => {
+      try {
+        const intake = await store(run, cluster, arrival, await findNode(arrival.instance));
+        const failure = await followUp(run, cluster, arrival, intake);
+        if (failure) failures.set(arrival, failure);
+      } catch (error) {
+        failures.set(arrival, error);
+        run.report(failureEntry(arrivalSubject(cluster.config, arrival.instance, undefined), error));
+      }
+    },
+    { concurrency: NODES_AT_ONCE },
+  );
+  return failures;
+}
+
+async function store(run: Run, { config, kube }: Cluster, arrival: Arrival, node: Node | undefined): Promise<Intake> {
+  let intake: Intake | undefined;
+  const written =
+    node &&
+    (await updateNode(kube, node, (current) => {
+      intake = decideIntake(arrival, current, config, run.now());
+      return intake.node ?? current;
+    }));
+  return written && intake ? intake : decideIntake(arrival, undefined, config, run.now());
+}
+
+/** Returns the error, already reported, that keeps the notices from being acknowledged. */
+async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intake: Intake): Promise<Error | undefined> {
+  const { node, record, actions, again, refusal } = intake;
+  const subject = arrivalSubject(cluster.config, instance, node);
+  const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
+  const entries = reportOutcomes(run, subject, outcomes);
+  if (refusal) run.report(unreadable(subject, refusal));
+
+  if (node && record) await queueStep(run, cluster, node.name, record, false);
+  if (node) await tellNode(run, cluster, node, entries);
+  // The message comes back after a failure, and queuing its notices as well would double them each time.
+  const failed = outcomes.find(({ result }) => result === 'failed');
+  if (failed) return new Error(failed.detail);
+  for (const notice of again) {
+    const work = { version: 1, type: 'notice', cluster: cluster.config.id, notice } as const;
+    await run.schedule({ work, due: run.now() + JOIN_POLL, resting: false });
+  }
+  return refusal;
+}
+
+async function previewArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
+  try {
+    const snapshot = await snapshotAround(
+      cluster,
+      arrivals.map(({ instance }) => instance),
+      [],
+      run.now(),
+    );
+    const notices = arrivals.flatMap((arrival) => arrival.notices);
+    for (const entry of previewNotices(snapshot, notices, cluster.config, run.now())) run.report(entry);
+    return new Map();
+  } catch (error) {
+    run.report(failureEntry({ cluster: cluster.config.id }, error));
+    return new Map(arrivals.map((arrival) => [arrival, error]));
+  }
+}

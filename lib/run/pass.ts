@@ -1,0 +1,59 @@
+import pMap from 'p-map';
+import { advanceRecord } from '../apply/record.ts';
+import { describeInstances } from '../aws/ec2.ts';
+import { isOverdue, missedHooks } from '../decide/drain/pass.ts';
+import { previewPass } from '../decide/drain/preview.ts';
+import { ABANDONED, drainSubject, unreadable } from '../decide/drain/subjects.ts';
+import { listNodes } from '../kube/nodes.ts';
+import { distinct } from '../model/collections.ts';
+import { DRAIN_KEY, readRecord } from '../model/drain.ts';
+import { InputError } from '../model/errors.ts';
+import type { Node } from '../model/node.ts';
+import { entryFor } from '../model/plan.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { observeGroups, snapshotAround } from '../observe/snapshot.ts';
+import { failureEntry } from '../report/entries.ts';
+import { queueStep } from './chain.ts';
+import { takeNotices } from './notices.ts';
+import { type Run, writesTo } from './run.ts';
+
+/** Which drains a pass takes up: those whose step seems lost, or all of them, now. */
+export type Scope = 'overdue' | 'all';
+
+/** Finishes what was left half done. It reports its failures and does not throw, since the next pass is on its way. */
+export async function takePass(run: Run, cluster: Cluster, scope: Scope): Promise<void> {
+  const reportFailure = (error: unknown): void => run.report(failureEntry({ cluster: cluster.config.id }, error));
+  try {
+    const marked = await listNodes(cluster.kube, DRAIN_KEY);
+    if (!writesTo(run, cluster)) return await previewOnly(run, cluster, marked);
+    await pMap(marked, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
+    const { interruptions } = cluster.config;
+    if (!interruptions.enabled || interruptions.lifecycleHooks.length === 0) return;
+    const missed = missedHooks(await observeGroups(cluster), marked, interruptions, run.now());
+    await takeNotices(run, missed, [cluster]);
+  } catch (error) {
+    reportFailure(error);
+  }
+}
+
+async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {
+  const record = readRecord(node);
+  const subject = drainSubject(cluster.config, node);
+  if (record instanceof InputError) {
+    run.report(unreadable(subject, record));
+  } else if (!record) {
+    if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, ABANDONED, 'done'));
+  } else if (scope === 'all' || isOverdue(record, run.now())) {
+    await queueStep(run, cluster, node.name, { ...record, due: Math.min(record.due, run.now()) }, false);
+  }
+}
+
+async function previewOnly(run: Run, cluster: Cluster, marked: Node[]): Promise<void> {
+  const groups = await observeGroups(cluster);
+  const missed = missedHooks(groups, marked, cluster.config.interruptions, run.now());
+  const concerned = [...marked, ...missed];
+  if (concerned.length === 0) return;
+  const instances = await describeInstances(cluster.aws, distinct(concerned.map(({ instanceId }) => instanceId)));
+  const snapshot = await snapshotAround(cluster, instances, groups, run.now());
+  for (const entry of previewPass(snapshot, cluster.config, run.now())) run.report(entry);
+}

@@ -1,0 +1,47 @@
+import type { Config } from '../config/schema.ts';
+import type { Node } from '../model/node.ts';
+import type { Entry, Outcome, Subject } from '../model/plan.ts';
+import type { Work } from '../model/work.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { entryOfOutcome, failureEntry } from '../report/entries.ts';
+import { publishNodeEvents } from '../report/node-events.ts';
+
+export interface Followup {
+  work: Work;
+  due: number;
+  /** The drain has come as far as it can for now, so nobody who waits for it needs to wait for this. */
+  resting: boolean;
+}
+
+/** One invocation of a function or of the CLI. They differ only in where reports and later work go. */
+export interface Run {
+  config: Config;
+  clusters: Cluster[];
+  /** False for a preview. Observe mode holds writes back whatever this says. */
+  apply: boolean;
+  now(): number;
+  report(entry: Entry): void;
+  schedule(followup: Followup): Promise<void>;
+}
+
+/** The items that are not dealt with yet, each with the error that says why. They have been reported. */
+export type Failures<Item> = Map<Item, unknown>;
+
+export function writesTo(run: Run, cluster: Cluster): boolean {
+  return run.apply && cluster.config.mode === 'enforce';
+}
+
+export function reportOutcomes(run: Run, subject: Subject, outcomes: Outcome[]): Entry[] {
+  const entries = outcomes.map((outcome) => entryOfOutcome(subject, outcome));
+  for (const entry of entries) run.report(entry);
+  return entries;
+}
+
+/** An Event that cannot be written is worth a line in the log, and not worth doing the work again. */
+export async function tellNode(run: Run, { config, kube }: Cluster, node: Node, entries: Entry[]): Promise<void> {
+  try {
+    await publishNodeEvents(kube, node, entries, run.now());
+  } catch (error) {
+    run.report(failureEntry({ cluster: config.id, node: node.name }, error));
+  }
+}

@@ -1,0 +1,108 @@
+import pMap from 'p-map';
+import { applyActions } from '../apply/actions.ts';
+import { advanceRecord, noteOutcomes } from '../apply/record.ts';
+import { isResting } from '../decide/drain/pace.ts';
+import { decideStep } from '../decide/drain/step.ts';
+import { drainSubject, unreadable } from '../decide/drain/subjects.ts';
+import { needsOf, viewOf } from '../decide/drain/view.ts';
+import { getNode } from '../kube/nodes.ts';
+import { listPods } from '../kube/pods.ts';
+import { readRecord } from '../model/drain.ts';
+import { InputError } from '../model/errors.ts';
+import { entryFor, hold } from '../model/plan.ts';
+import type { StepWork } from '../model/work.ts';
+import { type Drain, type Observation, observeDrains } from '../observe/drains.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { failureEntry } from '../report/entries.ts';
+import { queueStep } from './chain.ts';
+import { type Failures, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+
+const NODES_AT_ONCE = 10;
+
+export interface StepRequest {
+  work: StepWork;
+  /** An earlier attempt may have advanced the record and died before it queued the next step. */
+  repeated: boolean;
+}
+
+/** Runs the queued steps of one cluster, the most pressing first. */
+export async function takeSteps<Request extends StepRequest>(
+  run: Run,
+  cluster: Cluster,
+  requests: Request[],
+): Promise<Failures<Request>> {
+  const failures: Failures<Request> = new Map();
+  const forEach = async (items: Request[], task: (request: Request) => Promise<void>): Promise<void> => {
+    const guarded = (request: Request): Promise<void> =>
+      task(request).catch((error: unknown) => {
+        failures.set(request, error);
+        run.report(failureEntry({ cluster: cluster.config.id, node: request.work.node }, error));
+      });
+    await pMap(items, guarded, { concurrency: NODES_AT_ONCE });
+  };
+
+  const deadlineOf = ({ work }: Request): number => work.deadline ?? Number.MAX_VALUE;
+  const ordered = requests.toSorted((a, b) => deadlineOf(a) - deadlineOf(b));
+  const drains = new Map<Request, Drain>();
+  await forEach(ordered, async (request) => {
+    const drain = await currentDrain(run, cluster, request);
+    // Two copies of a step in one batch would write the same record, and each take the write for its own.
+    const isCopy = [...drains.values()].some(({ node }) => node.name === drain?.node.name);
+    if (drain && !isCopy) drains.set(request, drain);
+  });
+  if (drains.size === 0) return failures;
+
+  const observation = await observeDrains(cluster, [...drains.values()], run.now());
+  for (const error of observation.errors) run.report(failureEntry({ cluster: cluster.config.id }, error));
+  await forEach(ordered, async (request) => {
+    const drain = drains.get(request);
+    if (drain) await takeStep(run, cluster, request, drain, observation);
+  });
+  return failures;
+}
+
+/** The drain that the request is a step of, or undefined if the request has been overtaken. */
+async function currentDrain(run: Run, cluster: Cluster, request: StepRequest): Promise<Drain | undefined> {
+  const node = writesTo(run, cluster) ? await getNode(cluster.kube, request.work.node) : undefined;
+  const record = node && readRecord(node);
+  if (node && record instanceof InputError) {
+    run.report(unreadable(drainSubject(cluster.config, node), record));
+    return undefined;
+  }
+  if (node && record && !(record instanceof InputError)) {
+    if (record.step === request.work.step) return { node, record, pods: await listPods(cluster.kube, node.name) };
+    if (request.repeated) await queueStep(run, cluster, node.name, record, isResting(record, record, []));
+  }
+  const why = cluster.config.mode === 'observe' ? 'the cluster is in observe mode' : undefined;
+  run.report(entryFor({ cluster: cluster.config.id, node: request.work.node }, hold('stale-work', why), 'held'));
+  return undefined;
+}
+
+async function takeStep(
+  run: Run,
+  cluster: Cluster,
+  request: StepRequest,
+  { node, record, pods }: Drain,
+  observation: Observation,
+): Promise<void> {
+  const { snapshot, hasAllNodes } = observation;
+  // Decided as of the observation, since what was read depends on the time.
+  const now = snapshot.takenAt;
+  if (!hasAllNodes && needsOf(record, pods, now).allNodes) throw new Error("The cluster's nodes could not be listed");
+  const step = decideStep(viewOf(snapshot, node, record), record, cluster.config.interruptions, now);
+
+  const written = await advanceRecord(cluster.kube, node, step.record);
+  if (!written) {
+    await currentDrain(run, cluster, request);
+    return;
+  }
+  const subject = drainSubject(cluster.config, node, record);
+  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node }, step.actions);
+  const entries = reportOutcomes(run, subject, outcomes);
+  // Should this write fail, the next step repeats some calls, all of which can bear that.
+  await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch((error: unknown) =>
+    run.report(failureEntry(subject, error)),
+  );
+  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting);
+  await tellNode(run, cluster, node, entries);
+}
