@@ -1,5 +1,5 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf } from '../model/errors.ts';
 import { printable, shorten } from '../text/printable.ts';
 import { MIB, readText } from '../text/read.ts';

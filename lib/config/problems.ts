@@ -1,5 +1,5 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { z } from 'zod';
+import * as z from 'zod';
 import { shorten } from '../text/printable.ts';
 import { fileSchema } from './schema.ts';
 
@@ -28,6 +28,9 @@ export function explain(issue: z.core.$ZodIssue): Finding[] {
       message: 'is not a key of this version',
       suggestion: didYouMean(key, known) ?? `The keys here are ${known.join(', ')}.`,
     }));
+  }
+  if (input === undefined && typeof path.at(-1) === 'number') {
+    return [{ path, message: 'is empty', suggestion: 'Fill it in or remove it.' }];
   }
   if (input === undefined && issue.code !== 'custom') {
     const example = { version: 'version: 1', clusters: 'clusters: [{ name: prod }]' }[String(path.at(-1))];

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { budget, duration, matching } from './values.ts';
 
 const mode = z.enum(['observe', 'enforce']);

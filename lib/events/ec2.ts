@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseAs } from '../model/errors.ts';
 import { MINUTE } from '../model/time.ts';
 import { eventTime, instanceId, type Parser } from './fields.ts';

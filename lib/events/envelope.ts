@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, parseAs, parseJson } from '../model/errors.ts';
 import { parseRebalance, parseReservationWarning, parseSpotWarning, parseStateChange } from './ec2.ts';
 import { eventTime, type Parser, type Reading } from './fields.ts';

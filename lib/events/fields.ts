@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Notice } from '../model/notice.ts';
 import type { Reason } from '../model/reason.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { distinct } from '../model/collections.ts';
 import { parseAs } from '../model/errors.ts';
 import { eventTime, instanceIdIn, type Parser } from './fields.ts';

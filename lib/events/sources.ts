@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf, parseJson } from '../model/errors.ts';
 import type { Notice } from '../model/notice.ts';
 import { type Entry, entryFor, hold } from '../model/plan.ts';

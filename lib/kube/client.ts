@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Cached } from '../model/cached.ts';
 import { messageOf, parseAs, parseJson } from '../model/errors.ts';
 import { SECOND } from '../model/time.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { distinct } from '../model/collections.ts';
 import type { Kube } from './client.ts';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Node } from '../model/node.ts';
 import { isoTime } from '../model/time.ts';
 import type { Kube } from './client.ts';

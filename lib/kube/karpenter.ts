@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Node } from '../model/node.ts';
 import { type Kube, pathOf } from './client.ts';
 import { resourcePath } from './discovery.ts';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DRAIN_KEY } from '../model/drain.ts';
 import { type Node, taintSchema } from '../model/node.ts';
 import { instant } from '../model/time.ts';

@@ -1,5 +1,5 @@
 import type { V1DeleteOptions, V1Eviction } from '@kubernetes/client-node';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DRAIN_TAINT } from '../model/drain.ts';
 import type { Pod } from '../model/pod.ts';
 import { instant, SECOND } from '../model/time.ts';

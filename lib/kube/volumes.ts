@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Pod } from '../model/pod.ts';
 import type { Volume } from '../model/snapshot.ts';
 import { type Kube, pathOf } from './client.ts';

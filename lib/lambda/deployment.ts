@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Queues } from '../aws/queues.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { noticesIn, sourcesIn } from '../events/sources.ts';
 import { parseAs } from '../model/errors.ts';
 import { type Plan, planOf } from '../model/plan.ts';

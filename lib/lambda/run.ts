@@ -8,7 +8,6 @@ const fleet = new Fleet();
 /** A run whose later work goes to the work queue. */
 export function runOf({ config, queues, signal, report }: Invocation, { apply }: { apply: boolean }): Run {
   return {
-    config,
     clusters: config.clusters.map((cluster) => fleet.open(cluster, signal)),
     apply,
     now: Date.now,

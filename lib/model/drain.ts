@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, parseStored } from './errors.ts';
 import type { Node } from './node.ts';
 import { hookSchema } from './notice.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 
 /** What was handed in is wrong, so trying again cannot help. */
 export class InputError extends Error {

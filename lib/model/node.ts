@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { instant } from './time.ts';
 
 // Loose, because taints are written back as a whole list and others' fields must survive.

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { THREATS } from './reason.ts';
 import { instant } from './time.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { instant } from './time.ts';
 
 export const podSchema = z.object({

@@ -55,6 +55,7 @@ export const REASONS = {
 
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",
   'bad-input': 'the input cannot be understood',
+  'timed-out': 'the work is not finished, and goes on with the next pass or "poolkeeper apply"',
   'call-failed': 'a call to AWS or Kubernetes failed',
 } as const satisfies Record<Threat, string> & Record<string, string>;
 

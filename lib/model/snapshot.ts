@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseStored } from './errors.ts';
 import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';

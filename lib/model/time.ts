@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseStored } from './errors.ts';
 import { noticeSchema } from './notice.ts';
 import { instant, MINUTE } from './time.ts';

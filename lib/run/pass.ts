@@ -36,6 +36,11 @@ export async function takePass(run: Run, cluster: Cluster, scope: Scope): Promis
   }
 }
 
+/** A pass that an operator asked for: over every cluster, and every drain in it. */
+export async function takePasses(run: Run): Promise<void> {
+  await pMap(run.clusters, (cluster) => takePass(run, cluster, 'all'), { concurrency: 10 });
+}
+
 async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {
   const record = readRecord(node);
   const subject = drainSubject(cluster.config, node);

@@ -1,4 +1,3 @@
-import type { Config } from '../config/schema.ts';
 import type { Node } from '../model/node.ts';
 import type { Entry, Outcome, Subject } from '../model/plan.ts';
 import type { Work } from '../model/work.ts';
@@ -15,7 +14,6 @@ export interface Followup {
 
 /** One invocation of a function or of the CLI. They differ only in where reports and later work go. */
 export interface Run {
-  config: Config;
   clusters: Cluster[];
   /** False for a preview. Observe mode holds writes back whatever this says. */
   apply: boolean;

@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { duration } from '../../config/values.ts';
+import { previewNotices } from '../../decide/drain/preview.ts';
+import { badInput, noticesIn, sourcesInText } from '../../events/sources.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Notice } from '../../model/notice.ts';
+import { type Entry, planOf } from '../../model/plan.ts';
+import { takeNotices } from '../../run/notices.ts';
+import { MIB, readText } from '../../text/read.ts';
+import { loadSnapshot, selectedConfig } from '../options.ts';
+import { printPlan } from '../output.ts';
+import { Session } from '../session.ts';
+import { planOptions } from './plan.ts';
+
+const MAX_FILE_BYTES = 16 * MIB;
+
+export const replayOptions = planOptions.extend({ apply: z.boolean().default(false), timeout: duration });
+
+export async function replay(options: z.output<typeof replayOptions>, files: string[]): Promise<number> {
+  const config = await selectedConfig(options);
+  if (options.snapshot !== undefined) {
+    const { snapshot, cluster } = await loadSnapshot(options.snapshot, config);
+    const entries: Entry[] = [];
+    const notices = await readNotices(files, snapshot.takenAt, (entry) => entries.push(entry));
+    // The clock plays no part, so the same files always give the same plan.
+    const now = notices.reduce((latest, { time }) => Math.max(latest, time), snapshot.takenAt);
+    return printPlan(planOf([...entries, ...previewNotices(snapshot, notices, cluster, now)], [cluster]), options);
+  }
+
+  const session = new Session(config, options.apply);
+  const notices = await readNotices(files, Date.now(), session.run().report);
+  await takeNotices(session.run(), notices);
+  await session.follow(options.timeout);
+  const plan = session.plan();
+  const exitCode = printPlan(plan, options);
+  if (plan.summary.planned > 0) console.error('This was a preview. Add --apply to do it.');
+  return exitCode;
+}
+
+async function readNotices(files: string[], now: number, report: (entry: Entry) => void): Promise<Notice[]> {
+  const notices: Notice[][] = [];
+  for (const file of files) {
+    try {
+      const text = await readText(file, MAX_FILE_BYTES);
+      notices.push(noticesIn(sourcesInText(text, file === '-' ? 'standard input' : file), now, report));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      report(badInput(error.message));
+    }
+  }
+  return notices.flat();
+}

@@ -1,0 +1,31 @@
+import { writeFile } from 'node:fs/promises';
+import * as z from 'zod';
+import { InputError } from '../../model/errors.ts';
+import { encodeSnapshot } from '../../model/snapshot.ts';
+import { snapshotCluster } from '../../observe/snapshot.ts';
+import { printable } from '../../text/printable.ts';
+import { commonOptions, selectedConfig } from '../options.ts';
+import { printJson } from '../output.ts';
+import { Session } from '../session.ts';
+
+export const snapshotOptions = commonOptions.extend({ out: z.string() });
+
+export async function snapshot(options: z.output<typeof snapshotOptions>): Promise<number> {
+  const config = await selectedConfig(options);
+  const [cluster, ...others] = new Session(config, false).run().clusters;
+  if (!cluster || others.length > 0) {
+    throw new InputError(
+      `A snapshot is of one cluster. Choose it with --cluster: ${config.clusters.map(({ id }) => id).join(', ')}.`,
+    );
+  }
+  const taken = await snapshotCluster(cluster, Date.now());
+  if (options.out === '-') {
+    process.stdout.write(encodeSnapshot(taken));
+    return 0;
+  }
+  await writeFile(options.out, encodeSnapshot(taken));
+  const [nodes, pods] = [taken.nodes.length, taken.pods.length];
+  if (options.output === 'json') printJson({ version: 1, cluster: taken.cluster, file: options.out, nodes, pods });
+  else console.log(printable(`Recorded ${taken.cluster} in ${options.out} (nodes: ${nodes}, pods: ${pods}).`));
+  return 0;
+}

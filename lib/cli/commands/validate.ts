@@ -1,0 +1,25 @@
+import { ConfigError } from '../../config/load.ts';
+import { printable } from '../../text/printable.ts';
+import { type CommonOptions, selectedConfig } from '../options.ts';
+import { printJson } from '../output.ts';
+import { observeNote } from '../render.ts';
+
+export async function validate(options: CommonOptions): Promise<number> {
+  try {
+    const clusters = (await selectedConfig(options)).clusters.map(({ id, mode }) => ({ id, mode }));
+    if (options.output === 'json') {
+      printJson({ version: 1, valid: true, clusters, problems: [] });
+      return 0;
+    }
+    console.log(
+      `${printable(options.config)} is valid: ${clusters.map(({ id, mode }) => `${id} (${mode})`).join(', ')}.`,
+    );
+    const observing = clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
+    if (observing.length > 0) console.log(observeNote(observing));
+    return 0;
+  } catch (error) {
+    if (!(error instanceof ConfigError) || options.output === 'text') throw error;
+    printJson({ version: 1, valid: false, clusters: [], problems: error.problems });
+    return 1;
+  }
+}

@@ -1,0 +1,40 @@
+import type { Entry } from '../model/plan.ts';
+
+/** The entries of a command that follows drains through many steps, without the repeats and the waits that ended. */
+export class Journal {
+  #entries: Entry[] = [];
+
+  /** Returns whether the entry is news. */
+  add(entry: Entry): boolean {
+    if (entry.reason === 'stale-work') return false;
+    if (entry.status === 'done') this.#entries = this.#entries.filter((earlier) => !isSettledBy(earlier, entry));
+    const repeated =
+      entry.instanceId === undefined && entry.reason !== 'call-failed'
+        ? -1
+        : this.#entries.findIndex((earlier) => isSame(earlier, entry));
+    if (repeated === -1) this.#entries.push(entry);
+    else this.#entries[repeated] = entry;
+    return repeated === -1;
+  }
+
+  get entries(): Entry[] {
+    return this.#entries;
+  }
+}
+
+function isSameSubject(a: Entry, b: Entry): boolean {
+  return a.cluster === b.cluster && a.node === b.node && a.instanceId === b.instanceId;
+}
+
+function isSame(a: Entry, b: Entry): boolean {
+  const keys = ['action', 'status', 'reason', 'target', 'eventId'] as const;
+  return (
+    isSameSubject(a, b) && keys.every((key) => a[key] === b[key]) && (a.status !== 'failed' || a.detail === b.detail)
+  );
+}
+
+function isSettledBy(earlier: Entry, done: Entry): boolean {
+  if (!isSameSubject(earlier, done) || done.action === 'heartbeat') return false;
+  const retried = earlier.status === 'failed' && earlier.action === done.action && earlier.target === done.target;
+  return retried || earlier.reason.startsWith('waiting-for-');
+}

@@ -1,0 +1,20 @@
+import type { Plan } from '../model/plan.ts';
+import { printable } from '../text/printable.ts';
+import type { CommonOptions } from './options.ts';
+import { observeNote, renderPlan } from './render.ts';
+
+export function printJson(value: unknown): void {
+  // JSON.stringify leaves some control characters as they are. Within the basic plane, their escapes are JSON's too.
+  const escaped = (character: string): string => (character.length === 1 ? printable(character) : character);
+  console.log(JSON.stringify(value, undefined, 2).replace(/[^\n -~]/gu, escaped));
+}
+
+/** Prints the result and returns the exit code. */
+export function printPlan(plan: Plan, { output, detailedExitcode }: CommonOptions): number {
+  const { observing, summary } = plan;
+  if (output === 'json') printJson(plan);
+  else console.log(renderPlan(plan));
+  if (observing.length > 0) (output === 'json' ? console.error : console.log)(observeNote(observing));
+  if (summary.failed > 0) return 1;
+  return detailedExitcode && summary.planned + summary.observed > 0 ? 2 : 0;
+}

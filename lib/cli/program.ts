@@ -1,0 +1,63 @@
+import { Command, Option } from 'commander';
+import type * as z from 'zod';
+import manifest from '../../package.json' with { type: 'json' };
+import { apply, applyOptions } from './commands/apply.ts';
+import { plan, planOptions } from './commands/plan.ts';
+import { rbac } from './commands/rbac.ts';
+import { replay, replayOptions } from './commands/replay.ts';
+import { snapshot, snapshotOptions } from './commands/snapshot.ts';
+import { validate } from './commands/validate.ts';
+import { commonOptions, parseOptions } from './options.ts';
+
+const EXAMPLES = `
+Examples:
+  poolkeeper rbac | kubectl apply -f -     give Poolkeeper the rights that it needs
+  poolkeeper plan                          show what a pass would do
+  poolkeeper replay event.json             show what an event would do
+  poolkeeper replay event.json --apply     do it, and follow the drain
+`;
+
+export function program(): Command {
+  const root = new Command('poolkeeper')
+    .description('Looks after the node pools of EKS clusters.')
+    .version(manifest.version)
+    .addOption(new Option('--config <file>', 'the configuration').env('POOLKEEPER_CONFIG').default('poolkeeper.yaml'))
+    .option('--cluster <name>', 'only this cluster')
+    .addOption(
+      new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'),
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', EXAMPLES);
+
+  const command = <Schema extends z.ZodType>(
+    usage: string,
+    description: string,
+    schema: Schema,
+    action: (options: z.output<Schema>, args: string[]) => Promise<number>,
+  ): Command => {
+    const subcommand = root.command(usage).description(description);
+    return subcommand.action(async () => {
+      process.exitCode = await action(parseOptions(schema, subcommand.optsWithGlobals()), subcommand.args);
+    });
+  };
+  const offline = new Option('--snapshot <file>', 'decide from a recorded cluster, without the network');
+  const detailed = new Option('--detailed-exitcode', 'exit with 2 when changes are pending');
+  const timeout = new Option('--timeout <duration>', 'how long to follow drains').default('10m');
+
+  command('validate', 'check the configuration, offline', commonOptions, validate);
+  command('rbac', 'print the Kubernetes rights that the configuration needs', commonOptions, rbac);
+  command('snapshot', 'record a cluster', snapshotOptions, snapshot).requiredOption(
+    '--out <file>',
+    'where to write it',
+  );
+  command('plan', 'show what a pass would do', planOptions, plan).addOption(offline).addOption(detailed);
+  command('apply', 'carry out a pass, and follow its drains', applyOptions, apply)
+    .addOption(timeout)
+    .addOption(detailed);
+  command('replay <files...>', 'show what events would do ("-" is standard input)', replayOptions, replay)
+    .addOption(new Option('--apply', 'do it, and follow the drains').conflicts('snapshot'))
+    .addOption(offline)
+    .addOption(timeout)
+    .addOption(detailed);
+  return root;
+}

@@ -1,0 +1,76 @@
+import { distinct, groupBy } from '../model/collections.ts';
+import type { Entry, Plan, Status } from '../model/plan.ts';
+import { isoTime } from '../model/time.ts';
+import { explanationOf } from '../report/entries.ts';
+import { printable } from '../text/printable.ts';
+
+const SYMBOLS: Record<Entry['action'], string> = {
+  record: '~',
+  cordon: '~',
+  uncordon: '~',
+  'mark-out-of-service': '~',
+  drained: '~',
+  heartbeat: '~',
+  'complete-hook': '~',
+  notify: '~',
+  detach: '+',
+  'delete-claim': '+',
+  evict: '-',
+  'delete-pod': '-',
+  terminate: '-',
+  hold: '=',
+  'dead-letter': '!',
+};
+
+const COUNTS: [Status, string][] = [
+  ['planned', 'to do'],
+  ['done', 'done'],
+  ['observed', 'held back by observe mode'],
+  ['held', 'on hold or skipped'],
+  ['blocked', 'blocked'],
+  ['failed', 'failed'],
+];
+
+export function renderPlan({ entries, summary }: Plan): string {
+  const sections = [
+    ...groupBy(entries, ({ cluster, node, instanceId }) => `${cluster} ${node ?? instanceId}`).values(),
+  ].map((own) => {
+    const width = Math.min(48, Math.max(...own.map((entry) => labelOf(entry).length)));
+    const lines = own.map((entry) => `  ${labelOf(entry).padEnd(width)}  ${explanationOf(entry)}`);
+    return [headingOf(own), ...lines].map(printable).join('\n');
+  });
+  const counts = COUNTS.filter(([status]) => summary[status] > 0).map(
+    ([status, words]) => `${summary[status]} ${words}`,
+  );
+  const changes = summary.planned + summary.done > 0;
+  const closing = [
+    changes || summary.failed > 0 ? [] : 'No changes.',
+    counts.length > 0 ? `${counts.join(', ')}.` : [],
+  ];
+  return [...sections, closing.flat().join(' ')].join('\n\n');
+}
+
+export function observeNote(clusters: string[]): string {
+  const subject = `${clusters.join(', ')} ${clusters.length === 1 ? 'is' : 'are'}`;
+  return `${subject} in observe mode, so nothing is changed there. Set "mode: enforce" to let Poolkeeper act.`;
+}
+
+export function progressLine(entry: Entry, now: number): string {
+  const about = entry.node ?? entry.instanceId ?? entry.cluster;
+  const why = entry.status === 'done' ? '' : `: ${explanationOf(entry)}`;
+  return printable([isoTime(now).slice(11, 19), about, `${labelOf(entry)}${why}`].filter(Boolean).join(' '));
+}
+
+function headingOf(entries: Entry[]): string {
+  const [cluster, pool, node, instanceId] = (['cluster', 'pool', 'node', 'instanceId'] as const).map(
+    (key) => distinct(entries.map((entry) => entry[key]))[0],
+  );
+  const machine = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
+  return [cluster, pool, machine].filter(Boolean).join(' / ') || 'events';
+}
+
+function labelOf({ action, status, target }: Entry): string {
+  const troubled = status === 'failed' || status === 'blocked';
+  const words = action === 'hold' && troubled ? [target, status] : [action, target, troubled && status];
+  return `${troubled ? '!' : SYMBOLS[action]} ${words.filter(Boolean).join(' ')}`;
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Config } from '../config/schema.ts';
+import { type Entry, type Plan, planOf } from '../model/plan.ts';
+import { SECOND } from '../model/time.ts';
+import { Fleet } from '../observe/fleet.ts';
+import type { Followup, Run } from '../run/run.ts';
+import { timeLimit } from '../run/time-limit.ts';
+import { takeWork } from '../run/work.ts';
+import { Journal } from './journal.ts';
+import { progressLine } from './render.ts';
+
+/** Bounds one round of calls, as a function's timeout does. */
+const ROUND_LIMIT = 120 * SECOND;
+const RETRY_DELAY = 2 * SECOND;
+
+/** Does in one process what the functions and their work queue do together. */
+export class Session {
+  readonly #fleet = new Fleet();
+  readonly #journal = new Journal();
+  #queue: Followup[] = [];
+
+  constructor(
+    private readonly config: Config,
+    private readonly apply: boolean,
+  ) {}
+
+  run(): Run {
+    const signal = timeLimit(ROUND_LIMIT);
+    return {
+      clusters: this.config.clusters.map((cluster) => this.#fleet.open(cluster, signal)),
+      apply: this.apply,
+      now: Date.now,
+      report: (entry) => this.#report(entry),
+      schedule: async (followup) => {
+        if (!followup.resting) this.#queue.push(followup);
+      },
+    };
+  }
+
+  /** Runs the queued steps until every drain rests or the time is up, and reports those that are left. */
+  async follow(timeout: number): Promise<void> {
+    const end = Date.now() + timeout;
+    while (this.#queue.length > 0) {
+      const next = Math.min(...this.#queue.map(({ due }) => due));
+      await sleep(Math.max(0, Math.min(next, end) - Date.now()));
+      if (Math.max(next, Date.now()) >= end) return this.#giveUp();
+      const now = Date.now();
+      const ready = this.#queue.filter(({ due }) => due <= now);
+      this.#queue = this.#queue.filter(({ due }) => due > now);
+      // As repeats, so that a drain is still followed when the deployed functions get to a step first.
+      const failures = await takeWork(
+        this.run(),
+        ready.map(({ work }) => ({ work, repeated: true })),
+      );
+      for (const { work } of failures.keys()) this.#queue.push({ work, due: Date.now() + RETRY_DELAY, resting: false });
+    }
+  }
+
+  plan(): Plan {
+    return planOf(this.#journal.entries, this.config.clusters);
+  }
+
+  #report(entry: Entry): void {
+    const isNews = this.#journal.add(entry);
+    if (isNews && this.apply && entry.status !== 'observed') console.error(progressLine(entry, Date.now()));
+  }
+
+  #giveUp(): void {
+    for (const { work } of this.#queue) {
+      const subject = {
+        node: work.type === 'step' ? work.node : undefined,
+        instanceId: work.type === 'notice' ? work.notice.instanceId : undefined,
+      };
+      this.#journal.add({ cluster: work.cluster, ...subject, action: 'hold', status: 'failed', reason: 'timed-out' });
+    }
+  }
+}
