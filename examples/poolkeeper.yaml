@@ -1,0 +1,6 @@
+version: 1
+mode: enforce
+clusters:
+  - name: demo
+    pools:
+      - { name: general, autoScalingGroup: demo-general }

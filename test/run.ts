@@ -1,0 +1,24 @@
+import { spawnSync } from 'node:child_process';
+import { ensurePrograms, HOW_TO_GET, isCi } from './sandbox/programs.ts';
+
+function vitest(...args: string[]) {
+  return (
+    spawnSync(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...args, ...process.argv.slice(2)], {
+      stdio: 'inherit',
+    }).status ?? 1
+  );
+}
+
+const found = ensurePrograms();
+if ('programs' in found) {
+  process.exitCode = vitest();
+} else if (isCi()) {
+  console.error(`With CI=true every test has to run, and the sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);
+  process.exitCode = 1;
+} else {
+  process.exitCode = vitest('--project', 'unit');
+  console.log(
+    'Only the unit tests ran. Left out: all of test/integration, which is everything that touches Kubernetes or AWS.',
+  );
+  console.log(`The sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);
+}

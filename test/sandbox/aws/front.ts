@@ -1,0 +1,146 @@
+import { createServer, type IncomingMessage } from 'node:http';
+import { type Answer, bodyOf, Front } from '../front.ts';
+import { request } from '../http.ts';
+import { LOOPBACK, listen } from '../processes.ts';
+import { awsError, Lifecycle } from './lifecycle.ts';
+import type { Moto } from './moto.ts';
+
+export interface AwsCall {
+  action: string;
+  input: Record<string, string>;
+  accessKeyId: string;
+}
+
+export interface Surroundings {
+  /** The real endpoint and CA of a cluster, where moto invents them. */
+  serverOf(cluster: string): { url: string; ca: string } | undefined;
+  credentialsIssued(accessKeyId: string, secret: string): void;
+  machinesChanged(): Promise<unknown>;
+}
+
+/** What AWS_ENDPOINT_URL points at: moto, with what it lacks added. */
+export class AwsFront extends Front<AwsCall> {
+  url = '';
+  readonly lifecycle = new Lifecycle();
+  /** EC2 states that moto passes through in no time, such as `stopping`, by instance. */
+  readonly instanceStates = new Map<string, string>();
+  readonly #server = createServer({ keepAliveTimeout: 120_000 }, async (incoming, response) => {
+    const bytes = await bodyOf(incoming).catch(() => undefined);
+    if (!bytes) return;
+    const call = callOf(incoming, bytes.toString());
+    const { method, url, headers } = incoming;
+    await this.serve(call, response, () =>
+      this.#answer(call, () => request(this.moto.url + url, { method, headers, agent: false }, bytes)),
+    );
+  });
+
+  constructor(
+    private readonly moto: Moto,
+    private readonly surroundings: Surroundings,
+  ) {
+    super();
+  }
+
+  async start() {
+    this.url = `http://${LOOPBACK}:${await listen(this.#server)}`;
+    return this;
+  }
+
+  callsTo(action: string) {
+    return this.calls.filter((call) => call.action === action);
+  }
+
+  stop() {
+    this.#server.close().closeAllConnections();
+  }
+
+  async #answer({ action, input }: AwsCall, forward: () => Promise<Answer>): Promise<Answer> {
+    const rewritten = async (rewrite: (body: string) => string) => {
+      const answer = await this.moto.inTurn(forward);
+      return answer.status === 200 ? { ...answer, body: rewrite(answer.body.toString()) } : answer;
+    };
+    switch (action) {
+      case 'CompleteLifecycleAction':
+      case 'RecordLifecycleActionHeartbeat':
+        return this.lifecycle.answer(action, input);
+      case 'DescribeWarmPool':
+        return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
+      case 'DescribeAutoScalingGroups':
+        return rewritten((xml) => this.lifecycle.describeGroups(xml));
+      case 'DescribeLifecycleHooks':
+        return rewritten(withGlobalTimeouts);
+      case 'DescribeInstances':
+        return rewritten((xml) => this.#withInstanceStates(xml));
+      case 'DescribeCluster':
+        return rewritten((json) => this.#withServer(json));
+      case 'AssumeRole':
+        return rewritten((xml) => {
+          this.surroundings.credentialsIssued(
+            /<AccessKeyId>(.*?)</.exec(xml)[1],
+            /<SecretAccessKey>(.*?)</.exec(xml)[1],
+          );
+          return xml;
+        });
+      case 'DetachInstances':
+        return this.#changeMachines(async () => (await this.#detachRefusal(input)) ?? forward());
+      case 'TerminateInstances':
+        return this.#changeMachines(forward);
+      default:
+        return forward();
+    }
+  }
+
+  async #changeMachines(change: () => Promise<Answer>) {
+    const answer = await this.moto.inTurn(change);
+    await this.surroundings.machinesChanged();
+    return answer;
+  }
+
+  /** moto detaches anything, where AWS takes only members that are in service. */
+  async #detachRefusal({ AutoScalingGroupName: group, 'InstanceIds.member.1': id }: AwsCall['input']) {
+    const { AutoScalingGroups } = await this.moto.autoScaling.describeAutoScalingGroups({
+      AutoScalingGroupNames: [group],
+    });
+    if (!AutoScalingGroups[0]?.Instances.some(({ InstanceId }) => InstanceId === id)) {
+      return awsError('ValidationError', `The instance ${id} is not part of Auto Scaling group ${group}.`);
+    }
+    return this.lifecycle.states.has(id)
+      ? awsError('ValidationError', `The instance ${id} is not in InService or Standby.`)
+      : undefined;
+  }
+
+  #withInstanceStates(xml: string) {
+    return [...this.instanceStates].reduce(
+      (text, [id, state]) =>
+        text.replace(new RegExp(`(<instanceId>${id}<.*?<instanceState>.*?<name>)[^<]*`, 's'), `$1${state}`),
+      xml,
+    );
+  }
+
+  #withServer(json: string) {
+    const { cluster } = JSON.parse(json);
+    const server = this.surroundings.serverOf(cluster.name);
+    if (!server) throw new Error(`${cluster.name} has no API server`);
+    return JSON.stringify({
+      cluster: { ...cluster, endpoint: server.url, certificateAuthority: { data: btoa(server.ca) } },
+    });
+  }
+}
+
+function callOf({ headers, url = '' }: IncomingMessage, body: string): AwsCall {
+  const accessKeyId = /Credential=(\w+)/.exec(headers.authorization ?? '')?.[1] ?? '';
+  const target = headers['x-amz-target'];
+  if (target) return { accessKeyId, action: String(target).split('.')[1], input: JSON.parse(body) };
+  if (url.startsWith('/clusters/'))
+    return { accessKeyId, action: 'DescribeCluster', input: { name: url.split('/')[2] } };
+  const input = Object.fromEntries(new URLSearchParams(body));
+  return { accessKeyId, action: input.Action, input };
+}
+
+/** The cap on a hook is a hundred heartbeat timeouts, or 48 hours. moto always says the latter. */
+function withGlobalTimeouts(xml: string) {
+  return xml.replace(/<member>.*?<\/member>/gs, (hook) => {
+    const limit = Math.min(172_800, 100 * Number(/<HeartbeatTimeout>(\d+)/.exec(hook)?.[1]));
+    return hook.replace(/(?<=<GlobalTimeout>)\d+/, String(limit));
+  });
+}

@@ -1,0 +1,70 @@
+import { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import { EC2 } from '@aws-sdk/client-ec2';
+import { EKS } from '@aws-sdk/client-eks';
+import { EventBridge } from '@aws-sdk/client-eventbridge';
+import { SQS } from '@aws-sdk/client-sqs';
+import { freePort, LOOPBACK, type Processes } from '../processes.ts';
+import type { Programs } from '../programs.ts';
+
+export const REGION = 'us-east-1';
+export const ACCOUNT = '123456789012';
+export const DUMMY_KEYS = { accessKeyId: 'AKIASANDBOXDUMMY0000', secretAccessKey: 'not-a-secret' };
+
+/** All that a process with an AWS SDK is given. It inherits no AWS setting, so it cannot reach a real account. */
+export function awsEnvironment(endpoint: string) {
+  return {
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_REGION: REGION,
+    AWS_ACCESS_KEY_ID: DUMMY_KEYS.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: DUMMY_KEYS.secretAccessKey,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_CONFIG_FILE: '/dev/null',
+    AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  };
+}
+
+/** Gives this process the sandbox's AWS settings in place of its own. */
+export function enterAws(endpoint: string) {
+  for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) delete process.env[name];
+  Object.assign(process.env, awsEnvironment(endpoint));
+}
+
+export type Moto = Awaited<ReturnType<typeof startMoto>>;
+
+export async function startMoto(programs: Programs, processes: Processes) {
+  const port = await freePort();
+  const url = `http://${LOOPBACK}:${port}`;
+  enterAws(url);
+  await processes.start(programs.moto_server, ['--host', LOOPBACK, '--port', String(port)], {
+    env: { ...awsEnvironment(url), MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
+    isReady: async () => (await fetch(`${url}/moto-api/`)).ok,
+  });
+  const settings = { endpoint: url, region: REGION, credentials: DUMMY_KEYS };
+  const clients = {
+    ec2: new EC2(settings),
+    autoScaling: new AutoScaling(settings),
+    eks: new EKS(settings),
+    events: new EventBridge(settings),
+    sqs: new SQS(settings),
+  };
+
+  // moto serves each request on a thread and locks nothing, so calls about machines take turns.
+  let queue: Promise<unknown> = Promise.resolve();
+  const inTurn = <Result>(task: () => Promise<Result>) => {
+    const result = queue.then(task);
+    queue = result.catch(() => undefined);
+    return result;
+  };
+
+  // Each service is loaded on its first call, which is slow enough to trip the product's timeouts.
+  await clients.ec2.createLaunchTemplate({
+    LaunchTemplateName: 'node',
+    LaunchTemplateData: { ImageId: 'ami-0123456789abcdef0', InstanceType: 'm5.large' },
+  });
+  await clients.autoScaling.describeAutoScalingGroups();
+  await clients.eks.listClusters();
+  await clients.events.listRules();
+  await clients.sqs.listQueues();
+  return { url, inTurn, ...clients };
+}

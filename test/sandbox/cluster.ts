@@ -1,0 +1,127 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { AwsFront } from './aws/front.ts';
+import { ACCOUNT } from './aws/moto.ts';
+import { type CliOptions, runCli } from './cli.ts';
+import { KubeFront } from './kube/front.ts';
+import { Workloads } from './kube/workloads.ts';
+import { type Deployment, type DeployOptions, deploy } from './lambda/deployment.ts';
+import { type Machine, Machines } from './machines.ts';
+import type { Sandbox } from './sandbox.ts';
+import { until } from './until.ts';
+
+/**
+ * An EKS cluster with its own name, endpoint, namespace, machines and AWS front. Clusters share the sandbox's API
+ * server, so that tests can run side by side.
+ */
+export class Cluster {
+  readonly admin;
+  readonly kube: KubeFront;
+  readonly aws: AwsFront;
+  readonly machines: Machines;
+  readonly workloads: Workloads;
+  readonly configFile: string;
+  #deployment: Deployment | undefined;
+
+  constructor(
+    readonly sandbox: Sandbox,
+    readonly name: string,
+  ) {
+    const { moto, kubelets, controlPlane, processes, clusters } = sandbox;
+    const { admin, certificate, webhook } = controlPlane;
+    this.admin = admin;
+    this.kube = new KubeFront(admin, certificate);
+    this.aws = new AwsFront(moto, {
+      serverOf: (cluster) => clusters.get(cluster)?.kube,
+      credentialsIssued: (accessKeyId, secret) => webhook.secrets.set(accessKeyId, secret),
+      machinesChanged: () => this.machines.sync(),
+    });
+    this.machines = new Machines(name, { moto, admin, kubelets, lifecycle: this.aws.lifecycle });
+    this.workloads = new Workloads(admin, name);
+    this.configFile = join(processes.folder, `${name}.yaml`);
+  }
+
+  async start() {
+    const { moto, controlPlane } = this.sandbox;
+    await Promise.all([this.kube.start(), this.aws.start()]);
+    await moto.eks.createCluster({
+      name: this.name,
+      roleArn: `arn:aws:iam::${ACCOUNT}:role/eks`,
+      resourcesVpcConfig: {},
+    });
+    await this.admin.create('/api/v1/namespaces', { metadata: { name: this.name } });
+    controlPlane.webhook.clusters.set(this.name, 'poolkeeper');
+    return this.configure();
+  }
+
+  /** Writes a configuration that enforces on this cluster, with the given keys of its own, and on any others. */
+  configure(settings: object = {}, ...others: object[]) {
+    writeFileSync(
+      this.configFile,
+      stringify({ version: 1, mode: 'enforce', clusters: [{ name: this.name, ...settings }, ...others] }),
+    );
+    return this;
+  }
+
+  async deploy(options: DeployOptions = {}) {
+    const { moto, programs } = this.sandbox;
+    this.#deployment = await deploy(
+      { name: this.name, moto, node: programs.node, endpoint: this.aws.url, configFile: this.configFile },
+      options,
+    );
+    return this.#deployment;
+  }
+
+  cli(args: string[], options: CliOptions = {}) {
+    return runCli(args, {
+      endpoint: this.aws.url,
+      ...options,
+      env: { POOLKEEPER_CONFIG: this.configFile, ...options.env },
+    });
+  }
+
+  node({ node }: Machine) {
+    return this.admin.get(`/api/v1/nodes/${node}`);
+  }
+
+  /** The drain record on a machine's Node, as it is stored. */
+  async record(machine: Machine) {
+    const text = (await this.node(machine))?.metadata.annotations?.['poolkeeper.dev/drain'];
+    return text && JSON.parse(text);
+  }
+
+  reaches(machine: Machine, phase: string | undefined) {
+    return until(
+      `${machine.node} is ${phase ?? 'given back'}`,
+      async () => (await this.record(machine))?.phase === phase,
+    );
+  }
+
+  /** Waits for that many more steps, which is how a test shows that something does not happen. */
+  async takesSteps(machine: Machine, count: number) {
+    const { step } = await until(`${machine.node} has a record`, () => this.record(machine));
+    await until(
+      `${machine.node} has taken ${count} steps`,
+      async () => (await this.record(machine)).step >= step + count,
+    );
+  }
+
+  nodeEvents({ node }: Machine) {
+    return this.admin.list(
+      `/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=${node},source=poolkeeper`,
+    );
+  }
+
+  output() {
+    return this.#deployment?.output ?? [];
+  }
+
+  async stop() {
+    await this.#deployment?.stop();
+    this.kube.stop();
+    this.aws.stop();
+    await this.workloads.clear();
+    await this.machines.clear();
+  }
+}

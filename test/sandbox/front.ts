@@ -1,0 +1,58 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+
+export interface Answer {
+  status: number;
+  body: string | Buffer;
+  headers?: OutgoingHttpHeaders;
+}
+
+/**
+ * What to do with a call: answer it, leave it hanging, cut the connection before or after it takes effect, or
+ * run something first and, if that gives no answer, pass it on.
+ */
+export type Fault = Answer | 'hang' | 'drop' | 'lose-reply' | (() => Promise<unknown>);
+
+/** What the fronts of AWS and Kubernetes share: they record the product's calls, and spoil those that a test picks. */
+export class Front<Call extends object> {
+  readonly calls: (Call & { at: number; status?: number })[] = [];
+  #faults: { matches: (call: Call) => unknown; fault: Fault; times: number }[] = [];
+
+  /** Returns the function that ends the fault early. */
+  inject(matches: (call: Call) => unknown, fault: Fault, times = Number.POSITIVE_INFINITY) {
+    const entry = { matches, fault, times };
+    this.#faults.push(entry);
+    return () => {
+      entry.times = 0;
+    };
+  }
+
+  protected async serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
+    const recorded: Call & { at: number; status?: number } = { ...call, at: Date.now() };
+    this.calls.push(recorded);
+    const entry = this.#faults.find(({ matches, times }) => times > 0 && matches(call));
+    if (entry) entry.times -= 1;
+    const fault = entry?.fault;
+    if (fault === 'hang') return;
+    try {
+      if (typeof fault === 'function') await fault();
+      const answer = typeof fault === 'object' ? fault : fault !== 'drop' && (await forward());
+      if (!answer || fault === 'lose-reply') return void response.destroy();
+      recorded.status = answer.status;
+      const {
+        'content-length': _length,
+        'transfer-encoding': _encoding,
+        connection: _connection,
+        ...headers
+      } = answer.headers ?? {};
+      response.writeHead(answer.status, headers).end(answer.body);
+    } catch (error) {
+      response.writeHead(599).end(`The sandbox failed: ${error}`);
+    }
+  }
+}
+
+export async function bodyOf(message: IncomingMessage) {
+  const chunks: Buffer[] = [];
+  for await (const chunk of message) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,44 @@
+import { Agent } from 'node:https';
+import { request } from '../http.ts';
+
+/** The administrator's way into the API server. It shares no code with the product, whose work it checks. */
+export class Admin {
+  readonly agent: Agent;
+
+  constructor(
+    readonly url: string,
+    ca: string,
+    private readonly token: string,
+  ) {
+    this.agent = new Agent({ ca, keepAlive: true });
+  }
+
+  /** Gives undefined for an object that does not exist. */
+  async send(method: string, path: string, body?: unknown, type = 'application/json') {
+    const headers = { authorization: `Bearer ${this.token}`, 'content-type': type };
+    const answer = await request(
+      this.url + path,
+      { method, headers, agent: this.agent },
+      body ? JSON.stringify(body) : undefined,
+    );
+    if (answer.status === 404 && method !== 'POST') return undefined;
+    if (answer.status >= 300)
+      throw Object.assign(new Error(`${method} ${path}: ${answer.body}`), { status: answer.status });
+    return JSON.parse(answer.body.toString());
+  }
+
+  get = (path: string) => this.send('GET', path);
+  list = async (path: string) => (await this.get(path)).items;
+  create = (path: string, object: unknown) => this.send('POST', path, object);
+  patch = (path: string, patch: unknown) => this.send('PATCH', path, patch, 'application/merge-patch+json');
+  delete = (path: string, options?: unknown) => this.send('DELETE', path, options);
+
+  /** Does for RBAC manifests what `kubectl apply` does. */
+  async applyRbac(manifests: { apiVersion: string; kind: string; metadata: { name: string; namespace?: string } }[]) {
+    for (const manifest of manifests) {
+      const { name, namespace } = manifest.metadata;
+      const scope = namespace ? `/namespaces/${namespace}` : '';
+      await this.send('PUT', `/apis/${manifest.apiVersion}${scope}/${manifest.kind.toLowerCase()}s/${name}`, manifest);
+    }
+  }
+}

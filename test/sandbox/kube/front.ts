@@ -1,0 +1,58 @@
+import { createServer } from 'node:https';
+import { bodyOf, Front } from '../front.ts';
+import { request } from '../http.ts';
+import { LOOPBACK, listen } from '../processes.ts';
+import type { Admin } from './admin.ts';
+import type { Certificate } from './certificate.ts';
+
+export interface KubeCall {
+  method: string;
+  path: string;
+  query: URLSearchParams;
+  body: ReturnType<typeof JSON.parse>;
+  token: string;
+}
+
+/** The cluster's endpoint. Requests go on to the real API server with the caller's own token. */
+export class KubeFront extends Front<KubeCall> {
+  url = '';
+  /** What DescribeCluster gives as the CA. */
+  ca: string;
+  connections = 0;
+  readonly #server;
+
+  constructor(admin: Admin, { cert, key }: Certificate) {
+    super();
+    this.ca = cert;
+    this.#server = createServer({ cert, key, keepAliveTimeout: 120_000 }, async (incoming, response) => {
+      const { method = '', url = '', headers } = incoming;
+      const bytes = await bodyOf(incoming).catch(() => undefined);
+      if (!bytes) return;
+      const { pathname: path, searchParams: query } = new URL(url, this.url);
+      const token = headers.authorization?.replace('Bearer ', '') ?? '';
+      const call = { method, path, query, token, body: bytes.length > 0 ? JSON.parse(bytes.toString()) : undefined };
+      await this.serve(call, response, () => request(admin.url + url, { method, headers, agent: admin.agent }, bytes));
+    }).on('secureConnection', () => {
+      this.connections += 1;
+    });
+  }
+
+  async start() {
+    this.url = `https://${LOOPBACK}:${await listen(this.#server)}`;
+    return this;
+  }
+
+  /** Serves another certificate from now on, and cuts the connections that were made under the old one. */
+  present({ cert, key }: Certificate) {
+    this.#server.setSecureContext({ cert, key });
+    this.#server.closeAllConnections();
+  }
+
+  writes() {
+    return this.calls.filter(({ method }) => method !== 'GET');
+  }
+
+  stop() {
+    this.#server.close().closeAllConnections();
+  }
+}

@@ -1,0 +1,129 @@
+import { HANDLED_EVENTS } from '../../../lib/events/envelope.ts';
+import { MAX_DELIVERIES } from '../../../lib/lambda/batch.ts';
+import type { AwsEvent } from '../aws/events.ts';
+import { ACCOUNT, awsEnvironment, type Moto, REGION } from '../aws/moto.ts';
+import { until } from '../until.ts';
+import { LambdaFunction } from './function.ts';
+import { Poller, type Queue } from './poller.ts';
+
+export interface DeployOptions {
+  /** Seconds, for the functions. The queues hide a message for five more. */
+  timeout?: number;
+  /** Which queues are polled from the start, and by how many environments. */
+  pollers?: { interruption?: number; work?: number };
+  env?: Record<string, string>;
+}
+
+interface Site {
+  name: string;
+  moto: Moto;
+  node: string;
+  endpoint: string;
+  configFile: string;
+}
+
+export type Deployment = Awaited<ReturnType<typeof deploy>>;
+
+/** A bus with its rules, the three queues and the four functions. */
+export async function deploy(
+  { name, moto, node, endpoint, configFile }: Site,
+  { timeout = 30, pollers: polling, env }: DeployOptions,
+) {
+  const { sqs, events } = moto;
+  const createQueue = async (suffix: string, Attributes = {}): Promise<Queue> => {
+    const { QueueUrl } = await sqs.createQueue({ QueueName: `${name}-${suffix}`, Attributes });
+    return { url: QueueUrl, arn: `arn:aws:sqs:${REGION}:${ACCOUNT}:${name}-${suffix}` };
+  };
+  const deadLetter = await createQueue('dead-letters');
+  const attributes = {
+    VisibilityTimeout: String(timeout + 5),
+    RedrivePolicy: JSON.stringify({ deadLetterTargetArn: deadLetter.arn, maxReceiveCount: MAX_DELIVERIES + 5 }),
+  };
+  const queues = {
+    deadLetter,
+    interruption: await createQueue('interruptions', attributes),
+    work: await createQueue('work', attributes),
+  };
+
+  await events.createEventBus({ Name: name });
+  const pattern = {
+    source: HANDLED_EVENTS.map(({ source }) => source),
+    'detail-type': HANDLED_EVENTS.map(({ detailType }) => detailType),
+  };
+  await events.putRule({ EventBusName: name, Name: name, EventPattern: JSON.stringify(pattern) });
+  await events.putTargets({ EventBusName: name, Rule: name, Targets: [{ Id: 'queue', Arn: queues.interruption.arn }] });
+
+  const output: string[] = [];
+  const settings = {
+    node,
+    timeout: timeout * 1000,
+    onOutput: (line: string) => output.push(line),
+    env: {
+      ...awsEnvironment(endpoint),
+      POOLKEEPER_CONFIG: configFile,
+      POOLKEEPER_WORK_QUEUE_URL: queues.work.url,
+      POOLKEEPER_DEAD_LETTER_QUEUE_URL: deadLetter.url,
+      ...env,
+    },
+  };
+  const functions = {
+    interruption: new LambdaFunction('interruption', settings),
+    reconcile: new LambdaFunction('reconcile', settings),
+    schedule: new LambdaFunction('schedule', settings),
+    replay: new LambdaFunction('replay', settings),
+  };
+  const pollers = {
+    interruption: new Poller(sqs, queues.interruption, functions.interruption),
+    work: new Poller(sqs, queues.work, functions.reconcile),
+  };
+  pollers.interruption.start(polling?.interruption ?? 1);
+  pollers.work.start(polling?.work ?? 1);
+
+  const lines = () => output.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line));
+  /** The log entries that have all the given fields. */
+  const logs = (fields: object = {}) =>
+    lines().filter((line) => line.action && Object.entries(fields).every(([key, value]) => line[key] === value));
+
+  return {
+    queues,
+    functions,
+    pollers,
+    output,
+    logs,
+    logged: (fields: object) => until(`${JSON.stringify(fields)} is logged`, () => logs(fields)[0]),
+    metrics: () => lines().filter((line) => line._aws),
+
+    /** Through EventBridge, as AWS would send them. */
+    async publish(...published: AwsEvent[]) {
+      for (const event of published) {
+        const entry = { Source: event.source, DetailType: event['detail-type'], Detail: JSON.stringify(event.detail) };
+        await events.putEvents({ Entries: [{ ...entry, EventBusName: name, Time: new Date(event.time) }] });
+      }
+    },
+
+    /** Straight onto a queue. */
+    async send(body: object | string, queue = queues.interruption, MessageAttributes = {}) {
+      const MessageBody = typeof body === 'string' ? body : JSON.stringify(body);
+      await sqs.sendMessage({ QueueUrl: queue.url, MessageBody, MessageAttributes });
+    },
+
+    /** Looks at a queue's visible messages without taking them. */
+    async peek(queue: Queue) {
+      const request = {
+        QueueUrl: queue.url,
+        MaxNumberOfMessages: 10,
+        VisibilityTimeout: 0,
+        MessageAttributeNames: ['All'],
+      };
+      return (await sqs.receiveMessage(request)).Messages ?? [];
+    },
+
+    async stop() {
+      const stopping = Promise.all(Object.values(pollers).map((poller) => poller.stop()));
+      const kill = () => Object.values(functions).forEach((each) => void each.kill());
+      kill();
+      await stopping;
+      kill();
+    },
+  };
+}

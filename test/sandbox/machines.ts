@@ -1,0 +1,208 @@
+import { lifecycleAction } from './aws/events.ts';
+import type { Lifecycle } from './aws/lifecycle.ts';
+import { type Moto, REGION } from './aws/moto.ts';
+import type { Admin } from './kube/admin.ts';
+import type { Kubelets } from './kube/kubelets.ts';
+import { CLUSTER_LABEL } from './kube/workloads.ts';
+
+export interface Machine {
+  id: string;
+  /** The name of its Node, which is its private DNS name. */
+  node: string;
+  group: string | undefined;
+}
+
+export interface GroupOptions {
+  name?: string;
+  capacityRebalance?: boolean;
+  tags?: Record<string, string>;
+}
+
+export interface HoldOptions {
+  hook?: string;
+  timeout?: number;
+  Origin?: string;
+  Destination?: string;
+}
+
+const ZONE = `${REGION}a`;
+const RESOURCES = { cpu: '2', memory: '8Gi', pods: '110' };
+
+/** One cluster's instances and groups, and the Nodes that kubelets and the cloud controller would keep for them. */
+export class Machines {
+  /** While false, new instances run but do not register. */
+  joining = true;
+  readonly #known = new Map<string, Machine & { state?: string }>();
+  #syncing: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly cluster: string,
+    private readonly world: { moto: Moto; admin: Admin; kubelets: Kubelets; lifecycle: Lifecycle },
+  ) {}
+
+  async group(size: number, { name = `${this.cluster}-general`, capacityRebalance, tags }: GroupOptions = {}) {
+    return this.#change(({ autoScaling }) =>
+      autoScaling.createAutoScalingGroup({
+        AutoScalingGroupName: name,
+        LaunchTemplate: { LaunchTemplateName: 'node', Version: '1' },
+        AvailabilityZones: [ZONE],
+        MinSize: 0,
+        MaxSize: 1000,
+        DesiredCapacity: size,
+        CapacityRebalance: capacityRebalance,
+        Tags: this.#tags(tags).map((tag) => ({ ...tag, PropagateAtLaunch: true })),
+      }),
+    );
+  }
+
+  /** An instance in no group. Tags that are given replace the one that names the cluster. */
+  async standalone(tags?: Record<string, string>) {
+    const [machine] = await this.#change(({ ec2 }) =>
+      ec2.runInstances({
+        LaunchTemplate: { LaunchTemplateName: 'node' },
+        MinCount: 1,
+        MaxCount: 1,
+        TagSpecifications: [{ ResourceType: 'instance', Tags: this.#tags(tags, tags === undefined) }],
+      }),
+    );
+    return machine;
+  }
+
+  stop = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.stopInstances({ InstanceIds: [id] }));
+  start = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.startInstances({ InstanceIds: [id] }));
+  terminate = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.terminateInstances({ InstanceIds: [id] }));
+
+  stateOf({ id }: Machine) {
+    return this.#known.get(id)?.state;
+  }
+
+  all(): Machine[] {
+    return [...this.#known.values()];
+  }
+
+  async describeGroup({ group }: Machine) {
+    const { moto } = this.world;
+    const described = await moto.inTurn(() =>
+      moto.autoScaling.describeAutoScalingGroups({ AutoScalingGroupNames: [group] }),
+    );
+    const [{ DesiredCapacity, Instances }] = described.AutoScalingGroups;
+    return { desired: DesiredCapacity, members: Instances.map(({ InstanceId }) => InstanceId) };
+  }
+
+  /** Has a hook hold the instance, and returns the event that Auto Scaling would send. */
+  async hold(
+    machine: Machine,
+    kind: 'launch' | 'terminate',
+    { hook = `poolkeeper-${kind}`, timeout = 300, Origin, Destination }: HoldOptions = {},
+  ) {
+    const { moto, lifecycle } = this.world;
+    const names = { AutoScalingGroupName: machine.group, LifecycleHookName: hook };
+    const { LifecycleTransition } = lifecycleAction(kind, machine.id).detail;
+    await moto.inTurn(() =>
+      moto.autoScaling.putLifecycleHook({ ...names, LifecycleTransition, HeartbeatTimeout: timeout }),
+    );
+
+    const warm = (kind === 'launch' ? Destination : Origin) === 'WarmPool';
+    const state = `${warm ? 'Warmed:' : ''}${kind === 'launch' ? 'Pending' : 'Terminating'}:Wait`;
+    const token = lifecycle.hold(machine.id, machine.group, hook, state, async () => {
+      if (Destination === 'WarmPool') lifecycle.states.set(machine.id, 'Warmed:Running');
+      else if (kind === 'terminate') {
+        await this.#change(({ autoScaling }) =>
+          autoScaling.terminateInstanceInAutoScalingGroup({
+            InstanceId: machine.id,
+            ShouldDecrementDesiredCapacity: true,
+          }),
+        );
+      }
+    });
+    return lifecycleAction(kind, machine.id, { ...names, LifecycleActionToken: token, Origin, Destination });
+  }
+
+  /** Registers a Node. `overrides` give it another name, labels or owners. */
+  async join(
+    machine: Machine,
+    {
+      ready = 'True',
+      ...overrides
+    }: { ready?: string; name?: string; labels?: object; ownerReferences?: object[] } = {},
+  ) {
+    const node = overrides.name ?? machine.node;
+    Object.assign(this.#known.get(machine.id), { node });
+    await this.world.admin.create('/api/v1/nodes', {
+      metadata: {
+        ...overrides,
+        name: node,
+        labels: { [CLUSTER_LABEL]: this.cluster, 'kubernetes.io/hostname': node, ...overrides.labels },
+      },
+      spec: { providerID: `aws:///${ZONE}/${machine.id}` },
+      status: { capacity: RESOURCES, allocatable: RESOURCES, conditions: [{ type: 'Ready', status: ready }] },
+    });
+    this.world.kubelets.alive.add(node);
+  }
+
+  async setReady({ node }: Machine, status: 'True' | 'False' | 'Unknown') {
+    this.world.kubelets.alive[status === 'Unknown' ? 'delete' : 'add'](node);
+    await this.world.admin.patch(`/api/v1/nodes/${node}/status`, {
+      status: { conditions: [{ type: 'Ready', status }] },
+    });
+  }
+
+  /** Brings the Nodes in line with the instances. Returns the instances that are new. */
+  sync() {
+    const result = this.#syncing.then(() => this.#sync());
+    this.#syncing = result.catch(() => undefined);
+    return result;
+  }
+
+  async clear() {
+    await this.#syncing;
+    await this.world.admin.delete(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${this.cluster}`);
+  }
+
+  async #change(change: (moto: Moto) => Promise<unknown>) {
+    await this.world.moto.inTurn(() => change(this.world.moto));
+    return this.sync();
+  }
+
+  async #sync() {
+    const { moto } = this.world;
+    const Filters = [{ Name: `tag:${CLUSTER_LABEL}`, Values: [this.cluster] }];
+    const { Reservations } = await moto.inTurn(() => moto.ec2.describeInstances({ Filters }));
+    const added: Machine[] = [];
+    for (const { InstanceId: id, PrivateDnsName: node, State, Tags } of Reservations.flatMap(
+      ({ Instances }) => Instances,
+    )) {
+      const machine = this.#known.get(id) ?? {
+        id,
+        node,
+        group: Tags.find(({ Key }) => Key === 'aws:autoscaling:groupName')?.Value,
+      };
+      if (machine.state === State.Name) continue;
+      this.#known.set(id, machine);
+      if (machine.state === undefined) added.push(machine);
+      if (State.Name === 'terminated') await this.#remove(machine);
+      else if (machine.state !== undefined) await this.setReady(machine, State.Name === 'running' ? 'True' : 'Unknown');
+      else if (this.joining) await this.join(machine);
+      machine.state = State.Name;
+    }
+    return added;
+  }
+
+  async #remove({ node }: Machine) {
+    const { admin, kubelets } = this.world;
+    kubelets.alive.delete(node);
+    await admin.delete(`/api/v1/nodes/${node}`);
+    await admin.delete(`/api/v1/namespaces/${this.cluster}/pods?fieldSelector=spec.nodeName=${node}`, {
+      gracePeriodSeconds: 0,
+    });
+  }
+
+  #tags(tags: Record<string, string> = {}, namesCluster = true) {
+    const all = {
+      [CLUSTER_LABEL]: this.cluster,
+      ...(namesCluster && { [`kubernetes.io/cluster/${this.cluster}`]: 'owned' }),
+      ...tags,
+    };
+    return Object.entries(all).map(([Key, Value]) => ({ Key, Value }));
+  }
+}

@@ -1,0 +1,54 @@
+import { DUMMY_KEYS, type Moto, startMoto } from './aws/moto.ts';
+import { runCli } from './cli.ts';
+import { Cluster } from './cluster.ts';
+import { type ControlPlane, startControlPlane } from './kube/control-plane.ts';
+import { Kubelets } from './kube/kubelets.ts';
+import { Processes } from './processes.ts';
+import { type Programs, requirePrograms } from './programs.ts';
+
+const DEFAULT_CONFIG = 'version: 1\nmode: enforce\nclusters: [{ name: any }]';
+
+/** A real Kubernetes control plane and a stand-in for AWS, on loopback. */
+export class Sandbox {
+  readonly clusters = new Map<string, Cluster>();
+
+  private constructor(
+    readonly programs: Programs,
+    readonly processes: Processes,
+    readonly controlPlane: ControlPlane,
+    readonly moto: Moto,
+    readonly kubelets: Kubelets,
+  ) {}
+
+  static async start(programs = requirePrograms()) {
+    const processes = new Processes();
+    try {
+      const [controlPlane, moto, rbac] = await Promise.all([
+        startControlPlane(programs, processes),
+        startMoto(programs, processes),
+        runCli(['rbac', '--config', '-', '-o', 'json'], { input: DEFAULT_CONFIG }),
+      ]);
+      if (rbac.code !== 0) throw new Error(`poolkeeper rbac failed. Has "npm run build" been run?\n${rbac.stderr}`);
+      await controlPlane.admin.applyRbac(rbac.json().items);
+      controlPlane.webhook.secrets.set(DUMMY_KEYS.accessKeyId, DUMMY_KEYS.secretAccessKey);
+      const kubelets = new Kubelets(controlPlane);
+      await kubelets.start();
+      return new Sandbox(programs, processes, controlPlane, moto, kubelets);
+    } catch (error) {
+      await processes.stop();
+      throw error;
+    }
+  }
+
+  cluster(name = `cluster-${this.clusters.size + 1}`) {
+    const cluster = new Cluster(this, name);
+    this.clusters.set(name, cluster);
+    return cluster.start();
+  }
+
+  async stop() {
+    await this.kubelets.stop();
+    this.controlPlane.webhook.server.close().closeAllConnections();
+    await this.processes.stop();
+  }
+}
