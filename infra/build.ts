@@ -3,6 +3,13 @@ import { build } from 'esbuild';
 
 const FUNCTIONS = ['interruption', 'schedule', 'reconcile', 'replay'];
 
+const PRELUDE = [
+  "import { createRequire as bundleRequire } from 'node:module';",
+  'const require = bundleRequire(import.meta.url);',
+  // Node keeps quiet about node-fetch's use of url.parse while it is in node_modules, but not once it is bundled.
+  'process.noDeprecation = true;',
+];
+
 await rm('dist', { recursive: true, force: true });
 await build({
   entryPoints: [
@@ -24,7 +31,7 @@ await build({
   minifySyntax: true,
   lineLimit: 500,
   banner: {
-    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
+    js: PRELUDE.join('\n'),
   },
   logLevel: 'warning',
 });

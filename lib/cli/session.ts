@@ -12,6 +12,8 @@ import { progressLine } from './render.ts';
 /** Bounds one round of calls, as a function's timeout does. */
 const ROUND_LIMIT = 120 * SECOND;
 const RETRY_DELAY = 2 * SECOND;
+/** Lets the deployed functions keep a drain that they are running. Taken over, it would stall if we were interrupted. */
+const HEAD_START = 5 * SECOND;
 
 /** Does in one process what the functions and their work queue do together. */
 export class Session {
@@ -32,7 +34,8 @@ export class Session {
       now: Date.now,
       report: (entry) => this.#report(entry),
       schedule: async (followup) => {
-        if (!followup.resting) this.#queue.push(followup);
+        if (followup.kind === 'resting') return;
+        this.#queue.push({ ...followup, due: followup.due + (followup.kind === 'copy' ? HEAD_START : 0) });
       },
     };
   }
@@ -52,7 +55,7 @@ export class Session {
         this.run(),
         ready.map(({ work }) => ({ work, repeated: true })),
       );
-      for (const { work } of failures.keys()) this.#queue.push({ work, due: Date.now() + RETRY_DELAY, resting: false });
+      for (const { work } of failures.keys()) this.#queue.push({ work, due: Date.now() + RETRY_DELAY, kind: 'next' });
     }
   }
 

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DRAIN_KEY } from '../model/drain.ts';
 import { type Node, taintSchema } from '../model/node.ts';
-import { instant } from '../model/time.ts';
 import { type Kube, pathOf } from './client.ts';
 import { type MergePatch, updateObject } from './update.ts';
 
@@ -20,7 +19,6 @@ const apiNode = z
       name: z.string(),
       uid: z.string(),
       resourceVersion: z.string(),
-      creationTimestamp: instant,
       labels: strings,
       annotations: strings,
       ownerReferences: z.array(owner).default([]),
@@ -42,7 +40,6 @@ const apiNode = z
       instanceId,
       compute: COMPUTE_TYPES[metadata.labels['eks.amazonaws.com/compute-type'] ?? ''] ?? (instanceId ? 'ec2' : 'other'),
       kubelet: KUBELET_STATES[status.conditions.find(({ type }) => type === 'Ready')?.status ?? ''] ?? 'unready',
-      createdAt: metadata.creationTimestamp,
       unschedulable: spec.unschedulable,
       labels: metadata.labels,
       taints: spec.taints,

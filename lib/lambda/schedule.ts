@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { messageOf } from '../model/errors.ts';
 import { encodeWork } from '../model/work.ts';
 import type { InvocationContext } from './invocation.ts';
 
@@ -13,6 +14,8 @@ export async function queuePasses(_event: unknown, { invocation }: InvocationCon
       concurrency: 10,
       stopOnError: false,
     },
-  );
+  ).catch((cause: unknown) => {
+    throw new Error(`Not every pass could be queued: ${messageOf(cause)}`, { cause });
+  });
   return { queued: config.clusters.length };
 }

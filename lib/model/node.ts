@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { instant } from './time.ts';
 
 // Loose, because taints are written back as a whole list and others' fields must survive.
 export const taintSchema = z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() });
@@ -13,7 +12,6 @@ export const nodeSchema = z.object({
   compute: z.enum(['ec2', 'fargate', 'hybrid', 'auto-mode', 'other']),
   /** A `silent` kubelet has stopped reporting, so it will never confirm that a pod has ended. */
   kubelet: z.enum(['ready', 'unready', 'silent']),
-  createdAt: instant,
   unschedulable: z.boolean(),
   labels: z.record(z.string(), z.string()),
   taints: z.array(taintSchema),

@@ -2,7 +2,7 @@ import { isChained } from '../decide/drain/pace.ts';
 import { stanceOf } from '../decide/drain/stance.ts';
 import type { DrainRecord } from '../model/drain.ts';
 import type { Cluster } from '../observe/fleet.ts';
-import type { Run } from './run.ts';
+import type { Followup, Run } from './run.ts';
 
 /** Queues the step that the record waits for. A second copy does no harm: whichever runs first makes the other stale. */
 export async function queueStep(
@@ -10,7 +10,7 @@ export async function queueStep(
   cluster: Cluster,
   node: string,
   record: DrainRecord,
-  resting: boolean,
+  kind: Followup['kind'],
 ): Promise<void> {
   const now = run.now();
   if (!isChained(record, now)) return;
@@ -19,6 +19,6 @@ export async function queueStep(
   await run.schedule({
     work: { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline },
     due,
-    resting,
+    kind,
   });
 }

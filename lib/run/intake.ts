@@ -57,14 +57,14 @@ async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intak
   const entries = reportOutcomes(run, subject, outcomes);
   if (refusal) run.report(unreadable(subject, refusal));
 
-  if (node && record) await queueStep(run, cluster, node.name, record, false);
+  if (node && record) await queueStep(run, cluster, node.name, record, 'next');
   if (node) await tellNode(run, cluster, node, entries);
   // The message comes back after a failure, and queuing its notices as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');
   if (failed) return new Error(failed.detail);
   for (const notice of again) {
     const work = { version: 1, type: 'notice', cluster: cluster.config.id, notice } as const;
-    await run.schedule({ work, due: run.now() + JOIN_POLL, resting: false });
+    await run.schedule({ work, due: run.now() + JOIN_POLL, kind: 'next' });
   }
   return refusal;
 }

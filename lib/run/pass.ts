@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { advanceRecord } from '../apply/record.ts';
 import { describeInstances } from '../aws/ec2.ts';
+import { isAtRest } from '../decide/drain/pace.ts';
 import { isOverdue, missedHooks } from '../decide/drain/pass.ts';
 import { previewPass } from '../decide/drain/preview.ts';
 import { ABANDONED, drainSubject, unreadable } from '../decide/drain/subjects.ts';
@@ -17,7 +18,7 @@ import { queueStep } from './chain.ts';
 import { takeNotices } from './notices.ts';
 import { type Run, writesTo } from './run.ts';
 
-/** Which drains a pass takes up: those whose step seems lost, or all of them, now. */
+/** Which drains a pass takes up: those whose step seems lost, or all of them. */
 export type Scope = 'overdue' | 'all';
 
 /** Finishes what was left half done. It reports its failures and does not throw, since the next pass is on its way. */
@@ -48,8 +49,10 @@ async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Pro
     run.report(unreadable(subject, record));
   } else if (!record) {
     if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, ABANDONED, 'done'));
-  } else if (scope === 'all' || isOverdue(record, run.now())) {
-    await queueStep(run, cluster, node.name, { ...record, due: Math.min(record.due, run.now()) }, false);
+  } else if (isOverdue(record, run.now()) || (scope === 'all' && isAtRest(record))) {
+    await queueStep(run, cluster, node.name, { ...record, due: run.now() }, 'next');
+  } else if (scope === 'all') {
+    await queueStep(run, cluster, node.name, record, 'copy');
   }
 }
 

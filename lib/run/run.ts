@@ -8,8 +8,11 @@ import { publishNodeEvents } from '../report/node-events.ts';
 export interface Followup {
   work: Work;
   due: number;
-  /** The drain has come as far as it can for now, so nobody who waits for it needs to wait for this. */
-  resting: boolean;
+  /**
+   * A `copy` is a step that is probably queued already. A `resting` one is of a drain that has come as far as it can
+   * for now. A queue treats them all alike, and the CLI does not.
+   */
+  kind: 'next' | 'copy' | 'resting';
 }
 
 /** One invocation of a function or of the CLI. They differ only in where reports and later work go. */

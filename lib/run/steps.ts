@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { applyActions } from '../apply/actions.ts';
 import { advanceRecord, noteOutcomes } from '../apply/record.ts';
-import { isResting } from '../decide/drain/pace.ts';
+import { isAtRest } from '../decide/drain/pace.ts';
 import { decideStep } from '../decide/drain/step.ts';
 import { drainSubject, unreadable } from '../decide/drain/subjects.ts';
 import { needsOf, viewOf } from '../decide/drain/view.ts';
@@ -71,7 +71,7 @@ async function currentDrain(run: Run, cluster: Cluster, request: StepRequest): P
   }
   if (node && record && !(record instanceof InputError)) {
     if (record.step === request.work.step) return { node, record, pods: await listPods(cluster.kube, node.name) };
-    if (request.repeated) await queueStep(run, cluster, node.name, record, isResting(record, record, []));
+    if (request.repeated) await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy');
   }
   const why = cluster.config.mode === 'observe' ? 'the cluster is in observe mode' : undefined;
   run.report(entryFor({ cluster: cluster.config.id, node: request.work.node }, hold('stale-work', why), 'held'));
@@ -103,6 +103,6 @@ async function takeStep(
   await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch((error: unknown) =>
     run.report(failureEntry(subject, error)),
   );
-  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting);
+  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next');
   await tellNode(run, cluster, node, entries);
 }

@@ -31,7 +31,7 @@ export class Cluster {
     const { moto, kubelets, controlPlane, processes, clusters } = sandbox;
     const { admin, certificate, webhook } = controlPlane;
     this.admin = admin;
-    this.kube = new KubeFront(admin, certificate);
+    this.kube = new KubeFront(name, admin, certificate);
     this.aws = new AwsFront(moto, {
       serverOf: (cluster) => clusters.get(cluster)?.kube,
       credentialsIssued: (accessKeyId, secret) => webhook.secrets.set(accessKeyId, secret),

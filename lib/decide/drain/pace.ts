@@ -16,6 +16,11 @@ export function isResting(before: DrainRecord, after: DrainRecord, actions: Acti
   return pendingHooks(after).length === 0 && !actions.some(isCall);
 }
 
+/** The same, as far as a stored record tells. */
+export function isAtRest(record: DrainRecord): boolean {
+  return isResting(record, record, []);
+}
+
 export function nextDue(
   before: DrainRecord,
   after: DrainRecord,

@@ -4,12 +4,22 @@ import { DRAIN_KEY, type DrainRecord, readRecord } from '../../model/drain.ts';
 import { InputError } from '../../model/errors.ts';
 import type { Node } from '../../model/node.ts';
 import type { Notice } from '../../model/notice.ts';
-import { type Action, type Entry, entryFor, hold, isCall, type Status, type Subject } from '../../model/plan.ts';
+import {
+  type Action,
+  type Entry,
+  entryFor,
+  hold,
+  isCall,
+  type Outcome,
+  type Status,
+  type Subject,
+} from '../../model/plan.ts';
 import { podName } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { decideIntake } from './intake.ts';
 import { withRecord } from './marks.ts';
 import { missedHooks } from './pass.ts';
+import { withOutcomes } from './progress.ts';
 import { decideStep } from './step.ts';
 import { ABANDONED, arrivalSubject, drainSubject, unreadable } from './subjects.ts';
 import { viewOf } from './view.ts';
@@ -66,13 +76,20 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
           drainSubject(cluster, node, record),
           step.actions.map((action) => annotated(action, record)),
         );
-        nodes.set(node.name, withRecord(node, step.record));
-        const onlyPrepared = !step.resting && !step.actions.some((action) => isCall(action) || action.type === 'hold');
-        if (onlyPrepared) stepping.add(node.name);
+        const heartbeats = step.actions
+          .filter(({ type }) => type === 'heartbeat')
+          .map((action): Outcome => ({ action, result: 'done' }));
+        nodes.set(node.name, withRecord(node, step.record && withOutcomes(step.record, heartbeats, now)));
+        if (!step.resting && step.actions.every(onlyPrepares)) stepping.add(node.name);
       }
     }
   }
   return entries;
+}
+
+function onlyPrepares(action: Action): boolean {
+  if (action.type === 'hold') return action.reason === 'waiting-for-hook';
+  return action.type === 'heartbeat' || !isCall(action);
 }
 
 /** A preview cannot ask the API server, but the record knows what it answered last. */

@@ -4,6 +4,7 @@ import { request } from '../http.ts';
 import { LOOPBACK, listen } from '../processes.ts';
 import type { Admin } from './admin.ts';
 import type { Certificate } from './certificate.ts';
+import { CLUSTER_LABEL } from './workloads.ts';
 
 export interface KubeCall {
   method: string;
@@ -21,7 +22,7 @@ export class KubeFront extends Front<KubeCall> {
   connections = 0;
   readonly #server;
 
-  constructor(admin: Admin, { cert, key }: Certificate) {
+  constructor(cluster: string, admin: Admin, { cert, key }: Certificate) {
     super();
     this.ca = cert;
     this.#server = createServer({ cert, key, keepAliveTimeout: 120_000 }, async (incoming, response) => {
@@ -31,7 +32,9 @@ export class KubeFront extends Front<KubeCall> {
       const { pathname: path, searchParams: query } = new URL(url, this.url);
       const token = headers.authorization?.replace('Bearer ', '') ?? '';
       const call = { method, path, query, token, body: bytes.length > 0 ? JSON.parse(bytes.toString()) : undefined };
-      await this.serve(call, response, () => request(admin.url + url, { method, headers, agent: admin.agent }, bytes));
+      await this.serve(call, response, () =>
+        request(withinCluster(new URL(url, admin.url), cluster), { method, headers, agent: admin.agent }, bytes),
+      );
     }).on('secureConnection', () => {
       this.connections += 1;
     });
@@ -55,4 +58,13 @@ export class KubeFront extends Front<KubeCall> {
   stop() {
     this.#server.close().closeAllConnections();
   }
+}
+
+/** Clusters share one API server, so each one's listing of Nodes is narrowed to its own. */
+function withinCluster(url: URL, cluster: string) {
+  if (url.pathname === '/api/v1/nodes') {
+    const selectors = [...url.searchParams.getAll('labelSelector'), `${CLUSTER_LABEL}=${cluster}`];
+    url.searchParams.set('labelSelector', selectors.join(','));
+  }
+  return url.href;
 }

@@ -43,7 +43,7 @@ export class LambdaFunction {
     const [{ result, error }] = await once(environment.answers, 'answer');
     clearTimeout(timer);
     if (this.#all.has(environment)) this.#idle.push(environment);
-    if (error) throw new Error(error);
+    if (error !== undefined) throw new Error(error);
     return result;
   }
 

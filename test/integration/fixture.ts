@@ -1,0 +1,49 @@
+import { test as base } from 'vitest';
+import type { Cluster } from '../sandbox/cluster.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
+
+export const test = base.extend<{ sandbox: Sandbox; cluster: Cluster; other: Cluster }>({
+  sandbox: [
+    // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.
+    async ({}, use) => {
+      const sandbox = await Sandbox.start();
+      await use(sandbox);
+      await sandbox.stop();
+    },
+    { scope: 'worker' },
+  ],
+  cluster: ({ sandbox, task }, use) => withCluster(sandbox, task, use),
+  other: ({ sandbox, task }, use) => withCluster(sandbox, task, use),
+});
+
+async function withCluster(sandbox: Sandbox, task, use: (cluster: Cluster) => Promise<void>) {
+  const cluster = await sandbox.cluster();
+  await use(cluster);
+  if (task.result?.state === 'fail')
+    console.log(`The functions' last output in "${task.name}":\n${cluster.output().slice(-15).join('\n')}`);
+  await cluster.stop();
+}
+
+export const LOAD_BALANCER_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
+
+/** Which of the marks of a drain a Node carries. */
+export function marksOf({ metadata, spec }) {
+  const taints = (spec.taints ?? []).map(({ key }) => key);
+  const marks = {
+    cordon: spec.unschedulable,
+    taint: taints.includes('poolkeeper.dev/draining'),
+    'load-balancers': LOAD_BALANCER_LABEL in metadata.labels,
+    'out-of-service': taints.includes(OUT_OF_SERVICE),
+    label: 'poolkeeper.dev/drain' in metadata.labels,
+  };
+  return Object.keys(marks).filter((name) => marks[name]);
+}
+
+export const DRAIN_MARKS = ['cordon', 'taint', 'load-balancers', 'label'];
+
+export const isEviction = ({ path }) => path.endsWith('/eviction');
+export const isPatch = ({ method }) => method === 'PATCH';
+export const isDelete = ({ method }) => method === 'DELETE';
+export const isAction = (name: string) => (call) => call.action === name;
+export const OUTAGE = { status: 500, body: 'The sandbox injected this fault' };

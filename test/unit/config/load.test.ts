@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { ConfigError, parseConfig } from '../../../lib/config/load.ts';
+
+const withCluster = (keys: string) => `version: 1\nclusters:\n  - name: prod\n    ${keys}`;
+
+function problemsIn(text: string) {
+  try {
+    parseConfig(text, 'poolkeeper.yaml');
+  } catch (error) {
+    if (error instanceof ConfigError) return error.message.split('\n');
+    throw error;
+  }
+  return [];
+}
+
+test('the least configuration observes, and handles interruptions', () => {
+  expect(parseConfig('{"version": 1, "clusters": [{"name": "prod"}]}', 'file')).toMatchObject({
+    name: 'poolkeeper',
+    clusters: [
+      {
+        id: 'prod',
+        mode: 'observe',
+        interruptions: {
+          enabled: true,
+          lifecycleHooks: ['poolkeeper-*'],
+          maintenanceLead: 3_600_000,
+          budget: { percent: 10 },
+        },
+      },
+    ],
+  });
+});
+
+test.each([
+  ['interruptions:', { interruptions: { enabled: true } }],
+  ['interruptions: false', { interruptions: { enabled: false } }],
+  [
+    'interruptions: { undoAfter: 1d2h3m4s, budget: 2 }',
+    { interruptions: { undoAfter: 93_784_000, budget: { nodes: 2 } } },
+  ],
+  ['mode: enforce', { mode: 'enforce' }],
+  ['<<: { region: eu-west-1, roleArn: "arn:aws:iam::111122223333:role/a/b" }', { id: '111122223333/eu-west-1/prod' }],
+  ['region: us-gov-west-1\n  - { name: prod, region: cn-north-1 }', { id: 'us-gov-west-1/prod' }],
+])('reads "%s"', (keys, expected) => {
+  expect(parseConfig(withCluster(keys), 'file').clusters[0]).toMatchObject(expected);
+});
+
+test('every problem comes at once, with its line, key and a suggestion', () => {
+  const text = [
+    'version: "1"',
+    'mode: enforse',
+    'clusters:',
+    '  - name: prod',
+    '    interuptions: {}',
+    '  - name: prod',
+    '    interruptions:',
+    '      undoAfter: 10',
+    '      lifecycleHooks: mine',
+    '    pools: [{ name: a }]',
+    '  - region: eu-west-1',
+    '  -',
+    'name: a',
+    'name: b',
+  ].join('\n');
+  expect(problemsIn(text)).toEqual([
+    'poolkeeper.yaml:1: version cannot be "1". Remove the quotes.',
+    'poolkeeper.yaml:2: mode cannot be "enforse". Did you mean "enforce"?',
+    'poolkeeper.yaml:5: clusters[0].interuptions is not a key of this version. Did you mean "interruptions"?',
+    'poolkeeper.yaml:6: clusters[1].name repeats "prod". Correct it or remove it.',
+    'poolkeeper.yaml:8: clusters[1].interruptions.undoAfter must be a duration with a unit, such as 90s, 10m or 1h30m. Replace 10.',
+    'poolkeeper.yaml:9: clusters[1].interruptions.lifecycleHooks must be a list, not "mine". Start each item with "- ", or put the items in [brackets].',
+    'poolkeeper.yaml:10: clusters[1].pools[0] needs exactly one of autoScalingGroup, nodeGroup and karpenter. Correct it or remove it.',
+    'poolkeeper.yaml:11: clusters[2].name is missing. Add "name: ...".',
+    'poolkeeper.yaml:12: clusters[3] is empty. Fill it in or remove it.',
+    'poolkeeper.yaml:14: The file is not valid YAML or JSON (Map keys must be unique). Remove one of the two.',
+  ]);
+});
+
+const aliasBomb = Array.from({ length: 9 }, (_, n) => `k${n}: &k${n} [${Array(9).fill(n ? `*k${n - 1}` : 'x')}]`).join(
+  '\n',
+);
+
+test.each([
+  ['an empty file', '', 'version is missing. Add "version: 1"'],
+  ['a list', '- a', 'The file must be a mapping'],
+  ['a newer version', 'version: 2\nclusters: [{ name: a }]', 'version cannot be 2'],
+  ['tabs', 'version: 1\nclusters:\n\t- name: a', 'Indent with spaces'],
+  ['a queue name', `${withCluster('')}\nqueues: { work: a.fifo }`, 'queues.work must be up to 80 letters'],
+  ['a budget of nothing', withCluster('interruptions: { budget: 0% }'), 'from 1% to 100%'],
+  ['a duration of nothing', withCluster('interruptions: { undoAfter: 0s }'), 'between 1s and 30d'],
+  ['a pattern that is not a name', withCluster('interruptions: { lifecycleHooks: ["(a+)+"] }'), 'a hook name'],
+  ['control characters', withCluster('"\\e[2J": 1'), '\\u001b[2J'],
+  ['aliases that multiply', aliasBomb, 'cannot be read'],
+  ['endless nesting', `a: ${'['.repeat(20_000)}`, 'is not valid YAML'],
+])('refuses %s', (_name, text, expected) => {
+  expect(problemsIn(text)[0]).toContain(expected);
+});

@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest';
+import { rbacManifests } from '../../../infra/rbac.ts';
+import { cluster } from '../builders.ts';
+
+const all = (policy: string) => ({
+  policies: Object.fromEntries(Object.keys(cluster().interruptions.policies).map((kind) => [kind, policy])),
+});
+
+test.each([
+  ['the defaults', cluster(), ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'events']],
+  ['no deletions', cluster({ deleteBlockedPods: false }), ['nodes', 'pods/eviction', 'nodeclaims', 'events']],
+  [
+    'no warnings',
+    cluster({ policies: { spot: 'notify', capacityReservation: 'ignore' } }),
+    ['nodes', 'pods/eviction', 'pods', 'events'],
+  ],
+  ['cordons', cluster(all('cordon')), ['nodes', 'events']],
+  ['notices', cluster(all('notify')), ['events']],
+  ['interruptions off', cluster(false), []],
+  ['observe mode', cluster({}, { mode: 'observe' }), []],
+])('what may be written with %s', (_name, config, expected) => {
+  const rules = rbacManifests('poolkeeper', [config]).flatMap((manifest) => manifest.rules ?? []);
+  const writing = rules.filter(({ verbs }) => verbs.some((verb) => !['get', 'list'].includes(verb)));
+  expect(writing.map(({ resources }) => resources[0])).toEqual(expected);
+});
