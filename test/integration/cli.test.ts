@@ -4,7 +4,7 @@ import { describe } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { runCli } from '../sandbox/cli.ts';
-import { DRAIN_MARKS, marksOf, test } from './fixture.ts';
+import { DRAIN_MARKS, isPatch, marksOf, test } from './fixture.ts';
 
 const warningFor = ({ id }) => ({ input: JSON.stringify(spotWarning(id)) });
 
@@ -56,17 +56,17 @@ describe.concurrent('the CLI', () => {
     expect(await cluster.record(machine)).toMatchObject({ phase: 'drained' });
   });
 
-  test('follows a drain that the functions are running, without taking it from them', async ({ cluster, expect }) => {
+  test('gives the functions a head start on a drain that they are running', async ({ cluster, expect }) => {
     const [machine] = await cluster.machines.group(1);
-    await cluster.workloads.pod('web', machine.node, { shutdownSeconds: 8 });
-    const deployment = await cluster.deploy();
+    const deployment = await cluster.deploy({ pollers: { work: 0 } });
     await deployment.publish(spotWarning(machine.id));
-    await deployment.logged({ action: 'evict' });
+    await cluster.reaches(machine, 'draining');
+    const { due } = await cluster.record(machine);
 
     expect((await cluster.cli(['apply'])).code).toBe(0);
 
+    expect(cluster.kube.calls.filter(isPatch)[1].at).toBeGreaterThanOrEqual(Date.parse(due) + 5000);
     expect(await cluster.record(machine)).toMatchObject({ phase: 'drained' });
-    expect(deployment.logs({ action: 'drained' })).toHaveLength(1);
   });
 
   test('records a snapshot without secrets, from which it decides as it does live', async ({ cluster, expect }) => {

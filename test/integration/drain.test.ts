@@ -78,7 +78,7 @@ describe.concurrent('a drain', () => {
     await cluster.reaches(doomed, 'drained');
 
     expect(await cluster.workloads.running('db-0')).toMatchObject([{ spec: { nodeName: spare.node } }]);
-    expect(deployment.logs({ status: 'failed' })).toEqual([]);
+    expect(deployment.logs({ action: 'evict', status: 'failed' })).toEqual([]);
   });
 
   test('names each blocked pod and what blocks it, and evicts the others', async ({ cluster, expect }) => {

@@ -13,12 +13,7 @@ describe.concurrent('a pass', () => {
     await deployment.publish(spotWarning(machine.id));
     await deployment.pollers.interruption.pollOnce();
     await cluster.sandbox.moto.sqs.purgeQueue({ QueueUrl: deployment.queues.work.url });
-    const setDue = async (time: number) => {
-      const record = JSON.stringify({ ...(await cluster.record(machine)), due: new Date(time) });
-      await cluster.admin.patch(`/api/v1/nodes/${machine.node}`, {
-        metadata: { annotations: { 'poolkeeper.dev/drain': record } },
-      });
-    };
+    const setDue = (time: number) => cluster.editRecord(machine, (record) => ({ ...record, due: new Date(time) }));
 
     await setDue(Date.now());
     await deployment.functions.schedule.invoke({});

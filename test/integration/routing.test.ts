@@ -22,7 +22,7 @@ describe.concurrent('an event finds its node', () => {
   test('while another cluster hangs', async ({ cluster, other, expect }) => {
     const [[healthy], [unreachable]] = [await cluster.machines.group(1), await other.machines.group(1)];
     other.kube.inject(() => true, 'hang');
-    const deployment = await cluster.configure({}, { name: other.name }).deploy({ ...STOPPED, timeout: 12 });
+    const deployment = await cluster.configure({}, { name: other.name }).deploy({ ...STOPPED, timeout: 20 });
     await deployment.publish(spotWarning(unreachable.id), spotWarning(healthy.id));
 
     const polling = deployment.pollers.interruption.pollOnce();

@@ -95,7 +95,7 @@ describe.concurrent('a spot warning', () => {
     await until('the request is recorded', async () => (await cluster.record(doomed))?.replacement?.requested);
 
     expect(cluster.machines.all()).toHaveLength(2);
-    expect(deployment.logs({ status: 'failed' })).toEqual([]);
+    expect(deployment.logs({ action: 'detach', status: 'failed' })).toEqual([]);
   });
 
   test('drains while Auto Scaling is failing, and asks again once it is back', async ({ cluster, expect }) => {

@@ -51,14 +51,21 @@ describe.concurrent('work that can wait', () => {
       metadata: { labels: { [LOAD_BALANCER_LABEL]: 'true' } },
       spec: { unschedulable: true, taints: [{ key: 'theirs', effect: 'NoSchedule' }] },
     });
-    const deployment = await cluster
-      .configure(interruptions({ policies: { rebalance: 'drain' }, undoAfter: '24s' }))
-      .deploy();
+    const deployment = await cluster.configure(interruptions({ policies: { rebalance: 'drain' } })).deploy();
 
     await deployment.publish(rebalanceRecommendation(plain.id), rebalanceRecommendation(marked.id));
     await deployment.logged({ status: 'blocked' });
     expect(marksOf(await cluster.node(plain))).toEqual(DRAIN_MARKS);
-    await until('both are given back', () => deployment.logs({ action: 'uncordon' }).length === 2);
+    await cluster.reaches(marked, 'drained');
+    await deployment.pollers.work.stop();
+    for (const machine of [plain, marked]) {
+      await cluster.editRecord(machine, (record) => ({
+        ...record,
+        causes: [{ ...record.causes[0], expiresAt: new Date() }],
+      }));
+    }
+    deployment.pollers.work.start();
+    await Promise.all([cluster.cli(['apply']), cluster.reaches(plain, undefined), cluster.reaches(marked, undefined)]);
 
     expect(marksOf(await cluster.node(plain))).toEqual([]);
     const after = await cluster.node(marked);

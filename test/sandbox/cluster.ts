@@ -91,6 +91,15 @@ export class Cluster {
     return text && JSON.parse(text);
   }
 
+  /** Rewrites a stored record, which is how a test lets an hour pass. */
+  async editRecord(machine: Machine, edit: (record) => object) {
+    const { resourceVersion, annotations } = (await this.node(machine)).metadata;
+    const edited = { 'poolkeeper.dev/drain': JSON.stringify(edit(JSON.parse(annotations['poolkeeper.dev/drain']))) };
+    await this.admin
+      .patch(`/api/v1/nodes/${machine.node}`, { metadata: { resourceVersion, annotations: edited } })
+      .catch((error) => (error.status === 409 ? this.editRecord(machine, edit) : Promise.reject(error)));
+  }
+
   reaches(machine: Machine, phase: string | undefined) {
     return until(
       `${machine.node} is ${phase ?? 'given back'}`,

@@ -103,6 +103,13 @@ test('the lead before maintenance can be set', () => {
   ).toBe(NOW + 21.5 * HOUR);
 });
 
+test('a threat expires when undoAfter has passed since it was due', () => {
+  const config = cluster({ undoAfter: '10m', policies: { rebalance: 'cordon' } });
+  const notices = [notice('rebalance-recommendation'), notice('spot-interruption'), maintenance(NOW + DAY)];
+  const expiries = intake(notices, { config }).record.causes.map(({ expiresAt }) => expiresAt - 10 * MINUTE);
+  expect(expiries).toEqual([NOW, NOW + 2 * MINUTE, NOW + DAY]);
+});
+
 test('an instance that was started again leaves its old threats behind', () => {
   const stopped = intake([notice('instance-state-change')], { machine: instance({ state: 'stopped' }) });
   const again = { on: stopped.node, machine: instance({ launchedAt: NOW + HOUR }), now: NOW + HOUR };

@@ -1,0 +1,30 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parseConfig } from '../../lib/config/load.ts';
+import { fileSchema } from '../../lib/config/schema.ts';
+import { REASONS } from '../../lib/model/reason.ts';
+import { cluster } from './builders.ts';
+
+const page = (name: string) => readFileSync(`docs/${name}`, 'utf8');
+
+test('every reason is listed with its meaning', () => {
+  const rows = Object.entries(REASONS).map(([reason, meaning]) => `| \`${reason}\` | ${meaning} |`);
+  expect(page('reporting.md')).toContain(rows.join('\n'));
+});
+
+test('every key of the configuration is listed', () => {
+  const { interruptions } = cluster();
+  const keys = [
+    fileSchema.shape,
+    fileSchema.shape.clusters.element.shape,
+    interruptions,
+    interruptions.policies,
+  ].flatMap(Object.keys);
+  expect(keys.filter((key) => !page('configuration.md').includes(`\`${key}\``))).toEqual([]);
+});
+
+test('every configuration that a page shows is valid', () => {
+  const examples = readdirSync('docs').flatMap((name) => [...page(name).matchAll(/```yaml\n(version: .*?)```/gs)]);
+  expect(examples.length).toBeGreaterThan(0);
+  for (const [, text] of examples) expect(parseConfig(text, 'the example').version).toBe(1);
+});
