@@ -7,7 +7,7 @@ const INSTANCE = /(?:^|:instance\/)(i-[0-9a-f]{8,32})$/;
 /** AWS writes ISO 8601, and in Health events RFC 1123. */
 export const eventTime = z
   .string()
-  .regex(/^\d{4}-\d\d-\d\dT[\d:.]{8,18}(Z|[+-]\d\d:?\d\d)$|^\w{3}, \d\d? \w{3} \d{4} [\d:]{8} (GMT|UTC)$/, {
+  .regex(/^\d{4}-\d\d-\d\d[T ][\d:.]{8,18}(Z|[+-]\d\d:?\d\d)$|^\w{3}, \d\d? \w{3} \d{4} [\d:]{8} (GMT|UTC)$/, {
     error: 'expected a time with a zone, such as 2026-01-31T09:30:00Z',
   })
   .transform((text) => Date.parse(text))

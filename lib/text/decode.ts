@@ -1,6 +1,8 @@
 /** The text of a file as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark, any line ends. */
 export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+  // No-break spaces come with text that is pasted from a web page or a chat.
+  return text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
 }
 
 function encodingOf([first, second]: Uint8Array): string {

@@ -20,6 +20,7 @@ test.each([
   ],
   ['hibernation', at(aws.spotWarning(ID, { action: 'hibernate' })), { deadline: NOW }],
   ['a time with an offset', at(aws.spotWarning(ID), '2026-03-02T13:00:00+0100'), { time: NOW }],
+  ['a time with a space', at(aws.spotWarning(ID), '2026-03-02 12:00:00Z'), { time: NOW }],
   ['a rebalance', at(aws.rebalanceRecommendation(ID)), { reason: 'rebalance-recommendation' }],
   ['a shutdown', at(aws.stateChange(ID, 'shutting-down')), { reason: 'instance-state-change' }],
   [

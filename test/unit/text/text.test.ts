@@ -7,6 +7,7 @@ const TEXT = 'name: größe\nb: 1\n';
 test.each([
   ['a byte order mark', Buffer.from(`\ufeff${TEXT}`)],
   ['CRLF', Buffer.from(TEXT.replaceAll('\n', '\r\n'))],
+  ['no-break spaces', Buffer.from(TEXT.replaceAll(' ', '\u00a0'))],
   ['CR', Buffer.from(TEXT.replaceAll('\n', '\r'))],
   ['UTF-16LE', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
   ['UTF-16BE', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
