@@ -1,7 +1,8 @@
 import type { V1ClusterRole, V1ClusterRoleBinding, V1PolicyRule } from '@kubernetes/client-node';
-import type { ClusterConfig, Policy } from '../lib/config/schema.ts';
+import type { ClusterSettings } from '../lib/config/schema.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { CLAIM_KINDS, KARPENTER_GROUP } from '../lib/kube/karpenter.ts';
+import { evicts, replaces, uses, writes } from './features.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */
 export const KUBERNETES_GROUP = 'poolkeeper';
@@ -11,19 +12,10 @@ const RBAC = 'rbac.authorization.k8s.io';
 interface Right {
   rule: V1PolicyRule;
   namespaced?: boolean;
-  neededBy(cluster: ClusterConfig): boolean;
+  neededBy(cluster: ClusterSettings): boolean;
 }
 
 const always = (): boolean => true;
-const writes = ({ mode, interruptions }: ClusterConfig): boolean => mode === 'enforce' && interruptions.enabled;
-const uses = (cluster: ClusterConfig, ...policies: Policy[]): boolean =>
-  writes(cluster) && Object.values(cluster.interruptions.policies).some((policy) => policies.includes(policy));
-const evicts = (cluster: ClusterConfig): boolean => uses(cluster, 'drain', 'replace');
-
-function replaces(cluster: ClusterConfig): boolean {
-  const { spot, capacityReservation } = cluster.interruptions.policies;
-  return uses(cluster, 'replace') || (writes(cluster) && [spot, capacityReservation].includes('drain'));
-}
 
 function rule(apiGroup: string, resources: string[], verbs: string[]): V1PolicyRule {
   return { apiGroups: [apiGroup], resources, verbs };
@@ -51,9 +43,13 @@ const RIGHTS: Right[] = [
   { rule: rule('', ['events'], ['create']), namespaced: true, neededBy: writes },
 ];
 
+export function rightsFor(clusters: ClusterSettings[]): Right[] {
+  return RIGHTS.filter(({ neededBy }) => clusters.some(neededBy));
+}
+
 /** The manifests that give Poolkeeper what these clusters' settings need, and no more. */
-export function rbacManifests(name: string, clusters: ClusterConfig[]): (V1ClusterRole | V1ClusterRoleBinding)[] {
-  const needed = RIGHTS.filter(({ neededBy }) => clusters.some(neededBy));
+export function rbacManifests(name: string, clusters: ClusterSettings[]): (V1ClusterRole | V1ClusterRoleBinding)[] {
+  const needed = rightsFor(clusters);
   const scopes = [
     { kind: 'ClusterRole', metadata: { name }, rights: needed.filter(({ namespaced }) => !namespaced) },
     // Printed even when empty, so that applying it takes back what an earlier configuration needed.

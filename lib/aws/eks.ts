@@ -1,9 +1,9 @@
 import { Sha256 } from '@aws-crypto/sha256-js';
-import { DescribeClusterCommand } from '@aws-sdk/client-eks';
+import { DescribeClusterCommand, paginateListClusters } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { MINUTE } from '../model/time.ts';
 import { type Account, regionOf } from './account.ts';
-import { call } from './call.ts';
+import { AwsError, allPages, call } from './call.ts';
 
 /** EKS accepts a token for 15 minutes, whatever it says of its own expiry. */
 const TOKEN_LIFETIME = 10 * MINUTE;
@@ -13,6 +13,28 @@ export async function describeCluster({ eks }: Account, name: string): Promise<{
   const ca = cluster?.certificateAuthority?.data;
   if (!cluster?.endpoint || !ca) throw new Error(`The cluster ${name} has no endpoint yet (it is ${cluster?.status})`);
   return { endpoint: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() };
+}
+
+export function isClusterGone(error: unknown): boolean {
+  return (
+    error instanceof AwsError && error.action === 'eks:DescribeCluster' && error.code === 'ResourceNotFoundException'
+  );
+}
+
+/** A cluster that does not exist has no tags. */
+export async function clusterTags({ eks }: Account, name: string): Promise<Record<string, string>> {
+  try {
+    return (await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })))).cluster?.tags ?? {};
+  } catch (error) {
+    if (isClusterGone(error)) return {};
+    throw error;
+  }
+}
+
+export async function listClusters({ eks }: Account): Promise<string[]> {
+  return (await allPages('eks:ListClusters', paginateListClusters({ client: eks }, {}))).flatMap(
+    ({ clusters = [] }) => clusters,
+  );
 }
 
 /** A bearer token is a presigned call to STS, which the cluster makes to learn who we are. Signing needs no network. */

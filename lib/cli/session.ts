@@ -1,13 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { type Entry, type Plan, planOf } from '../model/plan.ts';
 import { SECOND } from '../model/time.ts';
 import { Fleet } from '../observe/fleet.ts';
+import { Roster } from '../observe/roster.ts';
+import { failureEntry } from '../report/entries.ts';
 import type { Followup, Run } from '../run/run.ts';
 import { timeLimit } from '../run/time-limit.ts';
 import { takeWork } from '../run/work.ts';
 import { Journal } from './journal.ts';
+import type { CommonOptions } from './options.ts';
 import { progressLine } from './render.ts';
+import { selectedClusters } from './selection.ts';
 
 /** Bounds one round of calls, as a function's timeout does. */
 const ROUND_LIMIT = 120 * SECOND;
@@ -21,15 +26,23 @@ export class Session {
   readonly #journal = new Journal();
   #queue: Followup[] = [];
 
-  constructor(
-    private readonly config: Config,
+  private constructor(
+    public config: Config,
     private readonly apply: boolean,
   ) {}
 
+  /** A session over the clusters that the options select. Its configuration lists them all by name. */
+  static async open(options: CommonOptions, { apply }: { apply: boolean }): Promise<Session> {
+    const session = new Session(await loadConfig(options.config), apply);
+    const onError = (cluster: string, error: unknown): void => session.#report(failureEntry({ cluster }, error));
+    const clusters = await selectedClusters(session.run().roster, options.cluster, onError);
+    session.config = { ...session.config, clusters, selectors: [] };
+    return session;
+  }
+
   run(): Run {
-    const signal = timeLimit(ROUND_LIMIT);
     return {
-      clusters: this.config.clusters.map((cluster) => this.#fleet.open(cluster, signal)),
+      roster: new Roster(this.config, this.#fleet, timeLimit(ROUND_LIMIT)),
       apply: this.apply,
       now: Date.now,
       report: (entry) => this.#report(entry),

@@ -6,7 +6,7 @@ import { MIB, readText } from '../text/read.ts';
 import { explain, type KeyPath } from './problems.ts';
 import { type Config, configSchema } from './schema.ts';
 
-const MAX_BYTES = MIB;
+export const MAX_CONFIG_BYTES = MIB;
 
 export interface Problem {
   line: number;
@@ -31,7 +31,7 @@ export class ConfigError extends InputError {
 }
 
 export async function loadConfig(file: string): Promise<Config> {
-  return parseConfig(await readText(file, MAX_BYTES), file);
+  return parseConfig(await readText(file, MAX_CONFIG_BYTES), file);
 }
 
 /** Reads YAML or JSON, and throws a ConfigError with every problem in it. */

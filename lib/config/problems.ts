@@ -1,7 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
-import * as z from 'zod';
+import type * as z from 'zod';
 import { shorten } from '../text/printable.ts';
-import { fileSchema } from './schema.ts';
+import { jsonSchema } from './json-schema.ts';
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -73,12 +73,12 @@ function didYouMean(word: string, candidates: string[]): string | undefined {
 }
 
 function keysAt(path: KeyPath): string[] {
-  let schema: z.core.JSONSchema._JSONSchema | undefined = z.toJSONSchema(fileSchema, { io: 'input' });
+  let schema: z.core.JSONSchema._JSONSchema | undefined = jsonSchema();
   for (const key of path) {
     if (typeof schema !== 'object') break;
     const next: z.core.JSONSchema.JSONSchema['items'] =
       typeof key === 'number' ? schema.items : schema.properties?.[String(key)];
     schema = Array.isArray(next) ? undefined : next;
   }
-  return typeof schema === 'object' ? Object.keys(schema.properties ?? {}) : [];
+  return typeof schema === 'object' ? Object.keys(schema.properties ?? {}).filter((key) => key !== '$schema') : [];
 }

@@ -1,9 +1,17 @@
 import * as z from 'zod';
-import { budget, duration, matching } from './values.ts';
+import {
+  budget,
+  duration,
+  LOG_RETENTION_DAYS,
+  matching,
+  queueName,
+  queueNameOrArn,
+  region,
+  roleArn,
+} from './values.ts';
 
 const mode = z.enum(['observe', 'enforce']);
 const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);
-const queueName = matching(/^[\w-]{1,80}$/, 'up to 80 letters, digits, "-" and "_"');
 const name = z.string().min(1, { error: 'must not be empty' });
 
 const interruptions = z.strictObject({
@@ -36,49 +44,116 @@ const pool = z
       [autoScalingGroup, nodeGroup, karpenter].filter(Boolean).length === 1,
     {
       error: 'needs exactly one of autoScalingGroup, nodeGroup and karpenter',
-      when: ({ value }) => typeof value === 'object' && value !== null,
+      when: isMapping,
     },
   );
 
-const cluster = z.strictObject({
-  name: matching(/^[0-9A-Za-z][\w-]{0,99}$/, 'an EKS cluster name: up to 100 letters, digits, "-" and "_"'),
-  region: matching(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'an AWS region, such as eu-west-1').optional(),
-  roleArn: matching(
-    /^arn:aws[a-z-]*:iam::\d{12}:role\/[!-~]{1,576}$/,
-    'the ARN of a role, such as arn:aws:iam::123456789012:role/poolkeeper',
-  ).optional(),
-  mode: mode.optional(),
-  interruptions: z
-    .preprocess((value) => (typeof value === 'boolean' ? { enabled: value } : value), interruptions)
-    .prefault({}),
-  pools: distinctBy(z.array(pool), z.object({ name }), (item) => item.name).default([]),
+const groupNames = z.array(matching(/^[^:${}*?]{1,255}$/, 'the name of an Auto Scaling group')).default([]);
+const provision = z.strictObject({
+  accessEntry: z.boolean().default(false),
+  terminateHooks: groupNames,
+  launchHooks: groupNames,
 });
 
-const identity = z.object({ name, region: z.string().optional(), roleArn: z.string().optional() });
+const tags = z.record(z.string(), z.string());
+
+const cluster = z
+  .strictObject({
+    name: matching(
+      /^[0-9A-Za-z][\w-]{0,99}$/,
+      'an EKS cluster name: up to 100 letters, digits, "-" and "_"',
+    ).optional(),
+    selector: tags.refine((given) => Object.keys(given).length > 0, { error: 'must name at least one tag' }).optional(),
+    region: region.optional(),
+    roleArn: roleArn.optional(),
+    mode: mode.optional(),
+    interruptions: z
+      .preprocess(
+        (value: boolean | z.input<typeof interruptions>) => (typeof value === 'boolean' ? { enabled: value } : value),
+        interruptions,
+      )
+      .prefault({}),
+    pools: distinctBy(z.array(pool), z.object({ name }), (item) => item.name).default([]),
+    provision: provision.optional(),
+  })
+  .refine((each) => (each.name === undefined) !== (each.selector === undefined), {
+    error: 'needs exactly one of name and selector',
+    when: isMapping,
+  })
+  .refine(({ selector, provision }) => !(selector && provision), {
+    error: "needs the cluster's name, which a selector does not give before deployment",
+    path: ['provision'],
+    when: isMapping,
+  });
+
+const identity = z.object({
+  name: name.optional(),
+  selector: tags.optional(),
+  region: z.string().optional(),
+  roleArn: z.string().optional(),
+});
+
+const ids = z
+  .array(matching(/^[\w-]{1,64}$/, 'an id, such as subnet-0abc or sg-0abc'))
+  .min(1, { error: 'must not be empty' });
+const deployment = z.strictObject({
+  logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
+  vpc: z.strictObject({ subnetIds: ids, securityGroupIds: ids }).optional(),
+  operatorRoleArns: z.array(roleArn).default([]),
+});
+
+const queues = z.strictObject({
+  interruption: queueNameOrArn.optional(),
+  work: queueName.optional(),
+  deadLetter: queueName.optional(),
+});
 
 /** The file as it is written. */
 export const fileSchema = z.strictObject({
+  $schema: z.string().optional(),
   version: z.literal(1),
   name: matching(
     /^[a-z][a-z0-9-]{0,31}$/,
     'up to 32 lower-case letters, digits and "-", starting with a letter',
   ).default('poolkeeper'),
   mode: mode.default('observe'),
-  queues: z
-    .strictObject({ interruption: queueName.optional(), work: queueName.optional(), deadLetter: queueName.optional() })
-    .default({}),
-  clusters: distinctBy(z.array(cluster).min(1, { error: 'must list at least one cluster' }), identity, clusterId),
+  queues: queues.default({}),
+  deployment: deployment.prefault({}),
+  clusters: distinctBy(
+    z.array(cluster).min(1, { error: 'must list at least one cluster' }),
+    identity.refine((each) => each.name ?? each.selector),
+    clusterId,
+  ),
 });
 
-export const configSchema = fileSchema.transform((file) => ({
-  ...file,
-  clusters: file.clusters.map((each) => ({ ...each, id: clusterId(each), mode: each.mode ?? file.mode })),
-}));
+export const configSchema = fileSchema.transform(({ clusters, ...file }) => {
+  const entries = clusters.map((each) => ({ ...each, id: clusterId(each), mode: each.mode ?? file.mode }));
+  return {
+    ...file,
+    clusters: entries.flatMap(({ name, selector: _, ...settings }) =>
+      name === undefined ? [] : [{ ...settings, name }],
+    ),
+    selectors: entries.flatMap(({ name: _, selector, ...settings }) => (selector ? [{ ...settings, selector }] : [])),
+  };
+});
 
+export type ConfigFile = z.input<typeof fileSchema>;
 export type Config = z.output<typeof configSchema>;
-export type ClusterConfig = Config['clusters'][number];
+export type ClusterConfig = Config['clusters'][number] & { selectedBy?: string };
+/** Settings for whichever clusters of one account and region carry all of some tags. */
+export type Selector = Config['selectors'][number];
+/** What a cluster and a selector have in common. */
+export type ClusterSettings = Omit<ClusterConfig, 'name'> & { name?: string };
 export type Interruptions = ClusterConfig['interruptions'];
 export type Policy = z.output<typeof policy>;
+
+export function allSettings({ clusters, selectors }: Config): ClusterSettings[] {
+  return [...clusters, ...selectors];
+}
+
+export function selectedCluster({ selector: _, ...settings }: Selector, name: string): ClusterConfig {
+  return { ...settings, name, id: clusterId({ ...settings, name }), selectedBy: settings.id };
+}
 
 export function accountOf({ roleArn }: { roleArn?: string | undefined }): string | undefined {
   return roleArn?.split(':')[4];
@@ -86,10 +161,16 @@ export function accountOf({ roleArn }: { roleArn?: string | undefined }): string
 
 /** The name, qualified by as much as the file says, so that namesakes in other accounts and regions stay apart. */
 function clusterId(each: z.output<typeof identity>): string {
-  return [accountOf(each), each.region, each.name].filter(Boolean).join('/');
+  const selected = Object.entries(each.selector ?? {}).map(([key, value]) => `${key}=${value}`);
+  return [accountOf(each), each.region, each.name ?? `[${selected.sort().join()}]`].filter(Boolean).join('/');
 }
 
-/** Refuses repeats, also while other things are wrong with the list, so that one run shows every problem. */
+/** Lets a rule about several keys run while other keys are wrong, so that one run shows every problem. */
+function isMapping({ value }: { value: unknown }): boolean {
+  return typeof value === 'object' && value !== null;
+}
+
+/** Refuses repeats, also while other things are wrong with the list. */
 function distinctBy<List extends z.ZodArray, Key>(list: List, key: z.ZodType<Key>, idOf: (key: Key) => string): List {
   return list.superRefine(
     (items, context) => {

@@ -28,3 +28,21 @@ export const budget = z
 export function matching(pattern: RegExp, rule: string): z.ZodString {
   return z.string().regex(pattern, { error: `must be ${rule}` });
 }
+
+const QUEUE_RULE = 'up to 80 letters, digits, "-" and "_" (FIFO queues cannot delay a message, and are not supported)';
+export const queueName = matching(/^[\w-]{1,80}$/, QUEUE_RULE);
+export const queueNameOrArn = matching(
+  /^(arn:aws[a-z-]*:sqs:[a-z0-9-]+:\d{12}:)?[\w-]{1,80}$/,
+  `${QUEUE_RULE}, or the ARN of such a queue`,
+);
+
+export const region = matching(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'an AWS region, such as eu-west-1');
+export const roleArn = matching(
+  /^arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@-]+\/){0,10}[\w+=,.@-]{1,64}$/,
+  'the ARN of a role, such as arn:aws:iam::123456789012:role/poolkeeper',
+);
+
+/** The periods that CloudWatch Logs offers. */
+export const LOG_RETENTION_DAYS = [
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+] as const;

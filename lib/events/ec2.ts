@@ -4,7 +4,7 @@ import { MINUTE } from '../model/time.ts';
 import { eventTime, instanceId, type Parser } from './fields.ts';
 
 const WARNING_PERIOD = 2 * MINUTE;
-const DOWN_STATES = new Set(['stopping', 'stopped', 'shutting-down', 'terminated']);
+export const DOWN_STATES = new Set(['stopping', 'stopped', 'shutting-down', 'terminated']);
 
 const aboutInstance = z.object({ 'instance-id': instanceId });
 const spotWarning = aboutInstance.extend({ 'instance-action': z.string().optional() });

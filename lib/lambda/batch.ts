@@ -5,10 +5,8 @@ import { failureEntry } from '../report/entries.ts';
 import type { Failures } from '../run/run.ts';
 import { printable, shorten } from '../text/printable.ts';
 import type { Invocation } from './invocation.ts';
+import { MAX_DELIVERIES, secondsBeforeRetry } from './retries.ts';
 
-/** A message that still fails on this delivery, some three minutes in, is given up with its cause. */
-export const MAX_DELIVERIES = 20;
-const MAX_RETRY_SECONDS = 10;
 const MAX_ATTRIBUTES = 10;
 
 export interface BatchHandler<Item> {
@@ -53,11 +51,7 @@ async function settleFailure({ queues, report }: Invocation, record: SQSRecord, 
   const delivery = deliveryOf(record);
   try {
     if (passing.length > 0 && delivery < MAX_DELIVERIES) {
-      await queues.redeliver(
-        record.eventSourceARN,
-        record.receiptHandle,
-        Math.min(2 ** (delivery - 1), MAX_RETRY_SECONDS),
-      );
+      await queues.redeliver(record.eventSourceARN, record.receiptHandle, secondsBeforeRetry(delivery));
       return false;
     }
     const detail = printable(shorten(messageOf(passing[0] ?? errors[0]), 1000));

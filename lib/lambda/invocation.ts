@@ -26,7 +26,7 @@ export function withInvocation(): MiddlewareObj<unknown, unknown, Error, Invocat
   const logger = new Logger({ serviceName: 'poolkeeper' });
   const deployment = new Cached(loadDeployment);
   const finish = ({ invocation }: Partial<InvocationContext>): void => {
-    if (invocation) publishMetrics(invocation.config.name, invocation.entries);
+    if (invocation) publishMetrics(invocation.name, invocation.entries);
   };
   return {
     before: async ({ context }) => {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { allSettings } from '../config/schema.ts';
 import { noticesIn, sourcesIn } from '../events/sources.ts';
 import { parseAs } from '../model/errors.ts';
 import { type Plan, planOf } from '../model/plan.ts';
@@ -16,5 +17,5 @@ export async function replayEvents(payload: unknown, { invocation }: InvocationC
     : { events: payload, apply: false };
   const run = runOf(invocation, { apply });
   await takeNotices(run, noticesIn(sourcesIn(events, 'events'), run.now(), run.report));
-  return planOf(invocation.entries, invocation.config.clusters);
+  return planOf(invocation.entries, allSettings(invocation.config));
 }

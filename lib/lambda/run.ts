@@ -1,5 +1,6 @@
 import { encodeWork } from '../model/work.ts';
 import { Fleet } from '../observe/fleet.ts';
+import { Roster } from '../observe/roster.ts';
 import type { Run } from '../run/run.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -8,7 +9,7 @@ const fleet = new Fleet();
 /** A run whose later work goes to the work queue. */
 export function runOf({ config, queues, signal, report }: Invocation, { apply }: { apply: boolean }): Run {
   return {
-    clusters: config.clusters.map((cluster) => fleet.open(cluster, signal)),
+    roster: new Roster(config, fleet, signal),
     apply,
     now: Date.now,
     report,

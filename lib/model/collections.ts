@@ -18,3 +18,10 @@ export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
 export function distinct<Item>(items: Iterable<Item | undefined>): Item[] {
   return [...new Set(items)].filter((item) => item !== undefined);
 }
+
+/** The value under a key, which is made and stored if there is none yet. */
+export function remember<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = map.get(key) ?? make();
+  map.set(key, value);
+  return value;
+}

@@ -13,6 +13,8 @@ import { instant } from './time.ts';
 const snapshotSchema = z.object({
   version: z.literal(1),
   cluster: z.string(),
+  /** The selector that covered the cluster, which cannot be worked out offline. */
+  selectedBy: z.string().optional(),
   takenAt: instant,
   nodes: z.array(nodeSchema),
   pods: z.array(podSchema),

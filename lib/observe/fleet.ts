@@ -1,8 +1,13 @@
 import { type Account, type Aws, openAccount } from '../aws/account.ts';
-import { describeCluster, signToken } from '../aws/eks.ts';
-import type { ClusterConfig } from '../config/schema.ts';
+import { clusterTags, describeCluster, signToken } from '../aws/eks.ts';
+import type { ClusterConfig, ClusterSettings } from '../config/schema.ts';
 import { Kube } from '../kube/client.ts';
 import { Connection } from '../kube/connection.ts';
+import { Cached } from '../model/cached.ts';
+import { remember } from '../model/collections.ts';
+import { MINUTE } from '../model/time.ts';
+
+const TAGS_LIFETIME = 5 * MINUTE;
 
 /** A cluster and its AWS account, for as long as one invocation may use them. */
 export interface Cluster {
@@ -11,8 +16,10 @@ export interface Cluster {
   kube: Kube;
 }
 
+type Location = Pick<ClusterSettings, 'region' | 'roleArn'>;
+
 /** Clusters with the same key are reached with the same AWS clients. */
-export function accountKey({ region, roleArn }: ClusterConfig): string {
+export function accountKey({ region, roleArn }: Location): string {
   return `${region} ${roleArn}`;
 }
 
@@ -20,17 +27,40 @@ export function accountKey({ region, roleArn }: ClusterConfig): string {
 export class Fleet {
   readonly #accounts = new Map<string, Account>();
   readonly #connections = new Map<string, Connection>();
+  readonly #tags = new Map<string, Cached<{ tags: Record<string, string>; expiresAt: number }>>();
+
+  aws(location: Location, signal: AbortSignal): Aws {
+    return { ...this.#account(location), options: { abortSignal: signal } };
+  }
 
   open(config: ClusterConfig, signal: AbortSignal): Cluster {
-    const account = this.#accounts.get(accountKey(config)) ?? openAccount(config);
-    this.#accounts.set(accountKey(config), account);
-    const connection =
-      this.#connections.get(config.id) ??
+    const account = this.#account(config);
+    const connect = (): Connection =>
       new Connection({
         server: () => describeCluster(account, config.name),
         token: (now) => signToken(account, config.name, now),
       });
-    this.#connections.set(config.id, connection);
-    return { config, aws: { ...account, options: { abortSignal: signal } }, kube: new Kube(connection, signal) };
+    const connection = remember(this.#connections, `${accountKey(config)} ${config.name}`, connect);
+    return { config, aws: this.aws(config, signal), kube: new Kube(connection, signal) };
+  }
+
+  async tagsOf(location: Location, cluster: string): Promise<Record<string, string>> {
+    const cached = remember(
+      this.#tags,
+      `${accountKey(location)} ${cluster}`,
+      () =>
+        new Cached(
+          async () => ({
+            tags: await clusterTags(this.#account(location), cluster),
+            expiresAt: Date.now() + TAGS_LIFETIME,
+          }),
+          ({ expiresAt }) => Date.now() < expiresAt,
+        ),
+    );
+    return (await cached.get()).tags;
+  }
+
+  #account(location: Location): Account {
+    return remember(this.#accounts, accountKey(location), () => openAccount(location));
   }
 }

@@ -57,5 +57,13 @@ async function complete(
   ]);
   const missing = named.filter((name) => !known.groups.some((group) => group.name === name));
   const [more, volumes] = await Promise.all([describeGroups(aws, missing), observeVolumes(kube, known.pods)]);
-  return { version: 1, cluster: config.id, takenAt, ...known, groups: [...known.groups, ...more], volumes };
+  return {
+    version: 1,
+    cluster: config.id,
+    selectedBy: config.selectedBy,
+    takenAt,
+    ...known,
+    groups: [...known.groups, ...more],
+    volumes,
+  };
 }

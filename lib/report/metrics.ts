@@ -2,10 +2,9 @@ import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { groupBy } from '../model/collections.ts';
 import type { Entry } from '../model/plan.ts';
 import type { Reason } from '../model/reason.ts';
+import { METRIC_NAMESPACE, type MetricName } from './metric-names.ts';
 
-const NAMESPACE = 'Poolkeeper';
-
-const DONE: Partial<Record<Entry['action'], string>> = {
+const DONE: Partial<Record<Entry['action'], MetricName>> = {
   notify: 'NoticesReported',
   cordon: 'NodesCordoned',
   uncordon: 'NodesUncordoned',
@@ -30,7 +29,7 @@ const SKIPPED: ReadonlySet<Reason> = new Set([
   'test-notification',
 ]);
 
-function metricOf({ action, status, reason }: Entry): string | undefined {
+function metricOf({ action, status, reason }: Entry): MetricName | undefined {
   if (action === 'dead-letter') return 'DeadLetters';
   if (status === 'failed') return 'Failures';
   if (status === 'blocked') return 'EvictionsBlocked';
@@ -39,22 +38,24 @@ function metricOf({ action, status, reason }: Entry): string | undefined {
   return SKIPPED.has(reason) ? 'EventsSkipped' : undefined;
 }
 
-/** Writes the invocation's counts to the log in CloudWatch's embedded format, which costs no call. */
+/**
+ * Writes the invocation's counts to the log in CloudWatch's embedded format, which costs no call. They go in total
+ * too, because an alarm cannot add up across dimensions.
+ */
 export function publishMetrics(deployment: string, entries: Entry[]): void {
+  const counted = entries.filter(metricOf);
   const dimensionsOf = ({ cluster = 'none', pool = 'none', reason }: Entry): Record<string, string> => ({
     Cluster: cluster,
     Pool: pool,
     Reason: reason,
   });
-  for (const alike of groupBy(entries.filter(metricOf), (entry) => JSON.stringify(dimensionsOf(entry))).values()) {
-    const metrics = new Metrics({
-      namespace: NAMESPACE,
-      serviceName: deployment,
-      defaultDimensions: alike[0] && dimensionsOf(alike[0]),
-    });
-    for (const [name, counted] of groupBy(alike, metricOf)) {
-      if (name) metrics.addMetric(name, MetricUnit.Count, counted.length);
-    }
+  const publish = (alike: Entry[], defaultDimensions?: Record<string, string>): void => {
+    const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: deployment, defaultDimensions });
+    for (const [name, same] of groupBy(alike, metricOf))
+      if (name) metrics.addMetric(name, MetricUnit.Count, same.length);
     metrics.publishStoredMetrics();
-  }
+  };
+  for (const alike of groupBy(counted, (entry) => JSON.stringify(dimensionsOf(entry))).values())
+    publish(alike, alike.map(dimensionsOf)[0]);
+  if (counted.length > 0) publish(counted);
 }

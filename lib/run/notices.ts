@@ -1,12 +1,12 @@
+import pMap from 'p-map';
 import { regionOf } from '../aws/account.ts';
 import { describeInstances } from '../aws/ec2.ts';
-import { accountOf } from '../config/schema.ts';
 import type { Arrival } from '../decide/drain/intake.ts';
 import { distinct, groupBy } from '../model/collections.ts';
-import type { Instance } from '../model/instance.ts';
 import type { Notice } from '../model/notice.ts';
 import { entryFor, hold } from '../model/plan.ts';
-import { accountKey, type Cluster } from '../observe/fleet.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import type { Place } from '../observe/roster.ts';
 import { failureEntry } from '../report/entries.ts';
 import { takeArrivals } from './intake.ts';
 import type { Failures, Run } from './run.ts';
@@ -15,62 +15,66 @@ import type { Failures, Run } from './run.ts';
  * Finds the cluster of each notice by its instance's tags, and hands it over. Each account goes at its own pace,
  * so one that is slow or down holds up no other.
  */
-export async function takeNotices(run: Run, notices: Notice[], candidates = run.clusters): Promise<Failures<Notice>> {
+export async function takeNotices(
+  run: Run,
+  notices: Notice[],
+  places = run.roster.places(),
+): Promise<Failures<Notice>> {
   const failures: Failures<Notice> = new Map();
-  const unasked: Failures<Notice> = new Map();
+  const unanswered: Failures<Notice> = new Map();
   const found = new Set<Notice>();
 
-  const takeInAccount = async (clusters: Cluster[]): Promise<void> => {
-    const [account] = clusters;
-    if (!account) return;
-    let asked = notices.filter((notice) => isInAccount(notice, account));
-    let instances: Instance[];
-    try {
-      const region = await regionOf(account.aws);
-      asked = asked.filter((notice) => (notice.region ?? region) === region);
-      instances = await describeInstances(account.aws, distinct(asked.map(({ instanceId }) => instanceId)));
-    } catch (error) {
-      for (const notice of asked) unasked.set(notice, error);
-      return;
-    }
-    const arrivals = instances.map(
-      (instance): Arrival => ({ instance, notices: asked.filter(({ instanceId }) => instanceId === instance.id) }),
-    );
-    const byCluster = [...groupBy(arrivals, ({ instance }) => clusterOf(instance, clusters))];
-    await Promise.all(
-      byCluster.map(async ([cluster, own]) => {
-        if (!cluster) return;
-        for (const notice of own.flatMap((arrival) => arrival.notices)) found.add(notice);
-        for (const [arrival, error] of await takeArrivals(run, cluster, own)) {
+  const takeInPlace = async (place: Place): Promise<void> => {
+    const located = await locate(place, notices, unanswered);
+    await pMap(
+      groupBy(located, ({ cluster }) => cluster),
+      async ([cluster, arrivals]) => {
+        for (const notice of arrivals.flatMap((arrival) => arrival.notices)) found.add(notice);
+        for (const [arrival, error] of await takeArrivals(run, cluster, arrivals)) {
           for (const notice of arrival.notices) failures.set(notice, error);
         }
-      }),
+      },
     );
   };
-  await Promise.all([...groupBy(candidates, ({ config }) => accountKey(config)).values()].map(takeInAccount));
+  await pMap(places, takeInPlace);
 
   for (const notice of notices.filter((each) => !found.has(each))) {
     const subject = { instanceId: notice.instanceId, eventId: notice.eventId };
     // An account that could not be asked has not said no.
-    if (unasked.has(notice)) failures.set(notice, unasked.get(notice));
-    run.report(
-      unasked.has(notice)
-        ? failureEntry(subject, unasked.get(notice))
-        : entryFor(subject, hold('not-our-instance'), 'held'),
-    );
+    if (unanswered.has(notice)) {
+      failures.set(notice, unanswered.get(notice));
+      run.report(failureEntry(subject, unanswered.get(notice)));
+    } else {
+      run.report(entryFor(subject, hold('not-our-instance'), 'held'));
+    }
   }
   return failures;
 }
 
-function isInAccount({ account }: Notice, { config }: Cluster): boolean {
-  const configured = accountOf(config);
-  return !account || !configured || account === configured;
-}
-
-/** By its tags or, failing those, by a pool that lists its group. */
-function clusterOf(instance: Instance, clusters: Cluster[]): Cluster | undefined {
-  if (instance.clusters.length > 0) return clusters.find(({ config }) => instance.clusters.includes(config.name));
-  return clusters.find(({ config }) =>
-    config.pools.some((pool) => instance.group && pool.autoScalingGroup === instance.group),
-  );
+/** The notices that are about this place's clusters. Those of which that cannot be told are added to `unanswered`. */
+async function locate(
+  place: Place,
+  notices: Notice[],
+  unanswered: Failures<Notice>,
+): Promise<(Arrival & { cluster: Cluster })[]> {
+  const giveUp = (own: Notice[], error: unknown): [] => {
+    for (const notice of own) unanswered.set(notice, error);
+    return [];
+  };
+  let asked = notices.filter(({ account }) => !account || !place.account || account === place.account);
+  try {
+    const region = await regionOf(place.aws);
+    asked = asked.filter((notice) => (notice.region ?? region) === region);
+    const instances = await describeInstances(place.aws, distinct(asked.map(({ instanceId }) => instanceId)));
+    const located = await pMap(instances, (instance) => {
+      const own = asked.filter(({ instanceId }) => instanceId === instance.id);
+      return place.clusterOf(instance).then(
+        (cluster) => (cluster ? [{ cluster, instance, notices: own }] : []),
+        (error: unknown) => giveUp(own, error),
+      );
+    });
+    return located.flat();
+  } catch (error) {
+    return giveUp(asked, error);
+  }
 }

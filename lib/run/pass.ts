@@ -12,6 +12,7 @@ import { InputError } from '../model/errors.ts';
 import type { Node } from '../model/node.ts';
 import { entryFor } from '../model/plan.ts';
 import type { Cluster } from '../observe/fleet.ts';
+import { placeOf } from '../observe/roster.ts';
 import { observeGroups, snapshotAround } from '../observe/snapshot.ts';
 import { failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
@@ -31,7 +32,7 @@ export async function takePass(run: Run, cluster: Cluster, scope: Scope): Promis
     const { interruptions } = cluster.config;
     if (!interruptions.enabled || interruptions.lifecycleHooks.length === 0) return;
     const missed = missedHooks(await observeGroups(cluster), marked, interruptions, run.now());
-    await takeNotices(run, missed, [cluster]);
+    await takeNotices(run, missed, [placeOf(cluster)]);
   } catch (error) {
     reportFailure(error);
   }
@@ -39,7 +40,7 @@ export async function takePass(run: Run, cluster: Cluster, scope: Scope): Promis
 
 /** A pass that an operator asked for: over every cluster, and every drain in it. */
 export async function takePasses(run: Run): Promise<void> {
-  await pMap(run.clusters, (cluster) => takePass(run, cluster, 'all'), { concurrency: 10 });
+  await pMap(run.roster.named(), (cluster) => takePass(run, cluster, 'all'), { concurrency: 10 });
 }
 
 async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {

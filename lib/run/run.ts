@@ -2,6 +2,7 @@ import type { Node } from '../model/node.ts';
 import type { Entry, Outcome, Subject } from '../model/plan.ts';
 import type { Work } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
+import type { Roster } from '../observe/roster.ts';
 import { entryOfOutcome, failureEntry } from '../report/entries.ts';
 import { publishNodeEvents } from '../report/node-events.ts';
 
@@ -17,7 +18,7 @@ export interface Followup {
 
 /** One invocation of a function or of the CLI. They differ only in where reports and later work go. */
 export interface Run {
-  clusters: Cluster[];
+  roster: Roster;
   /** False for a preview. Observe mode holds writes back whatever this says. */
   apply: boolean;
   now(): number;

@@ -1,7 +1,11 @@
+import pMap from 'p-map';
+import type { Selector } from '../config/schema.ts';
 import { groupBy } from '../model/collections.ts';
 import { entryFor, hold } from '../model/plan.ts';
 import { PASS_INTERVAL, type Work } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
+import { placeOf } from '../observe/roster.ts';
+import { failureEntry } from '../report/entries.ts';
 import { takeNotices } from './notices.ts';
 import { takePass } from './pass.ts';
 import type { Failures, Run } from './run.ts';
@@ -15,19 +19,27 @@ export interface Delivery {
 
 /** Does a batch of queued work. Clusters go side by side, and in each the drains come before the pass. */
 export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failures<Delivery>> {
-  const results = await Promise.all(
-    [...groupBy(deliveries, ({ work }) => work.cluster)].map(([id, own]) => {
-      const cluster = run.clusters.find(({ config }) => config.id === id);
-      if (cluster) return takeClusterWork(run, cluster, own);
-      run.report(entryFor({ cluster: id }, hold('cluster-not-configured'), 'held'));
-      return new Map<Delivery, unknown>();
-    }),
+  const failures: Failures<Delivery> = new Map();
+  await pMap(
+    groupBy(deliveries, ({ work }) => work.cluster),
+    async ([id, own]) => {
+      try {
+        const selector = run.roster.selectors.find((each) => each.id === id);
+        if (selector) return wantsPass(run, id, own) ? await queuePasses(run, selector) : undefined;
+        const cluster = await run.roster.find(id);
+        if (!cluster) return run.report(entryFor({ cluster: id }, hold('cluster-not-configured'), 'held'));
+        for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
+        if (wantsPass(run, id, own)) await takePass(run, cluster, 'overdue');
+      } catch (error) {
+        run.report(failureEntry({ cluster: id }, error));
+        for (const delivery of own.filter(({ work }) => work.type !== 'pass')) failures.set(delivery, error);
+      }
+    },
   );
-  return new Map(results.flatMap((failures) => [...failures]));
+  return failures;
 }
 
-async function takeClusterWork(run: Run, cluster: Cluster, deliveries: Delivery[]): Promise<Failures<Delivery>> {
-  const failures: Failures<Delivery> = new Map();
+async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[]): Promise<[Delivery, unknown][]> {
   const steps = deliveries.flatMap((delivery) => {
     const { work, repeated } = delivery;
     return work.type === 'step' ? [{ work, repeated, delivery }] : [];
@@ -35,22 +47,34 @@ async function takeClusterWork(run: Run, cluster: Cluster, deliveries: Delivery[
   const waiting = deliveries.flatMap((delivery) =>
     delivery.work.type === 'notice' ? [{ notice: delivery.work.notice, delivery }] : [],
   );
+  const notices = waiting.map(({ notice }) => notice);
   const [failedSteps, failedNotices] = await Promise.all([
     takeSteps(run, cluster, steps),
-    takeNotices(
-      run,
-      waiting.map(({ notice }) => notice),
-      [cluster],
-    ),
+    takeNotices(run, notices, [placeOf(cluster)]),
   ]);
-  for (const [{ delivery }, error] of failedSteps) failures.set(delivery, error);
-  for (const { notice, delivery } of waiting) {
-    if (failedNotices.has(notice)) failures.set(delivery, failedNotices.get(notice));
-  }
+  return [
+    ...[...failedSteps].map(([{ delivery }, error]): [Delivery, unknown] => [delivery, error]),
+    ...waiting
+      .filter(({ notice }) => failedNotices.has(notice))
+      .map(({ notice, delivery }): [Delivery, unknown] => [delivery, failedNotices.get(notice)]),
+  ];
+}
 
-  const passTimes = deliveries.flatMap(({ work }) => (work.type === 'pass' ? work.time : []));
-  if (passTimes.some((time) => run.now() - time <= PASS_INTERVAL)) await takePass(run, cluster, 'overdue');
-  else if (passTimes.length > 0)
-    run.report(entryFor({ cluster: cluster.config.id }, hold('stale-work', 'a pass'), 'held'));
-  return failures;
+/** Several passes in a batch make one, and one that is older than its interval makes none. */
+function wantsPass(run: Run, cluster: string, deliveries: Delivery[]): boolean {
+  const times = deliveries.flatMap(({ work }) => (work.type === 'pass' ? work.time : []));
+  const wanted = times.some((time) => run.now() - time <= PASS_INTERVAL);
+  if (!wanted && times.length > 0) run.report(entryFor({ cluster }, hold('stale-work', 'a pass'), 'held'));
+  return wanted;
+}
+
+/** A selector's pass gives each of its clusters a pass of its own. */
+async function queuePasses(run: Run, selector: Selector): Promise<void> {
+  const clusters = await run.roster.selectedBy(selector, (error) =>
+    run.report(failureEntry({ cluster: selector.id }, error)),
+  );
+  const time = run.now();
+  const queue = ({ config }: Cluster): Promise<void> =>
+    run.schedule({ work: { version: 1, type: 'pass', cluster: config.id, time }, due: time, kind: 'next' });
+  await pMap(clusters, queue, { concurrency: 10, stopOnError: false });
 }

@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { InputError, messageOf } from '../model/errors.ts';
 import { decodeText } from './decode.ts';
 
@@ -18,12 +18,30 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
     for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
       const bytes = Buffer.from(chunk);
       size += bytes.length;
-      if (size > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes / MIB} MiB`);
+      checkSize(size, maxBytes);
       chunks.push(bytes);
     }
   } catch (error) {
-    const code = error instanceof Error && 'code' in error ? String(error.code) : '';
-    throw new InputError(`Cannot read ${path}: ${PLAIN_CAUSES[code] ?? messageOf(error)}.`);
+    throw unreadable(path, error);
   }
   return decodeText(Buffer.concat(chunks));
+}
+
+/** For a construct, which cannot wait. */
+export function readTextSync(path: string, maxBytes: number): string {
+  try {
+    checkSize(statSync(path).size, maxBytes);
+    return decodeText(readFileSync(path));
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+function checkSize(size: number, maxBytes: number): void {
+  if (size > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes / MIB} MiB`);
+}
+
+function unreadable(path: string, error: unknown): InputError {
+  const code = error instanceof Error && 'code' in error ? String(error.code) : '';
+  return new InputError(`Cannot read ${path}: ${PLAIN_CAUSES[code] ?? messageOf(error)}.`);
 }

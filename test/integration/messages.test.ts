@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { MAX_DELIVERIES } from '../../lib/lambda/batch.ts';
+import { MAX_DELIVERIES } from '../../lib/lambda/retries.ts';
 import { rebalanceRecommendation, spotWarning, viaSns } from '../sandbox/aws/events.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { until } from '../sandbox/until.ts';
@@ -70,6 +70,7 @@ describe.concurrent('a message', () => {
     expect(deployment.pollers.interruption.deliveries.filter(({ acknowledged }) => acknowledged)).toHaveLength(6);
     const counts = deployment.metrics().map(({ Reason, EventsSkipped }) => [Reason, EventsSkipped]);
     expect(Object.fromEntries(counts)).toEqual({ 'not-our-instance': 3, 'test-notification': 2, 'policy-ignore': 1 });
+    expect(deployment.totals()).toMatchObject([{ service: 'poolkeeper', EventsSkipped: 6 }]);
     expect(cluster.kube.writes()).toEqual([]);
     expect(await deployment.peek(deployment.queues.deadLetter)).toEqual([]);
   });

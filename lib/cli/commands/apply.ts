@@ -1,14 +1,14 @@
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
 import { takePasses } from '../../run/pass.ts';
-import { commonOptions, selectedConfig } from '../options.ts';
+import { commonOptions } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { Session } from '../session.ts';
 
 export const applyOptions = commonOptions.extend({ timeout: duration });
 
 export async function apply(options: z.output<typeof applyOptions>): Promise<number> {
-  const session = new Session(await selectedConfig(options), true);
+  const session = await Session.open(options, { apply: true });
   await takePasses(session.run());
   await session.follow(options.timeout);
   return printPlan(session.plan(), options);

@@ -2,19 +2,19 @@ import * as z from 'zod';
 import { previewPass } from '../../decide/drain/preview.ts';
 import { planOf } from '../../model/plan.ts';
 import { takePasses } from '../../run/pass.ts';
-import { commonOptions, loadSnapshot, selectedConfig } from '../options.ts';
+import { commonOptions } from '../options.ts';
 import { printPlan } from '../output.ts';
+import { loadSnapshot } from '../selection.ts';
 import { Session } from '../session.ts';
 
 export const planOptions = commonOptions.extend({ snapshot: z.string().optional() });
 
 export async function plan(options: z.output<typeof planOptions>): Promise<number> {
-  const config = await selectedConfig(options);
   if (options.snapshot !== undefined) {
-    const { snapshot, cluster } = await loadSnapshot(options.snapshot, config);
+    const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
     return printPlan(planOf(previewPass(snapshot, cluster, snapshot.takenAt), [cluster]), options);
   }
-  const session = new Session(config, false);
+  const session = await Session.open(options, { apply: false });
   await takePasses(session.run());
   return printPlan(session.plan(), options);
 }

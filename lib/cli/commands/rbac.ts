@@ -1,10 +1,13 @@
 import { stringify } from 'yaml';
 import { rbacManifests } from '../../../infra/rbac.ts';
-import { type CommonOptions, selectedConfig } from '../options.ts';
+import { loadConfig } from '../../config/load.ts';
+import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
+import { selectedSettings } from '../selection.ts';
 
 export async function rbac(options: CommonOptions): Promise<number> {
-  const { name, clusters } = await selectedConfig(options);
+  const config = await loadConfig(options.config);
+  const [name, clusters] = [config.name, selectedSettings(config, options.cluster)];
   const items = rbacManifests(name, clusters);
   if (options.output === 'json') printJson({ apiVersion: 'v1', kind: 'List', items });
   else process.stdout.write(items.map((item) => stringify(item)).join('---\n'));

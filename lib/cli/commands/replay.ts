@@ -7,8 +7,8 @@ import type { Notice } from '../../model/notice.ts';
 import { type Entry, planOf } from '../../model/plan.ts';
 import { takeNotices } from '../../run/notices.ts';
 import { MIB, readText } from '../../text/read.ts';
-import { loadSnapshot, selectedConfig } from '../options.ts';
 import { printPlan } from '../output.ts';
+import { loadSnapshot } from '../selection.ts';
 import { Session } from '../session.ts';
 import { planOptions } from './plan.ts';
 
@@ -17,9 +17,8 @@ const MAX_FILE_BYTES = 16 * MIB;
 export const replayOptions = planOptions.extend({ apply: z.boolean().default(false), timeout: duration });
 
 export async function replay(options: z.output<typeof replayOptions>, files: string[]): Promise<number> {
-  const config = await selectedConfig(options);
   if (options.snapshot !== undefined) {
-    const { snapshot, cluster } = await loadSnapshot(options.snapshot, config);
+    const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
     const entries: Entry[] = [];
     const notices = await readNotices(files, snapshot.takenAt, (entry) => entries.push(entry));
     // The clock plays no part, so the same files always give the same plan.
@@ -27,7 +26,7 @@ export async function replay(options: z.output<typeof replayOptions>, files: str
     return printPlan(planOf([...entries, ...previewNotices(snapshot, notices, cluster, now)], [cluster]), options);
   }
 
-  const session = new Session(config, options.apply);
+  const session = await Session.open(options, options);
   const notices = await readNotices(files, Date.now(), session.run().report);
   await takeNotices(session.run(), notices);
   await session.follow(options.timeout);

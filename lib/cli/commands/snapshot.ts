@@ -4,18 +4,20 @@ import { InputError } from '../../model/errors.ts';
 import { encodeSnapshot } from '../../model/snapshot.ts';
 import { snapshotCluster } from '../../observe/snapshot.ts';
 import { printable } from '../../text/printable.ts';
-import { commonOptions, selectedConfig } from '../options.ts';
+import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { Session } from '../session.ts';
 
 export const snapshotOptions = commonOptions.extend({ out: z.string() });
 
 export async function snapshot(options: z.output<typeof snapshotOptions>): Promise<number> {
-  const config = await selectedConfig(options);
-  const [cluster, ...others] = new Session(config, false).run().clusters;
+  const session = await Session.open(options, { apply: false });
+  const [failure] = session.plan().entries;
+  if (failure) throw new Error(failure.detail);
+  const [cluster, ...others] = session.run().roster.named();
   if (!cluster || others.length > 0) {
     throw new InputError(
-      `A snapshot is of one cluster. Choose it with --cluster: ${config.clusters.map(({ id }) => id).join(', ')}.`,
+      `A snapshot is of one cluster. Choose it with --cluster: ${session.config.clusters.map(({ id }) => id).join(', ')}.`,
     );
   }
   const taken = await snapshotCluster(cluster, Date.now());

@@ -1,12 +1,16 @@
-import { ConfigError } from '../../config/load.ts';
+import { ConfigError, loadConfig } from '../../config/load.ts';
 import { printable } from '../../text/printable.ts';
-import { type CommonOptions, selectedConfig } from '../options.ts';
+import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { observeNote } from '../render.ts';
+import { selectedSettings } from '../selection.ts';
 
 export async function validate(options: CommonOptions): Promise<number> {
   try {
-    const clusters = (await selectedConfig(options)).clusters.map(({ id, mode }) => ({ id, mode }));
+    const clusters = selectedSettings(await loadConfig(options.config), options.cluster).map(({ id, mode }) => ({
+      id,
+      mode,
+    }));
     if (options.output === 'json') {
       printJson({ version: 1, valid: true, clusters, problems: [] });
       return 0;

@@ -1,5 +1,5 @@
 import { HANDLED_EVENTS } from '../../../lib/events/envelope.ts';
-import { MAX_DELIVERIES } from '../../../lib/lambda/batch.ts';
+import { MAX_DELIVERIES } from '../../../lib/lambda/retries.ts';
 import type { AwsEvent } from '../aws/events.ts';
 import { ACCOUNT, awsEnvironment, type Moto, REGION } from '../aws/moto.ts';
 import { until } from '../until.ts';
@@ -91,7 +91,8 @@ export async function deploy(
     output,
     logs,
     logged: (fields: object) => until(`${JSON.stringify(fields)} is logged`, () => logs(fields)[0]),
-    metrics: () => lines().filter((line) => line._aws),
+    metrics: () => lines().filter((line) => line._aws && line.Reason),
+    totals: () => lines().filter((line) => line._aws && !line.Reason),
 
     /** Through EventBridge, as AWS would send them. */
     async publish(...published: AwsEvent[]) {

@@ -1,0 +1,72 @@
+import { loadConfig } from '../config/load.ts';
+import {
+  allSettings,
+  type ClusterConfig,
+  type ClusterSettings,
+  type Config,
+  selectedCluster,
+} from '../config/schema.ts';
+import { InputError } from '../model/errors.ts';
+import { decodeSnapshot, type Snapshot } from '../model/snapshot.ts';
+import type { Roster } from '../observe/roster.ts';
+import { MIB, readText } from '../text/read.ts';
+import type { CommonOptions } from './options.ts';
+
+const MAX_SNAPSHOT_BYTES = 256 * MIB;
+
+/** The entries that `--cluster` means, told without the network. */
+export function selectedSettings(config: Config, wanted: string | undefined): ClusterSettings[] {
+  if (wanted === undefined) return allSettings(config);
+  const isListed = allSettings(config).some(({ id, name }) => id === wanted || name === wanted);
+  // Which selector covers a cluster depends on its tags, so offline it may be any.
+  return isListed || config.selectors.length === 0 ? [called(wanted, allSettings(config))] : config.selectors;
+}
+
+/** The clusters that `--cluster` means, with the selectors looked up where they could matter. */
+export async function selectedClusters(
+  roster: Roster,
+  wanted: string | undefined,
+  onError: (id: string, error: unknown) => void,
+): Promise<ClusterConfig[]> {
+  const named = roster.named().map(({ config }) => config);
+  const exact = named.find(({ id }) => id === wanted);
+  if (exact) return [exact];
+  const selected = await Promise.all(
+    roster.selectors.map((selector) => {
+      const report = (error: unknown): [] => {
+        onError(selector.id, error);
+        return [];
+      };
+      return roster.selectedBy(selector, report).catch(report);
+    }),
+  );
+  const all = [...named, ...selected.flat().map(({ config }) => config)];
+  return wanted === undefined ? all : [called(wanted, all)];
+}
+
+export async function loadSnapshot(
+  file: string,
+  options: CommonOptions,
+): Promise<{ snapshot: Snapshot; cluster: ClusterConfig }> {
+  const config = await loadConfig(options.config);
+  const snapshot = decodeSnapshot(await readText(file, MAX_SNAPSHOT_BYTES), `The snapshot ${file}`);
+  const name = snapshot.cluster.slice(snapshot.cluster.lastIndexOf('/') + 1);
+  const selected = config.selectors
+    .filter(({ id }) => id === snapshot.selectedBy)
+    .map((selector) => selectedCluster(selector, name));
+  const cluster = called(snapshot.cluster, [...config.clusters, ...selected]);
+  if (options.cluster !== undefined && ![cluster.id, cluster.name].includes(options.cluster)) {
+    throw new InputError(`The snapshot is of ${cluster.id}, not of ${options.cluster}.`);
+  }
+  return { snapshot, cluster };
+}
+
+function called<Settings extends ClusterSettings>(wanted: string, all: Settings[]): Settings {
+  const exact = all.find(({ id }) => id === wanted);
+  const [match, ...others] = exact ? [exact] : all.filter(({ name }) => name === wanted);
+  if (match && others.length === 0) return match;
+  const known = (match ? [match, ...others] : all).map(({ id }) => id).join(', ');
+  throw new InputError(
+    `${match ? 'Several clusters are' : 'No cluster is'} called "${wanted}". Choose from: ${known || 'none'}.`,
+  );
+}

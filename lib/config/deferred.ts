@@ -1,0 +1,16 @@
+// Some values are known only at deployment, such as the name of a cluster in the same stack. The packaged file has a
+// stand-in for each, and the function's environment says what it stands for.
+
+/** A value that passes the schema where the real one will, and that nobody would write. */
+export function standInFor(value: string, key: string, index: number): string {
+  if (key === 'region') return `xx-deferred-${index}`;
+  const name = `poolkeeper-deferred-${index}`;
+  if (key === 'interruption' && value.startsWith('arn:')) return `arn:aws:sqs:xx-deferred-0:000000000000:${name}`;
+  return key === 'roleArn' || value.startsWith('arn:') ? `arn:aws:iam::000000000000:role/${name}` : name;
+}
+
+/** The same data with each stand-in replaced. */
+export function fillIn<Data>(data: Data, values: Record<string, string>): Data {
+  const byStandIn = new Map(Object.entries(values));
+  return JSON.parse(JSON.stringify(data), (_key, value) => byStandIn.get(value) ?? value);
+}

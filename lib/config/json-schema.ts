@@ -1,0 +1,14 @@
+import * as z from 'zod';
+import { fileSchema } from './schema.ts';
+
+/** The file's shape, for editors and for suggestions. Rules that span several keys are not in it. */
+export function jsonSchema(): z.core.JSONSchema.JSONSchema {
+  return z.toJSONSchema(fileSchema, {
+    io: 'input',
+    target: 'draft-7',
+    override: ({ jsonSchema: schema }) => {
+      // `interruptions: false` is short for `enabled: false`.
+      if (schema.properties?.lifecycleHooks) Object.assign(schema, { type: ['object', 'boolean'] });
+    },
+  });
+}

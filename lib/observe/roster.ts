@@ -1,0 +1,121 @@
+import pMap from 'p-map';
+import { type Aws, regionOf } from '../aws/account.ts';
+import { listClusters } from '../aws/eks.ts';
+import {
+  accountOf,
+  allSettings,
+  type ClusterConfig,
+  type ClusterSettings,
+  type Config,
+  type Selector,
+  selectedCluster,
+} from '../config/schema.ts';
+import { groupBy, remember } from '../model/collections.ts';
+import type { Instance } from '../model/instance.ts';
+import { accountKey, type Cluster, type Fleet } from './fleet.ts';
+
+/** One region of one account. */
+export interface Place {
+  aws: Aws;
+  /** Known only where a role says it. */
+  account: string | undefined;
+  clusterOf(instance: Instance): Promise<Cluster | undefined>;
+}
+
+/** The place of one cluster, for work that is already known to be about it. */
+export function placeOf(cluster: Cluster): Place {
+  return {
+    aws: cluster.aws,
+    account: accountOf(cluster.config),
+    clusterOf: async (instance) => (owns(cluster.config, instance) ? cluster : undefined),
+  };
+}
+
+/** By its tags or, failing those, by a pool that lists its group. */
+function owns({ name, pools }: ClusterConfig, { clusters, group }: Instance): boolean {
+  return clusters.length > 0 ? clusters.includes(name) : pools.some((pool) => group && pool.autoScalingGroup === group);
+}
+
+/**
+ * The clusters that a configuration covers, for one run. A cluster's own entry comes before any selector, and an
+ * earlier selector before a later one.
+ */
+export class Roster {
+  readonly #opened = new Map<string, Cluster>();
+
+  constructor(
+    private readonly config: Config,
+    private readonly fleet: Fleet,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  get selectors(): Selector[] {
+    return this.config.selectors;
+  }
+
+  named(): Cluster[] {
+    return this.config.clusters.map((cluster) => this.#open(cluster));
+  }
+
+  places(): Place[] {
+    return [...groupBy(allSettings(this.config), accountKey)].flatMap(([key, [first]]) => {
+      const isHere = (settings: ClusterSettings): boolean => accountKey(settings) === key;
+      const clusterOf = async (instance: Instance): Promise<Cluster | undefined> => {
+        const named = this.config.clusters.find((cluster) => isHere(cluster) && owns(cluster, instance));
+        return named ? this.#open(named) : this.#firstSelected(this.selectors.filter(isHere), instance.clusters);
+      };
+      return first ? [{ aws: this.fleet.aws(first, this.signal), account: accountOf(first), clusterOf }] : [];
+    });
+  }
+
+  /** The cluster with this id, if the configuration still covers it. */
+  async find(id: string): Promise<Cluster | undefined> {
+    const named = this.config.clusters.find((cluster) => cluster.id === id);
+    if (named) return this.#open(named);
+    const name = id.slice(id.lastIndexOf('/') + 1);
+    return this.#firstSelected(
+      this.selectors.filter((selector) => selectedCluster(selector, name).id === id),
+      [name],
+    );
+  }
+
+  /** One cluster whose tags cannot be read does not hide the others. */
+  async selectedBy(selector: Selector, onError: (error: unknown) => void): Promise<Cluster[]> {
+    const names = await listClusters(this.fleet.aws(selector, this.signal));
+    const found = await pMap(names, (name) => this.#firstSelected([selector], [name]).catch(onError), {
+      concurrency: 5,
+    });
+    return found.flatMap((cluster) => cluster ?? []);
+  }
+
+  async #firstSelected(selectors: Selector[], names: string[]): Promise<Cluster | undefined> {
+    for (const selector of selectors) {
+      for (const name of names) {
+        if (await this.#selects(selector, name)) return this.#open(selectedCluster(selector, name));
+      }
+    }
+    return undefined;
+  }
+
+  async #selects(selector: Selector, name: string): Promise<boolean> {
+    const tags = await this.fleet.tagsOf(selector, name);
+    const matches = (each: Selector): boolean =>
+      Object.entries(each.selector).every(([key, value]) => tags[key] === value);
+    if (!matches(selector)) return false;
+    const rivals = [
+      ...this.config.clusters.filter((cluster) => cluster.name === name),
+      ...this.selectors.slice(0, this.selectors.indexOf(selector)).filter(matches),
+    ];
+    const [own, ...theirs] = await Promise.all([selector, ...rivals].map((settings) => this.#whereIs(settings)));
+    return !theirs.some((place) => place === own);
+  }
+
+  /** Two entries can mean one place in different words, since the region may be left out. */
+  async #whereIs(settings: ClusterSettings): Promise<string> {
+    return `${accountOf(settings)} ${await regionOf(this.fleet.aws(settings, this.signal))}`;
+  }
+
+  #open(cluster: ClusterConfig): Cluster {
+    return remember(this.#opened, cluster.id, () => this.fleet.open(cluster, this.signal));
+  }
+}

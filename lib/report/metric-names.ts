@@ -1,0 +1,17 @@
+export const METRIC_NAMESPACE = 'Poolkeeper';
+
+export type MetricName =
+  | 'ActionsObserved'
+  | 'DeadLetters'
+  | 'EventsSkipped'
+  | 'EvictionsBlocked'
+  | 'Failures'
+  | 'HooksCompleted'
+  | 'InstancesTerminated'
+  | 'NodesCordoned'
+  | 'NodesDrained'
+  | 'NodesUncordoned'
+  | 'NoticesReported'
+  | 'PodsDeleted'
+  | 'PodsEvicted'
+  | 'ReplacementsRequested';
