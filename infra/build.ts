@@ -1,38 +1,22 @@
-import { chmod, rm } from 'node:fs/promises';
+import { execFileSync } from 'node:child_process';
+import { chmod, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
-
-const FUNCTIONS = ['interruption', 'schedule', 'reconcile', 'replay'];
-
-const PRELUDE = [
-  "import { createRequire as bundleRequire } from 'node:module';",
-  'const require = bundleRequire(import.meta.url);',
-  // Node keeps quiet about node-fetch's use of url.parse while it is in node_modules, but not once it is bundled.
-  'process.noDeprecation = true;',
-];
+import { jsonSchema } from '../lib/config/json-schema.ts';
+import { COMMON, FUNCTION_BUNDLES, PROGRAM } from './bundle.ts';
 
 await rm('dist', { recursive: true, force: true });
-await build({
-  entryPoints: [
-    ...FUNCTIONS.map((name) => ({ in: `functions/${name}.ts`, out: `functions/${name}/index` })),
-    { in: 'lib/cli/main.ts', out: 'cli/index' },
-  ],
-  outdir: 'dist',
-  outExtension: { '.js': '.mjs' },
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20.19',
-  // The SDK's ES modules can be pruned to the few commands that are used, and its CommonJS cannot.
-  mainFields: ['module', 'main'],
-  // node-fetch only falls back to this large polyfill where there is no URL class.
-  alias: { 'whatwg-url': 'node:url' },
-  // Names stay as they are, so that a stack trace can be read without a source map.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 500,
-  banner: {
-    js: PRELUDE.join('\n'),
-  },
-  logLevel: 'warning',
-});
+await build(FUNCTION_BUNDLES);
+await build({ ...PROGRAM, entryPoints: [{ in: 'lib/cli/main.ts', out: 'cli/index' }] });
 await chmod('dist/cli/index.mjs', 0o755);
+await writeFile('dist/poolkeeper.schema.json', `${JSON.stringify(jsonSchema(), undefined, 2)}\n`);
+
+// CommonJS, like aws-cdk-lib itself, so that every kind of CDK app can import it.
+await build({
+  ...COMMON,
+  entryPoints: [{ in: 'infra/cdk/index.ts', out: 'cdk/index' }],
+  format: 'cjs',
+  external: ['aws-cdk-lib', 'constructs'],
+  define: { 'import.meta.dirname': '__dirname' },
+});
+await writeFile('dist/cdk/package.json', '{ "type": "commonjs" }\n');
+execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 'infra/cdk'], { stdio: 'inherit' });

@@ -1,0 +1,204 @@
+import { allSettings, type ClusterConfig, type Config } from '../../lib/config/schema.ts';
+import { distinct } from '../../lib/model/collections.ts';
+import { InputError } from '../../lib/model/errors.ts';
+import { writes } from '../features.ts';
+import {
+  FUNCTION_NAMES,
+  FUNCTIONS,
+  type FunctionName,
+  type FunctionSettings,
+  visibilityTimeoutFor,
+} from './functions.ts';
+import { controllerRoleName, isArn, type NameOptions, namesOf } from './names.ts';
+import {
+  capitalized,
+  type QueuePlan,
+  queuePlan,
+  type RolePlan,
+  type RulePlan,
+  ruleArn,
+  trustService,
+} from './parts.ts';
+import { clusterPermissions } from './permissions.ts';
+import { checkHooks, type PlainResource, provisioned } from './provision.ts';
+import { EVENT_PATTERNS, EVENT_SOURCES } from './rules.ts';
+import { allow, arnAt, type Site, type Statement } from './site.ts';
+
+/** Lambda insists on these, for every resource, before it puts a function in a VPC. */
+const NETWORK_ACTIONS = [
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:CreateNetworkInterface',
+  'ec2:DeleteNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+export interface TimerPlan {
+  id: string;
+  name: string;
+  arn: string;
+  schedule: string;
+  invokes: FunctionName;
+  input?: string;
+}
+
+/** The stack with the functions, described once for serverless.yml and for CDK. */
+export interface Hub {
+  prefix: string;
+  functions: Record<FunctionName, FunctionSettings & { name: string; logGroup: string }>;
+  logRetentionDays: number;
+  vpc: Config['deployment']['vpc'];
+  queues: { interruption: QueuePlan | { adopted: string }; work: QueuePlan; deadLetter: QueuePlan };
+  rules: RulePlan[];
+  timers: TimerPlan[];
+  roles: Record<FunctionSettings['role'], RolePlan>;
+  /** Takes the events that members forward, apart from the default bus and whatever else listens there. */
+  bus: { name: string; policy: Statement | undefined } | undefined;
+  /** These need the controller's role to exist first. */
+  provisioned: PlainResource[];
+  warnings: string[];
+}
+
+export function planHub(config: Config, options: NameOptions, site: Site): Hub {
+  const names = namesOf(config, options, site.isDeferred);
+  const { prefix } = names;
+  const { vpc, logRetentionDays } = config.deployment;
+  const clusters = allSettings(config);
+  const adopted = isArn(names.interruptionQueue);
+  if (adopted) checkAdoption(config, names.interruptionQueue, site);
+  checkHooks(config, prefix);
+
+  const hasMembers = clusters.some(({ roleArn, region = site.region }) => roleArn || region !== site.region);
+  // An adopted queue keeps its own rules and policy. A second policy would replace the first.
+  const buses = adopted ? [] : [undefined, ...(hasMembers ? [prefix] : [])];
+  const rules = buses.flatMap((bus) =>
+    EVENT_PATTERNS.map(({ name, pattern }) => ({
+      id: `${bus ? 'Member' : ''}${capitalized(name)}Rule`,
+      name: `${prefix}-${name}`,
+      arn: ruleArn(`${prefix}-${name}`, site, bus),
+      bus,
+      pattern,
+    })),
+  );
+  const timers = timersOf(prefix, vpc !== undefined, site);
+  const interruption = {
+    ...queuePlan(names.interruptionQueue, 4, rules, site),
+    visibilityTimeout: visibilityTimeoutFor('interruption'),
+  };
+  const work = { ...queuePlan(names.workQueue, 4, [], site), visibilityTimeout: visibilityTimeoutFor('reconcile') };
+  const deadLetter = queuePlan(names.deadLetterQueue, 14, [...rules, ...timers], site);
+
+  const functionPlan = (name: FunctionName): Hub['functions'][FunctionName] => ({
+    ...FUNCTIONS[name],
+    name: `${prefix}-${name}`,
+    logGroup: `/aws/lambda/${prefix}-${name}`,
+  });
+  const logging = (role: FunctionSettings['role']): Statement =>
+    allow(
+      ['logs:CreateLogStream', 'logs:PutLogEvents'],
+      FUNCTION_NAMES.map(functionPlan)
+        .filter((each) => each.role === role)
+        .map(({ logGroup }) => arnAt(site, 'logs', `log-group:${logGroup}:*`)),
+    );
+  const { statements, warnings } = clusterPermissions(
+    clusters.filter(({ roleArn }) => !roleArn),
+    clusters.filter(({ roleArn }) => roleArn),
+    site,
+  );
+  const controller = {
+    name: controllerRoleName(prefix, site.region),
+    trust: trustService('lambda.amazonaws.com'),
+    statements: [
+      logging('controller'),
+      allow(
+        ['sqs:ChangeMessageVisibility', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes', 'sqs:ReceiveMessage'],
+        [adopted ? names.interruptionQueue : interruption.arn, work.arn],
+      ),
+      allow(['sqs:SendMessage'], [work.arn, deadLetter.arn]),
+      ...statements,
+      ...(vpc ? [allow(NETWORK_ACTIONS, ['*'])] : []),
+    ],
+  };
+  const local = config.clusters.filter((cluster) => cluster.provision && isLocal(cluster, site));
+
+  return {
+    prefix,
+    functions: {
+      interruption: functionPlan('interruption'),
+      reconcile: functionPlan('reconcile'),
+      schedule: functionPlan('schedule'),
+      replay: functionPlan('replay'),
+    },
+    logRetentionDays,
+    vpc,
+    queues: { interruption: adopted ? { adopted: names.interruptionQueue } : interruption, work, deadLetter },
+    rules,
+    timers,
+    roles: {
+      controller,
+      scheduler: {
+        trust: controller.trust,
+        statements: [logging('scheduler'), allow(['sqs:SendMessage'], [work.arn])],
+      },
+    },
+    bus: hasMembers ? { name: prefix, policy: busPolicy(config, prefix, site) } : undefined,
+    provisioned: provisioned(local, prefix, () => arnAt(site, 'iam', `role/${controller.name}`), site),
+    warnings:
+      adopted && hasMembers
+        ? [...warnings, `Members' events arrive on the bus ${prefix}. Add rules from there to the adopted queue.`]
+        : warnings,
+  };
+}
+
+function checkAdoption(config: Config, arn: string, site: Site): void {
+  const passive = allSettings(config).filter((cluster) => !writes(cluster));
+  if (passive.length > 0) {
+    throw new InputError(
+      `An existing queue cannot be adopted while a cluster is in observe mode or has its interruptions off (${passive.map(({ id }) => id).join(', ')}): ` +
+        'Poolkeeper would take its warnings from whoever reads it now, and do nothing. Observe with a queue of its own first.',
+    );
+  }
+  const region = arn.split(':')[3];
+  if (!site.isDeferred(arn) && !site.isDeferred(site.region) && region !== site.region) {
+    throw new InputError(
+      `The queue ${arn} is in ${region}, and a function can read only queues of its own region, ${site.region}.`,
+    );
+  }
+}
+
+function timersOf(prefix: string, inVpc: boolean, site: Site): TimerPlan[] {
+  const timer = (word: string, rest: Omit<TimerPlan, 'id' | 'name' | 'arn'>): TimerPlan => ({
+    id: `${capitalized(word)}Rule`,
+    name: `${prefix}-${word}`,
+    arn: ruleArn(`${prefix}-${word}`, site),
+    ...rest,
+  });
+  const schedule = timer('schedule', { schedule: 'rate(1 minute)', invokes: 'schedule' });
+  // A function in a VPC that is idle for weeks loses its network, and fails its next invocation.
+  return inVpc
+    ? [schedule, timer('awake', { schedule: 'rate(1 day)', invokes: 'interruption', input: '{"Records":[]}' })]
+    : [schedule];
+}
+
+function busPolicy(config: Config, bus: string, site: Site): Statement | undefined {
+  const accounts = distinct(allSettings(config).map(({ roleArn }) => roleArn && site.accountIn(roleArn)));
+  if (accounts.length === 0) return undefined;
+  return {
+    // Only AWS can send an event from one of its own sources, so a member can forward a warning but not make one up.
+    ...allow(['events:PutEvents'], [arnAt(site, 'events', `event-bus/${bus}`)], {
+      StringEquals: { 'events:source': EVENT_SOURCES },
+    }),
+    Principal: { AWS: accounts.map((account) => arnAt({ ...site, account }, 'iam', 'root')) },
+  };
+}
+
+/** A cluster with a role or in another region gets its access entry and hooks from a member stack. */
+function isLocal({ id, roleArn, region }: ClusterConfig, site: Site): boolean {
+  if (roleArn) return false;
+  if (region === undefined || region === site.region) return true;
+  if (!site.isDeferred(site.region) && !site.isDeferred(region)) return false;
+  throw new InputError(
+    `Whether ${id} is in this stack's region is not known, and its provision depends on that. Give the stack an env, or leave the cluster's region out.`,
+  );
+}

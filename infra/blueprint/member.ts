@@ -1,0 +1,122 @@
+import { accountOf, allSettings, type ClusterSettings, type Config } from '../../lib/config/schema.ts';
+import { distinct } from '../../lib/model/collections.ts';
+import { InputError } from '../../lib/model/errors.ts';
+import { controllerRoleName, namesOf } from './names.ts';
+import {
+  capitalized,
+  type QueuePlan,
+  queuePlan,
+  type RolePlan,
+  type RulePlan,
+  ruleArn,
+  trustService,
+} from './parts.ts';
+import { clusterPermissions } from './permissions.ts';
+import { checkHooks, type PlainResource, provisioned } from './provision.ts';
+import { EVENT_PATTERNS } from './rules.ts';
+import { allow, arnAt, type Site } from './site.ts';
+
+export interface MemberOptions {
+  /** That of the hub's deployment. */
+  stage?: string | undefined;
+  hub: { account: string; region: string };
+}
+
+/** The stack for one more account or region, described once for serverless.yml and for CDK. */
+export interface Member {
+  prefix: string;
+  roles: (RolePlan & { id: string })[];
+  /** Absent in the hub's own account and region, whose events the hub gets directly. */
+  forwarding: { busArn: string; role: RolePlan; rules: RulePlan[]; deadLetter: QueuePlan } | undefined;
+  /** These need the roles to exist first. */
+  provisioned: PlainResource[];
+  warnings: string[];
+}
+
+/** The site's account and region have to be known, since they choose the clusters. */
+export function planMember(config: Config, { stage, hub }: MemberOptions, site: Site): Member {
+  checkPlace('The hub', hub);
+  checkPlace('The member', site);
+  const { prefix } = namesOf(config, { stage });
+  checkHooks(config, prefix);
+  const hubSite = { ...site, ...hub };
+  const controller = arnAt(hubSite, 'iam', `role/${controllerRoleName(prefix, hub.region)}`);
+
+  const placed = <Settings extends ClusterSettings>(each: Settings): Settings => ({
+    ...each,
+    region: each.region ?? hub.region,
+  });
+  const isHere = (each: ClusterSettings): boolean =>
+    (accountOf(each) ?? hub.account) === site.account &&
+    each.region === site.region &&
+    (!!each.roleArn || site.region !== hub.region);
+  const all = allSettings(config).map(placed);
+  if (!all.some(isHere)) {
+    throw new InputError(
+      `No cluster of the configuration needs a member stack in ${site.account}/${site.region}. Check their roleArn and region.`,
+    );
+  }
+
+  // A role is global, so of an account's stacks it is made by that of its first cluster.
+  const ownRoles = distinct(all.map(({ roleArn }) => roleArn))
+    .map((arn) => ({ arn, users: all.filter(({ roleArn }) => roleArn === arn) }))
+    .filter(({ users }) => users[0] && isHere(users[0]))
+    .map(({ arn, users }) => ({ arn, ...clusterPermissions(users, [], site) }));
+  const trusted = [controller, ...config.deployment.operatorRoleArns];
+  const roles = ownRoles.map(({ arn, statements }) => {
+    const name = arn.slice(arn.lastIndexOf('/') + 1);
+    return {
+      id: `MemberRole${name.replace(/[^A-Za-z0-9]/g, '')}`,
+      name,
+      path: arn.slice(arn.indexOf('/'), -name.length),
+      // By condition and not as the principal, so that the hub's role may be made later, or made again.
+      trust: {
+        Effect: 'Allow' as const,
+        Action: ['sts:AssumeRole'],
+        Principal: { AWS: distinct(trusted.map((role) => role.replace(/:role\/.*/, ':root'))) },
+        Condition: { ArnEquals: { 'aws:PrincipalArn': trusted } },
+      },
+      statements,
+    };
+  });
+  const atHub = site.account === hub.account && site.region === hub.region;
+  return {
+    prefix,
+    roles,
+    forwarding: atHub ? undefined : forwarding(prefix, arnAt(hubSite, 'events', `event-bus/${prefix}`), site),
+    provisioned: provisioned(
+      config.clusters.map(placed).filter(isHere),
+      prefix,
+      ({ roleArn }) => roleArn ?? controller,
+      site,
+    ),
+    warnings: ownRoles.flatMap(({ warnings }) => warnings),
+  };
+}
+
+export function forwardingRuleName(prefix: string, pattern: string): string {
+  return `${prefix}-f-${pattern}`;
+}
+
+function forwarding(prefix: string, busArn: string, site: Site): Member['forwarding'] {
+  const rules = EVENT_PATTERNS.map(({ name, pattern }) => ({
+    id: `Forward${capitalized(name)}Rule`,
+    name: forwardingRuleName(prefix, name),
+    arn: ruleArn(forwardingRuleName(prefix, name), site),
+    pattern,
+  }));
+  return {
+    busArn,
+    rules,
+    role: { trust: trustService('events.amazonaws.com'), statements: [allow(['events:PutEvents'], [busArn])] },
+    deadLetter: queuePlan(`${prefix}-undelivered`, 14, rules, site),
+  };
+}
+
+function checkPlace(who: string, { account, region }: { account: string; region: string }): void {
+  if (!/^\d{12}$/.test(account) || !/^[a-z]+(-[a-z]+)+-\d+$/.test(region)) {
+    throw new InputError(
+      `${who} needs an account of 12 digits and a region, known before deployment, not "${account}" and "${region}".`,
+    );
+  }
+}

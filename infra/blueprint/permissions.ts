@@ -1,0 +1,99 @@
+import type { ClusterSettings } from '../../lib/config/schema.ts';
+import { distinct, groupBy } from '../../lib/model/collections.ts';
+import { completesHooks, replaces } from '../features.ts';
+import { allow, arnAt, type Site, type Statement } from './site.ts';
+
+/** A role's inline policies hold 10,240 characters. The rest is left for the queues, the logs and the network. */
+const MAX_CHARACTERS = 8000;
+
+/** IAM offers no way to limit these by resource or by tag. */
+const READS = [
+  'autoscaling:DescribeAutoScalingGroups',
+  'autoscaling:DescribeLifecycleHooks',
+  'autoscaling:DescribeWarmPool',
+  'ec2:DescribeInstances',
+];
+
+const TERMINATE = 'ec2:TerminateInstances';
+
+export interface Permissions {
+  statements: Statement[];
+  warnings: string[];
+}
+
+/** What a role needs to look after the `direct` clusters itself, and the `delegated` ones through their roles. */
+export function clusterPermissions(direct: ClusterSettings[], delegated: ClusterSettings[], site: Site): Permissions {
+  const roles = distinct(delegated.map(({ roleArn }) => roleArn));
+  const exact = [...directStatements(direct, site), ...assume(roles)];
+  if (JSON.stringify(exact).length <= MAX_CHARACTERS) return { statements: exact, warnings: [] };
+
+  const unnamed = direct.map((cluster) => ({ ...cluster, name: undefined, pools: [] }));
+  const anyAccount = distinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
+  return {
+    statements: [...directStatements(unnamed, site), ...assume(anyAccount)],
+    warnings: [
+      'There are too many clusters to name in one IAM policy, so it allows any cluster. A self-managed group now needs the tag eks:cluster-name.',
+    ],
+  };
+}
+
+function assume(roles: string[]): Statement[] {
+  return roles.length > 0 ? [allow(['sts:AssumeRole'], roles)] : [];
+}
+
+function directStatements(clusters: ClusterSettings[], site: Site): Statement[] {
+  if (clusters.length === 0) return [];
+  const placeOf = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
+  const lists = clusters.some((cluster) => 'selector' in cluster);
+  const alike = groupBy(clusters, (cluster) => `${placeOf(cluster).region} ${writeActions(cluster).join()}`);
+  return [
+    allow(lists ? [...READS, 'eks:ListClusters'] : READS, ['*']),
+    allow(
+      ['eks:DescribeCluster'],
+      distinct(clusters.map((cluster) => arnAt(placeOf(cluster), 'eks', `cluster/${cluster.name ?? '*'}`))),
+    ),
+    ...[...alike.values()].flatMap((same) =>
+      same[0] ? writeStatements(writeActions(same[0]), same, placeOf(same[0])) : [],
+    ),
+  ];
+}
+
+function writeActions(cluster: ClusterSettings): string[] {
+  return [
+    ...(completesHooks(cluster)
+      ? ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat']
+      : []),
+    ...(replaces(cluster) ? ['autoscaling:DetachInstances', TERMINATE] : []),
+  ];
+}
+
+/** The conditions of one statement must all hold, so each way of belonging to a cluster takes a statement of its own. */
+function writeStatements(actions: string[], clusters: ClusterSettings[], place: Site): Statement[] {
+  if (actions.length === 0) return [];
+  const groupArn = (name: string): string =>
+    arnAt(place, 'autoscaling', `autoScalingGroup:*:autoScalingGroupName/${name}`);
+  const instances = actions.includes(TERMINATE) ? [arnAt(place, 'ec2', 'instance/*')] : [];
+  const resources = [groupArn('*'), ...instances];
+
+  const names = distinct(clusters.map(({ name }) => name));
+  const hasTag = (key: string): Statement['Condition'] => ({ Null: { [`aws:ResourceTag/${key}`]: 'false' } });
+  const namesCluster = (key: string): Statement['Condition'] =>
+    clusters.every(({ name }) => name) ? { StringEquals: { [`aws:ResourceTag/${key}`]: names } } : hasTag(key);
+  const listed = distinct(clusters.flatMap(({ pools }) => pools.map(({ autoScalingGroup }) => autoScalingGroup)));
+  return [
+    allow(actions, resources, namesCluster('eks:cluster-name')),
+    ...(instances.length > 0 ? [allow([TERMINATE], instances, namesCluster('aws:eks:cluster-name'))] : []),
+    // CloudFormation cannot fill a value into the key of a condition.
+    ...names
+      .filter((name) => !place.isDeferred(name))
+      .map((name) => allow(actions, resources, hasTag(`kubernetes.io/cluster/${name}`))),
+    ...(listed.length > 0
+      ? [
+          allow(
+            actions.filter((action) => action !== TERMINATE),
+            listed.map(groupArn),
+          ),
+        ]
+      : []),
+  ];
+}

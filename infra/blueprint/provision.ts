@@ -1,0 +1,82 @@
+import { createHash } from 'node:crypto';
+import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
+import { isOurHook, policyFor } from '../../lib/decide/drain/policy.ts';
+import { distinct } from '../../lib/model/collections.ts';
+import { InputError } from '../../lib/model/errors.ts';
+import { writes } from '../features.ts';
+import { KUBERNETES_GROUP } from '../rbac.ts';
+import { hookName } from './names.ts';
+import type { Site } from './site.ts';
+
+/** Long enough for a pass to find an instance whose event was lost, and for a node to join. */
+const HOOK_TIMEOUTS = { terminate: 300, launch: 600 };
+const HOOK_KINDS = ['terminate', 'launch'] as const;
+
+/** A CloudFormation resource that neither tool has a better form for. */
+export interface PlainResource {
+  id: string;
+  Type: string;
+  Properties: Record<string, unknown>;
+}
+
+/** A hook that nobody completes holds every instance until it times out. */
+export function checkHooks({ clusters }: Config, prefix: string): void {
+  const problems = clusters.flatMap((cluster) =>
+    HOOK_KINDS.filter((kind) => cluster.provision?.[`${kind}Hooks`].length).flatMap((kind) => {
+      const why = whyUnanswered(cluster, kind, hookName(prefix, kind));
+      return why
+        ? `${cluster.id} cannot have provision.${kind}Hooks, which would hold instances with nobody to release them: ${why}.`
+        : [];
+    }),
+  );
+  if (problems.length > 0) throw new InputError(problems.join(' '));
+}
+
+function whyUnanswered(cluster: ClusterConfig, kind: 'launch' | 'terminate', name: string): string | undefined {
+  if (cluster.mode === 'observe') return 'it is in observe mode. Set "mode: enforce" first';
+  if (!writes(cluster)) return 'its interruptions are off';
+  if (kind === 'terminate' && policyFor('terminate-hook', cluster.interruptions) === 'ignore')
+    return 'its policy ignores them';
+  return isOurHook(name, cluster.interruptions) ? undefined : `its lifecycleHooks do not match "${name}"`;
+}
+
+/** The access entries and lifecycle hooks that these clusters ask for. */
+export function provisioned(
+  clusters: ClusterConfig[],
+  prefix: string,
+  principalOf: (cluster: ClusterConfig) => string,
+  site: Site,
+): PlainResource[] {
+  // By name where there is one, so that reordering the file replaces nothing.
+  const suffix = (name: string, place: string): string =>
+    createHash('sha256')
+      .update(site.isDeferred(name) ? place : name)
+      .digest('hex')
+      .slice(0, 10);
+  return clusters.flatMap((cluster, index) => {
+    const entry = {
+      id: `AccessEntry${suffix(cluster.name, `${index}`)}`,
+      Type: 'AWS::EKS::AccessEntry',
+      Properties: {
+        ClusterName: cluster.name,
+        PrincipalArn: principalOf(cluster),
+        KubernetesGroups: [KUBERNETES_GROUP],
+      },
+    };
+    const hooks = HOOK_KINDS.flatMap((kind) =>
+      distinct(cluster.provision?.[`${kind}Hooks`] ?? []).map((group, position) => ({
+        id: `${kind === 'launch' ? 'Launch' : 'Terminate'}Hook${suffix(group, `${index} ${position}`)}`,
+        Type: 'AWS::AutoScaling::LifecycleHook',
+        Properties: {
+          AutoScalingGroupName: group,
+          LifecycleHookName: hookName(prefix, kind),
+          LifecycleTransition: `autoscaling:EC2_INSTANCE_${kind === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
+          HeartbeatTimeout: HOOK_TIMEOUTS[kind],
+          // Should Poolkeeper be down, instances come and go as they would without it, only later.
+          DefaultResult: 'CONTINUE',
+        },
+      })),
+    );
+    return cluster.provision?.accessEntry ? [entry, ...hooks] : hooks;
+  });
+}

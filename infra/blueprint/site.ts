@@ -1,0 +1,32 @@
+/**
+ * Where a stack is deployed. Its values may be placeholders that CloudFormation fills in: tokens for CDK, and
+ * `Fn::Sub` references for serverless.yml.
+ */
+export interface Site {
+  partition: string;
+  account: string;
+  region: string;
+  isDeferred(text: string): boolean;
+  accountIn(arn: string): string;
+}
+
+export function arnAt(
+  { partition, region, account }: Omit<Site, 'isDeferred' | 'accountIn'>,
+  service: string,
+  resource: string,
+): string {
+  return `arn:${partition}:${service}:${service === 'iam' ? '' : region}:${account}:${resource}`;
+}
+
+/** An IAM statement, as it is written in a policy. */
+export interface Statement {
+  Effect: 'Allow' | 'Deny';
+  Action: string[];
+  Resource?: string[];
+  Principal?: Record<string, string | string[]>;
+  Condition?: Record<string, Record<string, string | string[]>>;
+}
+
+export function allow(Action: string[], Resource: string[], Condition?: Statement['Condition']): Statement {
+  return { Effect: 'Allow', Action, Resource, ...(Condition && { Condition }) };
+}

@@ -1,0 +1,17 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { build } from 'esbuild';
+import { zipSync } from 'fflate';
+import { CONFIG_FILE } from '../blueprint/functions.ts';
+import { FUNCTION_BUNDLES } from '../bundle.ts';
+
+/** Zips the four functions, built afresh so that what is deployed is never older than the source, and the configuration. */
+export async function writeArtifact(path: string, configText: string): Promise<string> {
+  const { outputFiles } = await build({ ...FUNCTION_BUNDLES, write: false });
+  const bundles = outputFiles.map((file) => [`${basename(dirname(file.path))}/index.mjs`, file.contents]);
+  const files = { ...Object.fromEntries(bundles), [CONFIG_FILE]: Buffer.from(configText) };
+  await mkdir(dirname(path), { recursive: true });
+  // A fixed date keeps unchanged code from being deployed again, and Lambda has to be allowed to read the files.
+  await writeFile(path, zipSync(files, { mtime: new Date(2000, 0, 1), os: 3, attrs: 0o100644 * 2 ** 16 }));
+  return path;
+}

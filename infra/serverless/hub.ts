@@ -1,0 +1,107 @@
+import { BATCH_SIZE, CONFIG_FILE, FUNCTION_NAMES, type FunctionName } from '../blueprint/functions.ts';
+import { type Hub, planHub } from '../blueprint/hub.ts';
+import { capitalized } from '../blueprint/parts.ts';
+import { writeArtifact } from './artifact.ts';
+import { readInvocation } from './invocation.ts';
+import {
+  arnOf,
+  DEAD_LETTER_QUEUE,
+  merged,
+  plainResources,
+  queueResources,
+  type Resources,
+  roleResource,
+  ruleResource,
+} from './resources.ts';
+
+/** The values of serverless.yml. */
+export async function describe(options: unknown): Promise<object> {
+  const { stage, params, config, configText, site } = await readInvocation(options, [
+    'interruptionQueue',
+    'workQueue',
+    'deadLetterQueue',
+  ]);
+  const hub = planHub(config, { ...params, stage }, site);
+  for (const warning of hub.warnings) console.warn(`Warning: ${warning}`);
+  return {
+    service: config.name,
+    stage,
+    region: site.region,
+    logRetentionInDays: hub.logRetentionDays,
+    artifact: await writeArtifact(`.poolkeeper/${hub.prefix}.zip`, configText),
+    environment: {
+      POOLKEEPER_CONFIG: CONFIG_FILE,
+      POOLKEEPER_DEPLOYMENT: hub.prefix,
+      POOLKEEPER_WORK_QUEUE_URL: { Ref: 'WorkQueue' },
+      POOLKEEPER_DEAD_LETTER_QUEUE_URL: { Ref: DEAD_LETTER_QUEUE },
+    },
+    functions: Object.fromEntries(FUNCTION_NAMES.map((name) => [name, functionOf(name, hub)])),
+    resources: merged(resourcesOf(hub)),
+    // Through the template, which works on every version of either framework.
+    extensions: Object.fromEntries(
+      FUNCTION_NAMES.filter((name) => hub.functions[name].chains).map((name) => [
+        functionId(name),
+        { Properties: { RecursiveLoop: 'Allow' } },
+      ]),
+    ),
+  };
+}
+
+/** The logical id that the frameworks give a function. */
+function functionId(name: FunctionName): string {
+  return `${capitalized(name)}LambdaFunction`;
+}
+
+function functionOf(name: FunctionName, { functions, queues, vpc }: Hub): object {
+  const { name: fullName, timeout, memorySize, role, queue } = functions[name];
+  const source = queue && queues[queue];
+  const arn = source && ('adopted' in source ? source.adopted : arnOf(`${capitalized(queue)}Queue`));
+  return {
+    name: fullName,
+    handler: `${name}/index.handler`,
+    timeout,
+    memorySize,
+    role: `${capitalized(role)}Role`,
+    ...(vpc && role === 'controller' && { vpc }),
+    events: arn ? [{ sqs: { arn, batchSize: BATCH_SIZE, functionResponseType: 'ReportBatchItemFailures' } }] : [],
+  };
+}
+
+function resourcesOf({ queues, roles, rules, timers, bus, provisioned }: Hub): Resources[] {
+  const resources = [
+    'adopted' in queues.interruption ? {} : queueResources('InterruptionQueue', queues.interruption),
+    queueResources('WorkQueue', queues.work),
+    queueResources(DEAD_LETTER_QUEUE, queues.deadLetter),
+    roleResource('ControllerRole', roles.controller),
+    roleResource('SchedulerRole', roles.scheduler),
+    ...rules.map((rule) =>
+      ruleResource(
+        rule,
+        { EventBusName: rule.bus && { Ref: 'MemberBus' }, EventPattern: rule.pattern },
+        { Arn: arnOf('InterruptionQueue') },
+      ),
+    ),
+    ...plainResources(provisioned, ['ControllerRole']),
+  ];
+  for (const timer of timers) {
+    const FunctionName = arnOf(functionId(timer.invokes));
+    const Properties = {
+      Action: 'lambda:InvokeFunction',
+      FunctionName,
+      Principal: 'events.amazonaws.com',
+      SourceArn: timer.arn,
+    };
+    resources.push(
+      ruleResource(timer, { ScheduleExpression: timer.schedule }, { Arn: FunctionName, Input: timer.input }),
+      {
+        [`${timer.id}Permission`]: { Type: 'AWS::Lambda::Permission', Properties },
+      },
+    );
+  }
+  if (bus) resources.push({ MemberBus: { Type: 'AWS::Events::EventBus', Properties: { Name: bus.name } } });
+  if (bus?.policy) {
+    const Properties = { EventBusName: { Ref: 'MemberBus' }, StatementId: 'Members', Statement: bus.policy };
+    resources.push({ MemberBusPolicy: { Type: 'AWS::Events::EventBusPolicy', Properties } });
+  }
+  return resources;
+}

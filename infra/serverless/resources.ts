@@ -1,0 +1,70 @@
+import { MAX_RECEIVE_COUNT } from '../blueprint/functions.ts';
+import type { QueuePlan, RolePlan, RulePlan } from '../blueprint/parts.ts';
+import type { PlainResource } from '../blueprint/provision.ts';
+import type { Statement } from '../blueprint/site.ts';
+
+export type Resources = Record<
+  string,
+  { Type: string; Properties: object; DependsOn?: string[]; DeletionPolicy?: string; UpdateReplacePolicy?: string }
+>;
+
+export const DEAD_LETTER_QUEUE = 'DeadLetterQueue';
+
+export function arnOf(id: string): object {
+  return { 'Fn::GetAtt': [id, 'Arn'] };
+}
+
+function policyOf(statements: Statement[]): object {
+  return { Version: '2012-10-17', Statement: statements };
+}
+
+export function queueResources(id: string, plan: QueuePlan): Resources {
+  const redrive = { deadLetterTargetArn: arnOf(DEAD_LETTER_QUEUE), maxReceiveCount: MAX_RECEIVE_COUNT };
+  return {
+    [id]: {
+      Type: 'AWS::SQS::Queue',
+      DeletionPolicy: 'Delete',
+      UpdateReplacePolicy: 'Delete',
+      Properties: {
+        QueueName: plan.name,
+        SqsManagedSseEnabled: true,
+        MessageRetentionPeriod: plan.retentionSeconds,
+        VisibilityTimeout: plan.visibilityTimeout,
+        RedrivePolicy: id === DEAD_LETTER_QUEUE ? undefined : redrive,
+      },
+    },
+    [`${id}Policy`]: {
+      Type: 'AWS::SQS::QueuePolicy',
+      Properties: { Queues: [{ Ref: id }], PolicyDocument: policyOf(plan.policy) },
+    },
+  };
+}
+
+export function roleResource(id: string, { name, path, trust, statements }: RolePlan): Resources {
+  const Policies = [{ PolicyName: 'poolkeeper', PolicyDocument: policyOf(statements) }];
+  return {
+    [id]: {
+      Type: 'AWS::IAM::Role',
+      Properties: { RoleName: name, Path: path, AssumeRolePolicyDocument: policyOf([trust]), Policies },
+    },
+  };
+}
+
+export function ruleResource({ id, name }: Pick<RulePlan, 'id' | 'name'>, trigger: object, target: object): Resources {
+  const Targets = [{ Id: 'Target0', ...target, DeadLetterConfig: { Arn: arnOf(DEAD_LETTER_QUEUE) } }];
+  return { [id]: { Type: 'AWS::Events::Rule', Properties: { Name: name, State: 'ENABLED', ...trigger, Targets } } };
+}
+
+export function plainResources(resources: PlainResource[], after: string[]): Resources[] {
+  return resources.map(({ id, ...resource }) => ({
+    [id]: { ...resource, DependsOn: after.length > 0 ? after : undefined },
+  }));
+}
+
+/** One section of a template, in which each text that mentions a pseudo parameter has become an `Fn::Sub`. */
+export function merged(parts: Resources[]): unknown {
+  const text = JSON.stringify(Object.assign({}, ...parts));
+  return JSON.parse(text, (_key, value: unknown) =>
+    typeof value === 'string' && value.includes('${AWS::') ? { 'Fn::Sub': value } : value,
+  );
+}

@@ -1,0 +1,18 @@
+// What `${file(...)}` in serverless.yml calls. The frameworks load only CommonJS, so this hands over to TypeScript.
+const { tsImport } = require('tsx/esm/api');
+
+function resolver(module) {
+  let resolved;
+  return async ({ options }) => {
+    resolved ??= tsImport(module, __filename).then(({ describe }) => describe(options));
+    try {
+      return await resolved;
+    } catch (error) {
+      // The frameworks print a resolver's stack, which for a mistake in the configuration only hides the message.
+      if (['InputError', 'ConfigError'].includes(error.name)) error.stack = `\n${error.message}`;
+      throw error;
+    }
+  };
+}
+
+module.exports = { hub: resolver('./hub.ts'), member: resolver('./member.ts') };
