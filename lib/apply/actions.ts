@@ -72,7 +72,10 @@ async function perform(cluster: Cluster, { instanceId, node }: Target, action: A
 }
 
 async function evict({ kube }: Cluster, { pod, graceSeconds, orDeleteWithin }: Eviction): Promise<Result> {
-  const blocker = await evictPod(kube, pod, graceSeconds);
+  const hurried = orDeleteWithin !== undefined;
+  const eviction = evictPod(kube, pod, graceSeconds, { hurried });
+  // At a last call, an eviction that fails leaves the pod where one that is refused does.
+  const blocker = await (hurried ? eviction.catch(messageOf) : eviction);
   if (blocker === undefined) return { result: 'done' };
   if (orDeleteWithin === undefined) return { result: 'blocked', detail: blocker };
   await deletePod(kube, pod, orDeleteWithin);

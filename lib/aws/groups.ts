@@ -66,7 +66,7 @@ async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
   return {
     name,
     desired: group.DesiredCapacity ?? 0,
-    managed: tagsOf(group.Tags).has(NODE_GROUP_TAG),
+    nodeGroup: tagsOf(group.Tags).get(NODE_GROUP_TAG),
     capacityRebalance: group.CapacityRebalance === true,
     launchSuspended: SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch'),
     members,
@@ -83,7 +83,10 @@ async function warmInstances({ autoScaling, options }: Aws, AutoScalingGroupName
   return (await allPages('autoscaling:DescribeWarmPool', paginator)).flatMap(({ Instances = [] }) => Instances);
 }
 
-async function hookDefinitions({ autoScaling, options }: Aws, AutoScalingGroupName: string): Promise<HookDefinition[]> {
+export async function hookDefinitions(
+  { autoScaling, options }: Aws,
+  AutoScalingGroupName: string,
+): Promise<HookDefinition[]> {
   const command = new DescribeLifecycleHooksCommand({ AutoScalingGroupName });
   const { LifecycleHooks = [] } = await call('autoscaling:DescribeLifecycleHooks', autoScaling.send(command, options));
   return LifecycleHooks.map(

@@ -23,7 +23,11 @@ export interface Request {
   query?: Record<string, string | undefined>;
   body?: object;
   timeout?: number;
+  /** For a caller that has something better to do than to try again. */
+  once?: boolean;
 }
+
+class Timeout extends Error {}
 
 interface Server {
   endpoint: string;
@@ -57,15 +61,18 @@ export class Connection {
     const name = `${request.method} ${request.path}`;
     for (let attempt = 1; ; attempt += 1) {
       const [server, token] = await Promise.all([this.#server.get(), this.#token.get()]);
-      const last = attempt === ATTEMPTS;
+      const last = attempt === ATTEMPTS || request.once;
       let response: Response;
       try {
         response = await exchange(request, server, token.token, signal);
       } catch (error) {
         // The CA may have been rotated or the cluster rebuilt, and idle sockets die unseen while a function is frozen.
         if (!signal.aborted) this.#server.forget(server);
-        if (last || signal.aborted)
+        // A server that hangs gets one more try, or it would use up an invocation that other clusters share.
+        const hangs = error instanceof Timeout && attempt > 1;
+        if (last || hangs || signal.aborted) {
           throw new Error(`${name} got no answer from ${server.endpoint}: ${messageOf(error)}`);
+        }
         await pause(backoff(attempt), signal);
         continue;
       }
@@ -109,7 +116,7 @@ async function exchange(
   // Not AbortSignal.any: on Node 20 its timeouts can be garbage-collected before they fire.
   const controller = new AbortController();
   const giveUp = (): void => controller.abort(signal.reason);
-  const timer = setTimeout(() => controller.abort(new Error(`timed out after ${timeout / SECOND}s`)), timeout);
+  const timer = setTimeout(() => controller.abort(new Timeout(`timed out after ${timeout / SECOND}s`)), timeout);
   signal.addEventListener('abort', giveUp);
   context.setSignal(controller.signal);
   try {

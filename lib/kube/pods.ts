@@ -9,6 +9,7 @@ import { hasStatus, KubeError, unless } from './errors.ts';
 
 /** The server itself retries a contended disruption budget for up to ten seconds. */
 const EVICTION_TIMEOUT = 12 * SECOND;
+const HURRIED_TIMEOUT = 3 * SECOND;
 /** The pod is gone, or another has its name. */
 const GONE = [404, 409];
 
@@ -80,7 +81,12 @@ export function listPods(kube: Kube, node?: string): Promise<Pod[]> {
 }
 
 /** Returns what blocks the eviction, or undefined once the pod is on its way out. */
-export async function evictPod(kube: Kube, pod: Pod, graceSeconds: number | undefined): Promise<string | undefined> {
+export async function evictPod(
+  kube: Kube,
+  pod: Pod,
+  graceSeconds: number | undefined,
+  { hurried = false } = {},
+): Promise<string | undefined> {
   const body: V1Eviction = {
     apiVersion: await evictionApiVersion(kube),
     kind: 'Eviction',
@@ -88,7 +94,16 @@ export async function evictPod(kube: Kube, pod: Pod, graceSeconds: number | unde
     deleteOptions: deleteOptions(pod, graceSeconds),
   };
   try {
-    await kube.send({ method: 'POST', path: `${podPath(pod)}/eviction`, body, timeout: EVICTION_TIMEOUT }, z.unknown());
+    await kube.send(
+      {
+        method: 'POST',
+        path: `${podPath(pod)}/eviction`,
+        body,
+        timeout: hurried ? HURRIED_TIMEOUT : EVICTION_TIMEOUT,
+        once: hurried,
+      },
+      z.unknown(),
+    );
     return undefined;
   } catch (error) {
     const blocker = blockerIn(error);

@@ -13,6 +13,8 @@ export function runOf({ config, queues, signal, report }: Invocation, { apply }:
     apply,
     now: Date.now,
     report,
-    schedule: ({ work, due }) => queues.sendWork(encodeWork(work), due - Date.now()),
+    schedule: async ({ work, due, unchained }) => {
+      if (!unchained) await queues.sendWork(encodeWork(work), due - Date.now());
+    },
   };
 }

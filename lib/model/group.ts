@@ -16,8 +16,8 @@ export type Member = z.output<typeof memberSchema>;
 export const groupSchema = z.object({
   name: z.string(),
   desired: z.number(),
-  /** It stands behind an EKS managed node group. */
-  managed: z.boolean(),
+  /** The EKS managed node group that it stands behind. */
+  nodeGroup: z.string().optional(),
   capacityRebalance: z.boolean(),
   launchSuspended: z.boolean(),
   members: z.array(memberSchema),

@@ -52,7 +52,9 @@ export const REASONS = {
   'test-notification': 'Auto Scaling is testing the queue',
   'stale-work': 'newer work has taken its place',
   'cluster-not-configured': 'the cluster has left the configuration',
+  'cluster-deleted': 'the cluster no longer exists',
 
+  'instance-left-behind': 'the Node is gone, and its detached instance is in no group: terminate it or attach it',
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",
   'bad-input': 'the input cannot be understood',
   'timed-out': 'the work is not finished, and goes on with the next pass or "poolkeeper apply"',

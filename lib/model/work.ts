@@ -11,7 +11,15 @@ const header = { version: z.literal(1), cluster: z.string() };
 
 /** A message on the work queue. */
 const workSchema = z.discriminatedUnion('type', [
-  z.object({ ...header, type: z.literal('step'), node: z.string(), step: z.int(), deadline: instant.optional() }),
+  z.object({
+    ...header,
+    type: z.literal('step'),
+    node: z.string(),
+    step: z.int(),
+    deadline: instant.optional(),
+    /** The instance, if it is being detached: should its Node be deleted, nothing else would know of it. */
+    detached: z.string().optional(),
+  }),
   // An intent that has no Node to be stored on yet.
   z.object({ ...header, type: z.literal('notice'), notice: noticeSchema }),
   z.object({ ...header, type: z.literal('pass'), time: instant }),

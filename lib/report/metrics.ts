@@ -22,6 +22,7 @@ const SKIPPED: ReadonlySet<Reason> = new Set([
   'not-our-instance',
   'node-not-managed',
   'no-node',
+  'cluster-deleted',
   'hook-not-ours',
   'policy-ignore',
   'event-not-relevant',

@@ -31,6 +31,7 @@ const DONE: Partial<Record<Entry['action'], Heading>> = {
 const NOT_DONE: Partial<Record<Reason, Heading>> = {
   'pod-blocked': warning('EvictionBlocked'),
   'pod-stuck': warning('PodStuck'),
+  'pod-tolerates-cordon': warning('PodToleratesCordon'),
   'cannot-replace': warning('CannotReplace'),
   'waiting-for-budget': normal('WaitingForBudget'),
   'waiting-for-replacement': normal('WaitingForReplacement'),

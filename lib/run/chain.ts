@@ -11,14 +11,11 @@ export async function queueStep(
   node: string,
   record: DrainRecord,
   kind: Followup['kind'],
+  decidedAt: number,
 ): Promise<void> {
-  const now = run.now();
-  if (!isChained(record, now)) return;
-  const { step, due } = record;
-  const { deadline } = stanceOf(record, now);
-  await run.schedule({
-    work: { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline },
-    due,
-    kind,
-  });
+  const { step, due, replacement, instanceId } = record;
+  const { deadline } = stanceOf(record, decidedAt);
+  const detached = replacement?.method === 'detach' ? instanceId : undefined;
+  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached } as const;
+  await run.schedule({ work, due, kind, unchained: !isChained(record, decidedAt) });
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { applyActions } from '../apply/actions.ts';
 import { type Arrival, decideIntake, type Intake } from '../decide/drain/intake.ts';
@@ -9,11 +10,11 @@ import { SECOND } from '../model/time.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { nodeFinder } from '../observe/nodes.ts';
 import { snapshotAround } from '../observe/snapshot.ts';
-import { failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
-import { type Failures, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
-const NODES_AT_ONCE = 50;
+/** How long a node that is slow to take its marks may hold up the drains of the others. */
+const MARKING_PATIENCE = 3 * SECOND;
 const JOIN_POLL = 5 * SECOND;
 
 /** Marks the Nodes of one cluster, stores each intent, and queues the first steps. Nothing here waits for a pod. */
@@ -21,20 +22,23 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
   if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
   const failures: Failures<Arrival> = new Map();
   const findNode = nodeFinder(cluster.kube);
-  await pMap(
-    arrivals,
-    async (arrival) => {
-      try {
-        const intake = await store(run, cluster, arrival, await findNode(arrival.instance));
-        const failure = await followUp(run, cluster, arrival, intake);
-        if (failure) failures.set(arrival, failure);
-      } catch (error) {
-        failures.set(arrival, error);
-        run.report(failureEntry(arrivalSubject(cluster.config, arrival.instance, undefined), error));
-      }
-    },
-    { concurrency: NODES_AT_ONCE },
-  );
+  const stores = arrivals.map((arrival) => ({
+    arrival,
+    stored: findNode(arrival.instance).then((node) => store(run, cluster, arrival, node)),
+  }));
+  // Evicted pods must not land on a node of the same batch, so no step is queued until all are marked.
+  await Promise.race([
+    Promise.allSettled(stores.map(({ stored }) => stored)),
+    sleep(MARKING_PATIENCE, undefined, { ref: false }),
+  ]);
+  await pMap(stores, async ({ arrival, stored }) => {
+    try {
+      const failure = await followUp(run, cluster, arrival, await stored);
+      if (failure) failures.set(arrival, failure);
+    } catch (error) {
+      noteFailure(run, failures, arrival, arrivalSubject(cluster.config, arrival.instance, undefined), error);
+    }
+  });
   return failures;
 }
 
@@ -57,7 +61,7 @@ async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intak
   const entries = reportOutcomes(run, subject, outcomes);
   if (refusal) run.report(unreadable(subject, refusal));
 
-  if (node && record) await queueStep(run, cluster, node.name, record, 'next');
+  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now());
   if (node) await tellNode(run, cluster, node, entries);
   // The message comes back after a failure, and queuing its notices as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');
@@ -81,7 +85,9 @@ async function previewArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]):
     for (const entry of previewNotices(snapshot, notices, cluster.config, run.now())) run.report(entry);
     return new Map();
   } catch (error) {
-    run.report(failureEntry({ cluster: cluster.config.id }, error));
-    return new Map(arrivals.map((arrival) => [arrival, error]));
+    const failures: Failures<Arrival> = new Map();
+    for (const arrival of arrivals)
+      noteFailure(run, failures, arrival, arrivalSubject(cluster.config, arrival.instance, undefined), error);
+    return failures;
   }
 }

@@ -44,16 +44,17 @@ export async function takePasses(run: Run): Promise<void> {
 }
 
 async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {
+  const now = run.now();
   const record = readRecord(node);
   const subject = drainSubject(cluster.config, node);
   if (record instanceof InputError) {
     run.report(unreadable(subject, record));
   } else if (!record) {
     if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, ABANDONED, 'done'));
-  } else if (isOverdue(record, run.now()) || (scope === 'all' && isAtRest(record))) {
-    await queueStep(run, cluster, node.name, { ...record, due: run.now() }, 'next');
+  } else if (isOverdue(record, now) || (scope === 'all' && isAtRest(record))) {
+    await queueStep(run, cluster, node.name, { ...record, due: now }, 'next', now);
   } else if (scope === 'all') {
-    await queueStep(run, cluster, node.name, record, 'copy');
+    await queueStep(run, cluster, node.name, record, 'copy', now);
   }
 }
 

@@ -1,5 +1,6 @@
+import { isClusterGone } from '../aws/eks.ts';
 import type { Node } from '../model/node.ts';
-import type { Entry, Outcome, Subject } from '../model/plan.ts';
+import { type Entry, entryFor, hold, type Outcome, type Subject } from '../model/plan.ts';
 import type { Work } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import type { Roster } from '../observe/roster.ts';
@@ -14,6 +15,8 @@ export interface Followup {
    * for now. A queue treats them all alike, and the CLI does not.
    */
   kind: 'next' | 'copy' | 'resting';
+  /** The step is past the end of its chain. The functions leave it to a pass, and the CLI has its timeout. */
+  unchained?: boolean;
 }
 
 /** One invocation of a function or of the CLI. They differ only in where reports and later work go. */
@@ -31,6 +34,22 @@ export type Failures<Item> = Map<Item, unknown>;
 
 export function writesTo(run: Run, cluster: Cluster): boolean {
   return run.apply && cluster.config.mode === 'enforce';
+}
+
+/** Reports an item's error and has the item tried again, unless its cluster is deleted and nothing is left to do. */
+export function noteFailure<Item>(
+  run: Run,
+  failures: Failures<Item>,
+  item: Item,
+  subject: Subject,
+  error: unknown,
+): void {
+  if (isClusterGone(error)) {
+    run.report(entryFor(subject, hold('cluster-deleted'), 'held'));
+  } else {
+    failures.set(item, error);
+    run.report(failureEntry(subject, error));
+  }
 }
 
 export function reportOutcomes(run: Run, subject: Subject, outcomes: Outcome[]): Entry[] {

@@ -1,12 +1,14 @@
 import pMap from 'p-map';
 import { applyActions } from '../apply/actions.ts';
 import { advanceRecord, noteOutcomes } from '../apply/record.ts';
+import { describeInstances } from '../aws/ec2.ts';
 import { isAtRest } from '../decide/drain/pace.ts';
 import { decideStep } from '../decide/drain/step.ts';
 import { drainSubject, unreadable } from '../decide/drain/subjects.ts';
 import { needsOf, viewOf } from '../decide/drain/view.ts';
 import { getNode } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
+import { distinct } from '../model/collections.ts';
 import { readRecord } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
 import { entryFor, hold } from '../model/plan.ts';
@@ -15,7 +17,7 @@ import { type Drain, type Observation, observeDrains } from '../observe/drains.t
 import type { Cluster } from '../observe/fleet.ts';
 import { failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
-import { type Failures, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
 const NODES_AT_ONCE = 10;
 
@@ -34,10 +36,9 @@ export async function takeSteps<Request extends StepRequest>(
   const failures: Failures<Request> = new Map();
   const forEach = async (items: Request[], task: (request: Request) => Promise<void>): Promise<void> => {
     const guarded = (request: Request): Promise<void> =>
-      task(request).catch((error: unknown) => {
-        failures.set(request, error);
-        run.report(failureEntry({ cluster: cluster.config.id, node: request.work.node }, error));
-      });
+      task(request).catch((error: unknown) =>
+        noteFailure(run, failures, request, { cluster: cluster.config.id, node: request.work.node }, error),
+      );
     await pMap(items, guarded, { concurrency: NODES_AT_ONCE });
   };
 
@@ -62,20 +63,27 @@ export async function takeSteps<Request extends StepRequest>(
 }
 
 /** The drain that the request is a step of, or undefined if the request has been overtaken. */
-async function currentDrain(run: Run, cluster: Cluster, request: StepRequest): Promise<Drain | undefined> {
-  const node = writesTo(run, cluster) ? await getNode(cluster.kube, request.work.node) : undefined;
-  const record = node && readRecord(node);
-  if (node && record instanceof InputError) {
-    run.report(unreadable(drainSubject(cluster.config, node), record));
-    return undefined;
+async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: StepRequest): Promise<Drain | undefined> {
+  const subject = { cluster: cluster.config.id, node: work.node };
+  const drop = (entry = entryFor(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
+  if (!writesTo(run, cluster))
+    return drop(entryFor(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
+
+  const node = await getNode(cluster.kube, work.node);
+  if (!node) {
+    const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
+    const leftBehind =
+      instance?.group === undefined && (instance?.state === 'running' || instance?.state === 'stopped');
+    return leftBehind
+      ? drop(entryFor({ ...subject, instanceId: work.detached }, hold('instance-left-behind'), 'failed'))
+      : drop();
   }
-  if (node && record && !(record instanceof InputError)) {
-    if (record.step === request.work.step) return { node, record, pods: await listPods(cluster.kube, node.name) };
-    if (request.repeated) await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy');
-  }
-  const why = cluster.config.mode === 'observe' ? 'the cluster is in observe mode' : undefined;
-  run.report(entryFor({ cluster: cluster.config.id, node: request.work.node }, hold('stale-work', why), 'held'));
-  return undefined;
+  const record = readRecord(node);
+  if (record instanceof InputError) return drop(unreadable(drainSubject(cluster.config, node), record));
+  if (record?.step === work.step) return { node, record, pods: await listPods(cluster.kube, node.name) };
+  if (record && repeated)
+    await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
+  return drop();
 }
 
 async function takeStep(
@@ -103,6 +111,6 @@ async function takeStep(
   await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch((error: unknown) =>
     run.report(failureEntry(subject, error)),
   );
-  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next');
+  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next', now);
   await tellNode(run, cluster, node, entries);
 }

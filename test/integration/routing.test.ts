@@ -1,6 +1,5 @@
 import { describe } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
-import { until } from '../sandbox/until.ts';
 import { DRAIN_MARKS, isPatch, marksOf, test } from './fixture.ts';
 
 const STOPPED = { pollers: { interruption: 0, work: 0 } };
@@ -25,13 +24,24 @@ describe.concurrent('an event finds its node', () => {
     const deployment = await cluster.configure({}, { name: other.name }).deploy({ ...STOPPED, timeout: 20 });
     await deployment.publish(spotWarning(unreachable.id), spotWarning(healthy.id));
 
-    const polling = deployment.pollers.interruption.pollOnce();
-    await until('the healthy cluster has its step', async () => (await deployment.peek(deployment.queues.work))[0]);
-    expect(deployment.logs({ status: 'failed' })).toEqual([]);
-    await polling;
+    await deployment.pollers.interruption.pollOnce();
+
+    expect(deployment.logs().map(({ status }) => status)).toEqual(['done', 'done', 'failed']);
 
     const acknowledged = deployment.pollers.interruption.deliveries.filter((delivery) => delivery.acknowledged);
     expect(acknowledged).toMatchObject([{ body: expect.stringContaining(healthy.id) }]);
+  });
+
+  test('and is acknowledged if the cluster has been deleted', async ({ cluster, expect }) => {
+    const [machine] = await cluster.machines.group(1);
+    await cluster.sandbox.moto.eks.deleteCluster({ name: cluster.name });
+    const deployment = await cluster.deploy(STOPPED);
+    await deployment.publish(spotWarning(machine.id));
+
+    await deployment.pollers.interruption.pollOnce();
+
+    expect(deployment.pollers.interruption.deliveries).toMatchObject([{ acknowledged: true }]);
+    expect(deployment.logs()).toMatchObject([{ reason: 'cluster-deleted' }]);
   });
 
   test('by providerID and not by name, with one listing for the batch', async ({ cluster, expect }) => {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { reservationWarning, spotWarning, stateChange } from '../sandbox/aws/events.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
@@ -55,8 +56,12 @@ describe.concurrent('a spot warning', () => {
     const deployment = await cluster.deploy({ pollers: { interruption: 0, work: 0 } });
     await deployment.publish(...machines.map(({ id }) => spotWarning(id)));
 
+    cluster.kube.inject(isPatch, () => sleep(200), 1);
+
     await deployment.pollers.interruption.pollOnce();
 
+    const [firstStep] = cluster.aws.callsTo('SendMessage');
+    expect(firstStep.at).toBeGreaterThanOrEqual(cluster.kube.calls.find(isPatch).at + 200);
     for (const machine of machines) expect(marksOf(await cluster.node(machine))).toEqual(DRAIN_MARKS);
     expect(cluster.kube.calls.filter(isPatch)).toHaveLength(3);
     expect(cluster.kube.calls.filter(isEviction)).toEqual([]);
@@ -165,6 +170,34 @@ describe.concurrent('a spot warning', () => {
     expect(db.metadata.deletionGracePeriodSeconds).toBeGreaterThan(1);
     expect(endless.metadata.deletionGracePeriodSeconds).toBeLessThanOrEqual(120);
     expect(patient.metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  test('deletes a pod at its last call when evictions fail outright', async ({ cluster, expect }) => {
+    const [doomed] = await cluster.machines.group(1);
+    await cluster.workloads.pod('web', doomed.node, { spec: { terminationGracePeriodSeconds: 600 } });
+    cluster.kube.inject(isEviction, { status: 429, body: 'Too many requests' });
+    const deployment = await cluster.deploy();
+
+    await deployment.publish(spotWarning(doomed.id));
+    await cluster.reaches(doomed, 'drained');
+
+    expect(cluster.kube.calls.filter(isEviction)).toHaveLength(1);
+    expect(await cluster.workloads.get('web')).toBeUndefined();
+  });
+
+  test('names a detached instance whose Node someone has deleted', async ({ cluster, expect }) => {
+    const [doomed] = await cluster.machines.group(1);
+    await cluster.workloads.guardedPod('db', doomed.node);
+    const deployment = await cluster.deploy();
+    await deployment.publish(spotWarning(doomed.id));
+    await deployment.logged({ action: 'detach' });
+
+    await cluster.admin.delete(`/api/v1/nodes/${doomed.node}`);
+
+    expect(await deployment.logged({ reason: 'instance-left-behind' })).toMatchObject({
+      level: 'ERROR',
+      instanceId: doomed.id,
+    });
   });
 
   test('deletes nothing when that is switched off', async ({ cluster, expect }) => {

@@ -61,7 +61,6 @@ export const instance = (overrides: Partial<Instance> = {}): Instance => ({
 export const group = (lifecycle: string | null = 'InService', overrides: Partial<Group> = {}): Group => ({
   name: 'general',
   desired: 1,
-  managed: false,
   capacityRebalance: false,
   launchSuspended: false,
   members: lifecycle ? [{ id: 'i-1', lifecycle, weight: 1 }] : [],

@@ -1,11 +1,11 @@
 import type { Interruptions } from '../../config/schema.ts';
-import { type Cause, type DrainRecord, pendingHooks } from '../../model/drain.ts';
+import { type Cause, type DrainRecord, keepsCordon, pendingHooks } from '../../model/drain.ts';
 import { type Group, isInService } from '../../model/group.ts';
 import { type Instance, isOff } from '../../model/instance.ts';
 import type { Notice } from '../../model/notice.ts';
 import type { Threat } from '../../model/reason.ts';
-import { earliest, MINUTE } from '../../model/time.ts';
-import { isOurHook } from './policy.ts';
+import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+import { isOurHook, policyFor } from './policy.ts';
 
 /** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
 export const AWS_LAG = 2 * MINUTE;
@@ -41,7 +41,10 @@ export function causeOf(notice: ThreatNotice, policy: Cause['policy'], settings:
 }
 
 /** Whether a new cause comes too late to be believed, given that the machine is still up. */
-export function isStale(cause: Cause, now: number): boolean {
+export function isStale(cause: Cause, { launchedAt }: Instance, now: number): boolean {
+  // Maintenance is announced for the future, and all else is about the run of the machine in which it was sent.
+  const isOfEarlierRun = cause.startAt === undefined && launchedAt > (cause.deadline ?? cause.since) + SECOND;
+  if (isOfEarlierRun) return true;
   return now >= Math.min(cause.expiresAt, (cause.deadline ?? Number.POSITIVE_INFINITY) + AWS_LAG);
 }
 
@@ -58,7 +61,10 @@ function merged(known: Cause, added: Cause): Cause {
   const isNewer = added.since > known.since;
   if (known.reason === 'scheduled-maintenance') {
     // Health moves and closes its events, so the latest word counts. Times are whole seconds, hence the tie.
-    return isNewer || (added.since === known.since && added.eventId !== known.eventId) ? added : known;
+    if (!isNewer && (added.since < known.since || added.eventId === known.eventId)) return known;
+    // Word that the work has begun carries no deadline, and must not make it work that can wait.
+    const deadline = added.deadline ?? (added.startAt === known.startAt ? known.deadline : undefined);
+    return { ...added, deadline, policy: known.policy };
   }
   if (known.deadline !== undefined && added.since > known.deadline + AWS_LAG) return added;
   return {
@@ -66,6 +72,12 @@ function merged(known: Cause, added: Cause): Cause {
     deadline: earliest([known.deadline, added.deadline]),
     expiresAt: Math.max(known.expiresAt, added.expiresAt),
   };
+}
+
+/** Asked for, or because the machine is lost for sure and its group does not know yet. */
+export function wantsReplacement({ policy, reason }: Cause): boolean {
+  const doomed = reason === 'spot-interruption' || reason === 'capacity-reservation-interruption';
+  return policy === 'replace' || (policy === 'drain' && doomed);
 }
 
 /** Past this point the node is not taken back: its instance has left its pool, or is being terminated. */
@@ -81,6 +93,16 @@ export function withInstance(record: DrainRecord, instance: Instance | undefined
   const running = { ...record, launchedAt: instance.launchedAt, off: undefined };
   if (isCommitted(record)) return running;
   return { ...running, causes: [], hooks: [], slot: undefined, replacement: undefined, evictingSince: undefined };
+}
+
+/** A cause can wait for weeks, so until it is acted on it follows the configuration. */
+export function withPolicies(record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
+  const causes = record.causes.flatMap((cause): Cause[] => {
+    if (isCommitted(record) || (keepsCordon(record.phase) && (cause.startAt ?? now) <= now)) return [cause];
+    const policy = policyFor(cause.reason, settings);
+    return policy === 'ignore' || policy === 'notify' ? [] : [{ ...cause, policy }];
+  });
+  return { ...record, causes };
 }
 
 /** The causes whose threat has come or may still come. Under doubt they all stand. */

@@ -5,7 +5,7 @@ import { type Action, hold } from '../../model/plan.ts';
 import type { Threat } from '../../model/reason.ts';
 import { earliest } from '../../model/time.ts';
 import { decideEvictions } from './evictions.ts';
-import { completions, hasUnconfirmedHook, heartbeats, hookLimit } from './hooks.ts';
+import { completions, heartbeats, hookLimit, isHookConfirmed } from './hooks.ts';
 import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
 import type { Stance } from './stance.ts';
 import { type NodeView, waitsForVolumes } from './view.ts';
@@ -37,7 +37,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const replacing = { ...stored, replacement };
   const onlyHooks = stance.draining.every((cause) => cause.reason === 'terminate-hook');
   const wait =
-    onlyHooks && !down && hasUnconfirmedHook(stored, group)
+    onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
       ? hold('waiting-for-hook')
       : capacityWait(view, replacing, stance.draining, deadline, now);
   if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: deadline };

@@ -4,6 +4,7 @@ import type { Hook, Notice } from '../../model/notice.ts';
 import type { Action } from '../../model/plan.ts';
 import type { Reason } from '../../model/reason.ts';
 import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+import { AWS_LAG } from './causes.ts';
 
 /** The shortest heartbeat timeout that Auto Scaling allows, assumed while the hook's own is unknown. */
 const SHORTEST_TIMEOUT_SECONDS = 30;
@@ -16,8 +17,7 @@ export function sameHook(a: Hook, b: Hook): boolean {
 export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: Notice): HeldHook[] {
   const known = hooks.find((each) => sameHook(each, hook));
   // An instance can come back from a warm pool and be held by the same hook again.
-  const heldAgain =
-    known?.endedAt !== undefined && eventId !== undefined && time > known.endedAt && hook.token !== known.token;
+  const heldAgain = known && eventId !== undefined && time > known.since && hook.token !== known.token;
   if (known && !heldAgain) return hooks;
   return [...hooks.filter((each) => each !== known), { ...hook, since: time }];
 }
@@ -32,11 +32,16 @@ export function hookLimit(record: DrainRecord, group: Group | undefined): number
   );
 }
 
-/** A late or replayed event can name a hook that is long over. The first heartbeat tells. */
-export function hasUnconfirmedHook(record: DrainRecord, group: Group | undefined): boolean {
-  return (
-    isInService(group, record.instanceId) && pendingHooks(record).some(({ heartbeatAt }) => heartbeatAt === undefined)
-  );
+/** A late or replayed event can name a hook that is long over, so Auto Scaling has to bear it out. */
+export function isHookConfirmed(
+  { hooks, causes, instanceId }: DrainRecord,
+  group: Group | undefined,
+  now: number,
+): boolean {
+  if (group && !isInService(group, instanceId)) return true;
+  // Another's hook cannot be tried with a heartbeat.
+  if (hooks.length === 0) return causes.some(({ since }) => now < since + AWS_LAG);
+  return hooks.some(({ heartbeatAt }) => heartbeatAt !== undefined);
 }
 
 export function heartbeats(record: DrainRecord, group: Group | undefined, now: number): Action[] {

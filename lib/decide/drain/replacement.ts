@@ -5,11 +5,10 @@ import { type Action, hold } from '../../model/plan.ts';
 import { isWorkload } from '../../model/pod.ts';
 import type { Threat } from '../../model/reason.ts';
 import { SECOND } from '../../model/time.ts';
+import { wantsReplacement } from './causes.ts';
 import { lastCallOf } from './evictions.ts';
 import type { NodeView } from './view.ts';
 
-/** The machine is lost for sure, and its group does not know yet. */
-const DOOMED: ReadonlySet<Threat> = new Set(['spot-interruption', 'capacity-reservation-interruption']);
 const SPOT: ReadonlySet<Threat> = new Set(['spot-interruption', 'rebalance-recommendation']);
 
 /** What is left for orderly evictions when a deadline ends the wait for new capacity. */
@@ -29,7 +28,7 @@ export function decideReplacement(
   record: DrainRecord,
   draining: Cause[],
 ): { replacement: Replacement | undefined; actions: Action[] } {
-  const cause = draining.find(({ policy, reason }) => policy === 'replace' || DOOMED.has(reason));
+  const cause = draining.find(wantsReplacement);
   const replacement = record.replacement ?? (cause && choose(view, record, cause.reason));
   if (!cause || !replacement || replacement.requested) return { replacement, actions: [] };
 
@@ -61,7 +60,7 @@ function choose({ node, group, instance }: NodeView, record: DrainRecord, reason
     reason === 'terminate-hook' ||
     reason === 'instance-state-change' ||
     (group.capacityRebalance && SPOT.has(reason)) ||
-    (group.managed && reason !== 'scheduled-maintenance');
+    (group.nodeGroup !== undefined && reason !== 'scheduled-maintenance');
   return { method: awsReplaces ? 'aws' : 'detach' };
 }
 
@@ -96,12 +95,14 @@ function readyCapacity({ node, nodes }: NodeView, group: Group): number {
 
 /** Whether it falls to Poolkeeper to terminate the instance once it is drained. */
 export function mustTerminate(
-  { instance, group }: NodeView,
+  { instance, group, pods }: NodeView,
   record: DrainRecord,
   draining: Cause[],
   threatPassed: boolean,
 ): boolean {
   if (instance?.state !== 'running' && instance?.state !== 'stopped') return false;
+  // A pod that tolerates the cordon is not waited for, but it serves, and may be all that its budget has left.
+  if (instance.state === 'running' && pods.some((pod) => isWorkload(pod) && pod.goneBy === undefined)) return false;
   if (record.phase === 'terminating') return true;
   const replaces = draining.some(({ policy }) => policy === 'replace');
   // No group will ever clean up a detached instance.

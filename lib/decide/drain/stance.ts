@@ -1,4 +1,4 @@
-import type { Cause, DrainRecord, Phase } from '../../model/drain.ts';
+import { type Cause, type DrainRecord, type Phase, pendingHooks } from '../../model/drain.ts';
 import { earliest, MINUTE } from '../../model/time.ts';
 import { AWS_LAG, isCommitted } from './causes.ts';
 
@@ -28,9 +28,13 @@ export function stanceOf(record: DrainRecord, now: number): Stance {
     draining,
     lead: draining[0] ?? acting[0] ?? started[0] ?? record.causes[0],
     wantsSlot: draining.length === 0 && acting.length < started.length,
-    // A deadline that the machine has outlived was wrong, and is no ground for overriding anything.
-    deadline: earliest(started.map(({ deadline }) => deadline).filter((deadline = 0) => now < deadline + AWS_LAG)),
+    deadline: earliest(started.filter((cause) => isBinding(cause, record, now)).map(({ deadline }) => deadline)),
   };
+}
+
+/** A deadline that the machine has outlived was wrong and overrides nothing, unless it is we who keep the machine. */
+function isBinding({ reason, deadline = 0 }: Cause, record: DrainRecord, now: number): boolean {
+  return now < deadline + AWS_LAG || (reason === 'terminate-hook' && pendingHooks(record).length > 0);
 }
 
 function canWait({ reason, deadline }: Cause, now: number): boolean {

@@ -4,7 +4,7 @@ import { isInService } from '../../model/group.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { earliest, isoTime } from '../../model/time.ts';
 import { budgetOf, nextSlot } from './budget.ts';
-import { isCommitted, standingCauses, withInstance } from './causes.ts';
+import { isCommitted, standingCauses, withInstance, withPolicies } from './causes.ts';
 import { decideEmptying, type Emptying } from './emptying.ts';
 import { completions } from './hooks.ts';
 import { markChanges } from './marks.ts';
@@ -22,7 +22,7 @@ export interface Step {
 
 /** One step of a node's drain: what can be done now, and when to look again. */
 export function decideStep(view: NodeView, stored: DrainRecord, settings: Interruptions, now: number): Step {
-  const current = withGroup(withInstance(stored, view.instance), view.group);
+  const current = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
   const standing = standingCauses(current, view.instance, view.group, now);
   const threatPassed = standing.length === 0;
   const causes = cannotTurnBack(view, current, threatPassed) ? current.causes : standing;

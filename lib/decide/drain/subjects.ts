@@ -9,7 +9,7 @@ import { poolOf } from './policy.ts';
 export const ABANDONED: Action = {
   type: 'record',
   reason: 'threat-passed',
-  detail: 'the annotation was removed, so the taint and labels go too; whose the cordon is went with it, so that stays',
+  detail: 'the annotation was removed; a cordon or an out-of-service taint stays, since only it said whose they are',
 };
 
 export function arrivalSubject(cluster: ClusterConfig, instance: Instance, node: Node | undefined): Subject {

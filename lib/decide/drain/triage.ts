@@ -1,5 +1,5 @@
 import type { Interruptions } from '../../config/schema.ts';
-import type { Cause } from '../../model/drain.ts';
+import { type Cause, recordOf } from '../../model/drain.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import type { Hook, Notice } from '../../model/notice.ts';
@@ -39,17 +39,23 @@ function triageThreat(
   now: number,
 ): Verdict {
   const { reason } = notice;
-  const policy = policyFor(reason, settings);
+  if (notice.maintenance?.closed) {
+    // Whatever the policy is by now, a cause that was stored has to end.
+    return node ? { cause: causeOf(notice, 'drain', settings, now), hook } : { actions: [hold('threat-passed')] };
+  }
+  const configured = policyFor(reason, settings);
+  // Completing the hook here and now would cut short a drain that something else has begun.
+  const policy =
+    configured === 'notify' && hook && node && recordOf(node)?.phase === 'draining' ? 'cordon' : configured;
   if (policy === 'ignore') return { actions: [hold('policy-ignore')] };
   if (policy === 'notify') {
-    if (notice.maintenance?.closed) return { actions: [hold('threat-passed')] };
     const notify: Action = { type: 'notify', reason };
     return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
   }
 
   const cause = causeOf(notice, policy, settings, now);
   const running = instance.state === 'running';
-  if (running && isStale(cause, now) && !notice.maintenance?.closed) return { actions: [hold('event-expired')] };
+  if (running && isStale(cause, instance, now)) return { actions: [hold('event-expired')] };
   if (node) return { cause, hook };
 
   // Counted from the launch, so that a wait that is begun twice still ends once.

@@ -4,6 +4,7 @@ import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import { awaitsEviction, type Pod } from '../../model/pod.ts';
 import type { Snapshot, Volume } from '../../model/snapshot.ts';
+import { wantsReplacement } from './causes.ts';
 import { stanceOf } from './stance.ts';
 
 /** The part of a snapshot that one node's step looks at. What is undefined is unknown. */
@@ -38,7 +39,9 @@ export function needsOf(record: DrainRecord, pods: Pod[], now: number): Needs {
   const replaces = record.causes.some(({ policy }) => policy === 'replace');
   const hooked = record.causes.some(({ reason }) => reason === 'terminate-hook');
   const { replacement } = record;
-  const replacementOpen = !replacement || (replacement.method === 'detach' && !replacement.requested);
+  const replacementOpen = replacement
+    ? replacement.method === 'detach' && !replacement.requested
+    : record.causes.some(wantsReplacement);
   return {
     allNodes: stanceOf(record, now).wantsSlot || (replaces && record.evictingSince === undefined),
     group: replaces || hooked || replacementOpen,

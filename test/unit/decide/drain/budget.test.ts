@@ -6,6 +6,7 @@ import { decideStep } from '../../../../lib/decide/drain/step.ts';
 import { recordOf } from '../../../../lib/model/drain.ts';
 import { cause, NOW, node, record, SEED, settings, view } from '../../builders.ts';
 
+const DRAIN = { policies: { rebalance: 'drain' } };
 const machines = (count: number, overrides = {}) =>
   Array.from({ length: count }, (_, index) => node({ name: `node-${index}`, ...overrides }));
 const queued = (overrides = {}) => record([cause('rebalance-recommendation', overrides)], { phase: 'queued' });
@@ -23,7 +24,8 @@ test.each([
 });
 
 test('a slot is not taken for a threat that is about to expire', () => {
-  const slotWith = (left: number) => decideStep(view(), queued({ expiresAt: NOW + left }), settings(), NOW).record.slot;
+  const slotWith = (left: number) =>
+    decideStep(view(), queued({ expiresAt: NOW + left }), settings(DRAIN), NOW).record.slot;
   expect([slotWith(600_000), slotWith(60_000)]).toEqual(['claimed', undefined]);
 });
 
@@ -32,7 +34,7 @@ test('however steps interleave, the budget is never exceeded, and in the end it 
   // A move is one node's next act: its event arrives, it lists the cluster, or it writes what it decided from that.
   const moves = fc.array(fc.nat(COUNT - 1), { minLength: 30, maxLength: 80 });
   const eventTimes = fc.array(fc.nat(3), { minLength: COUNT, maxLength: COUNT });
-  const limits = [settings({ budget: 1 }), settings({ budget: 2 })];
+  const limits = [1, 2].map((budget) => settings({ ...DRAIN, budget }));
   fc.assert(
     fc.property(moves, eventTimes, fc.constantFrom(...limits), (order, ages, limit) => {
       const nodes = machines(COUNT);

@@ -97,6 +97,45 @@ test('the latest word on maintenance counts, whatever the order', () => {
   }
 });
 
+test('word that maintenance has begun keeps a drained node cordoned', () => {
+  const start = NOW + 10 * MINUTE;
+  const later = { on: intake([maintenance(start)]).node, now: start + MINUTE };
+  expect(intake([maintenance(start, { time: later.now })], later).record.phase).toBe('draining');
+});
+
+test('maintenance that is closed ends, also once its kind is ignored', () => {
+  const later = { on: intake([maintenance(NOW + DAY, { time: NOW - HOUR })]).node, config: cluster(false) };
+  expect(intake([maintenance(NOW + DAY, { closed: true })], later).record.causes).toMatchObject([{ expiresAt: NOW }]);
+});
+
+test.each([
+  notice('instance-state-change', { time: NOW - 20_000 }),
+  notice('spot-interruption', { time: NOW - 140_000 }),
+])('a $reason from before the instance was started again is skipped', (late) => {
+  expect(words(intake([late], { machine: instance({ launchedAt: NOW - 10_000 }) }).actions)).toEqual(['event-expired']);
+});
+
+test('a hook that only notifies still waits for a drain that is under way', () => {
+  const config = cluster({ policies: { terminateHook: 'notify' } });
+  const { actions, record } = intake([notice('terminate-hook')], {
+    config,
+    on: intake([notice('spot-interruption')]).node,
+  });
+  expect([words(actions), record.hooks.length, record.phase]).toEqual([['record'], 1, 'draining']);
+});
+
+test("a hook's newest token counts, whatever the order", () => {
+  const [old, live] = [
+    notice('terminate-hook', { time: NOW - MINUTE }),
+    notice('terminate-hook', { hook: { ...HOOK, token: 'live' } }),
+  ];
+  for (const notices of [
+    [old, live],
+    [live, old],
+  ])
+    expect(intake(notices).record.hooks).toMatchObject([{ token: 'live' }]);
+});
+
 test('the lead before maintenance can be set', () => {
   expect(
     intake([maintenance(NOW + DAY)], { config: cluster({ maintenanceLead: '2h30m' }) }).record.causes[0].startAt,

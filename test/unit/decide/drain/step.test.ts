@@ -7,7 +7,7 @@ import { THREATS } from '../../../../lib/model/reason.ts';
 import { DAY, HOUR, MINUTE } from '../../../../lib/model/time.ts';
 import { cause, group, HOOK, instance, NOW, node, pod, record, SEED, settings, view, words } from '../../builders.ts';
 
-const DEFAULTS = settings();
+const DEFAULTS = settings({ policies: { rebalance: 'drain' } });
 const step = (stored, seen = {}, now = NOW) => decideStep(view(seen), stored, DEFAULTS, now);
 const spot = cause('spot-interruption');
 const pods = [pod('web')];
@@ -24,11 +24,11 @@ describe('replacement', () => {
       { group: group('InService', { capacityRebalance: true }) },
       'detach',
     ],
-    ['a managed group', spot, { group: group('InService', { managed: true }) }, 'aws'],
+    ['a managed group', spot, { group: group('InService', { nodeGroup: 'managed' }) }, 'aws'],
     [
       'a managed group, which does not act on maintenance',
       replacing('scheduled-maintenance'),
-      { group: group('InService', { managed: true }) },
+      { group: group('InService', { nodeGroup: 'managed' }) },
       'detach',
     ],
     ['a group that is already terminating it', spot, { group: group('Terminating:Wait') }, 'aws'],
@@ -80,6 +80,13 @@ describe('termination', () => {
     ['follows replace in a group that launched by itself', drained([replacing()], byAws), {}, NOW, true],
     ['waits for a second look', drained([replacing()], { ...DETACHED, phase: 'draining' }), {}, NOW, false],
     ['waits for a pod that landed late', drained([replacing()], DETACHED), { pods }, NOW, false],
+    [
+      'waits for a pod that came back in spite of the cordon',
+      drained([replacing()], DETACHED),
+      { pods: [pod('back', { toleratesCordon: true, createdAt: NOW + 1 })] },
+      NOW,
+      false,
+    ],
     ['waits for volumes', drained([replacing()], DETACHED), { volumes: [{ node: 'node-1', name: 'pv' }] }, NOW, false],
     ['waits while volumes are unknown', drained([replacing()], DETACHED), { volumes: undefined }, NOW, false],
     ['waits while the instance is unknown', drained([replacing()], DETACHED), { instance: undefined }, NOW, false],
@@ -137,6 +144,17 @@ describe('undoing', () => {
   });
 });
 
+test.each([
+  [false, undefined],
+  [{ policies: { maintenance: 'notify' } }, undefined],
+  [{ policies: { maintenance: 'cordon' } }, 'cordoned'],
+])('maintenance that was recorded under replace follows the settings %j', (interruptions, phase) => {
+  const stored = record([{ ...replacing('scheduled-maintenance'), startAt: NOW, deadline: NOW + MINUTE }], {
+    phase: 'scheduled',
+  });
+  expect(decideStep(view(), stored, settings(interruptions), NOW).record?.phase).toBe(phase);
+});
+
 describe('hooks', () => {
   const hooked = (hook = {}, policy = 'drain') =>
     record([cause('terminate-hook', { policy, deadline: NOW + 2 * HOUR })], {
@@ -166,6 +184,14 @@ describe('hooks', () => {
       { pods },
       0,
       ['waiting-for-hook', 'heartbeat'],
+    ],
+    ['a deadline that was missed still holds', hooked(), holding(7200), 3 * HOUR, ['evict', 'complete-hook']],
+    [
+      'a hook that was over from the start moves no pod',
+      hooked({ heartbeatAt: undefined, endedAt: NOW }),
+      { pods, group: undefined },
+      0,
+      ['waiting-for-hook'],
     ],
     ['a hook that is over is left', hooked({ endedAt: NOW }), holding(30), 10_000, ['evict']],
     [
