@@ -1,7 +1,10 @@
 import { Command, Option } from 'commander';
 import type * as z from 'zod';
+import { DEFAULT_STAGE } from '../../infra/blueprint/names.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { apply, applyOptions } from './commands/apply.ts';
+import { doctor, doctorOptions } from './commands/doctor.ts';
+import { init, initOptions } from './commands/init.ts';
 import { plan, planOptions } from './commands/plan.ts';
 import { rbac } from './commands/rbac.ts';
 import { replay, replayOptions } from './commands/replay.ts';
@@ -11,7 +14,9 @@ import { commonOptions, parseOptions } from './options.ts';
 
 const EXAMPLES = `
 Examples:
+  poolkeeper init                          write a first configuration
   poolkeeper rbac | kubectl apply -f -     give Poolkeeper the rights that it needs
+  poolkeeper doctor --stage prod           check a deployment
   poolkeeper plan                          show what a pass would do
   poolkeeper replay event.json             show what an event would do
   poolkeeper replay event.json --apply     do it, and follow the drain
@@ -44,8 +49,17 @@ export function program(): Command {
   const detailed = new Option('--detailed-exitcode', 'exit with 2 when changes are pending');
   const timeout = new Option('--timeout <duration>', 'how long to follow drains').default('10m');
 
+  command('init', 'write a first configuration from the clusters in this region', initOptions, init).option(
+    '--force',
+    'replace an existing file',
+  );
   command('validate', 'check the configuration, offline', commonOptions, validate);
   command('rbac', 'print the Kubernetes rights that the configuration needs', commonOptions, rbac);
+  command('doctor', 'check a deployment, and say how to mend it', doctorOptions, doctor)
+    .option('--stage <stage>', 'the stage that was deployed', DEFAULT_STAGE)
+    .option('--interruption-queue <name>', 'if a parameter or a prop set it')
+    .option('--work-queue <name>', 'if a parameter or a prop set it')
+    .option('--dead-letter-queue <name>', 'if a parameter or a prop set it');
   command('snapshot', 'record a cluster', snapshotOptions, snapshot).requiredOption(
     '--out <file>',
     'where to write it',

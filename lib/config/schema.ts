@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { distinct } from '../model/collections.ts';
 import {
   budget,
   duration,
@@ -13,6 +14,12 @@ import {
 const mode = z.enum(['observe', 'enforce']);
 const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);
 const name = z.string().min(1, { error: 'must not be empty' });
+
+// These names go into IAM policies, where the characters that are left out would be patterns and variables.
+const groupName = matching(
+  /^[^:$*?\p{Cc}]{1,255}$/u,
+  'the name of an Auto Scaling group, without ":", "$", "*" or "?"',
+);
 
 const interruptions = z.strictObject({
   enabled: z.boolean().default(true),
@@ -38,7 +45,12 @@ const interruptions = z.strictObject({
 });
 
 const pool = z
-  .strictObject({ name, autoScalingGroup: name.optional(), nodeGroup: name.optional(), karpenter: name.optional() })
+  .strictObject({
+    name,
+    autoScalingGroup: groupName.optional(),
+    nodeGroup: name.optional(),
+    karpenter: name.optional(),
+  })
   .refine(
     ({ autoScalingGroup, nodeGroup, karpenter }) =>
       [autoScalingGroup, nodeGroup, karpenter].filter(Boolean).length === 1,
@@ -48,7 +60,7 @@ const pool = z
     },
   );
 
-const groupNames = z.array(matching(/^[^:${}*?]{1,255}$/, 'the name of an Auto Scaling group')).default([]);
+const groupNames = z.array(groupName).default([]);
 const provision = z.strictObject({
   accessEntry: z.boolean().default(false),
   terminateHooks: groupNames,
@@ -149,6 +161,12 @@ export type Policy = z.output<typeof policy>;
 
 export function allSettings({ clusters, selectors }: Config): ClusterSettings[] {
   return [...clusters, ...selectors];
+}
+
+/** The Auto Scaling groups that belong to a cluster because its settings name them, whatever their tags. */
+export function namedGroups({ pools, provision }: ClusterSettings): string[] {
+  const { terminateHooks = [], launchHooks = [] } = provision ?? {};
+  return distinct([...pools.map(({ autoScalingGroup }) => autoScalingGroup), ...terminateHooks, ...launchHooks]);
 }
 
 export function selectedCluster({ selector: _, ...settings }: Selector, name: string): ClusterConfig {

@@ -7,6 +7,7 @@ import {
   type ClusterConfig,
   type ClusterSettings,
   type Config,
+  namedGroups,
   type Selector,
   selectedCluster,
 } from '../config/schema.ts';
@@ -31,9 +32,9 @@ export function placeOf(cluster: Cluster): Place {
   };
 }
 
-/** By its tags or, failing those, by a pool that lists its group. */
-function owns({ name, pools }: ClusterConfig, { clusters, group }: Instance): boolean {
-  return clusters.length > 0 ? clusters.includes(name) : pools.some((pool) => group && pool.autoScalingGroup === group);
+/** By its tags or, failing those, by its group. */
+function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance): boolean {
+  return clusters.length > 0 ? clusters.includes(cluster.name) : namedGroups(cluster).includes(group);
 }
 
 /**

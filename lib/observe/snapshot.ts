@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { describeInstances } from '../aws/ec2.ts';
 import { describeGroups, findGroups } from '../aws/groups.ts';
+import { namedGroups } from '../config/schema.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
@@ -13,9 +14,9 @@ import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster } from './fleet.ts';
 import { observeVolumes } from './volumes.ts';
 
-/** The groups that are tagged for the cluster or listed in its pools. */
+/** The groups that are tagged for the cluster or named in its settings. */
 export function observeGroups({ config, aws }: Cluster): Promise<Group[]> {
-  return findGroups(aws, config.name, distinct(config.pools.map(({ autoScalingGroup }) => autoScalingGroup)));
+  return findGroups(aws, config.name, namedGroups(config));
 }
 
 /** The whole cluster. Unlike a step's observation, it is complete or it fails. */

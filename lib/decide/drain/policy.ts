@@ -17,9 +17,13 @@ export function policyFor(threat: Threat, settings: Interruptions): Policy {
 }
 
 export function isOurHook(name: string, settings: Interruptions): boolean {
+  return settings.enabled && matchesHook(name, settings);
+}
+
+export function matchesHook(name: string, settings: Interruptions): boolean {
   // The schema allows no character in a pattern, other than "*", that means something to a RegExp.
   const matches = (pattern: string): boolean => new RegExp(`^${pattern.replace(/\*+/g, '.*')}$`).test(name);
-  return settings.enabled && settings.lifecycleHooks.some(matches);
+  return settings.lifecycleHooks.some(matches);
 }
 
 /** The pool's name in the configuration or, where it is not listed, its name in Karpenter, EKS or Auto Scaling. */

@@ -1,0 +1,97 @@
+import pMap from 'p-map';
+import * as z from 'zod';
+import { namesOf } from '../../../infra/blueprint/names.ts';
+import { openAccount, regionOf } from '../../aws/account.ts';
+import { callerArn } from '../../aws/inspect.ts';
+import { loadConfig } from '../../config/load.ts';
+import type { Config } from '../../config/schema.ts';
+import { groupBy } from '../../model/collections.ts';
+import { messageOf } from '../../model/errors.ts';
+import { MINUTE } from '../../model/time.ts';
+import { Fleet } from '../../observe/fleet.ts';
+import { Roster } from '../../observe/roster.ts';
+import { timeLimit } from '../../run/time-limit.ts';
+import { printable } from '../../text/printable.ts';
+import { type Check, failed, ok, type Patient } from '../doctor/check.ts';
+import { examineCluster } from '../doctor/cluster.ts';
+import { examineDelivery } from '../doctor/delivery.ts';
+import { commonOptions } from '../options.ts';
+import { printJson } from '../output.ts';
+import { observeNote } from '../render.ts';
+import { selectedClusters } from '../selection.ts';
+
+const name = z.string().optional();
+export const doctorOptions = commonOptions.extend({
+  stage: name,
+  interruptionQueue: name,
+  workQueue: name,
+  deadLetterQueue: name,
+});
+type Options = z.output<typeof doctorOptions>;
+
+export async function doctor(options: Options): Promise<number> {
+  const config = await loadConfig(options.config);
+  const { checks, observing } = await examineAll(config, options);
+  const summary = { ok: 0, warning: 0, failed: 0 };
+  for (const { status } of checks) summary[status] += 1;
+
+  if (options.output === 'json') printJson({ version: 1, observing, checks, summary });
+  else {
+    console.log(`${render(checks)}\n\n${summary.ok} ok, ${summary.warning} to look at, ${summary.failed} failed.`);
+    if (observing.length > 0) console.log(observeNote(observing));
+  }
+  return summary.failed > 0 ? 1 : 0;
+}
+
+async function examineAll(config: Config, options: Options): Promise<{ checks: Check[]; observing: string[] }> {
+  const names = namesOf(config, options);
+  const aws = openAccount({});
+  const credentials = { subject: names.prefix, check: 'credentials' };
+  let patient: Patient;
+  const checks: Check[] = [];
+  try {
+    const [region, caller] = [await regionOf(aws), await callerArn(aws)];
+    const [, partition = '', , , account = ''] = caller.split(':');
+    patient = { config, names, aws, place: { partition, account, region } };
+    checks.push({ ...credentials, ...ok(`${caller} in ${region}`) });
+  } catch (error) {
+    const fix = 'Set AWS_PROFILE or keys, and AWS_REGION, for the account and region of the deployment.';
+    return { checks: [{ ...credentials, ...failed(messageOf(error), fix) }], observing: [] };
+  }
+  checks.push(...(await examineDelivery(patient)));
+
+  const fleet = new Fleet();
+  const clusters = await selectedClusters(
+    new Roster(config, fleet, timeLimit(MINUTE)),
+    options.cluster,
+    (subject, error) => {
+      checks.push({
+        subject,
+        check: 'selector',
+        ...failed(messageOf(error), 'Check its region and role, and your right to call eks:ListClusters.'),
+      });
+    },
+  );
+  const examined = await pMap(
+    clusters,
+    (cluster) => examineCluster(patient, fleet.open(cluster, timeLimit(2 * MINUTE))),
+    { concurrency: 5 },
+  );
+  return {
+    checks: [...checks, ...examined.flat()],
+    observing: clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id),
+  };
+}
+
+function render(checks: Check[]): string {
+  const width = Math.max(...checks.map(({ check }) => check.length));
+  const linesOf = (each: Check): string[] => [
+    `  ${each.status.padEnd(7)}  ${each.check.padEnd(width)}  ${each.detail}`,
+    ...(each.status === 'ok' ? [] : [`${' '.repeat(width + 13)}To mend: ${each.fix}`]),
+  ];
+  const sections = [...groupBy(checks, ({ subject }) => subject)].map(([subject, own]) => [
+    subject,
+    ...own.flatMap(linesOf),
+  ]);
+  return sections.map((lines) => lines.map(printable).join('\n')).join('\n\n');
+}

@@ -1,0 +1,32 @@
+import type { Names } from '../../../infra/blueprint/names.ts';
+import type { Account } from '../../aws/account.ts';
+import type { Config } from '../../config/schema.ts';
+import { messageOf } from '../../model/errors.ts';
+
+/** Whatever is not ok says how to mend it. */
+export type Finding = { status: 'ok'; detail: string } | { status: 'warning' | 'failed'; detail: string; fix: string };
+
+export type Check = Finding & { subject: string; check: string };
+
+/** The deployment that is being checked: the one in the caller's account and region. */
+export interface Patient {
+  config: Config;
+  names: Names;
+  aws: Account;
+  place: { partition: string; account: string; region: string };
+}
+
+export const ok = (detail: string): Finding => ({ status: 'ok', detail });
+export const warning = (detail: string, fix: string): Finding => ({ status: 'warning', detail, fix });
+export const failed = (detail: string, fix: string): Finding => ({ status: 'failed', detail, fix });
+
+/** Runs one check. One that cannot be made has failed, and stops no other. */
+export async function examine(
+  subject: string,
+  check: string,
+  find: () => Promise<Finding | Finding[]>,
+  fixIfUnable = 'Run this with credentials that may make that call.',
+): Promise<Check[]> {
+  const findings = await find().catch((error: unknown) => failed(messageOf(error), fixIfUnable));
+  return [findings].flat().map((finding) => ({ subject, check, ...finding }));
+}

@@ -1,0 +1,83 @@
+import { controllerRoleName } from '../../../infra/blueprint/names.ts';
+import { arnAt } from '../../../infra/blueprint/site.ts';
+import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
+import { accessEntryGroups, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
+import { accountOf } from '../../config/schema.ts';
+import { serverVersion } from '../../kube/inspect.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
+import { interruptionQueueArn, judgeRules } from './delivery.ts';
+import { judgeHooks } from './hooks.ts';
+import { judgeRights } from './rights.ts';
+import { judgeRivals } from './rivals.ts';
+
+export async function examineCluster(patient: Patient, cluster: Cluster): Promise<Check[]> {
+  const { id, roleArn, region = patient.place.region } = cluster.config;
+  const mayAssume = roleArn ? ` Your role has to be in deployment.operatorRoleArns to assume ${roleArn}.` : '';
+  const endpoint = await examine(
+    id,
+    'endpoint',
+    () => judgeEndpoint(patient, cluster),
+    `Check the cluster's name and region, and your right to call eks:DescribeCluster.${mayAssume}`,
+  );
+  if (endpoint.some(({ status }) => status === 'failed')) return endpoint;
+
+  const isMember =
+    region !== patient.place.region || (accountOf(cluster.config) ?? patient.place.account) !== patient.place.account;
+  const reach = await examine(
+    id,
+    'reach',
+    async () => ok(`Kubernetes ${await serverVersion(cluster.kube)}`),
+    'Run this from a network that reaches the endpoint, as an identity that has an access entry.',
+  );
+  const reached = reach.every(({ status }) => status === 'ok');
+  const checks = await Promise.all([
+    examine(id, 'access entry', () => judgeAccessEntry(patient, cluster)),
+    reached ? examine(id, 'rights', () => judgeRights(cluster)) : [],
+    examine(id, 'hooks', () => judgeHooks(cluster)),
+    reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
+    isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
+  ]);
+  return [...endpoint, ...reach, ...checks.flat()];
+}
+
+async function judgeEndpoint({ config }: Patient, { aws, config: { name } }: Cluster): Promise<Finding> {
+  if ((await clusterAccess(aws, name)).isOpenToLambda) return ok('public');
+  if (config.deployment.vpc) return ok('restricted, and the functions are in a VPC');
+  return warning(
+    'restricted, so only a function in a VPC reaches it',
+    "Set deployment.vpc, or the construct's vpc, unless that is done.",
+  );
+}
+
+async function judgeAccessEntry({ names, place }: Patient, { aws, config }: Cluster): Promise<Finding> {
+  const role = config.roleArn ?? arnAt(place, 'iam', `role/${controllerRoleName(names.prefix, place.region)}`);
+  if (!(await clusterAccess(aws, config.name)).usesAccessEntries) {
+    return warning(
+      'the cluster uses only aws-auth, which was not checked',
+      `Map ${role} to the group ${KUBERNETES_GROUP} there.`,
+    );
+  }
+  const groups = await accessEntryGroups(aws, config.name, role);
+  if (groups?.includes(KUBERNETES_GROUP)) return ok(role);
+  const command = (verb: string): string =>
+    `aws eks ${verb}-access-entry --cluster-name ${config.name} --principal-arn ${role} --kubernetes-groups ${[...(groups ?? []), KUBERNETES_GROUP].join(' ')}`;
+  return groups
+    ? failed(`that of ${role} lacks the group ${KUBERNETES_GROUP}`, command('update'))
+    : failed(`${role} has none`, `Deploy with provision.accessEntry, or run: ${command('create')}`);
+}
+
+async function judgeForwarding(patient: Patient, { aws }: Cluster): Promise<Finding[]> {
+  const bus = patient.names.prefix;
+  const outward = judgeRules(
+    await rulesTargeting(aws, arnAt(patient.place, 'events', `event-bus/${bus}`)),
+    "Deploy the member stack in this cluster's account and region.",
+  );
+  if (outward.status !== 'ok') return [outward];
+  return [
+    judgeRules(
+      await rulesTargeting(patient.aws, interruptionQueueArn(patient), bus),
+      `Deploy the hub again, or add rules from the bus ${bus} to the adopted queue.`,
+    ),
+  ];
+}

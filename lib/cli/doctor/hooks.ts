@@ -1,0 +1,62 @@
+import pMap from 'p-map';
+import { completesHooks } from '../../../infra/features.ts';
+import { hookDefinitions } from '../../aws/groups.ts';
+import { matchesHook } from '../../decide/drain/policy.ts';
+import type { Group, HookDefinition } from '../../model/group.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { observeGroups } from '../../observe/snapshot.ts';
+import { type Finding, failed, ok, warning } from './check.ts';
+
+export async function judgeHooks(cluster: Cluster): Promise<Finding[]> {
+  const { config, aws } = cluster;
+  const groups = await pMap(
+    await observeGroups(cluster),
+    async (group) => ({ ...group, hooks: await hookDefinitions(aws, group.name) }),
+    {
+      concurrency: 2,
+    },
+  );
+  const ours = (hooks: HookDefinition[]): HookDefinition[] =>
+    hooks.filter(({ name }) => matchesHook(name, config.interruptions));
+  const namesOf = (some: Group[]): string => some.map(({ name }) => name).join(', ');
+  const hooked = groups.filter(({ hooks }) => ours(hooks).length > 0);
+
+  if (!completesHooks(config)) {
+    if (hooked.length === 0) return [ok('none of ours, and none is needed')];
+    return [
+      failed(
+        `${namesOf(hooked)}: a hook of ours holds instances, and Poolkeeper does not act here`,
+        'Set "mode: enforce" with interruptions on, or delete the hook.',
+      ),
+    ];
+  }
+  const lacks =
+    (kind: HookDefinition['transition']) =>
+    (group: Group): boolean =>
+      !ours(group.hooks).some(({ transition }) => transition === kind);
+  const findings: Finding[] = [];
+  for (const kind of ['terminate', 'launch'] as const) {
+    const asked = config.provision?.[`${kind}Hooks`] ?? [];
+    const missing = asked.filter((name) => groups.filter((group) => group.name === name).every(lacks(kind)));
+    if (missing.length > 0)
+      findings.push(
+        failed(
+          `${missing.join(', ')}: the ${kind} hook that provision asks for is missing`,
+          'Deploy again, and check the name of the group.',
+        ),
+      );
+  }
+  // EKS drains a managed group through a hook of its own.
+  const unguarded = groups
+    .filter(lacks('terminate'))
+    .filter(({ name, nodeGroup }) => !nodeGroup && !config.provision?.terminateHooks.includes(name));
+  if (unguarded.length > 0) {
+    findings.push(
+      warning(
+        `${namesOf(unguarded)}: no terminate hook of ours, so a scale-in is not drained`,
+        'List the groups under provision.terminateHooks, and deploy.',
+      ),
+    );
+  }
+  return findings.length > 0 ? findings : [ok(hooked.length > 0 ? `on ${namesOf(hooked)}` : 'no group needs one')];
+}

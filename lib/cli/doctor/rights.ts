@@ -1,0 +1,41 @@
+import pMap from 'p-map';
+import { KUBERNETES_GROUP, rightsFor } from '../../../infra/rbac.ts';
+import { EVENT_NAMESPACE } from '../../kube/events.ts';
+import { type Access, callerMay, groupMay } from '../../kube/inspect.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { type Finding, failed, ok } from './check.ts';
+
+/** Asks the API server about each right that the cluster's settings need. */
+export async function judgeRights({ config, kube }: Cluster): Promise<Finding> {
+  const needed = rightsFor([config]).flatMap(
+    ({ rule: { apiGroups: [group = ''] = [], resources = [], verbs }, namespaced }) =>
+      resources.flatMap((path) => {
+        const [resource = '', subresource] = path.split('/');
+        return verbs.map(
+          (verb): Access => ({
+            group,
+            resource,
+            subresource,
+            verb,
+            namespace: namespaced ? EVENT_NAMESPACE : undefined,
+          }),
+        );
+      }),
+  );
+  const answers = await pMap(
+    needed,
+    async (access) => {
+      const asGroup = await groupMay(kube, KUBERNETES_GROUP, access);
+      return { access, allowed: asGroup ?? (await callerMay(kube, access)), asCaller: asGroup === undefined };
+    },
+    { concurrency: 5 },
+  );
+  const who = answers.some(({ asCaller }) => asCaller)
+    ? 'your own identity, which may not ask about others,'
+    : `the group ${KUBERNETES_GROUP}`;
+  const missing = answers
+    .filter(({ allowed }) => !allowed)
+    .map(({ access: { verb, resource, subresource } }) => `${verb} ${resource}${subresource ? `/${subresource}` : ''}`);
+  if (missing.length === 0) return ok(`${who} has all ${needed.length}`);
+  return failed(`${who} may not ${missing.join(', ')}`, `poolkeeper rbac --cluster ${config.id} | kubectl apply -f -`);
+}

@@ -1,0 +1,52 @@
+import { stringify } from 'yaml';
+import type { Group } from '../model/group.ts';
+
+export interface Found {
+  name: string;
+  groups: Group[];
+}
+
+const scalar = (text: string): string =>
+  stringify([text], { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trim().slice(1, -1);
+
+/** A first configuration, which changes nothing until someone edits it. */
+export function starterConfig(clusters: Found[], region: string, schemaPath: string): string {
+  return `# yaml-language-server: $schema=${schemaPath}
+version: 1
+
+# observe decides and reports but changes nothing. Set enforce once the logs look right, then
+# apply "poolkeeper rbac" again and redeploy.
+mode: observe
+
+# Queue names come from the stage unless they are set.
+# queues: { interruption: acme-interruptions, work: acme-work, deadLetter: acme-dead-letters }
+
+clusters:
+${clusters.map((cluster) => clusterLines(cluster, region).join('\n')).join('\n\n')}
+`;
+}
+
+function clusterLines({ name, groups }: Found, region: string): string[] {
+  const selfManaged = groups.filter(({ nodeGroup }) => nodeGroup === undefined).map((group) => scalar(group.name));
+  const pools = groups.map(({ name: group, nodeGroup }) =>
+    nodeGroup === undefined
+      ? `{ name: ${scalar(group)}, autoScalingGroup: ${scalar(group)} }`
+      : `{ name: ${scalar(nodeGroup)}, nodeGroup: ${scalar(nodeGroup)} }`,
+  );
+  return [
+    `  - name: ${scalar(name)}`,
+    `    # Found in ${region}. Deployed anywhere else, Poolkeeper needs "region: ${region}" here.`,
+    '    provision:',
+    '      # Lets the functions in, as the Kubernetes group "poolkeeper".',
+    '      accessEntry: true',
+    ...(selfManaged.length > 0
+      ? [
+          '      # With enforce, hooks have a scale-in wait for the drain.',
+          `      # terminateHooks: [${selfManaged.join(', ')}]`,
+        ]
+      : []),
+    '    # interruptions:',
+    '    #   policies: { rebalance: notify }   # or ignore, cordon, drain, replace',
+    ...(pools.length > 0 ? ['    pools:', ...[...new Set(pools)].map((pool) => `      - ${pool}`)] : []),
+  ];
+}
