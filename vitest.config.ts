@@ -6,7 +6,10 @@ export default defineConfig({
     // Each worker starts one sandbox and keeps it from file to file.
     isolate: false,
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
+      {
+        extends: true,
+        test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 120_000, maxConcurrency: 2 },
+      },
       {
         extends: true,
         test: {

@@ -16,6 +16,9 @@ import { checkHooks, type PlainResource, provisioned } from './provision.ts';
 import { EVENT_PATTERNS } from './rules.ts';
 import { allow, arnAt, type Site } from './site.ts';
 
+/** What `poolkeeper doctor` reads through a member's role, beyond what the functions do. */
+const DOCTOR_READS = ['eks:DescribeAccessEntry', 'events:DescribeRule', 'events:ListRuleNamesByTarget'];
+
 export interface MemberOptions {
   /** That of the hub's deployment. */
   stage?: string | undefined;
@@ -76,7 +79,8 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
         Principal: { AWS: distinct(trusted.map((role) => role.replace(/:role\/.*/, ':root'))) },
         Condition: { ArnEquals: { 'aws:PrincipalArn': trusted } },
       },
-      statements,
+      statements:
+        config.deployment.operatorRoleArns.length > 0 ? [...statements, allow(DOCTOR_READS, ['*'])] : statements,
     };
   });
   const atHub = site.account === hub.account && site.region === hub.region;
@@ -94,7 +98,7 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   };
 }
 
-export function forwardingRuleName(prefix: string, pattern: string): string {
+function forwardingRuleName(prefix: string, pattern: string): string {
   return `${prefix}-f-${pattern}`;
 }
 

@@ -1,4 +1,4 @@
-import type { ClusterSettings } from '../../lib/config/schema.ts';
+import { type ClusterSettings, namedGroups } from '../../lib/config/schema.ts';
 import { distinct, groupBy } from '../../lib/model/collections.ts';
 import { completesHooks, replaces } from '../features.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
@@ -27,7 +27,7 @@ export function clusterPermissions(direct: ClusterSettings[], delegated: Cluster
   const exact = [...directStatements(direct, site), ...assume(roles)];
   if (JSON.stringify(exact).length <= MAX_CHARACTERS) return { statements: exact, warnings: [] };
 
-  const unnamed = direct.map((cluster) => ({ ...cluster, name: undefined, pools: [] }));
+  const unnamed = direct.map((cluster) => ({ ...cluster, name: undefined, pools: [], provision: undefined }));
   const anyAccount = distinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
   return {
     statements: [...directStatements(unnamed, site), ...assume(anyAccount)],
@@ -79,7 +79,7 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
   const hasTag = (key: string): Statement['Condition'] => ({ Null: { [`aws:ResourceTag/${key}`]: 'false' } });
   const namesCluster = (key: string): Statement['Condition'] =>
     clusters.every(({ name }) => name) ? { StringEquals: { [`aws:ResourceTag/${key}`]: names } } : hasTag(key);
-  const listed = distinct(clusters.flatMap(({ pools }) => pools.map(({ autoScalingGroup }) => autoScalingGroup)));
+  const listed = distinct(clusters.flatMap(namedGroups));
   return [
     allow(actions, resources, namesCluster('eks:cluster-name')),
     ...(instances.length > 0 ? [allow([TERMINATE], instances, namesCluster('aws:eks:cluster-name'))] : []),

@@ -94,7 +94,13 @@ export class Poolkeeper extends Construct {
     };
 
     const bus = hub.bus && new events.EventBus(this, 'MemberBus', { eventBusName: hub.bus.name });
-    if (hub.bus?.policy) bus?.addToResourcePolicy(iam.PolicyStatement.fromJson({ Sid: 'Members', ...hub.bus.policy }));
+    if (bus && hub.bus?.policy) {
+      new events.CfnEventBusPolicy(this, 'MemberBusPolicy', {
+        eventBusName: bus.eventBusName,
+        statementId: 'Members',
+        statement: hub.bus.policy,
+      });
+    }
     const toQueue = targetAt(this.queues.interruption.queueArn, deadLetter);
     for (const rule of hub.rules) createRule(this, rule, toQueue, rule.bus ? bus : undefined);
     for (const timer of hub.timers) this.createTimer(timer);

@@ -61,7 +61,7 @@ function functionOf(name: FunctionName, { functions, queues, vpc }: Hub): object
     handler: `${name}/index.handler`,
     timeout,
     memorySize,
-    role: `${capitalized(role)}Role`,
+    role: arnOf(`${capitalized(role)}Role`),
     ...(vpc && role === 'controller' && { vpc }),
     events: arn ? [{ sqs: { arn, batchSize: BATCH_SIZE, functionResponseType: 'ReportBatchItemFailures' } }] : [],
   };

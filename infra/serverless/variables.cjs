@@ -1,10 +1,14 @@
 // What `${file(...)}` in serverless.yml calls. The frameworks load only CommonJS, so this hands over to TypeScript.
-const { tsImport } = require('tsx/esm/api');
+
+async function describe(module, options) {
+  const { tsImport } = await import('tsx/esm/api');
+  return (await tsImport(module, __filename)).describe(options);
+}
 
 function resolver(module) {
   let resolved;
   return async ({ options }) => {
-    resolved ??= tsImport(module, __filename).then(({ describe }) => describe(options));
+    resolved ??= describe(module, options);
     try {
       return await resolved;
     } catch (error) {

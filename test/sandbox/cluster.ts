@@ -42,13 +42,14 @@ export class Cluster {
     this.configFile = join(processes.folder, `${name}.yaml`);
   }
 
-  async start() {
+  async start(tags: Record<string, string>) {
     const { moto, controlPlane } = this.sandbox;
     await Promise.all([this.kube.start(), this.aws.start()]);
     await moto.eks.createCluster({
       name: this.name,
       roleArn: `arn:aws:iam::${ACCOUNT}:role/eks`,
-      resourcesVpcConfig: {},
+      resourcesVpcConfig: { endpointPublicAccess: true },
+      tags,
     });
     await this.admin.create('/api/v1/namespaces', { metadata: { name: this.name } });
     controlPlane.webhook.clusters.set(this.name, 'poolkeeper');
@@ -57,10 +58,12 @@ export class Cluster {
 
   /** Writes a configuration that enforces on this cluster, with the given keys of its own, and on any others. */
   configure(settings: object = {}, ...others: object[]) {
-    writeFileSync(
-      this.configFile,
-      stringify({ version: 1, mode: 'enforce', clusters: [{ name: this.name, ...settings }, ...others] }),
-    );
+    return this.writeConfig({ clusters: [{ name: this.name, ...settings }, ...others] });
+  }
+
+  /** Replaces the whole configuration. */
+  writeConfig(config: object) {
+    writeFileSync(this.configFile, stringify({ version: 1, mode: 'enforce', ...config }));
     return this;
   }
 

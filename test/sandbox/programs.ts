@@ -14,6 +14,8 @@ const PINNED = {
   moto_server: { packages: ['moto=5.1.22', 'python=3.12', 'flask', 'flask-cors', 'jsonpath-ng'] },
   node: { version: /^v24\./, packages: ['nodejs=24'] },
   openssl: { packages: ['openssl'] },
+  // For cfn-lint, whose own launcher is broken in this build.
+  python3: { probe: ['-c', 'import cfnlint; print("found")'], version: /found/, packages: ['cfn-lint=1.47.1'] },
 };
 
 export type Programs = Record<keyof typeof PINNED, string>;
@@ -50,7 +52,8 @@ function locate() {
   const entries = Object.entries(PINNED).map(([name, pin]) => {
     if (existsSync(completeMark)) return [name, join(prefix, 'bin', name)];
     const isPinned = (path: string) =>
-      !('version' in pin) || pin.version.test(spawnSync(path, ['--version'], { encoding: 'utf8' }).stdout ?? '');
+      !('version' in pin) ||
+      pin.version.test(spawnSync(path, 'probe' in pin ? pin.probe : ['--version'], { encoding: 'utf8' }).stdout ?? '');
     return [name, onPath(name).find(isPinned)];
   });
   return Object.fromEntries(entries) as Partial<Programs>;

@@ -1,4 +1,4 @@
-import { DUMMY_KEYS, type Moto, startMoto } from './aws/moto.ts';
+import { DUMMY_KEYS, inAccount, type Moto, startMoto } from './aws/moto.ts';
 import { runCli } from './cli.ts';
 import { Cluster } from './cluster.ts';
 import { type ControlPlane, startControlPlane } from './kube/control-plane.ts';
@@ -21,16 +21,26 @@ export class Sandbox {
   ) {}
 
   static async start(programs = requirePrograms()) {
+    const sandbox = await Sandbox.#start(programs, (processes) => startMoto(programs, processes));
+    sandbox.controlPlane.webhook.secrets.set(DUMMY_KEYS.accessKeyId, DUMMY_KEYS.secretAccessKey);
+    return sandbox;
+  }
+
+  /** Another account with a control plane of its own, which lets in only those who have assumed a role there. */
+  startMember(account: string) {
+    return Sandbox.#start(this.programs, () => inAccount(this.moto, account));
+  }
+
+  static async #start(programs: Programs, startAws: (processes: Processes) => Promise<Moto>) {
     const processes = new Processes();
     try {
       const [controlPlane, moto, rbac] = await Promise.all([
         startControlPlane(programs, processes),
-        startMoto(programs, processes),
+        startAws(processes),
         runCli(['rbac', '--config', '-', '-o', 'json'], { input: DEFAULT_CONFIG }),
       ]);
       if (rbac.code !== 0) throw new Error(`poolkeeper rbac failed. Has "npm run build" been run?\n${rbac.stderr}`);
       await controlPlane.admin.applyRbac(rbac.json().items);
-      controlPlane.webhook.secrets.set(DUMMY_KEYS.accessKeyId, DUMMY_KEYS.secretAccessKey);
       const kubelets = new Kubelets(controlPlane);
       await kubelets.start();
       return new Sandbox(programs, processes, controlPlane, moto, kubelets);
@@ -40,10 +50,10 @@ export class Sandbox {
     }
   }
 
-  cluster(name = `cluster-${this.clusters.size + 1}`) {
+  cluster(name = `cluster-${this.clusters.size + 1}`, tags = {}) {
     const cluster = new Cluster(this, name);
     this.clusters.set(name, cluster);
-    return cluster.start();
+    return cluster.start(tags);
   }
 
   async stop() {

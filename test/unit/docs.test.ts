@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/load.ts';
 import { fileSchema } from '../../lib/config/schema.ts';
@@ -21,6 +22,18 @@ test('every key of the configuration is listed', () => {
     interruptions.policies,
   ].flatMap(Object.keys);
   expect(keys.filter((key) => !page('configuration.md').includes(`\`${key}\``))).toEqual([]);
+});
+
+test('every link between pages leads to a file and a heading', () => {
+  const pages = ['../README.md', '../CONTRIBUTING.md', ...readdirSync('docs')];
+  const links = pages.flatMap((name) =>
+    [...page(name).matchAll(/\]\((?!http)(.*?)(?:#(.*?))?\)/g)].map(([, file, anchor]) => ({ name, file, anchor })),
+  );
+  for (const { name, file, anchor } of links) {
+    const headings = page(file ? join(dirname(name), file) : name).match(/^#+ .*/gm);
+    if (anchor)
+      expect(headings.map((line) => line.replace(/^#+ /, '').toLowerCase().replaceAll(' ', '-'))).toContain(anchor);
+  }
 });
 
 test('every configuration that a page shows is valid', () => {

@@ -24,13 +24,18 @@ export class AwsFront extends Front<AwsCall> {
   readonly lifecycle = new Lifecycle();
   /** EC2 states that moto passes through in no time, such as `stopping`, by instance. */
   readonly instanceStates = new Map<string, string>();
+  /** The Kubernetes groups of each principal that has an access entry, which moto lacks. */
+  readonly accessEntries = new Map<string, string[]>();
+  /** The fronts that answer for other accounts, by account and then by the keys of the roles assumed there. */
+  readonly members = new Map<string, AwsFront>();
   readonly #server = createServer({ keepAliveTimeout: 120_000 }, async (incoming, response) => {
     const bytes = await bodyOf(incoming).catch(() => undefined);
     if (!bytes) return;
     const call = callOf(incoming, bytes.toString());
     const { method, url, headers } = incoming;
+    const front = this.members.get(call.accessKeyId) ?? this;
     await this.serve(call, response, () =>
-      this.#answer(call, () => request(this.moto.url + url, { method, headers, agent: false }, bytes)),
+      front.#answer(call, () => request(this.moto.url + url, { method, headers, agent: false }, bytes)),
     );
   });
 
@@ -73,12 +78,17 @@ export class AwsFront extends Front<AwsCall> {
         return rewritten((xml) => this.#withInstanceStates(xml));
       case 'DescribeCluster':
         return rewritten((json) => this.#withServer(json));
+      case 'DescribeAccessEntry': {
+        const kubernetesGroups = this.accessEntries.get(input.principal);
+        if (kubernetesGroups) return { status: 200, body: JSON.stringify({ accessEntry: { kubernetesGroups } }) };
+        return { status: 404, body: '{}', headers: { 'x-amzn-errortype': 'ResourceNotFoundException' } };
+      }
       case 'AssumeRole':
         return rewritten((xml) => {
-          this.surroundings.credentialsIssued(
-            /<AccessKeyId>(.*?)</.exec(xml)[1],
-            /<SecretAccessKey>(.*?)</.exec(xml)[1],
-          );
+          const accessKeyId = /<AccessKeyId>(.*?)</.exec(xml)[1];
+          const front = this.members.get(input.RoleArn.split(':')[4]) ?? this;
+          this.members.set(accessKeyId, front);
+          front.surroundings.credentialsIssued(accessKeyId, /<SecretAccessKey>(.*?)</.exec(xml)[1]);
           return xml;
         });
       case 'DetachInstances':
@@ -131,8 +141,14 @@ function callOf({ headers, url = '' }: IncomingMessage, body: string): AwsCall {
   const accessKeyId = /Credential=(\w+)/.exec(headers.authorization ?? '')?.[1] ?? '';
   const target = headers['x-amz-target'];
   if (target) return { accessKeyId, action: String(target).split('.')[1], input: JSON.parse(body) };
-  if (url.startsWith('/clusters/'))
-    return { accessKeyId, action: 'DescribeCluster', input: { name: url.split('/')[2] } };
+  const [, clusters, name, , principal] = url.split('?')[0].split('/').map(decodeURIComponent);
+  if (clusters === 'clusters') {
+    return {
+      accessKeyId,
+      action: (principal && 'DescribeAccessEntry') || (name && 'DescribeCluster') || 'ListClusters',
+      input: { name, principal },
+    };
+  }
   const input = Object.fromEntries(new URLSearchParams(body));
   return { accessKeyId, action: input.Action, input };
 }

@@ -3,6 +3,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { EKS } from '@aws-sdk/client-eks';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { SQS } from '@aws-sdk/client-sqs';
+import { STS } from '@aws-sdk/client-sts';
 import { freePort, LOOPBACK, type Processes } from '../processes.ts';
 import type { Programs } from '../programs.ts';
 
@@ -40,21 +41,40 @@ export async function startMoto(programs: Programs, processes: Processes) {
     env: { ...awsEnvironment(url), MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
     isReady: async () => (await fetch(`${url}/moto-api/`)).ok,
   });
-  const settings = { endpoint: url, region: REGION, credentials: DUMMY_KEYS };
-  const clients = {
-    ec2: new EC2(settings),
-    autoScaling: new AutoScaling(settings),
-    eks: new EKS(settings),
-    events: new EventBridge(settings),
-    sqs: new SQS(settings),
-  };
-
   // moto serves each request on a thread and locks nothing, so calls about machines take turns.
   let queue: Promise<unknown> = Promise.resolve();
   const inTurn = <Result>(task: () => Promise<Result>) => {
     const result = queue.then(task);
     queue = result.catch(() => undefined);
     return result;
+  };
+
+  return { url, inTurn, ...(await clientsFor(url, DUMMY_KEYS)) };
+}
+
+/** The same moto as another account sees it. */
+export async function inAccount(moto: Moto, account: string): Promise<Moto> {
+  const sts = new STS({ endpoint: moto.url, region: REGION, credentials: DUMMY_KEYS });
+  const { Credentials } = await sts.assumeRole({
+    RoleArn: `arn:aws:iam::${account}:role/sandbox`,
+    RoleSessionName: 'sandbox',
+  });
+  const credentials = {
+    accessKeyId: Credentials.AccessKeyId,
+    secretAccessKey: Credentials.SecretAccessKey,
+    sessionToken: Credentials.SessionToken,
+  };
+  return { ...moto, ...(await moto.inTurn(() => clientsFor(moto.url, credentials))) };
+}
+
+async function clientsFor(url: string, credentials: typeof DUMMY_KEYS) {
+  const settings = { endpoint: url, region: REGION, credentials };
+  const clients = {
+    ec2: new EC2(settings),
+    autoScaling: new AutoScaling(settings),
+    eks: new EKS(settings),
+    events: new EventBridge(settings),
+    sqs: new SQS(settings),
   };
 
   // Each service is loaded on its first call, which is slow enough to trip the product's timeouts.
@@ -66,5 +86,5 @@ export async function startMoto(programs: Programs, processes: Processes) {
   await clients.eks.listClusters();
   await clients.events.listRules();
   await clients.sqs.listQueues();
-  return { url, inTurn, ...clients };
+  return clients;
 }

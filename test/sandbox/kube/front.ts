@@ -60,11 +60,12 @@ export class KubeFront extends Front<KubeCall> {
   }
 }
 
-/** Clusters share one API server, so each one's listing of Nodes is narrowed to its own. */
+/** Clusters share one API server, so each one's listings of Nodes and pods are narrowed to its own. */
 function withinCluster(url: URL, cluster: string) {
   if (url.pathname === '/api/v1/nodes') {
     const selectors = [...url.searchParams.getAll('labelSelector'), `${CLUSTER_LABEL}=${cluster}`];
     url.searchParams.set('labelSelector', selectors.join(','));
   }
+  if (url.pathname === '/api/v1/pods') url.pathname = `/api/v1/namespaces/${cluster}/pods`;
   return url.href;
 }

@@ -1,5 +1,5 @@
-import { HANDLED_EVENTS } from '../../../lib/events/envelope.ts';
-import { MAX_DELIVERIES } from '../../../lib/lambda/retries.ts';
+import { MAX_RECEIVE_COUNT } from '../../../infra/blueprint/functions.ts';
+import { EVENT_PATTERNS } from '../../../infra/blueprint/rules.ts';
 import type { AwsEvent } from '../aws/events.ts';
 import { ACCOUNT, awsEnvironment, type Moto, REGION } from '../aws/moto.ts';
 import { until } from '../until.ts';
@@ -12,6 +12,8 @@ export interface DeployOptions {
   /** Which queues are polled from the start, and by how many environments. */
   pollers?: { interruption?: number; work?: number };
   env?: Record<string, string>;
+  /** Queues and a bus that exist already. */
+  stack?: Awaited<ReturnType<typeof createStack>>;
 }
 
 interface Site {
@@ -27,31 +29,10 @@ export type Deployment = Awaited<ReturnType<typeof deploy>>;
 /** A bus with its rules, the three queues and the four functions. */
 export async function deploy(
   { name, moto, node, endpoint, configFile }: Site,
-  { timeout = 30, pollers: polling, env }: DeployOptions,
+  { timeout = 30, pollers: polling, env, stack }: DeployOptions,
 ) {
   const { sqs, events } = moto;
-  const createQueue = async (suffix: string, Attributes = {}): Promise<Queue> => {
-    const { QueueUrl } = await sqs.createQueue({ QueueName: `${name}-${suffix}`, Attributes });
-    return { url: QueueUrl, arn: `arn:aws:sqs:${REGION}:${ACCOUNT}:${name}-${suffix}` };
-  };
-  const deadLetter = await createQueue('dead-letters');
-  const attributes = {
-    VisibilityTimeout: String(timeout + 5),
-    RedrivePolicy: JSON.stringify({ deadLetterTargetArn: deadLetter.arn, maxReceiveCount: MAX_DELIVERIES + 5 }),
-  };
-  const queues = {
-    deadLetter,
-    interruption: await createQueue('interruptions', attributes),
-    work: await createQueue('work', attributes),
-  };
-
-  await events.createEventBus({ Name: name });
-  const pattern = {
-    source: HANDLED_EVENTS.map(({ source }) => source),
-    'detail-type': HANDLED_EVENTS.map(({ detailType }) => detailType),
-  };
-  await events.putRule({ EventBusName: name, Name: name, EventPattern: JSON.stringify(pattern) });
-  await events.putTargets({ EventBusName: name, Rule: name, Targets: [{ Id: 'queue', Arn: queues.interruption.arn }] });
+  const { bus, queues } = stack ?? (await createStack(name, moto, timeout));
 
   const output: string[] = [];
   const settings = {
@@ -62,7 +43,7 @@ export async function deploy(
       ...awsEnvironment(endpoint),
       POOLKEEPER_CONFIG: configFile,
       POOLKEEPER_WORK_QUEUE_URL: queues.work.url,
-      POOLKEEPER_DEAD_LETTER_QUEUE_URL: deadLetter.url,
+      POOLKEEPER_DEAD_LETTER_QUEUE_URL: queues.deadLetter.url,
       ...env,
     },
   };
@@ -98,7 +79,7 @@ export async function deploy(
     async publish(...published: AwsEvent[]) {
       for (const event of published) {
         const entry = { Source: event.source, DetailType: event['detail-type'], Detail: JSON.stringify(event.detail) };
-        await events.putEvents({ Entries: [{ ...entry, EventBusName: name, Time: new Date(event.time) }] });
+        await events.putEvents({ Entries: [{ ...entry, EventBusName: bus, Time: new Date(event.time) }] });
       }
     },
 
@@ -127,4 +108,28 @@ export async function deploy(
       kill();
     },
   };
+}
+
+async function createStack(name: string, { sqs, events }: Moto, timeout: number) {
+  const createQueue = async (suffix: string, Attributes = {}): Promise<Queue> => {
+    const { QueueUrl } = await sqs.createQueue({ QueueName: `${name}-${suffix}`, Attributes });
+    return { url: QueueUrl, arn: `arn:aws:sqs:${REGION}:${ACCOUNT}:${name}-${suffix}` };
+  };
+  const deadLetter = await createQueue('dead-letters');
+  const attributes = {
+    VisibilityTimeout: String(timeout + 5),
+    RedrivePolicy: JSON.stringify({ deadLetterTargetArn: deadLetter.arn, maxReceiveCount: MAX_RECEIVE_COUNT }),
+  };
+  const queues = {
+    deadLetter,
+    interruption: await createQueue('interruptions', attributes),
+    work: await createQueue('work', attributes),
+  };
+
+  await events.createEventBus({ Name: name });
+  for (const { name: Rule, pattern } of EVENT_PATTERNS) {
+    await events.putRule({ EventBusName: name, Name: Rule, EventPattern: JSON.stringify(pattern) });
+    await events.putTargets({ EventBusName: name, Rule, Targets: [{ Id: 'queue', Arn: queues.interruption.arn }] });
+  }
+  return { bus: name, queues };
 }

@@ -1,0 +1,92 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { spotWarning } from '../sandbox/aws/events.ts';
+import { awsEnvironment } from '../sandbox/aws/moto.ts';
+import { runOffline, scratchFolder } from '../sandbox/stacks/synthesize.ts';
+import { test } from './fixture.ts';
+
+const APP = `
+import { App, Stack } from 'aws-cdk-lib';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import { Poolkeeper } from 'poolkeeper/cdk';
+
+const stack = new Stack(new App(), 'Mine');
+export const queue: IQueue = new Poolkeeper(stack, 'Poolkeeper', { config: { version: 1, clusters: [{ name: 'prod' }] } }).queues.work;
+// @ts-expect-error
+export const wrong = () => new Poolkeeper(stack, 'Wrong', { config: { version: 1, mode: 'enforse', clusters: [] } });
+`;
+
+/** The checkout as it is now, without what is ignored. Packing the real one would rebuild dist under the other tests. */
+async function copyOfCheckout(folder: string) {
+  const copy = join(folder, 'source');
+  const { stdout } = await runOffline('git', ['ls-files', '--cached', '--others', '--exclude-standard', '-z']);
+  for (const file of stdout.split('\0').filter((name) => existsSync(name))) cpSync(file, join(copy, file));
+  return copy;
+}
+
+async function packed(source: string) {
+  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
+  const { stdout } = await runOffline('npm', ['pack', '--silent'], { cwd: source });
+  return join(source, stdout.trim());
+}
+
+async function committed(source: string) {
+  const git = (...args: string[]) =>
+    runOffline('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args], { cwd: source });
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--no-gpg-sign', '--message', 'test');
+  return `git+file://${source}`;
+}
+
+test.for([
+  ['npm pack', packed],
+  ['a git URL', committed],
+])(
+  'installed from %s, it drains a node and synthesizes, with types',
+  { timeout: 400_000 },
+  async ([, specOf], { cluster, expect, onTestFinished }) => {
+    const folder = scratchFolder({ onTestFinished });
+    const cwd = join(folder, 'user');
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'package.json'), '{}');
+    await runOffline(
+      'npm',
+      ['install', '--engine-strict', '--prefer-offline', await specOf(await copyOfCheckout(folder))],
+      { cwd },
+    );
+
+    expect(readdirSync(join(cwd, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual([
+      'poolkeeper',
+      'zod',
+    ]);
+    expect(readdirSync(join(cwd, 'node_modules/poolkeeper'))).toEqual([
+      'LICENSE',
+      'README.md',
+      'dist',
+      'docs',
+      'package.json',
+    ]);
+
+    const [machine] = await cluster.machines.group(1);
+    await cluster.workloads.pod('web', machine.node);
+    writeFileSync(join(cwd, 'event.json'), JSON.stringify(spotWarning(machine.id)));
+    const args = ['replay', 'event.json', '--apply', '--config', cluster.configFile];
+    await runOffline('node_modules/.bin/poolkeeper', args, { cwd, env: awsEnvironment(cluster.aws.url) });
+    expect(await cluster.workloads.namesOn(machine.node)).toEqual([]);
+
+    // The user's own CDK, borrowed to spare the download.
+    for (const name of ['aws-cdk-lib', 'constructs'])
+      symlinkSync(resolve('node_modules', name), join(cwd, 'node_modules', name));
+    for (const file of ['app.cts', 'app.mts']) writeFileSync(join(cwd, file), APP);
+    await runOffline(
+      resolve('node_modules/.bin/tsc'),
+      ['--strict', '--skipLibCheck', '--module', 'node16', 'app.cts', 'app.mts'],
+      { cwd },
+    );
+    for (const app of ['app.cjs', 'app.mjs']) {
+      await runOffline(process.execPath, [app], { cwd, env: { CDK_OUTDIR: `${app}.out` } });
+      expect(readdirSync(join(cwd, `${app}.out`))).toContain('Mine.template.json');
+    }
+  },
+);

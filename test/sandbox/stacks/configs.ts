@@ -1,0 +1,28 @@
+import { ACCOUNT, REGION } from '../aws/moto.ts';
+
+export const MEMBER = { account: '111122223333', region: 'eu-west-1' };
+export const HUB = { account: ACCOUNT, region: REGION };
+export const MEMBER_ROLE = `arn:aws:iam::${MEMBER.account}:role/team/member`;
+
+/** A configuration that uses everything a deployment offers. */
+export const fullConfig = (name: string) => ({
+  version: 1,
+  name,
+  mode: 'enforce',
+  queues: { interruption: 'file-interruptions', work: 'file-work' },
+  deployment: {
+    logRetentionDays: 90,
+    vpc: { subnetIds: ['subnet-0123456789abcdef0'], securityGroupIds: ['sg-0123456789abcdef0'] },
+    operatorRoleArns: [`arn:aws:iam::${ACCOUNT}:role/operator`],
+  },
+  clusters: [
+    { name: 'prod', provision: { accessEntry: true, terminateHooks: ['general'], launchHooks: ['general'] } },
+    {
+      name: 'prod',
+      region: MEMBER.region,
+      roleArn: MEMBER_ROLE,
+      provision: { accessEntry: true, terminateHooks: ['far'] },
+    },
+    { selector: { team: 'data' }, mode: 'observe' },
+  ],
+});

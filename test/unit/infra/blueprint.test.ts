@@ -1,0 +1,205 @@
+import { build } from 'esbuild';
+import { describe, expect, test } from 'vitest';
+import { planHub } from '../../../infra/blueprint/hub.ts';
+import { planMember } from '../../../infra/blueprint/member.ts';
+import { FUNCTION_BUNDLES } from '../../../infra/bundle.ts';
+import { parseConfig } from '../../../lib/config/load.ts';
+import { fullConfig, HUB, MEMBER, MEMBER_ROLE } from '../../sandbox/stacks/configs.ts';
+
+const site = (place = HUB) => ({
+  partition: 'aws',
+  ...place,
+  isDeferred: () => false,
+  accountIn: (arn: string) => arn.split(':')[4],
+});
+const parsed = (config: object) =>
+  parseConfig(JSON.stringify({ version: 1, mode: 'enforce', clusters: [{ name: 'prod' }], ...config }), 'test');
+const hub = (config: object = {}, options = {}) => planHub(parsed(config), options, site());
+const member = (config: object, place = MEMBER) => planMember(parsed(config), { hub: HUB }, site(place));
+const actionsOf = ({ statements }) => [...new Set(statements.flatMap(({ Action }) => Action))].sort();
+const isWrite = (action: string) => /^(ec2|autoscaling):(?!Describe)/.test(action);
+const withCluster = (settings: object) => ({ clusters: [{ name: 'prod', ...settings }] });
+const EXISTING = `arn:aws:sqs:${HUB.region}:${HUB.account}:nth`;
+
+describe('names', () => {
+  const allNames = ({ queues, functions, rules, timers, roles }) =>
+    [...Object.values(queues), ...Object.values(functions), ...rules, ...timers, roles.controller].map(
+      ({ name }) => name,
+    );
+
+  test('two stages share none', () => {
+    const [dev, prod] = [allNames(hub()), allNames(hub({}, { stage: 'prod' }))];
+    expect(dev.filter((name) => prod.includes(name))).toEqual([]);
+  });
+
+  test("the longest stay within AWS's limit", () => {
+    const [config, stage] = [{ ...fullConfig('a'.repeat(32)), queues: {} }, 's'.repeat(16)];
+    const longest = { ...HUB, region: 'ap-southeast-1' };
+    const { forwarding } = planMember(parsed(config), { hub: HUB, stage }, site(MEMBER));
+    const names = [
+      ...allNames(planHub(parsed(config), { stage }, site(longest))),
+      ...forwarding.rules.map(({ name }) => name),
+    ];
+    expect(names.filter((name) => name.length > 64)).toEqual([]);
+  });
+
+  test('a parameter wins over the file, and the file over the default', () => {
+    const { queues } = hub({ queues: { interruption: 'a', work: 'b' } }, { interruptionQueue: 'c' });
+    expect([queues.interruption.name, queues.work.name, queues.deadLetter.name]).toEqual([
+      'c',
+      'b',
+      'poolkeeper-dev-dead-letters',
+    ]);
+  });
+});
+
+test.each([
+  [{}, { workQueue: 'a b' }, 'workQueue cannot be "a b": it must be up to 80 letters'],
+  [{}, { deadLetterQueue: 'a.fifo' }, 'FIFO'],
+  [{}, { interruptionQueue: '' }, 'interruptionQueue cannot be ""'],
+  [{}, { workQueue: EXISTING }, 'workQueue cannot be'],
+  [{}, { stage: 'feature/x' }, 'stage cannot be "feature/x": it must be up to 16'],
+  [{ queues: { work: 'nth' } }, { interruptionQueue: EXISTING }, 'three names'],
+  [{ mode: 'observe' }, { interruptionQueue: EXISTING }, 'cannot be adopted while a cluster is in observe mode'],
+  [
+    { queues: { interruption: EXISTING }, clusters: [{ name: 'a' }, { selector: { a: 'b' }, mode: 'observe' }] },
+    {},
+    '([a=b])',
+  ],
+  [{}, { interruptionQueue: EXISTING.replace(HUB.region, 'eu-west-1') }, 'only queues of its own region'],
+  [withCluster({ mode: 'observe', provision: { terminateHooks: ['g'] } }), {}, 'it is in observe mode'],
+  [withCluster({ interruptions: false, provision: { launchHooks: ['g'] } }), {}, 'its interruptions are off'],
+  [
+    withCluster({ interruptions: { policies: { terminateHook: 'ignore' } }, provision: { terminateHooks: ['g'] } }),
+    {},
+    'ignores them',
+  ],
+  [
+    withCluster({ interruptions: { lifecycleHooks: ['mine'] }, provision: { launchHooks: ['g'] } }),
+    {},
+    'do not match "poolkeeper-dev-launch"',
+  ],
+  [{ clusters: [{ selector: { a: 'b' }, provision: {} }] }, {}, "needs the cluster's name"],
+])('refuses %j with %j', (config, options, cause) => {
+  expect(() => hub(config, options)).toThrow(cause);
+});
+
+test('an adopted queue is read, and gets no rule and no policy of ours', () => {
+  const { queues, rules, roles } = hub({}, { interruptionQueue: EXISTING });
+  expect([queues.interruption, rules]).toEqual([{ adopted: EXISTING }, []]);
+  expect(roles.controller.statements.find(({ Action }) => Action.includes('sqs:ReceiveMessage')).Resource).toContain(
+    EXISTING,
+  );
+});
+
+describe('permissions', () => {
+  test('cover every AWS action in the bundles, and hold none that is not there', async () => {
+    const { metafile } = await build({ ...FUNCTION_BUNDLES, write: false, metafile: true });
+    const calledBy = (name: string) =>
+      Object.entries(metafile.outputs[`dist/functions/${name}/index.mjs`].inputs).flatMap(
+        ([path, { bytesInOutput }]) => {
+          const [, service, action] =
+            /@aws-sdk\/client-([\w-]+)\/dist-es\/commands\/(\w+)Command\.js$/.exec(path) ?? [];
+          return action && bytesInOutput > 0 ? `${service.replace('-', '')}:${action}` : [];
+        },
+      );
+    const { controller, scheduler } = hub({ ...fullConfig('acme'), deployment: {} }).roles;
+    // Lambda makes the first five on a function's behalf, and the credential provider the last.
+    const indirect = [
+      'logs:CreateLogStream',
+      'logs:PutLogEvents',
+      'sqs:DeleteMessage',
+      'sqs:GetQueueAttributes',
+      'sqs:ReceiveMessage',
+      'sts:AssumeRole',
+    ];
+
+    const called = new Set([...['interruption', 'reconcile', 'replay'].flatMap(calledBy), ...indirect]);
+    expect(actionsOf(controller)).toEqual([...called].sort());
+    expect(actionsOf(scheduler)).toEqual(['logs:CreateLogStream', 'logs:PutLogEvents', 'sqs:SendMessage']);
+    const [memberRole] = member({
+      clusters: [{ selector: { a: 'b' }, ...{ region: MEMBER.region, roleArn: MEMBER_ROLE } }],
+    }).roles;
+    expect(actionsOf(memberRole)).toEqual([...called].filter((action) => !/^(sqs|logs|sts):/.test(action)).sort());
+  });
+
+  const HOOKS = ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat'];
+  test.each([
+    [{ mode: 'observe' }, []],
+    [{ interruptions: false }, []],
+    [{ roleArn: MEMBER_ROLE }, []],
+    [{ interruptions: { policies: { spot: 'cordon', capacityReservation: 'notify' } } }, HOOKS],
+    [{ interruptions: { lifecycleHooks: [] } }, ['autoscaling:DetachInstances', 'ec2:TerminateInstances']],
+  ])('the settings %j may write with %j', (settings, expected) => {
+    expect(actionsOf(hub(withCluster(settings)).roles.controller).filter(isWrite)).toEqual(expected);
+  });
+
+  test("every write is limited to an enforcing cluster's tag or to a named group", () => {
+    const clusters = [
+      { name: 'prod', pools: [{ name: 'a', autoScalingGroup: 'listed' }] },
+      { name: 'watched', mode: 'observe' },
+    ];
+    const writes = hub({ clusters }).roles.controller.statements.filter(({ Action }) => Action.some(isWrite));
+    expect(writes.map(({ Condition, Resource }) => Condition ?? Resource)).toEqual([
+      { StringEquals: { 'aws:ResourceTag/eks:cluster-name': ['prod'] } },
+      { StringEquals: { 'aws:ResourceTag/aws:eks:cluster-name': ['prod'] } },
+      { Null: { 'aws:ResourceTag/kubernetes.io/cluster/prod': 'false' } },
+      [expect.stringMatching(/autoScalingGroupName\/listed$/)],
+    ]);
+  });
+
+  test("fit IAM's limit for a thousand clusters, with a warning, and still need a cluster's tag", () => {
+    const clusters = Array.from({ length: 1000 }, (_, n) => ({
+      name: `cluster-${n}`,
+      ...(n % 2 && { roleArn: `arn:aws:iam::${100000000000 + n}:role/member` }),
+    }));
+    const { roles, warnings } = hub({ clusters });
+    expect(JSON.stringify(roles.controller.statements).length).toBeLessThan(10_240);
+    expect(roles.controller.statements.filter(({ Action, Condition }) => Action.some(isWrite) && !Condition)).toEqual(
+      [],
+    );
+    expect(warnings).toEqual([expect.stringContaining('eks:cluster-name')]);
+  });
+});
+
+describe('a member', () => {
+  const controller = `arn:aws:iam::${HUB.account}:role/poolkeeper-dev-${HUB.region}`;
+  const provision = { accessEntry: true };
+
+  test("trusts only the hub's role, and forwards to the hub's bus, which admits it", () => {
+    const config = withCluster({ region: MEMBER.region, roleArn: MEMBER_ROLE, provision });
+    const [{ roles, forwarding, provisioned }, { bus, rules, provisioned: atHub }] = [member(config), hub(config)];
+
+    expect(roles).toMatchObject([
+      { name: 'member', path: '/team/', trust: { Condition: { ArnEquals: { 'aws:PrincipalArn': [controller] } } } },
+    ]);
+    expect(bus.policy).toMatchObject({
+      Resource: [forwarding.busArn],
+      Principal: { AWS: [`arn:aws:iam::${MEMBER.account}:root`] },
+    });
+    expect(forwarding.rules.map(({ pattern }) => pattern)).toEqual(
+      rules.filter((rule) => rule.bus).map(({ pattern }) => pattern),
+    );
+    expect([provisioned[0].Properties.PrincipalArn, atHub]).toEqual([MEMBER_ROLE, []]);
+  });
+
+  test('that shares a role between regions makes it once, for both', () => {
+    const config = {
+      clusters: ['eu-west-1', 'us-west-2'].map((region) => ({ name: 'prod', region, roleArn: MEMBER_ROLE })),
+    };
+    expect(JSON.stringify(member(config).roles)).toContain('us-west-2');
+    expect(member(config, { ...MEMBER, region: 'us-west-2' }).roles).toEqual([]);
+  });
+
+  test("in another region of the hub's account needs no role", () => {
+    const { roles, provisioned } = member(withCluster({ region: MEMBER.region, provision }), {
+      ...HUB,
+      region: MEMBER.region,
+    });
+    expect([roles, provisioned[0].Properties.PrincipalArn]).toEqual([[], controller]);
+  });
+
+  test('where no cluster is, is refused', () => {
+    expect(() => member({})).toThrow('No cluster of the configuration needs a member stack in 111122223333/eu-west-1');
+  });
+});

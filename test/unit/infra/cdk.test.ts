@@ -1,0 +1,113 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CfnParameter } from 'aws-cdk-lib';
+import { Vpc } from 'aws-cdk-lib/aws-ec2';
+import { Queue } from 'aws-cdk-lib/aws-sqs';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { Poolkeeper, PoolkeeperMember } from 'poolkeeper/cdk';
+import { expect, test } from 'vitest';
+import { fullConfig, HUB, MEMBER } from '../../sandbox/stacks/configs.ts';
+import { newStack, scratchFolder, synthesize } from '../../sandbox/stacks/synthesize.ts';
+import { resolveTemplate, statementsOf } from '../../sandbox/stacks/template.ts';
+
+const ENFORCING = { version: 1, mode: 'enforce', clusters: [{ name: 'prod' }] };
+
+test('needs only a path, in a stack with no environment, and ships the file with each bundle', (context) => {
+  const stack = newStack(scratchFolder(context), {});
+  const poolkeeper = new Poolkeeper(stack, 'Poolkeeper', { config: 'poolkeeper.yaml' });
+  const { directory } = synthesize(stack);
+
+  const assets = readdirSync(directory).filter((name) => name.startsWith('asset.'));
+  expect(assets.map((asset) => readdirSync(join(directory, asset)))).toEqual(
+    Array(4).fill(['index.mjs', 'poolkeeper.yaml']),
+  );
+  expect(readFileSync(join(directory, assets[0], 'poolkeeper.yaml'), 'utf8')).toBe(
+    readFileSync('poolkeeper.yaml', 'utf8'),
+  );
+  expect([poolkeeper.queues, poolkeeper.functions, poolkeeper.roles].map((group) => Object.keys(group).length)).toEqual(
+    [3, 4, 2],
+  );
+  expect(poolkeeper.metric('Failures')).toMatchObject({
+    namespace: 'Poolkeeper',
+    dimensions: { service: 'poolkeeper-dev' },
+  });
+});
+
+test('takes tokens for names, regions and roles', (context) => {
+  const stack = newStack(scratchFolder(context));
+  const values = {
+    Name: 'prod',
+    Group: 'general',
+    Region: 'eu-west-1',
+    Role: 'arn:aws:iam::111122223333:role/member',
+    Work: 'work',
+  };
+  const token = Object.fromEntries(Object.keys(values).map((id) => [id, new CfnParameter(stack, id).valueAsString]));
+  const clusters = [
+    { name: token.Name, provision: { accessEntry: true, terminateHooks: [token.Group] } },
+    { name: 'far', region: token.Region, roleArn: token.Role },
+  ];
+  new Poolkeeper(stack, 'Poolkeeper', { config: { ...ENFORCING, clusters }, workQueue: token.Work });
+
+  const { all, ofType } = resolveTemplate(synthesize(stack).template, { values });
+
+  expect(ofType('EKS::AccessEntry')).toMatchObject([{ ClusterName: 'prod' }]);
+  expect(ofType('AutoScaling::LifecycleHook')).toMatchObject([{ AutoScalingGroupName: 'general' }]);
+  expect(ofType('Events::EventBusPolicy')[0].Statement.Principal).toEqual({ AWS: ['arn:aws:iam::111122223333:root'] });
+  expect(JSON.stringify(statementsOf(ofType('IAM::Role')[0]))).toMatch(
+    /:work".*cluster\/prod".*Name\/general".*role\/member"/,
+  );
+  expect(JSON.stringify(all.filter(({ Type }) => Type !== 'AWS::Lambda::Function'))).not.toMatch(/deferred|Token\[/);
+});
+
+test('adopts a queue, and joins a VPC, that are given as objects', (context) => {
+  const stack = newStack(scratchFolder(context), {});
+  const interruptionQueue = new Queue(stack, 'Existing', { queueName: 'nth' });
+  const poolkeeper = new Poolkeeper(stack, 'Poolkeeper', {
+    config: ENFORCING,
+    interruptionQueue,
+    vpc: new Vpc(stack, 'Vpc'),
+  });
+
+  const { ofType } = resolveTemplate(synthesize(stack).template, { values: { 'AWS::URLSuffix': 'amazonaws.com' } });
+
+  expect(ofType('SQS::Queue')).toHaveLength(3);
+  expect(ofType('Events::Rule').map(({ Name }) => Name)).toEqual(['poolkeeper-dev-schedule', 'poolkeeper-dev-awake']);
+  expect(ofType('Lambda::EventSourceMapping')[0].EventSourceArn).toMatch(/^arn:aws:sqs:.*:nth$/);
+  expect(ofType('Lambda::Function').map(({ VpcConfig }) => VpcConfig?.SubnetIds.length)).toEqual([2, 2, undefined, 2]);
+  expect(poolkeeper.securityGroups).toHaveLength(1);
+});
+
+test.for([
+  ['a missing file', () => ({ config: 'missing.yaml' }), 'Cannot read missing.yaml'],
+  ['a wrong key', () => ({ config: { version: 1, clustres: [] } }), 'Did you mean "clusters"?'],
+  ['a bad name', () => ({ config: ENFORCING, workQueue: 'a b' }), 'up to 80 letters'],
+  [
+    'adoption in observe mode',
+    (stack) => ({ config: 'poolkeeper.yaml', interruptionQueue: new Queue(stack, 'Q') }),
+    'cannot be adopted',
+  ],
+  ['a token as the prefix', (stack) => ({ config: { ...ENFORCING, name: stack.region } }), '"name" cannot be a token'],
+  [
+    'a region that cannot be compared',
+    () => ({ config: { ...ENFORCING, clusters: [{ name: 'a', region: 'eu-west-1', provision: {} }] } }),
+    'Give the stack an env',
+  ],
+])('refuses %s', ([, propsFor, cause], context) => {
+  const stack = newStack(scratchFolder(context), {});
+  expect(() => new Poolkeeper(stack, 'Poolkeeper', propsFor(stack))).toThrow(cause);
+});
+
+test.for([
+  ['the hub', HUB, (stack) => new Poolkeeper(stack, 'Poolkeeper', { config: fullConfig('acme') })],
+  ['a member', MEMBER, (stack) => new PoolkeeperMember(stack, 'Member', { config: fullConfig('acme'), hub: HUB })],
+])('%s passes cdk-nag, which does find a queue that is not ours', ([, env, create], context) => {
+  const findings = (addition) => {
+    const stack = newStack(scratchFolder(context), env);
+    create(stack);
+    addition(stack);
+    return new AwsSolutionsChecks().validateScope(stack).violations.map(({ ruleName }) => ruleName);
+  };
+  expect(findings(() => undefined)).toEqual([]);
+  expect(findings((stack) => new Queue(stack, 'Plain'))).toContain('AwsSolutions-SQS4');
+});
