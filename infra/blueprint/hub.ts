@@ -1,7 +1,7 @@
 import { allSettings, type ClusterConfig, type Config } from '../../lib/config/schema.ts';
 import { distinct } from '../../lib/model/collections.ts';
 import { InputError } from '../../lib/model/errors.ts';
-import { writes } from '../features.ts';
+import { refuse, repeatedClusters, swallowedWarnings, unansweredHooks, unreadableQueue } from './checks.ts';
 import {
   FUNCTION_NAMES,
   FUNCTIONS,
@@ -20,7 +20,7 @@ import {
   trustService,
 } from './parts.ts';
 import { clusterPermissions } from './permissions.ts';
-import { checkHooks, type PlainResource, provisioned } from './provision.ts';
+import { type PlainResource, provisioned } from './provision.ts';
 import { EVENT_PATTERNS, EVENT_SOURCES } from './rules.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
@@ -54,8 +54,8 @@ export interface Hub {
   timers: TimerPlan[];
   roles: Record<FunctionSettings['role'], RolePlan>;
   /** Takes the events that members forward, apart from the default bus and whatever else listens there. */
-  bus: { name: string; policy: Statement | undefined } | undefined;
-  /** These need the controller's role to exist first. */
+  bus: { name: string; policy: { id: string; statement: Statement } | undefined } | undefined;
+  /** These come last: an access entry needs the role, and a hook something to answer it. */
   provisioned: PlainResource[];
   warnings: string[];
 }
@@ -66,8 +66,12 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   const { vpc, logRetentionDays } = config.deployment;
   const clusters = allSettings(config);
   const adopted = isArn(names.interruptionQueue);
-  if (adopted) checkAdoption(config, names.interruptionQueue, site);
-  checkHooks(config, prefix);
+  refuse([
+    ...swallowedWarnings(config, names.interruptionQueue),
+    ...unreadableQueue(names, site),
+    ...unansweredHooks(config, prefix),
+    ...repeatedClusters(config, site),
+  ]);
 
   const hasMembers = clusters.some(({ roleArn, region = site.region }) => roleArn || region !== site.region);
   // An adopted queue keeps its own rules and policy. A second policy would replace the first.
@@ -101,7 +105,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
         .filter((each) => each.role === role)
         .map(({ logGroup }) => arnAt(site, 'logs', `log-group:${logGroup}:*`)),
     );
-  const { statements, warnings } = clusterPermissions(
+  const { statements, managed, warnings } = clusterPermissions(
     clusters.filter(({ roleArn }) => !roleArn),
     clusters.filter(({ roleArn }) => roleArn),
     site,
@@ -109,6 +113,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   const controller = {
     name: controllerRoleName(prefix, site.region),
     trust: trustService('lambda.amazonaws.com'),
+    managed,
     statements: [
       logging('controller'),
       allow(
@@ -151,22 +156,6 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   };
 }
 
-function checkAdoption(config: Config, arn: string, site: Site): void {
-  const passive = allSettings(config).filter((cluster) => !writes(cluster));
-  if (passive.length > 0) {
-    throw new InputError(
-      `An existing queue cannot be adopted while a cluster is in observe mode or has its interruptions off (${passive.map(({ id }) => id).join(', ')}): ` +
-        'Poolkeeper would take its warnings from whoever reads it now, and do nothing. Observe with a queue of its own first.',
-    );
-  }
-  const region = arn.split(':')[3];
-  if (!site.isDeferred(arn) && !site.isDeferred(site.region) && region !== site.region) {
-    throw new InputError(
-      `The queue ${arn} is in ${region}, and a function can read only queues of its own region, ${site.region}.`,
-    );
-  }
-}
-
 function timersOf(prefix: string, inVpc: boolean, site: Site): TimerPlan[] {
   const timer = (word: string, rest: Omit<TimerPlan, 'id' | 'name' | 'arn'>): TimerPlan => ({
     id: `${capitalized(word)}Rule`,
@@ -181,16 +170,18 @@ function timersOf(prefix: string, inVpc: boolean, site: Site): TimerPlan[] {
     : [schedule];
 }
 
-function busPolicy(config: Config, bus: string, site: Site): Statement | undefined {
+function busPolicy(config: Config, bus: string, site: Site): NonNullable<Hub['bus']>['policy'] {
   const accounts = distinct(allSettings(config).map(({ roleArn }) => roleArn && site.accountIn(roleArn)));
   if (accounts.length === 0) return undefined;
-  return {
+  const statement = {
     // Only AWS can send an event from one of its own sources, so a member can forward a warning but not make one up.
     ...allow(['events:PutEvents'], [arnAt(site, 'events', `event-bus/${bus}`)], {
       StringEquals: { 'events:source': EVENT_SOURCES },
     }),
     Principal: { AWS: accounts.map((account) => arnAt({ ...site, account }, 'iam', 'root')) },
   };
+  // CloudFormation wants the id to be unique across all stacks, and not only on its bus.
+  return { id: `${bus}-members`, statement };
 }
 
 /** A cluster with a role or in another region gets its access entry and hooks from a member stack. */

@@ -1,6 +1,7 @@
 import { accountOf, allSettings, type ClusterSettings, type Config } from '../../lib/config/schema.ts';
 import { distinct } from '../../lib/model/collections.ts';
 import { InputError } from '../../lib/model/errors.ts';
+import { refuse, unansweredHooks } from './checks.ts';
 import { controllerRoleName, namesOf } from './names.ts';
 import {
   capitalized,
@@ -12,7 +13,7 @@ import {
   trustService,
 } from './parts.ts';
 import { clusterPermissions } from './permissions.ts';
-import { checkHooks, type PlainResource, provisioned } from './provision.ts';
+import { type PlainResource, provisioned } from './provision.ts';
 import { EVENT_PATTERNS } from './rules.ts';
 import { allow, arnAt, type Site } from './site.ts';
 
@@ -41,7 +42,7 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   checkPlace('The hub', hub);
   checkPlace('The member', site);
   const { prefix } = namesOf(config, { stage });
-  checkHooks(config, prefix);
+  refuse(unansweredHooks(config, prefix));
   const hubSite = { ...site, ...hub };
   const controller = arnAt(hubSite, 'iam', `role/${controllerRoleName(prefix, hub.region)}`);
 
@@ -60,27 +61,38 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
     );
   }
 
-  // A role is global, so of an account's stacks it is made by that of its first cluster.
-  const ownRoles = distinct(all.map(({ roleArn }) => roleArn))
-    .map((arn) => ({ arn, users: all.filter(({ roleArn }) => roleArn === arn) }))
-    .filter(({ users }) => users[0] && isHere(users[0]))
-    .map(({ arn, users }) => ({ arn, ...clusterPermissions(users, [], site) }));
-  const trusted = [controller, ...config.deployment.operatorRoleArns];
-  const roles = ownRoles.map(({ arn, statements }) => {
+  const arns = distinct(all.filter(isHere).map(({ roleArn }) => roleArn));
+  // A role is global, so two regions' stacks would both make it, and either could take it from the other.
+  const shared = arns.filter((arn) => all.some((each) => each.roleArn === arn && !isHere(each)));
+  refuse(shared.map((arn) => `${arn} is the role of clusters in several regions. Give each region a role of its own.`));
+  const ownRoles = arns.map((arn) => ({
+    arn,
+    ...clusterPermissions(
+      all.filter(({ roleArn }) => roleArn === arn),
+      [],
+      site,
+    ),
+  }));
+  const { operatorRoleArns } = config.deployment;
+  const trusted = [controller, ...operatorRoleArns];
+  const trustedAccounts = distinct([hub.account, ...operatorRoleArns.map(site.accountIn)]);
+  const roles = ownRoles.map(({ arn, statements, managed }) => {
     const name = arn.slice(arn.lastIndexOf('/') + 1);
     return {
       id: `MemberRole${name.replace(/[^A-Za-z0-9]/g, '')}`,
       name,
+      managed,
       path: arn.slice(arn.indexOf('/'), -name.length),
       // By condition and not as the principal, so that the hub's role may be made later, or made again.
       trust: {
         Effect: 'Allow' as const,
         Action: ['sts:AssumeRole'],
-        Principal: { AWS: distinct(trusted.map((role) => role.replace(/:role\/.*/, ':root'))) },
+        Principal: {
+          AWS: trustedAccounts.map((account) => arnAt({ ...site, account }, 'iam', 'root')),
+        },
         Condition: { ArnEquals: { 'aws:PrincipalArn': trusted } },
       },
-      statements:
-        config.deployment.operatorRoleArns.length > 0 ? [...statements, allow(DOCTOR_READS, ['*'])] : statements,
+      statements: operatorRoleArns.length > 0 ? [...statements, allow(DOCTOR_READS, ['*'])] : statements,
     };
   });
   const atHub = site.account === hub.account && site.region === hub.region;
@@ -98,15 +110,12 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   };
 }
 
-function forwardingRuleName(prefix: string, pattern: string): string {
-  return `${prefix}-f-${pattern}`;
-}
-
 function forwarding(prefix: string, busArn: string, site: Site): Member['forwarding'] {
   const rules = EVENT_PATTERNS.map(({ name, pattern }) => ({
     id: `Forward${capitalized(name)}Rule`,
-    name: forwardingRuleName(prefix, name),
-    arn: ruleArn(forwardingRuleName(prefix, name), site),
+    // Terse, because the longest prefix leaves fourteen characters.
+    name: `${prefix}-f-${name}`,
+    arn: ruleArn(`${prefix}-f-${name}`, site),
     pattern,
   }));
   return {

@@ -66,7 +66,10 @@ export function controllerRoleName(prefix: string, region: string): string {
   return `${prefix}-${region}`;
 }
 
+export const HOOK_KINDS = ['terminate', 'launch'] as const;
+export type HookKind = (typeof HOOK_KINDS)[number];
+
 /** Starts so that the default `lifecycleHooks` pattern matches it. */
-export function hookName(prefix: string, kind: 'launch' | 'terminate'): string {
+export function hookName(prefix: string, kind: HookKind): string {
   return `${prefix.startsWith('poolkeeper-') ? '' : 'poolkeeper-'}${prefix}-${kind}`;
 }

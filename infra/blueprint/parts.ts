@@ -24,6 +24,8 @@ export interface RolePlan {
   path?: string;
   trust: Statement;
   statements: Statement[];
+  /** Further policies, for statements that do not fit inline. */
+  managed?: Statement[][];
 }
 
 /** A queue that only TLS reaches, and that the given rules may send to. */

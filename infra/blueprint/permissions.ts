@@ -1,10 +1,9 @@
 import { type ClusterSettings, namedGroups } from '../../lib/config/schema.ts';
 import { distinct, groupBy } from '../../lib/model/collections.ts';
+import { InputError } from '../../lib/model/errors.ts';
 import { completesHooks, replaces } from '../features.ts';
+import { type Policies, packPolicies } from './policies.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
-
-/** A role's inline policies hold 10,240 characters. The rest is left for the queues, the logs and the network. */
-const MAX_CHARACTERS = 8000;
 
 /** IAM offers no way to limit these by resource or by tag. */
 const READS = [
@@ -16,25 +15,26 @@ const READS = [
 
 const TERMINATE = 'ec2:TerminateInstances';
 
-export interface Permissions {
-  statements: Statement[];
-  warnings: string[];
-}
+export type Permissions = Policies & { warnings: string[] };
 
 /** What a role needs to look after the `direct` clusters itself, and the `delegated` ones through their roles. */
 export function clusterPermissions(direct: ClusterSettings[], delegated: ClusterSettings[], site: Site): Permissions {
   const roles = distinct(delegated.map(({ roleArn }) => roleArn));
-  const exact = [...directStatements(direct, site), ...assume(roles)];
-  if (JSON.stringify(exact).length <= MAX_CHARACTERS) return { statements: exact, warnings: [] };
+  const exact = packPolicies([...directStatements(direct, site), ...assume(roles)]);
+  if (exact) return { ...exact, warnings: [] };
 
-  const unnamed = direct.map((cluster) => ({ ...cluster, name: undefined, pools: [], provision: undefined }));
+  const unnamed = direct.map((cluster) => ({ ...cluster, name: undefined, pools: [] }));
   const anyAccount = distinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
-  return {
-    statements: [...directStatements(unnamed, site), ...assume(anyAccount)],
-    warnings: [
-      'There are too many clusters to name in one IAM policy, so it allows any cluster. A self-managed group now needs the tag eks:cluster-name.',
-    ],
-  };
+  const broad = packPolicies([...directStatements(unnamed, site), ...assume(anyAccount)]);
+  if (!broad) {
+    throw new InputError(
+      "These clusters' rights do not fit on one IAM role. Give some of them a roleArn, or give their roles one name.",
+    );
+  }
+  const warning =
+    'There are too many clusters to name in IAM, so the role is allowed any cluster. ' +
+    'A self-managed group now needs the tag eks:cluster-name, unless provision names it.';
+  return { ...broad, warnings: [warning] };
 }
 
 function assume(roles: string[]): Statement[] {

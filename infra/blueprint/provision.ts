@@ -1,43 +1,18 @@
 import { createHash } from 'node:crypto';
-import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
-import { isOurHook, policyFor } from '../../lib/decide/drain/policy.ts';
+import type { ClusterConfig } from '../../lib/config/schema.ts';
 import { distinct } from '../../lib/model/collections.ts';
-import { InputError } from '../../lib/model/errors.ts';
-import { writes } from '../features.ts';
 import { KUBERNETES_GROUP } from '../rbac.ts';
-import { hookName } from './names.ts';
+import { HOOK_KINDS, hookName } from './names.ts';
 import type { Site } from './site.ts';
 
 /** Long enough for a pass to find an instance whose event was lost, and for a node to join. */
 const HOOK_TIMEOUTS = { terminate: 300, launch: 600 };
-const HOOK_KINDS = ['terminate', 'launch'] as const;
 
 /** A CloudFormation resource that neither tool has a better form for. */
 export interface PlainResource {
   id: string;
   Type: string;
   Properties: Record<string, unknown>;
-}
-
-/** A hook that nobody completes holds every instance until it times out. */
-export function checkHooks({ clusters }: Config, prefix: string): void {
-  const problems = clusters.flatMap((cluster) =>
-    HOOK_KINDS.filter((kind) => cluster.provision?.[`${kind}Hooks`].length).flatMap((kind) => {
-      const why = whyUnanswered(cluster, kind, hookName(prefix, kind));
-      return why
-        ? `${cluster.id} cannot have provision.${kind}Hooks, which would hold instances with nobody to release them: ${why}.`
-        : [];
-    }),
-  );
-  if (problems.length > 0) throw new InputError(problems.join(' '));
-}
-
-function whyUnanswered(cluster: ClusterConfig, kind: 'launch' | 'terminate', name: string): string | undefined {
-  if (cluster.mode === 'observe') return 'it is in observe mode. Set "mode: enforce" first';
-  if (!writes(cluster)) return 'its interruptions are off';
-  if (kind === 'terminate' && policyFor('terminate-hook', cluster.interruptions) === 'ignore')
-    return 'its policy ignores them';
-  return isOurHook(name, cluster.interruptions) ? undefined : `its lifecycleHooks do not match "${name}"`;
 }
 
 /** The access entries and lifecycle hooks that these clusters ask for. */

@@ -32,7 +32,8 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
       if (!Token.isUnresolved(value)) return value;
       if (typeof value !== 'string' || value === given.name)
         throw new InputError(`The configuration's "${key}" cannot be a token.`);
-      const standIn = standIns.get(value) ?? standInFor(value, key, standIns.size);
+      const isOperator = given.deployment?.operatorRoleArns?.includes(value);
+      const standIn = standIns.get(value) ?? standInFor(value, isOperator ? 'roleArn' : key, standIns.size);
       standIns.set(value, standIn);
       return standIn;
     },

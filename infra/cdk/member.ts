@@ -20,7 +20,7 @@ export interface PoolkeeperMemberProps {
 
 /** What another account or region needs: the role that the hub assumes, and the rules that forward events to it. */
 export class PoolkeeperMember extends Construct {
-  /** The roles that the clusters' `roleArn` name. Of an account's stacks, that of a role's first cluster makes it. */
+  /** The roles that the clusters' `roleArn` name. */
   readonly roles: iam.Role[];
   /** Holds the events that could not be forwarded. */
   readonly deadLetterQueue: sqs.IQueue | undefined;

@@ -32,22 +32,30 @@ export function createQueue(scope: Construct, id: string, plan: QueuePlan, deadL
   return queue;
 }
 
-export function createRole(scope: Construct, id: string, { name, path, trust, statements }: RolePlan): iam.Role {
+export function createRole(
+  scope: Construct,
+  id: string,
+  { name, path, trust, statements, managed = [] }: RolePlan,
+): iam.Role {
   const trusted = iam.PolicyStatement.fromJson(trust);
+  const documentOf = (Statement: RolePlan['statements']): iam.PolicyDocument =>
+    iam.PolicyDocument.fromJson({ Statement });
+  const managedPolicies = managed.map(
+    (each, index) => new iam.ManagedPolicy(scope, `${id}Policy${index}`, { document: documentOf(each) }),
+  );
   const role = new iam.Role(scope, id, {
     roleName: name,
     path,
     assumedBy: new iam.CompositePrincipal(
       ...trusted.principals.map((principal) => new iam.PrincipalWithConditions(principal, trusted.conditions)),
     ),
-    inlinePolicies: { poolkeeper: iam.PolicyDocument.fromJson({ Statement: statements }) },
+    inlinePolicies: statements.length > 0 ? { poolkeeper: documentOf(statements) } : undefined,
+    managedPolicies,
   });
-  acknowledge(
-    role,
-    'AwsSolutions-IAM5',
+  const reason =
     'IAM cannot limit Describe, List or network interface actions by resource. Writes to groups and instances are ' +
-      "limited by the cluster's tag or the group's name, and log streams by their log group.",
-  );
+    "limited by the cluster's tag or the group's name, and log streams by their log group.";
+  for (const each of [role, ...managedPolicies]) acknowledge(each, 'AwsSolutions-IAM5', reason);
   return role;
 }
 

@@ -53,6 +53,10 @@ export class Poolkeeper extends Construct {
     const prepared = prepareConfig(props.config);
     const { vpc, interruptionQueue: given } = props;
     if (Token.isUnresolved(props.stage)) throw new InputError('The stage cannot be a token.');
+    if (!vpc && (props.vpcSubnets || props.securityGroups))
+      throw new InputError('vpcSubnets and securityGroups need a vpc.');
+    if (props.securityGroups?.length === 0)
+      throw new InputError('securityGroups cannot be empty. Leave it out to get a new one.');
     this.securityGroups = vpc ? (props.securityGroups ?? [new ec2.SecurityGroup(this, 'SecurityGroup', { vpc })]) : [];
     if (vpc) {
       const securityGroupIds = this.securityGroups.map(({ securityGroupId }) => securityGroupId);
@@ -87,24 +91,26 @@ export class Poolkeeper extends Construct {
       scheduler: createRole(this, 'SchedulerRole', hub.roles.scheduler),
     };
     this.functions = {
-      interruption: this.createFunction('interruption', prepared),
-      reconcile: this.createFunction('reconcile', prepared),
-      schedule: this.createFunction('schedule', prepared),
-      replay: this.createFunction('replay', prepared),
+      interruption: this.createFunction('interruption', prepared, props),
+      reconcile: this.createFunction('reconcile', prepared, props),
+      schedule: this.createFunction('schedule', prepared, props),
+      replay: this.createFunction('replay', prepared, props),
     };
 
     const bus = hub.bus && new events.EventBus(this, 'MemberBus', { eventBusName: hub.bus.name });
     if (bus && hub.bus?.policy) {
       new events.CfnEventBusPolicy(this, 'MemberBusPolicy', {
         eventBusName: bus.eventBusName,
-        statementId: 'Members',
-        statement: hub.bus.policy,
+        statementId: hub.bus.policy.id,
+        statement: hub.bus.policy.statement,
       });
     }
     const toQueue = targetAt(this.queues.interruption.queueArn, deadLetter);
-    for (const rule of hub.rules) createRule(this, rule, toQueue, rule.bus ? bus : undefined);
+    const rules = hub.rules.map((rule) => createRule(this, rule, toQueue, rule.bus ? bus : undefined));
+    // With their policies, without which the first events would be refused.
+    for (const rule of rules) rule.node.addDependency(this.queues.interruption, deadLetter);
     for (const timer of hub.timers) this.createTimer(timer);
-    createPlain(this, hub.provisioned, [this.roles.controller]);
+    createPlain(this, hub.provisioned, [this.functions.interruption, this.functions.reconcile, ...rules]);
   }
 
   /** One of Poolkeeper's counts: over the whole deployment, or for the `Cluster`, `Pool` and `Reason` that are given. */
@@ -119,10 +125,15 @@ export class Poolkeeper extends Construct {
     });
   }
 
-  private createFunction(name: FunctionName, { text, deferred }: PreparedConfig): lambda.Function {
+  private createFunction(
+    name: FunctionName,
+    { text, deferred }: PreparedConfig,
+    props: PoolkeeperProps,
+  ): lambda.Function {
     const { prefix, functions, vpc, logRetentionDays } = this.hub;
     const plan = functions[name];
     const id = capitalized(name);
+    const inVpc = vpc !== undefined && plan.role === 'controller';
     const logGroup = new logs.LogGroup(this, `${id}Logs`, {
       logGroupName: plan.logGroup,
       retention: logRetentionDays,
@@ -138,6 +149,7 @@ export class Poolkeeper extends Construct {
       memorySize: plan.memorySize,
       role: this.roles[plan.role],
       logGroup,
+      ...(inVpc && props.vpc && { vpc: props.vpc, vpcSubnets: props.vpcSubnets, securityGroups: this.securityGroups }),
       recursiveLoop: plan.chains ? lambda.RecursiveLoop.ALLOW : undefined,
       environment: {
         POOLKEEPER_CONFIG: CONFIG_FILE,
@@ -148,9 +160,9 @@ export class Poolkeeper extends Construct {
       },
     });
     acknowledge(created, 'AwsSolutions-L1', 'The bundles are tested on this runtime, and move on with a release.');
-    // By id, because the configuration can name subnets that CDK has no object for.
+    // The configuration names subnets by id, and CDK has no VPC object for those.
     const resource = created.node.defaultChild;
-    if (vpc && plan.role === 'controller' && resource instanceof lambda.CfnFunction) resource.vpcConfig = vpc;
+    if (inVpc && !props.vpc && resource instanceof lambda.CfnFunction) resource.vpcConfig = vpc;
     if (plan.queue) {
       const eventSourceArn = this.queues[plan.queue].queueArn;
       created.addEventSourceMapping('Queue', { eventSourceArn, batchSize: BATCH_SIZE, reportBatchItemFailures: true });

@@ -10,7 +10,7 @@ import {
   plainResources,
   queueResources,
   type Resources,
-  roleResource,
+  roleResources,
   ruleResource,
 } from './resources.ts';
 
@@ -72,16 +72,17 @@ function resourcesOf({ queues, roles, rules, timers, bus, provisioned }: Hub): R
     'adopted' in queues.interruption ? {} : queueResources('InterruptionQueue', queues.interruption),
     queueResources('WorkQueue', queues.work),
     queueResources(DEAD_LETTER_QUEUE, queues.deadLetter),
-    roleResource('ControllerRole', roles.controller),
-    roleResource('SchedulerRole', roles.scheduler),
+    roleResources('ControllerRole', roles.controller),
+    roleResources('SchedulerRole', roles.scheduler),
     ...rules.map((rule) =>
       ruleResource(
         rule,
         { EventBusName: rule.bus && { Ref: 'MemberBus' }, EventPattern: rule.pattern },
         { Arn: arnOf('InterruptionQueue') },
+        ['InterruptionQueue', DEAD_LETTER_QUEUE],
       ),
     ),
-    ...plainResources(provisioned, ['ControllerRole']),
+    ...plainResources(provisioned, [functionId('interruption'), functionId('reconcile'), ...rules.map(({ id }) => id)]),
   ];
   for (const timer of timers) {
     const FunctionName = arnOf(functionId(timer.invokes));
@@ -100,7 +101,11 @@ function resourcesOf({ queues, roles, rules, timers, bus, provisioned }: Hub): R
   }
   if (bus) resources.push({ MemberBus: { Type: 'AWS::Events::EventBus', Properties: { Name: bus.name } } });
   if (bus?.policy) {
-    const Properties = { EventBusName: { Ref: 'MemberBus' }, StatementId: 'Members', Statement: bus.policy };
+    const Properties = {
+      EventBusName: { Ref: 'MemberBus' },
+      StatementId: bus.policy.id,
+      Statement: bus.policy.statement,
+    };
     resources.push({ MemberBusPolicy: { Type: 'AWS::Events::EventBusPolicy', Properties } });
   }
   return resources;

@@ -43,11 +43,17 @@ export async function readInvocation(given: unknown, known: string[]): Promise<I
       partition: pseudo('Partition'),
       account: pseudo('AccountId'),
       // The CLI's region, so that what is deployed is what `poolkeeper init` and `doctor` looked at.
-      region: options.region ?? (process.env.AWS_REGION || DEFAULT_REGION),
+      region: options.region ?? (process.env.AWS_REGION || (await profileRegion())),
       isDeferred: () => false,
       accountIn: (arn) => arn.split(':')[4] ?? '',
     },
   };
+}
+
+async function profileRegion(): Promise<string> {
+  // Loaded only now, because the SDK takes a second.
+  const { openAccount, regionOf } = await import('../../lib/aws/account.ts');
+  return regionOf(openAccount({})).catch(() => process.env.AWS_DEFAULT_REGION || DEFAULT_REGION);
 }
 
 function pseudo(name: string): string {

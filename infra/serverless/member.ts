@@ -7,7 +7,7 @@ import {
   merged,
   plainResources,
   queueResources,
-  roleResource,
+  roleResources,
   ruleResource,
 } from './resources.ts';
 
@@ -22,7 +22,7 @@ export async function describe(options: unknown): Promise<object> {
   for (const warning of warnings) console.warn(`Warning: ${warning}`);
 
   const resources = [
-    ...roles.map((role) => roleResource(role.id, role)),
+    ...roles.map((role) => roleResources(role.id, role)),
     ...plainResources(
       provisioned,
       roles.map(({ id }) => id),
@@ -32,7 +32,7 @@ export async function describe(options: unknown): Promise<object> {
     const target = { Arn: forwarding.busArn, RoleArn: arnOf('ForwarderRole') };
     resources.push(
       queueResources(DEAD_LETTER_QUEUE, forwarding.deadLetter),
-      roleResource('ForwarderRole', forwarding.role),
+      roleResources('ForwarderRole', forwarding.role),
       ...forwarding.rules.map((rule) => ruleResource(rule, { EventPattern: rule.pattern }, target)),
     );
   }

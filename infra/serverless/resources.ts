@@ -40,19 +40,33 @@ export function queueResources(id: string, plan: QueuePlan): Resources {
   };
 }
 
-export function roleResource(id: string, { name, path, trust, statements }: RolePlan): Resources {
-  const Policies = [{ PolicyName: 'poolkeeper', PolicyDocument: policyOf(statements) }];
-  return {
-    [id]: {
-      Type: 'AWS::IAM::Role',
-      Properties: { RoleName: name, Path: path, AssumeRolePolicyDocument: policyOf([trust]), Policies },
-    },
+export function roleResources(id: string, { name, path, trust, statements, managed = [] }: RolePlan): Resources {
+  const policies = managed.map((each, index): [string, Resources[string]] => [
+    `${id}Policy${index}`,
+    { Type: 'AWS::IAM::ManagedPolicy', Properties: { Description: '', Path: '/', PolicyDocument: policyOf(each) } },
+  ]);
+  const Properties = {
+    RoleName: name,
+    Path: path,
+    AssumeRolePolicyDocument: policyOf([trust]),
+    Policies: statements.length > 0 ? [{ PolicyName: 'poolkeeper', PolicyDocument: policyOf(statements) }] : undefined,
+    ManagedPolicyArns: policies.length > 0 ? policies.map(([Ref]) => ({ Ref })) : undefined,
   };
+  return { ...Object.fromEntries(policies), [id]: { Type: 'AWS::IAM::Role', Properties } };
 }
 
-export function ruleResource({ id, name }: Pick<RulePlan, 'id' | 'name'>, trigger: object, target: object): Resources {
+export function ruleResource(
+  { id, name }: Pick<RulePlan, 'id' | 'name'>,
+  trigger: object,
+  target: object,
+  queues = [DEAD_LETTER_QUEUE],
+): Resources {
   const Targets = [{ Id: 'Target0', ...target, DeadLetterConfig: { Arn: arnOf(DEAD_LETTER_QUEUE) } }];
-  return { [id]: { Type: 'AWS::Events::Rule', Properties: { Name: name, State: 'ENABLED', ...trigger, Targets } } };
+  // Without the queues' policies, the first events would be refused.
+  const DependsOn = queues.map((queue) => `${queue}Policy`);
+  return {
+    [id]: { Type: 'AWS::Events::Rule', DependsOn, Properties: { Name: name, State: 'ENABLED', ...trigger, Targets } },
+  };
 }
 
 export function plainResources(resources: PlainResource[], after: string[]): Resources[] {

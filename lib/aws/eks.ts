@@ -21,12 +21,18 @@ export function isClusterGone(error: unknown): boolean {
   );
 }
 
-/** A cluster that does not exist has no tags. */
-export async function clusterTags({ eks }: Account, name: string): Promise<Record<string, string>> {
+export interface ClusterIdentity {
+  account: string | undefined;
+  tags: Record<string, string>;
+}
+
+/** A cluster that does not exist is in no account and has no tags. */
+export async function identifyCluster({ eks }: Account, name: string): Promise<ClusterIdentity> {
   try {
-    return (await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })))).cluster?.tags ?? {};
+    const { cluster } = await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })));
+    return { account: cluster?.arn?.split(':')[4], tags: cluster?.tags ?? {} };
   } catch (error) {
-    if (isClusterGone(error)) return {};
+    if (isClusterGone(error)) return { account: undefined, tags: {} };
     throw error;
   }
 }

@@ -1,5 +1,10 @@
 import { DescribeAccessEntryCommand, DescribeClusterCommand } from '@aws-sdk/client-eks';
-import { DescribeRuleCommand, EventBridgeClient, ListRuleNamesByTargetCommand } from '@aws-sdk/client-eventbridge';
+import {
+  DescribeEventBusCommand,
+  DescribeRuleCommand,
+  EventBridgeClient,
+  ListRuleNamesByTargetCommand,
+} from '@aws-sdk/client-eventbridge';
 import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import type { Account } from './account.ts';
@@ -71,6 +76,13 @@ export async function describeRule(account: Account, Name: string, EventBusName?
   const command = new DescribeRuleCommand({ Name, EventBusName });
   const rule = await unlessMissing('events:DescribeRule', new EventBridgeClient(settingsOf(account)).send(command));
   return rule && { name: Name, enabled: rule.State !== 'DISABLED', pattern: rule.EventPattern };
+}
+
+export async function busPolicy(account: Account, Name: string): Promise<string> {
+  const events = new EventBridgeClient(settingsOf(account));
+  return (
+    (await unlessMissing('events:DescribeEventBus', events.send(new DescribeEventBusCommand({ Name }))))?.Policy ?? ''
+  );
 }
 
 export async function rulesTargeting(account: Account, TargetArn: string, EventBusName?: string): Promise<Rule[]> {

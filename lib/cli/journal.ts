@@ -8,10 +8,7 @@ export class Journal {
   add(entry: Entry): boolean {
     if (entry.reason === 'stale-work') return false;
     if (entry.status === 'done') this.#entries = this.#entries.filter((earlier) => !isSettledBy(earlier, entry));
-    const repeated =
-      entry.instanceId === undefined && entry.reason !== 'call-failed'
-        ? -1
-        : this.#entries.findIndex((earlier) => isSame(earlier, entry));
+    const repeated = this.#entries.findIndex((earlier) => isSame(earlier, entry));
     if (repeated === -1) this.#entries.push(entry);
     else this.#entries[repeated] = entry;
     return repeated === -1;
@@ -28,9 +25,9 @@ function isSameSubject(a: Entry, b: Entry): boolean {
 
 function isSame(a: Entry, b: Entry): boolean {
   const keys = ['action', 'status', 'reason', 'target', 'eventId'] as const;
-  return (
-    isSameSubject(a, b) && keys.every((key) => a[key] === b[key]) && (a.status !== 'failed' || a.detail === b.detail)
-  );
+  // A node's wait is one wait while its wording changes. Elsewhere the detail is what tells two entries apart.
+  const mayDiffer = a.node !== undefined && a.status !== 'failed';
+  return isSameSubject(a, b) && keys.every((key) => a[key] === b[key]) && (mayDiffer || a.detail === b.detail);
 }
 
 function isSettledBy(earlier: Entry, done: Entry): boolean {

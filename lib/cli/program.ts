@@ -6,7 +6,7 @@ import { apply, applyOptions } from './commands/apply.ts';
 import { doctor, doctorOptions } from './commands/doctor.ts';
 import { init, initOptions } from './commands/init.ts';
 import { plan, planOptions } from './commands/plan.ts';
-import { rbac } from './commands/rbac.ts';
+import { rbac, rbacOptions } from './commands/rbac.ts';
 import { replay, replayOptions } from './commands/replay.ts';
 import { snapshot, snapshotOptions } from './commands/snapshot.ts';
 import { validate } from './commands/validate.ts';
@@ -54,7 +54,10 @@ export function program(): Command {
     'replace an existing file',
   );
   command('validate', 'check the configuration, offline', commonOptions, validate);
-  command('rbac', 'print the Kubernetes rights that the configuration needs', commonOptions, rbac);
+  command('rbac', 'print the Kubernetes rights that the configuration needs', rbacOptions, rbac).option(
+    '--stage <stage>',
+    "name the objects for this stage, to keep them apart from another's",
+  );
   command('doctor', 'check a deployment, and say how to mend it', doctorOptions, doctor)
     .option('--stage <stage>', 'the stage that was deployed', DEFAULT_STAGE)
     .option('--interruption-queue <name>', 'if a parameter or a prop set it')

@@ -28,19 +28,21 @@ export async function selectedClusters(
   wanted: string | undefined,
   onError: (id: string, error: unknown) => void,
 ): Promise<ClusterConfig[]> {
-  const named = roster.named().map(({ config }) => config);
-  const exact = named.find(({ id }) => id === wanted);
-  if (exact) return [exact];
-  const selected = await Promise.all(
-    roster.selectors.map((selector) => {
-      const report = (error: unknown): [] => {
-        onError(selector.id, error);
-        return [];
-      };
-      return roster.selectedBy(selector, report).catch(report);
-    }),
+  const listed = roster.named().map(({ config }) => config.id);
+  const isExact = listed.some((id) => id === wanted);
+  const reporting =
+    (id: string): ((error: unknown) => []) =>
+    (error) => {
+      onError(id, error);
+      return [];
+    };
+  const named = listed
+    .filter((id) => !isExact || id === wanted)
+    .map((id) => roster.find(id).then((cluster) => cluster ?? [], reporting(id)));
+  const selected = (isExact ? [] : roster.selectors).map((selector) =>
+    roster.selectedBy(selector, reporting(selector.id)).catch(reporting(selector.id)),
   );
-  const all = [...named, ...selected.flat().map(({ config }) => config)];
+  const all = (await Promise.all([...named, ...selected])).flat().map(({ config }) => config);
   return wanted === undefined ? all : [called(wanted, all)];
 }
 

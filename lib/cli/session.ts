@@ -78,7 +78,8 @@ export class Session {
 
   #report(entry: Entry): void {
     const isNews = this.#journal.add(entry);
-    if (isNews && this.apply && entry.status !== 'observed') console.error(progressLine(entry, Date.now()));
+    if (isNews && this.apply && entry.cluster && entry.status !== 'observed')
+      console.error(progressLine(entry, Date.now()));
   }
 
   #giveUp(): void {

@@ -3,6 +3,8 @@ import type { Group } from '../model/group.ts';
 
 export interface Found {
   name: string;
+  usesAccessEntries: boolean;
+  isOpenToLambda: boolean;
   groups: Group[];
 }
 
@@ -26,7 +28,7 @@ ${clusters.map((cluster) => clusterLines(cluster, region).join('\n')).join('\n\n
 `;
 }
 
-function clusterLines({ name, groups }: Found, region: string): string[] {
+function clusterLines({ name, usesAccessEntries, isOpenToLambda, groups }: Found, region: string): string[] {
   const selfManaged = groups.filter(({ nodeGroup }) => nodeGroup === undefined).map((group) => scalar(group.name));
   const pools = groups.map(({ name: group, nodeGroup }) =>
     nodeGroup === undefined
@@ -36,12 +38,17 @@ function clusterLines({ name, groups }: Found, region: string): string[] {
   return [
     `  - name: ${scalar(name)}`,
     `    # Found in ${region}. Deployed anywhere else, Poolkeeper needs "region: ${region}" here.`,
+    ...(isOpenToLambda
+      ? []
+      : ['    # Its endpoint is restricted, so the functions need deployment.vpc: { subnetIds, securityGroupIds }.']),
     '    provision:',
-    '      # Lets the functions in, as the Kubernetes group "poolkeeper".',
-    '      accessEntry: true',
+    usesAccessEntries
+      ? '      # Lets the functions in, as the Kubernetes group "poolkeeper".'
+      : '      # This cluster takes no access entries. Map the functions\' role to the group "poolkeeper" in aws-auth.',
+    `      accessEntry: ${usesAccessEntries}`,
     ...(selfManaged.length > 0
       ? [
-          '      # With enforce, hooks have a scale-in wait for the drain.',
+          '      # With enforce, a hook makes a scale-in wait for the drain.',
           `      # terminateHooks: [${selfManaged.join(', ')}]`,
         ]
       : []),

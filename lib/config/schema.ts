@@ -114,11 +114,15 @@ const deployment = z.strictObject({
   operatorRoleArns: z.array(roleArn).default([]),
 });
 
-const queues = z.strictObject({
-  interruption: queueNameOrArn.optional(),
-  work: queueName.optional(),
-  deadLetter: queueName.optional(),
-});
+const queues = z
+  .strictObject({
+    interruption: queueNameOrArn.optional(),
+    work: queueName.optional(),
+    deadLetter: queueName.optional(),
+  })
+  .refine((given) => distinct(Object.values(given)).length === Object.values(given).filter(Boolean).length, {
+    error: 'must have a different name each',
+  });
 
 /** The file as it is written. */
 export const fileSchema = z.strictObject({

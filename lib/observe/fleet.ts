@@ -1,5 +1,5 @@
 import { type Account, type Aws, openAccount } from '../aws/account.ts';
-import { clusterTags, describeCluster, signToken } from '../aws/eks.ts';
+import { type ClusterIdentity, describeCluster, identifyCluster, signToken } from '../aws/eks.ts';
 import type { ClusterConfig, ClusterSettings } from '../config/schema.ts';
 import { Kube } from '../kube/client.ts';
 import { Connection } from '../kube/connection.ts';
@@ -16,6 +16,7 @@ export interface Cluster {
   kube: Kube;
 }
 
+type Dated = ClusterIdentity & { expiresAt: number };
 type Location = Pick<ClusterSettings, 'region' | 'roleArn'>;
 
 /** Clusters with the same key are reached with the same AWS clients. */
@@ -27,7 +28,7 @@ export function accountKey({ region, roleArn }: Location): string {
 export class Fleet {
   readonly #accounts = new Map<string, Account>();
   readonly #connections = new Map<string, Connection>();
-  readonly #tags = new Map<string, Cached<{ tags: Record<string, string>; expiresAt: number }>>();
+  readonly #identities = new Map<string, Cached<Dated>>();
 
   aws(location: Location, signal: AbortSignal): Aws {
     return { ...this.#account(location), options: { abortSignal: signal } };
@@ -44,20 +45,13 @@ export class Fleet {
     return { config, aws: this.aws(config, signal), kube: new Kube(connection, signal) };
   }
 
-  async tagsOf(location: Location, cluster: string): Promise<Record<string, string>> {
-    const cached = remember(
-      this.#tags,
-      `${accountKey(location)} ${cluster}`,
-      () =>
-        new Cached(
-          async () => ({
-            tags: await clusterTags(this.#account(location), cluster),
-            expiresAt: Date.now() + TAGS_LIFETIME,
-          }),
-          ({ expiresAt }) => Date.now() < expiresAt,
-        ),
-    );
-    return (await cached.get()).tags;
+  identify(location: Location, cluster: string): Promise<ClusterIdentity> {
+    const load = async (): Promise<Dated> => ({
+      ...(await identifyCluster(this.#account(location), cluster)),
+      expiresAt: Date.now() + TAGS_LIFETIME,
+    });
+    const isFresh = ({ expiresAt }: Dated): boolean => Date.now() < expiresAt;
+    return remember(this.#identities, `${accountKey(location)} ${cluster}`, () => new Cached(load, isFresh)).get();
   }
 
   #account(location: Location): Account {

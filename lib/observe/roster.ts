@@ -39,7 +39,7 @@ function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance): boole
 
 /**
  * The clusters that a configuration covers, for one run. A cluster's own entry comes before any selector, and an
- * earlier selector before a later one.
+ * earlier entry before a later one.
  */
 export class Roster {
   readonly #opened = new Map<string, Cluster>();
@@ -63,7 +63,9 @@ export class Roster {
       const isHere = (settings: ClusterSettings): boolean => accountKey(settings) === key;
       const clusterOf = async (instance: Instance): Promise<Cluster | undefined> => {
         const named = this.config.clusters.find((cluster) => isHere(cluster) && owns(cluster, instance));
-        return named ? this.#open(named) : this.#firstSelected(this.selectors.filter(isHere), instance.clusters);
+        return named
+          ? this.#unlessRepeated(named)
+          : this.#firstSelected(this.selectors.filter(isHere), instance.clusters);
       };
       return first ? [{ aws: this.fleet.aws(first, this.signal), account: accountOf(first), clusterOf }] : [];
     });
@@ -72,7 +74,7 @@ export class Roster {
   /** The cluster with this id, if the configuration still covers it. */
   async find(id: string): Promise<Cluster | undefined> {
     const named = this.config.clusters.find((cluster) => cluster.id === id);
-    if (named) return this.#open(named);
+    if (named) return this.#unlessRepeated(named);
     const name = id.slice(id.lastIndexOf('/') + 1);
     return this.#firstSelected(
       this.selectors.filter((selector) => selectedCluster(selector, name).id === id),
@@ -99,21 +101,31 @@ export class Roster {
   }
 
   async #selects(selector: Selector, name: string): Promise<boolean> {
-    const tags = await this.fleet.tagsOf(selector, name);
+    const { tags } = await this.fleet.identify(selector, name);
     const matches = (each: Selector): boolean =>
       Object.entries(each.selector).every(([key, value]) => tags[key] === value);
     if (!matches(selector)) return false;
-    const rivals = [
-      ...this.config.clusters.filter((cluster) => cluster.name === name),
-      ...this.selectors.slice(0, this.selectors.indexOf(selector)).filter(matches),
-    ];
-    const [own, ...theirs] = await Promise.all([selector, ...rivals].map((settings) => this.#whereIs(settings)));
-    return !theirs.some((place) => place === own);
+    const namesakes = this.config.clusters.filter((cluster) => cluster.name === name);
+    const earlier = this.selectors.slice(0, this.selectors.indexOf(selector)).filter(matches);
+    return !(await this.#sharesPlace(selector, [...namesakes, ...earlier], name));
   }
 
-  /** Two entries can mean one place in different words, since the region may be left out. */
-  async #whereIs(settings: ClusterSettings): Promise<string> {
-    return `${accountOf(settings)} ${await regionOf(this.fleet.aws(settings, this.signal))}`;
+  async #unlessRepeated(cluster: ClusterConfig): Promise<Cluster | undefined> {
+    const { clusters } = this.config;
+    const earlier = clusters.slice(0, clusters.indexOf(cluster)).filter(({ name }) => name === cluster.name);
+    return (await this.#sharesPlace(cluster, earlier, cluster.name)) ? undefined : this.#open(cluster);
+  }
+
+  /** Two entries can mean one place in different words, since region and role may be left out. */
+  async #sharesPlace(own: ClusterSettings, others: ClusterSettings[], name: string): Promise<boolean> {
+    const region = (each: ClusterSettings): Promise<string> => regionOf(this.fleet.aws(each, this.signal));
+    const account = async (each: ClusterSettings): Promise<string | undefined> =>
+      accountOf(each) ?? (await this.fleet.identify(each, name)).account;
+    for (const other of others) {
+      if ((await region(own)) !== (await region(other))) continue;
+      if (own.roleArn === other.roleArn || (await account(own)) === (await account(other))) return true;
+    }
+    return false;
   }
 
   #open(cluster: ClusterConfig): Cluster {

@@ -11,7 +11,7 @@ import type { Cluster } from '../sandbox/cluster.ts';
 import { newStack, packageWithOsls, scratchFolder, synthesize } from '../sandbox/stacks/synthesize.ts';
 import { createInMoto, resolveTemplate } from '../sandbox/stacks/template.ts';
 import { until } from '../sandbox/until.ts';
-import { test } from './fixture.ts';
+import { isAction, test } from './fixture.ts';
 
 /** Deploys the construct's queues and rules to moto, under the cluster's name. */
 async function deployWithCdk(cluster: Cluster, folder: string, settings = {}) {
@@ -118,7 +118,10 @@ describe.concurrent('doctor', () => {
 
     const { code, checks, troubles } = await examine(cluster);
 
-    expect([code, troubles]).toEqual([0, []]);
+    expect([code, troubles]).toEqual([
+      0,
+      [expect.stringMatching(/^warning rights: your own identity.* has all 13, .* -> Run this as an admin/)],
+    ]);
     expect(checks.map(({ check }) => check).join(', ')).toBe(
       'credentials, interruption queue, work queue, dead-letter queue, rules, schedule, endpoint, reach, access entry, rights, hooks, rivals',
     );
@@ -173,9 +176,9 @@ describe.concurrent('doctor', () => {
     expect,
   }) => {
     const [machine] = await cluster.machines.group(1);
-    await cluster.machines.hold(machine, 'launch');
+    await cluster.machines.hold(machine, 'launch', { hook: 'poolkeeper-prod-launch' });
     cluster.sandbox.controlPlane.webhook.clusters.set(cluster.name, 'system:masters');
-    cluster.configure({ mode: 'observe' }, { name: 'deleted' });
+    cluster.configure({ mode: 'observe' }, { name: 'deleted' }, { selector: { nobody: 'has-this' } });
 
     const { checks, troubles } = await examine(cluster, '--stage', 'prod');
 
@@ -184,7 +187,32 @@ describe.concurrent('doctor', () => {
     expect(troubles).toContainEqual(
       expect.stringMatching(/^failed endpoint: .*ResourceNotFound.* -> Check the cluster's name/),
     );
+    expect(troubles).toContainEqual(expect.stringMatching(/^warning selector: it covers no cluster/));
     expect(troubles[0]).toContain('poolkeeper-prod-interruptions does not exist');
+  });
+
+  test('and init both notice a cluster that is private and takes no access entries', async ({ cluster, expect }) => {
+    const described = {
+      name: cluster.name,
+      endpoint: cluster.kube.url,
+      certificateAuthority: { data: btoa(cluster.kube.ca) },
+    };
+    const closed = {
+      accessConfig: { authenticationMode: 'CONFIG_MAP' },
+      resourcesVpcConfig: { endpointPublicAccess: false },
+    };
+    cluster.aws.inject(isAction('DescribeCluster'), {
+      status: 200,
+      body: JSON.stringify({ cluster: { ...described, ...closed } }),
+    });
+
+    const { troubles } = await examine(cluster);
+    const { stdout } = await cluster.cli(['init', '--config', '-', '--cluster', cluster.name]);
+
+    expect(troubles.join('\n')).toMatch(
+      /warning endpoint: restricted.*deployment.vpc[\s\S]*warning access entry: .*aws-auth/,
+    );
+    expect(stdout).toMatch(/restricted[\s\S]*aws-auth.\n +accessEntry: false/);
   });
 
   test('begins with the credentials', async ({ cluster, expect }) => {

@@ -1,7 +1,10 @@
 import { join } from 'node:path';
+import { Poolkeeper, PoolkeeperMember } from 'poolkeeper/cdk';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { runCli } from '../sandbox/cli.ts';
-import { MEMBER, MEMBER_ROLE } from '../sandbox/stacks/configs.ts';
+import { HUB, MEMBER, MEMBER_ROLE } from '../sandbox/stacks/configs.ts';
+import { newStack, scratchFolder, synthesize } from '../sandbox/stacks/synthesize.ts';
+import { createInMoto, resolveTemplate } from '../sandbox/stacks/template.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, isPatch, marksOf, OUTAGE, test } from './fixture.ts';
 
@@ -11,7 +14,7 @@ test.concurrent('one deployment serves two API servers of one name, one of them 
   expect,
   onTestFinished,
 }) => {
-  const member = await sandbox.startMember(MEMBER.account);
+  const member = await sandbox.startMember({ ...MEMBER, region: HUB.region });
   const namesake = await member.cluster(cluster.name);
   onTestFinished(() => namesake.stop().finally(() => member.stop()));
   cluster.aws.members.set(MEMBER.account, namesake.aws);
@@ -101,3 +104,68 @@ test.concurrent('a selector covers the clusters with its tags, unless they have 
     () => selected.aws.lifecycle.holding(idle.id).length === 0,
   );
 });
+
+test.concurrent("an event in another account and region comes through the member's rules", async ({
+  cluster,
+  sandbox,
+  expect,
+  onTestFinished,
+}) => {
+  const member = await sandbox.startMember(MEMBER);
+  const far = await member.cluster(`${cluster.name}-far`);
+  onTestFinished(() => far.stop().finally(() => member.stop()));
+  cluster.aws.members.set(MEMBER.account, far.aws);
+  const config = {
+    version: 1,
+    name: cluster.name,
+    mode: 'enforce',
+    clusters: [{ name: far.name, region: MEMBER.region, roleArn: MEMBER_ROLE }],
+  };
+  const folder = scratchFolder({ onTestFinished });
+  const [hubStack, memberStack] = [newStack(folder), newStack(folder, MEMBER)];
+  new Poolkeeper(hubStack, 'Poolkeeper', { config });
+  new PoolkeeperMember(memberStack, 'Member', { config, hub: HUB });
+  const stack = await createInMoto(resolveTemplate(synthesize(hubStack).template), sandbox.moto);
+  await createInMoto(resolveTemplate(synthesize(memberStack).template, MEMBER), member.moto);
+  const [machine] = await far.machines.group(1);
+  const deployment = await cluster.writeConfig(config).deploy({ stack, pollers: { interruption: 0 } });
+
+  const { source, 'detail-type': DetailType, detail } = spotWarning(machine.id);
+  await member.moto.events.putEvents({ Entries: [{ Source: source, DetailType, Detail: JSON.stringify(detail) }] });
+  const forwarded = await until(
+    'the event is forwarded',
+    async () => (await deployment.peek(stack.queues.interruption))[0],
+  );
+  // AWS keeps an event's account and region as it forwards it, and moto does not.
+  await deployment.send({ ...JSON.parse(forwarded.Body), ...MEMBER });
+  deployment.pollers.interruption.start();
+
+  await far.reaches(machine, 'drained');
+  const { checks } = (await cluster.cli(['doctor', '-o', 'json'])).json();
+  expect(checks.at(-1)).toMatchObject({ check: 'forwarding', status: 'ok' });
+});
+
+test.concurrent.for([
+  ['its region', ({ name }) => ({ name, region: HUB.region })],
+  ['a role', ({ name }) => ({ name, roleArn: `arn:aws:iam::${HUB.account}:role/own` })],
+  [
+    'a selector with a role',
+    ({ name }) => ({ selector: { self: name }, roleArn: `arn:aws:iam::${HUB.account}:role/own` }),
+  ],
+])(
+  'a cluster that only observes is not drained through a later entry with %s',
+  async ([, entryFor], { cluster, sandbox, expect }) => {
+    const { cluster: described } = await sandbox.moto.eks.describeCluster({ name: cluster.name });
+    await sandbox.moto.eks.tagResource({ resourceArn: described.arn, tags: { self: cluster.name } });
+    const [machine] = await cluster.machines.group(1);
+    cluster.configure({ mode: 'observe' }, entryFor(cluster));
+    const deployment = await cluster.deploy({ pollers: { interruption: 0 } });
+    await deployment.publish(spotWarning(machine.id));
+
+    await deployment.pollers.interruption.pollOnce();
+    await cluster.cli(['replay', '-', '--apply'], { input: JSON.stringify(spotWarning(machine.id)) });
+
+    expect(deployment.logs({ action: 'cordon' })).toMatchObject([{ status: 'observed' }]);
+    expect(cluster.kube.writes()).toEqual([]);
+  },
+);

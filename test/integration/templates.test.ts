@@ -4,7 +4,7 @@ import { unzipSync } from 'fflate';
 import { Poolkeeper, PoolkeeperMember } from 'poolkeeper/cdk';
 import { describe, test } from 'vitest';
 import { requirePrograms } from '../sandbox/programs.ts';
-import { fullConfig, HUB, MEMBER } from '../sandbox/stacks/configs.ts';
+import { fullConfig, HUB, MEMBER, manyClusters } from '../sandbox/stacks/configs.ts';
 import { newStack, packageWithOsls, runOffline, scratchFolder, synthesize } from '../sandbox/stacks/synthesize.ts';
 import { type Resolved, resolveTemplate } from '../sandbox/stacks/template.ts';
 
@@ -38,6 +38,7 @@ describe('the two tools', () => {
   test('describe the same hub, which passes cfn-lint', async (context) => {
     const { expect } = context;
     const [folder, config] = [scratchFolder(context), fullConfig('same')];
+    config.clusters.push(...manyClusters(15));
     const names = { interruptionQueue: 'flag-interruptions', deadLetterQueue: 'flag-dead' };
     const stack = newStack(folder);
     new Poolkeeper(stack, 'Poolkeeper', { config, stage: 'prod', ...names });
@@ -81,7 +82,8 @@ describe('the two tools', () => {
     }
     expect(ofType('Logs::LogGroup').map(({ RetentionInDays }) => RetentionInDays)).toEqual([90, 90, 90, 90]);
     for (const { Targets } of ofType('Events::Rule')) expect(Targets[0].DeadLetterConfig.Arn).toMatch(/:flag-dead$/);
-    expect([ofType('EKS::AccessEntry').length, ofType('AutoScaling::LifecycleHook').length]).toEqual([1, 2]);
+    expect([ofType('EKS::AccessEntry').length, ofType('AutoScaling::LifecycleHook').length]).toEqual([1, 32]);
+    expect(ofType('IAM::ManagedPolicy')).not.toEqual([]);
   });
 
   test('describe the same member, which passes cfn-lint', async (context) => {

@@ -1,6 +1,6 @@
 import { lifecycleAction } from './aws/events.ts';
 import type { Lifecycle } from './aws/lifecycle.ts';
-import { type Moto, REGION } from './aws/moto.ts';
+import type { Moto } from './aws/moto.ts';
 import type { Admin } from './kube/admin.ts';
 import type { Kubelets } from './kube/kubelets.ts';
 import { CLUSTER_LABEL } from './kube/workloads.ts';
@@ -25,7 +25,6 @@ export interface HoldOptions {
   Destination?: string;
 }
 
-const ZONE = `${REGION}a`;
 const RESOURCES = { cpu: '2', memory: '8Gi', pods: '110' };
 
 /** One cluster's instances and groups, and the Nodes that kubelets and the cloud controller would keep for them. */
@@ -45,7 +44,7 @@ export class Machines {
       autoScaling.createAutoScalingGroup({
         AutoScalingGroupName: name,
         LaunchTemplate: { LaunchTemplateName: 'node', Version: '1' },
-        AvailabilityZones: [ZONE],
+        AvailabilityZones: [`${this.world.moto.region}a`],
         MinSize: 0,
         MaxSize: 1000,
         DesiredCapacity: size,
@@ -134,7 +133,7 @@ export class Machines {
         name: node,
         labels: { [CLUSTER_LABEL]: this.cluster, 'kubernetes.io/hostname': node, ...overrides.labels },
       },
-      spec: { providerID: `aws:///${ZONE}/${machine.id}` },
+      spec: { providerID: `aws:///${this.world.moto.region}a/${machine.id}` },
       status: { capacity: RESOURCES, allocatable: RESOURCES, conditions: [{ type: 'Ready', status: ready }] },
     });
     this.world.kubelets.alive.add(node);

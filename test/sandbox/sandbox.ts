@@ -27,8 +27,8 @@ export class Sandbox {
   }
 
   /** Another account with a control plane of its own, which lets in only those who have assumed a role there. */
-  startMember(account: string) {
-    return Sandbox.#start(this.programs, () => inAccount(this.moto, account));
+  startMember(place: { account: string; region: string }) {
+    return Sandbox.#start(this.programs, () => inAccount(this.moto, place));
   }
 
   static async #start(programs: Programs, startAws: (processes: Processes) => Promise<Moto>) {

@@ -4,7 +4,7 @@ import { namesOf } from '../../../infra/blueprint/names.ts';
 import { openAccount, regionOf } from '../../aws/account.ts';
 import { callerArn } from '../../aws/inspect.ts';
 import { loadConfig } from '../../config/load.ts';
-import type { Config } from '../../config/schema.ts';
+import type { Config, Selector } from '../../config/schema.ts';
 import { groupBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { MINUTE } from '../../model/time.ts';
@@ -12,7 +12,7 @@ import { Fleet } from '../../observe/fleet.ts';
 import { Roster } from '../../observe/roster.ts';
 import { timeLimit } from '../../run/time-limit.ts';
 import { printable } from '../../text/printable.ts';
-import { type Check, failed, ok, type Patient } from '../doctor/check.ts';
+import { type Check, failed, ok, type Patient, warning } from '../doctor/check.ts';
 import { examineCluster } from '../doctor/cluster.ts';
 import { examineDelivery } from '../doctor/delivery.ts';
 import { commonOptions } from '../options.ts';
@@ -22,7 +22,7 @@ import { selectedClusters } from '../selection.ts';
 
 const name = z.string().optional();
 export const doctorOptions = commonOptions.extend({
-  stage: name,
+  stage: z.string(),
   interruptionQueue: name,
   workQueue: name,
   deadLetterQueue: name,
@@ -52,7 +52,7 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
   try {
     const [region, caller] = [await regionOf(aws), await callerArn(aws)];
     const [, partition = '', , , account = ''] = caller.split(':');
-    patient = { config, names, aws, place: { partition, account, region } };
+    patient = { config, stage: options.stage, names, aws, place: { partition, account, region } };
     checks.push({ ...credentials, ...ok(`${caller} in ${region}`) });
   } catch (error) {
     const fix = 'Set AWS_PROFILE or keys, and AWS_REGION, for the account and region of the deployment.';
@@ -72,6 +72,15 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
       });
     },
   );
+  const isIdle = ({ id }: Selector): boolean =>
+    !clusters.some(({ selectedBy }) => selectedBy === id) && !checks.some(({ subject }) => subject === id);
+  for (const { id } of options.cluster === undefined ? config.selectors.filter(isIdle) : []) {
+    checks.push({
+      subject: id,
+      check: 'selector',
+      ...warning('it covers no cluster', "Compare it with the clusters' tags, and check its region."),
+    });
+  }
   const examined = await pMap(
     clusters,
     (cluster) => examineCluster(patient, fleet.open(cluster, timeLimit(2 * MINUTE))),

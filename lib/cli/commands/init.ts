@@ -7,6 +7,7 @@ import * as z from 'zod';
 import { regionOf } from '../../aws/account.ts';
 import { listClusters } from '../../aws/eks.ts';
 import { findGroups } from '../../aws/groups.ts';
+import { clusterAccess } from '../../aws/inspect.ts';
 import { InputError } from '../../model/errors.ts';
 import { MINUTE } from '../../model/time.ts';
 import { Fleet } from '../../observe/fleet.ts';
@@ -36,9 +37,13 @@ export async function init({
       `There is no EKS cluster ${wanted === undefined ? '' : `called "${wanted}" `}in ${region}. ${others}`,
     );
   }
-  const clusters = await pMap(names, async (name) => ({ name, groups: await findGroups(aws, name, []) }), {
-    concurrency: 2,
-  });
+  const clusters = await pMap(
+    names,
+    async (name) => ({ name, ...(await clusterAccess(aws, name)), groups: await findGroups(aws, name, []) }),
+    {
+      concurrency: 2,
+    },
+  );
 
   // This file runs as dist/cli/index.mjs.
   const schema = fileURLToPath(new URL('../poolkeeper.schema.json', import.meta.url));

@@ -1,13 +1,18 @@
 import { stringify } from 'yaml';
+import * as z from 'zod';
+import { namesOf } from '../../../infra/blueprint/names.ts';
 import { rbacManifests } from '../../../infra/rbac.ts';
 import { loadConfig } from '../../config/load.ts';
-import type { CommonOptions } from '../options.ts';
+import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { selectedSettings } from '../selection.ts';
 
-export async function rbac(options: CommonOptions): Promise<number> {
+export const rbacOptions = commonOptions.extend({ stage: z.string().optional() });
+
+export async function rbac(options: z.output<typeof rbacOptions>): Promise<number> {
   const config = await loadConfig(options.config);
-  const [name, clusters] = [config.name, selectedSettings(config, options.cluster)];
+  const name = options.stage === undefined ? config.name : namesOf(config, options).prefix;
+  const clusters = selectedSettings(config, options.cluster);
   const items = rbacManifests(name, clusters);
   if (options.output === 'json') printJson({ apiVersion: 'v1', kind: 'List', items });
   else process.stdout.write(items.map((item) => stringify(item)).join('---\n'));

@@ -1,3 +1,4 @@
+import { swallowedWarnings, unansweredHooks } from '../../../infra/blueprint/checks.ts';
 import { ConfigError, loadConfig } from '../../config/load.ts';
 import { printable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';
@@ -7,12 +8,12 @@ import { selectedSettings } from '../selection.ts';
 
 export async function validate(options: CommonOptions): Promise<number> {
   try {
-    const clusters = selectedSettings(await loadConfig(options.config), options.cluster).map(({ id, mode }) => ({
-      id,
-      mode,
-    }));
+    const config = await loadConfig(options.config);
+    const clusters = selectedSettings(config, options.cluster).map(({ id, mode }) => ({ id, mode }));
+    const warnings = [...swallowedWarnings(config, config.queues.interruption), ...unansweredHooks(config)];
+    for (const warning of warnings) console.error(`Packaging will refuse this. ${printable(warning)}`);
     if (options.output === 'json') {
-      printJson({ version: 1, valid: true, clusters, problems: [] });
+      printJson({ version: 1, valid: true, clusters, problems: [], warnings });
       return 0;
     }
     console.log(
@@ -23,7 +24,7 @@ export async function validate(options: CommonOptions): Promise<number> {
     return 0;
   } catch (error) {
     if (!(error instanceof ConfigError) || options.output === 'text') throw error;
-    printJson({ version: 1, valid: false, clusters: [], problems: error.problems });
+    printJson({ version: 1, valid: false, clusters: [], problems: error.problems, warnings: [] });
     return 1;
   }
 }

@@ -11,6 +11,7 @@ export type Check = Finding & { subject: string; check: string };
 /** The deployment that is being checked: the one in the caller's account and region. */
 export interface Patient {
   config: Config;
+  stage: string;
   names: Names;
   aws: Account;
   place: { partition: string; account: string; region: string };

@@ -1,7 +1,7 @@
 import { controllerRoleName } from '../../../infra/blueprint/names.ts';
 import { arnAt } from '../../../infra/blueprint/site.ts';
 import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
-import { accessEntryGroups, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
+import { accessEntryGroups, busPolicy, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
 import { accountOf } from '../../config/schema.ts';
 import { serverVersion } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
@@ -33,8 +33,8 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
   const reached = reach.every(({ status }) => status === 'ok');
   const checks = await Promise.all([
     examine(id, 'access entry', () => judgeAccessEntry(patient, cluster)),
-    reached ? examine(id, 'rights', () => judgeRights(cluster)) : [],
-    examine(id, 'hooks', () => judgeHooks(cluster)),
+    reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
+    examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);
@@ -61,19 +61,23 @@ async function judgeAccessEntry({ names, place }: Patient, { aws, config }: Clus
   const groups = await accessEntryGroups(aws, config.name, role);
   if (groups?.includes(KUBERNETES_GROUP)) return ok(role);
   const command = (verb: string): string =>
-    `aws eks ${verb}-access-entry --cluster-name ${config.name} --principal-arn ${role} --kubernetes-groups ${[...(groups ?? []), KUBERNETES_GROUP].join(' ')}`;
+    `in account ${role.split(':')[4]}: aws eks ${verb}-access-entry --region ${config.region ?? place.region} --cluster-name ${config.name} --principal-arn ${role} --kubernetes-groups ${[...(groups ?? []), KUBERNETES_GROUP].join(' ')}`;
   return groups
-    ? failed(`that of ${role} lacks the group ${KUBERNETES_GROUP}`, command('update'))
-    : failed(`${role} has none`, `Deploy with provision.accessEntry, or run: ${command('create')}`);
+    ? failed(`that of ${role} lacks the group ${KUBERNETES_GROUP}`, `Run ${command('update')}`)
+    : failed(`${role} has none`, `Deploy with provision.accessEntry, or run ${command('create')}`);
 }
 
-async function judgeForwarding(patient: Patient, { aws }: Cluster): Promise<Finding[]> {
+async function judgeForwarding(patient: Patient, { aws, config }: Cluster): Promise<Finding[]> {
   const bus = patient.names.prefix;
   const outward = judgeRules(
     await rulesTargeting(aws, arnAt(patient.place, 'events', `event-bus/${bus}`)),
     "Deploy the member stack in this cluster's account and region.",
   );
   if (outward.status !== 'ok') return [outward];
+  const account = accountOf(config) ?? patient.place.account;
+  if (account !== patient.place.account && !(await busPolicy(patient.aws, bus)).includes(account)) {
+    return [failed(`the bus ${bus} does not admit the account ${account}`, 'Deploy the hub again.')];
+  }
   return [
     judgeRules(
       await rulesTargeting(patient.aws, interruptionQueueArn(patient), bus),

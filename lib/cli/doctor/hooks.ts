@@ -1,13 +1,14 @@
 import pMap from 'p-map';
+import { HOOK_KINDS, hookName } from '../../../infra/blueprint/names.ts';
 import { completesHooks } from '../../../infra/features.ts';
 import { hookDefinitions } from '../../aws/groups.ts';
 import { matchesHook } from '../../decide/drain/policy.ts';
 import type { Group, HookDefinition } from '../../model/group.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { observeGroups } from '../../observe/snapshot.ts';
-import { type Finding, failed, ok, warning } from './check.ts';
+import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 
-export async function judgeHooks(cluster: Cluster): Promise<Finding[]> {
+export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<Finding[]> {
   const { config, aws } = cluster;
   const groups = await pMap(
     await observeGroups(cluster),
@@ -23,19 +24,20 @@ export async function judgeHooks(cluster: Cluster): Promise<Finding[]> {
 
   if (!completesHooks(config)) {
     if (hooked.length === 0) return [ok('none of ours, and none is needed')];
-    return [
-      failed(
-        `${namesOf(hooked)}: a hook of ours holds instances, and Poolkeeper does not act here`,
-        'Set "mode: enforce" with interruptions on, or delete the hook.',
-      ),
-    ];
+    const detail = `${namesOf(hooked)}: a hook that lifecycleHooks matches holds instances, and this deployment does not act here`;
+    const madeHere = hooked.some(({ hooks }) =>
+      hooks.some(({ name, transition }) => name === hookName(names.prefix, transition)),
+    );
+    return madeHere
+      ? [failed(detail, 'Set "mode: enforce" with interruptions on, or delete the hook.')]
+      : [warning(detail, 'Make sure that another deployment or handler completes it.')];
   }
   const lacks =
     (kind: HookDefinition['transition']) =>
     (group: Group): boolean =>
       !ours(group.hooks).some(({ transition }) => transition === kind);
   const findings: Finding[] = [];
-  for (const kind of ['terminate', 'launch'] as const) {
+  for (const kind of HOOK_KINDS) {
     const asked = config.provision?.[`${kind}Hooks`] ?? [];
     const missing = asked.filter((name) => groups.filter((group) => group.name === name).every(lacks(kind)));
     if (missing.length > 0)

@@ -3,10 +3,10 @@ import { KUBERNETES_GROUP, rightsFor } from '../../../infra/rbac.ts';
 import { EVENT_NAMESPACE } from '../../kube/events.ts';
 import { type Access, callerMay, groupMay } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
-import { type Finding, failed, ok } from './check.ts';
+import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 
 /** Asks the API server about each right that the cluster's settings need. */
-export async function judgeRights({ config, kube }: Cluster): Promise<Finding> {
+export async function judgeRights({ stage }: Patient, { config, kube }: Cluster): Promise<Finding> {
   const needed = rightsFor([config]).flatMap(
     ({ rule: { apiGroups: [group = ''] = [], resources = [], verbs }, namespaced }) =>
       resources.flatMap((path) => {
@@ -30,12 +30,23 @@ export async function judgeRights({ config, kube }: Cluster): Promise<Finding> {
     },
     { concurrency: 5 },
   );
-  const who = answers.some(({ asCaller }) => asCaller)
-    ? 'your own identity, which may not ask about others,'
-    : `the group ${KUBERNETES_GROUP}`;
+  const asCaller = answers.some((answer) => answer.asCaller);
+  const who = asCaller ? 'your own identity' : `the group ${KUBERNETES_GROUP}`;
   const missing = answers
     .filter(({ allowed }) => !allowed)
     .map(({ access: { verb, resource, subresource } }) => `${verb} ${resource}${subresource ? `/${subresource}` : ''}`);
-  if (missing.length === 0) return ok(`${who} has all ${needed.length}`);
-  return failed(`${who} may not ${missing.join(', ')}`, `poolkeeper rbac --cluster ${config.id} | kubectl apply -f -`);
+  if (missing.length > 0) {
+    return failed(
+      `${who} may not ${missing.join(', ')}`,
+      `poolkeeper rbac --stage ${stage} --cluster ${config.id} | kubectl apply -f -`,
+    );
+  }
+  // Through a role, we are the very identity that the functions are.
+  if (asCaller && !config.roleArn) {
+    return warning(
+      `${who} has all ${needed.length}, and may not ask about the group`,
+      "Run this as an administrator of the cluster to check the functions' rights.",
+    );
+  }
+  return ok(`${who} has all ${needed.length}`);
 }

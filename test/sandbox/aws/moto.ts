@@ -49,11 +49,11 @@ export async function startMoto(programs: Programs, processes: Processes) {
     return result;
   };
 
-  return { url, inTurn, ...(await clientsFor(url, DUMMY_KEYS)) };
+  return { url, inTurn, ...(await clientsFor(url, REGION, DUMMY_KEYS)) };
 }
 
 /** The same moto as another account sees it. */
-export async function inAccount(moto: Moto, account: string): Promise<Moto> {
+export async function inAccount(moto: Moto, { account, region }: { account: string; region: string }): Promise<Moto> {
   const sts = new STS({ endpoint: moto.url, region: REGION, credentials: DUMMY_KEYS });
   const { Credentials } = await sts.assumeRole({
     RoleArn: `arn:aws:iam::${account}:role/sandbox`,
@@ -64,11 +64,11 @@ export async function inAccount(moto: Moto, account: string): Promise<Moto> {
     secretAccessKey: Credentials.SecretAccessKey,
     sessionToken: Credentials.SessionToken,
   };
-  return { ...moto, ...(await moto.inTurn(() => clientsFor(moto.url, credentials))) };
+  return { ...moto, ...(await moto.inTurn(() => clientsFor(moto.url, region, credentials))) };
 }
 
-async function clientsFor(url: string, credentials: typeof DUMMY_KEYS) {
-  const settings = { endpoint: url, region: REGION, credentials };
+async function clientsFor(url: string, region: string, credentials: typeof DUMMY_KEYS) {
+  const settings = { endpoint: url, region, credentials };
   const clients = {
     ec2: new EC2(settings),
     autoScaling: new AutoScaling(settings),
@@ -86,5 +86,5 @@ async function clientsFor(url: string, credentials: typeof DUMMY_KEYS) {
   await clients.eks.listClusters();
   await clients.events.listRules();
   await clients.sqs.listQueues();
-  return clients;
+  return { ...clients, region };
 }

@@ -26,3 +26,9 @@ export const fullConfig = (name: string) => ({
     { selector: { team: 'data' }, mode: 'observe' },
   ],
 });
+
+export const manyClusters = (length: number) =>
+  Array.from({ length }, (_, n) => ({
+    name: `payments-${n}`,
+    provision: { terminateHooks: [`payments-${n}-general`, `payments-${n}-spot`] },
+  }));

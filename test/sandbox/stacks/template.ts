@@ -7,7 +7,13 @@ export function resolveTemplate({ Resources }, { account = ACCOUNT, region = REG
     const { QueueName, FunctionName, RoleName, LogGroupName, Name } = Resources[id]?.Properties ?? {};
     // What CloudFormation would name is told apart by its role in the stack.
     return resolve(
-      QueueName ?? FunctionName ?? RoleName ?? LogGroupName ?? Name ?? /(Scheduler|Forwarder)Role/.exec(id)?.[0] ?? id,
+      QueueName ??
+        FunctionName ??
+        RoleName ??
+        LogGroupName ??
+        Name ??
+        /(Scheduler|Forwarder)Role|RolePolicy\d/.exec(id)?.[0] ??
+        id,
     );
   };
   const arnOf = (id: string) => {
@@ -39,7 +45,7 @@ export function statementsOf(role) {
   return role.Policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
 }
 
-/** Creates a template's queues and rules in moto. Returns them as a stack that the sandbox's functions can run on. */
+/** Creates a template's queues and rules in moto. Returns a hub's as a stack that the sandbox's functions can run on. */
 export async function createInMoto({ ofType }: Resolved, { sqs, events }: Moto) {
   const made = new Map<string, { url: string; arn: string }>();
   const deadLettersFirst = ofType('SQS::Queue').sort(
@@ -54,11 +60,18 @@ export async function createInMoto({ ofType }: Resolved, { sqs, events }: Moto) 
     made.set(QueueName, { url: QueueUrl, arn: `arn:aws:sqs:${REGION}:${ACCOUNT}:${QueueName}` });
   }
   for (const { Name } of ofType('Events::EventBus')) await events.createEventBus({ Name });
+  for (const { EventBusName, StatementId, Statement } of ofType('Events::EventBusPolicy')) {
+    await events.putPermission({
+      EventBusName,
+      Policy: JSON.stringify({ Version: '2012-10-17', Statement: [{ Sid: StatementId, ...Statement }] }),
+    });
+  }
   for (const { Name, EventBusName, EventPattern, ScheduleExpression, State, Targets } of ofType('Events::Rule')) {
     await events.putRule({ Name, EventBusName, EventPattern: JSON.stringify(EventPattern), ScheduleExpression, State });
     // moto takes a schedule for a rule that matches every event, and has no function to invoke.
     if (EventPattern) await events.putTargets({ Rule: Name, EventBusName, Targets });
   }
+  if (ofType('Lambda::Function').length === 0) return undefined;
   const readBy = (name: string) =>
     made.get(
       ofType('Lambda::EventSourceMapping')

@@ -47,6 +47,17 @@ describe.concurrent('the built CLI, with no network', () => {
     ]);
   });
 
+  test('warns of what packaging will refuse, and names rights for a stage', async ({ expect }) => {
+    const input = 'version: 1\nclusters: [{ name: a, provision: { launchHooks: [g] } }]';
+    expect(await runCli(['validate', '--config', '-'], { input })).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('Packaging will refuse'),
+    });
+    expect((await runCli(['rbac', '--stage', 'prod', '-o', 'json'])).json().items[0].metadata.name).toBe(
+      'poolkeeper-prod',
+    );
+  });
+
   test('gives the problems of a configuration as JSON', async ({ expect }) => {
     const { code, json } = await runCli(['validate', '--config', '-', '-o', 'json'], {
       input: 'version: 1\nclusters: []',

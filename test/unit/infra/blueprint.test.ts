@@ -4,7 +4,7 @@ import { planHub } from '../../../infra/blueprint/hub.ts';
 import { planMember } from '../../../infra/blueprint/member.ts';
 import { FUNCTION_BUNDLES } from '../../../infra/bundle.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
-import { fullConfig, HUB, MEMBER, MEMBER_ROLE } from '../../sandbox/stacks/configs.ts';
+import { fullConfig, HUB, MEMBER, MEMBER_ROLE, manyClusters } from '../../sandbox/stacks/configs.ts';
 
 const site = (place = HUB) => ({
   partition: 'aws',
@@ -22,13 +22,13 @@ const withCluster = (settings: object) => ({ clusters: [{ name: 'prod', ...setti
 const EXISTING = `arn:aws:sqs:${HUB.region}:${HUB.account}:nth`;
 
 describe('names', () => {
-  const allNames = ({ queues, functions, rules, timers, roles }) =>
-    [...Object.values(queues), ...Object.values(functions), ...rules, ...timers, roles.controller].map(
-      ({ name }) => name,
+  const allNames = ({ queues, functions, rules, timers, roles, bus }) =>
+    [...Object.values(queues), ...Object.values(functions), ...rules, ...timers, roles.controller, bus, bus.policy].map(
+      ({ name, id }) => name ?? id,
     );
 
   test('two stages share none', () => {
-    const [dev, prod] = [allNames(hub()), allNames(hub({}, { stage: 'prod' }))];
+    const [dev, prod] = ['dev', 'prod'].map((stage) => allNames(hub({ ...fullConfig('acme'), queues: {} }, { stage })));
     expect(dev.filter((name) => prod.includes(name))).toEqual([]);
   });
 
@@ -79,8 +79,20 @@ test.each([
     {},
     'do not match "poolkeeper-dev-launch"',
   ],
+  [{ clusters: [{ name: 'a' }, { name: 'a', region: HUB.region }] }, {}, 'a and us-east-1/a are one cluster'],
+  [{ queues: { work: 'a', deadLetter: 'a' } }, {}, 'a different name each'],
+  [
+    {
+      clusters: Array.from({ length: 1500 }, (_, n) => ({
+        name: 'a',
+        roleArn: `arn:aws:iam::${100000000000 + n}:role/member-${n}`,
+      })),
+    },
+    {},
+    'do not fit on one IAM role',
+  ],
   [{ clusters: [{ selector: { a: 'b' }, provision: {} }] }, {}, "needs the cluster's name"],
-])('refuses %j with %j', (config, options, cause) => {
+])('refuses what would do harm (case %#)', (config, options, cause) => {
   expect(() => hub(config, options)).toThrow(cause);
 });
 
@@ -148,6 +160,17 @@ describe('permissions', () => {
     ]);
   });
 
+  test('stay exact for fifty clusters with hooked groups, in policies that IAM takes', () => {
+    const { roles, warnings } = hub({ clusters: manyClusters(50) });
+    const { statements, managed } = roles.controller;
+    expect([warnings, managed.length < 10]).toEqual([[], true]);
+    for (const policy of managed)
+      expect(JSON.stringify({ Version: '2012-10-17', Statement: policy }).length).toBeLessThanOrEqual(6144);
+    expect(JSON.stringify([statements, managed])).toMatch(
+      /kubernetes.io\/cluster\/payments-49.*Name\/payments-49-spot/,
+    );
+  });
+
   test("fit IAM's limit for a thousand clusters, with a warning, and still need a cluster's tag", () => {
     const clusters = Array.from({ length: 1000 }, (_, n) => ({
       name: `cluster-${n}`,
@@ -173,7 +196,7 @@ describe('a member', () => {
     expect(roles).toMatchObject([
       { name: 'member', path: '/team/', trust: { Condition: { ArnEquals: { 'aws:PrincipalArn': [controller] } } } },
     ]);
-    expect(bus.policy).toMatchObject({
+    expect(bus.policy.statement).toMatchObject({
       Resource: [forwarding.busArn],
       Principal: { AWS: [`arn:aws:iam::${MEMBER.account}:root`] },
     });
@@ -183,12 +206,11 @@ describe('a member', () => {
     expect([provisioned[0].Properties.PrincipalArn, atHub]).toEqual([MEMBER_ROLE, []]);
   });
 
-  test('that shares a role between regions makes it once, for both', () => {
+  test('that shares its role with another region is refused', () => {
     const config = {
       clusters: ['eu-west-1', 'us-west-2'].map((region) => ({ name: 'prod', region, roleArn: MEMBER_ROLE })),
     };
-    expect(JSON.stringify(member(config).roles)).toContain('us-west-2');
-    expect(member(config, { ...MEMBER, region: 'us-west-2' }).roles).toEqual([]);
+    expect(() => member(config)).toThrow('Give each region a role of its own');
   });
 
   test("in another region of the hub's account needs no role", () => {

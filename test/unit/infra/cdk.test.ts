@@ -41,13 +41,17 @@ test('takes tokens for names, regions and roles', (context) => {
     Region: 'eu-west-1',
     Role: 'arn:aws:iam::111122223333:role/member',
     Work: 'work',
+    Operator: 'arn:aws:iam::111122223333:role/operator',
   };
   const token = Object.fromEntries(Object.keys(values).map((id) => [id, new CfnParameter(stack, id).valueAsString]));
   const clusters = [
     { name: token.Name, provision: { accessEntry: true, terminateHooks: [token.Group] } },
     { name: 'far', region: token.Region, roleArn: token.Role },
   ];
-  new Poolkeeper(stack, 'Poolkeeper', { config: { ...ENFORCING, clusters }, workQueue: token.Work });
+  new Poolkeeper(stack, 'Poolkeeper', {
+    config: { ...ENFORCING, clusters, deployment: { operatorRoleArns: [token.Operator] } },
+    workQueue: token.Work,
+  });
 
   const { all, ofType } = resolveTemplate(synthesize(stack).template, { values });
 
@@ -75,12 +79,18 @@ test('adopts a queue, and joins a VPC, that are given as objects', (context) => 
   expect(ofType('Events::Rule').map(({ Name }) => Name)).toEqual(['poolkeeper-dev-schedule', 'poolkeeper-dev-awake']);
   expect(ofType('Lambda::EventSourceMapping')[0].EventSourceArn).toMatch(/^arn:aws:sqs:.*:nth$/);
   expect(ofType('Lambda::Function').map(({ VpcConfig }) => VpcConfig?.SubnetIds.length)).toEqual([2, 2, undefined, 2]);
-  expect(poolkeeper.securityGroups).toHaveLength(1);
+  expect(poolkeeper.functions.reconcile.connections.securityGroups).toEqual([poolkeeper.securityGroups[0]]);
 });
 
 test.for([
   ['a missing file', () => ({ config: 'missing.yaml' }), 'Cannot read missing.yaml'],
   ['a wrong key', () => ({ config: { version: 1, clustres: [] } }), 'Did you mean "clusters"?'],
+  [
+    'an ARN that is one token',
+    (stack) => ({ config: ENFORCING, interruptionQueue: new Queue(stack, 'Q').queueArn }),
+    'pass the queue itself',
+  ],
+  ['subnets without a VPC', () => ({ config: ENFORCING, vpcSubnets: {} }), 'need a vpc'],
   ['a bad name', () => ({ config: ENFORCING, workQueue: 'a b' }), 'up to 80 letters'],
   [
     'adoption in observe mode',

@@ -1,0 +1,62 @@
+import { allSettings, type ClusterConfig, type Config } from '../../lib/config/schema.ts';
+import { isOurHook, policyFor } from '../../lib/decide/drain/policy.ts';
+import { groupBy } from '../../lib/model/collections.ts';
+import { InputError } from '../../lib/model/errors.ts';
+import { writes } from '../features.ts';
+import { HOOK_KINDS, type HookKind, hookName, isArn, type Names } from './names.ts';
+import type { Site } from './site.ts';
+
+// Configurations that are well formed, and would do harm once deployed. Each check returns its objections.
+
+export function refuse(objections: string[]): void {
+  if (objections.length > 0) throw new InputError(objections.join(' '));
+}
+
+/** A hook that nobody completes holds every instance until it times out. Without a prefix, its name is not checked. */
+export function unansweredHooks({ clusters }: Config, prefix?: string): string[] {
+  return clusters.flatMap((cluster) =>
+    HOOK_KINDS.filter((kind) => cluster.provision?.[`${kind}Hooks`].length).flatMap((kind) => {
+      const why = whyUnanswered(cluster, kind, prefix && hookName(prefix, kind));
+      return why
+        ? `${cluster.id} cannot have provision.${kind}Hooks, which would hold instances with nobody to release them: ${why}.`
+        : [];
+    }),
+  );
+}
+
+function whyUnanswered(cluster: ClusterConfig, kind: HookKind, name: string | undefined): string | undefined {
+  if (cluster.mode === 'observe') return 'it is in observe mode. Set "mode: enforce" first';
+  if (!writes(cluster)) return 'its interruptions are off';
+  if (kind === 'terminate' && policyFor('terminate-hook', cluster.interruptions) === 'ignore')
+    return 'its policy ignores them';
+  return !name || isOurHook(name, cluster.interruptions) ? undefined : `its lifecycleHooks do not match "${name}"`;
+}
+
+export function swallowedWarnings(config: Config, queue: string | undefined): string[] {
+  const passive = allSettings(config).filter((cluster) => !writes(cluster));
+  if (!queue || !isArn(queue) || passive.length === 0) return [];
+  return [
+    `An existing queue cannot be adopted while a cluster is in observe mode or has its interruptions off (${passive.map(({ id }) => id).join(', ')}): ` +
+      'Poolkeeper would take its warnings from whoever reads it now, and do nothing. Observe with a queue of its own first.',
+  ];
+}
+
+export function unreadableQueue({ interruptionQueue: queue }: Names, site: Site): string[] {
+  if (site.isDeferred(queue)) {
+    const unclear =
+      'The interruption queue is a token, which could be a name or an ARN. To adopt a queue, pass the queue itself, or Queue.fromQueueArn(...).';
+    return /^\w/.test(queue) ? [] : [unclear];
+  }
+  const region = queue.split(':')[3];
+  if (!isArn(queue) || site.isDeferred(site.region) || region === site.region) return [];
+  return [`The queue ${queue} is in ${region}, and a function can read only queues of its own region, ${site.region}.`];
+}
+
+/** The file alone cannot show that an entry with no region and one with the stack's own are one cluster. */
+export function repeatedClusters({ clusters }: Config, site: Site): string[] {
+  const whereIs = ({ name, roleArn, region = site.region }: ClusterConfig): string =>
+    `${roleArn ? site.accountIn(roleArn) : site.account} ${region} ${name}`;
+  return [...groupBy(clusters, whereIs).values()]
+    .filter((same) => same.length > 1)
+    .map((same) => `${same.map(({ id }) => id).join(' and ')} are one cluster. Keep one entry.`);
+}
