@@ -7,6 +7,9 @@ const INLINE_CHARACTERS = 8000;
 const MANAGED_CHARACTERS = 6000;
 const MANAGED_POLICIES = 9;
 const RESOURCES_PER_STATEMENT = 15;
+const ACCOUNT_DIGITS = 12;
+/** An estimate, for a name or region that is known only at deployment. */
+const UNKNOWN_NAME_CHARACTERS = 32;
 
 export interface Policies {
   statements: Statement[];
@@ -30,6 +33,12 @@ export function packPolicies(statements: Statement[]): Policies | undefined {
   return fits ? { statements: [], managed } : undefined;
 }
 
+/** A placeholder counts as its value. Its own length differs between the tools, and in CDK from one run to the next. */
 function sizeOf(statements: Statement[]): number {
-  return JSON.stringify(statements).length;
+  return JSON.stringify(statements).replace(/\$\{.*?\}/g, (placeholder) => ' '.repeat(roomFor(placeholder))).length;
+}
+
+function roomFor(placeholder: string): number {
+  if (/AWS\W+Partition/.test(placeholder)) return 'aws-us-gov'.length;
+  return /AWS\W+AccountId/.test(placeholder) ? ACCOUNT_DIGITS : UNKNOWN_NAME_CHARACTERS;
 }

@@ -171,6 +171,22 @@ describe('permissions', () => {
     );
   });
 
+  test('are shared out over policies alike, however a tool spells what it fills in later', () => {
+    const placeholder = (name: string) => `\${${name}}`;
+    const sites = [
+      { partition: placeholder('AWS::Partition'), account: placeholder('AWS::AccountId') },
+      { partition: placeholder('Token[AWS.Partition.9]') },
+      { partition: placeholder('Token[AWS.Partition.10]'), account: placeholder('Token[AWS.AccountId.11]') },
+    ];
+    for (let count = 1; count <= 50; count += 1) {
+      const config = parsed({ clusters: manyClusters(count) });
+      const [first, ...others] = sites.map((each) =>
+        planHub(config, {}, { ...site(), ...each }).roles.controller.managed.map(({ length }) => length),
+      );
+      expect(others).toEqual([first, first]);
+    }
+  });
+
   test("fit IAM's limit for a thousand clusters, with a warning, and still need a cluster's tag", () => {
     const clusters = Array.from({ length: 1000 }, (_, n) => ({
       name: `cluster-${n}`,
