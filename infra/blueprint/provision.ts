@@ -3,6 +3,7 @@ import type { ClusterConfig } from '../../lib/config/schema.ts';
 import { distinct } from '../../lib/model/collections.ts';
 import { KUBERNETES_GROUP } from '../rbac.ts';
 import { HOOK_KINDS, hookName } from './names.ts';
+import { capitalized } from './parts.ts';
 import type { Site } from './site.ts';
 
 /** Long enough for a pass to find an instance whose event was lost, and for a node to join. */
@@ -40,7 +41,7 @@ export function provisioned(
     };
     const hooks = HOOK_KINDS.flatMap((kind) =>
       distinct(cluster.provision?.[`${kind}Hooks`] ?? []).map((group, position) => ({
-        id: `${kind === 'launch' ? 'Launch' : 'Terminate'}Hook${suffix(group, `${index} ${position}`)}`,
+        id: `${capitalized(kind)}Hook${suffix(group, `${index} ${position}`)}`,
         Type: 'AWS::AutoScaling::LifecycleHook',
         Properties: {
           AutoScalingGroupName: group,

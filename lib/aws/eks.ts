@@ -1,5 +1,5 @@
 import { Sha256 } from '@aws-crypto/sha256-js';
-import { DescribeClusterCommand, paginateListClusters } from '@aws-sdk/client-eks';
+import { type Cluster, DescribeClusterCommand, paginateListClusters } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { MINUTE } from '../model/time.ts';
 import { type Account, regionOf } from './account.ts';
@@ -8,8 +8,12 @@ import { AwsError, allPages, call } from './call.ts';
 /** EKS accepts a token for 15 minutes, whatever it says of its own expiry. */
 const TOKEN_LIFETIME = 10 * MINUTE;
 
-export async function describeCluster({ eks }: Account, name: string): Promise<{ endpoint: string; ca: string }> {
-  const { cluster } = await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })));
+export async function readCluster({ eks }: Account, name: string): Promise<Cluster | undefined> {
+  return (await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })))).cluster;
+}
+
+export async function describeCluster(account: Account, name: string): Promise<{ endpoint: string; ca: string }> {
+  const cluster = await readCluster(account, name);
   const ca = cluster?.certificateAuthority?.data;
   if (!cluster?.endpoint || !ca) throw new Error(`The cluster ${name} has no endpoint yet (it is ${cluster?.status})`);
   return { endpoint: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() };
@@ -27,9 +31,9 @@ export interface ClusterIdentity {
 }
 
 /** A cluster that does not exist is in no account and has no tags. */
-export async function identifyCluster({ eks }: Account, name: string): Promise<ClusterIdentity> {
+export async function identifyCluster(account: Account, name: string): Promise<ClusterIdentity> {
   try {
-    const { cluster } = await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })));
+    const cluster = await readCluster(account, name);
     return { account: cluster?.arn?.split(':')[4], tags: cluster?.tags ?? {} };
   } catch (error) {
     if (isClusterGone(error)) return { account: undefined, tags: {} };

@@ -1,4 +1,4 @@
-import { DescribeAccessEntryCommand, DescribeClusterCommand } from '@aws-sdk/client-eks';
+import { DescribeAccessEntryCommand } from '@aws-sdk/client-eks';
 import {
   DescribeEventBusCommand,
   DescribeRuleCommand,
@@ -9,6 +9,7 @@ import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from '@aws-s
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import type { Account } from './account.ts';
 import { AwsError, CLIENT_SETTINGS, call } from './call.ts';
+import { readCluster } from './eks.ts';
 
 // What the CLI reads to check a deployment. The functions call none of it.
 
@@ -101,11 +102,13 @@ export async function rulesTargeting(account: Account, TargetArn: string, EventB
   return rules;
 }
 
-export async function clusterAccess(
-  { eks }: Account,
-  name: string,
-): Promise<{ usesAccessEntries: boolean; isOpenToLambda: boolean }> {
-  const { cluster } = await call('eks:DescribeCluster', eks.send(new DescribeClusterCommand({ name })));
+export interface ClusterAccess {
+  usesAccessEntries: boolean;
+  isOpenToLambda: boolean;
+}
+
+export async function clusterAccess(account: Account, name: string): Promise<ClusterAccess> {
+  const cluster = await readCluster(account, name);
   const { endpointPublicAccess = true, publicAccessCidrs = ['0.0.0.0/0'] } = cluster?.resourcesVpcConfig ?? {};
   return {
     usesAccessEntries: cluster?.accessConfig?.authenticationMode !== 'CONFIG_MAP',

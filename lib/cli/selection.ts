@@ -4,6 +4,7 @@ import {
   type ClusterConfig,
   type ClusterSettings,
   type Config,
+  clusterNameIn,
   selectedCluster,
 } from '../config/schema.ts';
 import { InputError } from '../model/errors.ts';
@@ -52,7 +53,7 @@ export async function loadSnapshot(
 ): Promise<{ snapshot: Snapshot; cluster: ClusterConfig }> {
   const config = await loadConfig(options.config);
   const snapshot = decodeSnapshot(await readText(file, MAX_SNAPSHOT_BYTES), `The snapshot ${file}`);
-  const name = snapshot.cluster.slice(snapshot.cluster.lastIndexOf('/') + 1);
+  const name = clusterNameIn(snapshot.cluster);
   const selected = config.selectors
     .filter(({ id }) => id === snapshot.selectedBy)
     .map((selector) => selectedCluster(selector, name));

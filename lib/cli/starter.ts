@@ -1,10 +1,10 @@
 import { stringify } from 'yaml';
+import type { ClusterAccess } from '../aws/inspect.ts';
+import { distinct } from '../model/collections.ts';
 import type { Group } from '../model/group.ts';
 
-export interface Found {
+export interface Found extends ClusterAccess {
   name: string;
-  usesAccessEntries: boolean;
-  isOpenToLambda: boolean;
   groups: Group[];
 }
 
@@ -54,6 +54,6 @@ function clusterLines({ name, usesAccessEntries, isOpenToLambda, groups }: Found
       : []),
     '    # interruptions:',
     '    #   policies: { rebalance: notify }   # or ignore, cordon, drain, replace',
-    ...(pools.length > 0 ? ['    pools:', ...[...new Set(pools)].map((pool) => `      - ${pool}`)] : []),
+    ...(pools.length > 0 ? ['    pools:', ...distinct(pools).map((pool) => `      - ${pool}`)] : []),
   ];
 }

@@ -72,8 +72,12 @@ function didYouMean(word: string, candidates: string[]): string | undefined {
   return isNear ? `Did you mean "${candidates[lowered.indexOf(nearest)]}"?` : undefined;
 }
 
+let fileShape: z.core.JSONSchema.JSONSchema | undefined;
+
 function keysAt(path: KeyPath): string[] {
-  let schema: z.core.JSONSchema._JSONSchema | undefined = jsonSchema();
+  // Made on the first mistake, so that a sound file does not pay for it, and only once, since it is slow.
+  fileShape ??= jsonSchema();
+  let schema: z.core.JSONSchema._JSONSchema | undefined = fileShape;
   for (const key of path) {
     if (typeof schema !== 'object') break;
     const next: z.core.JSONSchema.JSONSchema['items'] =

@@ -181,6 +181,10 @@ export function accountOf({ roleArn }: { roleArn?: string | undefined }): string
   return roleArn?.split(':')[4];
 }
 
+export function clusterNameIn(id: string): string {
+  return id.slice(id.lastIndexOf('/') + 1);
+}
+
 /** The name, qualified by as much as the file says, so that namesakes in other accounts and regions stay apart. */
 function clusterId(each: z.output<typeof identity>): string {
   const selected = Object.entries(each.selector ?? {}).map(([key, value]) => `${key}=${value}`);

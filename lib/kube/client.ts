@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Cached } from '../model/cached.ts';
+import { remember } from '../model/collections.ts';
 import { messageOf, parseAs, parseJson } from '../model/errors.ts';
 import { SECOND } from '../model/time.ts';
 import type { Connection, Request } from './connection.ts';
@@ -60,10 +61,8 @@ export class Kube {
 
   /** A discovery document. It is kept for this invocation only, so a warm function sees upgrades and new CRDs. */
   async discover(path: string): Promise<unknown> {
-    const cached =
-      this.#discovered.get(path) ?? new Cached(async () => ({ document: await this.get(path, z.unknown()) }));
-    this.#discovered.set(path, cached);
-    return (await cached.get()).document;
+    const load = async (): Promise<{ document: unknown }> => ({ document: await this.get(path, z.unknown()) });
+    return (await remember(this.#discovered, path, () => new Cached(load)).get()).document;
   }
 }
 

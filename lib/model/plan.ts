@@ -100,9 +100,12 @@ export interface Plan {
   summary: Record<Status, number>;
 }
 
+export function observedIds(clusters: { id: string; mode: string }[]): string[] {
+  return clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
+}
+
 export function planOf(entries: Entry[], clusters: { id: string; mode: string }[]): Plan {
-  const observing = clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
   const summary = { planned: 0, observed: 0, done: 0, held: 0, blocked: 0, failed: 0 };
   for (const { status } of entries) summary[status] += 1;
-  return { version: 1, observing, entries, summary };
+  return { version: 1, observing: observedIds(clusters), entries, summary };
 }

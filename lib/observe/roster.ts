@@ -7,6 +7,7 @@ import {
   type ClusterConfig,
   type ClusterSettings,
   type Config,
+  clusterNameIn,
   namedGroups,
   type Selector,
   selectedCluster,
@@ -75,7 +76,7 @@ export class Roster {
   async find(id: string): Promise<Cluster | undefined> {
     const named = this.config.clusters.find((cluster) => cluster.id === id);
     if (named) return this.#unlessRepeated(named);
-    const name = id.slice(id.lastIndexOf('/') + 1);
+    const name = clusterNameIn(id);
     return this.#firstSelected(
       this.selectors.filter((selector) => selectedCluster(selector, name).id === id),
       [name],

@@ -8,12 +8,12 @@ import { ACCOUNT, DUMMY_KEYS } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { makeCertificate } from '../sandbox/kube/certificate.ts';
 import { until } from '../sandbox/until.ts';
-import { isAction, test } from './fixture.ts';
+import { isAction, STOPPED, test } from './fixture.ts';
 
 /** A warm interruption function, and a way to have it handle one more event. It returns whether that succeeded. */
 async function warmFunction(cluster: Cluster, env = {}) {
   const [machine] = await cluster.machines.group(1);
-  const deployment = await cluster.deploy({ pollers: { interruption: 0, work: 0 }, env });
+  const deployment = await cluster.deploy({ ...STOPPED, env });
   const { interruption } = deployment.pollers;
   const handleEvent = async () => {
     await deployment.publish(rebalanceRecommendation(machine.id));

@@ -46,4 +46,7 @@ export const isEviction = ({ path }) => path.endsWith('/eviction');
 export const isPatch = ({ method }) => method === 'PATCH';
 export const isDelete = ({ method }) => method === 'DELETE';
 export const isAction = (name: string) => (call) => call.action === name;
+/** Deploys with no queue polled, so that the test delivers each batch itself. */
+export const STOPPED = { pollers: { interruption: 0, work: 0 } };
+
 export const OUTAGE = { status: 500, body: 'The sandbox injected this fault' };

@@ -8,7 +8,7 @@ import { evictPod, listPods } from '../../lib/kube/pods.ts';
 import { ConflictError } from '../../lib/kube/update.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
-import { DRAIN_MARKS, isEviction, isPatch, marksOf, test } from './fixture.ts';
+import { DRAIN_MARKS, isEviction, isPatch, marksOf, STOPPED, test } from './fixture.ts';
 
 function connect(cluster: Cluster) {
   const account = openAccount({});
@@ -38,7 +38,7 @@ describe.concurrent('a write', () => {
     const [machine] = await cluster.machines.group(1);
     let rivalWrites = 0;
     cluster.kube.inject(isPatch, () => addTaint(cluster, machine.node, `rival-${++rivalWrites}`), 3);
-    const deployment = await cluster.deploy({ pollers: { interruption: 0, work: 0 } });
+    const deployment = await cluster.deploy(STOPPED);
     await deployment.publish(spotWarning(machine.id));
 
     await deployment.pollers.interruption.pollOnce();

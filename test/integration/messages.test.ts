@@ -3,9 +3,7 @@ import { MAX_DELIVERIES } from '../../lib/lambda/retries.ts';
 import { rebalanceRecommendation, spotWarning, viaSns } from '../sandbox/aws/events.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { until } from '../sandbox/until.ts';
-import { DRAIN_MARKS, isAction, isEviction, isPatch, marksOf, OUTAGE, test } from './fixture.ts';
-
-const STOPPED = { pollers: { interruption: 0, work: 0 } };
+import { DRAIN_MARKS, isAction, isEviction, isPatch, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
 
 describe.concurrent('a message', () => {
   test('that is malformed is dead-lettered whole with its cause, and holds up no other', async ({

@@ -1,9 +1,7 @@
 import { describe } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { until } from '../sandbox/until.ts';
-import { isAction, marksOf, OUTAGE, test } from './fixture.ts';
-
-const STOPPED = { pollers: { interruption: 0, work: 0 } };
+import { isAction, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
 
 describe.concurrent('a pass', () => {
   test('resumes a drain whose step was lost, once that is overdue', async ({ cluster, expect }) => {

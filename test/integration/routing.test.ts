@@ -1,8 +1,6 @@
 import { describe } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
-import { DRAIN_MARKS, isPatch, marksOf, test } from './fixture.ts';
-
-const STOPPED = { pollers: { interruption: 0, work: 0 } };
+import { DRAIN_MARKS, isPatch, marksOf, STOPPED, test } from './fixture.ts';
 
 describe.concurrent('an event finds its node', () => {
   test("in the cluster that the instance's tags name", async ({ cluster, other, expect }) => {

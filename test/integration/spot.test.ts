@@ -3,7 +3,7 @@ import { describe } from 'vitest';
 import { reservationWarning, spotWarning, stateChange } from '../sandbox/aws/events.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { until } from '../sandbox/until.ts';
-import { DRAIN_MARKS, isAction, isDelete, isEviction, isPatch, marksOf, test } from './fixture.ts';
+import { DRAIN_MARKS, isAction, isDelete, isEviction, isPatch, marksOf, STOPPED, test } from './fixture.ts';
 
 describe.concurrent('a spot warning', () => {
   test('moves a Deployment off the node without breaking its budget, and tells of it', async ({ cluster, expect }) => {
@@ -53,7 +53,7 @@ describe.concurrent('a spot warning', () => {
   test('marks every node of a batch, in one write each, before any pod is touched', async ({ cluster, expect }) => {
     const machines = await cluster.machines.group(3);
     for (const [index, { node }] of machines.entries()) await cluster.workloads.pod(`pod-${index}`, node);
-    const deployment = await cluster.deploy({ pollers: { interruption: 0, work: 0 } });
+    const deployment = await cluster.deploy(STOPPED);
     await deployment.publish(...machines.map(({ id }) => spotWarning(id)));
 
     cluster.kube.inject(isPatch, () => sleep(200), 1);

@@ -7,6 +7,7 @@ import { loadConfig } from '../../config/load.ts';
 import type { Config, Selector } from '../../config/schema.ts';
 import { groupBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
+import { observedIds } from '../../model/plan.ts';
 import { MINUTE } from '../../model/time.ts';
 import { Fleet } from '../../observe/fleet.ts';
 import { Roster } from '../../observe/roster.ts';
@@ -88,7 +89,7 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
   );
   return {
     checks: [...checks, ...examined.flat()],
-    observing: clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id),
+    observing: observedIds(clusters),
   };
 }
 

@@ -1,5 +1,6 @@
 import { swallowedWarnings, unansweredHooks } from '../../../infra/blueprint/checks.ts';
 import { ConfigError, loadConfig } from '../../config/load.ts';
+import { observedIds } from '../../model/plan.ts';
 import { printable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
@@ -19,7 +20,7 @@ export async function validate(options: CommonOptions): Promise<number> {
     console.log(
       `${printable(options.config)} is valid: ${clusters.map(({ id, mode }) => `${id} (${mode})`).join(', ')}.`,
     );
-    const observing = clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
+    const observing = observedIds(clusters);
     if (observing.length > 0) console.log(observeNote(observing));
     return 0;
   } catch (error) {

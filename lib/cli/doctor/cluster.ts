@@ -1,7 +1,7 @@
 import { controllerRoleName } from '../../../infra/blueprint/names.ts';
 import { arnAt } from '../../../infra/blueprint/site.ts';
 import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
-import { accessEntryGroups, busPolicy, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
+import { accessEntryGroups, busPolicy, type ClusterAccess, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
 import { accountOf } from '../../config/schema.ts';
 import { serverVersion } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
@@ -14,10 +14,11 @@ import { judgeRivals } from './rivals.ts';
 export async function examineCluster(patient: Patient, cluster: Cluster): Promise<Check[]> {
   const { id, roleArn, region = patient.place.region } = cluster.config;
   const mayAssume = roleArn ? ` Your role has to be in deployment.operatorRoleArns to assume ${roleArn}.` : '';
+  const access = clusterAccess(cluster.aws, cluster.config.name);
   const endpoint = await examine(
     id,
     'endpoint',
-    () => judgeEndpoint(patient, cluster),
+    async () => judgeEndpoint(patient, await access),
     `Check the cluster's name and region, and your right to call eks:DescribeCluster.${mayAssume}`,
   );
   if (endpoint.some(({ status }) => status === 'failed')) return endpoint;
@@ -32,7 +33,7 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
   );
   const reached = reach.every(({ status }) => status === 'ok');
   const checks = await Promise.all([
-    examine(id, 'access entry', () => judgeAccessEntry(patient, cluster)),
+    examine(id, 'access entry', async () => judgeAccessEntry(patient, cluster, await access)),
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
@@ -41,8 +42,8 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
   return [...endpoint, ...reach, ...checks.flat()];
 }
 
-async function judgeEndpoint({ config }: Patient, { aws, config: { name } }: Cluster): Promise<Finding> {
-  if ((await clusterAccess(aws, name)).isOpenToLambda) return ok('public');
+function judgeEndpoint({ config }: Patient, { isOpenToLambda }: ClusterAccess): Finding {
+  if (isOpenToLambda) return ok('public');
   if (config.deployment.vpc) return ok('restricted, and the functions are in a VPC');
   return warning(
     'restricted, so only a function in a VPC reaches it',
@@ -50,9 +51,13 @@ async function judgeEndpoint({ config }: Patient, { aws, config: { name } }: Clu
   );
 }
 
-async function judgeAccessEntry({ names, place }: Patient, { aws, config }: Cluster): Promise<Finding> {
+async function judgeAccessEntry(
+  { names, place }: Patient,
+  { aws, config }: Cluster,
+  { usesAccessEntries }: ClusterAccess,
+): Promise<Finding> {
   const role = config.roleArn ?? arnAt(place, 'iam', `role/${controllerRoleName(names.prefix, place.region)}`);
-  if (!(await clusterAccess(aws, config.name)).usesAccessEntries) {
+  if (!usesAccessEntries) {
     return warning(
       'the cluster uses only aws-auth, which was not checked',
       `Map ${role} to the group ${KUBERNETES_GROUP} there.`,
