@@ -1,19 +1,24 @@
-import type { V1ClusterRole, V1ClusterRoleBinding, V1PolicyRule } from '@kubernetes/client-node';
+import type { V1ClusterRole, V1ClusterRoleBinding, V1Namespace, V1PolicyRule } from '@kubernetes/client-node';
 import type { ClusterSettings } from '../lib/config/schema.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { CLAIM_KINDS, KARPENTER_GROUP } from '../lib/kube/karpenter.ts';
-import { evicts, replaces, uses, writes } from './features.ts';
+import { LEASE_NAME } from '../lib/kube/lease.ts';
+import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
+import { evicts, handlesEvents, replaces, scales, shrinks, uses, watchesPools } from './features.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */
 export const KUBERNETES_GROUP = 'poolkeeper';
 
 const RBAC = 'rbac.authorization.k8s.io';
+const COORDINATION = 'coordination.k8s.io';
 
 interface Right {
   rule: V1PolicyRule;
-  namespaced?: boolean;
+  namespace?: string;
   neededBy(cluster: ClusterSettings): boolean;
 }
+
+type Manifest = V1ClusterRole | V1ClusterRoleBinding | V1Namespace;
 
 const always = (): boolean => true;
 
@@ -21,13 +26,20 @@ function rule(apiGroup: string, resources: string[], verbs: string[]): V1PolicyR
   return { apiGroups: [apiGroup], resources, verbs };
 }
 
+function atHome(granted: V1PolicyRule, neededBy: Right['neededBy'], name?: string): Right {
+  return { rule: { ...granted, ...(name && { resourceNames: [name] }) }, namespace: HOME_NAMESPACE, neededBy };
+}
+
 const RIGHTS: Right[] = [
   { rule: rule('', ['nodes'], ['get', 'list']), neededBy: always },
   { rule: rule('', ['pods'], ['list']), neededBy: always },
   { rule: rule('', ['persistentvolumeclaims'], ['get']), neededBy: always },
   { rule: rule('storage.k8s.io', ['volumeattachments'], ['list']), neededBy: always },
-  { rule: rule('', ['nodes'], ['patch']), neededBy: (cluster) => uses(cluster, 'cordon', 'drain', 'replace') },
-  { rule: rule('', ['pods/eviction'], ['create']), neededBy: evicts },
+  {
+    rule: rule('', ['nodes'], ['patch']),
+    neededBy: (cluster) => uses(cluster, 'cordon', 'drain', 'replace') || scales(cluster),
+  },
+  { rule: rule('', ['pods/eviction'], ['create']), neededBy: (cluster) => evicts(cluster) || shrinks(cluster) },
   {
     rule: rule('', ['pods'], ['delete']),
     neededBy: (cluster) => evicts(cluster) && cluster.interruptions.deleteBlockedPods,
@@ -40,7 +52,18 @@ const RIGHTS: Right[] = [
     ),
     neededBy: replaces,
   },
-  { rule: rule('', ['events'], ['create']), namespaced: true, neededBy: writes },
+  { rule: rule('', ['events'], ['create']), namespace: EVENT_NAMESPACE, neededBy: handlesEvents },
+  { rule: rule('', ['namespaces', 'persistentvolumeclaims', 'persistentvolumes'], ['list']), neededBy: watchesPools },
+  { rule: rule('apps', ['daemonsets', 'deployments'], ['list']), neededBy: watchesPools },
+  { rule: rule('policy', ['poddisruptionbudgets'], ['list']), neededBy: watchesPools },
+  { rule: rule('storage.k8s.io', ['csinodes', 'storageclasses'], ['list']), neededBy: watchesPools },
+  { rule: rule('', ['events'], ['create', 'list']), neededBy: scales },
+  atHome(rule('', ['configmaps'], ['get']), watchesPools, STATE_NAME),
+  atHome(rule('', ['configmaps'], ['patch']), scales, STATE_NAME),
+  atHome(rule(COORDINATION, ['leases'], ['get', 'patch']), scales, LEASE_NAME),
+  // Kubernetes cannot limit a create by name.
+  atHome(rule('', ['configmaps'], ['create']), scales),
+  atHome(rule(COORDINATION, ['leases'], ['create']), scales),
 ];
 
 export function rightsFor(clusters: ClusterSettings[]): Right[] {
@@ -48,25 +71,23 @@ export function rightsFor(clusters: ClusterSettings[]): Right[] {
 }
 
 /** The manifests that give Poolkeeper what these clusters' settings need, and no more. */
-export function rbacManifests(name: string, clusters: ClusterSettings[]): (V1ClusterRole | V1ClusterRoleBinding)[] {
+export function rbacManifests(name: string, clusters: ClusterSettings[]): Manifest[] {
   const needed = rightsFor(clusters);
-  const scopes = [
-    { kind: 'ClusterRole', metadata: { name }, rights: needed.filter(({ namespaced }) => !namespaced) },
-    // Printed even when empty, so that applying it takes back what an earlier configuration needed.
-    {
-      kind: 'Role',
-      metadata: { name, namespace: EVENT_NAMESPACE },
-      rights: needed.filter(({ namespaced }) => namespaced),
-    },
-  ];
-  return scopes.flatMap(({ kind, metadata, rights }) => [
-    { apiVersion: `${RBAC}/v1`, kind, metadata, rules: rights.map((right) => right.rule) },
-    {
-      apiVersion: `${RBAC}/v1`,
-      kind: `${kind}Binding`,
-      metadata,
-      roleRef: { apiGroup: RBAC, kind, name },
-      subjects: [{ apiGroup: RBAC, kind: 'Group', name: KUBERNETES_GROUP }],
-    },
-  ]);
+  const grant = (namespace?: string): Manifest[] => {
+    const [kind, metadata] = namespace ? ['Role', { name, namespace }] : ['ClusterRole', { name }];
+    const rules = needed.filter((right) => right.namespace === namespace).map((right) => right.rule);
+    return [
+      { apiVersion: `${RBAC}/v1`, kind, metadata, rules },
+      {
+        apiVersion: `${RBAC}/v1`,
+        kind: `${kind}Binding`,
+        metadata,
+        roleRef: { apiGroup: RBAC, kind, name },
+        subjects: [{ apiGroup: RBAC, kind: 'Group', name: KUBERNETES_GROUP }],
+      },
+    ];
+  };
+  const home = [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME_NAMESPACE } }, ...grant(HOME_NAMESPACE)];
+  // The second is printed even when empty, so that applying it takes back what an earlier configuration needed.
+  return [...grant(), ...grant(EVENT_NAMESPACE), ...(clusters.some(watchesPools) ? home : [])];
 }

@@ -2,7 +2,7 @@ import { allSettings, type ClusterConfig, type Config } from '../../lib/config/s
 import { isOurHook, policyFor } from '../../lib/decide/drain/policy.ts';
 import { groupBy } from '../../lib/model/collections.ts';
 import { InputError } from '../../lib/model/errors.ts';
-import { writes } from '../features.ts';
+import { handlesEvents } from '../features.ts';
 import { HOOK_KINDS, type HookKind, hookName, isArn, type Names } from './names.ts';
 import type { Site } from './site.ts';
 
@@ -26,14 +26,14 @@ export function unansweredHooks({ clusters }: Config, prefix?: string): string[]
 
 function whyUnanswered(cluster: ClusterConfig, kind: HookKind, name: string | undefined): string | undefined {
   if (cluster.mode === 'observe') return 'it is in observe mode. Set "mode: enforce" first';
-  if (!writes(cluster)) return 'its interruptions are off';
+  if (!handlesEvents(cluster)) return 'its interruptions are off';
   if (kind === 'terminate' && policyFor('terminate-hook', cluster.interruptions) === 'ignore')
     return 'its policy ignores them';
   return !name || isOurHook(name, cluster.interruptions) ? undefined : `its lifecycleHooks do not match "${name}"`;
 }
 
 export function swallowedWarnings(config: Config, queue: string | undefined): string[] {
-  const passive = allSettings(config).filter((cluster) => !writes(cluster));
+  const passive = allSettings(config).filter((cluster) => !handlesEvents(cluster));
   if (!queue || !isArn(queue) || passive.length === 0) return [];
   return [
     `An existing queue cannot be adopted while a cluster is in observe mode or has its interruptions off (${passive.map(({ id }) => id).join(', ')}): ` +

@@ -22,7 +22,8 @@ export interface FunctionSettings {
 export const FUNCTIONS: Record<FunctionName, FunctionSettings> = {
   // Under 30 seconds, which is the visibility timeout of most queues that are adopted.
   interruption: { timeout: 25, memorySize: 512, role: 'controller', queue: 'interruption' },
-  reconcile: { timeout: 30, memorySize: 512, role: 'controller', queue: 'work', chains: true },
+  // Lambda gives out CPU by memory, and a pass over a large cluster is mostly parsing.
+  reconcile: { timeout: 30, memorySize: 1024, role: 'controller', queue: 'work', chains: true },
   schedule: { timeout: 30, memorySize: 256, role: 'scheduler' },
   replay: { timeout: 60, memorySize: 512, role: 'controller' },
 };

@@ -1,7 +1,8 @@
 import { type ClusterSettings, namedGroups } from '../../lib/config/schema.ts';
+import { discoveryTag } from '../../lib/decide/scale/tags.ts';
 import { distinct, groupBy } from '../../lib/model/collections.ts';
 import { InputError } from '../../lib/model/errors.ts';
-import { completesHooks, replaces } from '../features.ts';
+import { completesHooks, replaces, scales, watchesPools } from '../features.ts';
 import { type Policies, packPolicies } from './policies.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
@@ -11,6 +12,19 @@ const READS = [
   'autoscaling:DescribeLifecycleHooks',
   'autoscaling:DescribeWarmPool',
   'ec2:DescribeInstances',
+];
+
+const POOL_READS = [
+  'autoscaling:DescribeInstanceRefreshes',
+  'autoscaling:DescribeLaunchConfigurations',
+  'autoscaling:DescribeScalingActivities',
+  'ec2:DescribeInstanceTypes',
+  'ec2:DescribeLaunchTemplateVersions',
+];
+const RESIZES = [
+  'autoscaling:SetDesiredCapacity',
+  'autoscaling:SetInstanceProtection',
+  'autoscaling:TerminateInstanceInAutoScalingGroup',
 ];
 
 const TERMINATE = 'ec2:TerminateInstances';
@@ -45,9 +59,14 @@ function directStatements(clusters: ClusterSettings[], site: Site): Statement[] 
   if (clusters.length === 0) return [];
   const placeOf = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
   const lists = clusters.some((cluster) => 'selector' in cluster);
+  const watched = clusters.filter(watchesPools);
+  const nodeGroups = distinct(
+    watched.map((cluster) => arnAt(placeOf(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`)),
+  );
   const alike = groupBy(clusters, (cluster) => `${placeOf(cluster).region} ${writeActions(cluster).join()}`);
   return [
-    allow(lists ? [...READS, 'eks:ListClusters'] : READS, ['*']),
+    allow([...READS, ...(watched.length > 0 ? POOL_READS : []), ...(lists ? ['eks:ListClusters'] : [])], ['*']),
+    ...(nodeGroups.length > 0 ? [allow(['eks:DescribeNodegroup'], nodeGroups)] : []),
     allow(
       ['eks:DescribeCluster'],
       distinct(clusters.map((cluster) => arnAt(placeOf(cluster), 'eks', `cluster/${cluster.name ?? '*'}`))),
@@ -64,6 +83,7 @@ function writeActions(cluster: ClusterSettings): string[] {
       ? ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat']
       : []),
     ...(replaces(cluster) ? ['autoscaling:DetachInstances', TERMINATE] : []),
+    ...(scales(cluster) ? RESIZES : []),
   ];
 }
 
@@ -79,6 +99,10 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
   const hasTag = (key: string): Statement['Condition'] => ({ Null: { [`aws:ResourceTag/${key}`]: 'false' } });
   const namesCluster = (key: string): Statement['Condition'] =>
     clusters.every(({ name }) => name) ? { StringEquals: { [`aws:ResourceTag/${key}`]: names } } : hasTag(key);
+  const groupActions = actions.filter((action) => action !== TERMINATE);
+  const discovering = distinct(
+    clusters.filter((cluster) => scales(cluster) && cluster.scaling.discover).map(({ name }) => name),
+  ).filter((name) => !place.isDeferred(name));
   const listed = distinct(clusters.flatMap(namedGroups));
   return [
     allow(actions, resources, namesCluster('eks:cluster-name')),
@@ -87,13 +111,7 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
     ...names
       .filter((name) => !place.isDeferred(name))
       .map((name) => allow(actions, resources, hasTag(`kubernetes.io/cluster/${name}`))),
-    ...(listed.length > 0
-      ? [
-          allow(
-            actions.filter((action) => action !== TERMINATE),
-            listed.map(groupArn),
-          ),
-        ]
-      : []),
+    ...discovering.map((name) => allow(groupActions, [groupArn('*')], hasTag(discoveryTag(name)))),
+    ...(listed.length > 0 ? [allow(groupActions, listed.map(groupArn))] : []),
   ];
 }

@@ -2,18 +2,21 @@ import pMap from 'p-map';
 import { terminateInstance } from '../aws/ec2.ts';
 import { detachInstance } from '../aws/groups.ts';
 import { completeHook, sendHeartbeat } from '../aws/lifecycle.ts';
+import { removeInstance } from '../aws/sizes.ts';
 import { deleteClaim } from '../kube/karpenter.ts';
 import { deletePod, evictPod } from '../kube/pods.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Eviction, Outcome } from '../model/plan.ts';
 import type { Cluster } from '../observe/fleet.ts';
+import type { Tenure } from './lease.ts';
 
 const EVICTIONS_AT_ONCE = 10;
 
 export interface Target {
   instanceId: string;
   node: Node | undefined;
+  tenure?: Tenure | undefined;
 }
 
 type Result = Omit<Outcome, 'action'>;
@@ -23,30 +26,32 @@ type Result = Omit<Outcome, 'action'>;
  * again by the next step.
  */
 export async function applyActions(cluster: Cluster, target: Target, actions: Action[]): Promise<Outcome[]> {
-  const attempt = async (action: Action): Promise<Outcome> => {
-    try {
-      return { action, ...(await perform(cluster, target, action)) };
-    } catch (error) {
-      return { action, result: 'failed', detail: messageOf(error) };
-    }
-  };
+  const apply = (action: Action): Promise<Outcome> => attempt(action, () => perform(cluster, target, action));
   // Whatever lets the machine go comes after the pods have been told.
-  const endsMachine = ({ type }: Action): boolean => type === 'complete-hook' || type === 'terminate';
+  const endsMachine = ({ type }: Action): boolean => ['complete-hook', 'terminate', 'remove'].includes(type);
   const [others, evictions] = await Promise.all([
     pMap(
       actions.filter((action) => action.type !== 'evict' && !endsMachine(action)),
-      attempt,
+      apply,
     ),
     pMap(
       actions.filter(({ type }) => type === 'evict'),
-      attempt,
+      apply,
       { concurrency: EVICTIONS_AT_ONCE },
     ),
   ]);
-  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine), attempt))];
+  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine), apply))];
 }
 
-async function perform(cluster: Cluster, { instanceId, node }: Target, action: Action): Promise<Result> {
+export async function attempt(action: Action, perform: () => Promise<Result>): Promise<Outcome> {
+  try {
+    return { action, ...(await perform()) };
+  } catch (error) {
+    return { action, result: 'failed', detail: messageOf(error) };
+  }
+}
+
+async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, action: Action): Promise<Result> {
   const { aws, kube } = cluster;
   switch (action.type) {
     case 'evict':
@@ -64,6 +69,10 @@ async function perform(cluster: Cluster, { instanceId, node }: Target, action: A
     }
     case 'terminate':
       await terminateInstance(aws, instanceId);
+      return { result: 'done' };
+    case 'remove':
+      if (!tenure) throw new Error('An instance is removed only under the Lease');
+      await tenure.write((limited) => removeInstance(limited, instanceId));
       return { result: 'done' };
     default:
       // Marks were made by the write of the record, and the rest are only reported.

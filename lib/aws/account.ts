@@ -8,6 +8,8 @@ import { CLIENT_SETTINGS } from './call.ts';
 export interface Account {
   ec2: EC2Client;
   autoScaling: AutoScalingClient;
+  /** For calls that must not be made twice. */
+  autoScalingOnce: AutoScalingClient;
   eks: EKSClient;
 }
 
@@ -38,6 +40,7 @@ export function openAccount({
     eks,
     ec2: new EC2Client({ ...settings, credentials }),
     autoScaling: new AutoScalingClient({ ...settings, credentials }),
+    autoScalingOnce: new AutoScalingClient({ ...settings, credentials, maxAttempts: 1 }),
   };
 }
 

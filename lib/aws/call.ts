@@ -43,3 +43,9 @@ export async function allPages<Page>(action: string, paginator: AsyncIterable<Pa
 export function isValidationError(error: unknown, message: RegExp): boolean {
   return error instanceof AwsError && error.code === 'ValidationError' && message.test(error.message);
 }
+
+/** Whether AWS answered that it would not do it. After any other failure the call may have had its effect. */
+export function isRefusal(error: unknown): boolean {
+  const cause = error instanceof AwsError ? error.cause : undefined;
+  return cause instanceof Error && '$fault' in cause && cause.$fault === 'client';
+}

@@ -12,6 +12,7 @@ import { chunks } from '../model/collections.ts';
 import { type Group, type HookDefinition, heldBy, type Member } from '../model/group.ts';
 import type { Aws } from './account.ts';
 import { allPages, call, isValidationError } from './call.ts';
+import { recipeOf, sourceOf, whyUnsizable } from './recipes.ts';
 import { clusterFilters, NODE_GROUP_TAG, tagsOf } from './tags.ts';
 
 const PAGE_SIZE = 100;
@@ -23,9 +24,12 @@ export function describeGroups(aws: Aws, names: string[]): Promise<Group[]> {
   return queryGroups(aws, byName(names));
 }
 
-/** The groups whose tags name the cluster, and the ones that are named. */
-export function findGroups(aws: Aws, cluster: string, names: string[]): Promise<Group[]> {
-  return queryGroups(aws, [...clusterFilters(cluster).map((filter) => ({ Filters: [filter] })), ...byName(names)]);
+/** The groups whose tags name the cluster, those that have one of `tagKeys`, and the ones that are named. */
+export function findGroups(aws: Aws, cluster: string, names: string[], tagKeys: string[] = []): Promise<Group[]> {
+  return queryGroups(aws, [
+    ...clusterFilters(cluster, tagKeys).map((filter) => ({ Filters: [filter] })),
+    ...byName(names),
+  ]);
 }
 
 /** Takes the instance out of its group without lowering the desired size, so that the group launches another. */
@@ -63,19 +67,34 @@ async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
   const { AutoScalingGroupName: name = '', Instances = [], SuspendedProcesses = [] } = group;
   const warm = group.WarmPoolConfiguration ? await warmInstances(aws, name) : [];
   const members = [...Instances, ...warm].map(toMember);
+  const tags = tagsOf(group.Tags);
   return {
     name,
     desired: group.DesiredCapacity ?? 0,
-    nodeGroup: tagsOf(group.Tags).get(NODE_GROUP_TAG),
+    min: group.MinSize ?? 0,
+    max: group.MaxSize ?? 0,
+    zones: group.AvailabilityZones?.toSorted() ?? [],
+    tags: Object.fromEntries([...tags].map(([key, value = '']) => [key, value])),
+    nodeGroup: tags.get(NODE_GROUP_TAG),
     capacityRebalance: group.CapacityRebalance === true,
     launchSuspended: SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch'),
+    unsizable: whyUnsizable(group),
+    recipe: recipeOf(group),
     members,
     hooks: members.some(heldBy) ? await hookDefinitions(aws, name) : [],
   };
 }
 
-function toMember({ InstanceId = '', LifecycleState, WeightedCapacity }: Instance): Member {
-  return { id: InstanceId, lifecycle: LifecycleState ?? '', weight: Number(WeightedCapacity) || 1 };
+function toMember(instance: Instance): Member {
+  return {
+    id: instance.InstanceId ?? '',
+    lifecycle: instance.LifecycleState ?? '',
+    weight: Number(instance.WeightedCapacity) || 1,
+    zone: instance.AvailabilityZone,
+    type: instance.InstanceType,
+    source: sourceOf(instance),
+    protectedFromScaleIn: instance.ProtectedFromScaleIn || undefined,
+  };
 }
 
 async function warmInstances({ autoScaling, options }: Aws, AutoScalingGroupName: string): Promise<Instance[]> {

@@ -21,9 +21,9 @@ export function clustersNamedBy(tags: Tags): string[] {
 }
 
 /** The filters that find a cluster's groups. Filters in one call must all match, so each takes a call of its own. */
-export function clusterFilters(cluster: string): { Name: string; Values: string[] }[] {
+export function clusterFilters(cluster: string, moreKeys: string[]): { Name: string; Values: string[] }[] {
   return [
-    { Name: 'tag-key', Values: [`${CLUSTER_PREFIX}${cluster}`] },
+    { Name: 'tag-key', Values: [`${CLUSTER_PREFIX}${cluster}`, ...moreKeys] },
     { Name: 'tag:eks:cluster-name', Values: [cluster] },
   ];
 }

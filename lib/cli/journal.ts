@@ -20,7 +20,9 @@ export class Journal {
 }
 
 function isSameSubject(a: Entry, b: Entry): boolean {
-  return a.cluster === b.cluster && a.node === b.node && a.instanceId === b.instanceId;
+  // Not every line about a machine knows its pool.
+  const isSamePool = a.pool === b.pool || (a.node ?? a.instanceId) !== undefined;
+  return a.cluster === b.cluster && a.node === b.node && a.instanceId === b.instanceId && isSamePool;
 }
 
 function isSame(a: Entry, b: Entry): boolean {

@@ -13,11 +13,18 @@ const SYMBOLS: Record<Entry['action'], string> = {
   heartbeat: '~',
   'complete-hook': '~',
   notify: '~',
+  'mark-unneeded': '~',
+  'mark-needed': '~',
+  'back-off': '~',
+  unprotect: '~',
+  grow: '+',
   detach: '+',
   'delete-claim': '+',
   evict: '-',
   'delete-pod': '-',
   terminate: '-',
+  remove: '-',
+  withdraw: '-',
   hold: '=',
   'dead-letter': '!',
 };
@@ -33,7 +40,7 @@ const COUNTS: [Status, string][] = [
 
 export function renderPlan({ entries, summary }: Plan): string {
   const sections = [
-    ...groupBy(entries, ({ cluster, node, instanceId }) => `${cluster} ${node ?? instanceId}`).values(),
+    ...groupBy(entries, ({ cluster, pool, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool}`).values(),
   ].map((own) => {
     const width = Math.min(48, Math.max(...own.map((entry) => labelOf(entry).length)));
     const lines = own.map((entry) => `  ${labelOf(entry).padEnd(width)}  ${explanationOf(entry)}`);
@@ -56,7 +63,7 @@ export function observeNote(clusters: string[]): string {
 }
 
 export function progressLine(entry: Entry, now: number): string {
-  const about = entry.node ?? entry.instanceId ?? entry.cluster;
+  const about = entry.node ?? entry.instanceId ?? entry.pool ?? entry.cluster;
   const why = entry.status === 'done' ? '' : `: ${explanationOf(entry)}`;
   return printable([isoTime(now).slice(11, 19), about, `${labelOf(entry)}${why}`].filter(Boolean).join(' '));
 }
@@ -69,8 +76,11 @@ function headingOf(entries: Entry[]): string {
   return [cluster, pool, machine].filter(Boolean).join(' / ') || 'events';
 }
 
-function labelOf({ action, status, target }: Entry): string {
+function labelOf({ action, status, target, size }: Entry): string {
   const troubled = status === 'failed' || status === 'blocked';
-  const words = action === 'hold' && troubled ? [target, status] : [action, target, troubled && status];
+  const words =
+    action === 'hold' && troubled
+      ? [target, status]
+      : [action, target, size && `from ${size.from} to ${size.to}`, troubled && status];
   return `${troubled ? '!' : SYMBOLS[action]} ${words.filter(Boolean).join(' ')}`;
 }

@@ -7,8 +7,8 @@ export function jsonSchema(): z.core.JSONSchema.JSONSchema {
     io: 'input',
     target: 'draft-7',
     override: ({ jsonSchema: schema }) => {
-      // `interruptions: false` is short for `enabled: false`.
-      if (schema.properties?.lifecycleHooks) Object.assign(schema, { type: ['object', 'boolean'] });
+      // `false` is short for `enabled: false`.
+      if (schema.properties?.enabled) Object.assign(schema, { type: ['object', 'boolean'] });
     },
   });
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { distinct } from '../model/collections.ts';
+import { poolSizing, scaling } from './scaling.ts';
 import {
   budget,
   duration,
@@ -9,6 +10,7 @@ import {
   queueNameOrArn,
   region,
   roleArn,
+  switchable,
 } from './values.ts';
 
 const mode = z.enum(['observe', 'enforce']);
@@ -50,6 +52,7 @@ const pool = z
     autoScalingGroup: groupName.optional(),
     nodeGroup: name.optional(),
     karpenter: name.optional(),
+    ...poolSizing,
   })
   .refine(
     ({ autoScalingGroup, nodeGroup, karpenter }) =>
@@ -58,7 +61,13 @@ const pool = z
       error: 'needs exactly one of autoScalingGroup, nodeGroup and karpenter',
       when: isMapping,
     },
-  );
+  )
+  .refine(({ min = 0, max = min }) => min <= max, { error: 'must not be more than max', path: ['min'] })
+  .superRefine((each, context) => {
+    const keys = each.karpenter === undefined ? [] : Object.keys(each).filter((key) => key in poolSizing);
+    const message = 'does not apply to a Karpenter pool, which Karpenter sizes itself';
+    for (const key of keys) context.addIssue({ code: 'custom', path: [key], message });
+  });
 
 const groupNames = z.array(groupName).default([]);
 const provision = z.strictObject({
@@ -79,12 +88,8 @@ const cluster = z
     region: region.optional(),
     roleArn: roleArn.optional(),
     mode: mode.optional(),
-    interruptions: z
-      .preprocess(
-        (value: boolean | z.input<typeof interruptions>) => (typeof value === 'boolean' ? { enabled: value } : value),
-        interruptions,
-      )
-      .prefault({}),
+    interruptions: switchable(interruptions).prefault({}),
+    scaling,
     pools: distinctBy(z.array(pool), z.object({ name }), (item) => item.name).default([]),
     provision: provision.optional(),
   })
@@ -161,6 +166,9 @@ export type Selector = Config['selectors'][number];
 /** What a cluster and a selector have in common. */
 export type ClusterSettings = Omit<ClusterConfig, 'name'> & { name?: string };
 export type Interruptions = ClusterConfig['interruptions'];
+export type Scaling = ClusterConfig['scaling'];
+export type ScaleDown = Scaling['scaleDown'];
+export type PoolConfig = ClusterConfig['pools'][number];
 export type Policy = z.output<typeof policy>;
 
 export function allSettings({ clusters, selectors }: Config): ClusterSettings[] {

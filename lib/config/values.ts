@@ -1,18 +1,53 @@
 import * as z from 'zod';
+import { amountOf } from '../model/quantity.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../model/time.ts';
 
 const UNITS: Record<string, number> = { d: DAY, h: HOUR, m: MINUTE, s: SECOND };
 const DURATION_RULE = 'must be a duration with a unit, such as 90s, 10m or 1h30m';
 const BUDGET_RULE = 'must be a number of nodes from 1, or a percentage from 1% to 100%';
 
-/** Text such as `1h30m`, as milliseconds. */
-export const duration = z
+const length = z
   .string({ error: DURATION_RULE })
   .regex(/^(\d{1,6}[dhms]){1,4}$/, { error: DURATION_RULE })
   .transform((text) =>
     [...text.matchAll(/(\d+)(\D)/g)].reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNITS[unit] ?? 0), 0),
-  )
-  .refine((length) => length >= SECOND && length <= 30 * DAY, { error: 'must be between 1s and 30d' });
+  );
+
+/** Text such as `1h30m`, as milliseconds. */
+export const duration = length.refine((time) => time >= SECOND && time <= 30 * DAY, {
+  error: 'must be between 1s and 30d',
+});
+
+/** A duration that may be `0s`. */
+export const delay = length.refine((time) => time <= 30 * DAY, { error: 'must be at most 30d' });
+
+export function count(least: number, most: number): z.ZodInt {
+  const error = `must be a whole number from ${least} to ${most}`;
+  return z.int({ error }).min(least, { error }).max(most, { error });
+}
+
+const FRACTION_RULE = { error: 'must be a number from 0 to 1, such as 0.5' };
+export const fraction = z.number(FRACTION_RULE).min(0, FRACTION_RULE).max(1, FRACTION_RULE);
+
+/** An amount as Kubernetes writes it, in the units of `amountOf`. */
+export function quantity(resource: string): z.ZodType<number, string | number> {
+  const error = 'must be a Kubernetes quantity, such as 400 or 1500Gi';
+  const amount = (given: string | number): number => amountOf(resource, String(given)) ?? -1;
+  return z
+    .union([z.string(), z.number()], { error })
+    .refine((given) => amount(given) >= 0, { error })
+    .transform(amount);
+}
+
+/** Settings for which `false` is short for `enabled: false`. */
+export function switchable<Settings extends z.ZodObject>(
+  settings: Settings,
+): z.ZodType<z.output<Settings>, boolean | z.input<Settings>> {
+  return z.preprocess(
+    (value: boolean | z.input<Settings>) => (typeof value === 'boolean' ? { enabled: value } : value),
+    settings,
+  );
+}
 
 export type Budget = { nodes: number } | { percent: number };
 

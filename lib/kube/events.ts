@@ -1,41 +1,54 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import type { Node } from '../model/node.ts';
 import { isoTime } from '../model/time.ts';
-import type { Kube } from './client.ts';
-import { unless } from './errors.ts';
+import { type Kube, pathOf } from './client.ts';
+import { KubeError, unless } from './errors.ts';
 
 /** Where Kubernetes keeps the Events of objects that have no namespace. */
 export const EVENT_NAMESPACE = 'default';
 
-export interface NodeEvent {
+const COMPONENT = 'poolkeeper';
+
+export interface KubeEvent {
+  /** A Pod if it has a namespace, and otherwise a Node. */
+  about: { namespace?: string; name: string; uid: string };
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
-  /** Events with the same words and occasion are one Event, however often they are sent. */
-  occasion: string | undefined;
+  /** Events about one object with the same reason and occasion are one Event, however often they are sent. */
+  occasion: (string | undefined)[];
 }
 
-export async function createNodeEvent(
-  kube: Kube,
-  node: Node,
-  { occasion, ...event }: NodeEvent,
-  now: number,
-): Promise<void> {
+export function eventName({ about, reason, occasion }: KubeEvent): string {
   const digest = createHash('sha256')
-    .update(JSON.stringify([node.uid, occasion, event]))
+    .update(JSON.stringify([about.uid, reason, occasion]))
     .digest('hex');
+  return `${COMPONENT}.${digest.slice(0, 32)}`;
+}
+
+export async function listEventNames(kube: Kube): Promise<Set<string>> {
+  const name = z.object({ metadata: z.object({ name: z.string() }) }).transform(({ metadata }) => metadata.name);
+  return new Set(await kube.list('/api/v1/events', name, { fieldSelector: `source=${COMPONENT}` }));
+}
+
+export async function createEvent(kube: Kube, event: KubeEvent, now: number): Promise<void> {
+  const { about, type, reason, message } = event;
+  const { namespace, name, uid } = about;
   const body = {
-    ...event,
-    metadata: { name: `poolkeeper.${digest.slice(0, 32)}` },
-    involvedObject: { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid },
-    source: { component: 'poolkeeper' },
+    metadata: { name: eventName(event) },
+    involvedObject: { apiVersion: 'v1', kind: namespace ? 'Pod' : 'Node', namespace, name, uid },
+    type,
+    reason,
+    message,
+    source: { component: COMPONENT },
     firstTimestamp: isoTime(now),
     lastTimestamp: isoTime(now),
     count: 1,
   };
-  await unless(
-    [409],
-    kube.send({ method: 'POST', path: `/api/v1/namespaces/${EVENT_NAMESPACE}/events`, body }, z.unknown()),
-  );
+  const path = pathOf('/api/v1/namespaces', namespace ?? EVENT_NAMESPACE, 'events');
+  try {
+    await unless([404, 409], kube.send({ method: 'POST', path, body }, z.unknown()));
+  } catch (error) {
+    if (!(error instanceof KubeError && error.causeOf('NamespaceTerminating'))) throw error;
+  }
 }

@@ -17,6 +17,7 @@ export interface Access {
   subresource?: string | undefined;
   verb: string;
   namespace?: string | undefined;
+  name?: string | undefined;
 }
 
 export async function serverVersion(kube: Kube): Promise<string> {

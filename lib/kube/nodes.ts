@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DRAIN_KEY } from '../model/drain.ts';
 import { type Node, taintSchema } from '../model/node.ts';
+import { instant } from '../model/time.ts';
 import { type Kube, pathOf } from './client.ts';
+import { CLUSTER_AUTOSCALER, doNotDisruptIn, quantities, strings } from './fields.ts';
 import { type MergePatch, updateObject } from './update.ts';
 
 const NODES = '/api/v1/nodes';
@@ -10,7 +12,9 @@ const EC2_PROVIDER_ID = /^(?:aws:\/\/.*\/|\/*)(i-[0-9a-f]+)$/;
 const COMPUTE_TYPES: Record<string, Node['compute']> = { fargate: 'fargate', hybrid: 'hybrid', auto: 'auto-mode' };
 const KUBELET_STATES: Record<string, Node['kubelet']> = { True: 'ready', Unknown: 'silent' };
 
-const strings = z.record(z.string(), z.string()).default({});
+const SCALE_DOWN_DISABLED = `${CLUSTER_AUTOSCALER}/scale-down-disabled`;
+
+const condition = z.object({ type: z.string(), status: z.string(), lastTransitionTime: instant.nullish() });
 const owner = z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() });
 
 const apiNode = z
@@ -19,6 +23,7 @@ const apiNode = z
       name: z.string(),
       uid: z.string(),
       resourceVersion: z.string(),
+      creationTimestamp: instant,
       labels: strings,
       annotations: strings,
       ownerReferences: z.array(owner).default([]),
@@ -28,23 +33,31 @@ const apiNode = z
       unschedulable: z.boolean().default(false),
       taints: z.array(taintSchema).default([]),
     }),
-    status: z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]) }),
+    status: z.object({ conditions: z.array(condition).default([]), capacity: quantities, allocatable: quantities }),
   })
   .transform(({ metadata, spec, status }): Node => {
     const instanceId = instanceIdOf(spec.providerID);
     const claim = metadata.ownerReferences.find(({ apiVersion }) => apiVersion.startsWith('karpenter.sh/'));
+    const ready = status.conditions.find(({ type }) => type === 'Ready');
+    const { annotations } = metadata;
     return {
       name: metadata.name,
       uid: metadata.uid,
       resourceVersion: metadata.resourceVersion,
       instanceId,
       compute: COMPUTE_TYPES[metadata.labels['eks.amazonaws.com/compute-type'] ?? ''] ?? (instanceId ? 'ec2' : 'other'),
-      kubelet: KUBELET_STATES[status.conditions.find(({ type }) => type === 'Ready')?.status ?? ''] ?? 'unready',
+      kubelet: KUBELET_STATES[ready?.status ?? ''] ?? 'unready',
       unschedulable: spec.unschedulable,
       labels: metadata.labels,
       taints: spec.taints,
       claim: claim && { kind: claim.kind, name: claim.name, uid: claim.uid },
-      drain: metadata.annotations[DRAIN_KEY],
+      drain: annotations[DRAIN_KEY],
+      createdAt: metadata.creationTimestamp,
+      kubeletSince: ready?.lastTransitionTime ?? metadata.creationTimestamp,
+      capacity: status.capacity,
+      allocatable: status.allocatable,
+      protectedBy: annotations[SCALE_DOWN_DISABLED] === 'true' ? SCALE_DOWN_DISABLED : doNotDisruptIn(metadata),
+      delayedBy: Object.keys(annotations).find((key) => key.startsWith(`delay-deletion.${CLUSTER_AUTOSCALER}/`)),
     };
   });
 

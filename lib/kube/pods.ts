@@ -1,11 +1,13 @@
 import type { V1DeleteOptions, V1Eviction } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { DRAIN_TAINT } from '../model/drain.ts';
-import type { Pod } from '../model/pod.ts';
-import { instant, SECOND } from '../model/time.ts';
+import { type Pod, podInterner } from '../model/pod.ts';
+import { SECOND } from '../model/time.ts';
+import { apiPod } from './api-pod.ts';
 import { type Kube, pathOf } from './client.ts';
 import { evictionApiVersion } from './discovery.ts';
 import { hasStatus, KubeError, unless } from './errors.ts';
+
+const PODS = '/api/v1/pods';
 
 /** The server itself retries a contended disruption budget for up to ten seconds. */
 const EVICTION_TIMEOUT = 12 * SECOND;
@@ -13,71 +15,13 @@ const HURRIED_TIMEOUT = 3 * SECOND;
 /** The pod is gone, or another has its name. */
 const GONE = [404, 409];
 
-const toleration = z.object({
-  key: z.string().optional(),
-  value: z.string().optional(),
-  effect: z.string().optional(),
-});
-
-const apiPod = z
-  .object({
-    metadata: z.object({
-      namespace: z.string(),
-      name: z.string(),
-      uid: z.string(),
-      creationTimestamp: instant,
-      deletionTimestamp: instant.optional(),
-      finalizers: z.array(z.string()).default([]),
-      annotations: z.object({ 'kubernetes.io/config.mirror': z.string().optional() }).default({}),
-      ownerReferences: z.array(z.object({ kind: z.string() })).default([]),
-    }),
-    spec: z.object({
-      nodeName: z.string().optional(),
-      priority: z.number().default(0),
-      terminationGracePeriodSeconds: z.number().default(30),
-      tolerations: z.array(toleration).default([]),
-      volumes: z
-        .array(
-          z.object({
-            name: z.string(),
-            persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
-            ephemeral: z.object({}).optional(),
-          }),
-        )
-        .default([]),
-    }),
-    status: z.object({ phase: z.string().optional() }),
-  })
-  .transform(({ metadata, spec, status }): Pod => {
-    const isMirror = metadata.annotations['kubernetes.io/config.mirror'] !== undefined;
-    const isDaemon = metadata.ownerReferences.some(({ kind }) => kind === 'DaemonSet');
-    return {
-      namespace: metadata.namespace,
-      name: metadata.name,
-      uid: metadata.uid,
-      node: spec.nodeName,
-      kind: (isMirror && 'mirror') || (isDaemon && 'daemon') || 'ordinary',
-      finished: status.phase === 'Succeeded' || status.phase === 'Failed',
-      priority: spec.priority,
-      graceSeconds: spec.terminationGracePeriodSeconds,
-      createdAt: metadata.creationTimestamp,
-      goneBy: metadata.deletionTimestamp,
-      finalizers: metadata.finalizers,
-      toleratesCordon: [DRAIN_TAINT, 'node.kubernetes.io/unschedulable'].every((taint) =>
-        spec.tolerations.some(
-          ({ key, value, effect }) => (!key || key === taint) && !value && (!effect || effect === 'NoSchedule'),
-        ),
-      ),
-      volumeClaims: spec.volumes.flatMap(
-        ({ name, persistentVolumeClaim, ephemeral }) =>
-          persistentVolumeClaim?.claimName ?? (ephemeral ? `${metadata.name}-${name}` : []),
-      ),
-    };
-  });
-
 /** The pods of one node, or of the whole cluster. */
 export function listPods(kube: Kube, node?: string): Promise<Pod[]> {
-  return kube.list('/api/v1/pods', apiPod, { fieldSelector: node && `spec.nodeName=${node}` });
+  return kube.list(PODS, apiPod.transform(podInterner()), { fieldSelector: node && `spec.nodeName=${node}` });
+}
+
+export function listUnboundPods(kube: Kube): Promise<Pod[]> {
+  return kube.list(PODS, apiPod, { fieldSelector: 'spec.nodeName=,status.phase=Pending' });
 }
 
 /** Returns what blocks the eviction, or undefined once the pod is on its way out. */

@@ -8,6 +8,7 @@ const ATTEMPTS = 15;
 export interface MergePatch {
   metadata?: Record<string, unknown>;
   spec?: Record<string, unknown>;
+  data?: Record<string, string | null>;
 }
 
 export class ConflictError extends Error {

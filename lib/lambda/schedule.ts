@@ -2,18 +2,19 @@ import pMap from 'p-map';
 import { allSettings } from '../config/schema.ts';
 import { messageOf } from '../model/errors.ts';
 import { encodeWork } from '../model/work.ts';
+import { passesFrom } from '../run/ticks.ts';
 import type { InvocationContext } from './invocation.ts';
 
-/** Queues one pass for each cluster and selector, so that each is its own message and fails alone. */
+/** Queues a minute's passes for each cluster and selector, so that each is its own message and fails alone. */
 export async function queuePasses(_event: unknown, { invocation }: InvocationContext): Promise<{ queued: number }> {
   const { config, queues } = invocation;
-  const entries = allSettings(config);
-  const time = Date.now();
-  await pMap(entries, ({ id }) => queues.sendWork(encodeWork({ version: 1, type: 'pass', cluster: id, time }), 0), {
+  const now = Date.now();
+  const passes = allSettings(config).flatMap((settings) => passesFrom(now, settings));
+  await pMap(passes, (pass) => queues.sendWork(encodeWork(pass), pass.time - now), {
     concurrency: 10,
     stopOnError: false,
   }).catch((cause: unknown) => {
     throw new Error(`Not every pass could be queued: ${messageOf(cause)}`, { cause });
   });
-  return { queued: entries.length };
+  return { queued: passes.length };
 }

@@ -21,7 +21,34 @@ export function distinct<Item>(items: Iterable<Item | undefined>): Item[] {
 
 /** The value under a key, which is made and stored if there is none yet. */
 export function remember<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = map.get(key) ?? make();
+  const known = map.get(key);
+  if (known !== undefined) return known;
+  const value = make();
   map.set(key, value);
   return value;
+}
+
+/** Gives one object for all values that are alike, which saves memory and lets work be remembered by identity. */
+export function interner<Value>(): (value: Value) => Value {
+  const known = new Map<string, Value>();
+  return (value) => remember(known, JSON.stringify(value), () => value);
+}
+
+type Comparison<Item> = (a: Item, b: Item) => number;
+
+/** Orders by the first key that differs, smallest first. Text is compared by code point, whatever the locale. */
+export function by<Item>(...keys: ((item: Item) => number | string | boolean)[]): Comparison<Item> {
+  return (a, b) => {
+    for (const key of keys) {
+      const [first, second] = [key(a), key(b)];
+      if (first !== second) return first < second ? -1 : 1;
+    }
+    return 0;
+  };
+}
+
+export function sumOf<Item>(items: Iterable<Item>, amount: (item: Item) => number): number {
+  let sum = 0;
+  for (const item of items) sum += amount(item);
+  return sum;
 }

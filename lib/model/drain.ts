@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { InputError, parseStored } from './errors.ts';
+import { InputError, readStored } from './errors.ts';
 import type { Node } from './node.ts';
 import { hookSchema } from './notice.ts';
-import { THREATS } from './reason.ts';
+import { DRAIN_REASONS } from './reason.ts';
 import { instant } from './time.ts';
 
 /** The annotation that holds a node's drain record, and the label, set to its phase, by which a pass finds it. */
@@ -11,8 +11,8 @@ export const DRAIN_TAINT = 'poolkeeper.dev/draining';
 
 /** One reason why a node is on its way out. A node stays marked while it has any. */
 const causeSchema = z.object({
-  reason: z.enum(THREATS),
-  policy: z.enum(['cordon', 'drain', 'replace']),
+  reason: z.enum(DRAIN_REASONS),
+  policy: z.enum(['cordon', 'drain', 'replace', 'remove']),
   /** Tells apart causes with the same reason: the Health event, or the hook's name. */
   key: z.string().optional(),
   eventId: z.string().optional(),
@@ -40,6 +40,18 @@ const replacementSchema = z.object({
 });
 export type Replacement = z.output<typeof replacementSchema>;
 
+/** The terms of a scale-down, which ends with the instance terminated and its group one smaller. */
+const removalSchema = z.object({
+  /** The size below which the group must not fall. */
+  floor: z.number(),
+  /** How the UIDs begin of the pods for which room was found. Any other pod calls the removal off. */
+  pods: z.array(z.string()),
+  evictedAt: instant.optional(),
+  calledAt: instant.optional(),
+  accepted: z.boolean().optional(),
+});
+export type Removal = z.output<typeof removalSchema>;
+
 const drainRecordSchema = z.object({
   version: z.literal(1),
   phase: z.enum(['scheduled', 'queued', 'cordoned', 'draining', 'drained', 'terminating']),
@@ -56,6 +68,7 @@ const drainRecordSchema = z.object({
   /** The node's share of the cluster's budget for work that can wait. */
   slot: z.enum(['claimed', 'held']).optional(),
   replacement: replacementSchema.optional(),
+  removal: removalSchema.optional(),
   evictingSince: instant.optional(),
   /** The evictions that the last step saw refused. */
   blocked: z.array(z.object({ pod: z.string(), by: z.string() })).optional(),
@@ -75,12 +88,7 @@ export function encodeRecord(record: DrainRecord): string {
 /** The node's record, if it has one. An annotation that cannot be read is returned as the error that says why. */
 export function readRecord(node: Node): DrainRecord | InputError | undefined {
   if (node.drain === undefined) return undefined;
-  try {
-    return parseStored(drainRecordSchema, node.drain, `The annotation ${DRAIN_KEY} of ${node.name}`);
-  } catch (error) {
-    if (error instanceof InputError) return error;
-    throw error;
-  }
+  return readStored(drainRecordSchema, node.drain, `The annotation ${DRAIN_KEY} of ${node.name}`);
 }
 
 /** The node's record, for callers to whom an unreadable one is as good as none. */

@@ -38,3 +38,17 @@ export function parseStored<Schema extends z.ZodType>(schema: Schema, text: stri
   }
   return parseAs(schema, value, what);
 }
+
+/** The same, for a reader to whom a text that cannot be read is an answer. */
+export function readStored<Schema extends z.ZodType>(
+  schema: Schema,
+  text: string,
+  what: string,
+): z.output<Schema> | InputError {
+  try {
+    return parseStored(schema, text, what);
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { instanceTypeSchema } from './launch.ts';
 
 const hookDefinitionSchema = z.object({
   name: z.string(),
@@ -9,17 +10,43 @@ const hookDefinitionSchema = z.object({
 });
 export type HookDefinition = z.output<typeof hookDefinitionSchema>;
 
-const memberSchema = z.object({ id: z.string(), lifecycle: z.string(), weight: z.number() });
+const memberSchema = z.object({
+  id: z.string(),
+  lifecycle: z.string(),
+  weight: z.number(),
+  zone: z.string().optional(),
+  type: z.string().optional(),
+  /** The launch template and version, or the launch configuration, that it came from. */
+  source: z.string().optional(),
+  protectedFromScaleIn: z.boolean().optional(),
+});
 export type Member = z.output<typeof memberSchema>;
+
+/** Where a group's next instance is described. */
+const recipeSchema = z.object({
+  configuration: z.string().optional(),
+  /** The group's own first, then those of its overrides. */
+  templates: z.array(z.object({ id: z.string().optional(), name: z.string().optional(), version: z.string() })),
+  /** The types that override the template's, by name or by their least attributes. */
+  types: z.array(z.union([z.string(), instanceTypeSchema])),
+});
+export type Recipe = z.output<typeof recipeSchema>;
 
 /** An Auto Scaling group. */
 export const groupSchema = z.object({
   name: z.string(),
   desired: z.number(),
+  min: z.number().default(0),
+  max: z.number().default(0),
+  zones: z.array(z.string()).default([]),
+  tags: z.record(z.string(), z.string()).default({}),
   /** The EKS managed node group that it stands behind. */
   nodeGroup: z.string().optional(),
   capacityRebalance: z.boolean(),
   launchSuspended: z.boolean(),
+  /** Why its desired size is not a number of nodes that can be set. */
+  unsizable: z.string().optional(),
+  recipe: recipeSchema.optional(),
   members: z.array(memberSchema),
   /** Read only while a hook holds one of the members. */
   hooks: z.array(hookDefinitionSchema),
@@ -38,4 +65,9 @@ export function isInService(group: Group | undefined, instanceId: string): boole
 export function heldBy({ lifecycle }: Member): HookDefinition['transition'] | undefined {
   if (lifecycle.endsWith('Terminating:Wait')) return 'terminate';
   return lifecycle.endsWith('Pending:Wait') ? 'launch' : undefined;
+}
+
+/** The members that count towards the desired size: not those that are leaving, on standby or in a warm pool. */
+export function countedMembers({ members }: Group): Member[] {
+  return members.filter(({ lifecycle }) => lifecycle === 'InService' || lifecycle.startsWith('Pending'));
 }

@@ -1,4 +1,8 @@
 import * as z from 'zod';
+import { resourcesSchema } from './resources.ts';
+import { instant } from './time.ts';
+
+export const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 
 // Loose, because taints are written back as a whole list and others' fields must survive.
 export const taintSchema = z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() });
@@ -19,6 +23,15 @@ export const nodeSchema = z.object({
   claim: z.object({ kind: z.string(), name: z.string(), uid: z.string() }).optional(),
   /** The text of the drain annotation. */
   drain: z.string().optional(),
+  createdAt: instant.default(0),
+  /** Since when the kubelet has been as it is. */
+  kubeletSince: instant.default(0),
+  capacity: resourcesSchema.default({}),
+  allocatable: resourcesSchema.default({}),
+  /** The annotation or label that forbids scaling it down. */
+  protectedBy: z.string().optional(),
+  /** The annotation by which another controller asks for time before the machine goes. */
+  delayedBy: z.string().optional(),
 });
 export type Node = z.output<typeof nodeSchema>;
 

@@ -12,6 +12,7 @@ const CALLS: ReadonlySet<Action['type']> = new Set([
   'detach',
   'delete-claim',
   'terminate',
+  'remove',
 ]);
 
 export type Eviction = {
@@ -23,17 +24,29 @@ export type Eviction = {
   orDeleteWithin?: number | undefined;
 };
 
+/** Terminates an instance through its group, which becomes one smaller unless it `keepsSize`. */
+export type Removing = { type: 'remove'; group: string; keepsSize?: boolean };
+
+/** A group's desired size, before and after. */
+export interface Resize {
+  from: number;
+  to: number;
+}
+
 export type Action = { reason: Reason; detail?: string | undefined; eventId?: string | undefined } & (
   | Mark
   | Eviction
   | { type: 'heartbeat' | 'complete-hook'; hook: Hook }
-  | { type: 'detach'; group: string }
+  | { type: 'detach' | 'unprotect'; group: string }
+  | Removing
+  | { type: 'grow' | 'withdraw'; group: string; size: Resize }
+  | { type: 'mark-unneeded' | 'mark-needed' | 'back-off' }
   | { type: 'delete-claim' | 'terminate' | 'notify' }
   | { type: 'hold'; pod?: Pod }
 );
 
-export function hold(reason: Reason, detail?: string): Action {
-  return { type: 'hold', reason, detail };
+export function hold(reason: Reason, detail?: string, pod?: Pod): Action {
+  return { type: 'hold', reason, detail, ...(pod && { pod }) };
 }
 
 /** Whether the action takes a call of its own, beyond the write of the Node. */
@@ -41,7 +54,7 @@ export function isCall(action: Action): boolean {
   return CALLS.has(action.type);
 }
 
-/** What came of an action. It is `absent` when the hook or claim that it was for is not there. */
+/** What came of an action. It is `absent` when what it was for is not there, or no longer as it was. */
 export interface Outcome {
   action: Action;
   result: 'done' | 'deleted' | 'blocked' | 'absent' | 'failed';
@@ -59,7 +72,7 @@ export interface Subject {
 
 /**
  * `planned` is a preview, and `observed` what observe mode kept from happening. A hold, which changes nothing,
- * is always `held`.
+ * is `held` unless someone has to see to it.
  */
 export type Status = 'planned' | 'observed' | 'done' | 'held' | 'blocked' | 'failed';
 
@@ -70,6 +83,7 @@ export interface Entry extends Subject {
   reason: Reason;
   /** The pod, hook or group that is acted on. */
   target?: string | undefined;
+  size?: Resize | undefined;
   detail?: string | undefined;
 }
 
@@ -78,9 +92,10 @@ export function entryFor(subject: Subject, action: Action, status: Status): Entr
     ...subject,
     eventId: action.eventId ?? subject.eventId,
     action: action.type,
-    status: action.type === 'hold' && status !== 'failed' ? 'held' : status,
+    status: action.type === 'hold' && status !== 'failed' && status !== 'blocked' ? 'held' : status,
     reason: action.reason,
     target: targetOf(action),
+    size: 'size' in action ? action.size : undefined,
     detail: action.detail,
   };
 }

@@ -1,4 +1,7 @@
 import * as z from 'zod';
+import { interner } from './collections.ts';
+import { type Needs, NO_NEEDS, needsSchema } from './needs.ts';
+import { type Labels, labelsSchema } from './selector.ts';
 import { instant } from './time.ts';
 
 export const podSchema = z.object({
@@ -17,6 +20,21 @@ export const podSchema = z.object({
   /** The scheduler would put the pod on a node that Poolkeeper has cordoned. */
   toleratesCordon: z.boolean(),
   volumeClaims: z.array(z.string()),
+  labels: labelsSchema.default({}),
+  needs: needsSchema.default(NO_NEEDS),
+  /** The kind of the object that would make another if this one went. */
+  controller: z.string().optional(),
+  /** Since when the scheduler has found no node for it. */
+  unschedulableSince: instant.optional(),
+  /** The node on which the scheduler is making room for it. */
+  nominatedNode: z.string().optional(),
+  scaleUpDelay: z.number().optional(),
+  /** The annotation or label that forbids moving it. */
+  protectedBy: z.string().optional(),
+  /** Its owner has said that it may be moved, whatever it looks like. */
+  safeToEvict: z.boolean().optional(),
+  /** A volume whose data would be lost with the node. */
+  localVolume: z.string().optional(),
 });
 export type Pod = z.output<typeof podSchema>;
 
@@ -29,7 +47,22 @@ export function isWorkload(pod: Pod): boolean {
   return pod.kind === 'ordinary' && !pod.finished;
 }
 
+/** Whether the pod is a workload that is not yet on its way out. */
+export function isPresent(pod: Pod): boolean {
+  return isWorkload(pod) && pod.goneBy === undefined;
+}
+
+export function isProtected({ protectedBy, finished, goneBy }: Pod): boolean {
+  return protectedBy !== undefined && !finished && goneBy === undefined;
+}
+
 /** Whether the pod is sure to be evicted still, as opposed to staying, being on its way out, or perhaps coming back. */
 export function awaitsEviction(pod: Pod): boolean {
-  return isWorkload(pod) && pod.goneBy === undefined && !pod.toleratesCordon;
+  return isPresent(pod) && !pod.toleratesCordon;
+}
+
+/** Has the replicas of a workload share their labels and needs. Decisions are much faster for it. */
+export function podInterner(): (pod: Pod) => Pod {
+  const [labels, needs] = [interner<Labels>(), interner<Needs>()];
+  return (pod) => ({ ...pod, labels: labels(pod.labels), needs: needs(pod.needs) });
 }

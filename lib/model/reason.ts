@@ -1,4 +1,4 @@
-/** Why a node is drained. */
+/** What AWS can have in store for a node. */
 export const THREATS = [
   'spot-interruption',
   'rebalance-recommendation',
@@ -10,6 +10,10 @@ export const THREATS = [
 
 export type Threat = (typeof THREATS)[number];
 
+/** Why a node is drained. */
+export const DRAIN_REASONS = [...THREATS, 'scale-down'] as const;
+export type DrainReason = (typeof DRAIN_REASONS)[number];
+
 /** The closed list of reasons. Every action carries one, and so does doing nothing. */
 export const REASONS = {
   'spot-interruption': 'EC2 is taking the spot instance back',
@@ -19,6 +23,7 @@ export const REASONS = {
   'scheduled-maintenance': 'AWS has scheduled maintenance for the instance',
   'terminate-hook': 'Auto Scaling is taking the instance out of service',
   'launch-hook': 'Auto Scaling is launching the instance',
+  'scale-down': 'the cluster can do without the node',
 
   'threat-passed': 'the threat is over or never came',
   'instance-off': 'EC2 says that the machine is off',
@@ -54,11 +59,55 @@ export const REASONS = {
   'cluster-not-configured': 'the cluster has left the configuration',
   'cluster-deleted': 'the cluster no longer exists',
 
+  'pods-pending': 'pods are waiting for room',
+  'below-minimum': 'the pool is smaller than its minimum',
+  'spare-nodes': 'the pool keeps spare nodes',
+  'size-is-right': 'nothing calls for more nodes',
+  'at-limit': 'the pool would grow if it might',
+  'waiting-for-capacity': 'nodes are on their way',
+  'launch-failed': 'the pool did not deliver the nodes that were asked for',
+  'backing-off': 'the pool is rested after a failed launch',
+  'never-joined': 'the instance did not join the cluster in time',
+  'too-many-unready': 'too many nodes are not Ready',
+  'pool-not-understood': 'the pool cannot be sized',
+  'pool-busy': 'AWS is replacing the nodes of the pool',
+  'cluster-autoscaler': 'Cluster Autoscaler is installed, and the pool is its own',
+  'tag-ignored': "a tag of the pool's group cannot be read",
+  'group-settled': 'the protection from scale-in has served its purpose',
+  'changed-meanwhile': 'the group or node changed after it was read',
+  'waiting-for-lease': 'another run is changing sizes',
+  'not-in-snapshot': 'the snapshot was taken without scaling',
+
+  'no-pool-fits': "no pool's next node would take the pod",
+  'pools-cannot-grow': 'the pools that would take the pod cannot grow',
+  'pod-not-modelled': 'the pod needs something that Poolkeeper does not model',
+  'pod-expendable': "the pod's priority is too low to buy a node for",
+  'pod-too-new': 'the pod has not waited long enough',
+  'pod-fits': 'the pod fits on a node that is there',
+
+  'node-unneeded': "the node's pods fit elsewhere",
+  'node-needed': 'the node is no longer to go',
+  'node-in-use': 'too much of the node is requested',
+  'do-not-disrupt': 'an annotation or label forbids it',
+  'pod-not-replicated': 'nothing is known to replace the pod',
+  'pod-has-local-storage': 'the pod keeps data on the node',
+  'pod-would-return': 'the pod tolerates a cordon, so its replacement could land on the same node',
+  'system-pod': 'a young kube-system pod has no disruption budget',
+  'budget-exhausted': 'a disruption budget allows no eviction',
+  'no-room-elsewhere': 'the pod fits on no node that stays',
+  'at-minimum': 'the pool may get no smaller',
+  'waiting-for-time': 'the node has not been unneeded for long enough',
+  'waiting-for-cooldown': 'the cluster was resized a short while ago',
+  'waiting-for-turn': 'other nodes are being removed',
+  'waiting-for-release': 'a controller has asked for time before the node goes',
+  'drain-failed': 'the drain could not be finished',
+
   'instance-left-behind': 'the Node is gone, and its detached instance is in no group: terminate it or attach it',
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",
+  'state-unreadable': "the pool's stored state is damaged or from a newer Poolkeeper",
   'bad-input': 'the input cannot be understood',
   'timed-out': 'the work is not finished, and goes on with the next pass or "poolkeeper apply"',
   'call-failed': 'a call to AWS or Kubernetes failed',
-} as const satisfies Record<Threat, string> & Record<string, string>;
+} as const satisfies Record<DrainReason, string> & Record<string, string>;
 
 export type Reason = keyof typeof REASONS;

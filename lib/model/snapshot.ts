@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { parseStored } from './errors.ts';
 import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';
+import { inventorySchema } from './inventory.ts';
 import { nodeSchema } from './node.ts';
-import { podSchema } from './pod.ts';
+import { podInterner, podSchema } from './pod.ts';
 import { instant } from './time.ts';
 
 /**
@@ -22,6 +23,8 @@ const snapshotSchema = z.object({
   groups: z.array(groupSchema),
   /** The attached volumes, less those of pods that no eviction will move. Absent when they were not read. */
   volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
+  /** Read only for a cluster that is scaled. */
+  inventory: inventorySchema.optional(),
 });
 export type Snapshot = z.output<typeof snapshotSchema>;
 export type Volume = NonNullable<Snapshot['volumes']>[number];
@@ -31,5 +34,6 @@ export function encodeSnapshot(snapshot: Snapshot): string {
 }
 
 export function decodeSnapshot(text: string, what: string): Snapshot {
-  return parseStored(snapshotSchema, text, what);
+  const snapshot = parseStored(snapshotSchema, text, what);
+  return { ...snapshot, pods: snapshot.pods.map(podInterner()) };
 }

@@ -22,10 +22,19 @@ const workSchema = z.discriminatedUnion('type', [
   }),
   // An intent that has no Node to be stored on yet.
   z.object({ ...header, type: z.literal('notice'), notice: noticeSchema }),
-  z.object({ ...header, type: z.literal('pass'), time: instant }),
+  z.object({
+    ...header,
+    type: z.literal('pass'),
+    time: instant,
+    /** Makes it a quick pass, which goes further only if a pod has begun to wait since then. */
+    since: instant.optional(),
+    /** How often it has found the Lease taken. */
+    retries: z.int().optional(),
+  }),
 ]);
 export type Work = z.output<typeof workSchema>;
 export type StepWork = Extract<Work, { type: 'step' }>;
+export type PassWork = Extract<Work, { type: 'pass' }>;
 
 export function encodeWork(work: Work): string {
   return JSON.stringify(z.encode(workSchema, work));

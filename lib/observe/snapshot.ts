@@ -1,7 +1,6 @@
 import pMap from 'p-map';
 import { describeInstances } from '../aws/ec2.ts';
-import { describeGroups, findGroups } from '../aws/groups.ts';
-import { namedGroups } from '../config/schema.ts';
+import { describeGroups } from '../aws/groups.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
@@ -12,26 +11,24 @@ import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster } from './fleet.ts';
+import { observeGroups } from './groups.ts';
+import { observeScaling } from './scaling.ts';
 import { observeVolumes } from './volumes.ts';
-
-/** The groups that are tagged for the cluster or named in its settings. */
-export function observeGroups({ config, aws }: Cluster): Promise<Group[]> {
-  return findGroups(aws, config.name, namedGroups(config));
-}
 
 /** The whole cluster. Unlike a step's observation, it is complete or it fails. */
 export async function snapshotCluster(cluster: Cluster, now: number): Promise<Snapshot> {
+  const scaled = cluster.config.scaling.enabled ? await observeScaling(cluster, now) : undefined;
   const [nodes, pods, groups] = await Promise.all([
-    listNodes(cluster.kube),
-    listPods(cluster.kube),
-    observeGroups(cluster),
+    scaled?.nodes ?? listNodes(cluster.kube),
+    scaled?.pods ?? listPods(cluster.kube),
+    scaled?.groups ?? observeGroups(cluster),
   ]);
   const members = groups.flatMap((group) => group.members.map(({ id }) => id));
   const instances = await describeInstances(
     cluster.aws,
     distinct([...nodes.map(({ instanceId }) => instanceId), ...members]),
   );
-  return complete(cluster, { nodes, pods, instances, groups }, now);
+  return { ...(await complete(cluster, { nodes, pods, instances, groups }, now)), inventory: scaled?.inventory };
 }
 
 /** Every Node, but only the pods, groups and volumes that bear on the given instances. */

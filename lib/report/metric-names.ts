@@ -8,10 +8,13 @@ export type MetricName =
   | 'Failures'
   | 'HooksCompleted'
   | 'InstancesTerminated'
+  | 'LaunchesFailed'
+  | 'NodesRequested'
   | 'NodesCordoned'
   | 'NodesDrained'
   | 'NodesUncordoned'
   | 'NoticesReported'
   | 'PodsDeleted'
   | 'PodsEvicted'
-  | 'ReplacementsRequested';
+  | 'ReplacementsRequested'
+  | 'ScalingBlocked';

@@ -1,5 +1,5 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, sumOf } from '../model/collections.ts';
 import type { Entry } from '../model/plan.ts';
 import type { Reason } from '../model/reason.ts';
 import { METRIC_NAMESPACE, type MetricName } from './metric-names.ts';
@@ -15,6 +15,9 @@ const DONE: Partial<Record<Entry['action'], MetricName>> = {
   'delete-pod': 'PodsDeleted',
   'complete-hook': 'HooksCompleted',
   terminate: 'InstancesTerminated',
+  remove: 'InstancesTerminated',
+  grow: 'NodesRequested',
+  'back-off': 'LaunchesFailed',
 };
 
 /** The holds that are an event's last word. A wait is repeated by every step, and counting it would say nothing. */
@@ -33,10 +36,14 @@ const SKIPPED: ReadonlySet<Reason> = new Set([
 function metricOf({ action, status, reason }: Entry): MetricName | undefined {
   if (action === 'dead-letter') return 'DeadLetters';
   if (status === 'failed') return 'Failures';
-  if (status === 'blocked') return 'EvictionsBlocked';
+  if (status === 'blocked') return reason === 'pod-blocked' ? 'EvictionsBlocked' : 'ScalingBlocked';
   if (status === 'observed') return 'ActionsObserved';
   if (status === 'done') return DONE[action];
   return SKIPPED.has(reason) ? 'EventsSkipped' : undefined;
+}
+
+function weightOf({ action, status, size }: Entry): number {
+  return size && action === 'grow' && status === 'done' ? size.to - size.from : 1;
 }
 
 /**
@@ -53,7 +60,7 @@ export function publishMetrics(deployment: string, entries: Entry[]): void {
   const publish = (alike: Entry[], defaultDimensions?: Record<string, string>): void => {
     const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: deployment, defaultDimensions });
     for (const [name, same] of groupBy(alike, metricOf))
-      if (name) metrics.addMetric(name, MetricUnit.Count, same.length);
+      if (name) metrics.addMetric(name, MetricUnit.Count, sumOf(same, weightOf));
     metrics.publishStoredMetrics();
   };
   for (const alike of groupBy(counted, (entry) => JSON.stringify(dimensionsOf(entry))).values())

@@ -1,5 +1,5 @@
 import type { Kube } from '../kube/client.ts';
-import { createNodeEvent, type NodeEvent } from '../kube/events.ts';
+import { createEvent, type KubeEvent } from '../kube/events.ts';
 import { distinct, groupBy } from '../model/collections.ts';
 import type { Node } from '../model/node.ts';
 import type { Entry } from '../model/plan.ts';
@@ -9,7 +9,7 @@ import { explanationOf } from './entries.ts';
 
 const MAX_MESSAGE = 1000;
 
-type Heading = Pick<NodeEvent, 'type' | 'reason'>;
+type Heading = Pick<KubeEvent, 'type' | 'reason'>;
 const normal = (reason: string): Heading => ({ type: 'Normal', reason });
 const warning = (reason: string): Heading => ({ type: 'Warning', reason });
 
@@ -26,6 +26,7 @@ const DONE: Partial<Record<Entry['action'], Heading>> = {
   drained: normal('Drained'),
   'complete-hook': normal('HookCompleted'),
   terminate: normal('InstanceTerminated'),
+  remove: normal('InstanceTerminated'),
 };
 
 const NOT_DONE: Partial<Record<Reason, Heading>> = {
@@ -40,10 +41,14 @@ const NOT_DONE: Partial<Record<Reason, Heading>> = {
 
 /** Tells the node's story where `kubectl describe node` shows it: one Event for each kind of thing that a step did. */
 export async function publishNodeEvents(kube: Kube, node: Node, entries: Entry[], now: number): Promise<void> {
-  await Promise.all(nodeEventsFor(entries).map((event) => createNodeEvent(kube, node, event, now)));
+  await Promise.all(nodeEventsFor(node, entries).map((event) => createEvent(kube, event, now)));
 }
 
-function nodeEventsFor(entries: Entry[]): NodeEvent[] {
+export function eventMessage(text: string): string {
+  return printable(shorten(text, MAX_MESSAGE));
+}
+
+function nodeEventsFor(about: Node, entries: Entry[]): KubeEvent[] {
   const headingOf = ({ status, action, reason }: Entry): Heading | undefined =>
     status === 'done' ? DONE[action] : NOT_DONE[reason];
   return [...groupBy(entries, headingOf)].flatMap(([heading, alike]) => {
@@ -52,8 +57,7 @@ function nodeEventsFor(entries: Entry[]): NodeEvent[] {
       const targets = distinct(explained.map(({ target }) => target)).join(', ');
       return targets ? `${targets} (${explanation})` : explanation;
     });
-    return [
-      { ...heading, message: printable(shorten(sentences.join('; '), MAX_MESSAGE)), occasion: alike[0]?.eventId },
-    ];
+    const message = eventMessage(sentences.join('; '));
+    return [{ ...heading, about, message, occasion: [alike[0]?.eventId, message] }];
   });
 }

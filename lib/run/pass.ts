@@ -5,37 +5,66 @@ import { isAtRest } from '../decide/drain/pace.ts';
 import { isOverdue, missedHooks } from '../decide/drain/pass.ts';
 import { previewPass } from '../decide/drain/preview.ts';
 import { ABANDONED, drainSubject, unreadable } from '../decide/drain/subjects.ts';
+import { hasNewWork } from '../decide/scale/pending.ts';
 import { listNodes } from '../kube/nodes.ts';
+import { listUnboundPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
-import { DRAIN_KEY, readRecord } from '../model/drain.ts';
+import { DRAIN_KEY, readRecord, recordOf } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
 import type { Node } from '../model/node.ts';
 import { entryFor } from '../model/plan.ts';
+import type { PassWork } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
+import { observeGroups } from '../observe/groups.ts';
 import { placeOf } from '../observe/roster.ts';
-import { observeGroups, snapshotAround } from '../observe/snapshot.ts';
+import { snapshotAround } from '../observe/snapshot.ts';
 import { failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import { takeNotices } from './notices.ts';
 import { type Run, writesTo } from './run.ts';
+import { takeScaling } from './scaling.ts';
 
 /** Which drains a pass takes up: those whose step seems lost, or all of them. */
 export type Scope = 'overdue' | 'all';
 
-/** Finishes what was left half done. It reports its failures and does not throw, since the next pass is on its way. */
-export async function takePass(run: Run, cluster: Cluster, scope: Scope): Promise<void> {
+/**
+ * Sizes the pools and finishes what was left half done. It reports its failures and does not throw, since the next
+ * pass is on its way.
+ */
+export async function takePass(
+  run: Run,
+  cluster: Cluster,
+  scope: Scope,
+  { since, retries = 0 }: Pick<PassWork, 'since' | 'retries'> = {},
+): Promise<void> {
   const reportFailure = (error: unknown): void => run.report(failureEntry({ cluster: cluster.config.id }, error));
-  try {
-    const marked = await listNodes(cluster.kube, DRAIN_KEY);
-    if (!writesTo(run, cluster)) return await previewOnly(run, cluster, marked);
-    await pMap(marked, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
-    const { interruptions } = cluster.config;
-    if (!interruptions.enabled || interruptions.lifecycleHooks.length === 0) return;
-    const missed = missedHooks(await observeGroups(cluster), marked, interruptions, run.now());
-    await takeNotices(run, missed, [placeOf(cluster)]);
-  } catch (error) {
-    reportFailure(error);
-  }
+  const { scaling } = cluster.config;
+  const size = async (): Promise<void> => {
+    if (since !== undefined && !hasNewWork(await listUnboundPods(cluster.kube), since, scaling, run.now())) return;
+    await takeScaling(run, cluster, { tellsAll: scope === 'all', retries });
+  };
+  await Promise.all([
+    tendDrains(run, cluster, scope, since !== undefined, reportFailure).catch(reportFailure),
+    scaling.enabled && size().catch(reportFailure),
+  ]);
+}
+
+async function tendDrains(
+  run: Run,
+  cluster: Cluster,
+  scope: Scope,
+  isQuick: boolean,
+  reportFailure: (error: unknown) => void,
+): Promise<void> {
+  if (isQuick && !writesTo(run, cluster)) return;
+  const marked = await listNodes(cluster.kube, DRAIN_KEY);
+  if (!writesTo(run, cluster)) return previewOnly(run, cluster, marked);
+  const drains = isQuick ? marked.filter(recordOf) : marked;
+  await pMap(drains, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
+  const { interruptions } = cluster.config;
+  if (isQuick || !interruptions.enabled || interruptions.lifecycleHooks.length === 0) return;
+  const missed = missedHooks(await observeGroups(cluster), marked, interruptions, run.now());
+  await takeNotices(run, missed, [placeOf(cluster)]);
 }
 
 /** A pass that an operator asked for: over every cluster, and every drain in it. */

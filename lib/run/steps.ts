@@ -1,9 +1,11 @@
 import pMap from 'p-map';
 import { applyActions } from '../apply/actions.ts';
+import type { Tenure } from '../apply/lease.ts';
 import { advanceRecord, noteOutcomes } from '../apply/record.ts';
+import { saveState } from '../apply/state.ts';
 import { describeInstances } from '../aws/ec2.ts';
 import { isAtRest } from '../decide/drain/pace.ts';
-import { decideStep } from '../decide/drain/step.ts';
+import { decideStep, type Step } from '../decide/drain/step.ts';
 import { drainSubject, unreadable } from '../decide/drain/subjects.ts';
 import { needsOf, viewOf } from '../decide/drain/view.ts';
 import { getNode } from '../kube/nodes.ts';
@@ -12,11 +14,13 @@ import { distinct } from '../model/collections.ts';
 import { readRecord } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
 import { entryFor, hold } from '../model/plan.ts';
+import type { Snapshot } from '../model/snapshot.ts';
 import type { StepWork } from '../model/work.ts';
-import { type Drain, type Observation, observeDrains } from '../observe/drains.ts';
+import { type Drain, observeDrains } from '../observe/drains.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
+import { underLease } from './removals.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
 const NODES_AT_ONCE = 10;
@@ -55,10 +59,24 @@ export async function takeSteps<Request extends StepRequest>(
 
   const observation = await observeDrains(cluster, [...drains.values()], run.now());
   for (const error of observation.errors) run.report(failureEntry({ cluster: cluster.config.id }, error));
+  const { snapshot, hasAllNodes } = observation;
+  const removals = new Map<Request, Drain>();
   await forEach(ordered, async (request) => {
     const drain = drains.get(request);
-    if (drain) await takeStep(run, cluster, request, drain, observation);
+    if (!drain) return;
+    if (!hasAllNodes && needsOf(drain.record, drain.pods, snapshot.takenAt).allNodes) {
+      throw new Error("The cluster's nodes could not be listed");
+    }
+    if (stepOf(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
+    else await takeStep(run, cluster, request, drain, snapshot);
   });
+  for (const [request, drain] of removals) {
+    await forEach([request], () =>
+      underLease(run, cluster, drain, snapshot, (fresh, tenure) =>
+        takeStep(run, cluster, request, drain, fresh, tenure),
+      ),
+    );
+  }
   return failures;
 }
 
@@ -86,31 +104,36 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
   return drop();
 }
 
+/** Decided as of the observation, since what was read depends on the time. */
+function stepOf({ config }: Cluster, { node, record }: Drain, snapshot: Snapshot): Step {
+  return decideStep(viewOf(snapshot, node, record), record, config, snapshot.takenAt);
+}
+
 async function takeStep(
   run: Run,
   cluster: Cluster,
   request: StepRequest,
-  { node, record, pods }: Drain,
-  observation: Observation,
+  drain: Drain,
+  snapshot: Snapshot,
+  tenure?: Tenure,
 ): Promise<void> {
-  const { snapshot, hasAllNodes } = observation;
-  // Decided as of the observation, since what was read depends on the time.
+  const { node, record } = drain;
   const now = snapshot.takenAt;
-  if (!hasAllNodes && needsOf(record, pods, now).allNodes) throw new Error("The cluster's nodes could not be listed");
-  const step = decideStep(viewOf(snapshot, node, record), record, cluster.config.interruptions, now);
-
+  const step = stepOf(cluster, drain, snapshot);
   const written = await advanceRecord(cluster.kube, node, step.record);
   if (!written) {
     await currentDrain(run, cluster, request);
     return;
   }
   const subject = drainSubject(cluster.config, node, record);
-  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node }, step.actions);
+  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, tenure }, step.actions);
   const entries = reportOutcomes(run, subject, outcomes);
   // Should this write fail, the next step repeats some calls, all of which can bear that.
-  await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch((error: unknown) =>
-    run.report(failureEntry(subject, error)),
-  );
+  const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));
+  await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);
+  if (record.group && step.actions.some(({ reason }) => reason === 'drain-failed')) {
+    await saveState(cluster.kube, new Map([[record.group, { undoneAt: now }]]), now).catch(reportFailure);
+  }
   if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next', now);
   await tellNode(run, cluster, node, entries);
 }

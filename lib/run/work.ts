@@ -1,8 +1,8 @@
 import pMap from 'p-map';
-import type { Selector } from '../config/schema.ts';
-import { groupBy } from '../model/collections.ts';
+import type { ClusterSettings, Selector } from '../config/schema.ts';
+import { by, groupBy } from '../model/collections.ts';
 import { entryFor, hold } from '../model/plan.ts';
-import { PASS_INTERVAL, type Work } from '../model/work.ts';
+import { PASS_INTERVAL, type PassWork, type Work } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { placeOf } from '../observe/roster.ts';
 import { failureEntry } from '../report/entries.ts';
@@ -10,6 +10,7 @@ import { takeNotices } from './notices.ts';
 import { takePass } from './pass.ts';
 import type { Failures, Run } from './run.ts';
 import { takeSteps } from './steps.ts';
+import { passesFrom } from './ticks.ts';
 
 export interface Delivery {
   work: Work;
@@ -25,11 +26,12 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
     async ([id, own]) => {
       try {
         const selector = run.roster.selectors.find((each) => each.id === id);
-        if (selector) return wantsPass(run, id, own) ? await queuePasses(run, selector) : undefined;
+        if (selector) return passIn(run, selector, own) ? await queuePasses(run, selector) : undefined;
         const cluster = await run.roster.find(id);
         if (!cluster) return run.report(entryFor({ cluster: id }, hold('cluster-not-configured'), 'held'));
         for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
-        if (wantsPass(run, id, own)) await takePass(run, cluster, 'overdue');
+        const pass = passIn(run, cluster.config, own);
+        if (pass) await takePass(run, cluster, 'overdue', pass);
       } catch (error) {
         run.report(failureEntry({ cluster: id }, error));
         for (const delivery of own.filter(({ work }) => work.type !== 'pass')) failures.set(delivery, error);
@@ -61,20 +63,26 @@ async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[])
 }
 
 /** Several passes in a batch make one, and one that is older than its interval makes none. */
-function wantsPass(run: Run, cluster: string, deliveries: Delivery[]): boolean {
-  const times = deliveries.flatMap(({ work }) => (work.type === 'pass' ? work.time : []));
-  const wanted = times.some((time) => run.now() - time <= PASS_INTERVAL);
-  if (!wanted && times.length > 0) run.report(entryFor({ cluster }, hold('stale-work', 'a pass'), 'held'));
-  return wanted;
+function passIn(run: Run, { id, scaling }: ClusterSettings, deliveries: Delivery[]): PassWork | undefined {
+  const passes = deliveries.flatMap(({ work }) => (work.type === 'pass' ? work : []));
+  const isFresh = ({ time, since }: PassWork): boolean =>
+    run.now() - time <= (since === undefined ? PASS_INTERVAL : scaling.interval);
+  if (passes.length > 0 && !passes.some(isFresh)) {
+    run.report(entryFor({ cluster: id }, hold('stale-work', 'a pass'), 'held'));
+    return undefined;
+  }
+  // The one that looks furthest back does for them all, and a full one looks at everything.
+  return passes.sort(by(({ since = 0 }) => since))[0];
 }
 
-/** A selector's pass gives each of its clusters a pass of its own. */
+/** A selector's pass gives each of its clusters passes of its own. */
 async function queuePasses(run: Run, selector: Selector): Promise<void> {
   const clusters = await run.roster.selectedBy(selector, (error) =>
     run.report(failureEntry({ cluster: selector.id }, error)),
   );
-  const time = run.now();
-  const queue = ({ config }: Cluster): Promise<void> =>
-    run.schedule({ work: { version: 1, type: 'pass', cluster: config.id, time }, due: time, kind: 'next' });
-  await pMap(clusters, queue, { concurrency: 10, stopOnError: false });
+  const passes = clusters.flatMap(({ config }) => passesFrom(run.now(), config));
+  await pMap(passes, (work) => run.schedule({ work, due: work.time, kind: 'next' }), {
+    concurrency: 10,
+    stopOnError: false,
+  });
 }

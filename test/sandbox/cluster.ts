@@ -43,7 +43,7 @@ export class Cluster {
   }
 
   async start(tags: Record<string, string>) {
-    const { moto, controlPlane } = this.sandbox;
+    const { moto, controlPlane, homeRights } = this.sandbox;
     await Promise.all([this.kube.start(), this.aws.start()]);
     await moto.eks.createCluster({
       name: this.name,
@@ -52,6 +52,9 @@ export class Cluster {
       tags,
     });
     await this.admin.create('/api/v1/namespaces', { metadata: { name: this.name } });
+    await this.admin.applyRbac(
+      homeRights.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: this.name } })),
+    );
     controlPlane.webhook.clusters.set(this.name, 'poolkeeper');
     return this.configure();
   }
@@ -117,6 +120,27 @@ export class Cluster {
       `${machine.node} has taken ${count} steps`,
       async () => (await this.record(machine)).step >= step + count,
     );
+  }
+
+  async #state(group: string) {
+    const path = `${this.workloads.core}/configmaps/poolkeeper-state`;
+    const data = (await this.admin.get(path))?.data ?? {};
+    const key = Object.keys(data).find((each) => each.startsWith(`${group}.`));
+    return { path, key, state: key && JSON.parse(data[key]) };
+  }
+
+  /** What the state ConfigMap holds for a group. */
+  async poolState(group: string) {
+    return (await this.#state(group)).state;
+  }
+
+  async editPoolState(group: string, edit: (state) => object) {
+    const { path, key, state } = await this.#state(group);
+    await this.admin.patch(path, { data: { [key]: JSON.stringify(edit(state)) } });
+  }
+
+  podEvents() {
+    return this.admin.list(`${this.workloads.core}/events?fieldSelector=source=poolkeeper`);
   }
 
   nodeEvents({ node }: Machine) {

@@ -16,6 +16,22 @@ export interface GroupOptions {
   name?: string;
   capacityRebalance?: boolean;
   tags?: Record<string, string>;
+  zone?: string;
+  /** Laid over the input of CreateAutoScalingGroup. */
+  input?: object;
+  /** What its Nodes register with. */
+  node?: NodeOptions;
+}
+
+interface NodeOptions {
+  ready?: string;
+  name?: string;
+  labels?: object;
+  taints?: object[];
+  resources?: object;
+  ownerReferences?: object[];
+  /** How long ago its kubelet became Ready. */
+  readyFor?: number;
 }
 
 export interface HoldOptions {
@@ -31,7 +47,8 @@ const RESOURCES = { cpu: '2', memory: '8Gi', pods: '110' };
 export class Machines {
   /** While false, new instances run but do not register. */
   joining = true;
-  readonly #known = new Map<string, Machine & { state?: string }>();
+  readonly #known = new Map<string, Machine & { state?: string; zone?: string }>();
+  readonly #nodeOptions = new Map<string, NodeOptions>();
   #syncing: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -39,17 +56,22 @@ export class Machines {
     private readonly world: { moto: Moto; admin: Admin; kubelets: Kubelets; lifecycle: Lifecycle },
   ) {}
 
-  async group(size: number, { name = `${this.cluster}-general`, capacityRebalance, tags }: GroupOptions = {}) {
+  async group(
+    size: number,
+    { name = `${this.cluster}-general`, capacityRebalance, tags, zone = 'a', input, node }: GroupOptions = {},
+  ) {
+    this.#nodeOptions.set(name, node);
     return this.#change(({ autoScaling }) =>
       autoScaling.createAutoScalingGroup({
         AutoScalingGroupName: name,
         LaunchTemplate: { LaunchTemplateName: 'node', Version: '1' },
-        AvailabilityZones: [`${this.world.moto.region}a`],
+        AvailabilityZones: [`${this.world.moto.region}${zone}`],
         MinSize: 0,
         MaxSize: 1000,
         DesiredCapacity: size,
         CapacityRebalance: capacityRebalance,
         Tags: this.#tags(tags).map((tag) => ({ ...tag, PropagateAtLaunch: true })),
+        ...input,
       }),
     );
   }
@@ -79,7 +101,7 @@ export class Machines {
     return [...this.#known.values()];
   }
 
-  async describeGroup({ group }: Machine) {
+  async describeGroup({ group }: Pick<Machine, 'group'>) {
     const { moto } = this.world;
     const described = await moto.inTurn(() =>
       moto.autoScaling.describeAutoScalingGroups({ AutoScalingGroupNames: [group] }),
@@ -117,24 +139,31 @@ export class Machines {
     return lifecycleAction(kind, machine.id, { ...names, LifecycleActionToken: token, Origin, Destination });
   }
 
-  /** Registers a Node. `overrides` give it another name, labels or owners. */
-  async join(
-    machine: Machine,
-    {
+  /** Registers a Node, as its group's are unless `options` say otherwise. */
+  async join(machine: Machine, options: NodeOptions = {}) {
+    const {
       ready = 'True',
-      ...overrides
-    }: { ready?: string; name?: string; labels?: object; ownerReferences?: object[] } = {},
-  ) {
-    const node = overrides.name ?? machine.node;
-    Object.assign(this.#known.get(machine.id), { node });
+      readyFor = 0,
+      taints,
+      resources,
+      ...metadata
+    } = { ...this.#nodeOptions.get(machine.group), ...options };
+    const node = metadata.name ?? machine.node;
+    const { zone } = Object.assign(this.#known.get(machine.id), { node });
+    const labels = {
+      [CLUSTER_LABEL]: this.cluster,
+      'kubernetes.io/hostname': node,
+      'topology.kubernetes.io/zone': zone,
+    };
+    const size = { ...RESOURCES, ...resources };
     await this.world.admin.create('/api/v1/nodes', {
-      metadata: {
-        ...overrides,
-        name: node,
-        labels: { [CLUSTER_LABEL]: this.cluster, 'kubernetes.io/hostname': node, ...overrides.labels },
+      metadata: { ...metadata, name: node, labels: { ...labels, ...metadata.labels } },
+      spec: { providerID: `aws:///${zone}/${machine.id}`, taints },
+      status: {
+        capacity: size,
+        allocatable: size,
+        conditions: [{ type: 'Ready', status: ready, lastTransitionTime: new Date(Date.now() - readyFor) }],
       },
-      spec: { providerID: `aws:///${this.world.moto.region}a/${machine.id}` },
-      status: { capacity: RESOURCES, allocatable: RESOURCES, conditions: [{ type: 'Ready', status: ready }] },
     });
     this.world.kubelets.alive.add(node);
   }
@@ -168,12 +197,13 @@ export class Machines {
     const Filters = [{ Name: `tag:${CLUSTER_LABEL}`, Values: [this.cluster] }];
     const { Reservations } = await moto.inTurn(() => moto.ec2.describeInstances({ Filters }));
     const added: Machine[] = [];
-    for (const { InstanceId: id, PrivateDnsName: node, State, Tags } of Reservations.flatMap(
+    for (const { InstanceId: id, PrivateDnsName: node, State, Tags, Placement } of Reservations.flatMap(
       ({ Instances }) => Instances,
     )) {
       const machine = this.#known.get(id) ?? {
         id,
         node,
+        zone: Placement.AvailabilityZone,
         group: Tags.find(({ Key }) => Key === 'aws:autoscaling:groupName')?.Value,
       };
       if (machine.state === State.Name) continue;

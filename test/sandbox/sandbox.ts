@@ -1,12 +1,13 @@
 import { DUMMY_KEYS, inAccount, type Moto, startMoto } from './aws/moto.ts';
 import { runCli } from './cli.ts';
 import { Cluster } from './cluster.ts';
+import type { Manifest } from './kube/admin.ts';
 import { type ControlPlane, startControlPlane } from './kube/control-plane.ts';
 import { Kubelets } from './kube/kubelets.ts';
 import { Processes } from './processes.ts';
 import { type Programs, requirePrograms } from './programs.ts';
 
-const DEFAULT_CONFIG = 'version: 1\nmode: enforce\nclusters: [{ name: any }]';
+const DEFAULT_CONFIG = 'version: 1\nmode: enforce\nclusters: [{ name: any, scaling: true }]';
 
 /** A real Kubernetes control plane and a stand-in for AWS, on loopback. */
 export class Sandbox {
@@ -18,6 +19,8 @@ export class Sandbox {
     readonly controlPlane: ControlPlane,
     readonly moto: Moto,
     readonly kubelets: Kubelets,
+    /** The Role and its binding in Poolkeeper's namespace, of which each cluster gets a copy. */
+    readonly homeRights: Manifest[],
   ) {}
 
   static async start(programs = requirePrograms()) {
@@ -40,10 +43,12 @@ export class Sandbox {
         runCli(['rbac', '--config', '-', '-o', 'json'], { input: DEFAULT_CONFIG }),
       ]);
       if (rbac.code !== 0) throw new Error(`poolkeeper rbac failed. Has "npm run build" been run?\n${rbac.stderr}`);
-      await controlPlane.admin.applyRbac(rbac.json().items);
+      const { items } = rbac.json();
+      await controlPlane.admin.applyRbac(items);
       const kubelets = new Kubelets(controlPlane);
       await kubelets.start();
-      return new Sandbox(programs, processes, controlPlane, moto, kubelets);
+      const homeRights = items.filter(({ metadata }) => metadata.namespace === 'poolkeeper');
+      return new Sandbox(programs, processes, controlPlane, moto, kubelets, homeRights);
     } catch (error) {
       await processes.stop();
       throw error;

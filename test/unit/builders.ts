@@ -3,6 +3,7 @@ import type { NodeView } from '../../lib/decide/drain/view.ts';
 import type { Cause, DrainRecord } from '../../lib/model/drain.ts';
 import type { Group } from '../../lib/model/group.ts';
 import type { Instance } from '../../lib/model/instance.ts';
+import { NO_NEEDS } from '../../lib/model/needs.ts';
 import type { Node } from '../../lib/model/node.ts';
 import type { Notice } from '../../lib/model/notice.ts';
 import type { Pod } from '../../lib/model/pod.ts';
@@ -30,6 +31,10 @@ export const node = (overrides: Partial<Node> = {}): Node => ({
   labels: {},
   taints: [],
   drain: undefined,
+  createdAt: NOW - DAY,
+  kubeletSince: NOW - DAY,
+  capacity: {},
+  allocatable: {},
   ...overrides,
 });
 
@@ -46,6 +51,8 @@ export const pod = (name: string, overrides: Partial<Pod> = {}): Pod => ({
   finalizers: [],
   toleratesCordon: false,
   volumeClaims: [],
+  labels: {},
+  needs: NO_NEEDS,
   ...overrides,
 });
 
@@ -61,6 +68,10 @@ export const instance = (overrides: Partial<Instance> = {}): Instance => ({
 export const group = (lifecycle: string | null = 'InService', overrides: Partial<Group> = {}): Group => ({
   name: 'general',
   desired: 1,
+  min: 0,
+  max: 100,
+  zones: ['eu-west-1a'],
+  tags: {},
   capacityRebalance: false,
   launchSuspended: false,
   members: lifecycle ? [{ id: 'i-1', lifecycle, weight: 1 }] : [],

@@ -5,7 +5,7 @@ import { hookDefinitions } from '../../aws/groups.ts';
 import { matchesHook } from '../../decide/drain/policy.ts';
 import type { Group, HookDefinition } from '../../model/group.ts';
 import type { Cluster } from '../../observe/fleet.ts';
-import { observeGroups } from '../../observe/snapshot.ts';
+import { observeGroups } from '../../observe/groups.ts';
 import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 
 export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<Finding[]> {

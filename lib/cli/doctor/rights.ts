@@ -1,6 +1,5 @@
 import pMap from 'p-map';
 import { KUBERNETES_GROUP, rightsFor } from '../../../infra/rbac.ts';
-import { EVENT_NAMESPACE } from '../../kube/events.ts';
 import { type Access, callerMay, groupMay } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { type Finding, failed, ok, type Patient, warning } from './check.ts';
@@ -8,7 +7,7 @@ import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 /** Asks the API server about each right that the cluster's settings need. */
 export async function judgeRights({ stage }: Patient, { config, kube }: Cluster): Promise<Finding> {
   const needed = rightsFor([config]).flatMap(
-    ({ rule: { apiGroups: [group = ''] = [], resources = [], verbs }, namespaced }) =>
+    ({ rule: { apiGroups: [group = ''] = [], resources = [], resourceNames: [name] = [], verbs }, namespace }) =>
       resources.flatMap((path) => {
         const [resource = '', subresource] = path.split('/');
         return verbs.map(
@@ -17,7 +16,8 @@ export async function judgeRights({ stage }: Patient, { config, kube }: Cluster)
             resource,
             subresource,
             verb,
-            namespace: namespaced ? EVENT_NAMESPACE : undefined,
+            namespace,
+            name,
           }),
         );
       }),

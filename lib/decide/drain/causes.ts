@@ -92,12 +92,14 @@ export function withInstance(record: DrainRecord, instance: Instance | undefined
   if (!restarted) return record;
   const running = { ...record, launchedAt: instance.launchedAt, off: undefined };
   if (isCommitted(record)) return running;
-  return { ...running, causes: [], hooks: [], slot: undefined, replacement: undefined, evictingSince: undefined };
+  const forgotten = { slot: undefined, replacement: undefined, removal: undefined, evictingSince: undefined };
+  return { ...running, ...forgotten, causes: [], hooks: [] };
 }
 
 /** A cause can wait for weeks, so until it is acted on it follows the configuration. */
 export function withPolicies(record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
   const causes = record.causes.flatMap((cause): Cause[] => {
+    if (cause.reason === 'scale-down') return [cause];
     if (isCommitted(record) || (keepsCordon(record.phase) && (cause.startAt ?? now) <= now)) return [cause];
     const policy = policyFor(cause.reason, settings);
     return policy === 'ignore' || policy === 'notify' ? [] : [{ ...cause, policy }];
@@ -114,6 +116,7 @@ export function standingCauses(
 ): Cause[] {
   if (instance?.state !== 'running') return record.causes;
   return record.causes.filter((cause) => {
+    if (cause.reason === 'scale-down') return true;
     if (cause.reason !== 'terminate-hook') return now < cause.expiresAt;
     // An instance in a warm pool may keep running, and is to stay cordoned until it is back in service.
     return pendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;

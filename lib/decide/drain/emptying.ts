@@ -2,10 +2,11 @@ import type { Interruptions } from '../../config/schema.ts';
 import type { DrainRecord } from '../../model/drain.ts';
 import { isOff } from '../../model/instance.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import type { Threat } from '../../model/reason.ts';
+import type { DrainReason } from '../../model/reason.ts';
 import { earliest } from '../../model/time.ts';
 import { decideEvictions } from './evictions.ts';
 import { completions, heartbeats, hookLimit, isHookConfirmed } from './hooks.ts';
+import { decideRemoval } from './removal.ts';
 import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
 import type { Stance } from './stance.ts';
 import { type NodeView, waitsForVolumes } from './view.ts';
@@ -19,7 +20,7 @@ export interface Emptying {
 
 export interface EmptyingTerms {
   stance: Stance;
-  reason: Threat;
+  reason: DrainReason;
   threatPassed: boolean;
   settings: Interruptions;
 }
@@ -69,6 +70,11 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
     if (stored.phase === 'draining') return inPhase('drained', keepHolding);
   }
   const ending = completions(record, isOff(instance) ? 'instance-off' : 'terminate-hook');
+  if (record.removal) {
+    const { removal, action } = decideRemoval(view, record, record.removal, now);
+    const emptying = inPhase(action.type === 'remove' ? 'terminating' : 'drained', [...ending, action]);
+    return { ...emptying, record: { ...emptying.record, removal } };
+  }
   if (mustTerminate(view, record, stance.draining, threatPassed)) {
     return inPhase('terminating', [...ending, { type: 'terminate', reason }]);
   }

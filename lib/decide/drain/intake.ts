@@ -80,7 +80,7 @@ export function decideIntake(
   return { ...intake, node: withRecord(node, record), record };
 }
 
-function blankRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
+export function blankRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
   return {
     version: 1,
     phase: 'scheduled',

@@ -51,12 +51,20 @@ function setTaint(taints: Taint[], taint: Taint, present: boolean): Taint[] {
   return taints.filter(({ key }) => key !== taint.key);
 }
 
+/** Why a node is given back. */
+export type Release = Pick<Action, 'reason' | 'detail'>;
+
 /** What writing one record over another does to the node. */
-export function markChanges(before: DrainRecord | undefined, after: DrainRecord | undefined, reason: Reason): Action[] {
+export function markChanges(
+  before: DrainRecord | undefined,
+  after: DrainRecord | undefined,
+  reason: Reason,
+  release: Release = { reason: 'threat-passed' },
+): Action[] {
   const actions: Action[] = [];
   const [was, is] = [keepsCordon(before?.phase), keepsCordon(after?.phase)];
   if (is && !was) actions.push({ type: 'cordon', reason });
-  if (was && !is) actions.push({ type: 'uncordon', reason: 'threat-passed' });
+  if (was && !is) actions.push({ type: 'uncordon', ...release });
   if (before && !after && !was) actions.push({ type: 'record', reason: 'threat-passed' });
   if (isOutOfService(after) && !isOutOfService(before))
     actions.push({ type: 'mark-out-of-service', reason: 'instance-off' });

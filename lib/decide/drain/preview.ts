@@ -71,7 +71,7 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
       else if (!record) add(drainSubject(cluster, node), [ABANDONED]);
       else {
         const view = viewOf({ ...snapshot, nodes: [...nodes.values()] }, node, record);
-        const step = decideStep(view, record, cluster.interruptions, now);
+        const step = decideStep(view, record, cluster, now);
         add(
           drainSubject(cluster, node, record),
           step.actions.map((action) => annotated(action, record)),

@@ -1,4 +1,4 @@
-import type { DrainRecord, HeldHook, Replacement } from '../../model/drain.ts';
+import type { DrainRecord, HeldHook, Removal, Replacement } from '../../model/drain.ts';
 import type { Outcome } from '../../model/plan.ts';
 import { podName } from '../../model/pod.ts';
 import { sameHook } from './hooks.ts';
@@ -18,6 +18,7 @@ export function withOutcomes(record: DrainRecord, outcomes: Outcome[], now: numb
     ...record,
     hooks: record.hooks.map((hook) => afterCalls(hook, outcomes, now)),
     replacement: record.replacement && afterRequest(record.replacement, outcomes),
+    removal: record.removal && afterProgress(record.removal, outcomes, now),
     blocked: blocked.length > 0 ? blocked.slice(0, MAX_BLOCKED) : undefined,
   };
 }
@@ -26,6 +27,12 @@ function afterRequest(replacement: Replacement, outcomes: Outcome[]): Replacemen
   const request = outcomes.find(({ action }) => action.type === 'detach' || action.type === 'delete-claim');
   if (request?.result === 'absent') return { method: 'none' };
   return request?.result === 'done' ? { ...replacement, requested: true } : replacement;
+}
+
+function afterProgress(removal: Removal, outcomes: Outcome[], now: number): Removal {
+  const did = (type: string): boolean =>
+    outcomes.some(({ action, result }) => action.type === type && result === 'done');
+  return { ...removal, ...(did('evict') && { evictedAt: now }), ...(did('remove') && { accepted: true }) };
 }
 
 function afterCalls(hook: HeldHook, outcomes: Outcome[], now: number): HeldHook {

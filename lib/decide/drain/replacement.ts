@@ -2,14 +2,14 @@ import { type Cause, type DrainRecord, type Replacement, recordOf } from '../../
 import { type Group, isInService, memberOf } from '../../model/group.ts';
 import { karpenterPoolOf } from '../../model/node.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { isWorkload } from '../../model/pod.ts';
-import type { Threat } from '../../model/reason.ts';
+import { isPresent, isWorkload } from '../../model/pod.ts';
+import type { DrainReason } from '../../model/reason.ts';
 import { SECOND } from '../../model/time.ts';
 import { wantsReplacement } from './causes.ts';
 import { lastCallOf } from './evictions.ts';
 import type { NodeView } from './view.ts';
 
-const SPOT: ReadonlySet<Threat> = new Set(['spot-interruption', 'rebalance-recommendation']);
+const SPOT: ReadonlySet<DrainReason> = new Set(['spot-interruption', 'rebalance-recommendation']);
 
 /** What is left for orderly evictions when a deadline ends the wait for new capacity. */
 const EVICTION_WINDOW = 30 * SECOND;
@@ -28,7 +28,7 @@ export function decideReplacement(
   record: DrainRecord,
   draining: Cause[],
 ): { replacement: Replacement | undefined; actions: Action[] } {
-  const cause = draining.find(wantsReplacement);
+  const cause = record.removal ? undefined : draining.find(wantsReplacement);
   const replacement = record.replacement ?? (cause && choose(view, record, cause.reason));
   if (!cause || !replacement || replacement.requested) return { replacement, actions: [] };
 
@@ -47,7 +47,11 @@ export function decideReplacement(
   return { replacement, actions };
 }
 
-function choose({ node, group, instance }: NodeView, record: DrainRecord, reason: Threat): Replacement | undefined {
+function choose(
+  { node, group, instance }: NodeView,
+  record: DrainRecord,
+  reason: DrainReason,
+): Replacement | undefined {
   if (karpenterPoolOf(node) !== undefined) return { method: 'claim' };
   if (record.group === undefined) return { method: 'none' };
   if (!group) return undefined;
@@ -74,7 +78,7 @@ export function capacityWait(
 ): Action | undefined {
   const method = record.replacement?.method;
   if (record.evictingSince !== undefined || method === 'claim' || method === 'none') return undefined;
-  if (draining.some(({ policy }) => policy === 'drain')) return undefined;
+  if (draining.some(({ policy }) => policy !== 'replace')) return undefined;
   if (deadline !== undefined) {
     const lastCalls = view.pods.filter(isWorkload).map((pod) => lastCallOf(pod, deadline));
     if (now >= Math.min(deadline, ...lastCalls) - EVICTION_WINDOW) return undefined;
@@ -102,7 +106,7 @@ export function mustTerminate(
 ): boolean {
   if (instance?.state !== 'running' && instance?.state !== 'stopped') return false;
   // A pod that tolerates the cordon is not waited for, but it serves, and may be all that its budget has left.
-  if (instance.state === 'running' && pods.some((pod) => isWorkload(pod) && pod.goneBy === undefined)) return false;
+  if (instance.state === 'running' && pods.some(isPresent)) return false;
   if (record.phase === 'terminating') return true;
   const replaces = draining.some(({ policy }) => policy === 'replace');
   // No group will ever clean up a detached instance.

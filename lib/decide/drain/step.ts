@@ -1,4 +1,4 @@
-import type { Interruptions } from '../../config/schema.ts';
+import type { ClusterConfig, Interruptions } from '../../config/schema.ts';
 import { type DrainRecord, keepsCordon } from '../../model/drain.ts';
 import { isInService } from '../../model/group.ts';
 import { type Action, hold } from '../../model/plan.ts';
@@ -9,6 +9,7 @@ import { decideEmptying, type Emptying } from './emptying.ts';
 import { completions } from './hooks.ts';
 import { markChanges } from './marks.ts';
 import { isResting, nextDue } from './pace.ts';
+import { reviewRemoval } from './removal.ts';
 import { withGroup } from './replacement.ts';
 import { stanceOf } from './stance.ts';
 import type { NodeView } from './view.ts';
@@ -21,8 +22,10 @@ export interface Step {
 }
 
 /** One step of a node's drain: what can be done now, and when to look again. */
-export function decideStep(view: NodeView, stored: DrainRecord, settings: Interruptions, now: number): Step {
-  const current = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
+export function decideStep(view: NodeView, stored: DrainRecord, cluster: ClusterConfig, now: number): Step {
+  const settings = cluster.interruptions;
+  const observed = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
+  const { record: current, release } = reviewRemoval(view, observed, cluster.scaling, now);
   const standing = standingCauses(current, view.instance, view.group, now);
   const threatPassed = standing.length === 0;
   const causes = cannotTurnBack(view, current, threatPassed) ? current.causes : standing;
@@ -30,7 +33,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, settings: Interr
   const admitted = withSlot(view, { ...current, causes }, settings, now);
   const stance = stanceOf(admitted, now);
   if (!stance.lead)
-    return { record: undefined, actions: markChanges(stored, undefined, 'threat-passed'), resting: true };
+    return { record: undefined, actions: markChanges(stored, undefined, 'threat-passed', release), resting: true };
 
   const { reason, eventId } = stance.lead;
   // The pods were listed before this step's write, so a step that cordons leaves them to the next.
@@ -45,7 +48,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, settings: Interr
       : withoutEvictions(view, { ...admitted, phase: stance.phase }, settings);
   return {
     record: { ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) },
-    actions: [...markChanges(stored, record, reason), ...actions].map((action) => ({ ...action, eventId })),
+    actions: [...markChanges(stored, record, reason, release), ...actions].map((action) => ({ ...action, eventId })),
     resting: isResting(stored, record, actions),
   };
 }

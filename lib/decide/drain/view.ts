@@ -44,7 +44,7 @@ export function needsOf(record: DrainRecord, pods: Pod[], now: number): Needs {
     : record.causes.some(wantsReplacement);
   return {
     allNodes: stanceOf(record, now).wantsSlot || (replaces && record.evictingSince === undefined),
-    group: replaces || hooked || replacementOpen,
+    group: replaces || hooked || replacementOpen || record.removal !== undefined,
     volumes: waitsForVolumes(record, now) && !pods.some(awaitsEviction),
   };
 }
@@ -53,5 +53,6 @@ export function needsOf(record: DrainRecord, pods: Pod[], now: number): Needs {
 export function waitsForVolumes(record: DrainRecord, now: number): boolean {
   const outlivedThreat =
     record.replacement?.method === 'detach' && record.causes.every(({ expiresAt }) => now >= expiresAt);
-  return pendingHooks(record).length > 0 || outlivedThreat || record.causes.some(({ policy }) => policy === 'replace');
+  const terminates = record.causes.some(({ policy }) => policy === 'replace' || policy === 'remove');
+  return pendingHooks(record).length > 0 || outlivedThreat || terminates;
 }

@@ -2,6 +2,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { type Answer, bodyOf, Front } from '../front.ts';
 import { request } from '../http.ts';
 import { LOOPBACK, listen } from '../processes.ts';
+import { Launches, queryAnswer } from './launches.ts';
 import { awsError, Lifecycle } from './lifecycle.ts';
 import type { Moto } from './moto.ts';
 
@@ -22,6 +23,9 @@ export interface Surroundings {
 export class AwsFront extends Front<AwsCall> {
   url = '';
   readonly lifecycle = new Lifecycle();
+  readonly launches = new Launches();
+  /** Fields to lay over moto's account of a managed node group, by its name. */
+  readonly nodeGroups = new Map<string, object>();
   /** EC2 states that moto passes through in no time, such as `stopping`, by instance. */
   readonly instanceStates = new Map<string, string>();
   /** The Kubernetes groups of each principal that has an access entry, which moto lacks. */
@@ -71,7 +75,27 @@ export class AwsFront extends Front<AwsCall> {
       case 'DescribeWarmPool':
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
-        return rewritten((xml) => this.lifecycle.describeGroups(xml));
+        return rewritten((xml) => this.launches.describeGroups(this.lifecycle.describeGroups(xml)));
+      case 'DescribeScalingActivities':
+        return this.launches.describeActivities(input.AutoScalingGroupName);
+      case 'DescribeInstanceRefreshes':
+        return this.launches.describeRefreshes(input.AutoScalingGroupName);
+      case 'DescribeNodegroup':
+        return rewritten((json) =>
+          JSON.stringify({ nodegroup: { ...JSON.parse(json).nodegroup, ...this.nodeGroups.get(input.nodeGroup) } }),
+        );
+      case 'SetDesiredCapacity':
+        return this.#changeMachines(async () => {
+          const { AutoScalingGroupName: group, DesiredCapacity } = input;
+          const swallowed = this.launches.swallows(
+            group,
+            Number(DesiredCapacity),
+            (await this.#membersOf(group)).length,
+          );
+          return swallowed ? queryAnswer(action) : forward();
+        });
+      case 'SetInstanceProtection':
+        return this.moto.inTurn(forward);
       case 'DescribeLifecycleHooks':
         return rewritten(withGlobalTimeouts);
       case 'DescribeInstances':
@@ -94,6 +118,7 @@ export class AwsFront extends Front<AwsCall> {
       case 'DetachInstances':
         return this.#changeMachines(async () => (await this.#detachRefusal(input)) ?? forward());
       case 'TerminateInstances':
+      case 'TerminateInstanceInAutoScalingGroup':
         return this.#changeMachines(forward);
       default:
         return forward();
@@ -106,12 +131,16 @@ export class AwsFront extends Front<AwsCall> {
     return answer;
   }
 
-  /** moto detaches anything, where AWS takes only members that are in service. */
-  async #detachRefusal({ AutoScalingGroupName: group, 'InstanceIds.member.1': id }: AwsCall['input']) {
+  async #membersOf(group: string) {
     const { AutoScalingGroups } = await this.moto.autoScaling.describeAutoScalingGroups({
       AutoScalingGroupNames: [group],
     });
-    if (!AutoScalingGroups[0]?.Instances.some(({ InstanceId }) => InstanceId === id)) {
+    return AutoScalingGroups[0]?.Instances.map(({ InstanceId }) => InstanceId) ?? [];
+  }
+
+  /** moto detaches anything, where AWS takes only members that are in service. */
+  async #detachRefusal({ AutoScalingGroupName: group, 'InstanceIds.member.1': id }: AwsCall['input']) {
+    if (!(await this.#membersOf(group)).includes(id)) {
       return awsError('ValidationError', `The instance ${id} is not part of Auto Scaling group ${group}.`);
     }
     return this.lifecycle.states.has(id)
@@ -141,7 +170,9 @@ function callOf({ headers, url = '' }: IncomingMessage, body: string): AwsCall {
   const accessKeyId = /Credential=(\w+)/.exec(headers.authorization ?? '')?.[1] ?? '';
   const target = headers['x-amz-target'];
   if (target) return { accessKeyId, action: String(target).split('.')[1], input: JSON.parse(body) };
-  const [, clusters, name, , principal] = url.split('?')[0].split('/').map(decodeURIComponent);
+  const [, clusters, name, part, principal] = url.split('?')[0].split('/').map(decodeURIComponent);
+  if (part === 'node-groups')
+    return { accessKeyId, action: 'DescribeNodegroup', input: { name, nodeGroup: principal } };
   if (clusters === 'clusters') {
     return {
       accessKeyId,

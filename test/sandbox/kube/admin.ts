@@ -1,6 +1,12 @@
 import { Agent } from 'node:https';
 import { request } from '../http.ts';
 
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string };
+}
+
 /** The administrator's way into the API server. It shares no code with the product, whose work it checks. */
 export class Admin {
   readonly agent: Agent;
@@ -34,9 +40,13 @@ export class Admin {
   delete = (path: string, options?: unknown) => this.send('DELETE', path, options);
 
   /** Does for RBAC manifests what `kubectl apply` does. */
-  async applyRbac(manifests: { apiVersion: string; kind: string; metadata: { name: string; namespace?: string } }[]) {
+  async applyRbac(manifests: Manifest[]) {
     for (const manifest of manifests) {
       const { name, namespace } = manifest.metadata;
+      if (manifest.kind === 'Namespace') {
+        if (!(await this.get(`/api/v1/namespaces/${name}`))) await this.create('/api/v1/namespaces', manifest);
+        continue;
+      }
       const scope = namespace ? `/namespaces/${namespace}` : '';
       await this.send('PUT', `/apis/${manifest.apiVersion}${scope}/${manifest.kind.toLowerCase()}s/${name}`, manifest);
     }

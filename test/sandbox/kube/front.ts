@@ -6,6 +6,9 @@ import type { Admin } from './admin.ts';
 import type { Certificate } from './certificate.ts';
 import { CLUSTER_LABEL } from './workloads.ts';
 
+const NAMESPACED_LISTING =
+  /^(\/api\/v1|\/apis\/\w+\/v1)\/(pods|persistentvolumeclaims|daemonsets|deployments|poddisruptionbudgets)$/;
+
 export interface KubeCall {
   method: string;
   path: string;
@@ -60,12 +63,14 @@ export class KubeFront extends Front<KubeCall> {
   }
 }
 
-/** Clusters share one API server, so each one's listings of Nodes and pods are narrowed to its own. */
+/** Clusters share one API server, so each one's listings are narrowed to its own, and its namespace is its home. */
 function withinCluster(url: URL, cluster: string) {
   if (url.pathname === '/api/v1/nodes') {
     const selectors = [...url.searchParams.getAll('labelSelector'), `${CLUSTER_LABEL}=${cluster}`];
     url.searchParams.set('labelSelector', selectors.join(','));
   }
-  if (url.pathname === '/api/v1/pods') url.pathname = `/api/v1/namespaces/${cluster}/pods`;
+  url.pathname = url.pathname
+    .replace(NAMESPACED_LISTING, `$1/namespaces/${cluster}/$2`)
+    .replace('/namespaces/poolkeeper/', `/namespaces/${cluster}/`);
   return url.href;
 }

@@ -32,6 +32,11 @@ export class Workloads {
 
   /** A Deployment, StatefulSet or DaemonSet, once that many of its pods run. */
   async controller(kind: string, name: string, replicas: number, options: PodOptions = {}) {
+    await this.create(kind, name, replicas, options);
+    await until(`${name} runs`, async () => (await this.running(name)).length === replicas);
+  }
+
+  async create(kind: string, name: string, replicas: number, options: PodOptions = {}) {
     await this.admin.create(`/apis/apps/v1/namespaces/${this.namespace}/${kind.toLowerCase()}s`, {
       metadata: { name },
       spec: {
@@ -40,7 +45,6 @@ export class Workloads {
         template: this.#template(name, options),
       },
     });
-    await until(`${name} runs`, async () => (await this.running(name)).length === replicas);
   }
 
   /** A disruption budget over an app's pods, once its controller has seen it. Returns its path. */

@@ -4,7 +4,7 @@ import { budgetOf } from '../../../../lib/decide/drain/budget.ts';
 import { withRecord } from '../../../../lib/decide/drain/marks.ts';
 import { decideStep } from '../../../../lib/decide/drain/step.ts';
 import { recordOf } from '../../../../lib/model/drain.ts';
-import { cause, NOW, node, record, SEED, settings, view } from '../../builders.ts';
+import { cause, cluster, NOW, node, record, SEED, settings, view } from '../../builders.ts';
 
 const DRAIN = { policies: { rebalance: 'drain' } };
 const machines = (count: number, overrides = {}) =>
@@ -25,7 +25,7 @@ test.each([
 
 test('a slot is not taken for a threat that is about to expire', () => {
   const slotWith = (left: number) =>
-    decideStep(view(), queued({ expiresAt: NOW + left }), settings(DRAIN), NOW).record.slot;
+    decideStep(view(), queued({ expiresAt: NOW + left }), cluster(DRAIN), NOW).record.slot;
   expect([slotWith(600_000), slotWith(60_000)]).toEqual(['claimed', undefined]);
 });
 
@@ -43,7 +43,10 @@ test('however steps interleave, the budget is never exceeded, and in the end it 
         const own = nodes[index];
         if (!own.drain) nodes[index] = withRecord(own, queued({ since: NOW - ages[index] }));
         else if (!decided.has(index))
-          decided.set(index, decideStep(view({ node: own, nodes }), recordOf(own), limit, NOW).record);
+          decided.set(
+            index,
+            decideStep(view({ node: own, nodes }), recordOf(own), { ...cluster(), interruptions: limit }, NOW).record,
+          );
         else {
           nodes[index] = withRecord(own, decided.get(index));
           decided.delete(index);

@@ -5,9 +5,9 @@ import { isChained } from '../../../../lib/decide/drain/pace.ts';
 import { decideStep } from '../../../../lib/decide/drain/step.ts';
 import { THREATS } from '../../../../lib/model/reason.ts';
 import { DAY, HOUR, MINUTE } from '../../../../lib/model/time.ts';
-import { cause, group, HOOK, instance, NOW, node, pod, record, SEED, settings, view, words } from '../../builders.ts';
+import { cause, cluster, group, HOOK, instance, NOW, node, pod, record, SEED, view, words } from '../../builders.ts';
 
-const DEFAULTS = settings({ policies: { rebalance: 'drain' } });
+const DEFAULTS = cluster({ policies: { rebalance: 'drain' } });
 const step = (stored, seen = {}, now = NOW) => decideStep(view(seen), stored, DEFAULTS, now);
 const spot = cause('spot-interruption');
 const pods = [pod('web')];
@@ -152,7 +152,7 @@ test.each([
   const stored = record([{ ...replacing('scheduled-maintenance'), startAt: NOW, deadline: NOW + MINUTE }], {
     phase: 'scheduled',
   });
-  expect(decideStep(view(), stored, settings(interruptions), NOW).record?.phase).toBe(phase);
+  expect(decideStep(view(), stored, cluster(interruptions), NOW).record?.phase).toBe(phase);
 });
 
 describe('hooks', () => {

@@ -1,0 +1,51 @@
+import type { Aws } from '../aws/account.ts';
+import { isRefusal } from '../aws/call.ts';
+import { type Lease, releaseLease, takeLease } from '../kube/lease.ts';
+import { LEASE_DURATION } from '../model/pool-state.ts';
+import type { Cluster } from '../observe/fleet.ts';
+
+/** The other half is for a call that is in flight to land, and for clocks to differ. */
+const WRITING_TIME = LEASE_DURATION / 2;
+
+/**
+ * The right to change a cluster's sizes. AWS cannot compare and swap, so without it two runs could each add the same
+ * nodes, or one could set a size that undoes the other's removal.
+ */
+export class Tenure {
+  #isInDoubt = false;
+
+  private constructor(
+    private readonly cluster: Cluster,
+    private readonly lease: Lease,
+    private readonly endsAt: number,
+  ) {}
+
+  /** Undefined if the Lease was held when it was `seen`, or has been since: what was read meanwhile may be outdated. */
+  static async begin(cluster: Cluster, seen: Lease | undefined): Promise<Tenure | undefined> {
+    const now = Date.now();
+    const lease = now < (seen?.heldUntil ?? 0) ? undefined : await takeLease(cluster.kube, seen, now);
+    return lease && new Tenure(cluster, lease, now + WRITING_TIME);
+  }
+
+  /** Throws once it is too late to write. */
+  check(): void {
+    if (Date.now() >= this.endsAt) throw new Error('The time under the Lease is up');
+  }
+
+  async write(call: (aws: Aws) => Promise<void>): Promise<void> {
+    this.check();
+    const { aws } = this.cluster;
+    aws.options.abortSignal.throwIfAborted();
+    try {
+      await call({ ...aws, options: { abortSignal: AbortSignal.timeout(Math.max(0, this.endsAt - Date.now())) } });
+    } catch (error) {
+      this.#isInDoubt ||= !isRefusal(error);
+      throw error;
+    }
+  }
+
+  /** A call that got no answer may still land, so then the Lease is left to run out, as it is if this fails. */
+  async end(): Promise<void> {
+    if (!this.#isInDoubt) await releaseLease(this.cluster.kube, this.lease).catch(() => undefined);
+  }
+}

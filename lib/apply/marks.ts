@@ -1,0 +1,45 @@
+import { withRecord } from '../decide/drain/marks.ts';
+import { isRetractable, withoutRemoval } from '../decide/drain/removal.ts';
+import type { NodeDecision } from '../decide/scale/decision.ts';
+import { unneededSince, withUnneededSince } from '../decide/scale/taints.ts';
+import type { Kube } from '../kube/client.ts';
+import { updateNode } from '../kube/nodes.ts';
+import { recordOf } from '../model/drain.ts';
+import type { Node } from '../model/node.ts';
+import type { Action, Outcome } from '../model/plan.ts';
+import { attempt } from './actions.ts';
+import type { Tenure } from './lease.ts';
+import { advanceRecord } from './record.ts';
+
+/** Writes what a pass decided about one node: its timer, or the start or the end of its scale-down. */
+export function applyToNode(
+  kube: Kube,
+  tenure: Tenure | undefined,
+  decision: NodeDecision,
+  now: number,
+): Promise<Outcome[]> {
+  const { node, record, actions } = decision;
+  const write = async ({ type }: Action): Promise<Node | undefined> => {
+    if (type === 'mark-needed') return updateNode(kube, node, (current) => withUnneededSince(current, undefined));
+    if (type === 'mark-unneeded') {
+      return updateNode(kube, node, (current) => (unneededSince(current) ? current : withUnneededSince(current, now)));
+    }
+    if (type === 'hold') return node;
+    tenure?.check();
+    // Should the node come back, its time as unneeded begins anew.
+    if (type === 'cordon') return advanceRecord(kube, node, record, (marked) => withUnneededSince(marked, undefined));
+    return takeBack(kube, node, now);
+  };
+  return Promise.all(
+    actions.map((action) => attempt(action, async () => ({ result: (await write(action)) ? 'done' : 'absent' }))),
+  );
+}
+
+/** Its steps go on meanwhile, so this goes by the record as it is and not as it was seen. */
+async function takeBack(kube: Kube, seen: Node, now: number): Promise<Node | undefined> {
+  const written = await updateNode(kube, seen, (current) => {
+    const record = recordOf(current);
+    return record && isRetractable(record, now) ? withRecord(current, withoutRemoval(record, now)) : current;
+  });
+  return written && !recordOf(written)?.removal ? written : undefined;
+}

@@ -1,0 +1,49 @@
+import type { PoolDecision } from '../decide/scale/decision.ts';
+import type { Action, Outcome } from '../model/plan.ts';
+import type { StateChange } from '../model/pool-state.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { attempt } from './actions.ts';
+import type { Tenure } from './lease.ts';
+import { growGroup, removeStray, unshield, withdrawRequest } from './sizes.ts';
+
+export interface PoolOutcome {
+  outcomes: (Outcome & { instanceId?: string })[];
+  /** What the state, which was written before the calls, has to be corrected by. */
+  correction: StateChange;
+}
+
+/** Makes a pool's calls, one after another. Without the Lease it has none to make. */
+export async function applyToPool(
+  cluster: Cluster,
+  tenure: Tenure | undefined,
+  pool: PoolDecision,
+  now: number,
+): Promise<PoolOutcome> {
+  const { group, state } = pool;
+  const perform = async (action: Action, instanceId = ''): Promise<Pick<Outcome, 'result'>> => {
+    if (tenure && action.type === 'grow') return { result: await growGroup(cluster, tenure, group, action.size) };
+    if (tenure && action.type === 'withdraw')
+      return { result: await withdrawRequest(cluster, tenure, group, action.size) };
+    if (tenure && action.type === 'remove') return { result: await removeStray(cluster, tenure, instanceId, action) };
+    return { result: 'done' };
+  };
+
+  const outcomes: PoolOutcome['outcomes'] = [];
+  for (const action of pool.actions) outcomes.push(await attempt(action, () => perform(action)));
+  for (const { instanceId, action } of pool.strays) {
+    outcomes.push({ instanceId, ...(await attempt(action, () => perform(action, instanceId))) });
+  }
+
+  const correction: StateChange = {};
+  const growth = outcomes.find(({ action }) => action.type === 'grow')?.result;
+  if (growth === 'failed') correction.refusedAt = now;
+  if (growth === 'failed' || growth === 'absent') correction.grewAt = state.grewAt;
+  const released = pool.unshield;
+  if (tenure && released) {
+    const action: Action = { type: 'unprotect', reason: 'group-settled', group: group.name };
+    const outcome = await attempt(action, () => unshield(tenure, group, released).then(() => ({ result: 'done' })));
+    if (outcome.result === 'done') correction.shield = undefined;
+    if (released.length > 0) outcomes.push(outcome);
+  }
+  return { outcomes, correction };
+}

@@ -1,0 +1,77 @@
+import { gunzipSync } from 'node:zlib';
+import { DescribeLaunchConfigurationsCommand } from '@aws-sdk/client-auto-scaling';
+import { DescribeLaunchTemplateVersionsCommand } from '@aws-sdk/client-ec2';
+import type { Recipe } from '../model/group.ts';
+import type { InstanceType } from '../model/launch.ts';
+import { MEBIBYTE } from '../model/quantity.ts';
+import type { Aws } from './account.ts';
+import { call } from './call.ts';
+import { leastOf, templateSource } from './recipes.ts';
+
+/** One version of a launch template, or a launch configuration. */
+export interface LaunchSpec {
+  source: string;
+  type: string | InstanceType | undefined;
+  /** Sizes in GiB, by device name. */
+  disks: Map<string, number | undefined>;
+  userData: string;
+}
+
+interface Mapping {
+  DeviceName?: string | undefined;
+  Ebs?: { VolumeSize?: number | undefined } | undefined;
+}
+
+export async function describeTemplate(
+  { ec2, options }: Aws,
+  { id, name, version }: Recipe['templates'][number],
+): Promise<LaunchSpec | undefined> {
+  const input = { ...(id ? { LaunchTemplateId: id } : { LaunchTemplateName: name }), Versions: [version] };
+  const command = new DescribeLaunchTemplateVersionsCommand(input);
+  const [found] =
+    (await call('ec2:DescribeLaunchTemplateVersions', ec2.send(command, options))).LaunchTemplateVersions ?? [];
+  if (!found) return undefined;
+  const { InstanceType, InstanceRequirements, BlockDeviceMappings, UserData } = found.LaunchTemplateData ?? {};
+  const { VCpuCount, MemoryMiB, CpuManufacturers } = InstanceRequirements ?? {};
+  return {
+    source: templateSource(found.LaunchTemplateId, found.VersionNumber),
+    type:
+      InstanceType ??
+      (VCpuCount &&
+        leastOf({ VCpuCount: { Min: VCpuCount.Min }, MemoryMiB: { Min: MemoryMiB?.Min }, CpuManufacturers })),
+    disks: disksIn(BlockDeviceMappings),
+    userData: decoded(UserData),
+  };
+}
+
+export async function describeConfiguration(
+  { autoScaling, options }: Aws,
+  name: string,
+): Promise<LaunchSpec | undefined> {
+  const command = new DescribeLaunchConfigurationsCommand({ LaunchConfigurationNames: [name] });
+  const [found] =
+    (await call('autoscaling:DescribeLaunchConfigurations', autoScaling.send(command, options))).LaunchConfigurations ??
+    [];
+  return (
+    found && {
+      source: name,
+      type: found.InstanceType,
+      disks: disksIn(found.BlockDeviceMappings),
+      userData: decoded(found.UserData),
+    }
+  );
+}
+
+function disksIn(mappings: Mapping[] = []): LaunchSpec['disks'] {
+  return new Map(mappings.map(({ DeviceName = '', Ebs }) => [DeviceName.replace('/dev/', ''), Ebs?.VolumeSize]));
+}
+
+function decoded(userData = ''): string {
+  const bytes = Buffer.from(userData, 'base64');
+  try {
+    return gunzipSync(bytes, { maxOutputLength: MEBIBYTE }).toString();
+  } catch {
+    // Most user data is not compressed.
+    return bytes.toString();
+  }
+}

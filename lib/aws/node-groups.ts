@@ -1,0 +1,63 @@
+import { DescribeNodegroupCommand, type Nodegroup } from '@aws-sdk/client-eks';
+import type { Taint } from '../model/node.ts';
+import type { Labels } from '../model/selector.ts';
+import type { Aws } from './account.ts';
+import { AwsError, call } from './call.ts';
+
+const EFFECTS: Record<string, string> = {
+  NO_SCHEDULE: 'NoSchedule',
+  NO_EXECUTE: 'NoExecute',
+  PREFER_NO_SCHEDULE: 'PreferNoSchedule',
+};
+
+/** An EKS managed node group. */
+export interface NodeGroup {
+  name: string;
+  status: string;
+  groups: string[];
+  /** The image type, which is CUSTOM when the launch template names an image. */
+  image: string;
+  release: string | undefined;
+  diskSize: number | undefined;
+  labels: Labels;
+  taints: Taint[];
+  /** Cluster Autoscaler reads node-template tags here too, since EKS does not pass them on to the group. */
+  tags: Record<string, string>;
+}
+
+export async function describeNodeGroup(
+  { eks, options }: Aws,
+  clusterName: string,
+  nodegroupName: string,
+): Promise<NodeGroup | undefined> {
+  try {
+    const command = new DescribeNodegroupCommand({ clusterName, nodegroupName });
+    const { nodegroup } = await call('eks:DescribeNodegroup', eks.send(command, options));
+    return nodegroup && toNodeGroup(nodegroupName, nodegroup);
+  } catch (error) {
+    if (error instanceof AwsError && error.code === 'ResourceNotFoundException') return undefined;
+    throw error;
+  }
+}
+
+function toNodeGroup(name: string, group: Nodegroup): NodeGroup {
+  return {
+    name,
+    status: group.status ?? '',
+    groups: group.resources?.autoScalingGroups?.flatMap((each) => each.name ?? []) ?? [],
+    image: group.amiType ?? '',
+    release: group.releaseVersion,
+    diskSize: group.diskSize,
+    labels: {
+      ...group.labels,
+      'eks.amazonaws.com/nodegroup': name,
+      'eks.amazonaws.com/capacityType': group.capacityType ?? 'ON_DEMAND',
+    },
+    taints: (group.taints ?? []).map(({ key = '', value, effect = '' }) => ({
+      key,
+      value,
+      effect: EFFECTS[effect] ?? effect,
+    })),
+    tags: group.tags ?? {},
+  };
+}

@@ -1,0 +1,77 @@
+import * as z from 'zod';
+import { DEFAULT_SCHEDULER } from '../model/needs.ts';
+import { MINUTE, SECOND } from '../model/time.ts';
+import { count, delay, duration, fraction, matching, quantity, switchable } from './values.ts';
+
+const MAX_POOL_SIZE = 100_000;
+const priority = z.int({ error: 'must be a whole number' });
+
+/** What a pool, or a tag on its group, may set differently from its cluster. */
+const thresholds = {
+  after: delay,
+  unreadyAfter: delay,
+  utilization: fraction,
+  gpuUtilization: fraction,
+  ignoreDaemonSets: z.boolean(),
+};
+
+const scaleDown = z.strictObject({
+  enabled: z.boolean().default(true),
+  after: thresholds.after.prefault('10m'),
+  unreadyAfter: thresholds.unreadyAfter.prefault('20m'),
+  utilization: thresholds.utilization.default(0.5),
+  gpuUtilization: thresholds.gpuUtilization.default(0.5),
+  ignoreDaemonSets: thresholds.ignoreDaemonSets.default(false),
+  delayAfterScaleUp: delay.prefault('10m'),
+  delayAfterScaleDown: delay.prefault('0s'),
+  delayAfterFailure: delay.prefault('3m'),
+  maxNodes: count(1, 100).default(10),
+  maxDrains: count(1, 100).default(1),
+  evictionTimeout: duration.prefault('2m'),
+  keepSystemPods: z.boolean().default(true),
+  keepLocalStorage: z.boolean().default(true),
+  keepCustomControllers: z.boolean().default(true),
+});
+
+const backoff = z
+  .strictObject({ first: duration.prefault('5m'), longest: duration.prefault('30m'), reset: duration.prefault('3h') })
+  .refine(({ first, longest }) => first <= longest, { error: 'must not be longer than "longest"', path: ['first'] });
+
+export const scaling = switchable(
+  z.strictObject({
+    enabled: z.boolean().default(true),
+    discover: z.boolean().default(false),
+    interval: duration
+      .refine((length) => length >= 5 * SECOND && length <= MINUTE, { error: 'must be between 5s and 1m' })
+      .prefault('10s'),
+    newPodDelay: delay.prefault('0s'),
+    expendableBelow: priority.default(-10),
+    schedulers: z.array(z.string()).default([DEFAULT_SCHEDULER]),
+    balance: z.boolean().default(true),
+    launchTimeout: duration.prefault('15m'),
+    backoff: backoff.prefault({}),
+    startupTaints: z.array(matching(/^[\w./-]{1,317}$/, 'the key of a taint')).default([]),
+    limits: z
+      .strictObject({
+        nodes: count(0, MAX_POOL_SIZE),
+        cpu: quantity('cpu'),
+        memory: quantity('memory'),
+        gpu: count(0, MAX_POOL_SIZE),
+      })
+      .partial()
+      .default({}),
+    brake: z.strictObject({ nodes: count(0, MAX_POOL_SIZE).default(3), share: fraction.default(0.45) }).prefault({}),
+    scaleDown: switchable(scaleDown).prefault({}),
+  }),
+).prefault(false);
+
+/** The keys of a pool that say how it is sized. */
+export const poolSizing = {
+  scaling: z.boolean().optional(),
+  min: count(0, MAX_POOL_SIZE).optional(),
+  max: count(0, MAX_POOL_SIZE).optional(),
+  priority: priority.optional(),
+  spare: count(0, 1000).optional(),
+  overProvision: count(0, 1000).optional(),
+  scaleDown: switchable(z.strictObject({ enabled: z.boolean(), ...thresholds }).partial()).optional(),
+};

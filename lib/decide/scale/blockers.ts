@@ -1,0 +1,76 @@
+import type { ScaleDown } from '../../config/schema.ts';
+import type { DisruptionBudget, Namespace } from '../../model/inventory.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
+import { gpusIn, less, sizesOf, total } from '../../model/resources.ts';
+import { HOUR } from '../../model/time.ts';
+import type { Board } from '../fit/board.ts';
+import { SelectorIndex } from '../fit/selector-index.ts';
+import type { Machine } from './machines.ts';
+import { isExpendable, unmodelledIn } from './pending.ts';
+import type { Scene } from './scene.ts';
+
+const REPLICATING = ['ReplicaSet', 'ReplicationController', 'Job', 'StatefulSet'];
+const SYSTEM_POD_AGE = HOUR;
+
+export type BudgetFinder = (pod: Pod) => DisruptionBudget[];
+
+export function budgetFinder(budgets: DisruptionBudget[]): BudgetFinder {
+  const index = new SelectorIndex<DisruptionBudget>();
+  for (const budget of budgets) index.add(budget.selector, budget);
+  return (pod) => index.matching(pod.labels).filter(({ namespace }) => namespace === pod.namespace);
+}
+
+/** The larger of the requested shares of cpu and memory or, on a node that has GPUs, the share of those. */
+export function utilizationOf(
+  { node, pods }: Machine,
+  ignoreDaemonSets: boolean,
+): { resource: 'cpu' | 'memory' | 'gpu'; share: number } {
+  const staying = pods.filter(({ goneBy }) => goneBy === undefined);
+  const isIgnored = ({ kind }: Pod): boolean => ignoreDaemonSets && kind === 'daemon';
+  const requestsOf = (some: Pod[]): Record<string, number> => total(some.map(({ needs }) => needs.requests));
+  const used = sizesOf(requestsOf(staying.filter((pod) => !isIgnored(pod))));
+  const whole = sizesOf(less(node.allocatable, requestsOf(staying.filter(isIgnored))));
+  const shareOf = (resource: keyof typeof used): number =>
+    used[resource] > 0 ? used[resource] / Math.max(1, whole[resource]) : 0;
+  const fullest = shareOf('cpu') >= shareOf('memory') ? 'cpu' : 'memory';
+  const resource = gpusIn(node.allocatable) > 0 ? 'gpu' : fullest;
+  return { resource, share: shareOf(resource) };
+}
+
+/** The mark, on the node, one of its pods or their namespace, that asks for it to be left alone. */
+export function protectionOf({ node, pods }: Machine, namespaces: Namespace[]): Action | undefined {
+  if (node.protectedBy) return hold('do-not-disrupt', node.protectedBy);
+  const marked = pods.find(isProtected);
+  if (marked) return hold('do-not-disrupt', marked.protectedBy, marked);
+  for (const { name, protectedBy } of namespaces.filter((each) => each.protectedBy)) {
+    const pod = pods.find((each) => each.namespace === name && isPresent(each));
+    if (pod) return hold('do-not-disrupt', `${protectedBy} on the namespace ${name}`, pod);
+  }
+  return undefined;
+}
+
+/** Why the pod may not be moved, wherever there is room for it. */
+export function blockerOf(pod: Pod, scene: Scene, board: Board, budgets: DisruptionBudget[]): Action | undefined {
+  const { scaling, now } = scene;
+  const unmodelled = unmodelledIn(pod, board, scaling);
+  if (unmodelled) return hold('pod-not-modelled', unmodelled, pod);
+  if (pod.toleratesCordon) return hold('pod-would-return', undefined, pod);
+  const isVouchedFor = pod.safeToEvict || isExpendable(pod, scaling);
+  const doubt = isVouchedFor ? undefined : doubtAbout(pod, budgets, scaling.scaleDown, now);
+  if (doubt) return doubt;
+  const names = budgets.map(({ name }) => podName({ ...pod, name })).join(', ');
+  if (budgets.length > 1) return hold('budget-exhausted', `Kubernetes evicts no pod that has several: ${names}`, pod);
+  return budgets.some(({ allowed }) => allowed < 1) ? hold('budget-exhausted', names, pod) : undefined;
+}
+
+function doubtAbout(pod: Pod, budgets: DisruptionBudget[], settings: ScaleDown, now: number): Action | undefined {
+  const { controller, namespace, createdAt, localVolume } = pod;
+  if (!controller) return hold('pod-not-replicated', 'it has no controller', pod);
+  if (settings.keepCustomControllers && !REPLICATING.includes(controller)) {
+    return hold('pod-not-replicated', `its controller is a ${controller}`, pod);
+  }
+  const isYoungSystemPod = namespace === 'kube-system' && now < createdAt + SYSTEM_POD_AGE;
+  if (settings.keepSystemPods && isYoungSystemPod && budgets.length === 0) return hold('system-pod', undefined, pod);
+  return settings.keepLocalStorage && localVolume ? hold('pod-has-local-storage', localVolume, pod) : undefined;
+}

@@ -1,0 +1,130 @@
+import { by, groupBy, remember } from '../../model/collections.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import { isPresent, type Pod } from '../../model/pod.ts';
+import { largest } from '../../model/resources.ts';
+import { latest } from '../../model/time.ts';
+import type { Host } from '../fit/host.ts';
+import { addUnlaunched, type Layout, layOut } from './layout.ts';
+import type { Machine } from './machines.ts';
+import { Order } from './order.ts';
+import { largestFirst, MEASURES, type Measure, type Seating, seatAll } from './packing.ts';
+import { couldTake, type Market, purchase } from './purchase.ts';
+import { type Scene, supplyOf } from './scene.ts';
+import type { Supply } from './supply.ts';
+import { explainUnhelped } from './unhelped.ts';
+
+const MAX_ROUNDS = 8;
+
+export interface Growth {
+  order: Order;
+  /** The pods that each pool's new nodes are for. */
+  helped: Map<Supply | undefined, Pod[]>;
+  /** The pools that could take a pod for which there is no place. */
+  wanted: Set<Supply>;
+  unhelped: { pod: Pod; action: Action }[];
+}
+
+/** How many nodes each pool needs for its floor and for the pending pods. */
+export function decideGrowth(scene: Scene, floors: Map<Supply, number>): Growth {
+  const floor = Order.empty(scene);
+  for (const supply of scene.supplies) {
+    if (!supply.launches.obstacle) floor.add(supply, (floors.get(supply) ?? 0) - supply.size);
+  }
+  if (scene.pending.length === 0) return { order: floor, helped: new Map(), wanted: new Set(), unhelped: [] };
+
+  const layout = layOut(scene);
+  const [best] = MEASURES.map((measure) => {
+    const pods = inTurn(scene, layout, measure);
+    return { pods, ...settle(scene, layout, pods, floor) };
+  }).sort(
+    by(
+      ({ left }) => left,
+      ({ order }) => order.total,
+    ),
+  );
+  return layout.board.attempt(() => describe(scene, layout, best?.pods ?? [], best?.order ?? floor));
+}
+
+/** The pods with the least choice of pools come first, so that others do not take their places. */
+export function inTurn({ supplies, pending }: Scene, { board }: Layout, measure?: Measure): Pod[] {
+  const choices = new Map(
+    pending.map((pod) => [pod, supplies.filter((supply) => couldTake(board, supply, pod)).length]),
+  );
+  const room = largest(supplies.map((supply) => supply.room));
+  return largestFirst(pending, room, measure).sort(by((pod) => choices.get(pod) ?? 0));
+}
+
+/**
+ * Buys until the pods find their places just as the next pass will look for them, which knows only how many nodes
+ * are coming and not what each was bought for. That pass then has nothing to add.
+ */
+function settle(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { order: Order; left: number } {
+  const { board } = layout;
+  const padded = new Set<Supply>();
+  let [order, left] = [floor, pods.length];
+  for (let round = 0; round < MAX_ROUNDS; round += 1) {
+    const larger = board.attempt(() => {
+      addUnlaunched(board, scene.supplies, order);
+      const seating = seatAll(board, pods);
+      left = seating.left.length;
+      return purchase(marketOf(scene, layout), seating.left, order);
+    });
+    if (larger.total === order.total) break;
+    for (const supply of scene.supplies.filter((each) => larger.of(each) > order.of(each) && !padded.has(each))) {
+      larger.add(supply, supply.pool.overProvision);
+      padded.add(supply);
+    }
+    order = larger;
+  }
+  return { order, left };
+}
+
+function marketOf(scene: Scene, { board, ready }: Layout): Market {
+  const isIdle = ([{ tenants }, { pods, node }]: [Host, Machine]): boolean =>
+    tenants.size === pods.length && !pods.some(isPresent) && scene.now < node.createdAt + scene.scaling.launchTimeout;
+  const idle = groupBy(
+    [...ready].filter(isIdle).map(([, machine]) => machine),
+    (machine) => supplyOf(scene, machine),
+  );
+  const newest = (supply: Supply): number =>
+    latest(idle.get(supply)?.map(({ node }) => node.createdAt) ?? []) ?? Number.NEGATIVE_INFINITY;
+  const supplies = scene.supplies.filter(({ launches }) => !launches.obstacle);
+  return {
+    board,
+    supplies,
+    balance: scene.scaling.balance,
+    idleSince: new Map(supplies.map((supply) => [supply, newest(supply)])),
+  };
+}
+
+function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Growth {
+  const ordered = addUnlaunched(layout.board, scene.supplies, order);
+  const seating = seatAll(layout.board, pods);
+  const supplyFor = (pod: Pod): Supply | undefined => {
+    const host = seating.seats.get(pod);
+    return host && ordered.get(host);
+  };
+  const wanted = scene.supplies.filter((supply) => seating.left.some((pod) => couldTake(layout.board, supply, pod)));
+  return {
+    order,
+    helped: groupBy(pods, supplyFor),
+    wanted: new Set(wanted),
+    unhelped: unhelpedIn(scene, layout, seating, order),
+  };
+}
+
+function unhelpedIn(scene: Scene, layout: Layout, { seats, left }: Seating, order: Order): Growth['unhelped'] {
+  const market = marketOf(scene, layout);
+  const explained = new Map<string, Action>();
+  const explain = (pod: Pod): Action => {
+    const kind = JSON.stringify([pod.namespace, pod.labels, pod.needs, pod.volumeClaims]);
+    const { reason, detail } = remember(explained, kind, () => explainUnhelped(market, scene.supplies, order, pod));
+    return hold(reason, detail, pod);
+  };
+  return [
+    ...left.map((pod) => ({ pod, action: explain(pod) })),
+    ...[...seats]
+      .filter(([, host]) => layout.ready.has(host))
+      .map(([pod, { site }]) => ({ pod, action: hold('pod-fits', site.name, pod) })),
+  ];
+}

@@ -1,0 +1,31 @@
+import type { Scaling } from '../../config/schema.ts';
+import type { Inventory } from '../../model/inventory.ts';
+import type { Pod } from '../../model/pod.ts';
+import { Board } from '../fit/board.ts';
+import type { Machine } from './machines.ts';
+import type { Supply } from './supply.ts';
+
+/** A cluster as growing and shrinking both see it. */
+export interface Scene {
+  machines: Machine[];
+  /** One for each pool that is understood, in the order of their names. */
+  supplies: Supply[];
+  pending: Pod[];
+  inventory: Inventory;
+  scaling: Scaling;
+  now: number;
+}
+
+/** A board without nodes, which is ready for every pod of the scene. */
+export function emptyBoard({ machines, pending, inventory }: Scene): Board {
+  return new Board([...machines.flatMap(({ pods }) => pods), ...pending, ...inventory.daemons], inventory);
+}
+
+export function supplyOf({ supplies }: Scene, { group }: Machine): Supply | undefined {
+  return supplies.find(({ pool }) => pool.group === group);
+}
+
+/** Whether the scheduler puts pods on it now. A Fargate node is one pod's own. */
+export function takesPods({ condition, node }: Machine): boolean {
+  return condition === 'usable' && !node.unschedulable && node.compute !== 'fargate';
+}

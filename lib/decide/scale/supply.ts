@@ -1,0 +1,82 @@
+import { by, remember } from '../../model/collections.ts';
+import { countedMembers } from '../../model/group.ts';
+import type { Daemon } from '../../model/inventory.ts';
+import { less, type Resources, smallest, total } from '../../model/resources.ts';
+import { HOSTNAME_LABEL } from '../../model/selector.ts';
+import type { Board } from '../fit/board.ts';
+import type { Host } from '../fit/host.ts';
+import { mismatch, type Site, type Tenant } from '../fit/site.ts';
+import { Counts } from '../fit/tally.ts';
+import type { Launches } from './launches.ts';
+import type { Pool } from './pools.ts';
+
+/** The nodes that a pool has been asked for or could be, in the order in which they would come. */
+export class Supply {
+  /** A node for each zone. */
+  readonly samples: Site[];
+  /** What a new node has left once its DaemonSets run. */
+  readonly room: Resources;
+  readonly #population = new Counts<string>();
+  readonly #nextZones: string[] = [];
+  readonly #daemons = new Map<string, Daemon[]>();
+
+  constructor(
+    readonly pool: Pool,
+    readonly launches: Launches,
+    private readonly daemons: Daemon[],
+  ) {
+    for (const { zone = '' } of countedMembers(pool.group)) this.#population.change(zone, 1);
+    this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
+    const taken = this.zones.map((zone) => total(this.daemonsIn(zone).map(({ needs }) => needs.requests)));
+    this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
+  }
+
+  get zones(): string[] {
+    const { zones } = this.pool.group;
+    return zones.length > 0 ? zones : [''];
+  }
+
+  /** The size from which the pool grows. It has more members than it desires while some are protected from scale-in. */
+  get size(): number {
+    return Math.max(this.pool.group.desired, countedMembers(this.pool.group).length);
+  }
+
+  siteIn(zone: string, name: string): Site {
+    const { labels, zoneLabels, taints, allocatable, attachLimits } = this.pool.template;
+    const place = Object.fromEntries(zone ? zoneLabels.map((key) => [key, zone]) : []);
+    return {
+      name,
+      labels: { ...place, ...labels, [HOSTNAME_LABEL]: name },
+      taints,
+      unschedulable: false,
+      allocatable,
+      attachLimits,
+    };
+  }
+
+  daemonsIn(zone: string): Daemon[] {
+    return remember(this.#daemons, zone, () => {
+      const site = this.siteIn(zone, this.pool.name);
+      return this.daemons.filter(({ needs }) => !mismatch(needs, site));
+    });
+  }
+
+  addIn(board: Board, zone: string, name: string, tenants: Tenant[] = []): Host {
+    return board.add(this.siteIn(zone, name), [...this.daemonsIn(zone), ...tenants], { open: true });
+  }
+
+  /** Adds the instance that the group would launch as its `index`th from now. */
+  addNext(board: Board, index: number): Host {
+    return this.addIn(board, this.#zoneOf(index), `${this.pool.name} #${index}`);
+  }
+
+  /** Auto Scaling cannot be told a zone. It launches in the one where the group has fewest. */
+  #zoneOf(index: number): string {
+    while (this.#nextZones.length <= index) {
+      const [emptiest = ''] = this.zones.toSorted(by((zone) => this.#population.of(zone), String));
+      this.#population.change(emptiest, 1);
+      this.#nextZones.push(emptiest);
+    }
+    return this.#nextZones[index] ?? '';
+  }
+}

@@ -1,0 +1,35 @@
+import { groupBy } from '../../model/collections.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import type { Pod } from '../../model/pod.ts';
+import { REASONS } from '../../model/reason.ts';
+import type { Order } from './order.ts';
+import { hasDisappointed, type Market } from './purchase.ts';
+import type { Supply } from './supply.ts';
+
+/** Says, pool by pool, why none grows for a pod. */
+export function explainUnhelped(market: Market, supplies: Supply[], order: Order, pod: Pod): Action {
+  const verdicts = supplies.map((supply) => {
+    const refusal = refusalOf(market, supply, pod);
+    return { pool: supply.pool.name, fits: !refusal, why: refusal ?? obstacleOf(market, supply, order, pod) };
+  });
+  const fitting = verdicts.filter(({ fits }) => fits);
+  const sentences = [...groupBy(fitting.length > 0 ? fitting : verdicts, ({ why }) => why)].map(
+    ([why, alike]) => `${alike.map(({ pool }) => pool).join(', ')}: ${why}`,
+  );
+  const detail = sentences.join('; ') || 'there is no pool that can be sized';
+  return hold(fitting.length > 0 ? 'pools-cannot-grow' : 'no-pool-fits', detail, pod);
+}
+
+function refusalOf({ board }: Market, supply: Supply, pod: Pod): string | undefined {
+  const refusals = supply.zones.map((zone) =>
+    board.attempt(() => board.refusal(pod, supply.addIn(board, zone, supply.pool.name))),
+  );
+  return refusals.includes(undefined) ? undefined : refusals[0];
+}
+
+function obstacleOf(market: Market, supply: Supply, order: Order, pod: Pod): string {
+  const { obstacle } = supply.launches;
+  if (obstacle) return REASONS[obstacle.reason];
+  if (hasDisappointed(market, supply, pod)) return 'its last node was of no use to the pod';
+  return order.limitOn(supply) ?? 'its next nodes would not come up in a zone that suits the pod';
+}

@@ -1,0 +1,123 @@
+import * as z from 'zod';
+import { DRAIN_TAINT } from '../model/drain.ts';
+import { tolerates } from '../model/needs.ts';
+import { CORDON_TAINT } from '../model/node.ts';
+import type { Pod } from '../model/pod.ts';
+import { largest } from '../model/resources.ts';
+import type { Labels } from '../model/selector.ts';
+import { goDuration, instant } from '../model/time.ts';
+import { CLUSTER_AUTOSCALER, doNotDisruptIn, quantities, strings } from './fields.ts';
+import { needsIn, type PodSpec, podSpec } from './pod-spec.ts';
+
+const SAFE_TO_EVICT = `${CLUSTER_AUTOSCALER}/safe-to-evict`;
+
+const containerStatuses = z
+  .array(
+    z.object({
+      name: z.string(),
+      allocatedResources: quantities,
+      resources: z.object({ requests: quantities }).optional(),
+    }),
+  )
+  .default([]);
+
+const podStatus = z.object({
+  phase: z.string().optional(),
+  nominatedNodeName: z.string().optional(),
+  conditions: z
+    .array(
+      z.object({
+        type: z.string(),
+        status: z.string(),
+        reason: z.string().optional(),
+        lastTransitionTime: instant.nullish(),
+      }),
+    )
+    .default([]),
+  containerStatuses,
+  initContainerStatuses: containerStatuses,
+});
+
+/** A pod as the API server gives it, cut down to what decisions use. */
+export const apiPod = z
+  .object({
+    metadata: z.object({
+      namespace: z.string(),
+      name: z.string(),
+      uid: z.string(),
+      creationTimestamp: instant,
+      deletionTimestamp: instant.optional(),
+      finalizers: z.array(z.string()).default([]),
+      labels: strings,
+      annotations: strings,
+      ownerReferences: z.array(z.object({ kind: z.string(), controller: z.boolean().optional() })).default([]),
+    }),
+    spec: podSpec,
+    status: podStatus,
+  })
+  .transform(({ metadata, spec, status }): Pod => {
+    const { namespace, name, labels, annotations, ownerReferences } = metadata;
+    const isMirror = annotations['kubernetes.io/config.mirror'] !== undefined;
+    const isDaemon =
+      ownerReferences.some(({ kind }) => kind === 'DaemonSet') ||
+      annotations[`${CLUSTER_AUTOSCALER}/daemonset-pod`] === 'true';
+    const kind = (isMirror && 'mirror') || (isDaemon && 'daemon') || 'ordinary';
+    const refusal = status.conditions.find(
+      (each) => each.type === 'PodScheduled' && each.status === 'False' && each.reason === 'Unschedulable',
+    );
+    const safety = annotations[SAFE_TO_EVICT];
+    const isUnsafe = kind === 'ordinary' && (safety === 'false' || safety === 'on-completion');
+    return {
+      namespace,
+      name,
+      uid: metadata.uid,
+      node: spec.nodeName,
+      kind,
+      finished: status.phase === 'Succeeded' || status.phase === 'Failed',
+      priority: spec.priority,
+      graceSeconds: spec.terminationGracePeriodSeconds,
+      createdAt: metadata.creationTimestamp,
+      goneBy: metadata.deletionTimestamp,
+      finalizers: metadata.finalizers,
+      toleratesCordon: [DRAIN_TAINT, CORDON_TAINT].every((key) =>
+        tolerates(spec.tolerations, { key, effect: 'NoSchedule' }),
+      ),
+      volumeClaims: spec.volumes.flatMap(
+        (volume) => volume.persistentVolumeClaim?.claimName ?? (volume.ephemeral ? `${name}-${volume.name}` : []),
+      ),
+      labels,
+      needs: needsIn(asResized(spec, status), namespace, labels),
+      controller: ownerReferences.find(({ controller }) => controller)?.kind,
+      unschedulableSince: refusal && (refusal.lastTransitionTime ?? metadata.creationTimestamp),
+      nominatedNode: status.nominatedNodeName,
+      scaleUpDelay: goDuration(annotations[`${CLUSTER_AUTOSCALER}/pod-scale-up-delay`] ?? ''),
+      protectedBy: doNotDisruptIn(metadata) ?? (isUnsafe ? `${SAFE_TO_EVICT}=${safety}` : undefined),
+      safeToEvict: safety === 'true' || undefined,
+      localVolume: localVolumeIn(spec, annotations),
+    };
+  });
+
+/** While a container is resized in place, it holds the larger of what it has and what it is to have. */
+function asResized(spec: PodSpec, status: z.output<typeof podStatus>): PodSpec {
+  const isInfeasible = status.conditions.some(
+    ({ type, reason }) => type === 'PodResizePending' && reason === 'Infeasible',
+  );
+  const statuses = [...status.containerStatuses, ...status.initContainerStatuses];
+  const resized = (container: PodSpec['containers'][number]): typeof container => {
+    const { resources: actual, allocatedResources = {} } = statuses.find(({ name }) => name === container.name) ?? {};
+    if (!actual) return container;
+    return {
+      ...container,
+      resources: largest([isInfeasible ? {} : container.resources, actual.requests, allocatedResources]),
+    };
+  };
+  return { ...spec, containers: spec.containers.map(resized), initContainers: spec.initContainers.map(resized) };
+}
+
+function localVolumeIn({ volumes }: PodSpec, annotations: Labels): string | undefined {
+  const dispensable = (annotations[`${SAFE_TO_EVICT}-local-volumes`] ?? '').split(',').map((name) => name.trim());
+  return volumes.find(
+    ({ name, hostPath, emptyDir }) =>
+      (hostPath || (emptyDir && emptyDir.medium !== 'Memory')) && !dispensable.includes(name),
+  )?.name;
+}

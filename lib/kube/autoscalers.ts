@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import type { Autoscaler } from '../model/inventory.ts';
+import type { Kube } from './client.ts';
+
+const words = z.array(z.string()).default([]);
+const deployment = z.object({
+  metadata: z.object({ namespace: z.string(), name: z.string() }),
+  spec: z.object({
+    template: z.object({
+      spec: z.object({ containers: z.array(z.object({ image: z.string().default(''), command: words, args: words })) }),
+    }),
+  }),
+});
+
+const PROGRAM = /(^|\/)(aws-)?cluster-autoscaler(-a(md|rm)64|-fips)?($|[:@])/;
+
+/** By their Deployments and not their pods, since one that is down will be back. */
+export async function listAutoscalers(kube: Kube): Promise<Autoscaler[]> {
+  const deployments = await kube.list('/apis/apps/v1/deployments', deployment);
+  return deployments.flatMap(({ metadata: { namespace, name }, spec }) => {
+    const own = spec.template.spec.containers.find(({ image, command }) =>
+      [image, command[0] ?? '', name].some((word) => PROGRAM.test(word)),
+    );
+    if (!own) return [];
+    const line = [...own.command, ...own.args].join(' ');
+    const valuesOf = (flag: string): string[] =>
+      [...line.matchAll(new RegExp(`(?:^|\\s)--?${flag}[= ]["']?([^\\s"']+)`, 'g'))].map(([, value = '']) => value);
+    if (valuesOf('cloud-provider').some((provider) => provider !== 'aws')) return [];
+    return {
+      name: `${namespace}/${name}`,
+      groups: valuesOf('nodes').map((value) => value.split(':').slice(2).join(':')),
+      discovers: valuesOf('node-group-auto-discovery').map(tagsIn),
+    };
+  });
+}
+
+function tagsIn(discovery: string): Autoscaler['discovers'][number] {
+  return discovery
+    .replace(/^asg:tag=/, '')
+    .split(',')
+    .map((tag) => {
+      const [key = '', ...value] = tag.split('=');
+      return { key, value: value.join('=') || undefined };
+    });
+}

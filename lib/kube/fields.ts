@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import { amountOf } from '../model/quantity.ts';
+import type { Resources } from '../model/resources.ts';
+import { type LabelSelector, type Labels, NAME_KEY, selectorFor, selectorSchema } from '../model/selector.ts';
+
+// Fields that several kinds of object have.
+
+export const CLUSTER_AUTOSCALER = 'cluster-autoscaler.kubernetes.io';
+const DO_NOT_DISRUPT = ['poolkeeper.dev/do-not-disrupt', 'karpenter.sh/do-not-disrupt'];
+
+export const strings = z.record(z.string(), z.string()).default({});
+
+export const quantities = strings.transform((texts): Resources => {
+  // The API server has checked them, so one that cannot be read is too large to be a number.
+  const amounts = Object.entries(texts).map(([name, text]) => [name, amountOf(name, text) ?? Number.MAX_SAFE_INTEGER]);
+  return Object.fromEntries(amounts);
+});
+
+export const labelSelector = z
+  .object({ matchLabels: strings, matchExpressions: selectorSchema.default([]) })
+  .transform(({ matchLabels, matchExpressions }): LabelSelector => [...selectorFor(matchLabels), ...matchExpressions]);
+
+export const nodeSelector = z
+  .object({
+    nodeSelectorTerms: z
+      .array(z.object({ matchExpressions: selectorSchema.default([]), matchFields: selectorSchema.default([]) }))
+      .nullish(),
+  })
+  .transform(({ nodeSelectorTerms }): LabelSelector[] =>
+    (nodeSelectorTerms ?? []).map(({ matchExpressions, matchFields }) => [
+      ...matchExpressions,
+      ...matchFields.map((field) => ({ ...field, key: NAME_KEY })),
+    ]),
+  );
+
+/** The key that protects an object. Whoever sets one to anything but "false" means to. */
+export function doNotDisruptIn({ annotations, labels }: { annotations: Labels; labels: Labels }): string | undefined {
+  return DO_NOT_DISRUPT.find((key) => [annotations[key], labels[key]].some((value = 'false') => value !== 'false'));
+}

@@ -1,0 +1,47 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import type { Kube } from './client.ts';
+import { unless } from './errors.ts';
+import { strings } from './fields.ts';
+import { updateObject } from './update.ts';
+
+/** Poolkeeper's own namespace, which holds the Lease and the state ConfigMap. */
+export const HOME_NAMESPACE = 'poolkeeper';
+export const STATE_NAME = 'poolkeeper-state';
+
+const CONFIG_MAPS = `/api/v1/namespaces/${HOME_NAMESPACE}/configmaps`;
+
+const schema = z
+  .object({ metadata: z.object({ resourceVersion: z.string() }), data: strings })
+  .transform(({ metadata, data }) => ({ ...metadata, data }));
+const target = { path: `${CONFIG_MAPS}/${STATE_NAME}`, schema };
+
+export type StateData = Record<string, string>;
+
+/** A group's name may hold characters that a key may not, so a digest keeps the keys apart. */
+export function stateKeyOf(group: string): string {
+  const digest = createHash('sha256').update(group).digest('hex');
+  return `${group.replace(/[^\w-]/g, '_').slice(0, 200)}.${digest.slice(0, 8)}`;
+}
+
+export async function readState(kube: Kube): Promise<StateData> {
+  return (await kube.get(target.path, schema))?.data ?? {};
+}
+
+/** Writes the keys that `change` gives for the data as it is, and removes those that it gives as null. */
+export async function updateState(
+  kube: Kube,
+  change: (data: StateData) => Record<string, string | null>,
+): Promise<void> {
+  const write = (): Promise<unknown> =>
+    updateObject(kube, target, ({ data }) => {
+      const changed = change(data);
+      return Object.keys(changed).length > 0 ? { data: changed } : undefined;
+    });
+  if (await write()) return;
+  await unless(
+    [409],
+    kube.send({ method: 'POST', path: CONFIG_MAPS, body: { metadata: { name: STATE_NAME } } }, z.unknown()),
+  );
+  if (!(await write())) throw new Error(`The ConfigMap ${STATE_NAME} was deleted while it was being written`);
+}

@@ -1,0 +1,58 @@
+import * as z from 'zod';
+
+/** Amounts by resource name, in the units of `amountOf`. What is not named is zero. */
+export const resourcesSchema = z.record(z.string(), z.number());
+export type Resources = z.output<typeof resourcesSchema>;
+
+const ACCELERATORS = ['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'habana.ai/gaudi'];
+
+function combined(all: Resources[], combine: (amounts: number[]) => number): Resources {
+  const names = new Set(all.flatMap(Object.keys));
+  return Object.fromEntries([...names].map((name) => [name, combine(all.map((each) => each[name] ?? 0))]));
+}
+
+export function total(all: Iterable<Resources>): Resources {
+  const sum: Resources = {};
+  for (const each of all) addTo(sum, each);
+  return sum;
+}
+
+export function largest(all: Resources[]): Resources {
+  return combined(all, (amounts) => Math.max(...amounts));
+}
+
+export function smallest(all: Resources[]): Resources {
+  return combined(all, (amounts) => Math.min(...amounts));
+}
+
+export function less(whole: Resources, part: Resources): Resources {
+  const rest = { ...whole };
+  addTo(rest, part, -1);
+  return rest;
+}
+
+export function addTo(sum: Resources, added: Resources, times = 1): void {
+  for (const name in added) sum[name] = (sum[name] ?? 0) + times * (added[name] ?? 0);
+}
+
+/** The first resource of which more is requested than is free. */
+export function shortage(requests: Resources, free: Resources): string | undefined {
+  for (const name in requests) {
+    const amount = requests[name] ?? 0;
+    if (amount > 0 && amount > (free[name] ?? 0)) return name;
+  }
+  return undefined;
+}
+
+export function isAccelerator(resource: string): boolean {
+  return ACCELERATORS.includes(resource);
+}
+
+export function gpusIn(resources: Resources): number {
+  return ACCELERATORS.reduce((sum, name) => sum + (resources[name] ?? 0), 0);
+}
+
+/** The three sizes by which nodes are compared and limited. */
+export function sizesOf(resources: Resources): Record<'cpu' | 'memory' | 'gpu', number> {
+  return { cpu: resources.cpu ?? 0, memory: resources.memory ?? 0, gpu: gpusIn(resources) };
+}

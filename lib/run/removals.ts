@@ -1,0 +1,37 @@
+import { Tenure } from '../apply/lease.ts';
+import { freshGroup } from '../apply/sizes.ts';
+import { drainSubject } from '../decide/drain/subjects.ts';
+import { readLease } from '../kube/lease.ts';
+import { distinct } from '../model/collections.ts';
+import { entryFor, hold } from '../model/plan.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { SECOND } from '../model/time.ts';
+import type { Drain } from '../observe/drains.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { queueStep } from './chain.ts';
+import type { Run } from './run.ts';
+
+const LEASE_RETRY = 2 * SECOND;
+
+/** Takes the last step of a scale-down under the Lease, on a snapshot whose group has only just been read. */
+export async function underLease(
+  run: Run,
+  cluster: Cluster,
+  { node, record }: Drain,
+  snapshot: Snapshot,
+  takeStep: (fresh: Snapshot, tenure: Tenure) => Promise<void>,
+): Promise<void> {
+  const tenure = await Tenure.begin(cluster, await readLease(cluster.kube));
+  if (!tenure) {
+    run.report(entryFor(drainSubject(cluster.config, node, record), hold('waiting-for-lease'), 'held'));
+    return queueStep(run, cluster, node.name, { ...record, due: run.now() + LEASE_RETRY }, 'next', run.now());
+  }
+  try {
+    const takenAt = run.now();
+    const groups = distinct([await freshGroup(cluster, record.group ?? '')]);
+    tenure.check();
+    await takeStep({ ...snapshot, groups, takenAt }, tenure);
+  } finally {
+    await tenure.end();
+  }
+}

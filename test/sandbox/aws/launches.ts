@@ -1,0 +1,51 @@
+import type { Answer } from '../front.ts';
+
+/** What moto lacks of a group's life: launches that fail, the activities that tell of them, and instance refreshes. */
+export class Launches {
+  /** The groups that can launch nothing, with the words in which they say so. */
+  readonly failing = new Map<string, string>();
+  readonly refreshing = new Set<string>();
+  /** Desired sizes that are larger than moto knows, since it would deliver them. */
+  readonly #unmet = new Map<string, { desired: number; at: Date }>();
+
+  /** Returns whether the new size is kept from moto. */
+  swallows(group: string, desired: number, members: number) {
+    this.#unmet.delete(group);
+    if (this.failing.has(group) && desired > members) this.#unmet.set(group, { desired, at: new Date() });
+    return this.#unmet.has(group);
+  }
+
+  desiredOf(group: string) {
+    return this.#unmet.get(group)?.desired;
+  }
+
+  describeGroups(xml: string) {
+    const names = [...xml.matchAll(/autoScalingGroupName\/(.*?)<\/AutoScalingGroupARN>/g)].map(([, name]) => name);
+    return xml.replace(/(?<=<DesiredCapacity>)\d+/g, (known) => String(this.desiredOf(names.shift()) ?? known));
+  }
+
+  describeActivities(group: string) {
+    const unmet = this.#unmet.get(group);
+    const failure = unmet && {
+      Description: 'Launching a new EC2 instance.',
+      StatusCode: 'Failed',
+      StatusMessage: this.failing.get(group),
+      StartTime: unmet.at.toISOString(),
+    };
+    return listing('DescribeScalingActivities', 'Activities', failure);
+  }
+
+  describeRefreshes(group: string) {
+    const refresh = this.refreshing.has(group) ? { InstanceRefreshId: 'refresh-1', Status: 'InProgress' } : undefined;
+    return listing('DescribeInstanceRefreshes', 'InstanceRefreshes', refresh);
+  }
+}
+
+export function queryAnswer(action: string, result = ''): Answer {
+  return { status: 200, body: `<${action}Response><${action}Result>${result}</${action}Result></${action}Response>` };
+}
+
+function listing(action: string, list: string, member: object | undefined) {
+  const fields = Object.entries(member ?? {}).map(([name, value]) => `<${name}>${value}</${name}>`);
+  return queryAnswer(action, `<${list}>${member ? `<member>${fields.join('')}</member>` : ''}</${list}>`);
+}
