@@ -1,4 +1,8 @@
 import { test as base } from 'vitest';
+import { openAccount } from '../../lib/aws/account.ts';
+import { signToken } from '../../lib/aws/eks.ts';
+import { Kube } from '../../lib/kube/client.ts';
+import { Connection } from '../../lib/kube/connection.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 
@@ -50,3 +54,13 @@ export const isAction = (name: string) => (call) => call.action === name;
 export const STOPPED = { pollers: { interruption: 0, work: 0 } };
 
 export const OUTAGE = { status: 500, body: 'The sandbox injected this fault' };
+
+/** The product's own client, for tests of what it reads and writes. */
+export function connect(cluster: Cluster) {
+  const account = openAccount({});
+  const connection = new Connection({
+    server: async () => ({ endpoint: cluster.kube.url, ca: cluster.kube.ca }),
+    token: (now) => signToken(account, cluster.name, now),
+  });
+  return new Kube(connection, new AbortController().signal);
+}

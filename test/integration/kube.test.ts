@@ -1,23 +1,10 @@
 import { describe } from 'vitest';
-import { openAccount } from '../../lib/aws/account.ts';
-import { signToken } from '../../lib/aws/eks.ts';
-import { Kube } from '../../lib/kube/client.ts';
-import { Connection } from '../../lib/kube/connection.ts';
 import { getNode, listNodes, updateNode } from '../../lib/kube/nodes.ts';
 import { evictPod, listPods } from '../../lib/kube/pods.ts';
 import { ConflictError } from '../../lib/kube/update.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
-import { DRAIN_MARKS, isEviction, isPatch, marksOf, STOPPED, test } from './fixture.ts';
-
-function connect(cluster: Cluster) {
-  const account = openAccount({});
-  const connection = new Connection({
-    server: async () => ({ endpoint: cluster.kube.url, ca: cluster.kube.ca }),
-    token: (now) => signToken(account, cluster.name, now),
-  });
-  return new Kube(connection, new AbortController().signal);
-}
+import { connect, DRAIN_MARKS, isEviction, isPatch, marksOf, STOPPED, test } from './fixture.ts';
 
 /** Another controller, which adds a taint with a compare-and-swap of its own. */
 async function addTaint({ admin }: Cluster, node: string, key: string) {
