@@ -95,6 +95,7 @@ export const REASONS = {
   'system-pod': 'a young kube-system pod has no disruption budget',
   'budget-exhausted': 'a disruption budget allows no eviction',
   'no-room-elsewhere': 'the pod fits on no node that stays',
+  'pod-expected': 'a pending pod fits on the node',
   'at-minimum': 'the pool may get no smaller',
   'waiting-for-time': 'the node has not been unneeded for long enough',
   'waiting-for-cooldown': 'the cluster was resized a short while ago',

@@ -49,11 +49,8 @@ export class Board {
     return host;
   }
 
-  /**
-   * Takes every pod off a node and cordons it. It stays on the board, as it does in the cluster while its pods look
-   * for a place: an empty domain that holds topology spread down.
-   */
-  vacate(host: Host): void {
+  /** Has `seat` pass the node over from now on. */
+  close(host: Host): void {
     const shelf = this.#open.get(host);
     this.#open.delete(host);
     shelf?.update(host, undefined);
@@ -61,6 +58,14 @@ export class Board {
       if (shelf) this.#open.set(host, shelf);
       shelf?.update(host, host.free);
     });
+  }
+
+  /**
+   * Takes every pod off a node and cordons it. It stays on the board, as it does in the cluster while its pods look
+   * for a place: an empty domain that holds topology spread down.
+   */
+  vacate(host: Host): void {
+    this.close(host);
     for (const tenant of [...host.tenants]) this.#count(tenant, host, -1);
     this.#countSite(host.site, -1);
     this.#countSite({ ...host.site, taints: [...host.site.taints, CORDON, { ...CORDON, key: DRAIN_TAINT }] }, 1);

@@ -50,8 +50,29 @@ export function protectionOf({ node, pods }: Machine, namespaces: Namespace[]): 
   return undefined;
 }
 
-/** Why the pod may not be moved, wherever there is room for it. */
-export function blockerOf(pod: Pod, scene: Scene, board: Board, budgets: DisruptionBudget[]): Action | undefined {
+/** Why the node may not go, wherever there is room for its pods. */
+export function objectionTo(
+  machine: Machine,
+  settings: ScaleDown,
+  scene: Scene,
+  board: Board,
+  budgetsOf: BudgetFinder,
+): Action | undefined {
+  const { resource, share } = utilizationOf(machine, settings.ignoreDaemonSets);
+  const threshold = resource === 'gpu' ? settings.gpuUtilization : settings.utilization;
+  const percent = (fraction: number): string => `${Math.round(fraction * 100)}%`;
+  if (share >= threshold)
+    return hold('node-in-use', `${percent(share)} of its ${resource}, and it may go below ${percent(threshold)}`);
+  const protection = protectionOf(machine, scene.inventory.namespaces);
+  if (protection) return protection;
+  for (const pod of machine.pods.filter(isPresent)) {
+    const blocker = blockerOf(pod, scene, board, budgetsOf(pod));
+    if (blocker) return blocker;
+  }
+  return undefined;
+}
+
+function blockerOf(pod: Pod, scene: Scene, board: Board, budgets: DisruptionBudget[]): Action | undefined {
   const { scaling, now } = scene;
   const unmodelled = unmodelledIn(pod, board, scaling);
   if (unmodelled) return hold('pod-not-modelled', unmodelled, pod);

@@ -1,4 +1,4 @@
-import { by, groupBy, remember } from '../../model/collections.ts';
+import { by, groupBy } from '../../model/collections.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, type Pod } from '../../model/pod.ts';
 import { largest } from '../../model/resources.ts';
@@ -7,16 +7,22 @@ import type { Host } from '../fit/host.ts';
 import { addUnlaunched, type Layout, layOut } from './layout.ts';
 import type { Machine } from './machines.ts';
 import { Order } from './order.ts';
-import { largestFirst, MEASURES, type Measure, type Seating, seatAll } from './packing.ts';
+import { largestFirst, MEASURES, type Measure, seatAll } from './packing.ts';
 import { couldTake, type Market, purchase } from './purchase.ts';
 import { type Scene, supplyOf } from './scene.ts';
 import type { Supply } from './supply.ts';
-import { explainUnhelped } from './unhelped.ts';
+import { explainAll } from './unhelped.ts';
 
 const MAX_ROUNDS = 8;
 
 export interface Growth {
   order: Order;
+  /** The pending pods, in the order in which they were seated. */
+  pods: Pod[];
+  /** Some pod has no place unless a node is bought. */
+  isShort: boolean;
+  /** The pods that have a place on a node that is there, by its name. */
+  awaited: Map<string, Pod[]>;
   /** The pods that each pool's new nodes are for. */
   helped: Map<Supply | undefined, Pod[]>;
   /** The pools that could take a pod for which there is no place. */
@@ -25,17 +31,24 @@ export interface Growth {
 }
 
 /** How many nodes each pool needs for its floor and for the pending pods. */
-export function decideGrowth(scene: Scene, floors: Map<Supply, number>): Growth {
-  const floor = Order.empty(scene);
-  for (const supply of scene.supplies) {
-    if (!supply.launches.obstacle) floor.add(supply, (floors.get(supply) ?? 0) - supply.size);
+export function decideGrowth(scene: Scene): Growth {
+  const floor = Order.forFloors(scene);
+  if (scene.pending.length === 0) {
+    return {
+      order: floor,
+      pods: [],
+      isShort: false,
+      awaited: new Map(),
+      helped: new Map(),
+      wanted: new Set(),
+      unhelped: [],
+    };
   }
-  if (scene.pending.length === 0) return { order: floor, helped: new Map(), wanted: new Set(), unhelped: [] };
 
   const layout = layOut(scene);
   const [best] = MEASURES.map((measure) => {
     const pods = inTurn(scene, layout, measure);
-    return { pods, ...settle(scene, layout, pods, floor) };
+    return { pods, ...buyEnough(scene, layout, pods, floor) };
   }).sort(
     by(
       ({ left }) => left,
@@ -46,7 +59,7 @@ export function decideGrowth(scene: Scene, floors: Map<Supply, number>): Growth 
 }
 
 /** The pods with the least choice of pools come first, so that others do not take their places. */
-export function inTurn({ supplies, pending }: Scene, { board }: Layout, measure?: Measure): Pod[] {
+function inTurn({ supplies, pending }: Scene, { board }: Layout, measure: Measure): Pod[] {
   const choices = new Map(
     pending.map((pod) => [pod, supplies.filter((supply) => couldTake(board, supply, pod)).length]),
   );
@@ -58,7 +71,7 @@ export function inTurn({ supplies, pending }: Scene, { board }: Layout, measure?
  * Buys until the pods find their places just as the next pass will look for them, which knows only how many nodes
  * are coming and not what each was bought for. That pass then has nothing to add.
  */
-function settle(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { order: Order; left: number } {
+function buyEnough(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { order: Order; left: number } {
   const { board } = layout;
   const padded = new Set<Supply>();
   let [order, left] = [floor, pods.length];
@@ -105,26 +118,18 @@ function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Grow
     return host && ordered.get(host);
   };
   const wanted = scene.supplies.filter((supply) => seating.left.some((pod) => couldTake(layout.board, supply, pod)));
+  const onReady = [...seating.seats].filter(([, host]) => layout.ready.has(host));
+  const awaited = [...groupBy(onReady, ([, { site }]) => site.name)];
   return {
     order,
+    pods,
+    isShort: seating.left.length > 0 || pods.some(supplyFor),
+    awaited: new Map(awaited.map(([name, seats]) => [name, seats.map(([pod]) => pod)])),
     helped: groupBy(pods, supplyFor),
     wanted: new Set(wanted),
-    unhelped: unhelpedIn(scene, layout, seating, order),
+    unhelped: [
+      ...explainAll(marketOf(scene, layout), scene.supplies, order, seating.left),
+      ...onReady.map(([pod, { site }]) => ({ pod, action: hold('pod-fits', site.name, pod) })),
+    ],
   };
-}
-
-function unhelpedIn(scene: Scene, layout: Layout, { seats, left }: Seating, order: Order): Growth['unhelped'] {
-  const market = marketOf(scene, layout);
-  const explained = new Map<string, Action>();
-  const explain = (pod: Pod): Action => {
-    const kind = JSON.stringify([pod.namespace, pod.labels, pod.needs, pod.volumeClaims]);
-    const { reason, detail } = remember(explained, kind, () => explainUnhelped(market, scene.supplies, order, pod));
-    return hold(reason, detail, pod);
-  };
-  return [
-    ...left.map((pod) => ({ pod, action: explain(pod) })),
-    ...[...seats]
-      .filter(([, host]) => layout.ready.has(host))
-      .map(([pod, { site }]) => ({ pod, action: hold('pod-fits', site.name, pod) })),
-  ];
 }

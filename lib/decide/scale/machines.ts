@@ -1,5 +1,5 @@
 import type { Scaling } from '../../config/schema.ts';
-import { groupBy } from '../../model/collections.ts';
+import { by, groupBy } from '../../model/collections.ts';
 import { type DrainRecord, keepsCordon, recordOf } from '../../model/drain.ts';
 import { countedMembers, type Group, type Member } from '../../model/group.ts';
 import { type Instance, isOff } from '../../model/instance.ts';
@@ -9,6 +9,7 @@ import type { Pod } from '../../model/pod.ts';
 import { gpusIn, type Resources } from '../../model/resources.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { MINUTE } from '../../model/time.ts';
+import { withRecord } from '../drain/marks.ts';
 import type { Site } from '../fit/site.ts';
 import { declaredBy } from './tags.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
@@ -64,12 +65,19 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
       group,
       member,
       record,
-      pods: pods.get(node.name) ?? [],
+      pods: (pods.get(node.name) ?? []).sort(by(({ name }) => name)),
       attachLimits: limits.get(node.name) ?? {},
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       lacks,
     };
   });
+}
+
+/** The machine as it is once its scale-down has begun, or has been called off. */
+export function withDrainRecord(machine: Machine, record: DrainRecord | undefined): Machine {
+  const node = withRecord(machine.node, record);
+  const staying = node.kubelet === 'ready' ? 'usable' : 'unready';
+  return { ...machine, node, record, condition: keepsCordon(record?.phase) ? 'leaving' : staying };
 }
 
 export function siteOf({ node: { name, labels, taints, unschedulable, allocatable }, attachLimits }: Machine): Site {

@@ -13,7 +13,8 @@ export class Order {
     private readonly unspent: Amounts,
   ) {}
 
-  static empty({ machines, supplies, scaling: { limits } }: Scene): Order {
+  /** What the pools need whatever is pending. */
+  static forFloors({ machines, supplies, scaling: { limits } }: Scene): Order {
     const held = [
       ...machines
         .filter(({ node }) => node.compute === 'ec2')
@@ -25,12 +26,14 @@ export class Order {
     ];
     const unspent = (limit: keyof Amounts): number =>
       (limits[limit] ?? Number.POSITIVE_INFINITY) - sumOf(held, (each) => each.count * each[limit]);
-    return new Order(new Map(), {
+    const order = new Order(new Map(), {
       nodes: unspent('nodes'),
       cpu: unspent('cpu'),
       memory: unspent('memory'),
       gpu: unspent('gpu'),
     });
+    for (const supply of supplies) if (!supply.launches.obstacle) order.add(supply, supply.floor - supply.size);
+    return order;
   }
 
   get total(): number {

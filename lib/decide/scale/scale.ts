@@ -6,17 +6,15 @@ import { type Pod, podName } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { Board } from '../fit/board.ts';
 import { type Decision, entriesOf, type NodeDecision, type PoolDecision } from './decision.ts';
-import { floorOf } from './floor.ts';
-import { decideGrowth, type Growth } from './growth.ts';
+import type { Growth } from './growth.ts';
 import { brakeOf, reviewLaunches } from './launches.ts';
 import { machinesOf } from './machines.ts';
 import { exclusionOf, isPending } from './pending.ts';
 import { resolvePool } from './pools.ts';
+import { settle } from './settle.ts';
 import { dueForRelease } from './shield.ts';
-import { decideShrinking } from './shrinking.ts';
 import { decideStrays } from './strays.ts';
 import { Supply } from './supply.ts';
-import { takeBack } from './take-back.ts';
 
 const NAMED_PODS = 3;
 
@@ -40,7 +38,6 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
   const supplies = resolved.flatMap((pool) =>
     'problem' in pool ? [] : new Supply(pool, reviewLaunches(pool, machines, scaling, now), inventory.daemons),
   );
-  const floors = new Map(supplies.map((supply) => [supply, floorOf(supply)]));
 
   const rules = new Board([], inventory);
   const waiting = snapshot.pods
@@ -48,23 +45,22 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
     .map((pod) => ({ pod, action: exclusionOf(pod, rules, scaling, now) }));
   const pending = waiting.filter(({ action }) => !action).map(({ pod }) => pod);
 
-  const { scene, nodes: takenBack } = takeBack({ machines, supplies, pending, inventory, scaling, now }, floors);
-  const growth = decideGrowth(scene, floors);
   const brake = brakeOf(
     machines.filter(({ node }) => node.compute === 'ec2'),
     scaling,
   );
-  const shrinking = decideShrinking(scene, { floors, brake, grows: growth.order.total + takenBack.length > 0 });
-  const nodes = [
-    ...takenBack,
-    ...shrinking.filter(({ node }) => !takenBack.some((each) => each.node.name === node.name)),
-  ];
+  const { growth, nodes } = settle({ machines, supplies, pending, inventory, scaling, now }, brake);
 
   return {
     cluster: cluster.id,
     unknown: resolved.filter((pool) => 'problem' in pool),
-    pools: supplies.map((supply) => decidePool(supply, { growth, nodes, brake, floors }, cluster, now)),
-    nodes,
+    pools: supplies.map((supply) => decidePool(supply, { growth, nodes, brake }, cluster, now)),
+    nodes: nodes.sort(
+      by(
+        ({ pool = '' }) => pool,
+        ({ node }) => node.name,
+      ),
+    ),
     pods: [...waiting.flatMap(({ pod, action }) => (action ? [{ pod, action }] : [])), ...growth.unhelped].sort(
       by(({ pod }) => podName(pod)),
     ),
@@ -75,7 +71,6 @@ interface Outlook {
   growth: Growth;
   nodes: NodeDecision[];
   brake: Action | undefined;
-  floors: Map<Supply, number>;
 }
 
 function decidePool(supply: Supply, outlook: Outlook, cluster: ClusterConfig, now: number): PoolDecision {
@@ -85,9 +80,8 @@ function decidePool(supply: Supply, outlook: Outlook, cluster: ClusterConfig, no
   const added = outlook.growth.order.of(supply);
   const changes = [...launches.actions, ...(added > 0 ? [growing(supply, added, helped)] : [])];
   const strays = decideStrays(pool, cluster, !pool.handsOff && !outlook.brake, now);
-  const shrinks = outlook.nodes.some(
-    (node) => node.pool === name && node.actions.some(({ type }) => type === 'cordon'),
-  );
+  const does = (wanted: Action['type']): boolean =>
+    outlook.nodes.some((node) => node.pool === name && node.actions.some(({ type }) => type === wanted));
   return {
     name,
     group,
@@ -97,7 +91,8 @@ function decidePool(supply: Supply, outlook: Outlook, cluster: ClusterConfig, no
       ...launches.change,
       ...strays.change,
       ...(added > 0 && { grewAt: now, shortSince: launches.change.shortSince ?? now }),
-      ...(shrinks && { shrankAt: now }),
+      ...(does('uncordon') && { grewAt: now }),
+      ...(does('cordon') && { shrankAt: now }),
     },
     actions: [...(changes.length > 0 ? changes : [standing(supply, outlook)]), ...pool.remarks],
     helped,
@@ -117,14 +112,14 @@ function growing({ pool, size: before }: Supply, added: number, helped: Pod[]): 
 }
 
 /** Why a pool does not grow. */
-function standing(supply: Supply, { growth, floors }: Outlook): Action {
+function standing(supply: Supply, { growth }: Outlook): Action {
   const { pool, launches, size } = supply;
   if (launches.obstacle) return launches.obstacle;
   const starting = pool.machines.filter(({ condition }) => condition === 'starting').length;
   const coming = launches.expected + pool.joining.length + starting;
   if (coming > 0) return hold('waiting-for-capacity', `${coming} of ${size}`);
   const limit = growth.order.limitOn(supply);
-  const isWanted = size < (floors.get(supply) ?? 0) || growth.wanted.has(supply);
+  const isWanted = size < supply.floor || growth.wanted.has(supply);
   return limit && isWanted
     ? hold('at-limit', limit)
     : hold('size-is-right', `it has ${size}, and may have ${pool.min} to ${pool.max}`);

@@ -29,3 +29,10 @@ export function supplyOf({ supplies }: Scene, { group }: Machine): Supply | unde
 export function takesPods({ condition, node }: Machine): boolean {
   return condition === 'usable' && !node.unschedulable && node.compute !== 'fargate';
 }
+
+/** The pool's desired size once the scale-downs that are under way have ended. */
+export function sizeAfterRemovals({ machines }: Scene, { pool }: Supply): number {
+  const isGoing = ({ group, member, record }: Machine): boolean =>
+    group === pool.group && member?.lifecycle === 'InService' && record?.removal !== undefined;
+  return pool.group.desired - machines.filter(isGoing).length;
+}

@@ -1,7 +1,6 @@
-import { by } from '../../model/collections.ts';
 import type { DisruptionBudget } from '../../model/inventory.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { isPresent } from '../../model/pod.ts';
+import { isPresent, type Pod } from '../../model/pod.ts';
 import { isoTime, latest } from '../../model/time.ts';
 import { blankRecord } from '../drain/intake.ts';
 import { withRemoval } from '../drain/removal.ts';
@@ -10,22 +9,22 @@ import { type BudgetFinder, budgetFinder } from './blockers.ts';
 import type { NodeDecision } from './decision.ts';
 import type { Machine } from './machines.ts';
 import { type Scene, supplyOf } from './scene.ts';
-import type { Supply } from './supply.ts';
 import { isMarkedUnneeded, unneededSince } from './taints.ts';
 import { type Candidate, findUnneeded } from './unneeded.ts';
 
 export interface Conditions {
-  floors: Map<Supply, number>;
+  /** The pending pods that have a place on a node that is there, by its name. */
+  awaited: Map<string, Pod[]>;
   brake: Action | undefined;
   /** This pass adds nodes, or takes some back. */
   grows: boolean;
 }
 
 /** Marks the nodes that the cluster can do without, and begins to remove those that have been so for long enough. */
-export function decideShrinking(scene: Scene, { floors, brake, grows }: Conditions): NodeDecision[] {
+export function decideShrinking(scene: Scene, { awaited, brake, grows }: Conditions): NodeDecision[] {
   const { machines, inventory, now } = scene;
   const budgetsOf = budgetFinder(inventory.budgets);
-  const candidates = findUnneeded(scene, floors, budgetsOf);
+  const candidates = findUnneeded(scene, awaited, budgetsOf);
   const pause = brake ?? cooldownOf(scene, grows);
   const takeTurn = turnsIn(scene, budgetsOf);
 
@@ -51,12 +50,7 @@ export function decideShrinking(scene: Scene, { floors, brake, grows }: Conditio
   const others = machines
     .filter((machine) => !considered.has(machine) && isMarkedUnneeded(machine.node))
     .map((machine) => ({ node: machine.node, pool: supplyOf(scene, machine)?.pool.name, actions: unmarking(machine) }));
-  return [...candidates.map(decide), ...others].sort(
-    by(
-      ({ pool = '' }) => pool,
-      ({ node }) => node.name,
-    ),
-  );
+  return [...candidates.map(decide), ...others];
 }
 
 function unmarking({ node }: Machine): Action[] {
@@ -74,9 +68,7 @@ function cooldownOf({ supplies, scaling: { scaleDown }, now }: Scene, grows: boo
       after(state.undoneAt, scaleDown.delayAfterFailure),
     ]),
   ]);
-  return until !== undefined && (grows || now < until)
-    ? hold('waiting-for-cooldown', `until ${isoTime(until)}`)
-    : undefined;
+  return until !== undefined && now < until ? hold('waiting-for-cooldown', `until ${isoTime(until)}`) : undefined;
 }
 
 /** Lets nodes go while there is room among the removals under way, and says why not otherwise. */

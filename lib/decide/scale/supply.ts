@@ -7,6 +7,7 @@ import type { Board } from '../fit/board.ts';
 import type { Host } from '../fit/host.ts';
 import { mismatch, type Site, type Tenant } from '../fit/site.ts';
 import { Counts } from '../fit/tally.ts';
+import { floorOf } from './floor.ts';
 import type { Launches } from './launches.ts';
 import type { Pool } from './pools.ts';
 
@@ -16,6 +17,7 @@ export class Supply {
   readonly samples: Site[];
   /** What a new node has left once its DaemonSets run. */
   readonly room: Resources;
+  readonly floor: number;
   readonly #population = new Counts<string>();
   readonly #nextZones: string[] = [];
   readonly #daemons = new Map<string, Daemon[]>();
@@ -29,6 +31,7 @@ export class Supply {
     this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
     const taken = this.zones.map((zone) => total(this.daemonsIn(zone).map(({ needs }) => needs.requests)));
     this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
+    this.floor = floorOf(pool, this.room);
   }
 
   get zones(): string[] {

@@ -1,4 +1,4 @@
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, remember } from '../../model/collections.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
 import { REASONS } from '../../model/reason.ts';
@@ -6,8 +6,22 @@ import type { Order } from './order.ts';
 import { hasDisappointed, type Market } from './purchase.ts';
 import type { Supply } from './supply.ts';
 
-/** Says, pool by pool, why none grows for a pod. */
-export function explainUnhelped(market: Market, supplies: Supply[], order: Order, pod: Pod): Action {
+/** Says, pool by pool, why none grows for each of the pods. */
+export function explainAll(
+  market: Market,
+  supplies: Supply[],
+  order: Order,
+  pods: Pod[],
+): { pod: Pod; action: Action }[] {
+  const explained = new Map<string, Action>();
+  return pods.map((pod) => {
+    const kind = JSON.stringify([pod.namespace, pod.labels, pod.needs, pod.volumeClaims]);
+    const { reason, detail } = remember(explained, kind, () => explain(market, supplies, order, pod));
+    return { pod, action: hold(reason, detail, pod) };
+  });
+}
+
+function explain(market: Market, supplies: Supply[], order: Order, pod: Pod): Action {
   const verdicts = supplies.map((supply) => {
     const refusal = refusalOf(market, supply, pod);
     return { pool: supply.pool.name, fits: !refusal, why: refusal ?? obstacleOf(market, supply, order, pod) };

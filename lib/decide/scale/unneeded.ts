@@ -1,15 +1,14 @@
-import { by } from '../../model/collections.ts';
-import { isInService } from '../../model/group.ts';
+import { by, remember } from '../../model/collections.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, type Pod } from '../../model/pod.ts';
 import { SECOND } from '../../model/time.ts';
 import type { Board } from '../fit/board.ts';
 import type { Host } from '../fit/host.ts';
-import { type BudgetFinder, blockerOf, protectionOf, utilizationOf } from './blockers.ts';
+import { type BudgetFinder, objectionTo, utilizationOf } from './blockers.ts';
 import { type Machine, siteOf } from './machines.ts';
 import { largestFirst, seatAll } from './packing.ts';
 import { isExpendable } from './pending.ts';
-import { emptyBoard, type Scene, supplyOf, takesPods } from './scene.ts';
+import { emptyBoard, type Scene, sizeAfterRemovals, supplyOf, takesPods } from './scene.ts';
 import type { Supply } from './supply.ts';
 import { unneededSince } from './taints.ts';
 
@@ -27,124 +26,111 @@ export interface Candidate {
  * Takes the nodes away one after another on one board, so each finds room only where the earlier ones left some.
  * Those that have waited longest go first, which keeps a node's verdict the same from pass to pass.
  */
-export function findUnneeded(scene: Scene, floors: Map<Supply, number>, budgetsOf: BudgetFinder): Candidate[] {
+export function findUnneeded(scene: Scene, awaited: Map<string, Pod[]>, budgetsOf: BudgetFinder): Candidate[] {
   if (!scene.machines.some((machine) => shrinkingSupply(scene, machine))) return [];
-  const { board, hosts } = layOutFullestFirst(scene);
-  const guests = new Map<Host, Pod[]>();
-  const rehouse = (pods: Pod[], room: Host['free']): ReturnType<typeof seatAll> =>
-    seatAll(
-      board,
-      largestFirst(
-        pods.filter((pod) => isPresent(pod) && !isExpendable(pod, scene.scaling)),
-        room,
-      ),
-    );
-  const noteGuests = ({ seats }: ReturnType<typeof seatAll>): void => {
-    for (const [pod, host] of seats) guests.set(host, [...(guests.get(host) ?? []), pod]);
-  };
+  const rehearsal = new Rehearsal(scene, awaited);
+  for (const machine of scene.machines.filter(({ condition }) => condition === 'leaving')) rehearsal.evacuate(machine);
 
-  noteGuests(rehouse(scene.pending, {}));
-  for (const { machine, host } of hosts.filter((each) => each.machine.condition === 'leaving')) {
-    board.vacate(host);
-    noteGuests(rehouse(machine.pods, host.site.allocatable));
-  }
-
-  const surplus = new Map(
-    scene.supplies.map((supply) => [supply, stayingIn(scene, supply) - (floors.get(supply) ?? 0)]),
-  );
-  const candidates = hosts.toReversed().flatMap(({ machine, host }) => {
-    const supply = shrinkingSupply(scene, machine);
-    const isEmpty = !guests.has(host) && !machine.pods.some(isPresent);
-    return supply ? [{ machine, host, supply, isEmpty, ripeAt: ripeAt(machine, supply, scene.now) }] : [];
-  });
-  const removal = (machine: Machine, host: Host, supply: Supply): Action | undefined => {
+  const surplus = new Map(scene.supplies.map((supply) => [supply, stayingIn(scene, supply) - supply.floor]));
+  const remove = (machine: Machine, supply: Supply): Action | undefined => {
+    const [coming] = awaited.get(machine.node.name) ?? [];
+    if (coming) return hold('pod-expected', undefined, coming);
     const spare = surplus.get(supply) ?? 0;
-    if (spare <= 0) return hold('at-minimum', `it keeps ${floors.get(supply)}`);
-    const move = (): ReturnType<typeof seatAll> => {
-      board.vacate(host);
-      return rehouse([...machine.pods, ...(guests.get(host) ?? [])], host.site.allocatable);
-    };
-    const seating = board.attempt(move, ({ left }) => left.length === 0);
-    if (seating.left[0]) return hold('no-room-elsewhere', undefined, seating.left[0]);
-    noteGuests(seating);
+    if (spare <= 0) return hold('at-minimum', `it keeps ${supply.floor}`);
+    const [stranded] = rehearsal.board.attempt(
+      () => rehearsal.evacuate(machine),
+      (left) => left.length === 0,
+    );
+    if (stranded) return hold('no-room-elsewhere', undefined, stranded);
     surplus.set(supply, spare - 1);
     return undefined;
   };
-  return candidates
+  return rehearsal.emptiestFirst
+    .flatMap((machine) => {
+      const supply = shrinkingSupply(scene, machine);
+      return supply ? [{ machine, supply, ripeAt: ripeAt(machine, supply, scene.now) }] : [];
+    })
     .sort(
       by(
-        ({ isEmpty }) => !isEmpty,
+        ({ machine }) => machine.pods.some(isPresent),
         (each) => each.ripeAt,
       ),
     )
-    .map(({ machine, host, supply, ripeAt }) => ({
+    .map(({ machine, supply, ripeAt }) => ({
       machine,
       supply,
       ripeAt,
-      blocker: objectionTo(machine, supply, scene, board, budgetsOf) ?? removal(machine, host, supply),
+      blocker:
+        objectionTo(machine, supply.pool.scaleDown, scene, rehearsal.board, budgetsOf) ?? remove(machine, supply),
     }));
 }
 
-function layOutFullestFirst(scene: Scene): { board: Board; hosts: { machine: Machine; host: Host }[] } {
-  const board = emptyBoard(scene);
-  const hosts = scene.machines
-    .map((machine) => ({
-      machine,
-      mayGo: shrinkingSupply(scene, machine) !== undefined,
-      ...utilizationOf(machine, false),
-    }))
-    .sort(
-      by(
-        ({ mayGo }) => mayGo,
-        ({ share }) => -share,
-        ({ machine }) => machine.node.name,
-      ),
-    )
-    .map(({ machine }) => ({ machine, host: board.add(siteOf(machine), machine.pods, { open: takesPods(machine) }) }));
-  return { board, hosts };
+/** The cluster with pods moved about. They go to the fullest nodes, which are the least likely to go themselves. */
+class Rehearsal {
+  readonly board: Board;
+  readonly #hosts = new Map<Machine, Host>();
+  readonly #guests = new Map<Host, Set<Pod>>();
+
+  constructor(
+    private readonly scene: Scene,
+    awaited: Map<string, Pod[]>,
+  ) {
+    this.board = emptyBoard(scene);
+    const fullestFirst = scene.machines
+      .map((machine) => ({
+        machine,
+        mayGo: shrinkingSupply(scene, machine) !== undefined,
+        ...utilizationOf(machine, false),
+      }))
+      .sort(
+        by(
+          ({ mayGo }) => mayGo,
+          ({ share }) => -share,
+        ),
+      );
+    for (const { machine } of fullestFirst) {
+      const pods = [...machine.pods, ...(awaited.get(machine.node.name) ?? [])];
+      this.#hosts.set(machine, this.board.add(siteOf(machine), pods, { open: takesPods(machine) }));
+    }
+  }
+
+  get emptiestFirst(): Machine[] {
+    return [...this.#hosts.keys()].reverse();
+  }
+
+  /** Moves the node's pods, and those that earlier removals sent there. Returns the ones that find no place. */
+  evacuate(machine: Machine): Pod[] {
+    const host = this.#hosts.get(machine);
+    if (!host) return [];
+    // A move that was taken back has left its pods in the list, but not on the host.
+    const guests = [...(this.#guests.get(host) ?? [])].filter((pod) => host.tenants.has(pod));
+    const moving = [...machine.pods, ...guests].filter(
+      (pod) => isPresent(pod) && !isExpendable(pod, this.scene.scaling),
+    );
+    this.board.vacate(host);
+    const { seats, left } = seatAll(this.board, largestFirst(moving, host.site.allocatable));
+    for (const [pod, seat] of seats) remember(this.#guests, seat, () => new Set<Pod>()).add(pod);
+    return left;
+  }
 }
 
 function shrinkingSupply(scene: Scene, machine: Machine): Supply | undefined {
-  const { condition, node, record, instance } = machine;
+  const { condition, node, record, instance, member } = machine;
   const supply = supplyOf(scene, machine);
   if (!supply || supply.pool.handsOff || !supply.pool.scaleDown.enabled) return undefined;
-  const isKnown = instance && isInService(supply.pool.group, instance.id) && (node.drain === undefined || record);
+  const isKnown = instance && member?.lifecycle === 'InService' && (node.drain === undefined || record);
   return isKnown && node.compute === 'ec2' && (condition === 'usable' || condition === 'unready') ? supply : undefined;
 }
 
 /** Nodes that have yet to come do not count, since they may never. */
-function stayingIn({ machines }: Scene, { pool: { group } }: Supply): number {
-  const own = machines.filter((machine) => machine.group === group);
-  const going = own.filter(({ record }) => record?.removal && isInService(group, record.instanceId));
-  return Math.min(group.desired - going.length, own.filter(({ condition }) => condition !== 'leaving').length);
+function stayingIn(scene: Scene, supply: Supply): number {
+  const staying = scene.machines.filter(
+    ({ group, condition }) => group === supply.pool.group && condition !== 'leaving',
+  );
+  return Math.min(sizeAfterRemovals(scene, supply), staying.length);
 }
 
 function ripeAt({ node, condition }: Machine, { pool: { scaleDown } }: Supply, now: number): number {
   const since = unneededSince(node) ?? now - (now % SECOND);
   return since + (condition === 'unready' ? scaleDown.unreadyAfter : scaleDown.after);
-}
-
-function objectionTo(
-  machine: Machine,
-  { pool: { scaleDown } }: Supply,
-  scene: Scene,
-  board: Board,
-  budgetsOf: BudgetFinder,
-): Action | undefined {
-  const { resource, share } = utilizationOf(machine, scaleDown.ignoreDaemonSets);
-  const threshold = resource === 'gpu' ? scaleDown.gpuUtilization : scaleDown.utilization;
-  if (share >= threshold) {
-    return hold('node-in-use', `${percent(share)} of its ${resource}, and it may go below ${percent(threshold)}`);
-  }
-  const protection = protectionOf(machine, scene.inventory.namespaces);
-  if (protection) return protection;
-  for (const pod of machine.pods.filter(isPresent)) {
-    const blocker = blockerOf(pod, scene, board, budgetsOf(pod));
-    if (blocker) return blocker;
-  }
-  return undefined;
-}
-
-function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
 }

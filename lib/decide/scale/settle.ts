@@ -1,0 +1,35 @@
+import type { Action } from '../../model/plan.ts';
+import { movesNode, type NodeDecision } from './decision.ts';
+import { decideGrowth, type Growth } from './growth.ts';
+import { withDrainRecord } from './machines.ts';
+import type { Scene } from './scene.ts';
+import { decideShrinking } from './shrinking.ts';
+import { withUnneededSince } from './taints.ts';
+import { takeBackAndGrow } from './take-back.ts';
+
+/**
+ * Decides on growth and on each node. Cordoning a node changes where other pods fit, so after every round that
+ * begins a removal it all is decided again, as the next pass would. That pass then finds nothing to change.
+ */
+export function settle(observed: Scene, brake: Action | undefined): { growth: Growth; nodes: NodeDecision[] } {
+  const first = takeBackAndGrow(observed);
+  const moved = [...first.takenBack];
+  let { scene, growth } = first;
+  for (;;) {
+    const grows = growth.order.total + first.takenBack.length > 0;
+    const nodes = decideShrinking(scene, { awaited: growth.awaited, brake, grows }).filter(
+      ({ node }) => !moved.some((each) => each.node.name === node.name),
+    );
+    const begun = nodes.filter(movesNode);
+    if (begun.length === 0) return { growth, nodes: [...moved, ...nodes] };
+    moved.push(...begun);
+    const machines = scene.machines.map((machine) => {
+      const record = begun.find(({ node }) => node === machine.node)?.record;
+      return record
+        ? withDrainRecord({ ...machine, node: withUnneededSince(machine.node, undefined) }, record)
+        : machine;
+    });
+    scene = { ...scene, machines };
+    growth = decideGrowth(scene);
+  }
+}

@@ -1,0 +1,61 @@
+import { World } from '../unit/world.ts';
+import { largeCluster, NODE, requestsFrom } from './clusters.ts';
+import { firstFitDecreasing, lowerBound } from './packing.ts';
+
+const RUNS = 5;
+
+function timeDecisions() {
+  const rows = [false, true].flatMap((constrained) =>
+    [1000, 10_000].map((nodes) => {
+      const world = largeCluster(nodes, { constrained });
+      const runs = Array.from({ length: RUNS }, () => {
+        const start = performance.now();
+        const { sizes, entries } = world.decide();
+        const unneeded = entries.filter(
+          ({ action, reason }) => action === 'cordon' || reason === 'waiting-for-turn',
+        ).length;
+        return {
+          ms: Math.round(performance.now() - start),
+          added: Object.values(sizes).reduce((sum, size) => sum + size, -nodes),
+          unneeded,
+        };
+      });
+      const [{ ms: first, added, unneeded }] = runs;
+      const median = runs.map(({ ms }) => ms).sort((a, b) => a - b)[RUNS >> 1];
+      return {
+        nodes,
+        pods: world.snapshot.pods.length,
+        constrained,
+        'first ms': first,
+        'median ms': median,
+        added,
+        unneeded,
+      };
+    }),
+  );
+  console.log('Deciding');
+  console.table(rows);
+}
+
+function comparePacking() {
+  const mixes = {
+    small: requestsFrom(4, 1000, [100, 250, 500, 1000], [256, 512, 2048, 4096]),
+    large: requestsFrom(5, 1000, [1000, 3000, 5000, 7000], [2048, 10_240, 20_480, 30_720]),
+    lopsided: requestsFrom(6, 1000, [200, 500, 6500], [512, 1024, 27_000]),
+  };
+  const rows = Object.entries(mixes).map(([mix, all]) => {
+    const world = new World().pool('general', { size: NODE, group: { max: 1000 } });
+    const pods = all.flatMap((requests) => world.pods(1, requests));
+    return {
+      mix,
+      Poolkeeper: world.decide().sizes.general,
+      'first-fit decreasing': firstFitDecreasing(pods, NODE),
+      'lower bound': lowerBound(pods, NODE),
+    };
+  });
+  console.log('Nodes for 1,000 pods');
+  console.table(rows);
+}
+
+timeDecisions();
+comparePacking();

@@ -1,0 +1,230 @@
+import { withRecord } from '../../lib/decide/drain/marks.ts';
+import { type Decision, entriesOf } from '../../lib/decide/scale/decision.ts';
+import { decideScaling } from '../../lib/decide/scale/scale.ts';
+import { withUnneededSince } from '../../lib/decide/scale/taints.ts';
+import { apiPod } from '../../lib/kube/api-pod.ts';
+import type { Group } from '../../lib/model/group.ts';
+import type { Inventory, PoolFacts } from '../../lib/model/inventory.ts';
+import type { InstanceType, Launch } from '../../lib/model/launch.ts';
+import type { Node } from '../../lib/model/node.ts';
+import { type Pod, podInterner } from '../../lib/model/pod.ts';
+import { encodePoolState, readPoolState, type StateChange } from '../../lib/model/pool-state.ts';
+import { GIBIBYTE } from '../../lib/model/quantity.ts';
+import type { Resources } from '../../lib/model/resources.ts';
+import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/model/selector.ts';
+import type { Snapshot } from '../../lib/model/snapshot.ts';
+import { DAY, isoTime, MINUTE } from '../../lib/model/time.ts';
+import { cluster, group, instance, NOW, node } from './builders.ts';
+
+export const [ZONE_A, ZONE_B, ZONE_C] = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
+
+export const M5_LARGE: InstanceType = {
+  name: 'm5.large',
+  architecture: 'amd64',
+  hardware: { cpu: 2000, memory: 8 * GIBIBYTE },
+  podLimit: 29,
+};
+
+export const launch = (overrides: Partial<Launch> = {}): Launch => ({
+  sources: ['lt-1:1'],
+  definition: 'first',
+  types: [M5_LARGE],
+  os: 'linux',
+  diskBytes: 20 * GIBIBYTE,
+  managedImage: false,
+  kubelet: { labels: {}, taints: [], kubeReserved: {}, systemReserved: {} },
+  ...overrides,
+});
+
+export const size = (cores: number, gibibytes: number, more: Resources = {}) => ({
+  cpu: 1000 * cores,
+  memory: gibibytes * GIBIBYTE,
+  pods: 110,
+  ...more,
+});
+
+export interface PoolOptions {
+  /** What its nodes offer, which the pool has learned unless this is null. */
+  size?: Resources | null;
+  labels?: Record<string, string>;
+  taints?: Node['taints'];
+  config?: object;
+  group?: Partial<Group>;
+  facts?: Partial<PoolFacts>;
+  state?: StateChange;
+}
+
+/** A cluster in memory, for decisions about scaling, that can also take their effects. */
+export class World {
+  now = NOW;
+  readonly snapshot: Snapshot = {
+    version: 1,
+    cluster: 'prod',
+    takenAt: NOW,
+    nodes: [],
+    pods: [],
+    instances: [],
+    groups: [],
+  };
+  readonly inventory: Inventory = {
+    pools: [],
+    daemons: [],
+    budgets: [],
+    namespaces: [],
+    claims: [],
+    attachLimits: [],
+    autoscalers: [],
+  };
+  readonly #pools = new Map<string, PoolOptions>();
+  readonly #intern = podInterner();
+  #serial = 0;
+
+  constructor(
+    private readonly scaling: object = {},
+    private readonly settings: object = {},
+  ) {}
+
+  get config() {
+    const pools = [...this.#pools].map(([name, { config }]) => ({ name, autoScalingGroup: name, ...config }));
+    return cluster({}, { scaling: this.scaling, pools, ...this.settings });
+  }
+
+  pool(name: string, options: PoolOptions = {}) {
+    const { size: allocatable = size(4, 16), labels = {}, taints = [] } = options;
+    this.#pools.set(name, { ...options, size: allocatable ?? size(4, 16) });
+    const tags = { 'kubernetes.io/cluster/prod': 'owned', ...options.group?.tags };
+    this.snapshot.groups.push(group(null, { name, desired: 0, zones: [ZONE_A], ...options.group, tags }));
+    const template = { labels, zoneLabels: [ZONE_LABEL], taints, capacity: allocatable, allocatable, attachLimits: {} };
+    const learned = allocatable ? { definition: 'first', template } : undefined;
+    const state = encodePoolState({ version: 1, learned, ...options.state });
+    this.inventory.pools.push({ name, group: name, doubts: [], launch: launch(), state, ...options.facts });
+    return this;
+  }
+
+  group(name: string) {
+    return this.snapshot.groups.find((each) => each.name === name);
+  }
+
+  facts(name: string) {
+    return this.inventory.pools.find((each) => each.name === name);
+  }
+
+  /** An instance without a Node. It raises the desired size unless it fills a gap. */
+  instance(pool: string, { age = DAY, zone = this.group(pool).zones[0], ...member } = {}) {
+    const [own, id] = [this.group(pool), `i-${++this.#serial}`];
+    own.members.push({ id, lifecycle: 'InService', weight: 1, zone, type: 'm5.large', ...member });
+    own.desired = Math.max(own.desired, own.members.length);
+    this.snapshot.instances.push(instance({ id, group: pool, launchedAt: this.now - age }));
+    return id;
+  }
+
+  /** Returns its name. */
+  node(pool: string, { age = DAY, zone = this.group(pool).zones[0], member = {}, ...overrides } = {}) {
+    const instanceId = this.instance(pool, { age, zone, ...member });
+    const { size: allocatable, labels, taints = [] } = this.#pools.get(pool);
+    const name = overrides.name ?? `${pool}-${instanceId}`;
+    const times = { createdAt: this.now - age, kubeletSince: this.now - age };
+    const all = { [HOSTNAME_LABEL]: name, [ZONE_LABEL]: zone, ...labels, ...overrides.labels };
+    this.snapshot.nodes.push(
+      node({
+        name,
+        uid: name,
+        instanceId,
+        allocatable,
+        capacity: allocatable,
+        taints,
+        ...times,
+        ...overrides,
+        labels: all,
+      }),
+    );
+    return name;
+  }
+
+  /** Replicated pods, read as the API server's would be. They are pending unless `on` names a node. */
+  pods(count: number, requests: object, { on = undefined, metadata = {}, spec = {}, ...overrides } = {}): Pod[] {
+    const since = isoTime(this.now - MINUTE);
+    const model = apiPod.parse({
+      metadata: {
+        namespace: 'shop',
+        name: '',
+        uid: '',
+        creationTimestamp: since,
+        ownerReferences: [{ kind: 'ReplicaSet', controller: true }],
+        ...metadata,
+      },
+      spec: { nodeName: on, containers: [{ name: 'app', resources: { requests } }], ...spec },
+      status: {
+        conditions: on
+          ? []
+          : [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime: since }],
+      },
+    });
+    const shared = this.#intern({ ...model, ...overrides });
+    return Array.from({ length: count }, () => {
+      const serial = String(++this.#serial).padStart(8, '0');
+      const pod = { ...shared, name: `pod-${serial}`, uid: serial };
+      this.snapshot.pods.push(pod);
+      return pod;
+    });
+  }
+
+  decide() {
+    const decision = decideScaling(this.snapshot, this.inventory, this.config, this.now);
+    const entries = entriesOf(decision, 'planned');
+    const wordsOf = (some) => some.map(({ action, reason }) => (action === 'hold' ? reason : action));
+    return {
+      decision,
+      entries,
+      /** The new desired size of each pool that gets one. */
+      sizes: Object.fromEntries(entries.filter((each) => each.size).map((each) => [each.pool, each.size.to])),
+      /** The actions, or for a hold its reason, about a node, an instance or a pool. */
+      about: (name: string) => wordsOf(entries.filter((each) => (each.node ?? each.instanceId ?? each.pool) === name)),
+      why: ({ name }: Pod) => entries.find((each) => !each.node && each.target === `shop/${name}`),
+      removed: entries.filter(({ action }) => action === 'cordon').map((each) => each.node),
+    };
+  }
+
+  /** Decides, and does to sizes, state and Nodes what a pass would. No instance is launched and no pod moves. */
+  pass() {
+    const result = this.decide();
+    this.#apply(result.decision);
+    return result;
+  }
+
+  #apply({ pools, nodes }: Decision) {
+    for (const { name, actions, change } of pools) {
+      const facts = this.facts(name);
+      facts.state = encodePoolState({ ...readPoolState(facts.state, name), ...change });
+      for (const action of actions) if ('size' in action) this.group(name).desired = action.size.to;
+    }
+    for (const { node: before, actions, record } of nodes) {
+      const after = actions.reduce((each, { type }) => {
+        if (type === 'hold') return each;
+        const timed = withUnneededSince(each, type === 'mark-unneeded' ? this.now : undefined);
+        return type.startsWith('mark-') ? timed : withRecord(timed, record);
+      }, before);
+      this.snapshot.nodes[this.snapshot.nodes.findIndex(({ name }) => name === before.name)] = after;
+    }
+  }
+}
+
+export const spreadOver = (topologyKey: string, app: string) => ({
+  metadata: { labels: { app } },
+  spec: {
+    topologySpreadConstraints: [
+      { topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule', labelSelector: { matchLabels: { app } } },
+    ],
+  },
+});
+
+export const affinity = (kind: 'podAffinity' | 'podAntiAffinity', topologyKey: string, app: string, own = app) => ({
+  metadata: { labels: { app: own } },
+  spec: {
+    affinity: {
+      [kind]: {
+        requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey, labelSelector: { matchLabels: { app } } }],
+      },
+    },
+  },
+});
