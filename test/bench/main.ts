@@ -1,6 +1,8 @@
+import { ensurePrograms, HOW_TO_GET } from '../sandbox/programs.ts';
 import { World } from '../unit/world.ts';
 import { largeCluster, NODE, requestsFrom } from './clusters.ts';
 import { firstFitDecreasing, lowerBound } from './packing.ts';
+import { measureWholePass } from './whole-pass.ts';
 
 const RUNS = 5;
 
@@ -57,5 +59,13 @@ function comparePacking() {
   console.table(rows);
 }
 
-timeDecisions();
-comparePacking();
+async function measureMemory() {
+  const found = ensurePrograms();
+  if (!('programs' in found)) throw new Error(`The sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);
+  console.log('A whole pass over 1,000 nodes');
+  console.table(await measureWholePass(largeCluster(1000, { constrained: true })));
+}
+
+const BENCHMARKS = { deciding: timeDecisions, packing: comparePacking, memory: measureMemory };
+const wanted = process.argv.slice(2);
+for (const [name, run] of Object.entries(BENCHMARKS)) if (wanted.length === 0 || wanted.includes(name)) await run();

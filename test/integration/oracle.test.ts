@@ -139,7 +139,10 @@ describe.concurrent('the real scheduler', () => {
         pinned({ ...given, spec: { ...given.spec, volumes, runtimeClassName } }, `probe-${index}`, node),
       );
       const pod = apiPod.parse(created);
-      const board = new Board([...bound, pod], inventory);
+      const board = new Board(
+        [...bound, pod].map(({ needs }) => needs),
+        inventory,
+      );
       const hosts = nodes.map((each) => {
         const site = { ...each, attachLimits: limits.find((limit) => limit.node === each.name).limits };
         return board.add(

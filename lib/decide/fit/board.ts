@@ -24,20 +24,22 @@ export class Board {
   #trials = 0;
   #ranks = 0;
 
-  /** Takes every pod that will be put on it or tried. */
-  constructor(tenants: Tenant[], { namespaces, claims }: Pick<Inventory, 'namespaces' | 'claims'>) {
-    const allNeeds = new Set(tenants.map(({ needs }) => needs));
+  /** Takes the needs of every pod that will be put on it or tried. */
+  constructor(allNeeds: Needs[], { namespaces, claims }: Pick<Inventory, 'namespaces' | 'claims'>) {
     this.#topology = new Topology(allNeeds, namespaces);
     this.#storage = new Storage(claims);
-    const asked = new Set(keysAskedBy([...allNeeds], claims));
+    const asked = new Set([...keysAskedBy(allNeeds, claims), ...this.#topology.keys]);
     this.#askedKeys = [...asked].filter((key) => !PERSONAL_KEYS.includes(key));
   }
 
   /** Adds a node with its pods. Only an `open` one is given more by `seat`. */
-  add(site: Site, tenants: Iterable<Tenant>, { open }: { open: boolean }): Host {
+  add(site: Site, tenants: Tenant[], { open }: { open: boolean }): Host {
     const host = new Host(site, this.#ranks++);
     this.#countSite(site, 1);
-    for (const tenant of tenants) this.#count(tenant, host, 1);
+    for (const tenant of tenants) this.#apply(tenant, host, 1);
+    this.#onUndo(() => {
+      for (const tenant of tenants) this.#apply(tenant, host, -1);
+    });
     if (!open) return host;
     const shelf = this.#shelfFor(site);
     shelf.push(host);
@@ -79,10 +81,13 @@ export class Board {
   seat(tenant: Tenant): Host | undefined {
     const { needs } = tenant;
     const claims = this.#storage.claimsOf(tenant);
-    const refusal = this.#judge(tenant);
-    const isPersonal = keysAskedBy([needs], claims).some((key) => PERSONAL_KEYS.includes(key));
+    const topology = this.#topology.judge(tenant);
+    const refusal = this.#judge(tenant, topology);
+    const asksNothing = needs.nodeSelector.length + claims.length === 0 && !needs.nodeTerms;
+    const isPersonal = !asksNothing && keysAskedBy([needs], claims).some((key) => PERSONAL_KEYS.includes(key));
     let first: Host | undefined;
     for (const { sample, shelf } of this.#shelves.values()) {
+      if (!shelf.mayHaveRoom(needs.requests) || topology(sample, HOSTNAME_LABEL)) continue;
       if (!isPersonal && !this.welcomes(tenant, sample)) continue;
       const isLater = (host: Host): boolean => first !== undefined && host.rank > first.rank;
       const found = shelf.first(needs.requests, (host) => isLater(host) || refusal(host) === undefined);
@@ -119,9 +124,8 @@ export class Board {
     return result;
   }
 
-  #judge(tenant: Tenant): (host: Host) => string | undefined {
+  #judge(tenant: Tenant, topology = this.#topology.judge(tenant)): (host: Host) => string | undefined {
     const claims = this.#storage.claimsOf(tenant);
-    const topology = this.#topology.judge(tenant);
     return (host) =>
       mismatch(tenant.needs, host.site) ??
       host.crowding(tenant) ??

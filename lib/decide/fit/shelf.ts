@@ -39,10 +39,14 @@ export class Shelf {
     for (let branch = leaf >> 1; branch >= 1; branch >>= 1) this.#refresh(branch);
   }
 
+  mayHaveRoom({ cpu = 0, memory = 0, pods = 0 }: Resources, branch = 1): boolean {
+    return cpu <= this.#at(branch, 0) && memory <= this.#at(branch, 1) && pods <= this.#at(branch, 2);
+  }
+
   first(requests: Resources, accepts: (host: Host) => boolean): Host | undefined {
-    const wanted = DIMENSIONS.map((name) => requests[name] ?? 0);
+    const wanted = { cpu: requests.cpu ?? 0, memory: requests.memory ?? 0, pods: requests.pods ?? 0 };
     const search = (branch: number): Host | undefined => {
-      if (wanted.some((amount, dimension) => amount > this.#at(branch, dimension))) return undefined;
+      if (!this.mayHaveRoom(wanted, branch)) return undefined;
       if (branch < this.#leaves) return search(2 * branch) ?? search(2 * branch + 1);
       const host = this.#hosts[branch - this.#leaves];
       return host && accepts(host) ? host : undefined;

@@ -26,6 +26,7 @@ export class Storage {
   }
 
   count(tenant: Tenant, change: 1 | -1): void {
+    if (!tenant.volumeClaims?.length) return;
     for (const claim of this.claimsOf(tenant)) if (claim.exclusive) this.#users.change(claim, change);
   }
 

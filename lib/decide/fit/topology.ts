@@ -39,21 +39,28 @@ export class Topology {
     }
   }
 
+  /** The node labels that some rule divides the cluster by. */
+  get keys(): string[] {
+    return [...this.#watches.values()].map(({ tally }) => tally.domains.key);
+  }
+
   countSite(site: Site, change: 1 | -1): void {
     for (const domains of this.#domains.values()) domains.count(site, change);
   }
 
   countTenant(tenant: Tenant, site: Site, change: 1 | -1): void {
+    if (this.#watches.size === 0) return;
     for (const { tally, countsLeaving } of this.#watchesOf(tenant)) {
       if (countsLeaving || tenant.goneBy === undefined) tally.count(site, change);
     }
     for (const { shunners } of this.#rules.get(tenant.needs)?.antiAffinity ?? []) shunners?.count(site, change);
   }
 
-  /** Says why the pod may not go to a site. It holds until the next pod or site is counted. */
-  judge(tenant: Tenant): (site: Site) => string | undefined {
+  /** Says why the pod may not go to a site, by the rules over any key but `except`, until the next pod is counted. */
+  judge(tenant: Tenant): (site: Site, except?: string) => string | undefined {
     const { spread = [], affinity = [], antiAffinity = [] } = this.#rules.get(tenant.needs) ?? {};
     const matched = this.#watchesOf(tenant);
+    if (!this.#rules.has(tenant.needs) && matched.length === 0) return () => undefined;
     const ceilings = spread.map(({ tally, maxSkew, minDomains }) => {
       const itself = matched.some((watch) => watch.tally === tally) ? 1 : 0;
       return { tally, most: (tally.domains.size < minDomains ? 0 : tally.least) + maxSkew - itself };
@@ -62,12 +69,15 @@ export class Topology {
     const isFirst = affinity.every((watch) => watch.tally.isEmpty && matched.includes(watch));
     const shunned = [...antiAffinity.map(({ tally }) => tally), ...matched.flatMap(({ shunners }) => shunners ?? [])];
 
-    return (site) => {
-      const skewed = ceilings.find(({ tally, most }) => (tally.around(site) ?? Number.POSITIVE_INFINITY) > most);
+    return (site, except) => {
+      const applies = ({ domains }: Tally): boolean => domains.key !== except;
+      const skewed = ceilings.find(
+        ({ tally, most }) => applies(tally) && (tally.around(site) ?? Number.POSITIVE_INFINITY) > most,
+      );
       if (skewed) return `topology spread over ${skewed.tally.domains.key} forbids it`;
-      const lonely = affinity.find(({ tally }) => (tally.around(site) ?? -1) < (isFirst ? 0 : 1));
+      const lonely = affinity.find(({ tally }) => applies(tally) && (tally.around(site) ?? -1) < (isFirst ? 0 : 1));
       if (lonely) return `pod affinity over ${lonely.tally.domains.key} is not met`;
-      const crowded = shunned.find((tally) => tally.around(site));
+      const crowded = shunned.find((tally) => applies(tally) && tally.around(site));
       return crowded && `pod anti-affinity over ${crowded.domains.key} forbids it`;
     };
   }
@@ -106,11 +116,13 @@ export class Topology {
   }
 
   #watchesOf({ namespace, labels }: Tenant): Watch[] {
-    if (this.#watches.size === 0) return [];
+    const known = this.#watching.get(namespace)?.get(labels);
+    if (known) return known;
     const covers = ({ namespaces, namespaceSelector }: PodTerm): boolean =>
       namespaces.includes(namespace) ||
       (namespaceSelector !== undefined && selects(namespaceSelector, this.#namespaces.get(namespace) ?? {}));
-    const known = remember(this.#watching, namespace, () => new Map<Labels, Watch[]>());
-    return remember(known, labels, () => this.#index.matching(labels).filter(({ terms }) => terms.every(covers)));
+    const watches = this.#index.matching(labels).filter(({ terms }) => terms.every(covers));
+    remember(this.#watching, namespace, () => new Map()).set(labels, watches);
+    return watches;
   }
 }

@@ -1,8 +1,9 @@
 import type { ScaleDown } from '../../config/schema.ts';
+import { remember } from '../../model/collections.ts';
 import type { DisruptionBudget, Namespace } from '../../model/inventory.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
-import { gpusIn, less, sizesOf, total } from '../../model/resources.ts';
+import type { Labels } from '../../model/selector.ts';
 import { HOUR } from '../../model/time.ts';
 import type { Board } from '../fit/board.ts';
 import { SelectorIndex } from '../fit/selector-index.ts';
@@ -18,24 +19,9 @@ export type BudgetFinder = (pod: Pod) => DisruptionBudget[];
 export function budgetFinder(budgets: DisruptionBudget[]): BudgetFinder {
   const index = new SelectorIndex<DisruptionBudget>();
   for (const budget of budgets) index.add(budget.selector, budget);
-  return (pod) => index.matching(pod.labels).filter(({ namespace }) => namespace === pod.namespace);
-}
-
-/** The larger of the requested shares of cpu and memory or, on a node that has GPUs, the share of those. */
-export function utilizationOf(
-  { node, pods }: Machine,
-  ignoreDaemonSets: boolean,
-): { resource: 'cpu' | 'memory' | 'gpu'; share: number } {
-  const staying = pods.filter(({ goneBy }) => goneBy === undefined);
-  const isIgnored = ({ kind }: Pod): boolean => ignoreDaemonSets && kind === 'daemon';
-  const requestsOf = (some: Pod[]): Record<string, number> => total(some.map(({ needs }) => needs.requests));
-  const used = sizesOf(requestsOf(staying.filter((pod) => !isIgnored(pod))));
-  const whole = sizesOf(less(node.allocatable, requestsOf(staying.filter(isIgnored))));
-  const shareOf = (resource: keyof typeof used): number =>
-    used[resource] > 0 ? used[resource] / Math.max(1, whole[resource]) : 0;
-  const fullest = shareOf('cpu') >= shareOf('memory') ? 'cpu' : 'memory';
-  const resource = gpusIn(node.allocatable) > 0 ? 'gpu' : fullest;
-  return { resource, share: shareOf(resource) };
+  const known = new Map<Labels, DisruptionBudget[]>();
+  return ({ labels, namespace }) =>
+    remember(known, labels, () => index.matching(labels)).filter((budget) => budget.namespace === namespace);
 }
 
 /** The mark, on the node, one of its pods or their namespace, that asks for it to be left alone. */
@@ -58,7 +44,9 @@ export function objectionTo(
   board: Board,
   budgetsOf: BudgetFinder,
 ): Action | undefined {
-  const { resource, share } = utilizationOf(machine, settings.ignoreDaemonSets);
+  const { resource, share } = settings.ignoreDaemonSets
+    ? machine.utilization.withoutDaemons
+    : machine.utilization.overall;
   const threshold = resource === 'gpu' ? settings.gpuUtilization : settings.utilization;
   const percent = (fraction: number): string => `${Math.round(fraction * 100)}%`;
   if (share >= threshold)

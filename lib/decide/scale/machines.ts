@@ -13,6 +13,7 @@ import { withRecord } from '../drain/marks.ts';
 import type { Site } from '../fit/site.ts';
 import { declaredBy } from './tags.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
+import { type Utilization, utilizationOf } from './utilization.ts';
 
 const ACCELERATOR_LABEL = 'k8s.amazonaws.com/accelerator';
 /** A kubelet that has not been Ready since this soon after its Node was made never was. */
@@ -27,6 +28,7 @@ export interface Machine {
   record: DrainRecord | undefined;
   /** The pods that hold resources on it. */
   pods: Pod[];
+  utilization: Utilization;
   attachLimits: Resources;
   condition: 'usable' | 'starting' | 'unready' | 'leaving';
   /** What it has yet to get, if it has never finished starting. */
@@ -59,13 +61,15 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
     const lacks = lackOf(node, promised, scaling);
     const isStarting = lacks !== undefined && now < node.createdAt + scaling.launchTimeout;
     const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
+    const own = (pods.get(node.name) ?? []).sort(by(({ name }) => name));
     return {
       node,
       instance,
       group,
       member,
       record,
-      pods: (pods.get(node.name) ?? []).sort(by(({ name }) => name)),
+      pods: own,
+      utilization: utilizationOf(node.allocatable, own),
       attachLimits: limits.get(node.name) ?? {},
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       lacks,

@@ -1,5 +1,6 @@
 import type { Scaling } from '../../config/schema.ts';
 import type { Inventory } from '../../model/inventory.ts';
+import type { Needs } from '../../model/needs.ts';
 import type { Pod } from '../../model/pod.ts';
 import { Board } from '../fit/board.ts';
 import type { Machine } from './machines.ts';
@@ -18,7 +19,11 @@ export interface Scene {
 
 /** A board without nodes, which is ready for every pod of the scene. */
 export function emptyBoard({ machines, pending, inventory }: Scene): Board {
-  return new Board([...machines.flatMap(({ pods }) => pods), ...pending, ...inventory.daemons], inventory);
+  const allNeeds = new Set<Needs>();
+  for (const tenants of [...machines.map(({ pods }) => pods), pending, inventory.daemons]) {
+    for (const { needs } of tenants) allNeeds.add(needs);
+  }
+  return new Board([...allNeeds], inventory);
 }
 
 export function supplyOf({ supplies }: Scene, { group }: Machine): Supply | undefined {

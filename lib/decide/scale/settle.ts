@@ -1,4 +1,5 @@
 import type { Action } from '../../model/plan.ts';
+import type { Pod } from '../../model/pod.ts';
 import { movesNode, type NodeDecision } from './decision.ts';
 import { decideGrowth, type Growth } from './growth.ts';
 import { withDrainRecord } from './machines.ts';
@@ -30,6 +31,11 @@ export function settle(observed: Scene, brake: Action | undefined): { growth: Gr
         : machine;
     });
     scene = { ...scene, machines };
-    growth = decideGrowth(scene);
+    if (scene.pending.some(mindsTaints)) growth = decideGrowth(scene);
   }
+}
+
+/** No pending pod was to go to a node that is now cordoned, so only its leaving a count of spread can matter. */
+function mindsTaints({ needs }: Pod): boolean {
+  return needs.spread.some(({ honorsTaints }) => honorsTaints);
 }

@@ -17,6 +17,8 @@ export class Supply {
   readonly samples: Site[];
   /** What a new node has left once its DaemonSets run. */
   readonly room: Resources;
+  /** The size from which the pool grows. It has more members than it desires while some are protected from scale-in. */
+  readonly size: number;
   readonly floor: number;
   readonly #population = new Counts<string>();
   readonly #nextZones: string[] = [];
@@ -27,7 +29,9 @@ export class Supply {
     readonly launches: Launches,
     private readonly daemons: Daemon[],
   ) {
-    for (const { zone = '' } of countedMembers(pool.group)) this.#population.change(zone, 1);
+    const members = countedMembers(pool.group);
+    this.size = Math.max(pool.group.desired, members.length);
+    for (const { zone = '' } of members) this.#population.change(zone, 1);
     this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
     const taken = this.zones.map((zone) => total(this.daemonsIn(zone).map(({ needs }) => needs.requests)));
     this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
@@ -37,11 +41,6 @@ export class Supply {
   get zones(): string[] {
     const { zones } = this.pool.group;
     return zones.length > 0 ? zones : [''];
-  }
-
-  /** The size from which the pool grows. It has more members than it desires while some are protected from scale-in. */
-  get size(): number {
-    return Math.max(this.pool.group.desired, countedMembers(this.pool.group).length);
   }
 
   siteIn(zone: string, name: string): Site {

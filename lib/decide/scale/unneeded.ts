@@ -4,7 +4,7 @@ import { isPresent, type Pod } from '../../model/pod.ts';
 import { SECOND } from '../../model/time.ts';
 import type { Board } from '../fit/board.ts';
 import type { Host } from '../fit/host.ts';
-import { type BudgetFinder, objectionTo, utilizationOf } from './blockers.ts';
+import { type BudgetFinder, objectionTo } from './blockers.ts';
 import { type Machine, siteOf } from './machines.ts';
 import { largestFirst, seatAll } from './packing.ts';
 import { isExpendable } from './pending.ts';
@@ -76,19 +76,12 @@ class Rehearsal {
     awaited: Map<string, Pod[]>,
   ) {
     this.board = emptyBoard(scene);
-    const fullestFirst = scene.machines
-      .map((machine) => ({
-        machine,
-        mayGo: shrinkingSupply(scene, machine) !== undefined,
-        ...utilizationOf(machine, false),
-      }))
-      .sort(
-        by(
-          ({ mayGo }) => mayGo,
-          ({ share }) => -share,
-        ),
-      );
-    for (const { machine } of fullestFirst) {
+    const mayGo = new Set(scene.machines.filter((machine) => shrinkingSupply(scene, machine)));
+    const fullestFirst = by<Machine>(
+      (machine) => mayGo.has(machine),
+      ({ utilization }) => -utilization.overall.share,
+    );
+    for (const machine of scene.machines.toSorted(fullestFirst)) {
       const pods = [...machine.pods, ...(awaited.get(machine.node.name) ?? [])];
       this.#hosts.set(machine, this.board.add(siteOf(machine), pods, { open: takesPods(machine) }));
     }

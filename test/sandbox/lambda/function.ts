@@ -28,6 +28,10 @@ export class LambdaFunction {
     private readonly settings: FunctionSettings,
   ) {}
 
+  get pids() {
+    return [...this.#all].map(({ process }) => process.pid);
+  }
+
   async invoke(event: unknown) {
     const { timeout } = this.settings;
     const environment = this.#idle.pop() ?? this.#coldStart();

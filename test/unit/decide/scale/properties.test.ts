@@ -74,7 +74,10 @@ const worlds = fc.tuple(scaling, pools, workloads, fc.boolean()).map(([settings,
     protection,
     pods: world.pods(replicas, {}, { metadata: { ...metadata, ...protection }, spec }),
   }));
-  const board = new Board(world.snapshot.pods, world.inventory);
+  const board = new Board(
+    world.snapshot.pods.map(({ needs }) => needs),
+    world.inventory,
+  );
   const hosts = world.snapshot.nodes.map((node) => board.add({ ...node, attachLimits: {} }, [], { open: true }));
   for (const pod of made.filter(({ isBound }) => isBound || !hasPending).flatMap(({ pods }) => pods)) {
     const [host] = hosts.filter((each) => !board.refusal(pod, each)).sort((a, b) => a.tenants.size - b.tenants.size);
