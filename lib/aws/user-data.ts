@@ -11,7 +11,7 @@ type Pair = [key: string, value: string];
  */
 export function kubeletIn(userData: string): Kubelet {
   const text = userData.replace(/^\s*#.*$/gm, '');
-  const maxPods = [...text.matchAll(/(?:--max-pods[= ]|\bmaxPods"?: *|^\s*max-pods *= *|\bMAX_PODS=)"?(\d+)/gm)].at(
+  const maxPods = [...text.matchAll(/(?:--max-pods[= ]|\bmaxPods"?: *|^\s*"?max-pods"? *= *|\bMAX_PODS=)"?(\d+)/gm)].at(
     -1,
   )?.[1];
   return {

@@ -54,6 +54,8 @@ function clusterLines({ name, usesAccessEntries, isOpenToLambda, groups }: Found
       : []),
     '    # interruptions:',
     '    #   policies: { rebalance: notify }   # or ignore, cordon, drain, replace',
+    '    # Sizes the pools below, but for those that an installed Cluster Autoscaler has.',
+    '    # scaling: true',
     ...(pools.length > 0 ? ['    pools:', ...distinct(pools).map((pool) => `      - ${pool}`)] : []),
   ];
 }

@@ -159,6 +159,13 @@ describe.concurrent('scaling', () => {
     });
     expect(having({ pool: 'refreshing' })).toMatchObject([{ reason: 'pool-busy' }]);
     expect(await sound.desired()).toBe(2);
+    const { checks } = (await cluster.cli(['doctor', '-o', 'json'])).json();
+    expect(checks.filter(({ check }) => check === 'pools').map(({ status }) => status)).toEqual(
+      Array(5).fill('failed'),
+    );
+    expect(checks).toContainEqual(
+      expect.objectContaining({ check: 'rights', detail: expect.stringContaining('has all') }),
+    );
 
     const told = await cluster.podEvents();
     expect(told.map(({ reason, message }) => `${reason}: ${message}`).sort()).toEqual([

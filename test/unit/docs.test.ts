@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/load.ts';
+import { poolSizing } from '../../lib/config/scaling.ts';
 import { fileSchema } from '../../lib/config/schema.ts';
 import { REASONS } from '../../lib/model/reason.ts';
 import { cluster } from './builders.ts';
@@ -14,12 +15,15 @@ test('every reason is listed with its meaning', () => {
 });
 
 test('every key of the configuration is listed', () => {
-  const { interruptions } = cluster();
+  const { interruptions, scaling } = cluster();
   const keys = [
     fileSchema.shape,
     fileSchema.shape.clusters.element.shape,
     interruptions,
     interruptions.policies,
+    scaling,
+    scaling.scaleDown,
+    poolSizing,
   ].flatMap(Object.keys);
   expect(keys.filter((key) => !page('configuration.md').includes(`\`${key}\``))).toEqual([]);
 });

@@ -8,6 +8,7 @@ import type { Cluster } from '../../observe/fleet.ts';
 import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
 import { interruptionQueueArn, judgeRules } from './delivery.ts';
 import { judgeHooks } from './hooks.ts';
+import { judgePools } from './pools.ts';
 import { judgeRights } from './rights.ts';
 import { judgeRivals } from './rivals.ts';
 
@@ -37,6 +38,7 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
+    reached && cluster.config.scaling.enabled ? examine(id, 'pools', () => judgePools(cluster)) : [],
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);
   return [...endpoint, ...reach, ...checks.flat()];

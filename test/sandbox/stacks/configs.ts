@@ -16,7 +16,11 @@ export const fullConfig = (name: string) => ({
     operatorRoleArns: [`arn:aws:iam::${ACCOUNT}:role/operator`],
   },
   clusters: [
-    { name: 'prod', provision: { accessEntry: true, terminateHooks: ['general'], launchHooks: ['general'] } },
+    {
+      name: 'prod',
+      scaling: { discover: true },
+      provision: { accessEntry: true, terminateHooks: ['general'], launchHooks: ['general'] },
+    },
     {
       name: 'prod',
       region: MEMBER.region,

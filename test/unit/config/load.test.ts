@@ -38,11 +38,29 @@ test.each([
     'interruptions: { undoAfter: 1d2h3m4s, budget: 2 }',
     { interruptions: { undoAfter: 93_784_000, budget: { nodes: 2 } } },
   ],
+  ['scaling:', { scaling: { enabled: false } }],
+  ['scaling: {}', { scaling: { enabled: true, scaleDown: { enabled: true, after: 600_000 } } }],
+  [
+    'scaling: { scaleDown: false, limits: { cpu: 1.5, memory: 1Ki } }',
+    { scaling: { scaleDown: { enabled: false }, limits: { cpu: 1500, memory: 1024 } } },
+  ],
   ['mode: enforce', { mode: 'enforce' }],
   ['<<: { region: eu-west-1, roleArn: "arn:aws:iam::111122223333:role/a/b" }', { id: '111122223333/eu-west-1/prod' }],
   ['region: us-gov-west-1\n  - { name: prod, region: cn-north-1 }', { id: 'us-gov-west-1/prod' }],
 ])('reads "%s"', (keys, expected) => {
   expect(parseConfig(withCluster(keys), 'file').clusters[0]).toMatchObject(expected);
+});
+
+test.each([
+  ['scaling: { scaleDown: { utilization: 50 } }', 'scaleDown.utilization must be a number from 0 to 1'],
+  ['scaling: { scaleDown: { utilisation: 0.5 } }', 'Did you mean "utilization"?'],
+  ['scaling: { interval: 1s }', 'interval must be between 5s and 1m'],
+  ['scaling: { limits: { memory: 10GB } }', 'limits.memory must be a Kubernetes quantity'],
+  ['scaling: { backoff: { first: 1h } }', 'backoff.first must not be longer than "longest"'],
+  ['pools: [{ name: a, nodeGroup: a, min: 3, max: 2 }]', 'pools[0].min must not be more than max'],
+  ['pools: [{ name: a, karpenter: a, max: 2 }]', 'pools[0].max does not apply to a Karpenter pool'],
+])('refuses "%s"', (keys, problem) => {
+  expect(problemsIn(withCluster(keys))).toEqual([expect.stringContaining(problem)]);
 });
 
 test('every problem comes at once, with its line, key and a suggestion', () => {

@@ -130,7 +130,7 @@ describe('permissions', () => {
     expect(actionsOf(controller)).toEqual([...called].sort());
     expect(actionsOf(scheduler)).toEqual(['logs:CreateLogStream', 'logs:PutLogEvents', 'sqs:SendMessage']);
     const [memberRole] = member({
-      clusters: [{ selector: { a: 'b' }, ...{ region: MEMBER.region, roleArn: MEMBER_ROLE } }],
+      clusters: [{ selector: { a: 'b' }, scaling: true, region: MEMBER.region, roleArn: MEMBER_ROLE }],
     }).roles;
     expect(actionsOf(memberRole)).toEqual([...called].filter((action) => !/^(sqs|logs|sts):/.test(action)).sort());
   });
@@ -138,7 +138,14 @@ describe('permissions', () => {
   const HOOKS = ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat'];
   test.each([
     [{ mode: 'observe' }, []],
+    [{ mode: 'observe', scaling: true }, []],
     [{ interruptions: false }, []],
+    [
+      { interruptions: false, scaling: true },
+      ['SetDesiredCapacity', 'SetInstanceProtection', 'TerminateInstanceInAutoScalingGroup'].map(
+        (name) => `autoscaling:${name}`,
+      ),
+    ],
     [{ roleArn: MEMBER_ROLE }, []],
     [{ interruptions: { policies: { spot: 'cordon', capacityReservation: 'notify' } } }, HOOKS],
     [{ interruptions: { lifecycleHooks: [] } }, ['autoscaling:DetachInstances', 'ec2:TerminateInstances']],
@@ -148,14 +155,15 @@ describe('permissions', () => {
 
   test("every write is limited to an enforcing cluster's tag or to a named group", () => {
     const clusters = [
-      { name: 'prod', pools: [{ name: 'a', autoScalingGroup: 'listed' }] },
-      { name: 'watched', mode: 'observe' },
+      { name: 'prod', scaling: { discover: true }, pools: [{ name: 'a', autoScalingGroup: 'listed' }] },
+      { name: 'watched', mode: 'observe', scaling: { discover: true } },
     ];
     const writes = hub({ clusters }).roles.controller.statements.filter(({ Action }) => Action.some(isWrite));
     expect(writes.map(({ Condition, Resource }) => Condition ?? Resource)).toEqual([
       { StringEquals: { 'aws:ResourceTag/eks:cluster-name': ['prod'] } },
       { StringEquals: { 'aws:ResourceTag/aws:eks:cluster-name': ['prod'] } },
       { Null: { 'aws:ResourceTag/kubernetes.io/cluster/prod': 'false' } },
+      { Null: { 'aws:ResourceTag/k8s.io/cluster-autoscaler/prod': 'false' } },
       [expect.stringMatching(/autoScalingGroupName\/listed$/)],
     ]);
   });

@@ -17,6 +17,12 @@ test.each([
   ['cordons', cluster(all('cordon')), ['nodes', 'events']],
   ['notices', cluster(all('notify')), ['events']],
   ['interruptions off', cluster(false), []],
+  [
+    'only growth',
+    cluster(false, { scaling: { scaleDown: false } }),
+    ['nodes', 'events', 'configmaps', 'leases', 'configmaps', 'leases'],
+  ],
+  ['observed scaling', cluster({}, { mode: 'observe', scaling: true }), []],
   ['observe mode', cluster({}, { mode: 'observe' }), []],
 ])('what may be written with %s', (_name, config, expected) => {
   const rules = rbacManifests('poolkeeper', [config]).flatMap((manifest) => manifest.rules ?? []);
