@@ -9,7 +9,7 @@ import { messageOf } from '../model/errors.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Eviction, Outcome } from '../model/plan.ts';
 import type { Cluster } from '../observe/fleet.ts';
-import type { Tenure } from './lease.ts';
+import { held, type Tenure } from './lease.ts';
 
 const EVICTIONS_AT_ONCE = 10;
 
@@ -71,8 +71,7 @@ async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, a
       await terminateInstance(aws, instanceId);
       return { result: 'done' };
     case 'remove':
-      if (!tenure) throw new Error('An instance is removed only under the Lease');
-      await tenure.write((limited) => removeInstance(limited, instanceId));
+      await held(tenure).write((limited) => removeInstance(limited, instanceId));
       return { result: 'done' };
     default:
       // Marks were made by the write of the record, and the rest are only reported.

@@ -49,3 +49,8 @@ export class Tenure {
     if (!this.#isInDoubt) await releaseLease(this.cluster.kube, this.lease).catch(() => undefined);
   }
 }
+
+export function held(tenure: Tenure | undefined): Tenure {
+  if (!tenure) throw new Error('This is done only under the Lease');
+  return tenure;
+}

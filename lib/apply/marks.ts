@@ -8,7 +8,7 @@ import { recordOf } from '../model/drain.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Outcome } from '../model/plan.ts';
 import { attempt } from './actions.ts';
-import type { Tenure } from './lease.ts';
+import { held, type Tenure } from './lease.ts';
 import { advanceRecord } from './record.ts';
 
 /** Writes what a pass decided about one node: its timer, or the start or the end of its scale-down. */
@@ -25,7 +25,7 @@ export function applyToNode(
       return updateNode(kube, node, (current) => (unneededSince(current) ? current : withUnneededSince(current, now)));
     }
     if (type === 'hold') return node;
-    tenure?.check();
+    held(tenure).check();
     // Should the node come back, its time as unneeded begins anew.
     if (type === 'cordon') return advanceRecord(kube, node, record, (marked) => withUnneededSince(marked, undefined));
     return takeBack(kube, node, now);

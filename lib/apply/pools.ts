@@ -3,7 +3,7 @@ import type { Action, Outcome } from '../model/plan.ts';
 import type { StateChange } from '../model/pool-state.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { attempt } from './actions.ts';
-import type { Tenure } from './lease.ts';
+import { held, type Tenure } from './lease.ts';
 import { growGroup, removeStray, unshield, withdrawRequest } from './sizes.ts';
 
 export interface PoolOutcome {
@@ -12,7 +12,7 @@ export interface PoolOutcome {
   correction: StateChange;
 }
 
-/** Makes a pool's calls, one after another. Without the Lease it has none to make. */
+/** Makes a pool's calls, one after another. */
 export async function applyToPool(
   cluster: Cluster,
   tenure: Tenure | undefined,
@@ -21,10 +21,9 @@ export async function applyToPool(
 ): Promise<PoolOutcome> {
   const { group, state } = pool;
   const perform = async (action: Action, instanceId = ''): Promise<Pick<Outcome, 'result'>> => {
-    if (tenure && action.type === 'grow') return { result: await growGroup(cluster, tenure, group, action.size) };
-    if (tenure && action.type === 'withdraw')
-      return { result: await withdrawRequest(cluster, tenure, group, action.size) };
-    if (tenure && action.type === 'remove') return { result: await removeStray(cluster, tenure, instanceId, action) };
+    if (action.type === 'grow') return { result: await growGroup(cluster, held(tenure), group, action.size) };
+    if (action.type === 'withdraw') return { result: await withdrawRequest(cluster, held(tenure), group, action.size) };
+    if (action.type === 'remove') return { result: await removeStray(cluster, held(tenure), instanceId, action) };
     return { result: 'done' };
   };
 
@@ -39,9 +38,11 @@ export async function applyToPool(
   if (growth === 'failed') correction.refusedAt = now;
   if (growth === 'failed' || growth === 'absent') correction.grewAt = state.grewAt;
   const released = pool.unshield;
-  if (tenure && released) {
+  if (released) {
     const action: Action = { type: 'unprotect', reason: 'group-settled', group: group.name };
-    const outcome = await attempt(action, () => unshield(tenure, group, released).then(() => ({ result: 'done' })));
+    const outcome = await attempt(action, () =>
+      unshield(held(tenure), group, released).then(() => ({ result: 'done' })),
+    );
     if (outcome.result === 'done') correction.shield = undefined;
     if (released.length > 0) outcomes.push(outcome);
   }

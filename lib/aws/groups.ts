@@ -68,16 +68,20 @@ async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
   const warm = group.WarmPoolConfiguration ? await warmInstances(aws, name) : [];
   const members = [...Instances, ...warm].map(toMember);
   const tags = tagsOf(group.Tags);
+  const zones = group.AvailabilityZones?.toSorted() ?? [];
+  const suspended = SuspendedProcesses.map(({ ProcessName }) => ProcessName);
   return {
     name,
     desired: group.DesiredCapacity ?? 0,
     min: group.MinSize ?? 0,
     max: group.MaxSize ?? 0,
-    zones: group.AvailabilityZones?.toSorted() ?? [],
+    zones,
     tags: Object.fromEntries([...tags].map(([key, value = '']) => [key, value])),
     nodeGroup: tags.get(NODE_GROUP_TAG),
     capacityRebalance: group.CapacityRebalance === true,
-    launchSuspended: SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch'),
+    launchSuspended: suspended.includes('Launch'),
+    rebalancesZones: zones.length > 1 && !suspended.includes('AZRebalance'),
+    hasWarmPool: group.WarmPoolConfiguration !== undefined,
     unsizable: whyUnsizable(group),
     recipe: recipeOf(group),
     members,

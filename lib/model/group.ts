@@ -44,6 +44,9 @@ export const groupSchema = z.object({
   nodeGroup: z.string().optional(),
   capacityRebalance: z.boolean(),
   launchSuspended: z.boolean(),
+  /** It ends instances by itself to even out its zones. */
+  rebalancesZones: z.boolean().optional(),
+  hasWarmPool: z.boolean().optional(),
   /** Why its desired size is not a number of nodes that can be set. */
   unsizable: z.string().optional(),
   recipe: recipeSchema.optional(),
@@ -70,4 +73,12 @@ export function heldBy({ lifecycle }: Member): HookDefinition['transition'] | un
 /** The members that count towards the desired size: not those that are leaving, on standby or in a warm pool. */
 export function countedMembers({ members }: Group): Member[] {
   return members.filter(({ lifecycle }) => lifecycle === 'InService' || lifecycle.startsWith('Pending'));
+}
+
+/** Whether it is the group that a listed pool means. */
+export function isGroupOf(
+  pool: { autoScalingGroup?: string | undefined; nodeGroup?: string | undefined },
+  group: Group,
+): boolean {
+  return pool.autoScalingGroup === group.name || (group.nodeGroup !== undefined && pool.nodeGroup === group.nodeGroup);
 }

@@ -29,8 +29,8 @@ const poolStateSchema = z.object({
   /** Kept past its end, so that the next one is longer. */
   backoff: backoffSchema.optional(),
   shield: shieldSchema.optional(),
-  /** When instances that never joined were reported, and when some were last removed. */
-  straysSince: instant.optional(),
+  /** Some of the instances that have no Node, with when each was first reported. */
+  strays: z.array(z.object({ id: z.string(), since: instant })).optional(),
   straysRemovedAt: instant.optional(),
 });
 export type PoolState = z.output<typeof poolStateSchema>;

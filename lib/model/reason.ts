@@ -72,7 +72,7 @@ export const REASONS = {
   'pool-not-understood': 'the pool cannot be sized',
   'pool-busy': 'AWS is replacing the nodes of the pool',
   'cluster-autoscaler': 'Cluster Autoscaler is installed, and the pool is its own',
-  'tag-ignored': "a tag of the pool's group cannot be read",
+  'tag-ignored': "a tag of the pool's group is not used",
   'group-settled': 'the protection from scale-in has served its purpose',
   'changed-meanwhile': 'the group or node changed after it was read',
   'waiting-for-lease': 'another run is changing sizes',
@@ -84,6 +84,7 @@ export const REASONS = {
   'pod-expendable': "the pod's priority is too low to buy a node for",
   'pod-too-new': 'the pod has not waited long enough',
   'pod-fits': 'the pod fits on a node that is there',
+  'pod-not-scheduled': 'the pod seems to fit on a node that is there, and the scheduler does not put it on it',
 
   'node-unneeded': "the node's pods fit elsewhere",
   'node-needed': 'the node is no longer to go',

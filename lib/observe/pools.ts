@@ -7,7 +7,7 @@ import type { PoolConfig } from '../config/schema.ts';
 import { isDiscoverable } from '../decide/scale/tags.ts';
 import { readState, stateKeyOf } from '../kube/state.ts';
 import { InputError, messageOf } from '../model/errors.ts';
-import { countedMembers, type Group } from '../model/group.ts';
+import { countedMembers, type Group, isGroupOf } from '../model/group.ts';
 import type { PoolFacts } from '../model/inventory.ts';
 import type { Cluster } from './fleet.ts';
 import { observeLaunch } from './launch.ts';
@@ -21,7 +21,7 @@ type Wanted = Pick<PoolConfig, 'name' | 'autoScalingGroup' | 'nodeGroup'>;
 
 interface Found {
   facts: PoolFacts;
-  group?: Group;
+  group?: Group | undefined;
 }
 
 /** The pools to size, each read by itself so that one that cannot be stops no other, and the groups behind them. */
@@ -43,8 +43,7 @@ export async function observePools(cluster: Cluster, known: Group[]): Promise<{ 
 }
 
 function wantedPools({ config: { name: cluster, pools, scaling } }: Cluster, groups: Group[]): Wanted[] {
-  const isListed = ({ name, nodeGroup }: Group): boolean =>
-    pools.some((pool) => pool.autoScalingGroup === name || (nodeGroup !== undefined && pool.nodeGroup === nodeGroup));
+  const isListed = (group: Group): boolean => pools.some((pool) => isGroupOf(pool, group));
   const discovered = groups
     .filter((group) => scaling.discover && isDiscoverable(group, cluster) && !isListed(group))
     .map(({ name: autoScalingGroup, nodeGroup }) => {
@@ -72,7 +71,9 @@ async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Pr
     ]);
     return { facts: { ...facts, group: group.name, launch, busy, failure }, group };
   } catch (error) {
-    return { facts: { ...facts, [error instanceof InputError ? 'problem' : 'error']: messageOf(error) } };
+    if (error instanceof InputError) return { facts: { ...facts, problem: error.message } };
+    const group = known.find((each) => isGroupOf(wanted, each));
+    return { facts: { ...facts, group: group?.name, error: messageOf(error) }, group };
   }
 }
 

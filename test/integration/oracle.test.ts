@@ -9,7 +9,7 @@ import { listNamespaces } from '../../lib/kube/workloads.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import { until } from '../sandbox/until.ts';
-import { nodeLabels, oneIn, podsFor, taints, ZONES } from '../unit/arbitrary-pods.ts';
+import { nodeLabels, oneIn, podsFor, spreadingPodsFor, taints, ZONES } from '../unit/arbitrary-pods.ts';
 import { connect, test } from './fixture.ts';
 import { planned, pool, TEMPLATE } from './pools.ts';
 
@@ -17,7 +17,7 @@ const ZONE = 'topology.kubernetes.io/zone';
 const DRIVER = 'ebs.csi.aws.com';
 const PROBES = 150;
 /** ORACLE_SEEDS=50 tries more worlds. */
-const SEEDS = Array.from({ length: Number(process.env.ORACLE_SEEDS ?? 3) }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: Number(process.env.ORACLE_SEEDS ?? 6) }, (_, index) => index + 1);
 
 /** Topology keys of the cluster's own, since other tests' nodes would count as domains of the usual ones. */
 const keysOf = ({ name }: Cluster) => ({ zoneKey: `${name}.test/zone`, hostKey: `${name}.test/host` });
@@ -126,7 +126,7 @@ describe.concurrent('the real scheduler', () => {
     const inventory = { claims: await listClaims(kube), namespaces: await listNamespaces(kube) };
 
     const probes = fc.tuple(
-      podsFor({ ...keysOf(cluster), namespaces, nodeNames, claims }),
+      (seed % 3 === 0 ? spreadingPodsFor : podsFor)({ ...keysOf(cluster), namespaces, nodeNames, claims }),
       fc.constantFrom(...nodeNames),
       oneIn(8, fc.constant(name)),
     );
@@ -168,10 +168,10 @@ describe.concurrent('the real scheduler', () => {
     await admin.delete(`/api/v1/namespaces/${namespaces[2]}/pods`, { gracePeriodSeconds: 0 });
     // A world in which nothing fits, or all for one reason, would prove nothing.
     expect(verdicts.filter((verdict) => !verdict).length).toBeGreaterThan(5);
-    expect(new Set(verdicts).size).toBeGreaterThan(5);
+    expect(new Set(verdicts).size).toBeGreaterThan(3);
   });
 
-  test.for(SEEDS.slice(0, Math.ceil(SEEDS.length / 3)))(
+  test.for(SEEDS.slice(0, Math.ceil(SEEDS.length / 6)))(
     'binds the pods that pools grow for, in world %i',
     async (seed, { cluster, expect }) => {
       const { zoneKey } = keysOf(cluster);

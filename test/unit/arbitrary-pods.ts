@@ -148,3 +148,22 @@ export function podsFor({ zoneKey, hostKey, namespaces, nodeNames, claims }: Voc
     return plain({ metadata: { namespace, labels: own }, spec: { ...given, containers, initContainers, volumes } });
   });
 }
+
+/** Small pods that all spread among their own kind. Among other pods, some other rule mostly decides first. */
+export function spreadingPodsFor(vocabulary: Vocabulary) {
+  return podsFor({ ...vocabulary, namespaces: vocabulary.namespaces.slice(0, 1) })
+    .filter(({ spec }) => spec.topologySpreadConstraints)
+    .map(({ metadata, spec }) => ({
+      metadata,
+      spec: {
+        containers: [],
+        nodeSelector: spec.nodeSelector,
+        tolerations: spec.tolerations,
+        affinity: { nodeAffinity: spec.affinity.nodeAffinity },
+        topologySpreadConstraints: spec.topologySpreadConstraints.map((each) => ({
+          ...each,
+          labelSelector: { matchLabels: { app: metadata.labels.app } },
+        })),
+      },
+    }));
+}

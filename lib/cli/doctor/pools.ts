@@ -11,14 +11,21 @@ export async function judgePools(cluster: Cluster): Promise<Finding[]> {
   const autoscalers = await listAutoscalers(cluster.kube);
   const findings = pools.flatMap(({ name, group: groupName, problem, error }) => {
     const group = groups.find((each) => each.name === groupName);
-    if (!group) return failed(`${name}: ${problem ?? error}`, 'Mend the pool, or list it with "scaling: false".');
+    if (!group || error)
+      return failed(`${name}: ${problem ?? error}`, 'Mend the pool, or list it with "scaling: false".');
     const autoscaler = autoscalerOf(group, cluster.config.name, autoscalers);
-    return autoscaler
-      ? warning(
-          `${name} is left to Cluster Autoscaler (${autoscaler.name})`,
-          'To hand it over, take it from that one by its tags or flags.',
-        )
-      : [];
+    if (autoscaler) {
+      return warning(
+        `${name} is left to Cluster Autoscaler (${autoscaler.name})`,
+        'To hand it over, take it from that one by its tags or flags.',
+      );
+    }
+    // EKS needs the process for its updates, and drains what it ends.
+    if (!group.rebalancesZones || group.nodeGroup) return [];
+    return warning(
+      `${name} spans zones, so a removal can make Auto Scaling end another node to even them out`,
+      `aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${group.name}`,
+    );
   });
   return findings.length > 0 ? findings : [ok(pools.map(({ name }) => name).join(', '))];
 }

@@ -1,4 +1,4 @@
-import type { ScaleDown, Scaling } from '../../config/schema.ts';
+import type { ClusterConfig, ScaleDown } from '../../config/schema.ts';
 import { type Cause, type DrainRecord, keepsCordon, type Removal } from '../../model/drain.ts';
 import { isInService } from '../../model/group.ts';
 import { type Action, hold } from '../../model/plan.ts';
@@ -59,7 +59,7 @@ function dropRemoval(record: DrainRecord): DrainRecord {
 export function reviewRemoval(
   view: NodeView,
   record: DrainRecord,
-  scaling: Scaling,
+  cluster: ClusterConfig,
   now: number,
 ): { record: DrainRecord; release?: Release } {
   const { removal } = record;
@@ -73,7 +73,7 @@ export function reviewRemoval(
   }
   // A threat is not called off by a budget, and its machine is replaced.
   if (stanceOf(rest, now).draining.length > 0) return { record: rest };
-  const release = objection(view, record, removal, scaling, now);
+  const release = objection(view, record, removal, cluster, now);
   return release ? { record: rest, release } : { record };
 }
 
@@ -106,12 +106,14 @@ function hasFailed({ group }: NodeView, { instanceId }: DrainRecord, removal: Re
 
 function objection(
   { node, group, pods }: NodeView,
-  { causes, blocked = [], evictingSince, instanceId }: DrainRecord,
+  { causes, blocked = [], evictingSince, instanceId, pool }: DrainRecord,
   { floor, pods: planned, evictedAt }: Removal,
-  { enabled, scaleDown }: Scaling,
+  { scaling: { enabled, scaleDown }, pools }: ClusterConfig,
   now: number,
 ): Release | undefined {
-  if (!enabled || !scaleDown.enabled) return needed('scaling down has been switched off');
+  const listed = pools.find(({ name }) => name === pool);
+  if ([enabled, scaleDown.enabled, listed?.scaling, listed?.scaleDown?.enabled].includes(false))
+    return needed('scaling down has been switched off');
   if (node.protectedBy) return { reason: 'do-not-disrupt', detail: node.protectedBy };
   const present = pods.filter(isPresent);
   const guarded = pods.find(isProtected);

@@ -25,7 +25,7 @@ export interface Step {
 export function decideStep(view: NodeView, stored: DrainRecord, cluster: ClusterConfig, now: number): Step {
   const settings = cluster.interruptions;
   const observed = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
-  const { record: current, release } = reviewRemoval(view, observed, cluster.scaling, now);
+  const { record: current, release } = reviewRemoval(view, observed, cluster, now);
   const standing = standingCauses(current, view.instance, view.group, now);
   const threatPassed = standing.length === 0;
   const causes = cannotTurnBack(view, current, threatPassed) ? current.causes : standing;

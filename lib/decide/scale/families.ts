@@ -1,5 +1,5 @@
-import { by } from '../../model/collections.ts';
-import type { Resources } from '../../model/resources.ts';
+import { type Resources, sizesOf } from '../../model/resources.ts';
+import { labelOf } from '../../model/selector.ts';
 import type { Template } from '../../model/template.ts';
 import type { Supply } from './supply.ts';
 
@@ -23,21 +23,26 @@ export function familiesOf(supplies: Supply[], balance: boolean): Supply[][] {
 
 function areSimilar(a: Supply, b: Supply): boolean {
   const [first, second] = [a.pool.template, b.pool.template];
-  return a.pool.priority === b.pool.priority && areClose(a.room, b.room) && kindOf(first) === kindOf(second);
+  // A learned template has many labels that a derived one lacks, so only those that both have can tell them apart.
+  const agrees = ([key, value]: [string, string]): boolean =>
+    NAMING_LABEL.test(key) || (labelOf(second.labels, key) ?? value) === value;
+  return (
+    a.pool.priority === b.pool.priority &&
+    areClose(sizesOf(a.room), sizesOf(b.room)) &&
+    Object.entries(first.labels).every(agrees) &&
+    taintsOf(first) === taintsOf(second)
+  );
 }
 
 function areClose(a: Resources, b: Resources): boolean {
-  return Object.keys({ ...a, ...b }).every((name) => {
-    const [first, second] = [a[name] ?? 0, b[name] ?? 0];
-    return Math.abs(first - second) <= TOLERANCE * Math.max(Math.abs(first), Math.abs(second));
-  });
+  return Object.entries(a).every(
+    ([name, first]) => Math.abs(first - (b[name] ?? 0)) <= TOLERANCE * Math.max(first, b[name] ?? 0),
+  );
 }
 
-function kindOf({ labels, taints }: Template): string {
-  return JSON.stringify([
-    Object.entries(labels)
-      .filter(([key]) => !NAMING_LABEL.test(key))
-      .sort(by(([key]) => key)),
-    taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).sort(),
-  ]);
+function taintsOf({ taints }: Template): string {
+  return taints
+    .map(({ key, value = '', effect }) => `${key}=${value}:${effect}`)
+    .sort()
+    .join();
 }

@@ -1,17 +1,15 @@
 import { by, groupBy } from '../../model/collections.ts';
-import { type Action, hold } from '../../model/plan.ts';
-import { isPresent, type Pod } from '../../model/pod.ts';
+import type { Action } from '../../model/plan.ts';
+import type { Pod } from '../../model/pod.ts';
 import { largest } from '../../model/resources.ts';
-import { latest } from '../../model/time.ts';
-import type { Host } from '../fit/host.ts';
 import { addUnlaunched, type Layout, layOut } from './layout.ts';
-import type { Machine } from './machines.ts';
+import { couldTake, marketOf, mindsZone } from './market.ts';
 import { Order } from './order.ts';
 import { largestFirst, MEASURES, type Measure, seatAll } from './packing.ts';
-import { couldTake, type Market, purchase } from './purchase.ts';
-import { type Scene, supplyOf } from './scene.ts';
+import { purchase } from './purchase.ts';
+import type { Scene } from './scene.ts';
 import type { Supply } from './supply.ts';
-import { explainAll } from './unhelped.ts';
+import { explainAll, explainSeated } from './unhelped.ts';
 
 const MAX_ROUNDS = 8;
 
@@ -83,31 +81,15 @@ function buyEnough(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { o
       return purchase(marketOf(scene, layout), seating.left, order);
     });
     if (larger.total === order.total) break;
-    for (const supply of scene.supplies.filter((each) => larger.of(each) > order.of(each) && !padded.has(each))) {
-      larger.add(supply, supply.pool.overProvision);
+    for (const supply of scene.supplies.filter((each) => larger.of(each) > order.of(each))) {
+      if (!padded.has(supply)) larger.add(supply, supply.pool.overProvision);
       padded.add(supply);
+      if (pods.some((pod) => mindsZone(board, supply, pod)))
+        larger.add(supply, supply.untilEven(supply.launches.expected + larger.of(supply)));
     }
     order = larger;
   }
   return { order, left };
-}
-
-function marketOf(scene: Scene, { board, ready }: Layout): Market {
-  const isIdle = ([{ tenants }, { pods, node }]: [Host, Machine]): boolean =>
-    tenants.size === pods.length && !pods.some(isPresent) && scene.now < node.createdAt + scene.scaling.launchTimeout;
-  const idle = groupBy(
-    [...ready].filter(isIdle).map(([, machine]) => machine),
-    (machine) => supplyOf(scene, machine),
-  );
-  const newest = (supply: Supply): number =>
-    latest(idle.get(supply)?.map(({ node }) => node.createdAt) ?? []) ?? Number.NEGATIVE_INFINITY;
-  const supplies = scene.supplies.filter(({ launches }) => !launches.obstacle);
-  return {
-    board,
-    supplies,
-    balance: scene.scaling.balance,
-    idleSince: new Map(supplies.map((supply) => [supply, newest(supply)])),
-  };
 }
 
 function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Growth {
@@ -129,7 +111,7 @@ function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Grow
     wanted: new Set(wanted),
     unhelped: [
       ...explainAll(marketOf(scene, layout), scene.supplies, order, seating.left),
-      ...onReady.map(([pod, { site }]) => ({ pod, action: hold('pod-fits', site.name, pod) })),
+      ...onReady.map(([pod, host]) => ({ pod, action: explainSeated(pod, layout.ready.get(host), scene.now) })),
     ],
   };
 }

@@ -26,11 +26,11 @@ export interface Launches {
 
 export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling, now: number): Launches {
   const { state, missing, handsOff } = pool;
-  const shortSince = missing > 0 && !handsOff ? (state.shortSince ?? now) : undefined;
-  if (handsOff)
-    return { expected: missing, obstacle: handsOff, lastFailedAt: undefined, actions: [], change: { shortSince } };
-
+  const shortSince = missing > 0 ? (state.shortSince ?? now) : undefined;
   const shortfall = shortSince === undefined ? undefined : shortfallOf(pool, shortSince, scaling, now);
+  const expected = shortfall ? 0 : missing;
+  if (handsOff) return { expected, obstacle: handsOff, lastFailedAt: undefined, actions: [], change: { shortSince } };
+
   const [failure] = [...(shortfall ? [shortfall] : []), ...lateComers(pool, scaling)].sort(
     by(({ failedAt }) => -failedAt),
   );
@@ -39,7 +39,7 @@ export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling
   const isNew = rest !== undefined && backoff !== state.backoff;
   const withdrawal = shortfall && withdrawalOf(pool, machines, now);
   return {
-    expected: shortfall ? 0 : missing,
+    expected,
     obstacle:
       (rest === undefined ? undefined : hold('backing-off', rest)) ??
       (shortfall && hold('launch-failed', shortfall.cause)) ??
@@ -78,7 +78,7 @@ function lateComers({ strays, machines }: Pool, { launchTimeout }: Scaling): Fai
     ...strays.map(({ id, launchedAt }) => ({ failedAt: launchedAt + launchTimeout, cause: `${id} did not join` })),
     ...machines
       .filter(({ lacks, condition }) => lacks && condition !== 'starting' && condition !== 'leaving')
-      .map(({ node, lacks }) => ({ failedAt: node.createdAt + launchTimeout, cause: `${node.name} ${lacks}` })),
+      .map(({ node, lacks, startedAt }) => ({ failedAt: startedAt + launchTimeout, cause: `${node.name} ${lacks}` })),
   ];
 }
 

@@ -8,7 +8,6 @@ import type { Template } from '../../model/template.ts';
 import { MINUTE } from '../../model/time.ts';
 import { nodeOfType, sharedLabels } from './derived-template.ts';
 import type { Machine } from './machines.ts';
-import type { Declared } from './tags.ts';
 import { lastingTaints } from './taints.ts';
 
 /** DaemonSets add labels and resources to a node in its first moments. */
@@ -18,15 +17,18 @@ const SETTLING = MINUTE;
 const OWN_LABEL = /^(poolkeeper\.dev\/|alpha\.eksctl\.io\/instance-id$|node\.kubernetes\.io\/exclude-from-)/;
 const ZONE_ID_LABEL = 'topology.k8s.aws/zone-id';
 
-/** What the pool's present nodes have in common, if any of them is like the one that it would launch now. */
+/** The pool's nodes that are like the one that it would launch now. */
+export function modelsAmong(machines: Machine[], launch: Launch, now: number): Machine[] {
+  return machines.filter((machine) => isModel(machine, launch, now));
+}
+
+/** What those nodes have in common. */
 export function learnTemplate(
-  machines: Machine[],
+  models: Machine[],
   { zones }: Group,
   launch: Launch,
   scaling: Scaling,
-  now: number,
 ): Template | undefined {
-  const models = machines.filter((machine) => isModel(machine, launch, now)).sort(by(({ node }) => node.name));
   const [first] = models;
   if (!first) return undefined;
 
@@ -65,15 +67,6 @@ export function learnTemplate(
       unseen.map(({ allocatable }) => allocatable),
     ),
     attachLimits: cappedLimits(models.map(({ attachLimits }) => attachLimits)),
-  };
-}
-
-/** Tags can tell of what the nodes did not show, but do not overrule what they did. */
-export function withDeclared(learned: Template, { labels, resources }: Declared): Template {
-  return {
-    ...learned,
-    labels: { ...labels, ...learned.labels },
-    allocatable: { ...resources, ...learned.allocatable },
   };
 }
 

@@ -16,7 +16,7 @@ import { isDoomedByAnother, isStartupTaint } from './taints.ts';
 import { type Utilization, utilizationOf } from './utilization.ts';
 
 const ACCELERATOR_LABEL = 'k8s.amazonaws.com/accelerator';
-/** A kubelet that has not been Ready since this soon after its Node was made never was. */
+/** A kubelet that has not been Ready since this soon after its start never was. */
 const FIRST_REPORT = 2 * MINUTE;
 
 /** A Node with all that is known about it. */
@@ -31,6 +31,8 @@ export interface Machine {
   utilization: Utilization;
   attachLimits: Resources;
   condition: 'usable' | 'starting' | 'unready' | 'leaving';
+  /** Its instance may have been started again, from a warm pool, long after its Node was made. */
+  startedAt: number;
   /** What it has yet to get, if it has never finished starting. */
   lacks: string | undefined;
 }
@@ -58,8 +60,9 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
     } = seats.get(node.instanceId ?? '') ?? {};
     const [instance, record] = [instances.get(node.instanceId ?? ''), recordOf(node)];
     const isLeaving = !counts || isOff(instance) || keepsCordon(record?.phase) || isDoomedByAnother(node);
-    const lacks = lackOf(node, promised, scaling);
-    const isStarting = lacks !== undefined && now < node.createdAt + scaling.launchTimeout;
+    const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
+    const lacks = lackOf(node, startedAt, promised, scaling);
+    const isStarting = lacks !== undefined && now < startedAt + scaling.launchTimeout;
     const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
     const own = (pods.get(node.name) ?? []).sort(by(({ name }) => name));
     return {
@@ -72,6 +75,7 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
       utilization: utilizationOf(node.allocatable, own),
       attachLimits: limits.get(node.name) ?? {},
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
+      startedAt,
       lacks,
     };
   });
@@ -103,8 +107,8 @@ function promisedBy(group: Group, { pools }: Inventory): Promised {
   };
 }
 
-function lackOf(node: Node, promised: Promised, scaling: Scaling): string | undefined {
-  if (node.kubelet !== 'ready') return node.kubeletSince < node.createdAt + FIRST_REPORT ? 'is not Ready' : undefined;
+function lackOf(node: Node, startedAt: number, promised: Promised, scaling: Scaling): string | undefined {
+  if (node.kubelet !== 'ready') return node.kubeletSince < startedAt + FIRST_REPORT ? 'is not Ready' : undefined;
   const taint = node.taints.find((each) => isStartupTaint(each, scaling));
   if (taint) return `still has the taint ${taint.key}`;
   // A plugin may offer a GPU in slices, under a name of its own.

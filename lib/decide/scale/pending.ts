@@ -3,6 +3,7 @@ import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, type Pod } from '../../model/pod.ts';
 import { isoTime, SECOND } from '../../model/time.ts';
 import type { Board } from '../fit/board.ts';
+import type { UnknownPool } from './pools.ts';
 
 /** The API server cuts times down to seconds, and its clock is not ours. */
 const OVERLAP = 2 * SECOND;
@@ -40,4 +41,12 @@ export function exclusionOf(pod: Pod, board: Board, scaling: Scaling, now: numbe
   if (from > now + OVERLAP) return hold('pod-too-new', `until ${isoTime(from)}`, pod);
   const unmodelled = unmodelledIn(pod, board, scaling);
   return unmodelled === undefined ? undefined : hold('pod-not-modelled', unmodelled, pod);
+}
+
+/** A pool that has just grown and cannot be read now may have the pod's node on its way, which must not be bought twice. */
+export function awaitedFrom(unknown: UnknownPool[], pod: Pod): Action | undefined {
+  const pool = unknown.find(
+    ({ growingSince = 0 }) => growingSince >= (pod.unschedulableSince ?? 0) && growingSince > 0,
+  );
+  return pool && hold('waiting-for-capacity', `perhaps from ${pool.name}, which cannot be read`, pod);
 }

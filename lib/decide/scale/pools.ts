@@ -1,20 +1,18 @@
 import type { ClusterConfig, PoolConfig, ScaleDown } from '../../config/schema.ts';
 import { InputError } from '../../model/errors.ts';
-import { countedMembers, type Group, type Member } from '../../model/group.ts';
-import type { Instance } from '../../model/instance.ts';
+import { countedMembers, type Group } from '../../model/group.ts';
 import type { Inventory, PoolFacts } from '../../model/inventory.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { type PoolState, readPoolState } from '../../model/pool-state.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Template } from '../../model/template.ts';
-import { deriveTemplate } from './derived-template.ts';
-import { learnTemplate, withDeclared } from './learned-template.ts';
 import type { Machine } from './machines.ts';
+import { membersWithoutNode, type Nodeless } from './members.ts';
 import { autoscalerOf, declaredBy, isDiscoverable } from './tags.ts';
-import { lastingTaints } from './taints.ts';
+import { nextNodeOf } from './template.ts';
 
 /** A pool that is understood, with its settings resolved and its machines counted. */
-export interface Pool {
+export interface Pool extends Nodeless {
   name: string;
   group: Group;
   min: number;
@@ -29,9 +27,6 @@ export interface Pool {
   state: PoolState;
   failure: PoolFacts['failure'];
   machines: Machine[];
-  /** Members without a Node that still have time to join, and those whose time is up. */
-  joining: Member[];
-  strays: Instance[];
   /** How many instances Auto Scaling has yet to launch. */
   missing: number;
   /** Why its size is left alone for now. What it has on the way counts all the same. */
@@ -42,6 +37,8 @@ export interface Pool {
 export interface UnknownPool {
   name: string;
   problem: Action;
+  /** When it asked for nodes that may still be on their way. */
+  growingSince?: number | undefined;
 }
 
 export function resolvePool(
@@ -53,12 +50,16 @@ export function resolvePool(
   const { name, launch, failure } = facts;
   const { scaling } = cluster;
   const group = snapshot.groups.find((each) => each.name === facts.group);
-  if (facts.error) return { name, problem: hold('call-failed', facts.error) };
-  if (facts.problem || !group || !launch) return { name, problem: hold('pool-not-understood', facts.problem) };
-  const state = readPoolState(facts.state, group.name);
+  const state = readPoolState(facts.state, facts.group ?? name);
   if (state instanceof InputError) return { name, problem: hold('state-unreadable', state.message) };
+  if (facts.error) {
+    const isShort = machines.filter(({ condition }) => condition === 'usable').length < (group?.desired ?? 0);
+    const growingSince = isShort && now < (state.grewAt ?? 0) + scaling.launchTimeout ? state.grewAt : undefined;
+    return { name, problem: hold('call-failed', facts.error), growingSince };
+  }
+  if (facts.problem || !group || !launch) return { name, problem: hold('pool-not-understood', facts.problem) };
 
-  const { joining, strays } = membersWithoutNode(group, snapshot, now - scaling.launchTimeout);
+  const { joining, strays } = membersWithoutNode(group, snapshot, now - scaling.launchTimeout, state.grewAt);
   const isTagged =
     `kubernetes.io/cluster/${cluster.name}` in group.tags ||
     group.tags['eks:cluster-name'] === cluster.name ||
@@ -69,10 +70,7 @@ export function resolvePool(
   }
 
   const declared = declaredBy(group);
-  const seen = learnTemplate(machines, group, launch, scaling, now);
-  const stored = state.learned?.definition === launch.definition ? state.learned : undefined;
-  const learned = seen ? { definition: launch.definition, template: seen } : stored;
-  const template = learned ? withDeclared(learned.template, declared) : deriveTemplate(launch, declared, group.zones);
+  const { template, learned, belied } = nextNodeOf({ group, launch, machines, state }, scaling, now);
 
   const listed: Partial<PoolConfig> = cluster.pools.find((pool) => pool.name === name) ?? {};
   const within = (size: number): number => Math.min(Math.max(size, group.min), group.max);
@@ -93,7 +91,7 @@ export function resolvePool(
       ...withoutBlanks(listed.scaleDown ?? {}),
       enabled: scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
     },
-    template: { ...template, taints: lastingTaints(template.taints, scaling) },
+    template,
     learned,
     state,
     failure,
@@ -105,23 +103,10 @@ export function resolvePool(
     remarks: [
       ...(observesRival ? [rival] : []),
       ...declared.ignored.map((tag) => hold('tag-ignored', tag)),
+      ...belied.map((key) => hold('tag-ignored', `no node has the label ${key}`)),
       ...facts.doubts.map((doubt) => hold('call-failed', doubt)),
     ],
   };
-}
-
-function membersWithoutNode(group: Group, snapshot: Snapshot, launchedBy: number): Pick<Pool, 'joining' | 'strays'> {
-  const joined = new Set(snapshot.nodes.map(({ instanceId }) => instanceId));
-  // A Node has no providerID until the cloud controller has seen it.
-  const nameless = new Set(snapshot.nodes.filter(({ instanceId }) => !instanceId).map(({ name }) => name));
-  const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
-  const [joining, strays]: [Member[], Instance[]] = [[], []];
-  for (const member of countedMembers(group).filter(({ id }) => !joined.has(id))) {
-    const instance = instances.get(member.id);
-    if (!instance || instance.launchedAt > launchedBy) joining.push(member);
-    else if (!nameless.has(instance.dnsName ?? '') && !nameless.has(instance.id)) strays.push(instance);
-  }
-  return { joining, strays };
 }
 
 /** A key with nothing after it counts as left out. */

@@ -1,37 +1,22 @@
 import { by, groupBy, sumOf } from '../../model/collections.ts';
 import type { Pod } from '../../model/pod.ts';
-import { shortage, sizesOf, total } from '../../model/resources.ts';
+import { sizesOf, total } from '../../model/resources.ts';
 import { earliest } from '../../model/time.ts';
 import type { Board } from '../fit/board.ts';
 import type { Host } from '../fit/host.ts';
 import { familiesOf } from './families.ts';
+import { couldTake, hasDisappointed, type Market } from './market.ts';
 import type { Order } from './order.ts';
 import { seatAll } from './packing.ts';
 import type { Supply } from './supply.ts';
 
-export interface Market {
-  board: Board;
-  /** The pools that may grow. */
-  supplies: Supply[];
-  balance: boolean;
-  /** When each pool's newest node came that no pending pod can use. */
-  idleSince: Map<Supply, number>;
-}
+/** The most nodes that one pod may cost in each zone that it cannot use. */
+const MAX_DETOURS = 4;
 
 interface Offer {
   order: Order;
   left: Pod[];
   waste: number;
-}
-
-/** Whether a new node of the pool could take the pod, in some zone and if nothing else were in the way. */
-export function couldTake(board: Board, { samples, room }: Supply, pod: Pod): boolean {
-  return !shortage(pod.needs.requests, room) && samples.some((site) => board.welcomes(pod, site));
-}
-
-/** A node that came while the pod waited and is of no use to it shows that the next would be no better. */
-export function hasDisappointed({ idleSince }: Market, supply: Supply, { unschedulableSince = 0 }: Pod): boolean {
-  return (idleSince.get(supply) ?? Number.NEGATIVE_INFINITY) > unschedulableSince;
 }
 
 /** Orders nodes for the pods, from the best pools first, and leaves nodes and pods on the board. */
@@ -108,7 +93,7 @@ function offerOf(market: Market, family: Supply[], pods: Pod[], before: Order): 
 /** A group that spans zones reaches the one that a pod needs only by launching in the others first. */
 function launchUntilFit(board: Board, supply: Supply, pod: Pod, order: Order): Host[] | undefined {
   const hosts: Host[] = [];
-  while (hosts.length < supply.zones.length && order.add(supply, 1) === 1) {
+  while (hosts.length < (supply.zones.length - 1) * MAX_DETOURS + 1 && order.add(supply, 1) === 1) {
     const host = supply.addNext(board, supply.launches.expected + order.of(supply) - 1);
     hosts.push(host);
     if (board.refusal(pod, host) === undefined) {

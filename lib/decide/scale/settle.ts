@@ -1,10 +1,12 @@
 import type { Action } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
+import { MINUTE } from '../../model/time.ts';
 import { movesNode, type NodeDecision } from './decision.ts';
 import { decideGrowth, type Growth } from './growth.ts';
 import { withDrainRecord } from './machines.ts';
 import type { Scene } from './scene.ts';
 import { decideShrinking } from './shrinking.ts';
+import type { Supply } from './supply.ts';
 import { withUnneededSince } from './taints.ts';
 import { takeBackAndGrow } from './take-back.ts';
 
@@ -17,7 +19,9 @@ export function settle(observed: Scene, brake: Action | undefined): { growth: Gr
   const moved = [...first.takenBack];
   let { scene, growth } = first;
   for (;;) {
-    const grows = growth.order.total + first.takenBack.length > 0;
+    const grows =
+      first.takenBack.length > 0 ||
+      scene.supplies.some((each) => growth.order.of(each) > 0 && !isRefusing(each, scene.now));
     const nodes = decideShrinking(scene, { awaited: growth.awaited, brake, grows }).filter(
       ({ node }) => !moved.some((each) => each.node.name === node.name),
     );
@@ -38,4 +42,9 @@ export function settle(observed: Scene, brake: Action | undefined): { growth: Gr
 /** No pending pod was to go to a node that is now cordoned, so only its leaving a count of spread can matter. */
 function mindsTaints({ needs }: Pod): boolean {
   return needs.spread.some(({ honorsTaints }) => honorsTaints);
+}
+
+/** A pool that is asked in vain on every pass must not keep all the others from shrinking. */
+function isRefusing({ pool: { state } }: Supply, now: number): boolean {
+  return now < (state.refusedAt ?? 0) + 5 * MINUTE;
 }

@@ -21,7 +21,8 @@ export class Supply {
   readonly size: number;
   readonly floor: number;
   readonly #population = new Counts<string>();
-  readonly #nextZones: string[] = [];
+  /** Each launch to come: its zone, and how many instances that had before. */
+  readonly #launches: { zone: string; level: number }[] = [];
   readonly #daemons = new Map<string, Daemon[]>();
 
   constructor(
@@ -69,16 +70,23 @@ export class Supply {
 
   /** Adds the instance that the group would launch as its `index`th from now. */
   addNext(board: Board, index: number): Host {
-    return this.addIn(board, this.#zoneOf(index), `${this.pool.name} #${index}`);
+    return this.addIn(board, this.#launch(index).zone, `${this.pool.name} #${index}`);
   }
 
-  /** Auto Scaling cannot be told a zone. It launches in the one where the group has fewest. */
-  #zoneOf(index: number): string {
-    while (this.#nextZones.length <= index) {
-      const [emptiest = ''] = this.zones.toSorted(by((zone) => this.#population.of(zone), String));
-      this.#population.change(emptiest, 1);
-      this.#nextZones.push(emptiest);
+  /** How many launches must follow the first `count` before it is sure which zones those have reached. */
+  untilEven(count: number): number {
+    const { level } = this.#launch(count - 1);
+    let more = 0;
+    while (this.#launch(count + more).level === level) more += 1;
+    return more;
+  }
+
+  /** Auto Scaling cannot be told a zone. It launches in one of those where the group has fewest. */
+  #launch(index: number): { zone: string; level: number } {
+    while (this.#launches.length <= index) {
+      const [zone = ''] = this.zones.toSorted(by((each) => this.#population.of(each), String));
+      this.#launches.push({ zone, level: this.#population.change(zone, 1) - 1 });
     }
-    return this.#nextZones[index] ?? '';
+    return this.#launches[index] ?? { zone: '', level: 0 };
   }
 }

@@ -22,7 +22,7 @@ export function takeBackAndGrow(before: Scene): { scene: Scene; takenBack: NodeD
     const leaving = scene.machines
       .filter(({ record }) => record && isRetractable(record, now))
       .sort(by(({ pods }) => -pods.filter(isPresent).length));
-    const forced = [...protectedAmong(leaving, scene), ...belowFloor(leaving, scene)];
+    const forced = [...protectedAmong(leaving, scene), ...noLongerOurs(leaving, scene), ...belowFloor(leaving, scene)];
     const wanted = new Map(forced.length > 0 ? forced : neededByPods(leaving, scene, growth));
     if (wanted.size === 0) return { scene, takenBack, growth };
     for (const [{ node, record }, release] of wanted) {
@@ -49,6 +49,15 @@ function protectedAmong(leaving: Machine[], { inventory }: Scene): Wanted {
   return leaving.flatMap((machine): Wanted => {
     const protection = protectionOf(machine, inventory.namespaces);
     return protection ? [[machine, { reason: protection.reason, detail: protection.detail }]] : [];
+  });
+}
+
+function noLongerOurs(leaving: Machine[], scene: Scene): Wanted {
+  return leaving.flatMap((machine): Wanted => {
+    const pool = supplyOf(scene, machine)?.pool;
+    if (pool?.scaleDown.enabled && !pool.handsOff) return [];
+    const { reason = 'node-needed', detail = 'its pool is not to be scaled down' } = pool?.handsOff ?? {};
+    return [[machine, { reason, detail }]];
   });
 }
 

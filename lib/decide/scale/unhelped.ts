@@ -2,8 +2,10 @@ import { groupBy, remember } from '../../model/collections.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
 import { REASONS } from '../../model/reason.ts';
+import { MINUTE } from '../../model/time.ts';
+import type { Machine } from './machines.ts';
+import { hasDisappointed, type Market } from './market.ts';
 import type { Order } from './order.ts';
-import { hasDisappointed, type Market } from './purchase.ts';
 import type { Supply } from './supply.ts';
 
 /** Says, pool by pool, why none grows for each of the pods. */
@@ -46,4 +48,10 @@ function obstacleOf(market: Market, supply: Supply, order: Order, pod: Pod): str
   if (obstacle) return REASONS[obstacle.reason];
   if (hasDisappointed(market, supply, pod)) return 'its last node was of no use to the pod';
   return order.limitOn(supply) ?? 'its next nodes would not come up in a zone that suits the pod';
+}
+
+/** The scheduler tries a pod again within minutes, so after that it must know of something that we do not. */
+export function explainSeated(pod: Pod, machine: Machine | undefined, now: number): Action {
+  const isOverdue = now >= Math.max(pod.unschedulableSince ?? now, machine?.node.kubeletSince ?? now) + 5 * MINUTE;
+  return hold(isOverdue ? 'pod-not-scheduled' : 'pod-fits', machine?.node.name, pod);
 }

@@ -6,7 +6,7 @@ import { cause, cluster, group, HOOK, instance, NOW, node, pod, record, view, wo
 
 const SCALED = cluster({}, { scaling: true });
 const WEB = pod('web');
-const begun = withRemoval(record([]), [WEB], 1, SCALED.scaling.scaleDown, NOW);
+const begun = withRemoval(record([], { pool: 'general' }), [WEB], 1, SCALED.scaling.scaleDown, NOW);
 const drained = { ...begun, phase: 'drained', evictingSince: NOW } as const;
 const called = (removal = {}) => ({
   ...drained,
@@ -32,6 +32,12 @@ test.each([
   ['at-minimum', { group: group() }, NOW, SCALED],
   ['drain-failed', { volumes: [{ node: 'node-1', name: 'data' }] }, NOW + HOUR, SCALED],
   ['node-needed', {}, NOW, cluster()],
+  [
+    'node-needed',
+    {},
+    NOW,
+    cluster({}, { scaling: true, pools: [{ name: 'general', nodeGroup: 'a', scaling: false }] }),
+  ],
 ])('it is called off as %s (case %#)', (reason, seen, now, config) => {
   expect(step(begun, seen, now, config)).toMatchObject({ record: undefined, actions: [{ type: 'uncordon', reason }] });
 });

@@ -107,12 +107,49 @@ test("a volume's zone picks the pool, or has a group that spans zones launch unt
   };
   expect(withVolume(zonal()).decide().sizes).toEqual({ b: 1 });
 
-  const spanning = withVolume(new World().pool('general', { group: { zones: [ZONE_A, ZONE_B, ZONE_C] } }));
-  expect(spanning.pass().sizes).toEqual({ general: 2 });
-  for (const zone of [ZONE_A, ZONE_C]) spanning.node('general', { zone, age: 0 });
-  expect(spanning.pass().entries).toContainEqual(
+  const spanning = (...zones: string[]) => {
+    const world = withVolume(new World().pool('general', { group: { zones: [ZONE_A, ZONE_B, ZONE_C] } }));
+    for (const zone of zones) world.pods(1, { cpu: '4' }, { on: world.node('general', { zone }) });
+    return world;
+  };
+  // Which of the emptiest zones comes first is not known.
+  const populations = [[], [ZONE_A, ZONE_C], [ZONE_B], [ZONE_A, ZONE_B, ZONE_B, ZONE_C]];
+  expect(populations.map((zones) => spanning(...zones).decide().sizes.general)).toEqual([3, 3, 6, 9]);
+
+  const unlucky = spanning();
+  unlucky.pass();
+  for (const zone of [ZONE_A, ZONE_C, ZONE_C]) unlucky.node('general', { zone, age: 0 });
+  expect(unlucky.pass().entries).toContainEqual(
     expect.objectContaining({ detail: 'general: its last node was of no use to the pod' }),
   );
+});
+
+test('a tag that promises a label which the nodes lack buys one node, and is then reported', () => {
+  const world = new World().pool('general', {
+    size: null,
+    group: { tags: { 'k8s.io/cluster-autoscaler/node-template/label/team': 'a' } },
+  });
+  world.pods(1, {}, { spec: { nodeSelector: { team: 'a' } } });
+  expect(world.pass().sizes).toEqual({ general: 1 });
+  world.pods(1, {}, { on: world.node('general', { age: 0 }) });
+  expect(world.pass().sizes).toEqual({});
+  world.now += 20 * MINUTE;
+  expect(world.pass().about('general')).toEqual(['size-is-right', 'tag-ignored']);
+});
+
+test('twins stay balanced when one has a label more', () => {
+  const world = new World().pool('a', { labels: { trunk: 'yes' } }).pool('b');
+  world.pods(4, { cpu: '3' });
+  expect(world.decide().sizes).toEqual({ a: 2, b: 2 });
+});
+
+test('a pod that seems to fit and stays pending is reported', () => {
+  const world = new World().pool('general');
+  world.node('general');
+  const [pod] = world.pods(1, {});
+  expect(world.decide().why(pod).reason).toBe('pod-fits');
+  world.now += 5 * MINUTE;
+  expect(world.decide().why(pod).reason).toBe('pod-not-scheduled');
 });
 
 test('DaemonSets that would run on the new node take their share first', () => {

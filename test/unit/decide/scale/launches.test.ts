@@ -111,16 +111,73 @@ test.each([
   ['EC2 did not tell of', (world: World) => world.snapshot.instances.pop()],
   ['is being refreshed', (world: World) => Object.assign(world.facts('general'), { busy: 'a refresh' })],
   [
-    'has a Node without a providerID',
-    (world: World) => {
-      world.pool('other').node('other', { name: 'ip-1', instanceId: undefined, age: 0 });
-      world.snapshot.instances[0].dnsName = 'ip-1';
-    },
+    'may be a Node that has no providerID',
+    (world: World) => world.pool('other').node('other', { instanceId: undefined, compute: 'other' }),
   ],
+  ['is off already', (world: World) => Object.assign(world.snapshot.instances[0], { state: 'terminated' })],
 ])('an instance that %s is not removed for lack of a Node', (_what, arrange) => {
-  const world = new World().pool('general', { state: { straysSince: NOW - HOUR } });
+  const world = new World().pool('general', { state: { strays: [{ id: 'i-1', since: NOW - HOUR }] } });
   const id = world.instance('general', { age: DAY });
   expect(world.decide().about(id)).toEqual(['remove']);
   arrange(world);
   expect(world.decide().about(id)).not.toContain('remove');
+});
+
+test('an old instance whose Node goes missing has a whole timeout of its own', () => {
+  const world = new World().pool('general', { state: { strays: [{ id: 'i-1', since: NOW - HOUR }] } });
+  const [_first, second] = [world.instance('general'), world.instance('general')];
+  const verdicts = [0, 14, 1].map((minutes) => {
+    world.now += minutes * MINUTE;
+    return world.pass().about(second)[0];
+  });
+  expect(verdicts).toEqual(['never-joined', 'never-joined', 'remove']);
+});
+
+test('a withdrawal and a removal together stop at the minimum', () => {
+  const world = new World().pool('spot', {
+    config: { min: 2 },
+    group: { desired: 4 },
+    facts: { failure: failure(NOW) },
+    state: { strays: [{ id: 'i-1', since: NOW - HOUR }] },
+  });
+  world.instance('spot');
+  world.node('spot');
+  const { sizes, decision } = world.decide();
+  expect([sizes, decision.pools[0].strays[0].action.keepsSize]).toEqual([{ spot: 2 }, true]);
+});
+
+test('an instance from a warm pool is on its way, with its old Node or without one', () => {
+  const world = new World().pool('warm', { group: { hasWarmPool: true }, state: { grewAt: NOW } });
+  world.instance('warm');
+  world.node('warm', { kubelet: 'silent' });
+  world.snapshot.instances[1].launchedAt = NOW;
+  world.pods(2, { cpu: '3' });
+  expect(world.decide().entries).toMatchObject([{ reason: 'waiting-for-capacity', detail: '2 of 2' }]);
+});
+
+test("what another's pool fails to deliver is not waited for", () => {
+  const world = new World().pool('ours').pool('theirs', { group: { desired: 2 } });
+  world.inventory.autoscalers.push({ name: 'scaler', groups: ['theirs'], discovers: [] });
+  world.pods(2, { cpu: '3' });
+  expect(world.pass().sizes).toEqual({});
+  world.now += 15 * MINUTE;
+  expect(world.pass().sizes).toEqual({ ours: 2 });
+});
+
+test('what a pool that cannot be read has just asked for is not bought again', () => {
+  const world = new World({ balance: false }).pool('a').pool('b');
+  world.pods(2, { cpu: '3' });
+  world.pass();
+  world.facts('a').error = 'Throttling';
+  expect(world.pass().sizes).toEqual({});
+  world.now += 15 * MINUTE;
+  expect(world.pass().sizes).toEqual({ b: 2 });
+});
+
+test('a pool that refuses every new size keeps no other from shrinking', () => {
+  const world = new World({ scaleDown: { after: '0s' } })
+    .pool('refusing', { config: { min: 1 }, state: { refusedAt: NOW - MINUTE } })
+    .pool('other');
+  const idle = world.node('other');
+  expect(world.decide()).toMatchObject({ sizes: { refusing: 1 }, removed: [idle] });
 });

@@ -180,6 +180,8 @@ test('under hard host spread no node goes whose pod the emptied node itself woul
 
 test.each([
   ['pods need it', (world: World) => world.pods(3, { cpu: '3' })],
+  ['its pool becomes busy', (world: World) => Object.assign(world.facts('general'), { busy: 'an update' })],
+  ['its pool is no longer listed', (world: World) => world.inventory.pools.pop()],
   ['the minimum is raised', (world: World) => Object.assign(world.group('general'), { min: 2 })],
   [
     'its pod is protected',

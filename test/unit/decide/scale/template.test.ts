@@ -112,3 +112,14 @@ test("a mixed group's large nodes do not make it promise more than its small typ
   world.node('general', { member: { type: 'c5.4xlarge' }, labels: { [TYPE]: 'c5.4xlarge' } });
   expect([learned(world).allocatable.cpu, learned(world).labels]).toEqual([1930, {}]);
 });
+
+test("a taint that turns up on a pool's only node is not remembered, and one that it started with is", () => {
+  const remembered = (age: number) => {
+    const world = new World().pool('general', { size: null });
+    world.node('general', { age, taints: [{ key: 'debug', effect: 'NoSchedule' }] });
+    world.pass();
+    world.now += 60 * MINUTE;
+    return learned(world).taints.length;
+  };
+  expect([remembered(60 * MINUTE), remembered(2 * MINUTE)]).toEqual([0, 1]);
+});
