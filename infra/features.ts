@@ -1,4 +1,4 @@
-import type { ClusterSettings, Policy } from '../lib/config/schema.ts';
+import { allowsRetirement, type ClusterSettings, type Policy } from '../lib/config/schema.ts';
 
 // What a cluster's settings can lead to. Kubernetes rights and IAM actions are both granted by these.
 
@@ -25,14 +25,31 @@ export function completesHooks(cluster: ClusterSettings): boolean {
   return handlesEvents(cluster) && cluster.interruptions.lifecycleHooks.length > 0;
 }
 
-export function watchesPools({ scaling }: ClusterSettings): boolean {
-  return scaling.enabled;
+export function watchesPools(cluster: ClusterSettings): boolean {
+  return cluster.scaling.enabled || allowsRetirement(cluster);
 }
 
-export function scales(cluster: ClusterSettings): boolean {
-  return cluster.mode === 'enforce' && watchesPools(cluster);
+export function scales({ mode, scaling }: ClusterSettings): boolean {
+  return mode === 'enforce' && scaling.enabled;
 }
 
-export function shrinks(cluster: ClusterSettings): boolean {
-  return scales(cluster) && cluster.scaling.scaleDown.enabled;
+export function retires(cluster: ClusterSettings): boolean {
+  return cluster.mode === 'enforce' && allowsRetirement(cluster);
+}
+
+export function changesPools(cluster: ClusterSettings): boolean {
+  return scales(cluster) || retires(cluster);
+}
+
+export function removesNodes(cluster: ClusterSettings): boolean {
+  return (scales(cluster) && cluster.scaling.scaleDown.enabled) || retires(cluster);
+}
+
+export function deletesPools(cluster: ClusterSettings): boolean {
+  const { orphans, pools } = cluster;
+  return retires(cluster) && ((orphans.enabled && orphans.delete) || pools.some((pool) => pool.delete));
+}
+
+export function rolls(cluster: ClusterSettings): boolean {
+  return allowsRetirement(cluster) && cluster.pools.some(({ roll }) => roll?.enabled);
 }

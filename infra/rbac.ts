@@ -1,15 +1,28 @@
 import type { V1ClusterRole, V1ClusterRoleBinding, V1Namespace, V1PolicyRule } from '@kubernetes/client-node';
-import type { ClusterSettings } from '../lib/config/schema.ts';
+import { allowsRetirement, type ClusterSettings } from '../lib/config/schema.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
-import { CLAIM_KINDS, KARPENTER_GROUP } from '../lib/kube/karpenter.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
-import { evicts, handlesEvents, replaces, scales, shrinks, uses, watchesPools } from './features.ts';
+import { CLASS_GROUP, GENERATIONS, KARPENTER_GROUP } from '../lib/model/karpenter.ts';
+import {
+  changesPools,
+  deletesPools,
+  evicts,
+  handlesEvents,
+  removesNodes,
+  replaces,
+  retires,
+  uses,
+  watchesPools,
+} from './features.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */
 export const KUBERNETES_GROUP = 'poolkeeper';
 
 const RBAC = 'rbac.authorization.k8s.io';
+const POOLS = GENERATIONS.map(({ pool }) => pool.resource);
+const CLAIMS = GENERATIONS.map(({ claim }) => claim.resource);
+const CLASSES = GENERATIONS.map(({ nodeClass }) => nodeClass.resource);
 const COORDINATION = 'coordination.k8s.io';
 
 interface Right {
@@ -37,33 +50,37 @@ const RIGHTS: Right[] = [
   { rule: rule('storage.k8s.io', ['volumeattachments'], ['list']), neededBy: always },
   {
     rule: rule('', ['nodes'], ['patch']),
-    neededBy: (cluster) => uses(cluster, 'cordon', 'drain', 'replace') || scales(cluster),
+    neededBy: (cluster) => uses(cluster, 'cordon', 'drain', 'replace') || changesPools(cluster),
   },
-  { rule: rule('', ['pods/eviction'], ['create']), neededBy: (cluster) => evicts(cluster) || shrinks(cluster) },
+  { rule: rule('', ['pods/eviction'], ['create']), neededBy: (cluster) => evicts(cluster) || removesNodes(cluster) },
   {
     rule: rule('', ['pods'], ['delete']),
-    neededBy: (cluster) => evicts(cluster) && cluster.interruptions.deleteBlockedPods,
+    neededBy: (cluster) =>
+      (evicts(cluster) && cluster.interruptions.deleteBlockedPods) ||
+      (retires(cluster) && cluster.retirement.forceAfter !== undefined),
   },
   {
-    rule: rule(
-      KARPENTER_GROUP,
-      CLAIM_KINDS.map(({ resource }) => resource),
-      ['list', 'delete'],
-    ),
-    neededBy: replaces,
+    rule: rule(KARPENTER_GROUP, CLAIMS, ['list']),
+    neededBy: (cluster) => replaces(cluster) || allowsRetirement(cluster),
   },
+  { rule: rule(KARPENTER_GROUP, CLAIMS, ['delete']), neededBy: (cluster) => replaces(cluster) || retires(cluster) },
+  { rule: rule(KARPENTER_GROUP, POOLS, ['list']), neededBy: allowsRetirement },
+  { rule: rule(KARPENTER_GROUP, POOLS, ['get', 'patch']), neededBy: retires },
+  { rule: rule(KARPENTER_GROUP, POOLS, ['delete']), neededBy: deletesPools },
+  { rule: rule(CLASS_GROUP, CLASSES, ['list']), neededBy: allowsRetirement },
+  { rule: rule(CLASS_GROUP, CLASSES, ['delete']), neededBy: deletesPools },
   { rule: rule('', ['events'], ['create']), namespace: EVENT_NAMESPACE, neededBy: handlesEvents },
   { rule: rule('', ['namespaces', 'persistentvolumeclaims', 'persistentvolumes'], ['list']), neededBy: watchesPools },
   { rule: rule('apps', ['daemonsets', 'deployments'], ['list']), neededBy: watchesPools },
   { rule: rule('policy', ['poddisruptionbudgets'], ['list']), neededBy: watchesPools },
   { rule: rule('storage.k8s.io', ['csinodes', 'storageclasses'], ['list']), neededBy: watchesPools },
-  { rule: rule('', ['events'], ['create', 'list']), neededBy: scales },
+  { rule: rule('', ['events'], ['create', 'list']), neededBy: changesPools },
   atHome(rule('', ['configmaps'], ['get']), watchesPools, STATE_NAME),
-  atHome(rule('', ['configmaps'], ['patch']), scales, STATE_NAME),
-  atHome(rule(COORDINATION, ['leases'], ['get', 'patch']), scales, LEASE_NAME),
+  atHome(rule('', ['configmaps'], ['patch']), changesPools, STATE_NAME),
+  atHome(rule(COORDINATION, ['leases'], ['get', 'patch']), changesPools, LEASE_NAME),
   // Kubernetes cannot limit a create by name.
-  atHome(rule('', ['configmaps'], ['create']), scales),
-  atHome(rule(COORDINATION, ['leases'], ['create']), scales),
+  atHome(rule('', ['configmaps'], ['create']), changesPools),
+  atHome(rule(COORDINATION, ['leases'], ['create']), changesPools),
 ];
 
 export function rightsFor(clusters: ClusterSettings[]): Right[] {

@@ -2,7 +2,16 @@ import { type ClusterSettings, namedGroups } from '../../lib/config/schema.ts';
 import { discoveryTag } from '../../lib/decide/scale/tags.ts';
 import { distinct, groupBy } from '../../lib/model/collections.ts';
 import { InputError } from '../../lib/model/errors.ts';
-import { completesHooks, replaces, scales, watchesPools } from '../features.ts';
+import {
+  changesPools,
+  completesHooks,
+  deletesPools,
+  replaces,
+  retires,
+  rolls,
+  scales,
+  watchesPools,
+} from '../features.ts';
 import { type Policies, packPolicies } from './policies.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
@@ -27,6 +36,8 @@ const RESIZES = [
   'autoscaling:TerminateInstanceInAutoScalingGroup',
 ];
 
+const STOPS = ['autoscaling:CreateOrUpdateTags', 'autoscaling:DeleteTags', 'autoscaling:UpdateAutoScalingGroup'];
+
 const TERMINATE = 'ec2:TerminateInstances';
 
 export type Permissions = Policies & { warnings: string[] };
@@ -37,7 +48,11 @@ export function clusterPermissions(direct: ClusterSettings[], delegated: Cluster
   const exact = packPolicies([...directStatements(direct, site), ...assume(roles)]);
   if (exact) return { ...exact, warnings: [] };
 
-  const unnamed = direct.map((cluster) => ({ ...cluster, name: undefined, pools: [] }));
+  const unnamed = direct.map((cluster) => ({
+    ...cluster,
+    name: undefined,
+    pools: cluster.pools.map((pool) => ({ ...pool, autoScalingGroup: undefined })),
+  }));
   const anyAccount = distinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
   const broad = packPolicies([...directStatements(unnamed, site), ...assume(anyAccount)]);
   if (!broad) {
@@ -60,13 +75,20 @@ function directStatements(clusters: ClusterSettings[], site: Site): Statement[] 
   const placeOf = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
   const lists = clusters.some((cluster) => 'selector' in cluster);
   const watched = clusters.filter(watchesPools);
-  const nodeGroups = distinct(
-    watched.map((cluster) => arnAt(placeOf(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`)),
-  );
+  const onNodeGroups = (action: string, some: ClusterSettings[]): Statement[] => {
+    const arns = some.map((cluster) => arnAt(placeOf(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`));
+    return some.length > 0 ? [allow([action], distinct(arns))] : [];
+  };
+  // EC2 reads an image's alias with the caller's rights. AWS's own parameters belong to no account.
+  const aliases = clusters
+    .filter(rolls)
+    .map((cluster) => arnAt({ ...placeOf(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
   const alike = groupBy(clusters, (cluster) => `${placeOf(cluster).region} ${writeActions(cluster).join()}`);
   return [
     allow([...READS, ...(watched.length > 0 ? POOL_READS : []), ...(lists ? ['eks:ListClusters'] : [])], ['*']),
-    ...(nodeGroups.length > 0 ? [allow(['eks:DescribeNodegroup'], nodeGroups)] : []),
+    ...onNodeGroups('eks:DescribeNodegroup', watched),
+    ...onNodeGroups('eks:DeleteNodegroup', clusters.filter(deletesPools)),
+    ...(aliases.length > 0 ? [allow(['ssm:GetParameters'], distinct(aliases))] : []),
     allow(
       ['eks:DescribeCluster'],
       distinct(clusters.map((cluster) => arnAt(placeOf(cluster), 'eks', `cluster/${cluster.name ?? '*'}`))),
@@ -82,8 +104,11 @@ function writeActions(cluster: ClusterSettings): string[] {
     ...(completesHooks(cluster)
       ? ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat']
       : []),
-    ...(replaces(cluster) ? ['autoscaling:DetachInstances', TERMINATE] : []),
-    ...(scales(cluster) ? RESIZES : []),
+    ...(replaces(cluster) ? ['autoscaling:DetachInstances'] : []),
+    ...(replaces(cluster) || retires(cluster) ? [TERMINATE] : []),
+    ...(changesPools(cluster) ? RESIZES : []),
+    ...(retires(cluster) ? STOPS : []),
+    ...(deletesPools(cluster) ? ['autoscaling:DeleteAutoScalingGroup'] : []),
   ];
 }
 

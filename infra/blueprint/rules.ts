@@ -1,3 +1,5 @@
+import type { Config } from '../../lib/config/schema.ts';
+import { DECOMMISSION_EVENT } from '../../lib/events/decommission.ts';
 import { DOWN_STATES } from '../../lib/events/ec2.ts';
 import { HANDLED_EVENTS } from '../../lib/events/envelope.ts';
 import { distinct, groupBy } from '../../lib/model/collections.ts';
@@ -5,6 +7,7 @@ import { distinct, groupBy } from '../../lib/model/collections.ts';
 export interface EventPattern {
   source: string[];
   'detail-type': string[];
+  account?: string[];
   detail?: Record<string, string[]>;
 }
 
@@ -27,3 +30,11 @@ export const EVENT_PATTERNS: { name: string; pattern: EventPattern }[] = [
 });
 
 export const EVENT_SOURCES = distinct(HANDLED_EVENTS.map(({ source }) => source));
+
+/** The patterns on the hub's default bus. Members forward none of a request's, since anyone there could send one. */
+export function hubPatterns({ decommissionEvents }: Config): typeof EVENT_PATTERNS {
+  if (!decommissionEvents) return EVENT_PATTERNS;
+  const { source, detailType } = DECOMMISSION_EVENT;
+  const pattern = { source: [source], 'detail-type': [detailType], account: decommissionEvents.accounts };
+  return [...EVENT_PATTERNS, { name: 'decommission', pattern }];
+}

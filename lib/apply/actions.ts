@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { terminateInstance } from '../aws/ec2.ts';
+import { removeInstance } from '../aws/group-writes.ts';
 import { detachInstance } from '../aws/groups.ts';
 import { completeHook, sendHeartbeat } from '../aws/lifecycle.ts';
-import { removeInstance } from '../aws/sizes.ts';
-import { deleteClaim } from '../kube/karpenter.ts';
+import { deleteClaimOf } from '../kube/karpenter/claims.ts';
 import { deletePod, evictPod } from '../kube/pods.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Node } from '../model/node.ts';
@@ -64,14 +64,14 @@ async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, a
       await detachInstance(aws, action.group, instanceId);
       return { result: 'done' };
     case 'delete-claim': {
-      const claim = node && (await deleteClaim(kube, node));
+      const claim = node && (await deleteClaimOf(kube, node));
       return claim ? { result: 'done', detail: claim } : { result: 'absent' };
     }
     case 'terminate':
       await terminateInstance(aws, instanceId);
       return { result: 'done' };
     case 'remove':
-      await held(tenure).write((limited) => removeInstance(limited, instanceId));
+      await held(tenure).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
       return { result: 'done' };
     default:
       // Marks were made by the write of the record, and the rest are only reported.

@@ -18,18 +18,19 @@ export class Tenure {
     private readonly cluster: Cluster,
     private readonly lease: Lease,
     private readonly endsAt: number,
+    private readonly clock: () => number,
   ) {}
 
   /** Undefined if the Lease was held when it was `seen`, or has been since: what was read meanwhile may be outdated. */
-  static async begin(cluster: Cluster, seen: Lease | undefined): Promise<Tenure | undefined> {
-    const now = Date.now();
+  static async begin(cluster: Cluster, seen: Lease | undefined, clock: () => number): Promise<Tenure | undefined> {
+    const now = clock();
     const lease = now < (seen?.heldUntil ?? 0) ? undefined : await takeLease(cluster.kube, seen, now);
-    return lease && new Tenure(cluster, lease, now + WRITING_TIME);
+    return lease && new Tenure(cluster, lease, now + WRITING_TIME, clock);
   }
 
   /** Throws once it is too late to write. */
   check(): void {
-    if (Date.now() >= this.endsAt) throw new Error('The time under the Lease is up');
+    if (this.clock() >= this.endsAt) throw new Error('The time under the Lease is up');
   }
 
   async write(call: (aws: Aws) => Promise<void>): Promise<void> {
@@ -37,7 +38,7 @@ export class Tenure {
     const { aws } = this.cluster;
     aws.options.abortSignal.throwIfAborted();
     try {
-      await call({ ...aws, options: { abortSignal: AbortSignal.timeout(Math.max(0, this.endsAt - Date.now())) } });
+      await call({ ...aws, options: { abortSignal: AbortSignal.timeout(Math.max(0, this.endsAt - this.clock())) } });
     } catch (error) {
       this.#isInDoubt ||= !isRefusal(error);
       throw error;

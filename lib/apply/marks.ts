@@ -1,31 +1,45 @@
 import { withRecord } from '../decide/drain/marks.ts';
 import { isRetractable, withoutRemoval } from '../decide/drain/removal.ts';
+import { withRetiringMark } from '../decide/retire/marks.ts';
 import type { NodeDecision } from '../decide/scale/decision.ts';
 import { unneededSince, withUnneededSince } from '../decide/scale/taints.ts';
 import type { Kube } from '../kube/client.ts';
 import { updateNode } from '../kube/nodes.ts';
+import { deletePod } from '../kube/pods.ts';
 import { recordOf } from '../model/drain.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Outcome } from '../model/plan.ts';
+import type { Cluster } from '../observe/fleet.ts';
 import { attempt } from './actions.ts';
 import { held, type Tenure } from './lease.ts';
 import { advanceRecord } from './record.ts';
+import { saveClusterState } from './state.ts';
 
-/** Writes what a pass decided about one node: its timer, or the start or the end of its scale-down. */
+/** Writes what a pass decided about one node: a taint, the start or the end of its removal, or a pod forced out. */
 export function applyToNode(
-  kube: Kube,
+  { kube, config }: Cluster,
   tenure: Tenure | undefined,
   decision: NodeDecision,
   now: number,
 ): Promise<Outcome[]> {
   const { node, record, actions } = decision;
-  const write = async ({ type }: Action): Promise<Node | undefined> => {
+  const write = async (action: Action): Promise<Node | undefined> => {
+    const { type } = action;
+    if (type === 'mark-retiring' || type === 'unmark-retiring') {
+      return updateNode(kube, node, (current) => withRetiringMark(current, type === 'mark-retiring'));
+    }
     if (type === 'mark-needed') return updateNode(kube, node, (current) => withUnneededSince(current, undefined));
     if (type === 'mark-unneeded') {
       return updateNode(kube, node, (current) => (unneededSince(current) ? current : withUnneededSince(current, now)));
     }
     if (type === 'hold') return node;
     held(tenure).check();
+    if (action.type === 'delete-pod') {
+      // Noted first, so that a run that dies here costs a turn and not a second pod.
+      await saveClusterState(kube, config.owner, { forced: { at: now, uid: action.pod.uid } });
+      await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
+      return node;
+    }
     // Should the node come back, its time as unneeded begins anew.
     if (type === 'cordon') return advanceRecord(kube, node, record, (marked) => withUnneededSince(marked, undefined));
     return takeBack(kube, node, now);

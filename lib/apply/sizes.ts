@@ -1,5 +1,5 @@
+import { removeInstance, setDesiredSize, setProtection } from '../aws/group-writes.ts';
 import { describeGroups } from '../aws/groups.ts';
-import { removeInstance, setDesiredSize, setProtection } from '../aws/sizes.ts';
 import { countedMembers, type Group, isInService } from '../model/group.ts';
 import type { Removing, Resize } from '../model/plan.ts';
 import type { Cluster } from '../observe/fleet.ts';

@@ -1,13 +1,16 @@
 import {
   type Instance as Ec2Instance,
+  type Filter,
   paginateDescribeInstances,
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import { chunks } from '../model/collections.ts';
 import type { Instance } from '../model/instance.ts';
+import { GENERATIONS, karpenterPoolIn } from '../model/karpenter.ts';
 import type { Aws } from './account.ts';
 import { allPages, call } from './call.ts';
-import { clustersNamedBy, GROUP_TAG, NODE_GROUP_TAG, tagsOf } from './tags.ts';
+import { templateSource } from './recipes.ts';
+import { clustersNamedBy, clusterTag, GROUP_TAG, NODE_GROUP_TAG, recordOfTags, tagsOf } from './tags.ts';
 
 const MAX_FILTER_VALUES = 200;
 
@@ -19,23 +22,37 @@ const STATES: Record<string, Instance['state']> = {
 };
 
 /** The instances that EC2 knows of. It asks by filter, because one unknown id in a list of ids fails the whole call. */
-export async function describeInstances({ ec2, options }: Aws, ids: string[]): Promise<Instance[]> {
+export async function describeInstances(aws: Aws, ids: string[]): Promise<Instance[]> {
   const instances: Instance[] = [];
   for (const Values of chunks(ids, MAX_FILTER_VALUES)) {
-    const input = { Filters: [{ Name: 'instance-id', Values }] };
-    const pages = await allPages('ec2:DescribeInstances', paginateDescribeInstances({ client: ec2 }, input, options));
-    const reservations = pages.flatMap(({ Reservations = [] }) => Reservations);
-    instances.push(...reservations.flatMap(({ Instances = [] }) => Instances.map(toInstance)));
+    instances.push(...(await queryInstances(aws, [{ Name: 'instance-id', Values }])));
   }
   return instances;
+}
+
+/** The instances that Karpenter has launched for a cluster, whether or not a claim or a Node is left of them. */
+export function findKarpenterInstances(aws: Aws, cluster: string): Promise<Instance[]> {
+  return queryInstances(aws, [
+    { Name: 'tag-key', Values: GENERATIONS.map(({ label }) => label) },
+    { Name: `tag:${clusterTag(cluster)}`, Values: ['owned'] },
+  ]);
+}
+
+async function queryInstances({ ec2, options }: Aws, Filters: Filter[]): Promise<Instance[]> {
+  const paginator = paginateDescribeInstances({ client: ec2 }, { Filters }, options);
+  const reservations = (await allPages('ec2:DescribeInstances', paginator)).flatMap(
+    ({ Reservations = [] }) => Reservations,
+  );
+  return reservations.flatMap(({ Instances = [] }) => Instances.map(toInstance));
 }
 
 export async function terminateInstance({ ec2, options }: Aws, id: string): Promise<void> {
   await call('ec2:TerminateInstances', ec2.send(new TerminateInstancesCommand({ InstanceIds: [id] }), options));
 }
 
-function toInstance({ InstanceId = '', State, LaunchTime, PrivateDnsName, Tags }: Ec2Instance): Instance {
+function toInstance({ InstanceId = '', State, LaunchTime, PrivateDnsName, ImageId, Tags }: Ec2Instance): Instance {
   const tags = tagsOf(Tags);
+  const [template, version] = [tags.get('aws:ec2launchtemplate:id'), tags.get('aws:ec2launchtemplate:version')];
   return {
     id: InstanceId,
     state: STATES[State?.Name ?? ''] ?? 'running',
@@ -44,5 +61,8 @@ function toInstance({ InstanceId = '', State, LaunchTime, PrivateDnsName, Tags }
     clusters: clustersNamedBy(tags),
     group: tags.get(GROUP_TAG),
     nodeGroup: tags.get(NODE_GROUP_TAG),
+    karpenter: karpenterPoolIn(recordOfTags(tags)),
+    image: ImageId,
+    source: template && version && templateSource(template, version),
   };
 }

@@ -19,6 +19,11 @@ export async function describeCluster(account: Account, name: string): Promise<{
   return { endpoint: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() };
 }
 
+/** The update of the control plane that is under way. */
+export async function updateOfCluster(account: Account, name: string): Promise<string | undefined> {
+  return (await readCluster(account, name))?.status === 'UPDATING' ? `${name} is UPDATING` : undefined;
+}
+
 export function isClusterGone(error: unknown): boolean {
   return (
     error instanceof AwsError && error.action === 'eks:DescribeCluster' && error.code === 'ResourceNotFoundException'

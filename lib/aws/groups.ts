@@ -13,7 +13,7 @@ import { type Group, type HookDefinition, heldBy, type Member } from '../model/g
 import type { Aws } from './account.ts';
 import { allPages, call, isValidationError } from './call.ts';
 import { recipeOf, sourceOf, whyUnsizable } from './recipes.ts';
-import { clusterFilters, NODE_GROUP_TAG, tagsOf } from './tags.ts';
+import { clusterFilters, NODE_GROUP_TAG, recordOfTags, tagsOf } from './tags.ts';
 
 const PAGE_SIZE = 100;
 const MAX_NAMES = 50;
@@ -72,14 +72,18 @@ async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
   const suspended = SuspendedProcesses.map(({ ProcessName }) => ProcessName);
   return {
     name,
+    createdAt: group.CreatedTime?.getTime(),
     desired: group.DesiredCapacity ?? 0,
     min: group.MinSize ?? 0,
     max: group.MaxSize ?? 0,
     zones,
-    tags: Object.fromEntries([...tags].map(([key, value = '']) => [key, value])),
+    tags: recordOfTags(tags),
+    propagated: group.Tags?.flatMap(({ Key = '', PropagateAtLaunch }) => (PropagateAtLaunch ? Key : [])),
     nodeGroup: tags.get(NODE_GROUP_TAG),
     capacityRebalance: group.CapacityRebalance === true,
     launchSuspended: suspended.includes('Launch'),
+    terminateSuspended: suspended.includes('Terminate'),
+    isBeingDeleted: group.Status !== undefined,
     rebalancesZones: zones.length > 1 && !suspended.includes('AZRebalance'),
     hasWarmPool: group.WarmPoolConfiguration !== undefined,
     unsizable: whyUnsizable(group),

@@ -11,6 +11,8 @@ import { leastOf, templateSource } from './recipes.ts';
 /** One version of a launch template, or a launch configuration. */
 export interface LaunchSpec {
   source: string;
+  /** An id, or an alias for one. */
+  image: string | undefined;
   type: string | InstanceType | undefined;
   /** Sizes in GiB, by device name. */
   disks: Map<string, number | undefined>;
@@ -25,16 +27,22 @@ interface Mapping {
 export async function describeTemplate(
   { ec2, options }: Aws,
   { id, name, version }: Recipe['templates'][number],
+  ResolveAlias?: true,
 ): Promise<LaunchSpec | undefined> {
-  const input = { ...(id ? { LaunchTemplateId: id } : { LaunchTemplateName: name }), Versions: [version] };
+  const input = {
+    ...(id ? { LaunchTemplateId: id } : { LaunchTemplateName: name }),
+    Versions: [version],
+    ResolveAlias,
+  };
   const command = new DescribeLaunchTemplateVersionsCommand(input);
   const [found] =
     (await call('ec2:DescribeLaunchTemplateVersions', ec2.send(command, options))).LaunchTemplateVersions ?? [];
   if (!found) return undefined;
-  const { InstanceType, InstanceRequirements, BlockDeviceMappings, UserData } = found.LaunchTemplateData ?? {};
+  const { ImageId, InstanceType, InstanceRequirements, BlockDeviceMappings, UserData } = found.LaunchTemplateData ?? {};
   const { VCpuCount, MemoryMiB, CpuManufacturers } = InstanceRequirements ?? {};
   return {
     source: templateSource(found.LaunchTemplateId, found.VersionNumber),
+    image: ImageId,
     type:
       InstanceType ??
       (VCpuCount &&
@@ -55,6 +63,7 @@ export async function describeConfiguration(
   return (
     found && {
       source: name,
+      image: found.ImageId,
       type: found.InstanceType,
       disks: disksIn(found.BlockDeviceMappings),
       userData: decoded(found.UserData),

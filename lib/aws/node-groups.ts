@@ -1,4 +1,4 @@
-import { DescribeNodegroupCommand, type Nodegroup } from '@aws-sdk/client-eks';
+import { DeleteNodegroupCommand, DescribeNodegroupCommand, type Nodegroup } from '@aws-sdk/client-eks';
 import type { Taint } from '../model/node.ts';
 import type { Labels } from '../model/selector.ts';
 import type { Aws } from './account.ts';
@@ -14,6 +14,7 @@ const EFFECTS: Record<string, string> = {
 export interface NodeGroup {
   name: string;
   status: string;
+  createdAt: number | undefined;
   groups: string[];
   /** The image type, which is CUSTOM when the launch template names an image. */
   image: string;
@@ -40,10 +41,25 @@ export async function describeNodeGroup(
   }
 }
 
+export async function deleteNodeGroup(
+  { eks, options }: Aws,
+  clusterName: string,
+  nodegroupName: string,
+): Promise<void> {
+  await call('eks:DeleteNodegroup', eks.send(new DeleteNodegroupCommand({ clusterName, nodegroupName }), options));
+}
+
+/** What EKS is doing to the node group, if it is replacing its nodes. */
+export function updateOf(nodeGroup: NodeGroup | undefined): string | undefined {
+  const isUpdating = nodeGroup?.status === 'CREATING' || nodeGroup?.status === 'UPDATING';
+  return isUpdating ? `the node group ${nodeGroup.name} is ${nodeGroup.status}` : undefined;
+}
+
 function toNodeGroup(name: string, group: Nodegroup): NodeGroup {
   return {
     name,
     status: group.status ?? '',
+    createdAt: group.createdAt?.getTime(),
     groups: group.resources?.autoScalingGroups?.flatMap((each) => each.name ?? []) ?? [],
     image: group.amiType ?? '',
     release: group.releaseVersion,

@@ -12,6 +12,14 @@ export function tagsOf(tags: { Key?: string | undefined; Value?: string | undefi
   return new Map(tags.map(({ Key = '', Value }) => [Key, Value]));
 }
 
+export function recordOfTags(tags: Tags): Record<string, string> {
+  return Object.fromEntries([...tags].map(([key, value = '']) => [key, value]));
+}
+
+export function clusterTag(cluster: string): string {
+  return `${CLUSTER_PREFIX}${cluster}`;
+}
+
 export function clustersNamedBy(tags: Tags): string[] {
   const byKey = [...tags.keys()].filter((key) => key.startsWith(CLUSTER_PREFIX));
   return distinct([
@@ -23,7 +31,7 @@ export function clustersNamedBy(tags: Tags): string[] {
 /** The filters that find a cluster's groups. Filters in one call must all match, so each takes a call of its own. */
 export function clusterFilters(cluster: string, moreKeys: string[]): { Name: string; Values: string[] }[] {
   return [
-    { Name: 'tag-key', Values: [`${CLUSTER_PREFIX}${cluster}`, ...moreKeys] },
+    { Name: 'tag-key', Values: [clusterTag(cluster), ...moreKeys] },
     { Name: 'tag:eks:cluster-name', Values: [cluster] },
   ];
 }

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { DEFAULT_STAGE } from '../../infra/blueprint/names.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { apply, applyOptions } from './commands/apply.ts';
+import { decommission, decommissionOptions } from './commands/decommission.ts';
 import { doctor, doctorOptions } from './commands/doctor.ts';
 import { init, initOptions } from './commands/init.ts';
 import { plan, planOptions } from './commands/plan.ts';
@@ -20,6 +21,7 @@ Examples:
   poolkeeper plan                          show what a pass would do
   poolkeeper replay event.json             show what an event would do
   poolkeeper replay event.json --apply     do it, and follow the drain
+  poolkeeper decommission legacy           preview, ask, then empty a pool
 `;
 
 export function program(): Command {
@@ -76,5 +78,11 @@ export function program(): Command {
     .addOption(offline)
     .addOption(timeout)
     .addOption(detailed);
+  command('decommission [names...]', 'retire a pool or one node, after a preview', decommissionOptions, decommission)
+    .usage('[options] [pool|node] <name>')
+    .option('-y, --yes', 'do not ask')
+    .option('--cancel', 'withdraw the request, give the nodes back and restore the limits')
+    .addOption(new Option('--orphans', 'confirm the orphans that hold more than half of the nodes').conflicts('cancel'))
+    .addOption(new Option('--timeout <duration>', 'how long to follow it').default('1h'));
   return root;
 }

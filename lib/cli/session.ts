@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
+import { InputError } from '../model/errors.ts';
 import { type Entry, type Plan, planOf } from '../model/plan.ts';
 import { SECOND } from '../model/time.ts';
-import { Fleet } from '../observe/fleet.ts';
+import { type Cluster, Fleet } from '../observe/fleet.ts';
 import { Roster } from '../observe/roster.ts';
 import { failureEntry } from '../report/entries.ts';
+import { takePass } from '../run/pass.ts';
 import type { Followup, Run } from '../run/run.ts';
 import { timeLimit } from '../run/time-limit.ts';
 import { takeWork } from '../run/work.ts';
@@ -19,6 +22,7 @@ const ROUND_LIMIT = 120 * SECOND;
 const RETRY_DELAY = 2 * SECOND;
 /** Lets the deployed functions keep a drain that they are running. Taken over, it would stall if we were interrupted. */
 const HEAD_START = 5 * SECOND;
+const LONGEST_PAUSE = 15 * SECOND;
 
 /** Does in one process what the functions and their work queue do together. */
 export class Session {
@@ -44,10 +48,12 @@ export class Session {
     return {
       roster: new Roster(this.config, this.#fleet, timeLimit(ROUND_LIMIT)),
       apply: this.apply,
+      isDeployed: false,
       now: Date.now,
       report: (entry) => this.#report(entry),
       schedule: async (followup) => {
         if (followup.kind === 'resting') return;
+        if (followup.kind === 'copy' && this.#queue.some(({ work }) => isDeepStrictEqual(work, followup.work))) return;
         this.#queue.push({ ...followup, due: followup.due + (followup.kind === 'copy' ? HEAD_START : 0) });
       },
     };
@@ -55,11 +61,42 @@ export class Session {
 
   /** Runs the queued steps until every drain rests or the time is up, and reports those that are left. */
   async follow(timeout: number): Promise<void> {
-    const end = Date.now() + timeout;
+    await this.#work(Date.now() + timeout);
+    this.#giveUp();
+  }
+
+  /** Takes pass after pass over the one cluster, with the drains' steps in between, while their entries call for more. */
+  async passWhile(goesOn: (entries: Entry[]) => boolean, timeout: number): Promise<void> {
+    for (const end = Date.now() + timeout; Date.now() < end; ) {
+      const run = this.run();
+      const entries: Entry[] = [];
+      const report = (entry: Entry): void => {
+        entries.push(entry);
+        run.report(entry);
+      };
+      this.#journal.turnPage();
+      this.#queue = this.#queue.filter(({ work }) => work.type !== 'pass');
+      await takePass({ ...run, report }, this.only(), 'all');
+      if (!goesOn(entries)) return;
+      const start = Date.now();
+      await this.#work(Math.min(end, start + LONGEST_PAUSE));
+      await sleep(Math.max(0, Math.min(end, start + RETRY_DELAY) - Date.now()));
+    }
+    this.#journal.add({ cluster: this.only().config.id, action: 'hold', status: 'failed', reason: 'timed-out' });
+  }
+
+  /** The cluster of a session that has one. */
+  only(): Cluster {
+    const [cluster, ...others] = this.run().roster.named();
+    if (cluster && others.length === 0) return cluster;
+    throw new InputError(`Choose one cluster with --cluster: ${this.config.clusters.map(({ id }) => id).join(', ')}.`);
+  }
+
+  async #work(end: number): Promise<void> {
     while (this.#queue.length > 0) {
       const next = Math.min(...this.#queue.map(({ due }) => due));
       await sleep(Math.max(0, Math.min(next, end) - Date.now()));
-      if (Math.max(next, Date.now()) >= end) return this.#giveUp();
+      if (Math.max(next, Date.now()) >= end) return;
       const now = Date.now();
       const ready = this.#queue.filter(({ due }) => due <= now);
       this.#queue = this.#queue.filter(({ due }) => due > now);

@@ -1,5 +1,8 @@
+import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { distinct } from '../model/collections.ts';
+import type { Window } from '../model/window.ts';
+import { decommissionEvents, orphans, poolRetiring, retirement } from './retirement.ts';
 import { poolSizing, scaling } from './scaling.ts';
 import {
   budget,
@@ -51,8 +54,12 @@ const pool = z
     name,
     autoScalingGroup: groupName.optional(),
     nodeGroup: name.optional(),
-    karpenter: name.optional(),
+    karpenter: matching(
+      /^((nodepool|provisioner)\/)?[^/]+$/,
+      'the name of a Karpenter pool, which may begin with "nodepool/" or "provisioner/"',
+    ).optional(),
     ...poolSizing,
+    ...poolRetiring,
   })
   .refine(
     ({ autoScalingGroup, nodeGroup, karpenter }) =>
@@ -67,6 +74,10 @@ const pool = z
     const keys = each.karpenter === undefined ? [] : Object.keys(each).filter((key) => key in poolSizing);
     const message = 'does not apply to a Karpenter pool, which Karpenter sizes itself';
     for (const key of keys) context.addIssue({ code: 'custom', path: [key], message });
+  })
+  .refine(({ karpenter, roll }) => karpenter === undefined || !roll?.enabled, {
+    error: 'does not apply to a Karpenter pool, since Karpenter replaces drifted nodes itself',
+    path: ['roll'],
   });
 
 const groupNames = z.array(groupName).default([]);
@@ -90,6 +101,8 @@ const cluster = z
     mode: mode.optional(),
     interruptions: switchable(interruptions).prefault({}),
     scaling,
+    retirement,
+    orphans,
     pools: distinctBy(z.array(pool), z.object({ name }), (item) => item.name).default([]),
     provision: provision.optional(),
   })
@@ -140,6 +153,7 @@ export const fileSchema = z.strictObject({
   mode: mode.default('observe'),
   queues: queues.default({}),
   deployment: deployment.prefault({}),
+  decommissionEvents: decommissionEvents.optional(),
   clusters: distinctBy(
     z.array(cluster).min(1, { error: 'must list at least one cluster' }),
     identity.refine((each) => each.name ?? each.selector),
@@ -148,7 +162,13 @@ export const fileSchema = z.strictObject({
 });
 
 export const configSchema = fileSchema.transform(({ clusters, ...file }) => {
-  const entries = clusters.map((each) => ({ ...each, id: clusterId(each), mode: each.mode ?? file.mode }));
+  const entries = clusters.map((each) => ({
+    ...each,
+    id: clusterId(each),
+    mode: each.mode ?? file.mode,
+    owner: file.name,
+    fingerprint: fingerprintOf(each),
+  }));
   return {
     ...file,
     clusters: entries.flatMap(({ name, selector: _, ...settings }) =>
@@ -169,10 +189,25 @@ export type Interruptions = ClusterConfig['interruptions'];
 export type Scaling = ClusterConfig['scaling'];
 export type ScaleDown = Scaling['scaleDown'];
 export type PoolConfig = ClusterConfig['pools'][number];
+export type Roll = NonNullable<PoolConfig['roll']>;
 export type Policy = z.output<typeof policy>;
 
 export function allSettings({ clusters, selectors }: Config): ClusterSettings[] {
   return [...clusters, ...selectors];
+}
+
+/** Whether the settings themselves ask for nodes to be retired, as opposed to leaving room for a request. */
+export function plansRetirement({ orphans, pools }: ClusterSettings): boolean {
+  return orphans.enabled || pools.some(({ decommission, roll }) => decommission || roll?.enabled);
+}
+
+/** Whether nodes may be decommissioned or rolled. Unless the settings say, that is so once they look after pools. */
+export function allowsRetirement({ retirement, orphans, scaling, pools }: ClusterSettings): boolean {
+  return retirement.enabled ?? (orphans.enabled || scaling.enabled || pools.length > 0);
+}
+
+export function windowsOf({ retirement, pools }: ClusterSettings, pool: string | undefined): Window[] {
+  return pools.find(({ name }) => name === pool)?.windows ?? retirement.windows;
 }
 
 /** The Auto Scaling groups that belong to a cluster because its settings name them, whatever their tags. */
@@ -197,6 +232,11 @@ export function clusterNameIn(id: string): string {
 function clusterId(each: z.output<typeof identity>): string {
   const selected = Object.entries(each.selector ?? {}).map(([key, value]) => `${key}=${value}`);
   return [accountOf(each), each.region, each.name ?? `[${selected.sort().join()}]`].filter(Boolean).join('/');
+}
+
+/** A digest of what is done to a cluster. How it is reached is left out, since an operator may do that differently. */
+function fingerprintOf({ mode: _, region: __, roleArn: ___, ...settings }: z.output<typeof cluster>): string {
+  return createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 16);
 }
 
 /** Lets a rule about several keys run while other keys are wrong, so that one run shows every problem. */

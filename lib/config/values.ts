@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import type { Budget } from '../model/budget.ts';
 import { amountOf } from '../model/quantity.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../model/time.ts';
+import { nextStart } from '../model/window.ts';
 
 const UNITS: Record<string, number> = { d: DAY, h: HOUR, m: MINUTE, s: SECOND };
 const DURATION_RULE = 'must be a duration with a unit, such as 90s, 10m or 1h30m';
@@ -20,6 +22,37 @@ export const duration = length.refine((time) => time >= SECOND && time <= 30 * D
 
 /** A duration that may be `0s`. */
 export const delay = length.refine((time) => time <= 30 * DAY, { error: 'must be at most 30d' });
+
+export const age = length.refine((time) => time >= SECOND && time <= 365 * DAY, {
+  error: 'must be between 1s and 365d',
+});
+
+const CRON_RULE = { error: 'must be a cron expression of five fields that comes true, such as "0 8 * * 1-5"' };
+const ZONE_RULE = { error: 'must be a time zone, such as Europe/Berlin or UTC' };
+
+function succeeds(attempt: () => unknown): boolean {
+  try {
+    attempt();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// "H" would pick a time at random on every reading.
+const isCron = (start: string): boolean =>
+  start.length <= 200 &&
+  start.trim().split(/\s+/).length === 5 &&
+  !/\bH\b/.test(start) &&
+  succeeds(() => nextStart({ start, timeZone: 'UTC' }, 0));
+const isZone = (timeZone: string): boolean => succeeds(() => new Intl.DateTimeFormat('en', { timeZone }));
+
+/** The keys of a window of time. */
+export const window = {
+  start: z.string(CRON_RULE).refine(isCron, CRON_RULE),
+  duration,
+  timeZone: z.string(ZONE_RULE).refine(isZone, ZONE_RULE).default('UTC'),
+};
 
 export function count(least: number, most: number): z.ZodInt {
   const error = `must be a whole number from ${least} to ${most}`;
@@ -48,8 +81,6 @@ export function switchable<Settings extends z.ZodObject>(
     settings,
   );
 }
-
-export type Budget = { nodes: number } | { percent: number };
 
 export const budget = z
   .union([z.int().min(1, { error: BUDGET_RULE }), z.string().regex(/^([1-9]\d?|100)%$/, { error: BUDGET_RULE })], {

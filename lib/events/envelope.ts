@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { InputError, parseAs, parseJson } from '../model/errors.ts';
+import { DECOMMISSION_EVENT, parseDecommission } from './decommission.ts';
 import { parseRebalance, parseReservationWarning, parseSpotWarning, parseStateChange } from './ec2.ts';
 import { eventTime, type Parser, type Reading } from './fields.ts';
 import { parseHealthEvent } from './health.ts';
 import { isTestNotification, parseLifecycleAction } from './lifecycle.ts';
 
-/** Every EventBridge event that Poolkeeper acts on. */
+/** Every event of AWS's that Poolkeeper acts on. */
 export const HANDLED_EVENTS: readonly { source: string; detailType: string; parse: Parser }[] = [
   { source: 'aws.ec2', detailType: 'EC2 Spot Instance Interruption Warning', parse: parseSpotWarning },
   { source: 'aws.ec2', detailType: 'EC2 Instance Rebalance Recommendation', parse: parseRebalance },
@@ -46,7 +47,9 @@ export function readEvent(body: unknown, receivedAt: number): Reading {
 
 function readEventBridge(event: object): Reading {
   const { source, 'detail-type': detailType, id } = parseAs(eventBridgeHeading, event, 'The EventBridge event');
-  const handled = HANDLED_EVENTS.find((each) => each.source === source && each.detailType === detailType);
+  const handled = [...HANDLED_EVENTS, { ...DECOMMISSION_EVENT, parse: parseDecommission }].find(
+    (each) => each.source === source && each.detailType === detailType,
+  );
   if (!handled) return { skipped: 'event-not-relevant', detail: `${source}: ${detailType}`, eventId: id };
   const { detail, ...origin } = parseAs(eventBridge, event, 'The EventBridge event');
   return { ...handled.parse(detail, { ...origin, eventId: id }), eventId: id };

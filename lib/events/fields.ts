@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Notice } from '../model/notice.ts';
 import type { Reason } from '../model/reason.ts';
+import type { Request } from '../model/request.ts';
 
 const INSTANCE = /(?:^|:instance\/)(i-[0-9a-f]{8,32})$/;
 
@@ -26,7 +27,10 @@ export const instanceId = z
 /** What every envelope says of its event. */
 export type Origin = Pick<Notice, 'time' | 'region' | 'account'> & { eventId: string };
 
-/** What an event asks for: either notices, or the reason why there are none. */
-export type Reading = { notices: Notice[] } | { skipped: Reason; detail?: string; eventId?: string };
+export type Intent = Notice | Request;
+
+/** What an event asks for, or the reason why it asks for nothing. */
+export type Reading =
+  { notices: Notice[] } | { request: Request } | { skipped: Reason; detail?: string; eventId?: string };
 
 export type Parser = (detail: unknown, origin: Origin) => Reading;

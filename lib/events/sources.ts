@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { InputError, messageOf, parseJson } from '../model/errors.ts';
-import type { Notice } from '../model/notice.ts';
 import { type Entry, entryFor, hold } from '../model/plan.ts';
 import { readEvent } from './envelope.ts';
-import type { Reading } from './fields.ts';
+import type { Intent, Reading } from './fields.ts';
 
 /** An event as an operator hands it in, not yet read. */
 export interface Source {
@@ -41,10 +40,10 @@ export function sourcesIn(value: unknown, place: string): Source[] {
 }
 
 /** Reads every event. One that is broken or asks for nothing is reported, and the rest go on. */
-export function noticesIn(sources: Source[], now: number, report: (entry: Entry) => void): Notice[] {
+export function intentsIn(sources: Source[], now: number, report: (entry: Entry) => void): Intent[] {
   return sources.flatMap(({ place, load }) => {
     try {
-      return noticesOf(readEvent(load(), now), report);
+      return intentsOf(readEvent(load(), now), report);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       report(badInput(`${place}: ${error.message}`));
@@ -53,8 +52,9 @@ export function noticesIn(sources: Source[], now: number, report: (entry: Entry)
   });
 }
 
-export function noticesOf(reading: Reading, report: (entry: Entry) => void): Notice[] {
+export function intentsOf(reading: Reading, report: (entry: Entry) => void): Intent[] {
   if ('notices' in reading) return reading.notices;
+  if ('request' in reading) return [reading.request];
   report(entryFor({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
   return [];
 }

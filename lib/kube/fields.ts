@@ -6,7 +6,7 @@ import { type LabelSelector, type Labels, NAME_KEY, selectorFor, selectorSchema 
 // Fields that several kinds of object have.
 
 export const CLUSTER_AUTOSCALER = 'cluster-autoscaler.kubernetes.io';
-const DO_NOT_DISRUPT = ['poolkeeper.dev/do-not-disrupt', 'karpenter.sh/do-not-disrupt'];
+const DO_NOT_DISRUPT = ['poolkeeper.dev/do-not-disrupt', 'karpenter.sh/do-not-disrupt', 'karpenter.sh/do-not-evict'];
 
 export const strings = z.record(z.string(), z.string()).default({});
 

@@ -24,6 +24,11 @@ export function stateKeyOf(group: string): string {
   return `${group.replace(/[^\w-]/g, '_').slice(0, 200)}.${digest.slice(0, 8)}`;
 }
 
+/** Unlike a pool's key, it has no dot. */
+export function clusterKeyOf(owner: string): string {
+  return `cluster-${owner}`;
+}
+
 export async function readState(kube: Kube): Promise<StateData> {
   return (await kube.get(target.path, schema))?.data ?? {};
 }

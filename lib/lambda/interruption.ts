@@ -1,8 +1,8 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { readEvent } from '../events/envelope.ts';
-import { noticesOf } from '../events/sources.ts';
+import { intentsOf } from '../events/sources.ts';
 import { parseJson } from '../model/errors.ts';
-import { takeNotices } from '../run/notices.ts';
+import { takeIntents } from '../run/events.ts';
 import { handleBatch } from './batch.ts';
 import type { InvocationContext } from './invocation.ts';
 import { runOf } from './run.ts';
@@ -12,8 +12,8 @@ export function handleInterruptions(event: SQSEvent, { invocation }: InvocationC
   return handleBatch(invocation, event, {
     read: ({ body, attributes }) => {
       const sentAt = Number(attributes.SentTimestamp) || run.now();
-      return noticesOf(readEvent(parseJson(body, 'The message'), sentAt), run.report);
+      return intentsOf(readEvent(parseJson(body, 'The message'), sentAt), run.report);
     },
-    handle: (notices) => takeNotices(run, notices),
+    handle: (intents) => takeIntents(run, intents),
   });
 }

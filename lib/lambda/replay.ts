@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { allSettings } from '../config/schema.ts';
-import { noticesIn, sourcesIn } from '../events/sources.ts';
+import { intentsIn, sourcesIn } from '../events/sources.ts';
 import { parseAs } from '../model/errors.ts';
 import { type Plan, planOf } from '../model/plan.ts';
-import { takeNotices } from '../run/notices.ts';
+import { takeIntents } from '../run/events.ts';
 import type { InvocationContext } from './invocation.ts';
 import { runOf } from './run.ts';
 
@@ -16,6 +16,6 @@ export async function replayEvents(payload: unknown, { invocation }: InvocationC
     ? parseAs(requestSchema, payload, 'The request')
     : { events: payload, apply: false };
   const run = runOf(invocation, { apply });
-  await takeNotices(run, noticesIn(sourcesIn(events, 'events'), run.now(), run.report));
+  await takeIntents(run, intentsIn(sourcesIn(events, 'events'), run.now(), run.report));
   return planOf(invocation.entries, allSettings(invocation.config));
 }

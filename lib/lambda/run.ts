@@ -11,6 +11,7 @@ export function runOf({ config, queues, signal, report }: Invocation, { apply }:
   return {
     roster: new Roster(config, fleet, signal),
     apply,
+    isDeployed: true,
     now: Date.now,
     report,
     schedule: async ({ work, due, unchained }) => {

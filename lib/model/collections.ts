@@ -52,3 +52,12 @@ export function sumOf<Item>(items: Iterable<Item>, amount: (item: Item) => numbe
   for (const item of items) sum += amount(item);
   return sum;
 }
+
+/** The same text for values that are alike, whatever the order of their keys and whichever are undefined. */
+export function canonical(value: unknown): string {
+  const sorted = (_key: string, each: unknown): unknown =>
+    typeof each === 'object' && each !== null && !Array.isArray(each)
+      ? Object.fromEntries(Object.entries(each).sort(by(([key]) => key)))
+      : each;
+  return JSON.stringify(value ?? null, sorted);
+}

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { InputError, readStored } from './errors.ts';
 import type { Node } from './node.ts';
 import { hookSchema } from './notice.ts';
-import { DRAIN_REASONS } from './reason.ts';
+import { DRAIN_REASONS, isRemovalReason, type RemovalReason } from './reason.ts';
 import { instant } from './time.ts';
 
 /** The annotation that holds a node's drain record, and the label, set to its phase, by which a pass finds it. */
@@ -40,10 +40,12 @@ const replacementSchema = z.object({
 });
 export type Replacement = z.output<typeof replacementSchema>;
 
-/** The terms of a scale-down, which ends with the instance terminated and its group one smaller. */
+/** The terms of a scale-down, decommission or roll, which ends with the instance terminated and its group one smaller. */
 const removalSchema = z.object({
   /** The size below which the group must not fall. */
   floor: z.number(),
+  /** The node's label asks for it. At its floor the group then launches another, and the node goes all the same. */
+  isRequested: z.boolean().optional(),
   /** How the UIDs begin of the pods for which room was found. Any other pod calls the removal off. */
   pods: z.array(z.string()),
   evictedAt: instant.optional(),
@@ -103,4 +105,8 @@ export function pendingHooks(record: DrainRecord): HeldHook[] {
 
 export function keepsCordon(phase: Phase | undefined): boolean {
   return phase !== undefined && phase !== 'scheduled' && phase !== 'queued';
+}
+
+export function removalReasonOf(record: DrainRecord | undefined): RemovalReason | undefined {
+  return record?.causes.map(({ reason }) => reason).find(isRemovalReason);
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { instanceTypeSchema } from './launch.ts';
+import { instant } from './time.ts';
 
 const hookDefinitionSchema = z.object({
   name: z.string(),
@@ -35,15 +36,20 @@ export type Recipe = z.output<typeof recipeSchema>;
 /** An Auto Scaling group. */
 export const groupSchema = z.object({
   name: z.string(),
+  createdAt: instant.optional(),
   desired: z.number(),
   min: z.number().default(0),
   max: z.number().default(0),
   zones: z.array(z.string()).default([]),
   tags: z.record(z.string(), z.string()).default({}),
+  /** The keys of the tags that it passes on to its instances. */
+  propagated: z.array(z.string()).optional(),
   /** The EKS managed node group that it stands behind. */
   nodeGroup: z.string().optional(),
   capacityRebalance: z.boolean(),
   launchSuspended: z.boolean(),
+  terminateSuspended: z.boolean().optional(),
+  isBeingDeleted: z.boolean().optional(),
   /** It ends instances by itself to even out its zones. */
   rebalancesZones: z.boolean().optional(),
   hasWarmPool: z.boolean().optional(),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { karpenterPoolSchema } from './karpenter.ts';
 import { instant } from './time.ts';
 
 export const instanceSchema = z.object({
@@ -12,6 +13,10 @@ export const instanceSchema = z.object({
   clusters: z.array(z.string()),
   group: z.string().optional(),
   nodeGroup: z.string().optional(),
+  karpenter: karpenterPoolSchema.optional(),
+  image: z.string().optional(),
+  /** The launch template and version that its tags name. */
+  source: z.string().optional(),
 });
 export type Instance = z.output<typeof instanceSchema>;
 

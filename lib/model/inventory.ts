@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { registerSchema } from './estate.ts';
 import { launchSchema } from './launch.ts';
 import { needsSchema } from './needs.ts';
 import { resourcesSchema } from './resources.ts';
@@ -9,6 +10,8 @@ const poolFactsSchema = z.object({
   name: z.string(),
   /** Its Auto Scaling group, if that was found. */
   group: z.string().optional(),
+  /** It is read only to be rolled. */
+  unsized: z.boolean().optional(),
   /** Why the pool cannot be sized, with what was looked for. */
   problem: z.string().optional(),
   /** The call that failed, so that the pool could not be read. */
@@ -61,7 +64,7 @@ const autoscalerSchema = z.object({
 });
 export type Autoscaler = z.output<typeof autoscalerSchema>;
 
-/** What scaling has to know beyond nodes, pods, instances and groups. */
+/** What a pass has to know beyond nodes, pods, instances and groups. */
 export const inventorySchema = z.object({
   pools: z.array(poolFactsSchema),
   daemons: z.array(daemonSchema),
@@ -70,5 +73,9 @@ export const inventorySchema = z.object({
   claims: z.array(claimSchema),
   attachLimits: z.array(z.object({ node: z.string(), limits: resourcesSchema })),
   autoscalers: z.array(autoscalerSchema),
+  /** The update of the control plane that is under way. */
+  busy: z.string().optional(),
+  /** Read only while something is, or may have to be, retired. */
+  register: registerSchema.optional(),
 });
 export type Inventory = z.output<typeof inventorySchema>;

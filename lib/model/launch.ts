@@ -30,6 +30,8 @@ export type Kubelet = z.output<typeof kubeletSchema>;
 export const launchSchema = z.object({
   /** The launch template and its version, or the launch configuration, as members name theirs. */
   sources: z.array(z.string()),
+  /** The image of each source. Absent if one of them is not known. */
+  images: z.array(z.string()).optional(),
   /** Changes whenever the next node may differ from the last. */
   definition: z.string(),
   types: z.array(instanceTypeSchema),

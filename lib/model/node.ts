@@ -34,7 +34,3 @@ export const nodeSchema = z.object({
   delayedBy: z.string().optional(),
 });
 export type Node = z.output<typeof nodeSchema>;
-
-export function karpenterPoolOf(node: Node): string | undefined {
-  return node.labels['karpenter.sh/nodepool'] ?? node.labels['karpenter.sh/provisioner-name'];
-}

@@ -40,7 +40,12 @@ export type Action = { reason: Reason; detail?: string | undefined; eventId?: st
   | { type: 'detach' | 'unprotect'; group: string }
   | Removing
   | { type: 'grow' | 'withdraw'; group: string; size: Resize }
-  | { type: 'mark-unneeded' | 'mark-needed' | 'back-off' }
+  | { type: 'mark-unneeded' | 'mark-needed' | 'mark-retiring' | 'unmark-retiring' | 'back-off' }
+  | {
+      type: 'request' | 'cancel' | 'stop-growth' | 'restore' | 'emptied' | 'delete-pool' | 'delete-class';
+      target: string;
+    }
+  | { type: 'delete-pod'; pod: Pod }
   | { type: 'delete-claim' | 'terminate' | 'notify' }
   | { type: 'hold'; pod?: Pod }
 );
@@ -78,7 +83,7 @@ export type Status = 'planned' | 'observed' | 'done' | 'held' | 'blocked' | 'fai
 
 /** One line of a plan or of a log: the unit of Poolkeeper's JSON output. */
 export interface Entry extends Subject {
-  action: Action['type'] | 'delete-pod' | 'dead-letter';
+  action: Action['type'] | 'dead-letter';
   status: Status;
   reason: Reason;
   /** The pod, hook or group that is acted on. */
@@ -87,12 +92,26 @@ export interface Entry extends Subject {
   detail?: string | undefined;
 }
 
+/** The holds that last until someone sees to them. */
+const BLOCKING: ReadonlySet<Reason> = new Set([
+  'cannot-decommission',
+  'reverted',
+  'orphans-in-doubt',
+  'needs-confirmation',
+  'roll-failed',
+]);
+
+function statusOf({ type, reason }: Action, status: Status): Status {
+  if (type !== 'hold' || status === 'failed' || status === 'blocked') return status;
+  return BLOCKING.has(reason) ? 'blocked' : 'held';
+}
+
 export function entryFor(subject: Subject, action: Action, status: Status): Entry {
   return {
     ...subject,
     eventId: action.eventId ?? subject.eventId,
     action: action.type,
-    status: action.type === 'hold' && status !== 'failed' && status !== 'blocked' ? 'held' : status,
+    status: statusOf(action, status),
     reason: action.reason,
     target: targetOf(action),
     size: 'size' in action ? action.size : undefined,
@@ -103,6 +122,7 @@ export function entryFor(subject: Subject, action: Action, status: Status): Entr
 function targetOf(action: Action): string | undefined {
   if ('pod' in action && action.pod) return podName(action.pod);
   if ('hook' in action) return action.hook.name;
+  if ('target' in action) return action.target;
   return 'group' in action ? action.group : undefined;
 }
 

@@ -42,6 +42,13 @@ export function podName(pod: Pod): string {
   return `${pod.namespace}/${pod.name}`;
 }
 
+const NAMED_PODS = 3;
+
+export function someNames(pods: Pod[]): string {
+  const names = pods.map(podName).sort().slice(0, NAMED_PODS).join(', ');
+  return pods.length > NAMED_PODS ? `${names} and ${pods.length - NAMED_PODS} more` : names;
+}
+
 /** Whether a drain has to remove the pod. DaemonSet and mirror pods belong to the node, and finished ones hold nothing. */
 export function isWorkload(pod: Pod): boolean {
   return pod.kind === 'ordinary' && !pod.finished;

@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { canonical } from './collections.ts';
 import { type InputError, readStored } from './errors.ts';
+import { estateKindSchema } from './estate.ts';
 import { templateSchema } from './template.ts';
 import { instant, SECOND } from './time.ts';
 
@@ -12,6 +14,54 @@ export type Backoff = z.output<typeof backoffSchema>;
 /** The members whose scale-in protection is ours to lift: those named, or all but those. */
 const shieldSchema = z.object({ since: instant, members: z.enum(['only', 'except']), ids: z.array(z.string()) });
 export type Shield = z.output<typeof shieldSchema>;
+
+const sightingsSchema = z.array(z.object({ id: z.string(), since: instant }));
+
+/** A command's or an event's request to decommission the pool. */
+const requestSchema = z.object({
+  kind: estateKindSchema,
+  name: z.string(),
+  identity: z.string().optional(),
+  at: instant,
+});
+
+/** How far a decommission has come. Only a pass writes it, and only under the Lease. */
+const retirementSchema = z.object({
+  kind: estateKindSchema,
+  name: z.string(),
+  identity: z.string().optional(),
+  since: instant,
+  /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
+  orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
+  /** Its growth has been seen stopped, so growth from now on is another writer's doing. */
+  isStopped: z.boolean().optional(),
+  /** The least size that it has been seen with. */
+  size: z.number().optional(),
+  reverts: z.number().optional(),
+  /** One of its instances has been seen as a node of this cluster. */
+  hadNodes: z.boolean().optional(),
+  /** Some of the instances and claims that have no Node. */
+  leftovers: sightingsSchema.optional(),
+  leftoversRemovedAt: instant.optional(),
+  emptiedAt: instant.optional(),
+  deletedAt: instant.optional(),
+  /** The class to look at once the pool is gone. */
+  nodeClass: z.string().optional(),
+});
+export type Retirement = z.output<typeof retirementSchema>;
+
+const rollSchema = z.object({
+  /** What the nodes are rolled to, and since when. */
+  target: z.string(),
+  since: instant,
+  /** The size at which the pool is to end. */
+  base: z.number(),
+  /** The largest size that we have asked for. Any more is another writer's, and raises the base. */
+  asked: z.number(),
+  /** Further nodes, to reach the zone of a volume. */
+  detours: z.number().optional(),
+});
+export type RollState = z.output<typeof rollSchema>;
 
 /** What is remembered about a pool from one pass to the next. */
 const poolStateSchema = z.object({
@@ -30,8 +80,15 @@ const poolStateSchema = z.object({
   backoff: backoffSchema.optional(),
   shield: shieldSchema.optional(),
   /** Some of the instances that have no Node, with when each was first reported. */
-  strays: z.array(z.object({ id: z.string(), since: instant })).optional(),
+  strays: sightingsSchema.optional(),
   straysRemovedAt: instant.optional(),
+  request: requestSchema.optional(),
+  cancelledAt: instant.optional(),
+  /** When an operator let the pool be retired as an orphan, however large. */
+  confirmedAt: instant.optional(),
+  retirement: retirementSchema.optional(),
+  roll: rollSchema.optional(),
+  rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
 });
 export type PoolState = z.output<typeof poolStateSchema>;
 
@@ -45,4 +102,16 @@ export function encodePoolState(state: PoolState): string {
 /** A text that cannot be read is returned as the error that says why. */
 export function readPoolState(text: string | undefined, group: string): PoolState | InputError {
   return text === undefined ? { version: 1 } : readStored(poolStateSchema, text, `The stored state of ${group}`);
+}
+
+/** The part of a change that the state does not have yet. Writing no more than that keeps what others wrote since. */
+export function newsIn(change: StateChange, state: PoolState): StateChange {
+  const stored = new Map(Object.entries(state));
+  return Object.fromEntries(
+    Object.entries(change).filter(([key, value]) => canonical(value) !== canonical(stored.get(key))),
+  );
+}
+
+export function isNews(change: StateChange, state: PoolState): boolean {
+  return Object.keys(newsIn(change, state)).length > 0;
 }

@@ -10,9 +10,17 @@ export const THREATS = [
 
 export type Threat = (typeof THREATS)[number];
 
+/** Why Poolkeeper itself takes a node away. */
+const REMOVALS = ['scale-down', 'decommission', 'roll'] as const;
+export type RemovalReason = (typeof REMOVALS)[number];
+
 /** Why a node is drained. */
-export const DRAIN_REASONS = [...THREATS, 'scale-down'] as const;
+export const DRAIN_REASONS = [...THREATS, ...REMOVALS] as const;
 export type DrainReason = (typeof DRAIN_REASONS)[number];
+
+export function isRemovalReason(reason: DrainReason): reason is RemovalReason {
+  return REMOVALS.some((each) => each === reason);
+}
 
 /** The closed list of reasons. Every action carries one, and so does doing nothing. */
 export const REASONS = {
@@ -24,13 +32,15 @@ export const REASONS = {
   'terminate-hook': 'Auto Scaling is taking the instance out of service',
   'launch-hook': 'Auto Scaling is launching the instance',
   'scale-down': 'the cluster can do without the node',
+  decommission: 'it is being decommissioned',
+  roll: 'outdated nodes are being replaced',
 
   'threat-passed': 'the threat is over or never came',
   'instance-off': 'EC2 says that the machine is off',
   'deadline-reached': 'the deadline leaves no more time',
 
   'waiting-for-start': 'it is too early to drain',
-  'waiting-for-budget': "other nodes fill the cluster's budget",
+  'waiting-for-budget': 'other nodes fill the budget',
   'waiting-for-replacement': 'new capacity is not Ready yet',
   'waiting-for-node': 'the instance has no Ready Node yet',
   'waiting-for-pods': 'pods are still shutting down',
@@ -53,7 +63,7 @@ export const REASONS = {
   'policy-ignore': 'the configuration ignores this kind of event',
   'event-not-relevant': 'the event asks for nothing',
   'event-expired': "the event's moment has passed",
-  'already-recorded': 'the Node already records this event',
+  'already-recorded': 'this event is already recorded',
   'test-notification': 'Auto Scaling is testing the queue',
   'stale-work': 'newer work has taken its place',
   'cluster-not-configured': 'the cluster has left the configuration',
@@ -76,7 +86,8 @@ export const REASONS = {
   'group-settled': 'the protection from scale-in has served its purpose',
   'changed-meanwhile': 'the group or node changed after it was read',
   'waiting-for-lease': 'another run is changing sizes',
-  'not-in-snapshot': 'the snapshot was taken without scaling',
+  'not-in-snapshot': 'the snapshot was taken with settings that did not need the pools',
+  'cluster-busy': 'the control plane is being updated',
 
   'no-pool-fits': "no pool's next node would take the pod",
   'pools-cannot-grow': 'the pools that would take the pod cannot grow',
@@ -104,9 +115,26 @@ export const REASONS = {
   'waiting-for-release': 'a controller has asked for time before the node goes',
   'drain-failed': 'the drain could not be finished',
 
+  'pool-wanted': 'the pool is no longer to be decommissioned',
+  'pool-emptying': 'the pool still has machines',
+  'pool-empty': 'the pool has no machines left',
+  'pool-gone': 'the pool does not exist',
+  'not-ours-to-delete': 'it is left for its owner to delete',
+  'cannot-decommission': 'the pool cannot be decommissioned',
+  reverted: 'another writer keeps undoing the change, so Poolkeeper has stopped',
+  orphan: 'the pool is no longer listed',
+  'orphans-in-doubt': 'it is not sure which pools are orphans, so none is retired',
+  'needs-confirmation': 'more than half of the nodes would be retired as orphans',
+  'waiting-for-window': 'no maintenance window is open',
+  'waiting-for-drain': 'the node is being drained',
+  'blocked-too-long': 'the eviction has been refused for longer than forceAfter',
+  'request-refused': 'the event may not decommission the pool',
+  'up-to-date': 'no node is outdated',
+  'roll-failed': 'the new nodes did not come up as they should, so the old ones are kept',
+
   'instance-left-behind': 'the Node is gone, and its detached instance is in no group: terminate it or attach it',
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",
-  'state-unreadable': "the pool's stored state is damaged or from a newer Poolkeeper",
+  'state-unreadable': 'the stored state is damaged or from a newer Poolkeeper',
   'bad-input': 'the input cannot be understood',
   'timed-out': 'the work is not finished, and goes on with the next pass or "poolkeeper apply"',
   'call-failed': 'a call to AWS or Kubernetes failed',

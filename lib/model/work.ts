@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { parseStored } from './errors.ts';
 import { noticeSchema } from './notice.ts';
+import { requestSchema } from './request.ts';
 import { instant, MINUTE } from './time.ts';
 
 export const PASS_INTERVAL = MINUTE;
@@ -22,6 +23,7 @@ const workSchema = z.discriminatedUnion('type', [
   }),
   // An intent that has no Node to be stored on yet.
   z.object({ ...header, type: z.literal('notice'), notice: noticeSchema }),
+  z.object({ ...header, type: z.literal('request'), request: requestSchema }),
   z.object({
     ...header,
     type: z.literal('pass'),

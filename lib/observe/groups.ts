@@ -1,6 +1,8 @@
-import { findGroups } from '../aws/groups.ts';
-import { namedGroups } from '../config/schema.ts';
+import { describeGroups, findGroups } from '../aws/groups.ts';
+import { describeNodeGroup, type NodeGroup } from '../aws/node-groups.ts';
+import { namedGroups, type PoolConfig } from '../config/schema.ts';
 import { discoveryTag } from '../decide/scale/tags.ts';
+import { distinct } from '../model/collections.ts';
 import type { Group } from '../model/group.ts';
 import type { Cluster } from './fleet.ts';
 
@@ -8,4 +10,23 @@ import type { Cluster } from './fleet.ts';
 export function observeGroups({ config, aws }: Cluster): Promise<Group[]> {
   const { name, scaling } = config;
   return findGroups(aws, name, namedGroups(config), scaling.enabled && scaling.discover ? [discoveryTag(name)] : []);
+}
+
+/** The group that a pool means, and the managed node group in front of it, as far as they exist. */
+export async function findGroupOf(
+  { aws, config }: Cluster,
+  wanted: Pick<PoolConfig, 'autoScalingGroup' | 'nodeGroup'>,
+  known: Group[],
+): Promise<{ group: Group | undefined; nodeGroup: NodeGroup | undefined }> {
+  const named =
+    known.find(({ name }) => name === wanted.autoScalingGroup) ??
+    (await describeGroups(aws, distinct([wanted.autoScalingGroup])))[0];
+  const managed = wanted.nodeGroup ?? named?.nodeGroup;
+  const nodeGroup = managed === undefined ? undefined : await describeNodeGroup(aws, config.name, managed);
+  if (named || !nodeGroup) return { group: named, nodeGroup };
+  const group =
+    known.find(({ name }) => nodeGroup.groups.includes(name)) ??
+    (await describeGroups(aws, nodeGroup.groups))[0] ??
+    known.find((each) => each.nodeGroup === managed);
+  return { group, nodeGroup };
 }

@@ -40,6 +40,7 @@ export async function observeLaunch(aws: Aws, group: Group, nodeGroup: NodeGroup
   ];
   return {
     sources,
+    images: imagesOf(specs),
     definition: createHash('sha256').update(JSON.stringify(definition)).digest('hex').slice(0, 16),
     types,
     os: image.startsWith('WINDOWS') || spec.userData.includes('<powershell>') ? 'windows' : 'linux',
@@ -49,11 +50,21 @@ export async function observeLaunch(aws: Aws, group: Group, nodeGroup: NodeGroup
   };
 }
 
+/** The images that the group's templates name through Parameter Store, as they are now. */
+export async function resolveImages(aws: Aws, group: Group): Promise<Launch['images']> {
+  return imagesOf(await specsOf(aws, group, true));
+}
+
+function imagesOf(specs: LaunchSpec[]): Launch['images'] {
+  const images = specs.map(({ image = '' }) => image);
+  return images.every((image) => image.startsWith('ami-')) ? images : undefined;
+}
+
 function sorted(labels: Record<string, string> = {}): string[][] {
   return Object.entries(labels).sort();
 }
 
-async function specsOf(aws: Aws, { name, recipe }: Group): Promise<LaunchSpec[]> {
+async function specsOf(aws: Aws, { name, recipe }: Group, resolveAlias?: true): Promise<LaunchSpec[]> {
   const { configuration, templates = [] } = recipe ?? {};
   const found = (spec: LaunchSpec | undefined, what: string): LaunchSpec => {
     if (!spec) throw new InputError(`${what}, which ${name} launches from, does not exist`);
@@ -64,7 +75,7 @@ async function specsOf(aws: Aws, { name, recipe }: Group): Promise<LaunchSpec[]>
   return Promise.all(
     templates.map(async (template) =>
       found(
-        await describeTemplate(aws, template),
+        await describeTemplate(aws, template, resolveAlias),
         `version ${template.version} of the launch template ${template.name ?? template.id}`,
       ),
     ),

@@ -1,35 +1,38 @@
 import pMap from 'p-map';
 import { latestLaunchFailure, refreshUnderWay } from '../aws/activities.ts';
-import { describeGroups } from '../aws/groups.ts';
-import { describeNodeGroup, type NodeGroup } from '../aws/node-groups.ts';
+import { type NodeGroup, updateOf } from '../aws/node-groups.ts';
 import { clustersNamedBy } from '../aws/tags.ts';
 import type { PoolConfig } from '../config/schema.ts';
 import { isDiscoverable } from '../decide/scale/tags.ts';
-import { readState, stateKeyOf } from '../kube/state.ts';
+import { type StateData, stateKeyOf } from '../kube/state.ts';
 import { InputError, messageOf } from '../model/errors.ts';
 import { countedMembers, type Group, isGroupOf } from '../model/group.ts';
 import type { PoolFacts } from '../model/inventory.ts';
+import { readPoolState } from '../model/pool-state.ts';
 import type { Cluster } from './fleet.ts';
-import { observeLaunch } from './launch.ts';
+import { findGroupOf } from './groups.ts';
+import { observeLaunch, resolveImages } from './launch.ts';
 
 /** All Auto Scaling calls of an account share one small rate limit. */
-const POOLS_AT_ONCE = 4;
-const UPDATING = ['CREATING', 'UPDATING'];
+export const POOLS_AT_ONCE = 4;
 const SERVING = ['ACTIVE', 'DEGRADED'];
 
-type Wanted = Pick<PoolConfig, 'name' | 'autoScalingGroup' | 'nodeGroup'>;
+type Wanted = Pick<PoolConfig, 'name' | 'autoScalingGroup' | 'nodeGroup' | 'roll' | 'scaling'>;
 
 interface Found {
   facts: PoolFacts;
   group?: Group | undefined;
 }
 
-/** The pools to size, each read by itself so that one that cannot be stops no other, and the groups behind them. */
-export async function observePools(cluster: Cluster, known: Group[]): Promise<{ pools: PoolFacts[]; groups: Group[] }> {
-  const [state, found] = await Promise.all([
-    readState(cluster.kube),
-    pMap(wantedPools(cluster, known), (pool) => observePool(cluster, pool, known), { concurrency: POOLS_AT_ONCE }),
-  ]);
+/** The pools to size or roll, each read by itself so that one that cannot be stops no other, and the groups behind them. */
+export async function observePools(
+  cluster: Cluster,
+  known: Group[],
+  state: StateData,
+): Promise<{ pools: PoolFacts[]; groups: Group[] }> {
+  const found = await pMap(wantedPools(cluster, known, state), (pool) => observePool(cluster, pool, known), {
+    concurrency: POOLS_AT_ONCE,
+  });
   const groups = new Map(known.map((group) => [group.name, group]));
   const pools = found.map(({ facts, group }): PoolFacts => {
     if (!group) return facts;
@@ -42,34 +45,44 @@ export async function observePools(cluster: Cluster, known: Group[]): Promise<{ 
   return { pools, groups: [...groups.values()] };
 }
 
-function wantedPools({ config: { name: cluster, pools, scaling } }: Cluster, groups: Group[]): Wanted[] {
+function wantedPools(
+  { config: { name: cluster, pools, scaling } }: Cluster,
+  groups: Group[],
+  state: StateData,
+): Wanted[] {
   const isListed = (group: Group): boolean => pools.some((pool) => isGroupOf(pool, group));
   const discovered = groups
-    .filter((group) => scaling.discover && isDiscoverable(group, cluster) && !isListed(group))
+    .filter((group) => scaling.enabled && scaling.discover && isDiscoverable(group, cluster) && !isListed(group))
     .map(({ name: autoScalingGroup, nodeGroup }) => {
       const name = nodeGroup ?? autoScalingGroup;
       return { name: pools.some((pool) => pool.name === name) ? `${name} (discovered)` : name, autoScalingGroup };
     });
-  return [...pools.filter((pool) => pool.karpenter === undefined && pool.scaling !== false), ...discovered];
+  const isWanted = (pool: PoolConfig): boolean => (scaling.enabled && pool.scaling !== false) || !!pool.roll?.enabled;
+  const wanted = [...pools.filter((pool) => pool.karpenter === undefined && isWanted(pool)), ...discovered];
+  // A roll that was switched off has left a record, which must not be taken up when it is switched on again.
+  const abandoned = groups
+    .filter((group) => isRolling(state[stateKeyOf(group.name)]) && !wanted.some((pool) => isGroupOf(pool, group)))
+    .map(({ name }) => ({ name, autoScalingGroup: name, scaling: false }));
+  return [...wanted, ...abandoned];
 }
 
 async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Promise<Found> {
   const { aws } = cluster;
-  const facts: PoolFacts = { name: wanted.name, doubts: [] };
+  const unsized = !cluster.config.scaling.enabled || wanted.scaling === false || undefined;
+  const facts: PoolFacts = { name: wanted.name, unsized, doubts: [] };
   const orDoubt = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
     pending.catch((error: unknown) => void facts.doubts.push(messageOf(error)));
   try {
     const { group, nodeGroup } = await locate(cluster, wanted, known);
     refuseUnsizable(cluster.config.name, group, nodeGroup);
-    const isUpdating = nodeGroup && UPDATING.includes(nodeGroup.status);
     const [launch, busy, failure] = await Promise.all([
       observeLaunch(aws, group, nodeGroup),
-      isUpdating
-        ? `the node group ${nodeGroup.name} is ${nodeGroup.status}`
-        : orDoubt(refreshUnderWay(aws, group.name)),
+      updateOf(nodeGroup) ?? orDoubt(refreshUnderWay(aws, group.name)),
       group.desired > countedMembers(group).length ? orDoubt(latestLaunchFailure(aws, group.name)) : undefined,
     ]);
-    return { facts: { ...facts, group: group.name, launch, busy, failure }, group };
+    const isAliased = wanted.roll?.enabled && !launch.images;
+    const images = isAliased ? await orDoubt(resolveImages(aws, group)) : launch.images;
+    return { facts: { ...facts, group: group.name, launch: { ...launch, images }, busy, failure }, group };
   } catch (error) {
     if (error instanceof InputError) return { facts: { ...facts, problem: error.message } };
     const group = known.find((each) => isGroupOf(wanted, each));
@@ -78,27 +91,18 @@ async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Pr
 }
 
 async function locate(
-  { aws, config }: Cluster,
+  cluster: Cluster,
   wanted: Wanted,
   known: Group[],
 ): Promise<{ group: Group; nodeGroup: NodeGroup | undefined }> {
-  const named = known.find(({ name }) => name === wanted.autoScalingGroup);
-  if (wanted.autoScalingGroup && !named)
-    throw new InputError(`there is no Auto Scaling group ${wanted.autoScalingGroup}`);
-  const managed = wanted.nodeGroup ?? named?.nodeGroup;
-  const nodeGroup = managed === undefined ? undefined : await describeNodeGroup(aws, config.name, managed);
-  if (!named && !nodeGroup) throw new InputError(`the cluster ${config.name} has no node group ${managed}`);
-
-  const behind = nodeGroup?.groups ?? [];
-  const group =
-    named ??
-    known.find(({ name }) => behind.includes(name)) ??
-    (await describeGroups(aws, behind))[0] ??
-    known.find((each) => each.nodeGroup === managed);
-  if (!group)
+  const { group, nodeGroup } = await findGroupOf(cluster, wanted, known);
+  if (!group) {
+    if (wanted.autoScalingGroup) throw new InputError(`there is no Auto Scaling group ${wanted.autoScalingGroup}`);
+    if (!nodeGroup) throw new InputError(`the cluster ${cluster.config.name} has no node group ${wanted.nodeGroup}`);
     throw new InputError(
-      `the node group ${managed} has no Auto Scaling group (EKS names ${behind.join(', ') || 'none'})`,
+      `the node group ${nodeGroup.name} has no Auto Scaling group (EKS names ${nodeGroup.groups.join(', ') || 'none'})`,
     );
+  }
   const templateTags = Object.entries(nodeGroup?.tags ?? {}).filter(([key]) => key.includes('/node-template/'));
   return { group: { ...group, tags: { ...Object.fromEntries(templateTags), ...group.tags } }, nodeGroup };
 }
@@ -108,8 +112,13 @@ function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, node
   if (owners.length > 0 && !owners.includes(cluster)) {
     throw new InputError(`the tags of ${name} name the cluster ${owners.join(', ')}, not ${cluster}`);
   }
-  if (nodeGroup && ![...SERVING, ...UPDATING].includes(nodeGroup.status)) {
+  if (nodeGroup && !SERVING.includes(nodeGroup.status) && !updateOf(nodeGroup)) {
     throw new InputError(`the node group ${nodeGroup.name} is ${nodeGroup.status}`);
   }
   if (unsizable) throw new InputError(`${name}: ${unsizable}`);
+}
+
+export function isRolling(text: string | undefined): boolean {
+  const state = readPoolState(text, '');
+  return !(state instanceof InputError) && state.roll !== undefined;
 }

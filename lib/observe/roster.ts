@@ -55,6 +55,17 @@ export class Roster {
     return this.config.selectors;
   }
 
+  /** The accounts whose events may decommission a pool. */
+  get requestingAccounts(): string[] {
+    return this.config.decommissionEvents?.accounts ?? [];
+  }
+
+  /** The cluster with this id, or the only one with this name. */
+  async called(wanted: string): Promise<Cluster | undefined> {
+    const [only, ...others] = this.config.clusters.filter(({ name }) => name === wanted);
+    return (await this.find(wanted)) ?? (only && others.length === 0 ? this.find(only.id) : undefined);
+  }
+
   named(): Cluster[] {
     return this.config.clusters.map((cluster) => this.#open(cluster));
   }

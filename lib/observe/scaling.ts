@@ -1,42 +1,62 @@
-import { describeInstances } from '../aws/ec2.ts';
+import { describeInstances, findKarpenterInstances } from '../aws/ec2.ts';
+import { updateOfCluster } from '../aws/eks.ts';
 import { listAutoscalers } from '../kube/autoscalers.ts';
 import { listAttachLimits, listClaims } from '../kube/claims.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
+import { readState } from '../kube/state.ts';
 import { listBudgets, listDaemons, listNamespaces } from '../kube/workloads.ts';
+import { distinct } from '../model/collections.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Instance } from '../model/instance.ts';
 import type { Inventory } from '../model/inventory.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { observeEstates, type Reach } from './estates.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
 import { observePools } from './pools.ts';
 
-/** All that sizing a cluster's pools rests on. But for single pools, it is complete or it fails. */
-export async function observeScaling(cluster: Cluster, now: number): Promise<Snapshot & { inventory: Inventory }> {
+/** All that sizing and retiring a cluster's pools rests on. But for single pools, it is complete or it fails. */
+export async function observeScaling(
+  cluster: Cluster,
+  now: number,
+  reach?: Reach,
+): Promise<Snapshot & { inventory: Inventory }> {
   const { config, aws, kube } = cluster;
-  const machines = async (): Promise<Pick<Snapshot, 'groups' | 'instances'> & Pick<Inventory, 'pools'>> => {
-    const { pools, groups } = await observePools(cluster, await observeGroups(cluster));
-    const instances = await describeInstances(
-      aws,
-      groups.flatMap(({ members }) => members.map(({ id }) => id)),
-    );
-    return { pools, groups, instances };
-  };
   // Nodes before pods: a pod that is bound in between then shows as bound, and never as pending beside an empty node.
-  const workloads = async (): Promise<Pick<Snapshot, 'nodes' | 'pods'>> => ({
-    nodes: await listNodes(kube),
-    pods: await listPods(kube),
-  });
-  const [{ pools, groups, instances }, { nodes, pods }, daemons, budgets, namespaces, autoscalers] = await Promise.all([
-    machines(),
-    workloads(),
-    listDaemons(kube),
-    listBudgets(kube),
-    listNamespaces(kube),
-    listAutoscalers(kube),
-  ]);
+  const listedNodes = listNodes(kube);
+  const machines = async (): Promise<
+    Pick<Snapshot, 'groups' | 'instances'> & Pick<Inventory, 'pools' | 'register'>
+  > => {
+    const [state, known] = await Promise.all([readState(kube), observeGroups(cluster)]);
+    const sized = await observePools(cluster, known, state);
+    const nodes = await listedNodes;
+    const { register, groups } = reach
+      ? await observeEstates(cluster, { groups: sized.groups, nodes, state }, reach)
+      : { register: undefined, groups: sized.groups };
+    const members = groups.flatMap((group) => group.members.map(({ id }) => id));
+    const others = reach ? nodes.map(({ instanceId }) => instanceId) : [];
+    const hasKarpenter = register?.estates.some(({ kind }) => kind === 'NodePool' || kind === 'Provisioner');
+    const instances: Instance[] = hasKarpenter ? await findKarpenterInstances(aws, config.name) : [];
+    const found = new Set(instances.map(({ id }) => id));
+    const missing = distinct([...members, ...others]).filter((id) => !found.has(id));
+    instances.push(...(await describeInstances(aws, missing)));
+    return { pools: sized.pools, register, groups, instances };
+  };
+  const [{ groups, instances, ...pools }, nodes, pods, daemons, budgets, namespaces, autoscalers, busy] =
+    await Promise.all([
+      machines(),
+      listedNodes,
+      listedNodes.then(() => listPods(kube)),
+      listDaemons(kube),
+      listBudgets(kube),
+      listNamespaces(kube),
+      listAutoscalers(kube),
+      updateOfCluster(aws, config.name).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
+    ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
   const [claims, attachLimits] = await Promise.all([hasVolumes ? listClaims(kube) : [], listAttachLimits(kube)]);
-  const inventory = { pools, daemons, budgets, namespaces, claims, attachLimits, autoscalers };
+  const inventory = { ...pools, daemons, budgets, namespaces, claims, attachLimits, autoscalers, busy };
   return {
     version: 1,
     cluster: config.id,

@@ -12,12 +12,14 @@ import type { Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
+import { probeRetirement } from './retirement.ts';
 import { observeScaling } from './scaling.ts';
 import { observeVolumes } from './volumes.ts';
 
 /** The whole cluster. Unlike a step's observation, it is complete or it fails. */
 export async function snapshotCluster(cluster: Cluster, now: number): Promise<Snapshot> {
-  const scaled = cluster.config.scaling.enabled ? await observeScaling(cluster, now) : undefined;
+  const { reach } = await probeRetirement(cluster);
+  const scaled = cluster.config.scaling.enabled || reach ? await observeScaling(cluster, now, reach) : undefined;
   const [nodes, pods, groups] = await Promise.all([
     scaled?.nodes ?? listNodes(cluster.kube),
     scaled?.pods ?? listPods(cluster.kube),
@@ -26,7 +28,11 @@ export async function snapshotCluster(cluster: Cluster, now: number): Promise<Sn
   const members = groups.flatMap((group) => group.members.map(({ id }) => id));
   const instances = await describeInstances(
     cluster.aws,
-    distinct([...nodes.map(({ instanceId }) => instanceId), ...members]),
+    distinct([
+      ...nodes.map(({ instanceId }) => instanceId),
+      ...members,
+      ...(scaled?.instances.map(({ id }) => id) ?? []),
+    ]),
   );
   return { ...(await complete(cluster, { nodes, pods, instances, groups }, now)), inventory: scaled?.inventory };
 }

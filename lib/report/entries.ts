@@ -1,6 +1,6 @@
 import { messageOf } from '../model/errors.ts';
 import { type Action, type Entry, entryFor, type Outcome, type Subject } from '../model/plan.ts';
-import { REASONS, type Reason } from '../model/reason.ts';
+import { REASONS, type Reason, THREATS } from '../model/reason.ts';
 
 export function entryOfOutcome(subject: Subject, { action, result, detail }: Outcome): Entry {
   const entry = { ...entryFor(subject, action, 'done'), detail: detail ?? action.detail };
@@ -25,7 +25,9 @@ export function entryOfOutcome(subject: Subject, { action, result, detail }: Out
 
 function absenceOf(action: Action): Reason {
   if ('hook' in action) return 'hook-over';
-  return action.type === 'delete-claim' ? 'cannot-replace' : 'changed-meanwhile';
+  return action.type === 'delete-claim' && THREATS.some((each) => each === action.reason)
+    ? 'cannot-replace'
+    : 'changed-meanwhile';
 }
 
 export function failureEntry(subject: Subject, error: unknown): Entry {

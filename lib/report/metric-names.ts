@@ -16,5 +16,7 @@ export type MetricName =
   | 'NoticesReported'
   | 'PodsDeleted'
   | 'PodsEvicted'
+  | 'PoolsDeleted'
+  | 'PoolsEmptied'
   | 'ReplacementsRequested'
   | 'ScalingBlocked';

@@ -17,6 +17,8 @@ const DONE: Partial<Record<Entry['action'], MetricName>> = {
   terminate: 'InstancesTerminated',
   remove: 'InstancesTerminated',
   grow: 'NodesRequested',
+  emptied: 'PoolsEmptied',
+  'delete-pool': 'PoolsDeleted',
   'back-off': 'LaunchesFailed',
 };
 
@@ -31,6 +33,7 @@ const SKIPPED: ReadonlySet<Reason> = new Set([
   'event-not-relevant',
   'event-expired',
   'test-notification',
+  'request-refused',
 ]);
 
 function metricOf({ action, status, reason }: Entry): MetricName | undefined {
@@ -38,6 +41,7 @@ function metricOf({ action, status, reason }: Entry): MetricName | undefined {
   if (status === 'failed') return 'Failures';
   if (status === 'blocked') return reason === 'pod-blocked' ? 'EvictionsBlocked' : 'ScalingBlocked';
   if (status === 'observed') return 'ActionsObserved';
+  if (action === 'delete-claim' && (reason === 'decommission' || reason === 'no-node')) return undefined;
   if (status === 'done') return DONE[action];
   return SKIPPED.has(reason) ? 'EventsSkipped' : undefined;
 }

@@ -50,7 +50,9 @@ export function eventMessage(text: string): string {
 
 function nodeEventsFor(about: Node, entries: Entry[]): KubeEvent[] {
   const headingOf = ({ status, action, reason }: Entry): Heading | undefined =>
-    status === 'done' ? DONE[action] : NOT_DONE[reason];
+    status === 'done'
+      ? DONE[action === 'delete-claim' && reason === 'decommission' ? 'terminate' : action]
+      : NOT_DONE[reason];
   return [...groupBy(entries, headingOf)].flatMap(([heading, alike]) => {
     if (!heading) return [];
     const sentences = [...groupBy(alike, explanationOf)].map(([explanation, explained]) => {

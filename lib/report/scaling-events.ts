@@ -11,12 +11,14 @@ import { eventMessage } from './node-events.ts';
 const MAX_PER_PASS = 100;
 
 /** Waits that end by themselves within moments. */
-const UNTOLD: ReadonlySet<Reason> = new Set(['pod-fits', 'waiting-for-turn']);
+const UNTOLD: ReadonlySet<Reason> = new Set(['pod-fits', 'waiting-for-turn', 'waiting-for-drain']);
 
 /** A line of a pass, and the pod or node that it is about. */
 export interface Remark {
   about: KubeEvent['about'];
   entry: Entry;
+  /** The node is to go whether or not the cluster could do without it. */
+  isRetiring?: boolean | undefined;
 }
 
 /** Tells each pod and node what it has not been told yet, and returns those remarks. */
@@ -39,7 +41,7 @@ export async function publishRemarks(kube: Kube, remarks: Remark[], now: number)
   return news.map(({ remark }) => remark);
 }
 
-function eventOf({ about, entry }: Remark): KubeEvent {
+function eventOf({ about, entry, isRetiring }: Remark): KubeEvent {
   const { action, reason, target, detail, pool, size } = entry;
   if (action === 'grow') {
     const message = eventMessage(`${pool} grows from ${size?.from} to ${size?.to}`);
@@ -52,6 +54,6 @@ function eventOf({ about, entry }: Remark): KubeEvent {
   }
   // A node's details are figures that change from pass to pass, and make no news.
   const message = eventMessage(target ? `${target} (${explanation})` : explanation);
-  const heading = reason.startsWith('waiting-for-') ? 'ScaleDownWaiting' : 'ScaleDownBlocked';
+  const heading = `${isRetiring ? 'Retirement' : 'ScaleDown'}${reason.startsWith('waiting-for-') ? 'Waiting' : 'Blocked'}`;
   return { about, type: 'Normal', reason: heading, message, occasion: [reason, target] };
 }

@@ -19,3 +19,14 @@ export async function queueStep(
   const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached } as const;
   await run.schedule({ work, due, kind, unchained: !isChained(record, decidedAt) });
 }
+
+export function queuePass(
+  run: Run,
+  { config }: Cluster,
+  delay: number,
+  kind: Followup['kind'],
+  retries?: number,
+): Promise<void> {
+  const time = run.now() + delay;
+  return run.schedule({ work: { version: 1, type: 'pass', cluster: config.id, time, retries }, due: time, kind });
+}

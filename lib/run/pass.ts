@@ -5,9 +5,7 @@ import { isAtRest } from '../decide/drain/pace.ts';
 import { isOverdue, missedHooks } from '../decide/drain/pass.ts';
 import { previewPass } from '../decide/drain/preview.ts';
 import { ABANDONED, drainSubject, unreadable } from '../decide/drain/subjects.ts';
-import { hasNewWork } from '../decide/scale/pending.ts';
 import { listNodes } from '../kube/nodes.ts';
-import { listUnboundPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
 import { DRAIN_KEY, readRecord, recordOf } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
@@ -28,7 +26,7 @@ import { takeScaling } from './scaling.ts';
 export type Scope = 'overdue' | 'all';
 
 /**
- * Sizes the pools and finishes what was left half done. It reports its failures and does not throw, since the next
+ * Looks after the pools and finishes what was left half done. It reports its failures and does not throw, since the next
  * pass is on its way.
  */
 export async function takePass(
@@ -38,14 +36,9 @@ export async function takePass(
   { since, retries = 0 }: Pick<PassWork, 'since' | 'retries'> = {},
 ): Promise<void> {
   const reportFailure = (error: unknown): void => run.report(failureEntry({ cluster: cluster.config.id }, error));
-  const { scaling } = cluster.config;
-  const size = async (): Promise<void> => {
-    if (since !== undefined && !hasNewWork(await listUnboundPods(cluster.kube), since, scaling, run.now())) return;
-    await takeScaling(run, cluster, { tellsAll: scope === 'all', retries });
-  };
   await Promise.all([
     tendDrains(run, cluster, scope, since !== undefined, reportFailure).catch(reportFailure),
-    scaling.enabled && size().catch(reportFailure),
+    takeScaling(run, cluster, { tellsAll: scope === 'all', retries }, since).catch(reportFailure),
   ]);
 }
 

@@ -13,7 +13,7 @@ import type { Run } from './run.ts';
 
 const LEASE_RETRY = 2 * SECOND;
 
-/** Takes the last step of a scale-down under the Lease, on a snapshot whose group has only just been read. */
+/** Takes the last step of a removal under the Lease, on a snapshot whose group has only just been read. */
 export async function underLease(
   run: Run,
   cluster: Cluster,
@@ -21,7 +21,7 @@ export async function underLease(
   snapshot: Snapshot,
   takeStep: (fresh: Snapshot, tenure: Tenure) => Promise<void>,
 ): Promise<void> {
-  const tenure = await Tenure.begin(cluster, await readLease(cluster.kube));
+  const tenure = await Tenure.begin(cluster, await readLease(cluster.kube), run.now);
   if (!tenure) {
     run.report(entryFor(drainSubject(cluster.config, node, record), hold('waiting-for-lease'), 'held'));
     return queueStep(run, cluster, node.name, { ...record, due: run.now() + LEASE_RETRY }, 'next', run.now());

@@ -24,6 +24,8 @@ export interface Run {
   roster: Roster;
   /** False for a preview. Observe mode holds writes back whatever this says. */
   apply: boolean;
+  /** Its configuration is the deployment's, and not an operator's copy. */
+  isDeployed: boolean;
   now(): number;
   report(entry: Entry): void;
   schedule(followup: Followup): Promise<void>;

@@ -132,7 +132,7 @@ async function takeStep(
   const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));
   await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);
   if (record.group && step.actions.some(({ reason }) => reason === 'drain-failed')) {
-    await saveState(cluster.kube, new Map([[record.group, { undoneAt: now }]]), now).catch(reportFailure);
+    await saveState(cluster.kube, [[record.group, { undoneAt: now }]], now).catch(reportFailure);
   }
   if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next', now);
   await tellNode(run, cluster, node, entries);

@@ -8,7 +8,8 @@ import { placeOf } from '../observe/roster.ts';
 import { failureEntry } from '../report/entries.ts';
 import { takeNotices } from './notices.ts';
 import { takePass } from './pass.ts';
-import type { Failures, Run } from './run.ts';
+import { takeRequest } from './requests.ts';
+import { type Failures, noteFailure, type Run } from './run.ts';
 import { takeSteps } from './steps.ts';
 import { passesFrom } from './ticks.ts';
 
@@ -30,6 +31,12 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
         const cluster = await run.roster.find(id);
         if (!cluster) return run.report(entryFor({ cluster: id }, hold('cluster-not-configured'), 'held'));
         for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
+        for (const delivery of own) {
+          if (delivery.work.type !== 'request') continue;
+          await takeRequest(run, cluster, delivery.work.request).catch((error: unknown) =>
+            noteFailure(run, failures, delivery, { cluster: id }, error),
+          );
+        }
         const pass = passIn(run, cluster.config, own);
         if (pass) await takePass(run, cluster, 'overdue', pass);
       } catch (error) {

@@ -1,10 +1,10 @@
-import { describe } from 'vitest';
+import { describe, onTestFinished } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { CRDS } from '../sandbox/karpenter.ts';
+import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import { until } from '../sandbox/until.ts';
 import { test } from './fixture.ts';
-
-const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 
 /** Installs a kind of claim, and returns the path of its collection. */
 async function install({ admin }: Cluster, kind: string, version: string) {
@@ -18,6 +18,10 @@ async function install({ admin }: Cluster, kind: string, version: string) {
       names: { kind, plural },
       versions: [{ name: version, served: true, storage: true, schema }],
     },
+  });
+  onTestFinished(async () => {
+    await admin.delete(`${CRDS}/${plural}.karpenter.sh`);
+    await until(`${plural} are gone`, async () => !(await isServed()));
   });
   const isServed = async () =>
     (await admin.get(`/apis/karpenter.sh/${version}`))?.resources.some(({ name }) => name === plural);
@@ -48,7 +52,7 @@ describe('a spot warning for a Karpenter node', () => {
       admin.create(path, {
         apiVersion: path.split('/').slice(2, 4).join('/'),
         kind,
-        metadata: { name },
+        metadata: { name, labels: { [CLUSTER_LABEL]: cluster.name } },
         status: { providerID: `aws:///us-east-1a/${id}` },
       });
     const { apiVersion, kind, metadata } = await claim(nodeClaims, 'NodeClaim', 'owned', owned.id);

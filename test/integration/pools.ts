@@ -1,3 +1,4 @@
+import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import type { GroupOptions } from '../sandbox/machines.ts';
@@ -19,7 +20,65 @@ export async function pool(cluster: Cluster, name: string, size: number, options
     config: { name, autoScalingGroup: group },
     desired: async () =>
       cluster.aws.launches.desiredOf(group) ?? (await cluster.machines.describeGroup({ group })).desired,
+    /** Its bounds and tags, or undefined once it is deleted. */
+    described: async () => {
+      const { MinSize: min, Tags } = (await cluster.machines.rawGroup(group)) ?? {};
+      return Tags && { min, tags: Object.fromEntries(Tags.map(({ Key, Value }) => [Key, Value])) };
+    },
     members: async () => (await cluster.machines.describeGroup({ group })).members,
+  };
+}
+
+/** A managed node group, with the group that EKS would have made for it. */
+export async function managedPool(cluster: Cluster, name: string, size: number, tags = {}) {
+  const behind = await pool(cluster, `eks-${name}`, size, {
+    tags: { 'eks:nodegroup-name': name, 'eks:cluster-name': cluster.name, ...discoveryTags(cluster) },
+    input: { MinSize: size },
+  });
+  const { eks } = cluster.sandbox.moto;
+  const names = { clusterName: cluster.name, nodegroupName: name };
+  await eks.createNodegroup({ ...names, nodeRole: `arn:aws:iam::${ACCOUNT}:role/node`, subnets: ['subnet-1'], tags });
+  cluster.aws.nodeGroups.set(name, { resources: { autoScalingGroups: [{ name: behind.group }] } });
+  const exists = async () => (await eks.listNodegroups(names)).nodegroups.includes(name);
+  return { ...behind, config: { name, nodeGroup: name }, exists };
+}
+
+/** A pool that follows the latest version of a template of its own. */
+export async function rolledPool(cluster: Cluster, name: string, size: number, input = {}) {
+  const { ec2, inTurn } = cluster.sandbox.moto;
+  const template = { LaunchTemplateName: `${cluster.name}-${name}` };
+  const LaunchTemplateData = { ImageId: 'ami-0123456789abcdef0', InstanceType: 'm5.large' };
+  await inTurn(() => ec2.createLaunchTemplate({ ...template, LaunchTemplateData }));
+  const made = await pool(cluster, name, size, {
+    input: { LaunchTemplate: { ...template, Version: '$Latest' }, ...input },
+  });
+  return {
+    ...made,
+    newVersion: () => inTurn(() => ec2.createLaunchTemplateVersion({ ...template, LaunchTemplateData })),
+    versions: async () => (await made.members()).map((id) => cluster.aws.launches.templates.get(id).version),
+  };
+}
+
+/** Replicas under a budget that lets one go at a time. `fewest` says how low they ever fell. */
+export async function guardedService(cluster: Cluster, replicas: number, options = {}) {
+  const { workloads, admin } = cluster;
+  await workloads.controller('Deployment', 'web', replicas, { startupSeconds: 1, ...options });
+  await workloads.budget('web', { minAvailable: replicas - 1 });
+  const { metadata, items } = await admin.get(`${workloads.core}/pods?labelSelector=app=web`);
+  return {
+    nodes: async () => new Set((await workloads.running('web')).map(({ spec }) => spec.nodeName)),
+    async fewest() {
+      await until('every replica runs', async () => (await workloads.running('web')).length === replicas);
+      const running = new Set(items.map((pod) => pod.metadata.uid));
+      const counts = (
+        await admin.changes(`${workloads.core}/pods?labelSelector=app=web`, metadata.resourceVersion)
+      ).map(({ type, object }) => {
+        const serves = type !== 'DELETED' && object.status.phase === 'Running' && !object.metadata.deletionTimestamp;
+        running[serves ? 'add' : 'delete'](object.metadata.uid);
+        return running.size;
+      });
+      return Math.min(...counts);
+    },
   };
 }
 

@@ -37,7 +37,13 @@ export class Cluster {
       credentialsIssued: (accessKeyId, secret) => webhook.secrets.set(accessKeyId, secret),
       machinesChanged: () => this.machines.sync(),
     });
-    this.machines = new Machines(name, { moto, admin, kubelets, lifecycle: this.aws.lifecycle });
+    this.machines = new Machines(name, {
+      moto,
+      admin,
+      kubelets,
+      lifecycle: this.aws.lifecycle,
+      launches: this.aws.launches,
+    });
     this.workloads = new Workloads(admin, name);
     this.configFile = join(processes.folder, `${name}.yaml`);
   }
@@ -125,7 +131,7 @@ export class Cluster {
   async #state(group: string) {
     const path = `${this.workloads.core}/configmaps/poolkeeper-state`;
     const data = (await this.admin.get(path))?.data ?? {};
-    const key = Object.keys(data).find((each) => each.startsWith(`${group}.`));
+    const key = Object.keys(data).find((each) => each.startsWith(`${group.replace('/', '_')}.`));
     return { path, key, state: key && JSON.parse(data[key]) };
   }
 

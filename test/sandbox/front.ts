@@ -15,6 +15,7 @@ export type Fault = Answer | 'hang' | 'drop' | 'lose-reply' | (() => Promise<unk
 /** What the fronts of AWS and Kubernetes share: they record the product's calls, and spoil those that a test picks. */
 export class Front<Call extends object> {
   readonly calls: (Call & { at: number; status?: number })[] = [];
+  readonly #serving = new Set<Promise<unknown>>();
   #faults: { matches: (call: Call) => unknown; fault: Fault; times: number }[] = [];
 
   /** Returns the function that ends the fault early. */
@@ -26,7 +27,19 @@ export class Front<Call extends object> {
     };
   }
 
+  /** Waits for the calls that have arrived, whose caller may be gone, to have had their effect. */
+  async settled() {
+    await Promise.all(this.#serving);
+  }
+
   protected async serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
+    const serving = this.#serve(call, response, forward);
+    this.#serving.add(serving);
+    await serving;
+    this.#serving.delete(serving);
+  }
+
+  async #serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
     const recorded: Call & { at: number; status?: number } = { ...call, at: Date.now() };
     this.calls.push(recorded);
     const entry = this.#faults.find(({ matches, times }) => times > 0 && matches(call));

@@ -1,4 +1,6 @@
+import { groupBy } from '../../lib/model/collections.ts';
 import { lifecycleAction } from './aws/events.ts';
+import type { Launches } from './aws/launches.ts';
 import type { Lifecycle } from './aws/lifecycle.ts';
 import type { Moto } from './aws/moto.ts';
 import type { Admin } from './kube/admin.ts';
@@ -49,11 +51,14 @@ export class Machines {
   joining = true;
   readonly #known = new Map<string, Machine & { state?: string; zone?: string }>();
   readonly #nodeOptions = new Map<string, NodeOptions>();
+  readonly #absent = new Set<string>();
+  /** The groups that launch from a template of their own, which may get further versions. */
+  readonly #rolled = new Set<string>();
   #syncing: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly cluster: string,
-    private readonly world: { moto: Moto; admin: Admin; kubelets: Kubelets; lifecycle: Lifecycle },
+    private readonly world: { moto: Moto; admin: Admin; kubelets: Kubelets; lifecycle: Lifecycle; launches: Launches },
   ) {}
 
   async group(
@@ -61,6 +66,7 @@ export class Machines {
     { name = `${this.cluster}-general`, capacityRebalance, tags, zone = 'a', input, node }: GroupOptions = {},
   ) {
     this.#nodeOptions.set(name, node);
+    if (input && 'LaunchTemplate' in input) this.#rolled.add(name);
     return this.#change(({ autoScaling }) =>
       autoScaling.createAutoScalingGroup({
         AutoScalingGroupName: name,
@@ -77,15 +83,16 @@ export class Machines {
   }
 
   /** An instance in no group. Tags that are given replace the one that names the cluster. */
-  async standalone(tags?: Record<string, string>) {
-    const [machine] = await this.#change(({ ec2 }) =>
-      ec2.runInstances({
+  async standalone(tags?: Record<string, string>, { joins = true } = {}) {
+    const [machine] = await this.#change(async ({ ec2 }) => {
+      const { Instances } = await ec2.runInstances({
         LaunchTemplate: { LaunchTemplateName: 'node' },
         MinCount: 1,
         MaxCount: 1,
         TagSpecifications: [{ ResourceType: 'instance', Tags: this.#tags(tags, tags === undefined) }],
-      }),
-    );
+      });
+      if (!joins) this.#absent.add(Instances[0].InstanceId);
+    });
     return machine;
   }
 
@@ -101,12 +108,22 @@ export class Machines {
     return [...this.#known.values()];
   }
 
-  async describeGroup({ group }: Pick<Machine, 'group'>) {
+  /** The group as Auto Scaling describes it, if it exists. */
+  async rawGroup(name: string) {
     const { moto } = this.world;
     const described = await moto.inTurn(() =>
-      moto.autoScaling.describeAutoScalingGroups({ AutoScalingGroupNames: [group] }),
+      moto.autoScaling.describeAutoScalingGroups({ AutoScalingGroupNames: [name] }),
     );
-    const [{ DesiredCapacity, Instances }] = described.AutoScalingGroups;
+    return described.AutoScalingGroups[0];
+  }
+
+  /** Changes a group behind Poolkeeper's back. */
+  updateGroup(AutoScalingGroupName: string, input: object) {
+    return this.#change(({ autoScaling }) => autoScaling.updateAutoScalingGroup({ AutoScalingGroupName, ...input }));
+  }
+
+  async describeGroup({ group }: Pick<Machine, 'group'>) {
+    const { DesiredCapacity, Instances } = await this.rawGroup(group);
     return { desired: DesiredCapacity, members: Instances.map(({ InstanceId }) => InstanceId) };
   }
 
@@ -211,10 +228,26 @@ export class Machines {
       if (machine.state === undefined) added.push(machine);
       if (State.Name === 'terminated') await this.#remove(machine);
       else if (machine.state !== undefined) await this.setReady(machine, State.Name === 'running' ? 'True' : 'Unknown');
-      else if (this.joining) await this.join(machine);
+      else if (this.joining && !this.#absent.has(id)) await this.join(machine);
       machine.state = State.Name;
     }
+    await this.#noteTemplates(added);
     return added;
+  }
+
+  async #noteTemplates(added: Machine[]) {
+    const { moto, launches } = this.world;
+    for (const [group, own] of groupBy(added, (machine) => machine.group)) {
+      const { LaunchTemplate: { LaunchTemplateName, Version } = {} } = this.#rolled.has(group)
+        ? await this.rawGroup(group)
+        : {};
+      if (!Version) continue;
+      const described = await moto.inTurn(() =>
+        moto.ec2.describeLaunchTemplateVersions({ LaunchTemplateName, Versions: [Version] }),
+      );
+      const [{ LaunchTemplateId, VersionNumber }] = described.LaunchTemplateVersions;
+      for (const { id } of own) launches.templates.set(id, { id: LaunchTemplateId, version: VersionNumber });
+    }
   }
 
   async #remove({ node }: Machine) {

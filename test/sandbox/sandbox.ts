@@ -7,7 +7,7 @@ import { Kubelets } from './kube/kubelets.ts';
 import { Processes } from './processes.ts';
 import { type Programs, requirePrograms } from './programs.ts';
 
-const DEFAULT_CONFIG = 'version: 1\nmode: enforce\nclusters: [{ name: any, scaling: true }]';
+const DEFAULT_CONFIG = 'version: 1\nmode: enforce\nclusters: [{ name: any, scaling: true, orphans: { delete: true } }]';
 
 /** A real Kubernetes control plane and a stand-in for AWS, on loopback. */
 export class Sandbox {

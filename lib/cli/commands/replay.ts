@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { duration } from '../../config/values.ts';
 import { previewNotices } from '../../decide/drain/preview.ts';
-import { badInput, noticesIn, sourcesInText } from '../../events/sources.ts';
+import type { Intent } from '../../events/fields.ts';
+import { badInput, intentsIn, sourcesInText } from '../../events/sources.ts';
 import { InputError } from '../../model/errors.ts';
-import type { Notice } from '../../model/notice.ts';
-import { type Entry, planOf } from '../../model/plan.ts';
-import { takeNotices } from '../../run/notices.ts';
+import { type Entry, entryFor, hold, planOf } from '../../model/plan.ts';
+import { takeIntents } from '../../run/events.ts';
 import { MIB, readText } from '../../text/read.ts';
 import { printPlan } from '../output.ts';
 import { loadSnapshot } from '../selection.ts';
@@ -20,15 +20,19 @@ export async function replay(options: z.output<typeof replayOptions>, files: str
   if (options.snapshot !== undefined) {
     const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
     const entries: Entry[] = [];
-    const notices = await readNotices(files, snapshot.takenAt, (entry) => entries.push(entry));
+    const intents = await readIntents(files, snapshot.takenAt, (entry) => entries.push(entry));
+    const notices = intents.filter((intent) => 'instanceId' in intent);
+    for (const { pool, eventId } of intents.filter((intent) => 'pool' in intent)) {
+      entries.push(entryFor({ pool, eventId }, hold('request-refused', 'it cannot be replayed on a snapshot'), 'held'));
+    }
     // The clock plays no part, so the same files always give the same plan.
     const now = notices.reduce((latest, { time }) => Math.max(latest, time), snapshot.takenAt);
     return printPlan(planOf([...entries, ...previewNotices(snapshot, notices, cluster, now)], [cluster]), options);
   }
 
   const session = await Session.open(options, options);
-  const notices = await readNotices(files, Date.now(), session.run().report);
-  await takeNotices(session.run(), notices);
+  const intents = await readIntents(files, Date.now(), session.run().report);
+  await takeIntents(session.run(), intents);
   await session.follow(options.timeout);
   const plan = session.plan();
   const exitCode = printPlan(plan, options);
@@ -36,16 +40,16 @@ export async function replay(options: z.output<typeof replayOptions>, files: str
   return exitCode;
 }
 
-async function readNotices(files: string[], now: number, report: (entry: Entry) => void): Promise<Notice[]> {
-  const notices: Notice[][] = [];
+async function readIntents(files: string[], now: number, report: (entry: Entry) => void): Promise<Intent[]> {
+  const intents: Intent[][] = [];
   for (const file of files) {
     try {
       const text = await readText(file, MAX_FILE_BYTES);
-      notices.push(noticesIn(sourcesInText(text, file === '-' ? 'standard input' : file), now, report));
+      intents.push(intentsIn(sourcesInText(text, file === '-' ? 'standard input' : file), now, report));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       report(badInput(error.message));
     }
   }
-  return notices.flat();
+  return intents.flat();
 }

@@ -1,5 +1,6 @@
 import { controllerRoleName } from '../../../infra/blueprint/names.ts';
 import { arnAt } from '../../../infra/blueprint/site.ts';
+import { rolls } from '../../../infra/features.ts';
 import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
 import { accessEntryGroups, busPolicy, type ClusterAccess, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
 import { accountOf } from '../../config/schema.ts';
@@ -38,7 +39,9 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
-    reached && cluster.config.scaling.enabled ? examine(id, 'pools', () => judgePools(cluster)) : [],
+    reached && (cluster.config.scaling.enabled || rolls(cluster.config))
+      ? examine(id, 'pools', () => judgePools(cluster))
+      : [],
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);
   return [...endpoint, ...reach, ...checks.flat()];

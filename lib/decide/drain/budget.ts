@@ -1,14 +1,13 @@
 import type { Interruptions } from '../../config/schema.ts';
+import { allowedBy } from '../../model/budget.ts';
 import { type DrainRecord, recordOf } from '../../model/drain.ts';
 import type { Node } from '../../model/node.ts';
 import { MINUTE } from '../../model/time.ts';
 import { stanceOf } from './stance.ts';
 
 export function budgetOf(nodes: Node[], { budget }: Interruptions): number {
-  if ('nodes' in budget) return budget.nodes;
   // Each Fargate pod is a Node of its own, and must not buy room to drain the machines.
-  const machines = nodes.filter(({ compute }) => compute === 'ec2').length;
-  return Math.max(1, Math.floor((machines * budget.percent) / 100));
+  return allowedBy(budget, nodes.filter(({ compute }) => compute === 'ec2').length);
 }
 
 /**

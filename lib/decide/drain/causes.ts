@@ -3,7 +3,7 @@ import { type Cause, type DrainRecord, keepsCordon, pendingHooks } from '../../m
 import { type Group, isInService } from '../../model/group.ts';
 import { type Instance, isOff } from '../../model/instance.ts';
 import type { Notice } from '../../model/notice.ts';
-import type { Threat } from '../../model/reason.ts';
+import { isRemovalReason, type Threat } from '../../model/reason.ts';
 import { earliest, MINUTE, SECOND } from '../../model/time.ts';
 import { isOurHook, policyFor } from './policy.ts';
 
@@ -99,7 +99,7 @@ export function withInstance(record: DrainRecord, instance: Instance | undefined
 /** A cause can wait for weeks, so until it is acted on it follows the configuration. */
 export function withPolicies(record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
   const causes = record.causes.flatMap((cause): Cause[] => {
-    if (cause.reason === 'scale-down') return [cause];
+    if (isRemovalReason(cause.reason)) return [cause];
     if (isCommitted(record) || (keepsCordon(record.phase) && (cause.startAt ?? now) <= now)) return [cause];
     const policy = policyFor(cause.reason, settings);
     return policy === 'ignore' || policy === 'notify' ? [] : [{ ...cause, policy }];
@@ -116,7 +116,7 @@ export function standingCauses(
 ): Cause[] {
   if (instance?.state !== 'running') return record.causes;
   return record.causes.filter((cause) => {
-    if (cause.reason === 'scale-down') return true;
+    if (isRemovalReason(cause.reason)) return true;
     if (cause.reason !== 'terminate-hook') return now < cause.expiresAt;
     // An instance in a warm pool may keep running, and is to stay cordoned until it is back in service.
     return pendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;

@@ -1,7 +1,7 @@
 import type { Interruptions } from '../../config/schema.ts';
 import type { DrainRecord } from '../../model/drain.ts';
 import { isOff } from '../../model/instance.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, hold, isCall } from '../../model/plan.ts';
 import type { DrainReason } from '../../model/reason.ts';
 import { earliest } from '../../model/time.ts';
 import { decideEvictions } from './evictions.ts';
@@ -71,8 +71,8 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   }
   const ending = completions(record, isOff(instance) ? 'instance-off' : 'terminate-hook');
   if (record.removal) {
-    const { removal, action } = decideRemoval(view, record, record.removal, now);
-    const emptying = inPhase(action.type === 'remove' ? 'terminating' : 'drained', [...ending, action]);
+    const { removal, actions: last } = decideRemoval(view, record, record.removal, now);
+    const emptying = inPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
     return { ...emptying, record: { ...emptying.record, removal } };
   }
   if (mustTerminate(view, record, stance.draining, threatPassed)) {

@@ -1,6 +1,7 @@
 import type { ClusterConfig, Interruptions, Policy } from '../../config/schema.ts';
 import type { Instance } from '../../model/instance.ts';
-import { karpenterPoolOf, type Node } from '../../model/node.ts';
+import { karpenterPoolIn, refersTo } from '../../model/karpenter.ts';
+import type { Node } from '../../model/node.ts';
 import type { Threat } from '../../model/reason.ts';
 
 const POLICY_KEYS: Record<Threat, keyof Interruptions['policies']> = {
@@ -28,12 +29,12 @@ export function matchesHook(name: string, settings: Interruptions): boolean {
 
 /** The pool's name in the configuration or, where it is not listed, its name in Karpenter, EKS or Auto Scaling. */
 export function poolOf(cluster: ClusterConfig, instance: Instance, node: Node | undefined): string | undefined {
-  const karpenter = node && karpenterPoolOf(node);
+  const karpenter = node && karpenterPoolIn(node.labels);
   const listed = cluster.pools.find(
     (pool) =>
-      (karpenter && pool.karpenter === karpenter) ||
+      (karpenter && refersTo(pool.karpenter, karpenter)) ||
       (instance.nodeGroup && pool.nodeGroup === instance.nodeGroup) ||
       (instance.group && pool.autoScalingGroup === instance.group),
   );
-  return listed?.name ?? karpenter ?? instance.nodeGroup ?? instance.group;
+  return listed?.name ?? karpenter?.name ?? instance.nodeGroup ?? instance.group;
 }

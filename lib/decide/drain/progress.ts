@@ -32,7 +32,11 @@ function afterRequest(replacement: Replacement, outcomes: Outcome[]): Replacemen
 function afterProgress(removal: Removal, outcomes: Outcome[], now: number): Removal {
   const did = (type: string): boolean =>
     outcomes.some(({ action, result }) => action.type === type && result === 'done');
-  return { ...removal, ...(did('evict') && { evictedAt: now }), ...(did('remove') && { accepted: true }) };
+  return {
+    ...removal,
+    ...(did('evict') && { evictedAt: now }),
+    ...((did('remove') || did('terminate')) && { accepted: true }),
+  };
 }
 
 function afterCalls(hook: HeldHook, outcomes: Outcome[], now: number): HeldHook {

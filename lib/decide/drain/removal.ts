@@ -1,11 +1,14 @@
-import type { ClusterConfig, ScaleDown } from '../../config/schema.ts';
-import { type Cause, type DrainRecord, keepsCordon, type Removal } from '../../model/drain.ts';
+import type { ClusterConfig } from '../../config/schema.ts';
+import { type DrainRecord, keepsCordon, type Removal, removalReasonOf } from '../../model/drain.ts';
 import { isInService } from '../../model/group.ts';
+import { karpenterPoolIn } from '../../model/karpenter.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
+import { isPresent, type Pod } from '../../model/pod.ts';
 import { LEASE_DURATION } from '../../model/pool-state.ts';
+import { isRemovalReason, type RemovalReason } from '../../model/reason.ts';
 import { MINUTE, SECOND } from '../../model/time.ts';
 import type { Release } from './marks.ts';
+import { isAtFloor, objectionTo, shortUid } from './objections.ts';
 import { stanceOf } from './stance.ts';
 import type { NodeView } from './view.ts';
 
@@ -14,36 +17,40 @@ const SETTLING = 5 * SECOND;
 /** For volumes to detach and for the Lease, beyond what the pods may take. */
 const SLACK = 10 * MINUTE;
 const LONGEST_DELAY = 2 * MINUTE;
-const UID_PREFIX = 8;
 
-/** The record with which a node's scale-down begins. */
+export interface RemovalTerms extends Pick<Removal, 'floor' | 'isRequested'> {
+  reason: RemovalReason;
+  /** How long each pod's eviction is expected to be refused for. */
+  patience: number;
+}
+
+/** The record with which a node's removal begins. */
 export function withRemoval(
   record: DrainRecord,
   pods: Pod[],
-  floor: number,
-  settings: ScaleDown,
+  { reason, patience, ...limits }: RemovalTerms,
   now: number,
 ): DrainRecord {
   // A budget may let the pods go only one after another.
-  const patience = pods.reduce((sum, pod) => sum + pod.graceSeconds * SECOND + settings.evictionTimeout, SLACK);
+  const expiresAt = pods.reduce((sum, pod) => sum + pod.graceSeconds * SECOND + patience, now + SLACK);
   return {
     ...record,
     phase: 'draining',
     step: record.step + 1,
     due: now + SETTLING,
-    causes: [...record.causes, { reason: 'scale-down', policy: 'remove', since: now, expiresAt: now + patience }],
-    removal: { floor, pods: pods.map(({ uid }) => uid.slice(0, UID_PREFIX)) },
+    causes: [...record.causes, { reason, policy: 'remove', since: now, expiresAt }],
+    removal: { ...limits, pods: pods.map(shortUid) },
   };
 }
 
-/** What is left of a record when its scale-down is called off, if anything is. */
+/** What is left of a record when its removal is called off, if anything is. */
 export function withoutRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
   const rest = dropRemoval(record);
   const { lead, phase } = stanceOf(rest, now);
   return lead && { ...rest, phase, step: record.step + 1, due: now, evictingSince: undefined, blocked: undefined };
 }
 
-/** Whether the node is cordoned only to be scaled down, and can still be had back. */
+/** Whether the node is cordoned only to be removed, and can still be had back. */
 export function isRetractable(record: DrainRecord, now: number): boolean {
   return (
     record.removal !== undefined && record.phase !== 'terminating' && !keepsCordon(withoutRemoval(record, now)?.phase)
@@ -52,10 +59,11 @@ export function isRetractable(record: DrainRecord, now: number): boolean {
 
 function dropRemoval(record: DrainRecord): DrainRecord {
   const phase = record.phase === 'terminating' ? 'drained' : record.phase;
-  return { ...record, phase, causes: record.causes.filter((cause) => !isScaleDown(cause)), removal: undefined };
+  const causes = record.causes.filter(({ reason }) => !isRemovalReason(reason));
+  return { ...record, phase, causes, removal: undefined };
 }
 
-/** The record without its scale-down, if that can no longer go as it was planned, and why. */
+/** The record without its removal, if that can no longer go as it was planned, and why. */
 export function reviewRemoval(
   view: NodeView,
   record: DrainRecord,
@@ -67,13 +75,17 @@ export function reviewRemoval(
   const rest = dropRemoval(record);
 
   if (removal.calledAt !== undefined) {
-    const isBack = isInService(view.group, record.instanceId) && record.launchedAt > removal.calledAt;
-    if (isBack) return { record: { ...rest, causes: [] }, release: needed('it is back from a warm pool') };
+    if (isInService(view.group, record.instanceId) && record.launchedAt > removal.calledAt) {
+      return {
+        record: { ...rest, causes: [] },
+        release: { reason: 'node-needed', detail: 'it is back from a warm pool' },
+      };
+    }
     if (!hasFailed(view, record, removal, now)) return { record };
   }
   // A threat is not called off by a budget, and its machine is replaced.
   if (stanceOf(rest, now).draining.length > 0) return { record: rest };
-  const release = objection(view, record, removal, cluster, now);
+  const release = objectionTo(view, record, removal, cluster, now);
   return release ? { record: rest, release } : { record };
 }
 
@@ -83,61 +95,33 @@ export function decideRemoval(
   record: DrainRecord,
   removal: Removal,
   now: number,
-): { removal: Removal; action: Action } {
-  const { node, group, pods } = view;
-  const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);
-  if (!group || !isInService(group, record.instanceId) || !mayCall || pods.some(isPresent)) {
-    return { removal, action: hold('waiting-for-instance') };
-  }
+): { removal: Removal; actions: Action[] } {
+  const { node, pods } = view;
+  const calls = callsToEnd(view, record, removal, now);
+  if (calls.length === 0 || pods.some(isPresent)) return { removal, actions: [hold('waiting-for-instance')] };
   if (node.delayedBy && now < (record.evictingSince ?? now) + LONGEST_DELAY) {
-    return { removal, action: hold('waiting-for-release', node.delayedBy) };
+    return { removal, actions: [hold('waiting-for-release', node.delayedBy)] };
   }
-  return {
-    removal: { ...removal, calledAt: now },
-    action: { type: 'remove', reason: 'scale-down', group: group.name },
-  };
+  return { removal: { ...removal, calledAt: now }, actions: calls };
+}
+
+function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: number): Action[] {
+  const { node, group, instance } = view;
+  const reason = removalReasonOf(record) ?? 'scale-down';
+  if (record.group === undefined) {
+    // Karpenter may be gone, so the instance is not left to it. Both calls can bear being repeated.
+    const claim: Action[] = karpenterPoolIn(node.labels) ? [{ type: 'delete-claim', reason }] : [];
+    const isThere = instance?.state === 'running' || instance?.state === 'stopped';
+    return isThere ? [...claim, { type: 'terminate', reason }] : [];
+  }
+  const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);
+  if (!group || !isInService(group, record.instanceId) || !mayCall) return [];
+  const replacing = { keepsSize: true, detail: 'the pool is at its minimum, so another is launched' };
+  return [{ type: 'remove', reason, group: group.name, ...(isAtFloor(group, removal) && replacing) }];
 }
 
 /** A second call might lower the size a second time, so the first must be known to have done nothing. */
 function hasFailed({ group }: NodeView, { instanceId }: DrainRecord, removal: Removal, now: number): boolean {
   const { calledAt = now, accepted } = removal;
   return now >= calledAt + (accepted ? SLACK : LEASE_DURATION) && isInService(group, instanceId);
-}
-
-function objection(
-  { node, group, pods }: NodeView,
-  { causes, blocked = [], evictingSince, instanceId, pool }: DrainRecord,
-  { floor, pods: planned, evictedAt }: Removal,
-  { scaling: { enabled, scaleDown }, pools }: ClusterConfig,
-  now: number,
-): Release | undefined {
-  const listed = pools.find(({ name }) => name === pool);
-  if ([enabled, scaleDown.enabled, listed?.scaling, listed?.scaleDown?.enabled].includes(false))
-    return needed('scaling down has been switched off');
-  if (node.protectedBy) return { reason: 'do-not-disrupt', detail: node.protectedBy };
-  const present = pods.filter(isPresent);
-  const guarded = pods.find(isProtected);
-  if (guarded) return { reason: 'do-not-disrupt', detail: `${guarded.protectedBy} on ${podName(guarded)}` };
-  const newcomer = present.find(({ uid }) => !planned.includes(uid.slice(0, UID_PREFIX)));
-  if (newcomer) return failed(`${podName(newcomer)} has arrived`);
-  if (group && isInService(group, instanceId) && group.desired <= Math.max(floor, group.min)) {
-    return { reason: 'at-minimum', detail: `${group.name} is at ${group.desired}` };
-  }
-  const refusal = blocked.find(({ pod }) => present.some((each) => podName(each) === pod));
-  if (refusal && now >= (evictedAt ?? evictingSince ?? now) + scaleDown.evictionTimeout) {
-    return failed(`${refusal.pod} cannot be evicted: ${refusal.by}`);
-  }
-  return causes.some((cause) => isScaleDown(cause) && now >= cause.expiresAt) ? failed('it took too long') : undefined;
-}
-
-function isScaleDown({ reason }: Cause): boolean {
-  return reason === 'scale-down';
-}
-
-function needed(detail: string): Release {
-  return { reason: 'node-needed', detail };
-}
-
-function failed(detail: string): Release {
-  return { reason: 'drain-failed', detail };
 }

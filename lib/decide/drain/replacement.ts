@@ -1,6 +1,6 @@
 import { type Cause, type DrainRecord, type Replacement, recordOf } from '../../model/drain.ts';
 import { type Group, isInService, memberOf } from '../../model/group.ts';
-import { karpenterPoolOf } from '../../model/node.ts';
+import { karpenterPoolIn } from '../../model/karpenter.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, isWorkload } from '../../model/pod.ts';
 import type { DrainReason } from '../../model/reason.ts';
@@ -52,7 +52,7 @@ function choose(
   record: DrainRecord,
   reason: DrainReason,
 ): Replacement | undefined {
-  if (karpenterPoolOf(node) !== undefined) return { method: 'claim' };
+  if (karpenterPoolIn(node.labels)) return { method: 'claim' };
   if (record.group === undefined) return { method: 'none' };
   if (!group) return undefined;
   const lifecycle = memberOf(group, record.instanceId)?.lifecycle;

@@ -3,13 +3,18 @@ import type { Group } from '../../model/group.ts';
 import type { Node } from '../../model/node.ts';
 import { type Action, type Entry, entryFor, type Status, type Subject } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
-import type { PoolState, StateChange } from '../../model/pool-state.ts';
+import { isNews, type PoolState, type StateChange } from '../../model/pool-state.ts';
+import type { EstateDecision } from '../retire/stages.ts';
 
-/** All that one pass has to say and do about the sizes of a cluster's pools. */
+/** All that one pass has to say and do about a cluster's pools. */
 export interface Decision {
   cluster: string;
   /** The pools that cannot be sized, and why. */
   unknown: { name: string; problem: Action }[];
+  /** What there is to say about the cluster, or about a pool that was not found. */
+  remarks: { pool?: string; action: Action }[];
+  /** The pools that are being decommissioned or restored. */
+  estates: EstateDecision[];
   pools: PoolDecision[];
   nodes: NodeDecision[];
   /** The pending pods for which no node is bought or on its way. */
@@ -35,6 +40,8 @@ export interface NodeDecision {
   node: Node;
   pool: string | undefined;
   actions: Action[];
+  /** It is to go in a decommission or a roll. */
+  isRetiring?: boolean;
   /** The record to write, for a `cordon` or an `uncordon`. */
   record?: DrainRecord | undefined;
 }
@@ -47,9 +54,19 @@ export function nodeSubject({ cluster }: Decision, { pool, node }: NodeDecision)
   return { cluster, pool, node: node.name, instanceId: node.instanceId };
 }
 
-export function unknownEntries(decision: Decision): Entry[] {
-  const statusOf = ({ reason }: Action): Status => (reason === 'pool-not-understood' ? 'blocked' : 'failed');
-  return decision.unknown.map((pool) => entryFor(poolSubject(decision, pool), pool.problem, statusOf(pool.problem)));
+/** The lines that stand for no call, and are about no pool that is understood. */
+export function remarkEntries({ cluster, unknown, remarks }: Decision): Entry[] {
+  return [
+    ...unknown.map(({ name, problem }) =>
+      entryFor({ cluster, pool: name }, problem, problem.reason === 'pool-not-understood' ? 'blocked' : 'failed'),
+    ),
+    ...remarks.map(({ pool, action }) => entryFor({ cluster, pool }, action, statusOfTrouble(action, 'held'))),
+  ];
+}
+
+/** A pool that could not be read is a failure, even in a preview. */
+export function statusOfTrouble({ reason }: Action, otherwise: Status): Status {
+  return reason === 'call-failed' || reason === 'state-unreadable' ? 'failed' : otherwise;
 }
 
 /** The decision as the lines of a plan. */
@@ -57,28 +74,39 @@ export function entriesOf(decision: Decision, status: Status): Entry[] {
   const lines = (subject: Subject, actions: Action[]): Entry[] =>
     actions.map((action) => entryFor(subject, action, status));
   return [
+    ...decision.estates.flatMap(({ estate, actions, leftovers }) => [
+      ...actions.map((action) => entryFor(poolSubject(decision, estate), action, statusOfTrouble(action, status))),
+      ...leftovers.flatMap(({ instanceId, action }) =>
+        lines({ ...poolSubject(decision, estate), instanceId }, [action]),
+      ),
+    ]),
     ...decision.pools.flatMap((pool) => [
       ...lines(poolSubject(decision, pool), pool.actions),
       ...pool.strays.flatMap(({ instanceId, action }) =>
         lines({ ...poolSubject(decision, pool), instanceId }, [action]),
       ),
     ]),
-    ...unknownEntries(decision),
+    ...remarkEntries(decision),
     ...decision.pods.flatMap(({ action }) => lines({ cluster: decision.cluster }, [action])),
     ...decision.nodes.flatMap((node) => lines(nodeSubject(decision, node), node.actions)),
   ];
 }
 
-/** Whether a scale-down begins or is called off. */
+/** Whether a removal begins or is called off, or a pod is forced out for one. */
 export function movesNode({ actions }: NodeDecision): boolean {
-  return actions.some(({ type }) => type === 'cordon' || type === 'uncordon');
+  return actions.some(({ type }) => type === 'cordon' || type === 'uncordon' || type === 'delete-pod');
 }
 
 /** Whether carrying it out changes a size, or rests on sizes that another run must not change meanwhile. */
-export function needsLease({ pools, nodes }: Decision): boolean {
+export function needsLease({ pools, nodes, estates }: Decision): boolean {
   const callsAws = ({ actions, strays, unshield }: PoolDecision): boolean =>
     unshield !== undefined ||
     actions.some((action) => 'size' in action) ||
     strays.some(({ action }) => action.type === 'remove');
-  return pools.some(callsAws) || nodes.some(movesNode);
+  const advances = ({ estate, change, actions, leftovers }: EstateDecision): boolean =>
+    isNews(change, estate.state) ||
+    [...actions, ...leftovers.map(({ action }) => action)].some(({ type }) => type !== 'hold');
+  const rolls = ({ change: { roll, rollFailure }, state }: PoolDecision): boolean =>
+    isNews({ roll, rollFailure }, state);
+  return pools.some(callsAws) || pools.some(rolls) || estates.some(advances) || nodes.some(movesNode);
 }

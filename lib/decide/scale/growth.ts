@@ -99,7 +99,8 @@ function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Grow
     const host = seating.seats.get(pod);
     return host && ordered.get(host);
   };
-  const wanted = scene.supplies.filter((supply) => seating.left.some((pod) => couldTake(layout.board, supply, pod)));
+  const sized = scene.supplies.filter(({ pool }) => pool.isSized);
+  const wanted = sized.filter((supply) => seating.left.some((pod) => couldTake(layout.board, supply, pod)));
   const onReady = [...seating.seats].filter(([, host]) => layout.ready.has(host));
   const awaited = [...groupBy(onReady, ([, { site }]) => site.name)];
   return {
@@ -110,7 +111,7 @@ function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Grow
     helped: groupBy(pods, supplyFor),
     wanted: new Set(wanted),
     unhelped: [
-      ...explainAll(marketOf(scene, layout), scene.supplies, order, seating.left),
+      ...explainAll(marketOf(scene, layout), sized, order, seating.left),
       ...onReady.map(([pod, host]) => ({ pod, action: explainSeated(pod, layout.ready.get(host), scene.now) })),
     ],
   };

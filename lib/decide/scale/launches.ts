@@ -29,7 +29,8 @@ export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling
   const shortSince = missing > 0 ? (state.shortSince ?? now) : undefined;
   const shortfall = shortSince === undefined ? undefined : shortfallOf(pool, shortSince, scaling, now);
   const expected = shortfall ? 0 : missing;
-  if (handsOff) return { expected, obstacle: handsOff, lastFailedAt: undefined, actions: [], change: { shortSince } };
+  if (handsOff || pool.isIdle)
+    return { expected, obstacle: handsOff, lastFailedAt: undefined, actions: [], change: { shortSince } };
 
   const [failure] = [...(shortfall ? [shortfall] : []), ...lateComers(pool, scaling)].sort(
     by(({ failedAt }) => -failedAt),

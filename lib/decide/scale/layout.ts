@@ -18,7 +18,8 @@ export interface Layout {
 export function layOut(scene: Scene, machines = scene.machines): Layout {
   const board = emptyBoard(scene);
   const ready = new Map<Host, Machine>();
-  const isComing = ({ condition, node }: Machine): boolean => condition === 'starting' && !node.unschedulable;
+  const isComing = ({ condition, node, isRetiring }: Machine): boolean =>
+    condition === 'starting' && !isRetiring && !node.unschedulable;
   for (const machine of machines.filter((each) => !isComing(each))) {
     const open = takesPods(machine);
     const host = board.add(siteOf(machine), machine.pods, { open });

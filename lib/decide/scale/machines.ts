@@ -35,6 +35,8 @@ export interface Machine {
   startedAt: number;
   /** What it has yet to get, if it has never finished starting. */
   lacks: string | undefined;
+  /** Its pool is being decommissioned. */
+  isRetiring?: boolean;
 }
 
 export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Scaling, now: number): Machine[] {

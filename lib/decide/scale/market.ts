@@ -47,7 +47,7 @@ export function marketOf({ supplies, scaling, now }: Scene, { board, ready }: La
         ),
       )
       .slice(0, MAX_ARRIVALS);
-  const open = supplies.filter(({ launches }) => !launches.obstacle);
+  const open = supplies.filter(({ pool, launches }) => pool.isSized && !launches.obstacle);
   return {
     board,
     supplies: open,

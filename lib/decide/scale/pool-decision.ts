@@ -1,14 +1,14 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { type Pod, podName } from '../../model/pod.ts';
+import { type Pod, someNames } from '../../model/pod.ts';
 import { REASONS } from '../../model/reason.ts';
+import type { Batch } from '../retire/batch.ts';
+import { forgetRoll, rollChange } from '../retire/roll.ts';
 import type { NodeDecision, PoolDecision } from './decision.ts';
 import type { Growth } from './growth.ts';
 import { dueForRelease } from './shield.ts';
 import { decideStrays } from './strays.ts';
 import type { Supply } from './supply.ts';
-
-const NAMED_PODS = 3;
 
 /** What has been decided for the cluster as a whole. */
 export interface Outlook {
@@ -16,24 +16,32 @@ export interface Outlook {
   nodes: NodeDecision[];
   /** Why no instance is to be removed for lack of a Node. */
   doubt: string | undefined;
+  stranded: Batch['stranded'];
 }
 
 /** One pool's part in it: its calls, what it has to remember, and its lines in the plan. */
 export function decidePool(
   supply: Supply,
-  { growth, nodes, doubt }: Outlook,
+  { growth, nodes, doubt, stranded }: Outlook,
   cluster: ClusterConfig,
   now: number,
 ): PoolDecision {
-  const { pool, launches } = supply;
+  const { pool, launches, rolling } = supply;
   const { name, group, state, learned, handsOff } = pool;
   const helped = growth.helped.get(supply) ?? [];
   const added = growth.order.of(supply);
   const changes = [...launches.actions, ...(added > 0 ? [growing(supply, added, helped)] : [])];
   const size = Math.min(group.desired, ...changes.flatMap((action) => ('size' in action ? action.size.to : [])));
-  const strays = decideStrays(pool, { size, objection: handsOff ? REASONS[handsOff.reason] : doubt }, cluster, now);
+  const strays = decideStrays(
+    pool.isIdle ? { ...pool, strays: [] } : pool,
+    { size, objection: handsOff ? REASONS[handsOff.reason] : doubt },
+    cluster,
+    now,
+  );
   const does = (wanted: Action['type']): boolean =>
     nodes.some((node) => node.pool === name && node.actions.some(({ type }) => type === wanted));
+  const held = (rolling?.cohort && stranded.get(rolling.cohort)) ?? [];
+  const standings = changes.length > 0 ? changes : standing(supply, growth);
   return {
     name,
     group,
@@ -42,37 +50,36 @@ export function decidePool(
       learned,
       ...launches.change,
       ...strays.change,
+      ...(rolling ? rollChange(rolling, supply.size, supply.size + added, held, group.zones.length) : forgetRoll(pool)),
       ...(added > 0 && { grewAt: now, shortSince: launches.change.shortSince ?? now }),
       ...(does('uncordon') && { grewAt: now }),
       ...(does('cordon') && { shrankAt: now }),
     },
-    actions: [...(changes.length > 0 ? changes : [standing(supply, growth)]), ...pool.remarks],
+    actions: [...standings, ...(rolling ? [rolling.remark] : []), ...pool.remarks],
     helped,
     strays: strays.strays,
     unshield: launches.change.shield ? undefined : dueForRelease(group, state.shield, now),
   };
 }
 
-function growing({ pool, size: before }: Supply, added: number, helped: Pod[]): Action {
+function growing({ pool, size: before, rolling }: Supply, added: number, helped: Pod[]): Action {
   const { group, min, spare } = pool;
   const action = { type: 'grow', group: group.name, size: { from: group.desired, to: before + added } } as const;
+  if (helped.length === 0 && before < (rolling?.size ?? 0)) return { ...action, reason: 'roll' };
   if (helped.length === 0 && before < min) return { ...action, reason: 'below-minimum', detail: `of ${min}` };
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
-  const names = helped.map(podName).sort().slice(0, NAMED_PODS).join(', ');
-  const more = helped.length > NAMED_PODS ? ` and ${helped.length - NAMED_PODS} more` : '';
-  return { ...action, reason: 'pods-pending', detail: `${names}${more}` || undefined };
+  return { ...action, reason: 'pods-pending', detail: someNames(helped) || undefined };
 }
 
 /** Why a pool does not grow. */
-function standing(supply: Supply, growth: Growth): Action {
+function standing(supply: Supply, growth: Growth): Action[] {
   const { pool, launches, size } = supply;
-  if (launches.obstacle) return launches.obstacle;
+  if (launches.obstacle) return [launches.obstacle];
   const starting = pool.machines.filter(({ condition }) => condition === 'starting').length;
   const coming = launches.expected + pool.joining.length + starting;
-  if (coming > 0) return hold('waiting-for-capacity', `${coming} of ${size}`);
+  if (coming > 0) return [hold('waiting-for-capacity', `${coming} of ${size}`)];
   const limit = growth.order.limitOn(supply);
   const isWanted = size < supply.floor || growth.wanted.has(supply);
-  return limit && isWanted
-    ? hold('at-limit', limit)
-    : hold('size-is-right', `it has ${size}, and may have ${pool.min} to ${pool.max}`);
+  if (limit && isWanted) return [hold('at-limit', limit)];
+  return pool.isSized ? [hold('size-is-right', `it has ${size}, and may have ${pool.min} to ${pool.max}`)] : [];
 }

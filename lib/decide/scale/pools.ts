@@ -1,20 +1,33 @@
-import type { ClusterConfig, PoolConfig, ScaleDown } from '../../config/schema.ts';
+import {
+  allowsRetirement,
+  type ClusterConfig,
+  type PoolConfig,
+  type Roll,
+  type ScaleDown,
+} from '../../config/schema.ts';
 import { InputError } from '../../model/errors.ts';
 import { countedMembers, type Group } from '../../model/group.ts';
 import type { Inventory, PoolFacts } from '../../model/inventory.ts';
+import type { Launch } from '../../model/launch.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { type PoolState, readPoolState } from '../../model/pool-state.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Template } from '../../model/template.ts';
 import type { Machine } from './machines.ts';
 import { membersWithoutNode, type Nodeless } from './members.ts';
-import { autoscalerOf, declaredBy, isDiscoverable } from './tags.ts';
+import { autoscalerOf, declaredBy, isTaggedFor } from './tags.ts';
 import { nextNodeOf } from './template.ts';
 
 /** A pool that is understood, with its settings resolved and its machines counted. */
 export interface Pool extends Nodeless {
   name: string;
   group: Group;
+  launch: Launch;
+  roll: Roll | undefined;
+  /** Its size follows the pods. Otherwise it is here only to be rolled. */
+  isSized: boolean;
+  /** It is neither sized nor in a roll, so its launches are not our concern. */
+  isIdle: boolean;
   min: number;
   max: number;
   priority: number;
@@ -60,11 +73,7 @@ export function resolvePool(
   if (facts.problem || !group || !launch) return { name, problem: hold('pool-not-understood', facts.problem) };
 
   const { joining, strays } = membersWithoutNode(group, snapshot, now - scaling.launchTimeout, state.grewAt);
-  const isTagged =
-    `kubernetes.io/cluster/${cluster.name}` in group.tags ||
-    group.tags['eks:cluster-name'] === cluster.name ||
-    isDiscoverable(group, cluster.name);
-  if (strays.length > 0 && machines.length === 0 && !isTagged) {
+  if (strays.length > 0 && machines.length === 0 && !isTaggedFor(group, cluster.name)) {
     const detail = `no instance of ${group.name} is a node of ${cluster.name}, and it has neither the tag kubernetes.io/cluster/${cluster.name} nor eks:cluster-name`;
     return { name, problem: hold('pool-not-understood', detail) };
   }
@@ -75,21 +84,28 @@ export function resolvePool(
   const listed: Partial<PoolConfig> = cluster.pools.find((pool) => pool.name === name) ?? {};
   const within = (size: number): number => Math.min(Math.max(size, group.min), group.max);
   const autoscaler = autoscalerOf(group, cluster.name, inventory.autoscalers);
-  const rival = autoscaler && hold('cluster-autoscaler', autoscaler.name);
-  const observesRival = rival && cluster.mode === 'observe';
+  const rival = autoscaler && !facts.unsized ? hold('cluster-autoscaler', autoscaler.name) : undefined;
+  const roll = listed.roll?.enabled && allowsRetirement(cluster) ? listed.roll : undefined;
+  const observesRival = rival && (cluster.mode === 'observe' || roll !== undefined);
+  const isSized = scaling.enabled && !facts.unsized && !(rival && roll && cluster.mode !== 'observe');
+  const sizing = isSized ? listed : {};
   return {
     name,
     group,
-    min: within(listed.min ?? group.min),
-    max: within(listed.max ?? group.max),
-    priority: listed.priority ?? 0,
-    spare: listed.spare ?? 0,
-    overProvision: listed.overProvision ?? 0,
+    launch,
+    roll,
+    isSized,
+    isIdle: !isSized && !(roll && state.roll),
+    min: within(Math.max(sizing.min ?? 0, roll ? (state.roll?.base ?? 0) : 0)),
+    max: within(sizing.max ?? group.max),
+    priority: sizing.priority ?? 0,
+    spare: sizing.spare ?? 0,
+    overProvision: sizing.overProvision ?? 0,
     scaleDown: {
       ...scaling.scaleDown,
       ...declared.options,
       ...withoutBlanks(listed.scaleDown ?? {}),
-      enabled: scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
+      enabled: isSized && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
     },
     template,
     learned,

@@ -1,11 +1,15 @@
-import type { ClusterConfig } from '../../config/schema.ts';
+import { type ClusterConfig, plansRetirement } from '../../config/schema.ts';
 import { by, groupBy } from '../../model/collections.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import { type Entry, entryFor, hold } from '../../model/plan.ts';
-import { podName } from '../../model/pod.ts';
+import { isPresent, podName } from '../../model/pod.ts';
+import { isNews } from '../../model/pool-state.ts';
 import { REASONS } from '../../model/reason.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { Board } from '../fit/board.ts';
+import { clusterBusy, decideEstates, decideRetirement } from '../retire/retire.ts';
+import { bindingOf } from '../retire/retirees.ts';
+import { planRoll, type RollTerms } from '../retire/roll.ts';
 import { type Decision, entriesOf } from './decision.ts';
 import { brakeOf, reviewLaunches } from './launches.ts';
 import { machinesOf } from './machines.ts';
@@ -16,46 +20,74 @@ import { settle } from './settle.ts';
 import { doubtAboutNodes } from './strays.ts';
 import { Supply } from './supply.ts';
 
-/** What a pass would do about sizes, as the lines of a plan. */
+/** What a pass would do about pools, as the lines of a plan. */
 export function previewScaling(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
-  if (!cluster.scaling.enabled) return [];
-  if (!snapshot.inventory) return [entryFor({ cluster: cluster.id }, hold('not-in-snapshot'), 'blocked')];
-  const decision = decideScaling(snapshot, snapshot.inventory, cluster, now);
-  return entriesOf(decision, cluster.mode === 'observe' ? 'observed' : 'planned');
+  const { inventory } = snapshot;
+  const isLacking = (cluster.scaling.enabled && !inventory) || (plansRetirement(cluster) && !inventory?.register);
+  if (isLacking) return [entryFor({ cluster: cluster.id }, hold('not-in-snapshot'), 'blocked')];
+  if (!inventory || !(cluster.scaling.enabled || inventory.register)) return [];
+  return entriesOf(
+    decideScaling(snapshot, inventory, cluster, now),
+    cluster.mode === 'observe' ? 'observed' : 'planned',
+  );
 }
 
+/** Retiring comes first, since it says which pools are left to size and which pods will need room in them. */
 export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster: ClusterConfig, now: number): Decision {
-  const { scaling } = cluster;
+  const { scaling, retirement } = cluster;
+  const given = { snapshot, inventory, cluster };
   const machines = machinesOf(snapshot, inventory, scaling, now).sort(by(({ node }) => node.name));
+  const { estates, remarks } = decideEstates(machines, given, now);
+  const retiring = estates.filter(({ isRetiring }) => isRetiring).map(({ estate }) => estate);
+  for (const machine of retiring.flatMap((estate) => estate.machines)) machine.isRetiring = true;
+  const isRetired = (name: string, group: string | undefined): boolean =>
+    retiring.some((estate) => estate.listed?.name === name || (group && estate.group?.name === group)) ||
+    remarks.some(({ pool }) => pool === name);
+
   const byGroup = groupBy(machines, ({ group }) => group?.name ?? '');
   const resolved = inventory.pools
-    .toSorted(by(({ name }) => name))
-    .map((facts) =>
-      resolvePool(facts, byGroup.get(facts.group ?? facts.name) ?? [], { snapshot, inventory, cluster }, now),
-    );
-  const supplies = resolved.flatMap((pool) =>
-    'problem' in pool ? [] : new Supply(pool, reviewLaunches(pool, machines, scaling, now), inventory.daemons),
-  );
-
-  const unknown = resolved.filter((pool) => 'problem' in pool);
+    .filter(({ name, group }) => !isRetired(name, group))
+    .sort(by(({ name }) => name))
+    .map((facts) => resolvePool(facts, byGroup.get(facts.group ?? facts.name) ?? [], given, now));
   const rules = new Board([], inventory);
-  const waiting = snapshot.pods
-    .filter(isPending)
-    .map((pod) => ({ pod, action: exclusionOf(pod, rules, scaling, now) ?? awaitedFrom(unknown, pod) }));
-  const pending = waiting.filter(({ action }) => !action).map(({ pod }) => pod);
-
   const brake = brakeOf(
     machines.filter(({ node }) => node.compute === 'ec2'),
     scaling,
   );
-  const { growth, nodes } = settle({ machines, supplies, pending, inventory, scaling, now }, brake);
+  const rollTerms: RollTerms = {
+    cluster,
+    obstacle: clusterBusy(inventory) ?? brake,
+    isBound: (machine) => !!bindingOf(machine, { inventory, scaling }, retirement.waitForRoom ? rules : undefined),
+    now,
+  };
+  const supplies = resolved.flatMap((pool) => {
+    if ('problem' in pool) return [];
+    const launches = reviewLaunches(pool, machines, scaling, now);
+    return new Supply(pool, launches, inventory.daemons, pool.roll && planRoll(pool, pool.roll, launches, rollTerms));
+  });
+
+  const unknown = resolved.filter((pool) => 'problem' in pool);
+  const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
+  const waiting = unbound
+    .filter((pod) => scaling.enabled && isPending(pod))
+    .map((pod) => ({ pod, action: exclusionOf(pod, rules, scaling, now) ?? awaitedFrom(unknown, pod) }));
+  const pending = waiting.filter(({ action }) => !action).map(({ pod }) => pod);
+  const unplaced = unbound.filter((pod) => !isPending(pod));
+
+  const scene = { machines, supplies, pending, unplaced, inventory, scaling, now };
+  const batch = decideRetirement(scene, estates, snapshot, cluster);
+  const { growth, nodes } = settle(batch.scene, brake ?? clusterBusy(inventory));
   const doubt = brake ? REASONS[brake.reason] : doubtAboutNodes(machines);
 
   return {
     cluster: cluster.id,
     unknown,
-    pools: supplies.map((supply) => decidePool(supply, { growth, nodes, doubt }, cluster, now)),
-    nodes: nodes.sort(
+    remarks,
+    estates: estates.filter(({ estate, actions, change }) => actions.length > 0 || isNews(change, estate.state)),
+    pools: supplies.map((supply) =>
+      decidePool(supply, { growth, nodes, doubt, stranded: batch.stranded }, cluster, now),
+    ),
+    nodes: [...batch.nodes, ...nodes].sort(
       by(
         ({ pool = '' }) => pool,
         ({ node }) => node.name,

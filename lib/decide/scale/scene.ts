@@ -12,15 +12,17 @@ export interface Scene {
   /** One for each pool that is understood, in the order of their names. */
   supplies: Supply[];
   pending: Pod[];
+  /** The pods that the scheduler has yet to look at. */
+  unplaced: Pod[];
   inventory: Inventory;
   scaling: Scaling;
   now: number;
 }
 
 /** A board without nodes, which is ready for every pod of the scene. */
-export function emptyBoard({ machines, pending, inventory }: Scene): Board {
+export function emptyBoard({ machines, pending, unplaced, inventory }: Scene): Board {
   const allNeeds = new Set<Needs>();
-  for (const tenants of [...machines.map(({ pods }) => pods), pending, inventory.daemons]) {
+  for (const tenants of [...machines.map(({ pods }) => pods), pending, unplaced, inventory.daemons]) {
     for (const { needs } of tenants) allNeeds.add(needs);
   }
   return new Board([...allNeeds], inventory);
@@ -30,9 +32,9 @@ export function supplyOf({ supplies }: Scene, { group }: Machine): Supply | unde
   return supplies.find(({ pool }) => pool.group === group);
 }
 
-/** Whether the scheduler puts pods on it now. A Fargate node is one pod's own. */
-export function takesPods({ condition, node }: Machine): boolean {
-  return condition === 'usable' && !node.unschedulable && node.compute !== 'fargate';
+/** Whether it can be counted on for room now. A Fargate node is one pod's own. */
+export function takesPods({ condition, node, isRetiring }: Machine): boolean {
+  return condition === 'usable' && !isRetiring && !node.unschedulable && node.compute !== 'fargate';
 }
 
 /** The pool's desired size once the scale-downs that are under way have ended. */

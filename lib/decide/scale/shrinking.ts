@@ -1,3 +1,4 @@
+import { removalReasonOf } from '../../model/drain.ts';
 import type { DisruptionBudget } from '../../model/inventory.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, type Pod } from '../../model/pod.ts';
@@ -38,11 +39,17 @@ export function decideShrinking(scene: Scene, { awaited, brake, grows }: Conditi
         unneededSince(node) === undefined ? [{ type: 'mark-unneeded', reason: 'node-unneeded' }] : [];
       return { ...about, actions: [...mark, ...(wait ? [wait] : [])] };
     }
+    const { min, scaleDown } = supply.pool;
     const before = { ...(record ?? blankRecord(instance, about.pool, now)), group: supply.pool.group.name };
     return {
       ...about,
       actions: [{ type: 'cordon', reason: 'scale-down' }],
-      record: withRemoval(before, pods.filter(isPresent), supply.pool.min, supply.pool.scaleDown, now),
+      record: withRemoval(
+        before,
+        pods.filter(isPresent),
+        { reason: 'scale-down', floor: min, patience: scaleDown.evictionTimeout },
+        now,
+      ),
     };
   };
 
@@ -84,7 +91,9 @@ function turnsIn(
     going.push(machine);
     for (const budget of budgetsOn(machine)) promised.change(budget, 1);
   };
-  machines.filter(({ record }) => record?.removal && !record.removal.accepted).forEach(admit);
+  machines
+    .filter(({ record }) => removalReasonOf(record) === 'scale-down' && !record?.removal?.accepted)
+    .forEach(admit);
 
   return (machine) => {
     if (going.length >= scaleDown.maxNodes) return hold('waiting-for-turn', `${scaleDown.maxNodes} at a time`);

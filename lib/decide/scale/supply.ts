@@ -7,6 +7,7 @@ import type { Board } from '../fit/board.ts';
 import type { Host } from '../fit/host.ts';
 import { mismatch, type Site, type Tenant } from '../fit/site.ts';
 import { Counts } from '../fit/tally.ts';
+import type { Rolling } from '../retire/roll.ts';
 import { floorOf } from './floor.ts';
 import type { Launches } from './launches.ts';
 import type { Pool } from './pools.ts';
@@ -29,6 +30,7 @@ export class Supply {
     readonly pool: Pool,
     readonly launches: Launches,
     private readonly daemons: Daemon[],
+    readonly rolling?: Rolling,
   ) {
     const members = countedMembers(pool.group);
     this.size = Math.max(pool.group.desired, members.length);
@@ -36,7 +38,12 @@ export class Supply {
     this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
     const taken = this.zones.map((zone) => total(this.daemonsIn(zone).map(({ needs }) => needs.requests)));
     this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
-    this.floor = floorOf(pool, this.room);
+    this.floor = Math.max(floorOf(pool, this.room), rolling?.size ?? 0);
+  }
+
+  /** A roll keeps it larger than it needs to be. */
+  get isSurging(): boolean {
+    return this.rolling?.cohort?.isMarked === true;
   }
 
   get zones(): string[] {

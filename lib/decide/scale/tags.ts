@@ -10,6 +10,7 @@ import { goDuration } from '../../model/time.ts';
 // Cluster Autoscaler's tags on an Auto Scaling group.
 
 const PREFIX = 'k8s.io/cluster-autoscaler/';
+export const ENABLED_TAG = `${PREFIX}enabled`;
 const TEMPLATE_TAG = /^k8s\.io\/cluster-autoscaler\/node-template\/(label|taint|resources|autoscaling-options)\/(.+)$/;
 const TAINT_VALUE = /^(.*):(NoSchedule|NoExecute|PreferNoSchedule)$/;
 
@@ -27,8 +28,15 @@ export function discoveryTag(cluster: string): string {
 }
 
 export function isDiscoverable({ tags }: Group, cluster: string): boolean {
-  const enabled = tags[`${PREFIX}enabled`];
+  const enabled = tags[ENABLED_TAG];
   return enabled !== undefined && enabled.toLowerCase() !== 'false' && discoveryTag(cluster) in tags;
+}
+
+export function isTaggedFor(group: Group, cluster: string): boolean {
+  const { tags } = group;
+  return (
+    `kubernetes.io/cluster/${cluster}` in tags || tags['eks:cluster-name'] === cluster || discoveryTag(cluster) in tags
+  );
 }
 
 /** The installed Cluster Autoscaler that has a claim on the group, by the usual tags or by its own flags. */

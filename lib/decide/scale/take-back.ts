@@ -1,4 +1,5 @@
 import { by } from '../../model/collections.ts';
+import { removalReasonOf } from '../../model/drain.ts';
 import { isPresent } from '../../model/pod.ts';
 import type { Release } from '../drain/marks.ts';
 import { isRetractable, withoutRemoval } from '../drain/removal.ts';
@@ -20,7 +21,7 @@ export function takeBackAndGrow(before: Scene): { scene: Scene; takenBack: NodeD
     const { now } = scene;
     const growth = decideGrowth(scene);
     const leaving = scene.machines
-      .filter(({ record }) => record && isRetractable(record, now))
+      .filter(({ record }) => record && removalReasonOf(record) === 'scale-down' && isRetractable(record, now))
       .sort(by(({ pods }) => -pods.filter(isPresent).length));
     const forced = [...protectedAmong(leaving, scene), ...noLongerOurs(leaving, scene), ...belowFloor(leaving, scene)];
     const wanted = new Map(forced.length > 0 ? forced : neededByPods(leaving, scene, growth));
@@ -55,6 +56,8 @@ function protectedAmong(leaving: Machine[], { inventory }: Scene): Wanted {
 function noLongerOurs(leaving: Machine[], scene: Scene): Wanted {
   return leaving.flatMap((machine): Wanted => {
     const pool = supplyOf(scene, machine)?.pool;
+    const { busy } = scene.inventory;
+    if (busy) return [[machine, { reason: 'cluster-busy', detail: busy }]];
     if (pool?.scaleDown.enabled && !pool.handsOff) return [];
     const { reason = 'node-needed', detail = 'its pool is not to be scaled down' } = pool?.handsOff ?? {};
     return [[machine, { reason, detail }]];

@@ -1,14 +1,11 @@
-import { by, remember } from '../../model/collections.ts';
+import { by } from '../../model/collections.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, type Pod } from '../../model/pod.ts';
 import { SECOND } from '../../model/time.ts';
-import type { Board } from '../fit/board.ts';
-import type { Host } from '../fit/host.ts';
 import { type BudgetFinder, objectionTo } from './blockers.ts';
-import { type Machine, siteOf } from './machines.ts';
-import { largestFirst, seatAll } from './packing.ts';
-import { isExpendable } from './pending.ts';
-import { emptyBoard, type Scene, sizeAfterRemovals, supplyOf, takesPods } from './scene.ts';
+import type { Machine } from './machines.ts';
+import { Rehearsal } from './rehearsal.ts';
+import { type Scene, sizeAfterRemovals, supplyOf } from './scene.ts';
 import type { Supply } from './supply.ts';
 import { unneededSince } from './taints.ts';
 
@@ -27,8 +24,9 @@ export interface Candidate {
  * Those that have waited longest go first, which keeps a node's verdict the same from pass to pass.
  */
 export function findUnneeded(scene: Scene, awaited: Map<string, Pod[]>, budgetsOf: BudgetFinder): Candidate[] {
-  if (!scene.machines.some((machine) => shrinkingSupply(scene, machine))) return [];
-  const rehearsal = new Rehearsal(scene, awaited);
+  const mayGo = new Set(scene.machines.filter((machine) => shrinkingSupply(scene, machine)));
+  if (mayGo.size === 0) return [];
+  const rehearsal = new Rehearsal(scene, awaited, mayGo);
   for (const machine of scene.machines.filter(({ condition }) => condition === 'leaving')) rehearsal.evacuate(machine);
 
   const surplus = new Map(scene.supplies.map((supply) => [supply, stayingIn(scene, supply) - supply.floor]));
@@ -65,52 +63,10 @@ export function findUnneeded(scene: Scene, awaited: Map<string, Pod[]>, budgetsO
     }));
 }
 
-/** The cluster with pods moved about. They go to the fullest nodes, which are the least likely to go themselves. */
-class Rehearsal {
-  readonly board: Board;
-  readonly #hosts = new Map<Machine, Host>();
-  readonly #guests = new Map<Host, Set<Pod>>();
-
-  constructor(
-    private readonly scene: Scene,
-    awaited: Map<string, Pod[]>,
-  ) {
-    this.board = emptyBoard(scene);
-    const mayGo = new Set(scene.machines.filter((machine) => shrinkingSupply(scene, machine)));
-    const fullestFirst = by<Machine>(
-      (machine) => mayGo.has(machine),
-      ({ utilization }) => -utilization.overall.share,
-    );
-    for (const machine of scene.machines.toSorted(fullestFirst)) {
-      const pods = [...machine.pods, ...(awaited.get(machine.node.name) ?? [])];
-      this.#hosts.set(machine, this.board.add(siteOf(machine), pods, { open: takesPods(machine) }));
-    }
-  }
-
-  get emptiestFirst(): Machine[] {
-    return [...this.#hosts.keys()].reverse();
-  }
-
-  /** Moves the node's pods, and those that earlier removals sent there. Returns the ones that find no place. */
-  evacuate(machine: Machine): Pod[] {
-    const host = this.#hosts.get(machine);
-    if (!host) return [];
-    // A move that was taken back has left its pods in the list, but not on the host.
-    const guests = [...(this.#guests.get(host) ?? [])].filter((pod) => host.tenants.has(pod));
-    const moving = [...machine.pods, ...guests].filter(
-      (pod) => isPresent(pod) && !isExpendable(pod, this.scene.scaling),
-    );
-    this.board.vacate(host);
-    const { seats, left } = seatAll(this.board, largestFirst(moving, host.site.allocatable));
-    for (const [pod, seat] of seats) remember(this.#guests, seat, () => new Set<Pod>()).add(pod);
-    return left;
-  }
-}
-
 function shrinkingSupply(scene: Scene, machine: Machine): Supply | undefined {
   const { condition, node, record, instance, member } = machine;
   const supply = supplyOf(scene, machine);
-  if (!supply || supply.pool.handsOff || !supply.pool.scaleDown.enabled) return undefined;
+  if (!supply || supply.pool.handsOff || !supply.pool.scaleDown.enabled || supply.isSurging) return undefined;
   const isKnown = instance && member?.lifecycle === 'InService' && (node.drain === undefined || record);
   return isKnown && node.compute === 'ec2' && (condition === 'usable' || condition === 'unready') ? supply : undefined;
 }

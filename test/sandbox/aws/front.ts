@@ -19,6 +19,8 @@ export interface Surroundings {
   machinesChanged(): Promise<unknown>;
 }
 
+export const isAwsWrite = ({ action }: AwsCall) => !/^(Describe|List|Get|Assume)|Message/.test(action);
+
 /** What AWS_ENDPOINT_URL points at: moto, with what it lacks added. */
 export class AwsFront extends Front<AwsCall> {
   url = '';
@@ -26,6 +28,8 @@ export class AwsFront extends Front<AwsCall> {
   readonly launches = new Launches();
   /** Fields to lay over moto's account of a managed node group, by its name. */
   readonly nodeGroups = new Map<string, object>();
+  /** The cluster's status, such as UPDATING. */
+  clusterStatus = 'ACTIVE';
   /** EC2 states that moto passes through in no time, such as `stopping`, by instance. */
   readonly instanceStates = new Map<string, string>();
   /** The Kubernetes groups of each principal that has an access entry, which moto lacks. */
@@ -59,6 +63,10 @@ export class AwsFront extends Front<AwsCall> {
     return this.calls.filter((call) => call.action === action);
   }
 
+  writes() {
+    return this.calls.filter(isAwsWrite);
+  }
+
   stop() {
     this.#server.close().closeAllConnections();
   }
@@ -75,7 +83,9 @@ export class AwsFront extends Front<AwsCall> {
       case 'DescribeWarmPool':
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
-        return rewritten((xml) => this.launches.describeGroups(this.lifecycle.describeGroups(xml)));
+        return rewritten((xml) =>
+          this.launches.describeGroups(this.launches.withTemplates(this.lifecycle.describeGroups(xml))),
+        );
       case 'DescribeScalingActivities':
         return this.launches.describeActivities(input.AutoScalingGroupName);
       case 'DescribeInstanceRefreshes':
@@ -94,6 +104,20 @@ export class AwsFront extends Front<AwsCall> {
           );
           return swallowed ? queryAnswer(action) : forward();
         });
+      case 'DeleteAutoScalingGroup':
+        return this.#changeMachines(async () =>
+          (await this.#membersOf(input.AutoScalingGroupName)).length > 0
+            ? awsError('ResourceInUse', 'You cannot delete an AutoScalingGroup while there are instances in it.')
+            : forward(),
+        );
+      case 'DeleteNodegroup':
+        return this.#changeMachines(async () => {
+          const [{ name }] = this.nodeGroups.get(input.nodeGroup).resources.autoScalingGroups;
+          await this.moto.autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName: name });
+          return forward();
+        });
+      case 'CreateOrUpdateTags':
+      case 'DeleteTags':
       case 'SetInstanceProtection':
         return this.moto.inTurn(forward);
       case 'DescribeLifecycleHooks':
@@ -117,6 +141,7 @@ export class AwsFront extends Front<AwsCall> {
         });
       case 'DetachInstances':
         return this.#changeMachines(async () => (await this.#detachRefusal(input)) ?? forward());
+      case 'UpdateAutoScalingGroup':
       case 'TerminateInstances':
       case 'TerminateInstanceInAutoScalingGroup':
         return this.#changeMachines(forward);
@@ -161,18 +186,27 @@ export class AwsFront extends Front<AwsCall> {
     const server = this.surroundings.serverOf(cluster.name);
     if (!server) throw new Error(`${cluster.name} has no API server`);
     return JSON.stringify({
-      cluster: { ...cluster, endpoint: server.url, certificateAuthority: { data: btoa(server.ca) } },
+      cluster: {
+        ...cluster,
+        status: this.clusterStatus,
+        endpoint: server.url,
+        certificateAuthority: { data: btoa(server.ca) },
+      },
     });
   }
 }
 
-function callOf({ headers, url = '' }: IncomingMessage, body: string): AwsCall {
+function callOf({ method, headers, url = '' }: IncomingMessage, body: string): AwsCall {
   const accessKeyId = /Credential=(\w+)/.exec(headers.authorization ?? '')?.[1] ?? '';
   const target = headers['x-amz-target'];
   if (target) return { accessKeyId, action: String(target).split('.')[1], input: JSON.parse(body) };
   const [, clusters, name, part, principal] = url.split('?')[0].split('/').map(decodeURIComponent);
   if (part === 'node-groups')
-    return { accessKeyId, action: 'DescribeNodegroup', input: { name, nodeGroup: principal } };
+    return {
+      accessKeyId,
+      action: `${method === 'DELETE' ? 'Delete' : 'Describe'}Nodegroup`,
+      input: { name, nodeGroup: principal },
+    };
   if (clusters === 'clusters') {
     return {
       accessKeyId,

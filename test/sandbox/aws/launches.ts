@@ -5,6 +5,8 @@ export class Launches {
   /** The groups that can launch nothing, with the words in which they say so. */
   readonly failing = new Map<string, string>();
   readonly refreshing = new Set<string>();
+  /** The template and version that each instance came from, which moto does not keep. */
+  readonly templates = new Map<string, { id: string; version: number }>();
   /** Desired sizes that are larger than moto knows, since it would deliver them. */
   readonly #unmet = new Map<string, { desired: number; at: Date }>();
 
@@ -22,6 +24,14 @@ export class Launches {
   describeGroups(xml: string) {
     const names = [...xml.matchAll(/autoScalingGroupName\/(.*?)<\/AutoScalingGroupARN>/g)].map(([, name]) => name);
     return xml.replace(/(?<=<DesiredCapacity>)\d+/g, (known) => String(this.desiredOf(names.shift()) ?? known));
+  }
+
+  withTemplates(xml: string) {
+    return xml.replace(/<InstanceId>(.*?)<\/InstanceId>/g, (element, instance) => {
+      const { id, version } = this.templates.get(instance) ?? {};
+      const template = `<LaunchTemplate><LaunchTemplateId>${id}</LaunchTemplateId><Version>${version}</Version></LaunchTemplate>`;
+      return id ? element + template : element;
+    });
   }
 
   describeActivities(group: string) {

@@ -39,6 +39,17 @@ export class Admin {
   patch = (path: string, patch: unknown) => this.send('PATCH', path, patch, 'application/merge-patch+json');
   delete = (path: string, options?: unknown) => this.send('DELETE', path, options);
 
+  /** Every change to a listing's objects since a version, in order. */
+  async changes(listing: string, since: string) {
+    const url = `${this.url}${listing}&watch=true&timeoutSeconds=1&resourceVersion=${since}`;
+    const { body } = await request(url, { headers: { authorization: `Bearer ${this.token}` }, agent: this.agent });
+    return body
+      .toString()
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  }
+
   /** Does for RBAC manifests what `kubectl apply` does. */
   async applyRbac(manifests: Manifest[]) {
     for (const manifest of manifests) {

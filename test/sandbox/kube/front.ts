@@ -6,6 +6,7 @@ import type { Admin } from './admin.ts';
 import type { Certificate } from './certificate.ts';
 import { CLUSTER_LABEL } from './workloads.ts';
 
+const CLUSTER_LISTING = /^(\/api\/v1\/nodes|\/apis\/karpenter[\w.]+\/\w+\/\w+)$/;
 const NAMESPACED_LISTING =
   /^(\/api\/v1|\/apis\/\w+\/v1)\/(pods|persistentvolumeclaims|daemonsets|deployments|poddisruptionbudgets)$/;
 
@@ -65,7 +66,7 @@ export class KubeFront extends Front<KubeCall> {
 
 /** Clusters share one API server, so each one's listings are narrowed to its own, and its namespace is its home. */
 function withinCluster(url: URL, cluster: string) {
-  if (url.pathname === '/api/v1/nodes') {
+  if (CLUSTER_LISTING.test(url.pathname)) {
     const selectors = [...url.searchParams.getAll('labelSelector'), `${CLUSTER_LABEL}=${cluster}`];
     url.searchParams.set('labelSelector', selectors.join(','));
   }

@@ -4,6 +4,13 @@ export const MEMBER = { account: '111122223333', region: 'eu-west-1' };
 export const HUB = { account: ACCOUNT, region: REGION };
 export const MEMBER_ROLE = `arn:aws:iam::${MEMBER.account}:role/team/member`;
 
+/** A cluster's settings that need every right. */
+export const EVERYTHING = {
+  scaling: { discover: true },
+  orphans: { delete: true },
+  pools: [{ name: 'rolled', nodeGroup: 'rolled', roll: true }],
+};
+
 /** A configuration that uses everything a deployment offers. */
 export const fullConfig = (name: string) => ({
   version: 1,
@@ -15,10 +22,11 @@ export const fullConfig = (name: string) => ({
     vpc: { subnetIds: ['subnet-0123456789abcdef0'], securityGroupIds: ['sg-0123456789abcdef0'] },
     operatorRoleArns: [`arn:aws:iam::${ACCOUNT}:role/operator`],
   },
+  decommissionEvents: { accounts: [ACCOUNT] },
   clusters: [
     {
       name: 'prod',
-      scaling: { discover: true },
+      ...EVERYTHING,
       provision: { accessEntry: true, terminateHooks: ['general'], launchHooks: ['general'] },
     },
     {

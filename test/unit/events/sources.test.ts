@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { noticesIn, sourcesInText } from '../../../lib/events/sources.ts';
+import { intentsIn, sourcesInText } from '../../../lib/events/sources.ts';
 import { spotWarning } from '../../sandbox/aws/events.ts';
 import { NOW } from '../builders.ts';
 
@@ -8,7 +8,7 @@ const json = JSON.stringify;
 
 function read(text: string) {
   const reported = [];
-  const notices = noticesIn(sourcesInText(text, 'events.json'), NOW, ({ detail }) => reported.push(detail));
+  const notices = intentsIn(sourcesInText(text, 'events.json'), NOW, ({ detail }) => reported.push(detail));
   return { ids: notices.map(({ instanceId }) => instanceId), reported };
 }
 

@@ -4,7 +4,7 @@ import { planHub } from '../../../infra/blueprint/hub.ts';
 import { planMember } from '../../../infra/blueprint/member.ts';
 import { FUNCTION_BUNDLES } from '../../../infra/bundle.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
-import { fullConfig, HUB, MEMBER, MEMBER_ROLE, manyClusters } from '../../sandbox/stacks/configs.ts';
+import { EVERYTHING, fullConfig, HUB, MEMBER, MEMBER_ROLE, manyClusters } from '../../sandbox/stacks/configs.ts';
 
 const site = (place = HUB) => ({
   partition: 'aws',
@@ -116,13 +116,14 @@ describe('permissions', () => {
         },
       );
     const { controller, scheduler } = hub({ ...fullConfig('acme'), deployment: {} }).roles;
-    // Lambda makes the first five on a function's behalf, and the credential provider the last.
+    // Lambda makes the first five on a function's behalf, EC2 the sixth, and the credential provider the last.
     const indirect = [
       'logs:CreateLogStream',
       'logs:PutLogEvents',
       'sqs:DeleteMessage',
       'sqs:GetQueueAttributes',
       'sqs:ReceiveMessage',
+      'ssm:GetParameters',
       'sts:AssumeRole',
     ];
 
@@ -130,7 +131,7 @@ describe('permissions', () => {
     expect(actionsOf(controller)).toEqual([...called].sort());
     expect(actionsOf(scheduler)).toEqual(['logs:CreateLogStream', 'logs:PutLogEvents', 'sqs:SendMessage']);
     const [memberRole] = member({
-      clusters: [{ selector: { a: 'b' }, scaling: true, region: MEMBER.region, roleArn: MEMBER_ROLE }],
+      clusters: [{ ...EVERYTHING, selector: { a: 'b' }, region: MEMBER.region, roleArn: MEMBER_ROLE }],
     }).roles;
     expect(actionsOf(memberRole)).toEqual([...called].filter((action) => !/^(sqs|logs|sts):/.test(action)).sort());
   });
@@ -141,7 +142,7 @@ describe('permissions', () => {
     [{ mode: 'observe', scaling: true }, []],
     [{ interruptions: false }, []],
     [
-      { interruptions: false, scaling: true },
+      { interruptions: false, scaling: true, retirement: false },
       ['SetDesiredCapacity', 'SetInstanceProtection', 'TerminateInstanceInAutoScalingGroup'].map(
         (name) => `autoscaling:${name}`,
       ),

@@ -6,6 +6,8 @@ const all = (policy: string) => ({
   policies: Object.fromEntries(Object.keys(cluster().interruptions.policies).map((kind) => [kind, policy])),
 });
 
+const HOME = ['configmaps', 'leases', 'configmaps', 'leases'];
+
 test.each([
   ['the defaults', cluster(), ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'events']],
   ['no deletions', cluster({ deleteBlockedPods: false }), ['nodes', 'pods/eviction', 'nodeclaims', 'events']],
@@ -17,10 +19,16 @@ test.each([
   ['cordons', cluster(all('cordon')), ['nodes', 'events']],
   ['notices', cluster(all('notify')), ['events']],
   ['interruptions off', cluster(false), []],
+  ['only growth', cluster(false, { scaling: { scaleDown: false }, retirement: false }), ['nodes', 'events', ...HOME]],
   [
-    'only growth',
-    cluster(false, { scaling: { scaleDown: false } }),
-    ['nodes', 'events', 'configmaps', 'leases', 'configmaps', 'leases'],
+    'retirement',
+    cluster(false, { retirement: true }),
+    ['nodes', 'pods/eviction', 'nodeclaims', 'nodepools', 'events', ...HOME],
+  ],
+  [
+    'deletion and force',
+    cluster(false, { orphans: { delete: true }, retirement: { forceAfter: '1h' } }),
+    ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'nodepools', 'nodepools', 'ec2nodeclasses', 'events', ...HOME],
   ],
   ['observed scaling', cluster({}, { mode: 'observe', scaling: true }), []],
   ['observe mode', cluster({}, { mode: 'observe' }), []],

@@ -6,7 +6,12 @@ import { cause, cluster, group, HOOK, instance, NOW, node, pod, record, view, wo
 
 const SCALED = cluster({}, { scaling: true });
 const WEB = pod('web');
-const begun = withRemoval(record([], { pool: 'general' }), [WEB], 1, SCALED.scaling.scaleDown, NOW);
+const begun = withRemoval(
+  record([], { pool: 'general' }),
+  [WEB],
+  { reason: 'scale-down', floor: 1, patience: SCALED.scaling.scaleDown.evictionTimeout },
+  NOW,
+);
 const drained = { ...begun, phase: 'drained', evictingSince: NOW } as const;
 const called = (removal = {}) => ({
   ...drained,

@@ -1,0 +1,66 @@
+import { removeTag, setMinimum, setTag } from '../aws/group-writes.ts';
+import type { Estate } from '../decide/retire/estates.ts';
+import { liveClaims } from '../decide/retire/stages.ts';
+import { ENABLED_TAG } from '../decide/scale/tags.ts';
+import { type Settings, updatePool } from '../kube/karpenter/pools.ts';
+import { encodeSaved, isStopped, SAVED_KEY, type Saved } from '../model/estate.ts';
+import { generationOf } from '../model/karpenter.ts';
+import { limitsOfGroup } from '../observe/estates.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import type { Tenure } from './lease.ts';
+import { freshGroup } from './sizes.ts';
+
+// A pool's limits are saved on the pool before they are changed, and forgotten only after they are back.
+
+/** Returns whether the pool is then seen to be stopped. */
+export async function stopGrowth(cluster: Cluster, tenure: Tenure, estate: Estate): Promise<boolean> {
+  const { facts, group } = estate;
+  const { owner } = cluster.config;
+  if (!group) {
+    return changeKarpenter(cluster, tenure, estate, ({ limits, saved }) => ({
+      limits: {
+        limit: isStopped(limits) ? limits.limit : '0',
+        replicas: limits.replicas === undefined ? undefined : Math.min(limits.replicas, liveClaims(estate)),
+      },
+      saved: saved ?? encodeSaved(owner, limits),
+    }));
+  }
+  const { name } = group;
+  const { limits, saved } = facts;
+  const value = encodeSaved(owner, limits);
+  if (saved === undefined) await tenure.write((aws) => setTag(aws, name, SAVED_KEY, { value, propagates: false }));
+  if (limits.min !== 0) await tenure.write((aws) => setMinimum(aws, name, 0));
+  if (limits.autoscaler) await tenure.write((aws) => removeTag(aws, name, ENABLED_TAG));
+  const fresh = await freshGroup(cluster, name);
+  return fresh !== undefined && isStopped(limitsOfGroup(fresh));
+}
+
+/** A value that someone has set since the pool was stopped is newer than the saved one, and stays. */
+export async function restoreLimits(cluster: Cluster, tenure: Tenure, estate: Estate, saved: Saved): Promise<boolean> {
+  const { facts, group } = estate;
+  if (!group) {
+    return changeKarpenter(cluster, tenure, estate, ({ limits }) => ({
+      limits: isStopped(limits)
+        ? { limit: saved.limit, replicas: saved.replicas && Math.max(saved.replicas, limits.replicas ?? 0) }
+        : limits,
+      saved: undefined,
+    }));
+  }
+  const { name, max } = group;
+  const { min = 0, autoscaler } = saved;
+  if (facts.limits.min === 0 && min > 0) await tenure.write((aws) => setMinimum(aws, name, Math.min(min, max)));
+  if (autoscaler && !facts.limits.autoscaler) await tenure.write((aws) => setTag(aws, name, ENABLED_TAG, autoscaler));
+  await tenure.write((aws) => removeTag(aws, name, SAVED_KEY));
+  return true;
+}
+
+async function changeKarpenter(
+  { kube }: Cluster,
+  tenure: Tenure,
+  { facts }: Estate,
+  change: (current: Settings) => Settings,
+): Promise<boolean> {
+  const generation = generationOf(facts.kind);
+  tenure.check();
+  return generation !== undefined && updatePool(kube, generation, facts, change);
+}

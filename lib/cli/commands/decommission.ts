@@ -1,0 +1,115 @@
+import * as z from 'zod';
+import { allowsRetirement, type ClusterConfig } from '../../config/schema.ts';
+import { duration } from '../../config/values.ts';
+import { type Decision, entriesOf } from '../../decide/scale/decision.ts';
+import { decideScaling } from '../../decide/scale/scale.ts';
+import { InputError } from '../../model/errors.ts';
+import { type Entry, entryFor, planOf } from '../../model/plan.ts';
+import type { Reason } from '../../model/reason.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { observeScaling } from '../../observe/scaling.ts';
+import { printable } from '../../text/printable.ts';
+import { confirm } from '../confirm.ts';
+import { commonOptions } from '../options.ts';
+import { printPlan } from '../output.ts';
+import { confirmations, type Petition, petitionFor } from '../petition.ts';
+import { renderPlan } from '../render.ts';
+import { Session } from '../session.ts';
+
+/** Waits that end by themselves, and soon. */
+const UNDER_WAY: Reason[] = [
+  'waiting-for-drain',
+  'waiting-for-capacity',
+  'waiting-for-node',
+  'waiting-for-lease',
+  'changed-meanwhile',
+];
+
+const flag = z.boolean().default(false);
+export const decommissionOptions = commonOptions.extend({ yes: flag, cancel: flag, orphans: flag, timeout: duration });
+type Options = z.output<typeof decommissionOptions>;
+
+export async function decommission(options: Options, words: string[]): Promise<number> {
+  if (options.orphans === words.length > 0) throw new InputError('Name a pool or a node, or give --orphans.');
+  const session = await Session.open(options, { apply: true });
+  const config = chooseCluster(session);
+  const isUnattended = !allowsRetirement(config);
+  session.config = {
+    ...session.config,
+    clusters: [{ ...config, retirement: { ...config.retirement, enabled: true } }],
+  };
+
+  const { petitions, preview } = await rehearse(session.only(), options, words);
+  const plan = planOf(preview, [config]);
+  if (petitions.length === 0 || config.mode === 'observe') return printPlan(plan, options);
+  if (!options.yes && !options.cancel) {
+    console.error(`${renderPlan(plan)}\n`);
+    const machines = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
+    if (!(await confirm(printable(`This drains and terminates ${machines} in ${config.id}.`)))) {
+      if (options.output === 'json') printPlan(plan, options);
+      console.error('Nothing was changed. --yes does it without asking.');
+      return 1;
+    }
+  }
+  if (isUnattended)
+    console.error('The functions will not finish this if it is interrupted, unless "retirement: true" is deployed.');
+
+  for (const { file, subject, action } of petitions) {
+    await file(session.only().kube);
+    session.run().report(entryFor(subject, action, 'done'));
+  }
+  const isOurs = (entry: Entry): boolean => petitions.some(({ concerns }) => concerns(entry));
+  await session.passWhile((entries) => isUnderWay(entries, isOurs), options.timeout);
+  const entries = session.plan().entries.filter((entry) => entry.status !== 'held' || isOurs(entry));
+  return printPlan(planOf(entries, [config]), options);
+}
+
+function chooseCluster(session: Session): ClusterConfig {
+  const [failure] = session.plan().entries;
+  if (failure) throw new Error(failure.detail);
+  const { config } = session.only();
+  if (config.retirement.enabled === false)
+    throw new InputError(`The configuration switches retirement off in ${config.id}.`);
+  return config;
+}
+
+/** What is to be recorded, and the pass that would follow: all its changes, and its holds where they are to the point. */
+async function rehearse(
+  cluster: Cluster,
+  options: Options,
+  words: string[],
+): Promise<{ petitions: Petition[]; preview: Entry[] }> {
+  const now = Date.now();
+  const snapshot = await observeScaling(cluster, now, 'all');
+  const { register = { estates: [], claims: [], classes: [] } } = snapshot.inventory;
+  const surroundings = { snapshot, register, cluster: cluster.config, now };
+  const decide = (): Decision => decideScaling(snapshot, snapshot.inventory, cluster.config, now);
+
+  const petitions = options.orphans
+    ? confirmations(decide(), surroundings)
+    : [petitionFor(words, options.cancel, surroundings)];
+  if (petitions.length === 0) console.error('No orphan is waiting to be confirmed.');
+  for (const petition of petitions) petition.suppose();
+  const status = cluster.config.mode === 'observe' ? 'observed' : 'planned';
+  const pass = entriesOf(decide(), status).filter((entry) =>
+    entry.status === status
+      ? petitions.length > 0
+      : entry.status !== 'held' || petitions.some(({ concerns }) => concerns(entry)),
+  );
+  return {
+    petitions,
+    preview: [...petitions.map(({ subject, action }) => entryFor(subject, action, status)), ...pass],
+  };
+}
+
+function isUnderWay(entries: Entry[], isOurs: (entry: Entry) => boolean): boolean {
+  const own = entries.filter(isOurs);
+  const lacksRoom = own.some(({ reason }) => reason === 'no-room-elsewhere');
+  const isMoving = ({ status, reason, action }: Entry): boolean =>
+    (status === 'done' && action !== 'emptied') || UNDER_WAY.includes(reason);
+  // The last instances are going down, and no node has anything to say.
+  const isEnding = own.some(({ reason }) => reason === 'pool-emptying') && own.length === 1;
+  return (
+    isEnding || (lacksRoom ? entries : [...own, ...entries.filter(({ pool, node }) => !pool && !node)]).some(isMoving)
+  );
+}

@@ -1,0 +1,129 @@
+import { saveState } from '../apply/state.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { findEstate } from '../decide/retire/lookup.ts';
+import type { Decision } from '../decide/scale/decision.ts';
+import type { Kube } from '../kube/client.ts';
+import { updateNode } from '../kube/nodes.ts';
+import { InputError } from '../model/errors.ts';
+import { type EstateFacts, estateKey, isEstateOf, REQUEST_LABEL, type Register } from '../model/estate.ts';
+import type { Node } from '../model/node.ts';
+import type { Action, Entry, Subject } from '../model/plan.ts';
+import { encodePoolState, type PoolState, readPoolState, type StateChange } from '../model/pool-state.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+
+/** What an operator asks of one pool or node: the one write that records it, and the same write on a snapshot. */
+export interface Petition {
+  subject: Subject;
+  action: Action;
+  concerns(entry: Entry): boolean;
+  suppose(): void;
+  file(kube: Kube): Promise<unknown>;
+}
+
+export interface Surroundings {
+  snapshot: Snapshot;
+  register: Register;
+  cluster: ClusterConfig;
+  now: number;
+}
+
+export function petitionFor(words: string[], cancels: boolean, surroundings: Surroundings): Petition {
+  const { snapshot, register, cluster } = surroundings;
+  const [name = '', kind, ...rest] = words.toReversed();
+  if (rest.length > 0 || ![undefined, 'pool', 'node'].includes(kind)) {
+    throw new InputError(
+      'Name one pool or node: "decommission NAME", "decommission pool NAME" or "decommission node NAME".',
+    );
+  }
+  const node =
+    kind === 'pool' ? undefined : snapshot.nodes.find((each) => each.name === name || each.instanceId === name);
+  const facts =
+    kind === 'node' || (node && !cluster.pools.some((pool) => pool.name === name))
+      ? undefined
+      : findEstate(register, name, cluster);
+  if (facts instanceof InputError) throw facts;
+  if (facts && node)
+    throw new InputError(`A pool and a node are called "${name}". Say "pool ${name}" or "node ${name}".`);
+  if (node) return forNode(node, cancels, cluster);
+  if (facts) return forPool(facts, cancels, surroundings);
+  const pools = register.estates.map((each) => nameOf(each, cluster)).join(', ') || 'none';
+  throw new InputError(`${cluster.id} has no ${kind ?? 'pool or node'} "${name}". Its pools are: ${pools}.`);
+}
+
+/** One for each orphan that waits to be confirmed. */
+export function confirmations({ estates }: Decision, { cluster, now }: Surroundings): Petition[] {
+  return estates
+    .filter(({ actions }) => actions.some(({ reason }) => reason === 'needs-confirmation'))
+    .map(({ estate: { facts } }) =>
+      changing(facts, { type: 'request', reason: 'orphan' }, { confirmedAt: now }, cluster, now),
+    );
+}
+
+function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Petition {
+  if (node.compute !== 'ec2')
+    throw new InputError(`${node.name} is a ${node.compute} node, and Poolkeeper leaves those alone.`);
+  const labelled = (current: Node): Node => {
+    const { [REQUEST_LABEL]: _, ...labels } = current.labels;
+    return { ...current, labels: cancels ? labels : { ...labels, [REQUEST_LABEL]: 'true' } };
+  };
+  if (cancels && !(REQUEST_LABEL in node.labels))
+    throw new InputError(`Nobody has asked for ${node.name} by itself to go.`);
+  const seen = { ...node };
+  return {
+    subject: { cluster: cluster.id, node: node.name, instanceId: node.instanceId },
+    action: {
+      ...(cancels ? { type: 'cancel', reason: 'node-needed' } : { type: 'request', reason: 'decommission' }),
+      target: node.name,
+    },
+    concerns: (entry) => entry.node === node.name,
+    suppose: () => void Object.assign(node, labelled(node)),
+    file: (kube) => updateNode(kube, seen, labelled),
+  };
+}
+
+function forPool(facts: EstateFacts, cancels: boolean, { cluster, now }: Surroundings): Petition {
+  const { kind, name, identity } = facts;
+  if (!cancels) {
+    const request = { kind, name, identity, at: now };
+    return changing(facts, { type: 'request', reason: 'decommission' }, { request }, cluster, now);
+  }
+  const listed = cluster.pools.find((pool) => isEstateOf(pool, facts));
+  const { request, retirement } = stateOf(facts);
+  if (listed?.decommission)
+    throw new InputError(`The configuration decommissions ${listed.name}. Take "decommission: true" out of it.`);
+  if (retirement?.orphan && !request && cluster.orphans.enabled && !listed && facts.owner === cluster.owner) {
+    throw new InputError(`${name} is an orphan. List it in the configuration again, or take its owner mark off.`);
+  }
+  const change = { request: undefined, cancelledAt: now };
+  return changing(facts, { type: 'cancel', reason: 'pool-wanted' }, change, cluster, now);
+}
+
+function changing(
+  facts: EstateFacts,
+  { type, reason }: { type: 'request' | 'cancel'; reason: Action['reason'] },
+  change: StateChange,
+  cluster: ClusterConfig,
+  now: number,
+): Petition {
+  const pool = nameOf(facts, cluster);
+  const state = stateOf(facts);
+  return {
+    subject: { cluster: cluster.id, pool },
+    action: { type, reason, target: `${facts.kind} ${facts.name}` },
+    concerns: (entry) => entry.pool === pool,
+    suppose: () => {
+      facts.state = encodePoolState({ ...state, ...change });
+    },
+    file: (kube) => saveState(kube, [[estateKey(facts), change]], now),
+  };
+}
+
+function stateOf(facts: EstateFacts): PoolState {
+  const state = readPoolState(facts.state, facts.name);
+  if (state instanceof InputError) throw state;
+  return state;
+}
+
+function nameOf(facts: EstateFacts, { pools }: ClusterConfig): string {
+  return pools.find((pool) => isEstateOf(pool, facts))?.name ?? facts.name;
+}

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import { age, budget, count, delay, duration, matching, switchable, window } from './values.ts';
+
+const windows = z.array(z.strictObject(window)).max(20, { error: 'must list at most 20 windows' });
+
+export const retirement = switchable(
+  z.strictObject({
+    enabled: z.boolean().optional(),
+    budget: budget.optional(),
+    windows: windows.default([]),
+    waitForRoom: z.boolean().default(true),
+    forceAfter: duration.optional(),
+    forceInterval: duration.prefault('1m'),
+  }),
+).prefault({});
+
+export const orphans = switchable(
+  z.strictObject({
+    enabled: z.boolean().default(true),
+    after: delay.prefault('1h'),
+    delete: z.boolean().default(false),
+  }),
+).prefault(false);
+
+const roll = z.strictObject({
+  enabled: z.boolean().default(true),
+  maxUnavailable: budget.prefault(1),
+  maxSurge: count(1, 100).optional(),
+  maxAge: age.optional(),
+  unreadyAfter: duration.prefault('20m'),
+  retryAfter: duration.prefault('6h'),
+});
+
+/** The keys of a pool that say when and how its nodes are retired. */
+export const poolRetiring = {
+  decommission: z.boolean().optional(),
+  delete: z.boolean().optional(),
+  budget: budget.optional(),
+  windows: windows.optional(),
+  roll: switchable(roll).optional(),
+};
+
+export const decommissionEvents = z.strictObject({
+  accounts: z
+    .array(matching(/^\d{12}$/, 'an AWS account id of 12 digits, in quotes'), { error: 'must be a list' })
+    .min(1, { error: 'must list at least one account' }),
+});

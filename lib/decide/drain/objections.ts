@@ -1,0 +1,76 @@
+import { allowsRetirement, type ClusterConfig, windowsOf } from '../../config/schema.ts';
+import { type DrainRecord, type Removal, removalReasonOf } from '../../model/drain.ts';
+import { isRequested } from '../../model/estate.ts';
+import { type Group, isInService } from '../../model/group.ts';
+import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
+import { isoTime } from '../../model/time.ts';
+import { closedUntil } from '../../model/window.ts';
+import type { Release } from './marks.ts';
+import type { NodeView } from './view.ts';
+
+/** Enough to tell the pods of one node apart. */
+export function shortUid({ uid }: Pod): string {
+  return uid.slice(0, 8);
+}
+
+export function isAtFloor({ desired, min }: Group, { floor }: Removal): boolean {
+  return desired <= Math.max(floor, min);
+}
+
+/** Why a removal that has begun is called off, as far as one step can see. */
+export function objectionTo(
+  { node, group, pods }: NodeView,
+  record: DrainRecord,
+  removal: Removal,
+  cluster: ClusterConfig,
+  now: number,
+): Release | undefined {
+  const isScaleDown = removalReasonOf(record) === 'scale-down';
+  const switchedOff = switchedOffFor(record, cluster);
+  if (switchedOff) return { reason: 'node-needed', detail: `${switchedOff} has been switched off` };
+  if (removal.isRequested && !isRequested(node.labels))
+    return { reason: 'node-needed', detail: 'the request was withdrawn' };
+  if (node.protectedBy) return { reason: 'do-not-disrupt', detail: node.protectedBy };
+  const guarded = pods.find(isProtected);
+  if (guarded) return { reason: 'do-not-disrupt', detail: `${guarded.protectedBy} on ${podName(guarded)}` };
+  const present = pods.filter(isPresent);
+  const newcomer = present.find((pod) => !removal.pods.includes(shortUid(pod)));
+  if (newcomer) {
+    return { reason: isScaleDown ? 'drain-failed' : 'changed-meanwhile', detail: `${podName(newcomer)} has arrived` };
+  }
+  if (group && isInService(group, record.instanceId) && isAtFloor(group, removal) && !removal.isRequested) {
+    return { reason: 'at-minimum', detail: `${group.name} is at ${group.desired}` };
+  }
+  if (isScaleDown) return impatienceWith(record, removal, present, cluster, now);
+  // Ending a node that is already empty disrupts nothing.
+  const opensAt = present.length > 0 ? closedUntil(windowsOf(cluster, record.pool), now) : undefined;
+  return opensAt === undefined ? undefined : { reason: 'waiting-for-window', detail: `until ${isoTime(opensAt)}` };
+}
+
+function switchedOffFor(record: DrainRecord, cluster: ClusterConfig): string | undefined {
+  const { enabled, scaleDown } = cluster.scaling;
+  const listed = cluster.pools.find(({ name }) => name === record.pool);
+  const reason = removalReasonOf(record);
+  if (reason === 'scale-down') {
+    const isOff = [enabled, scaleDown.enabled, listed?.scaling, listed?.scaleDown?.enabled].includes(false);
+    return isOff ? 'scaling down' : undefined;
+  }
+  if (!allowsRetirement(cluster)) return 'retirement';
+  return reason === 'roll' && !listed?.roll?.enabled ? 'rolling' : undefined;
+}
+
+/** Only a scale-down gives up. The others wait for as long as it takes. */
+function impatienceWith(
+  { causes, blocked = [], evictingSince }: DrainRecord,
+  { evictedAt }: Removal,
+  present: Pod[],
+  { scaling: { scaleDown } }: ClusterConfig,
+  now: number,
+): Release | undefined {
+  const refusal = blocked.find(({ pod }) => present.some((each) => podName(each) === pod));
+  if (refusal && now >= (evictedAt ?? evictingSince ?? now) + scaleDown.evictionTimeout) {
+    return { reason: 'drain-failed', detail: `${refusal.pod} cannot be evicted: ${refusal.by}` };
+  }
+  const isLate = causes.some(({ reason, expiresAt }) => reason === 'scale-down' && now >= expiresAt);
+  return isLate ? { reason: 'drain-failed', detail: 'it took too long' } : undefined;
+}

@@ -1,0 +1,35 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import type { ClusterState } from '../../model/cluster-state.ts';
+import { by } from '../../model/collections.ts';
+import { isPresent, type Pod, podName } from '../../model/pod.ts';
+import { MINUTE } from '../../model/time.ts';
+import type { NodeDecision } from '../scale/decision.ts';
+import type { Machine } from '../scale/machines.ts';
+
+/** The one pod in the cluster that is deleted now in spite of its budget, if any is. */
+export function decideForce(
+  going: Machine[],
+  pods: Pod[],
+  { forced }: ClusterState,
+  { retirement: { forceAfter, forceInterval } }: ClusterConfig,
+  now: number,
+): NodeDecision | undefined {
+  if (forceAfter === undefined || now < (forced?.at ?? 0) + forceInterval) return undefined;
+  if (pods.some(({ uid, goneBy = 0 }) => uid === forced?.uid && now < goneBy + MINUTE)) return undefined;
+
+  const overdue = going
+    .filter(({ record }) => now >= (record?.evictingSince ?? now) + forceAfter)
+    .sort(by(({ record }) => record?.evictingSince ?? now));
+  for (const { node, record, pods: own } of overdue) {
+    for (const { pod: name, by: blocker } of record?.blocked ?? []) {
+      const pod = own.find((each) => podName(each) === name && isPresent(each));
+      if (!pod) continue;
+      return {
+        node,
+        pool: record?.pool,
+        actions: [{ type: 'delete-pod', reason: 'blocked-too-long', pod, detail: blocker }],
+      };
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,86 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import { readClusterState } from '../../model/cluster-state.ts';
+import { sumOf } from '../../model/collections.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Register } from '../../model/estate.ts';
+import { generationOf } from '../../model/karpenter.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import type { Retirement } from '../../model/pool-state.ts';
+import { isoTime } from '../../model/time.ts';
+import type { Machine } from '../scale/machines.ts';
+import { isDiscoverable } from '../scale/tags.ts';
+import { type Estate, exists, liveMachines } from './estates.ts';
+
+export interface Orphan {
+  record: Retirement['orphan'];
+  /** Why it is not retired yet. */
+  wait: Action | undefined;
+}
+
+export interface Orphanage {
+  orphans: Map<Estate, Orphan>;
+  /** Why no orphan is retired. */
+  doubt: Action | undefined;
+  /** This run's settings are not the functions', so it neither takes up an orphan nor restores one. */
+  isForeign: boolean;
+}
+
+export function findOrphans(
+  estates: Estate[],
+  machines: Machine[],
+  register: Register,
+  cluster: ClusterConfig,
+  now: number,
+): Orphanage {
+  const foreignness = foreignnessOf(register, cluster);
+  const isForeign = foreignness !== undefined;
+  if (!cluster.orphans.enabled) return { orphans: new Map(), doubt: undefined, isForeign };
+  const why = foreignness ?? doubtAbout(register, cluster);
+  const doubt = why === undefined ? undefined : hold('orphans-in-doubt', why);
+
+  // A pool that could not be read stays what it was.
+  const found = estates.filter((each) => (each.facts.error ? each.state.retirement?.orphan : isOrphan(each, cluster)));
+  const unconfirmed = found.filter(({ state }) => state.confirmedAt === undefined);
+  const share = sumOf(unconfirmed, (each) => liveMachines(each).length);
+  const total = machines.filter(
+    ({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated',
+  ).length;
+
+  const judge = (estate: Estate): Orphan => {
+    const { facts, state } = estate;
+    const isSame = !exists(estate) || state.retirement?.identity === facts.identity;
+    const stored = isSame ? state.retirement?.orphan : undefined;
+    if (doubt) return { record: stored, wait: doubt };
+    // It stays held, or growth elsewhere in the cluster would confirm it.
+    const isHeld =
+      unconfirmed.includes(estate) && (stored?.isHeld || (share > total / 2 && !state.retirement?.isStopped));
+    const record = { since: stored?.since ?? now, isHeld: isHeld || undefined };
+    if (isHeld) return { record, wait: hold('needs-confirmation', 'run "poolkeeper decommission --orphans"') };
+    const ripeAt = record.since + cluster.orphans.after;
+    return { record, wait: now < ripeAt ? hold('orphan', `it is retired from ${isoTime(ripeAt)}`) : undefined };
+  };
+  return { orphans: new Map(found.map((estate) => [estate, judge(estate)])), doubt, isForeign };
+}
+
+function isOrphan(estate: Estate, { name, owner, scaling }: ClusterConfig): boolean {
+  const { facts, listed, group, instances, claims, state } = estate;
+  if (!exists(estate)) {
+    const hasNodes = liveMachines(estate).some(({ node }) => node.compute === 'ec2');
+    const isUnfinished = state.retirement?.orphan !== undefined && instances.length + claims.length > 0;
+    return generationOf(facts.kind) !== undefined && (hasNodes || isUnfinished);
+  }
+  const isDiscovered = scaling.enabled && scaling.discover && group !== undefined && isDiscoverable(group, name);
+  return facts.owner === owner && !listed && !isDiscovered;
+}
+
+function foreignnessOf(register: Register, { fingerprint }: ClusterConfig): string | undefined {
+  const state = readClusterState(register.state);
+  if (state instanceof InputError) return state.message;
+  const { configuration = fingerprint } = state;
+  return configuration === fingerprint ? undefined : 'the functions run with another configuration';
+}
+
+function doubtAbout({ error, estates }: Register, { pools }: ClusterConfig): string | undefined {
+  if (pools.length === 0) return 'the configuration lists no pool';
+  return error ?? estates.find((each) => each.error)?.error;
+}

@@ -1,0 +1,77 @@
+import { allowsRetirement, type ClusterConfig } from '../../config/schema.ts';
+import { readClusterState } from '../../model/cluster-state.ts';
+import { distinct } from '../../model/collections.ts';
+import { InputError } from '../../model/errors.ts';
+import { isEstateOf } from '../../model/estate.ts';
+import type { Inventory } from '../../model/inventory.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { Machine } from '../scale/machines.ts';
+import type { Scene } from '../scale/scene.ts';
+import type { Batch } from './batch.ts';
+import { cohortsOfEstates, cohortsOfRequests } from './cohorts.ts';
+import { estatesOf } from './estates.ts';
+import { retireNodes } from './nodes.ts';
+import { findOrphans } from './orphans.ts';
+import { decideEstate, type EstateDecision } from './stages.ts';
+
+export function clusterBusy({ busy }: Inventory): Action | undefined {
+  return busy === undefined ? undefined : hold('cluster-busy', busy);
+}
+
+/** The stage of each pool, and what there is to say about the cluster or about a listed pool that was not found. */
+export function decideEstates(
+  machines: Machine[],
+  { snapshot, inventory, cluster }: { snapshot: Snapshot; inventory: Inventory; cluster: ClusterConfig },
+  now: number,
+): { estates: EstateDecision[]; remarks: { pool?: string; action: Action }[] } {
+  const { register } = inventory;
+  if (!register || !allowsRetirement(cluster)) return { estates: [], remarks: [] };
+  const estates = estatesOf(register, machines, snapshot, cluster);
+  const orphanage = findOrphans(estates, machines, register, cluster, now);
+  const outlook = { cluster, register, orphanage, machines, busy: clusterBusy(inventory), now };
+  const unfound = cluster.pools
+    .filter((pool) => pool.decommission && !(pool.karpenter && register.error))
+    .filter((pool) => !estates.some(({ facts }) => isEstateOf(pool, facts)));
+  return {
+    estates: estates.map((estate) => decideEstate(estate, outlook)),
+    remarks: [
+      ...distinct([register.error]).map((error) => ({ action: hold('call-failed', error) })),
+      ...distinct([orphanage.doubt]).map((action) => ({ action })),
+      ...unfound.map(({ name }) => ({ pool: name, action: hold('pool-gone') })),
+    ],
+  };
+}
+
+/** Gathers the nodes that are to go, whether with their pool, by request or in a roll, and decides on each. */
+export function decideRetirement(
+  scene: Scene,
+  estates: EstateDecision[],
+  snapshot: Snapshot,
+  cluster: ClusterConfig,
+): Batch {
+  const { machines, supplies, inventory, now } = scene;
+  const asked = inventory.register && allowsRetirement(cluster) ? machines : [];
+  const requests = cohortsOfRequests(asked, { estates, supplies, cluster, busy: clusterBusy(inventory), now });
+  const decommissions = [...cohortsOfEstates(estates, cluster, now), ...requests.cohorts];
+  const rolls = distinct(supplies.map(({ rolling }) => rolling?.cohort));
+  for (const { members } of rolls)
+    for (const machine of decommissions.flatMap((each) => [...each.members.keys()])) members.delete(machine);
+
+  const excuses = new Map([
+    ...estates.flatMap(({ estate, actions: [action] }) =>
+      action ? estate.machines.map((each) => [each, action] as const) : [],
+    ),
+    ...supplies.flatMap(({ pool, rolling }) =>
+      rolling ? pool.machines.map((each) => [each, rolling.remark] as const) : [],
+    ),
+    ...requests.held.map(({ machine, action }) => [machine, action] as const),
+  ]);
+  const untouched = new Set(estates.flatMap(({ estate, nodes }) => (nodes === 'untouched' ? estate.machines : [])));
+  const stored = readClusterState(inventory.register?.state);
+  const state = stored instanceof InputError ? undefined : stored;
+  const terms = { cohorts: [...decommissions, ...rolls], untouched, excuses, state, pods: snapshot.pods };
+  const batch = retireNodes(scene, terms, cluster);
+  const held = requests.held.map(({ machine: { node }, pool, action }) => ({ node, pool, actions: [action] }));
+  return { ...batch, nodes: [...batch.nodes, ...held].map((node) => ({ ...node, isRetiring: true })) };
+}

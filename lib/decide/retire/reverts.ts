@@ -1,0 +1,30 @@
+import { isStopped } from '../../model/estate.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import type { Retirement } from '../../model/pool-state.ts';
+import { type Estate, exists } from './estates.ts';
+
+const MAX_REVERTS = 2;
+
+/** Brings the record up to date with the pool, and counts it if another writer has let the pool grow again. */
+export function withReverts(stored: Retirement, estate: Estate): Retirement {
+  if (!exists(estate)) return stored;
+  const { facts, group } = estate;
+  const size = group?.desired ?? facts.limits.replicas;
+  const isStoppedNow = isStopped(facts.limits);
+  const isRemade = stored.identity !== undefined && stored.identity !== facts.identity;
+  const hasGrown = size !== undefined && size > (stored.size ?? size);
+  const isReverted = isRemade ? stored.deletedAt !== undefined : stored.isStopped && (!isStoppedNow || hasGrown);
+  const { kind, name, since, orphan, reverts } = stored;
+  return {
+    ...(isRemade ? { kind, name, since, orphan } : stored),
+    identity: facts.identity,
+    isStopped: isStoppedNow || undefined,
+    size,
+    reverts: isReverted ? (reverts ?? 0) + 1 : reverts,
+  };
+}
+
+export function haltOf({ reverts = 0 }: Retirement, { name }: Estate): Action | undefined {
+  const advice = `have it ignore the pool's size, limits and tags, then run "poolkeeper decommission ${name}"`;
+  return reverts >= MAX_REVERTS ? hold('reverted', advice) : undefined;
+}

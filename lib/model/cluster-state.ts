@@ -1,0 +1,22 @@
+import * as z from 'zod';
+import { type InputError, readStored } from './errors.ts';
+import { instant } from './time.ts';
+
+/** What a deployment remembers about a cluster as a whole. */
+const clusterStateSchema = z.object({
+  version: z.literal(1),
+  /** The fingerprint of the settings that the functions run with. */
+  configuration: z.string().optional(),
+  /** The last pod that was deleted in spite of its budget. */
+  forced: z.object({ at: instant, uid: z.string() }).optional(),
+});
+export type ClusterState = z.output<typeof clusterStateSchema>;
+export type ClusterChange = Omit<ClusterState, 'version'>;
+
+export function encodeClusterState(state: ClusterState): string {
+  return JSON.stringify(z.encode(clusterStateSchema, state));
+}
+
+export function readClusterState(text: string | undefined): ClusterState | InputError {
+  return text === undefined ? { version: 1 } : readStored(clusterStateSchema, text, 'The stored state of the cluster');
+}

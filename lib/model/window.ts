@@ -1,0 +1,23 @@
+import { CronExpressionParser } from 'cron-parser';
+import { earliest } from './time.ts';
+
+/** A stretch of time that comes round. Its length is elapsed time, whatever the clocks do meanwhile. */
+export interface Window {
+  start: string;
+  duration: number;
+  timeZone: string;
+}
+
+/** The first start after a moment. Throws if the expression is wrong, or never comes true. */
+export function nextStart({ start, timeZone }: Omit<Window, 'duration'>, after: number): number {
+  return CronExpressionParser.parse(start, { currentDate: after, tz: timeZone }).next().getTime();
+}
+
+export function isOpen(window: Window, now: number): boolean {
+  return nextStart(window, now - window.duration) <= now;
+}
+
+/** When the first of the windows opens, or undefined if one is open or there are none. */
+export function closedUntil(windows: Window[], now: number): number | undefined {
+  return windows.some((each) => isOpen(each, now)) ? undefined : earliest(windows.map((each) => nextStart(each, now)));
+}

@@ -1,0 +1,169 @@
+import pMap from 'p-map';
+import { applyToEstate } from '../apply/estates.ts';
+import type { Tenure } from '../apply/lease.ts';
+import { applyToNode } from '../apply/marks.ts';
+import { applyToPool, type PoolOutcome } from '../apply/pools.ts';
+import { saveState } from '../apply/state.ts';
+import type { EstateDecision } from '../decide/retire/stages.ts';
+import {
+  type Decision,
+  movesNode,
+  type NodeDecision,
+  nodeSubject,
+  type PoolDecision,
+  poolSubject,
+  remarkEntries,
+  statusOfTrouble,
+} from '../decide/scale/decision.ts';
+import { estateKey } from '../model/estate.ts';
+import type { Node } from '../model/node.ts';
+import { type Entry, entryFor } from '../model/plan.ts';
+import { newsIn } from '../model/pool-state.ts';
+import type { Reason } from '../model/reason.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { SECOND } from '../model/time.ts';
+import { PASS_INTERVAL } from '../model/work.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { entryOfOutcome, failureEntry } from '../report/entries.ts';
+import { publishRemarks, type Remark } from '../report/scaling-events.ts';
+import { queuePass, queueStep } from './chain.ts';
+import { type Run, reportOutcomes, tellNode } from './run.ts';
+
+export const MAX_RETRIES = 8;
+const ROUTINE: Reason[] = ['size-is-right', 'up-to-date', 'pool-empty', 'pool-gone'];
+/** By then Auto Scaling has tried to launch, and if it failed the next pool need not wait for the minute. */
+const FIRST_LOOK = 15 * SECOND;
+const NODES_AT_ONCE = 10;
+
+export interface ScalingTerms {
+  /** An operator is shown everything. A log is spared what it was told a minute ago. */
+  tellsAll: boolean;
+  retries: number;
+}
+
+/** What is so of most pools and nodes on most passes. */
+export function isRoutine({ status, node, target, reason }: Entry): boolean {
+  return status === 'held' && (node !== undefined || target !== undefined || ROUTINE.includes(reason));
+}
+
+/** Carries out one pass's decision. */
+export class Enforcement {
+  readonly #remarks: Remark[] = [];
+
+  constructor(
+    private readonly run: Run,
+    private readonly cluster: Cluster,
+    private readonly decision: Decision,
+    private readonly terms: ScalingTerms,
+  ) {}
+
+  async carryOut(tenure: Tenure | undefined, snapshot: Snapshot): Promise<void> {
+    const { run, cluster, decision } = this;
+    const forNodes = (nodes: NodeDecision[]): Promise<unknown> =>
+      pMap(nodes, (node) => this.#node(node, tenure), { concurrency: NODES_AT_ONCE });
+    let applied: (readonly [PoolDecision, PoolOutcome])[];
+    try {
+      const changes = [
+        ...decision.pools.map(({ group, change, state }) => [group.name, newsIn(change, state)] as const),
+        ...decision.estates.map(
+          ({ estate, change }) => [estateKey(estate.facts), newsIn(change, estate.state)] as const,
+        ),
+      ];
+      await saveState(
+        cluster.kube,
+        changes,
+        run.now(),
+        snapshot.groups.map(({ name }) => name),
+      );
+      const spared = new Set<Node>();
+      for (const estate of decision.estates)
+        for (const node of await this.#estate(estate, tenure, snapshot)) spared.add(node);
+      await forNodes(
+        decision.nodes.filter((each) => movesNode(each) && !(spared.has(each.node) && each.record?.removal)),
+      );
+      applied = await pMap(decision.pools, async (pool) => [pool, await this.#pool(pool, tenure)] as const, {
+        concurrency: 2,
+      });
+      const corrections = applied.map(([{ group }, { correction }]) => [group.name, correction] as const);
+      await saveState(cluster.kube, corrections, run.now());
+    } finally {
+      await tenure?.end();
+    }
+    await this.#lookAgain(applied);
+    await forNodes(decision.nodes.filter((node) => !movesNode(node)));
+    await this.#explain();
+  }
+
+  /** Returns the nodes whose drains are not to begin after all. */
+  async #estate(decision: EstateDecision, tenure: Tenure | undefined, { inventory }: Snapshot): Promise<Node[]> {
+    const { run, cluster, terms } = this;
+    const { estate } = decision;
+    const { outcomes, correction, mayGrow } = await applyToEstate(cluster, tenure, decision, inventory?.register);
+    for (const { instanceId, ...outcome } of outcomes) {
+      const entry = entryOfOutcome({ ...poolSubject(this.decision, estate), instanceId }, outcome);
+      if (terms.tellsAll || !isRoutine(entry))
+        run.report({ ...entry, status: statusOfTrouble(outcome.action, entry.status) });
+    }
+    await saveState(cluster.kube, [[estateKey(estate.facts), correction]], run.now());
+    return mayGrow ? estate.machines.map(({ node }) => node) : [];
+  }
+
+  async #pool(pool: PoolDecision, tenure: Tenure | undefined): Promise<PoolOutcome> {
+    const applied = await applyToPool(this.cluster, tenure, pool, this.run.now());
+    for (const { instanceId, ...outcome } of applied.outcomes) {
+      const entry = entryOfOutcome({ ...poolSubject(this.decision, pool), instanceId }, outcome);
+      if (this.terms.tellsAll || !isRoutine(entry)) this.run.report(entry);
+      if (entry.action === 'grow' && entry.status === 'done')
+        this.#remarks.push(...pool.helped.map((about) => ({ about, entry })));
+    }
+    return applied;
+  }
+
+  async #node(decision: NodeDecision, tenure: Tenure | undefined): Promise<void> {
+    const { run, cluster } = this;
+    const { node, record } = decision;
+    const subject = nodeSubject(this.decision, decision);
+    const outcomes = await applyToNode(cluster, tenure, decision, run.now());
+    for (const outcome of outcomes.filter(({ action }) => action.type === 'hold')) {
+      this.#remarks.push({ about: node, entry: entryOfOutcome(subject, outcome), isRetiring: decision.isRetiring });
+    }
+    const entries = reportOutcomes(
+      run,
+      subject,
+      outcomes.filter(({ action }) => action.type !== 'hold'),
+    );
+    if (!movesNode(decision)) return;
+    if (record && entries.every(({ status }) => status === 'done'))
+      await queueStep(run, cluster, node.name, record, 'next', run.now());
+    await tellNode(run, cluster, node, entries);
+  }
+
+  async #lookAgain(applied: (readonly [PoolDecision, PoolOutcome])[]): Promise<void> {
+    const { run, cluster, terms } = this;
+    const growth = applied.flatMap(([{ state }, { outcomes }]) =>
+      outcomes.filter(({ action }) => action.type === 'grow').map(({ result }) => ({ result, state })),
+    );
+    // A pool that refused only a moment ago has had its turn behind the others.
+    const isThwarted = growth.some(
+      ({ result, state }) =>
+        result === 'absent' || (result === 'failed' && run.now() > (state.refusedAt ?? 0) + 2 * PASS_INTERVAL),
+    );
+    if (isThwarted && terms.retries < MAX_RETRIES) await queuePass(run, cluster, 0, 'next', terms.retries + 1);
+    else if (growth.some(({ result }) => result === 'done')) await queuePass(run, cluster, FIRST_LOOK, 'resting');
+  }
+
+  async #explain(): Promise<void> {
+    const { run, cluster, decision } = this;
+    for (const entry of remarkEntries(decision)) if (this.terms.tellsAll || !isRoutine(entry)) run.report(entry);
+    const subject = { cluster: decision.cluster };
+    const remarks = [
+      ...decision.pods.map(({ pod, action }) => ({ about: pod, entry: entryFor(subject, action, 'held') })),
+      ...this.#remarks,
+    ];
+    const news = await publishRemarks(cluster.kube, remarks, run.now()).catch((error: unknown) => {
+      run.report(failureEntry(subject, error));
+      return [];
+    });
+    for (const { entry } of this.terms.tellsAll ? remarks : news) if (entry.action === 'hold') run.report(entry);
+  }
+}

@@ -1,0 +1,12 @@
+import type { Intent } from '../events/fields.ts';
+import { takeNotices } from './notices.ts';
+import { admitRequests } from './requests.ts';
+import type { Failures, Run } from './run.ts';
+
+/** Acts on what some events ask for. */
+export async function takeIntents(run: Run, intents: Intent[]): Promise<Failures<Intent>> {
+  const notices = intents.filter((intent) => 'instanceId' in intent);
+  const requests = intents.filter((intent) => 'pool' in intent);
+  const [unnoticed, unadmitted] = await Promise.all([takeNotices(run, notices), admitRequests(run, requests)]);
+  return new Map<Intent, unknown>([...unnoticed, ...unadmitted]);
+}

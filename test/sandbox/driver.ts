@@ -1,0 +1,100 @@
+import { setMaxListeners } from 'node:events';
+import { loadConfig } from '../../lib/config/load.ts';
+import type { Entry } from '../../lib/model/plan.ts';
+import { Fleet } from '../../lib/observe/fleet.ts';
+import { Roster } from '../../lib/observe/roster.ts';
+import type { Followup, Run } from '../../lib/run/run.ts';
+import { takeWork } from '../../lib/run/work.ts';
+import type { Cluster } from './cluster.ts';
+
+/** Longer than the Lease lasts, and than a step may be overdue. */
+const ROUND = 31_000;
+
+/** AWS_ENDPOINT_URL is the whole process's, and each cluster has a front of its own on the same host. */
+class FrontedFleet extends Fleet {
+  constructor(private readonly port: number) {
+    super();
+  }
+
+  override aws(location, signal) {
+    const aws = super.aws(location, signal);
+    const redirect = (next) => (args) => {
+      args.request.port = this.port;
+      return next(args);
+    };
+    for (const client of Object.values(aws))
+      client.middlewareStack?.add(redirect, { step: 'build', name: 'front', override: true });
+    return aws;
+  }
+}
+
+/** Runs the functions' code in this process, on a clock that skips the waits, so that a run can be ended at any call. */
+export class Driver {
+  readonly entries: Entry[] = [];
+  readonly #fleet: Fleet;
+  #queue: Followup[] = [];
+  #skipped = 0;
+  #running = new AbortController();
+
+  constructor(private readonly cluster: Cluster) {
+    this.#fleet = new FrontedFleet(Number(new URL(cluster.aws.url).port));
+  }
+
+  now = () => Date.now() + this.#skipped;
+
+  skip(time: number) {
+    this.#skipped += time;
+  }
+
+  /** Ends the invocation that is running. It makes no further call, and queues nothing. */
+  kill() {
+    this.#running.abort(new Error('The function was killed'));
+  }
+
+  having(fields: object) {
+    return this.entries.filter((entry) => Object.entries(fields).every(([key, value]) => entry[key] === value));
+  }
+
+  pass() {
+    return this.#invoke([{ version: 1, type: 'pass', cluster: this.cluster.name, time: this.now() }]);
+  }
+
+  /** A pass, and half a minute later the steps that are queued. */
+  async round() {
+    await this.pass();
+    this.skip(ROUND);
+    const steps = this.#queue.splice(0).filter(({ work, unchained }) => work.type !== 'pass' && !unchained);
+    if (steps.length > 0) await this.#invoke(steps.map(({ work }) => work));
+  }
+
+  async until(what: string, check: () => unknown, rounds = 60) {
+    for (let round = 0; round < rounds; round += 1) {
+      await this.round();
+      if (await check()) return;
+    }
+    const last = this.entries.slice(-12).map((entry) => JSON.stringify(entry));
+    throw new Error(`Gave up waiting until ${what}. The last entries:\n${last.join('\n')}`);
+  }
+
+  async rounds(count: number) {
+    for (let round = 0; round < count; round += 1) await this.round();
+  }
+
+  async #invoke(work: Followup['work'][]) {
+    const config = await loadConfig(this.cluster.configFile);
+    this.#running = new AbortController();
+    const { signal } = this.#running;
+    setMaxListeners(0, signal);
+    const run: Run = {
+      roster: new Roster(config, this.#fleet, signal),
+      apply: true,
+      isDeployed: true,
+      now: this.now,
+      report: (entry) => void (signal.aborted || this.entries.push(entry)),
+      schedule: async (followup) => void (signal.aborted || this.#queue.push(followup)),
+    };
+    const deliveries = work.map((each) => ({ work: each, repeated: false }));
+    await takeWork(run, deliveries);
+    await Promise.all([this.cluster.aws.settled(), this.cluster.kube.settled()]);
+  }
+}
