@@ -1,5 +1,8 @@
 import { CronExpressionParser } from 'cron-parser';
-import { earliest } from './time.ts';
+import { earliest, HOUR } from './time.ts';
+
+/** The parser skips or repeats a start if it sets out from within a change of the clocks. */
+const RUN_UP = 3 * HOUR;
 
 /** A stretch of time that comes round. Its length is elapsed time, whatever the clocks do meanwhile. */
 export interface Window {
@@ -10,7 +13,11 @@ export interface Window {
 
 /** The first start after a moment. Throws if the expression is wrong, or never comes true. */
 export function nextStart({ start, timeZone }: Omit<Window, 'duration'>, after: number): number {
-  return CronExpressionParser.parse(start, { currentDate: after, tz: timeZone }).next().getTime();
+  const starts = CronExpressionParser.parse(start, { currentDate: after - RUN_UP, tz: timeZone });
+  for (;;) {
+    const next = starts.next().getTime();
+    if (next > after) return next;
+  }
 }
 
 export function isOpen(window: Window, now: number): boolean {

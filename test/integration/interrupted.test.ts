@@ -1,4 +1,4 @@
-import pMap from 'p-map';
+import { isDeepStrictEqual } from 'node:util';
 import { describe } from 'vitest';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
@@ -53,47 +53,51 @@ const WORKS = {
 // An Event is read by nothing, so dying after one is dying after the write before it.
 const isKubeWrite = ({ method, path }) => method !== 'GET' && !path.endsWith('/events');
 
+/** What a write says, without its times, counts and ids, so that a repeat is known as one. */
+const gistOf = ({ action, input, method, path, body }) =>
+  JSON.stringify([action, input, method, path, body]).replace(/poolkeeper-[\da-f-]{36}|\d+/g, '');
+
+/** Kills the function after each write that `isFatal` picks, and checks the end. Returns how many writes were made. */
+async function runKilled(cluster: Cluster, name: string, isFatal: (gist: string, index: number) => boolean, expect) {
+  const { old, look, end } = await WORKS[name](cluster);
+  await cluster.workloads.pod('web', old.node);
+  await cluster.machines.standalone();
+  const driver = new Driver(cluster);
+  let writes = 0;
+  for (const [front, isWrite] of [
+    [cluster.aws, isAwsWrite],
+    [cluster.kube, isKubeWrite],
+  ] as const) {
+    // Looks at each call as it arrives, and spoils none: the write takes effect, and its caller never hears of it.
+    front.inject((call) => isWrite(call) && isFatal(gistOf(call), writes++) && driver.kill(), 'drop');
+  }
+  const isEnding = ({ action }) => action.startsWith('Terminate');
+  const podsAtEnd = [];
+  cluster.aws.inject(isEnding, async () => podsAtEnd.push(await cluster.workloads.namesOn(old.node)));
+
+  const hasEnded = async () => cluster.machines.stateOf(old) === 'terminated' && isDeepStrictEqual(await look(), end);
+  await driver.until('the work has ended', hasEnded, 100);
+
+  expect(podsAtEnd).toEqual([[]]);
+  return writes;
+}
+
 describe('killed after each of its writes in turn', () => {
   test.for(Object.keys(WORKS))(
     '%s all the same',
     { timeout: 600_000 },
-    async (name, { sandbox, expect, onTestFinished }) => {
-      if (name.includes('Karpenter')) onTestFinished(await installKarpenter(sandbox.controlPlane.admin, 'v1'));
+    async (name, { sandbox, cluster, expect, onTestFinished }) => {
+      if (name.includes('Karpenter')) onTestFinished(await installKarpenter(cluster.admin, 'v1'));
+      const killed = new Set<string>();
+      await runKilled(cluster, name, (gist) => !killed.has(gist) && !!killed.add(gist), expect);
+      expect(killed.size).toBeGreaterThan(12);
 
-      /** Returns how many writes were made. */
-      const runKilledAt = async (fatal: number) => {
-        const cluster = await sandbox.cluster();
-        const { old, look, end } = await WORKS[name](cluster);
-        await cluster.workloads.pod('web', old.node);
-        await cluster.machines.standalone();
-        const driver = new Driver(cluster);
-        let writes = 0;
-        const count = async () => {
-          writes += 1;
-          if (writes === fatal) driver.kill();
-        };
-        const podsAtEnd = [];
-        const noteEnd = () => cluster.workloads.namesOn(old.node).then((names) => podsAtEnd.push(...names));
-        cluster.aws.inject(
-          ({ action }) => action.startsWith('Terminate'),
-          () => noteEnd().then(count),
-        );
-        cluster.aws.inject(isAwsWrite, count);
-        cluster.kube.inject(isKubeWrite, count);
-
-        const hasEnded = async () =>
-          cluster.machines.stateOf(old) === 'terminated' && JSON.stringify(await look()) === JSON.stringify(end);
-        await driver.until(`the work that was killed at write ${fatal} has ended`, hasEnded);
-
-        expect(podsAtEnd).toEqual([]);
-        expect(cluster.aws.calls.filter(({ action }) => action.startsWith('Terminate'))).toHaveLength(1);
-        await cluster.stop();
-        return writes;
-      };
-
-      const writes = await runKilledAt(0);
-      expect(writes).toBeGreaterThan(12);
-      await pMap(Array.from({ length: writes }), (_, index) => runKilledAt(index + 1), { concurrency: 3 });
+      // ONE_KILL_EACH=1 also gives each write a fresh cluster, in which it is the only one that kills.
+      for (let fatal = 0, writes = process.env.ONE_KILL_EACH ? 1 : 0; fatal < writes; fatal += 1) {
+        const fresh = await sandbox.cluster();
+        writes = await runKilled(fresh, name, (_, index) => index === fatal, expect);
+        await fresh.stop();
+      }
     },
   );
 });

@@ -55,7 +55,7 @@ export async function rolledPool(cluster: Cluster, name: string, size: number, i
   return {
     ...made,
     newVersion: () => inTurn(() => ec2.createLaunchTemplateVersion({ ...template, LaunchTemplateData })),
-    versions: async () => (await made.members()).map((id) => cluster.aws.launches.templates.get(id).version),
+    versions: async () => (await made.members()).map((id) => cluster.aws.launches.versions.get(id)),
   };
 }
 

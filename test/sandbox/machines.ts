@@ -245,8 +245,7 @@ export class Machines {
       const described = await moto.inTurn(() =>
         moto.ec2.describeLaunchTemplateVersions({ LaunchTemplateName, Versions: [Version] }),
       );
-      const [{ LaunchTemplateId, VersionNumber }] = described.LaunchTemplateVersions;
-      for (const { id } of own) launches.templates.set(id, { id: LaunchTemplateId, version: VersionNumber });
+      for (const { id } of own) launches.versions.set(id, described.LaunchTemplateVersions[0].VersionNumber);
     }
   }
 

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/load.ts';
+import { poolRetiring } from '../../lib/config/retirement.ts';
 import { poolSizing } from '../../lib/config/scaling.ts';
 import { fileSchema } from '../../lib/config/schema.ts';
 import { REASONS } from '../../lib/model/reason.ts';
@@ -15,7 +16,13 @@ test('every reason is listed with its meaning', () => {
 });
 
 test('every key of the configuration is listed', () => {
-  const { interruptions, scaling } = cluster();
+  const { interruptions, scaling, retirement, orphans, pools } = cluster(
+    {},
+    {
+      retirement: { enabled: true, budget: 1, forceAfter: '1h' },
+      pools: [{ name: 'a', nodeGroup: 'a', roll: { maxSurge: 1, maxAge: '1d' } }],
+    },
+  );
   const keys = [
     fileSchema.shape,
     fileSchema.shape.clusters.element.shape,
@@ -24,6 +31,10 @@ test('every key of the configuration is listed', () => {
     scaling,
     scaling.scaleDown,
     poolSizing,
+    poolRetiring,
+    retirement,
+    orphans,
+    pools[0].roll,
   ].flatMap(Object.keys);
   expect(keys.filter((key) => !page('configuration.md').includes(`\`${key}\``))).toEqual([]);
 });

@@ -1,8 +1,11 @@
 import { withRecord } from '../../lib/decide/drain/marks.ts';
+import { withRetiringMark } from '../../lib/decide/retire/marks.ts';
 import { type Decision, entriesOf } from '../../lib/decide/scale/decision.ts';
 import { decideScaling } from '../../lib/decide/scale/scale.ts';
 import { withUnneededSince } from '../../lib/decide/scale/taints.ts';
 import { apiPod } from '../../lib/kube/api-pod.ts';
+import { recordOf } from '../../lib/model/drain.ts';
+import type { EstateFacts } from '../../lib/model/estate.ts';
 import type { Group } from '../../lib/model/group.ts';
 import type { Inventory, PoolFacts } from '../../lib/model/inventory.ts';
 import type { InstanceType, Launch } from '../../lib/model/launch.ts';
@@ -51,7 +54,10 @@ export interface PoolOptions {
   config?: object;
   group?: Partial<Group>;
   facts?: Partial<PoolFacts>;
+  estate?: Partial<EstateFacts>;
   state?: StateChange;
+  /** False leaves it out of the configuration. */
+  listed?: boolean;
 }
 
 /** A cluster in memory, for decisions about scaling, that can also take their effects. */
@@ -74,6 +80,7 @@ export class World {
     claims: [],
     attachLimits: [],
     autoscalers: [],
+    register: { estates: [], claims: [], classes: [] },
   };
   readonly #pools = new Map<string, PoolOptions>();
   readonly #intern = podInterner();
@@ -85,7 +92,9 @@ export class World {
   ) {}
 
   get config() {
-    const pools = [...this.#pools].map(([name, { config }]) => ({ name, autoScalingGroup: name, ...config }));
+    const pools = [...this.#pools]
+      .filter(([, { listed = true }]) => listed)
+      .map(([name, { config }]) => ({ name, autoScalingGroup: name, ...config }));
     return cluster({}, { scaling: this.scaling, pools, ...this.settings });
   }
 
@@ -97,7 +106,17 @@ export class World {
     const template = { labels, zoneLabels: [ZONE_LABEL], taints, capacity: allocatable, allocatable, attachLimits: {} };
     const learned = allocatable ? { definition: 'first', template } : undefined;
     const state = encodePoolState({ version: 1, learned, ...options.state });
-    this.inventory.pools.push({ name, group: name, doubts: [], launch: launch(), state, ...options.facts });
+    if (options.listed !== false)
+      this.inventory.pools.push({ name, group: name, doubts: [], launch: launch(), state, ...options.facts });
+    this.inventory.register.estates.push({
+      kind: 'AutoScalingGroup',
+      name,
+      group: name,
+      identity: '1',
+      limits: { min: 0 },
+      state,
+      ...options.estate,
+    });
     return this;
   }
 
@@ -192,19 +211,44 @@ export class World {
     return result;
   }
 
-  #apply({ pools, nodes }: Decision) {
+  /** Ends the instances of the nodes that are being removed, with their pods. Returns their names. */
+  finishRemovals() {
+    const { snapshot } = this;
+    const going = snapshot.nodes.filter((each) => recordOf(each)?.removal);
+    for (const { instanceId, name } of going) {
+      const own = snapshot.groups.find(({ members }) => members.some(({ id }) => id === instanceId));
+      Object.assign(own, { desired: own.desired - 1, members: own.members.filter(({ id }) => id !== instanceId) });
+      snapshot.instances = snapshot.instances.filter(({ id }) => id !== instanceId);
+      snapshot.pods = snapshot.pods.filter((each) => each.node !== name);
+    }
+    snapshot.nodes = snapshot.nodes.filter((each) => !going.includes(each));
+    return going.map(({ name }) => name);
+  }
+
+  estate(name: string) {
+    return this.inventory.register.estates.find((each) => each.name === name);
+  }
+
+  #store(name: string, change: StateChange) {
+    const holders = [this.facts(name), this.estate(name)].filter(Boolean);
+    const state = encodePoolState({ ...readPoolState(holders[0].state, name), ...change });
+    for (const holder of holders) holder.state = state;
+  }
+
+  #apply({ pools, nodes, estates }: Decision) {
+    for (const { estate, change } of estates) this.#store(estate.facts.name, change);
     for (const { name, actions, change } of pools) {
-      const facts = this.facts(name);
-      facts.state = encodePoolState({ ...readPoolState(facts.state, name), ...change });
+      this.#store(name, change);
       for (const action of actions) if ('size' in action) this.group(name).desired = action.size.to;
     }
     for (const { node: before, actions, record } of nodes) {
-      const after = actions.reduce((each, { type }) => {
-        if (type === 'hold') return each;
+      const index = this.snapshot.nodes.findIndex(({ name }) => name === before.name);
+      this.snapshot.nodes[index] = actions.reduce((each, { type }) => {
+        if (type === 'hold' || type === 'delete-pod') return each;
+        if (type.endsWith('-retiring')) return withRetiringMark(each, type === 'mark-retiring');
         const timed = withUnneededSince(each, type === 'mark-unneeded' ? this.now : undefined);
         return type.startsWith('mark-') ? timed : withRecord(timed, record);
-      }, before);
-      this.snapshot.nodes[this.snapshot.nodes.findIndex(({ name }) => name === before.name)] = after;
+      }, this.snapshot.nodes[index]);
     }
   }
 }

@@ -5,8 +5,8 @@ export class Launches {
   /** The groups that can launch nothing, with the words in which they say so. */
   readonly failing = new Map<string, string>();
   readonly refreshing = new Set<string>();
-  /** The template and version that each instance came from, which moto does not keep. */
-  readonly templates = new Map<string, { id: string; version: number }>();
+  /** The template version that each instance came from. moto always says the default one. */
+  readonly versions = new Map<string, number>();
   /** Desired sizes that are larger than moto knows, since it would deliver them. */
   readonly #unmet = new Map<string, { desired: number; at: Date }>();
 
@@ -27,10 +27,9 @@ export class Launches {
   }
 
   withTemplates(xml: string) {
-    return xml.replace(/<InstanceId>(.*?)<\/InstanceId>/g, (element, instance) => {
-      const { id, version } = this.templates.get(instance) ?? {};
-      const template = `<LaunchTemplate><LaunchTemplateId>${id}</LaunchTemplateId><Version>${version}</Version></LaunchTemplate>`;
-      return id ? element + template : element;
+    return xml.replace(/<member>(?:(?!<member>).)*?<\/member>/gs, (member) => {
+      const version = this.versions.get(/<InstanceId>(.*?)</.exec(member)?.[1] ?? '');
+      return version ? member.replace(/(?<=<Version>)[^<]*/, String(version)) : member;
     });
   }
 
