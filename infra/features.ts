@@ -1,4 +1,11 @@
-import { allowsRetirement, type ClusterSettings, type Policy } from '../lib/config/schema.ts';
+import {
+  allowsRetirement,
+  type ClusterSettings,
+  hasWorkloads,
+  isSteered,
+  type Policy,
+  sizesPools,
+} from '../lib/config/schema.ts';
 
 // What a cluster's settings can lead to. Kubernetes rights and IAM actions are both granted by these.
 
@@ -26,11 +33,11 @@ export function completesHooks(cluster: ClusterSettings): boolean {
 }
 
 export function watchesPools(cluster: ClusterSettings): boolean {
-  return cluster.scaling.enabled || allowsRetirement(cluster);
+  return sizesPools(cluster) || allowsRetirement(cluster);
 }
 
-export function scales({ mode, scaling }: ClusterSettings): boolean {
-  return mode === 'enforce' && scaling.enabled;
+export function scales(cluster: ClusterSettings): boolean {
+  return cluster.mode === 'enforce' && sizesPools(cluster);
 }
 
 export function retires(cluster: ClusterSettings): boolean {
@@ -42,7 +49,7 @@ export function changesPools(cluster: ClusterSettings): boolean {
 }
 
 export function removesNodes(cluster: ClusterSettings): boolean {
-  return (scales(cluster) && cluster.scaling.scaleDown.enabled) || retires(cluster);
+  return (scales(cluster) && (cluster.scaling.scaleDown.enabled || cluster.pools.some(isSteered))) || retires(cluster);
 }
 
 export function deletesPools(cluster: ClusterSettings): boolean {
@@ -52,4 +59,18 @@ export function deletesPools(cluster: ClusterSettings): boolean {
 
 export function rolls(cluster: ClusterSettings): boolean {
   return allowsRetirement(cluster) && cluster.pools.some(({ roll }) => roll?.enabled);
+}
+
+/** A ceiling may have to lower a group's minimum, as a decommission does. */
+export function lowersMinimums(cluster: ClusterSettings): boolean {
+  const hasCeiling = cluster.pools.some(({ signals }) => signals?.some(({ window }) => window?.max !== undefined));
+  return retires(cluster) || (scales(cluster) && hasCeiling);
+}
+
+export function readsState(cluster: ClusterSettings): boolean {
+  return watchesPools(cluster) || hasWorkloads(cluster);
+}
+
+export function writesState(cluster: ClusterSettings): boolean {
+  return cluster.mode === 'enforce' && readsState(cluster);
 }

@@ -1,5 +1,5 @@
 import type { V1ClusterRole, V1ClusterRoleBinding, V1Namespace, V1PolicyRule } from '@kubernetes/client-node';
-import { allowsRetirement, type ClusterSettings } from '../lib/config/schema.ts';
+import { allowsRetirement, type ClusterSettings, hasWorkloads } from '../lib/config/schema.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
@@ -9,12 +9,15 @@ import {
   deletesPools,
   evicts,
   handlesEvents,
+  readsState,
   removesNodes,
   replaces,
   retires,
   uses,
   watchesPools,
+  writesState,
 } from './features.ts';
+import { targetRules } from './target-rules.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */
 export const KUBERNETES_GROUP = 'poolkeeper';
@@ -23,6 +26,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 const POOLS = GENERATIONS.map(({ pool }) => pool.resource);
 const CLAIMS = GENERATIONS.map(({ claim }) => claim.resource);
 const CLASSES = GENERATIONS.map(({ nodeClass }) => nodeClass.resource);
+const HPAS = ['horizontalpodautoscalers'];
 const COORDINATION = 'coordination.k8s.io';
 
 interface Right {
@@ -57,7 +61,7 @@ const RIGHTS: Right[] = [
     rule: rule('', ['pods'], ['delete']),
     neededBy: (cluster) =>
       (evicts(cluster) && cluster.interruptions.deleteBlockedPods) ||
-      (retires(cluster) && cluster.retirement.forceAfter !== undefined),
+      (removesNodes(cluster) && cluster.retirement.forceAfter !== undefined),
   },
   {
     rule: rule(KARPENTER_GROUP, CLAIMS, ['list']),
@@ -75,16 +79,33 @@ const RIGHTS: Right[] = [
   { rule: rule('policy', ['poddisruptionbudgets'], ['list']), neededBy: watchesPools },
   { rule: rule('storage.k8s.io', ['csinodes', 'storageclasses'], ['list']), neededBy: watchesPools },
   { rule: rule('', ['events'], ['create', 'list']), neededBy: changesPools },
-  atHome(rule('', ['configmaps'], ['get']), watchesPools, STATE_NAME),
-  atHome(rule('', ['configmaps'], ['patch']), changesPools, STATE_NAME),
+  { rule: rule('autoscaling', HPAS, ['list']), neededBy: hasWorkloads },
+  // One that has left the configuration is still to be restored, and its name is not known here.
+  {
+    rule: rule('autoscaling', HPAS, ['get', 'patch']),
+    neededBy: ({ mode, workloads, prune }) => mode === 'enforce' && (prune || workloads.some(({ hpa }) => hpa)),
+  },
+  {
+    rule: rule('autoscaling', HPAS, ['create']),
+    neededBy: ({ mode, workloads }) => mode === 'enforce' && workloads.some(({ hpa }) => hpa && !hpa.existing),
+  },
+  { rule: rule('autoscaling', HPAS, ['delete']), neededBy: ({ mode, prune }) => mode === 'enforce' && prune },
+  atHome(rule('', ['configmaps'], ['get']), readsState, STATE_NAME),
+  atHome(rule('', ['configmaps'], ['patch']), writesState, STATE_NAME),
   atHome(rule(COORDINATION, ['leases'], ['get', 'patch']), changesPools, LEASE_NAME),
   // Kubernetes cannot limit a create by name.
-  atHome(rule('', ['configmaps'], ['create']), changesPools),
+  atHome(rule('', ['configmaps'], ['create']), writesState),
   atHome(rule(COORDINATION, ['leases'], ['create']), changesPools),
 ];
 
-export function rightsFor(clusters: ClusterSettings[]): Right[] {
-  return RIGHTS.filter(({ neededBy }) => clusters.some(neededBy));
+export function rightsFor(clusters: ClusterSettings[]): Omit<Right, 'neededBy'>[] {
+  const onTargets = clusters.flatMap(({ mode, workloads }) =>
+    workloads.flatMap((workload) => targetRules(workload, mode)),
+  );
+  return [
+    ...RIGHTS.filter(({ neededBy }) => clusters.some(neededBy)),
+    ...[...new Map(onTargets.map((each) => [JSON.stringify(each), { rule: each }])).values()],
+  ];
 }
 
 /** The manifests that give Poolkeeper what these clusters' settings need, and no more. */
@@ -106,5 +127,5 @@ export function rbacManifests(name: string, clusters: ClusterSettings[]): Manife
   };
   const home = [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME_NAMESPACE } }, ...grant(HOME_NAMESPACE)];
   // The second is printed even when empty, so that applying it takes back what an earlier configuration needed.
-  return [...grant(), ...grant(EVENT_NAMESPACE), ...(clusters.some(watchesPools) ? home : [])];
+  return [...grant(), ...grant(EVENT_NAMESPACE), ...(clusters.some(readsState) ? home : [])];
 }

@@ -21,7 +21,7 @@ import {
 } from './parts.ts';
 import { clusterPermissions } from './permissions.ts';
 import { type PlainResource, provisioned } from './provision.ts';
-import { EVENT_PATTERNS, EVENT_SOURCES, hubPatterns } from './rules.ts';
+import { awsPatterns, hubPatterns } from './rules.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
 /** Lambda insists on these, for every resource, before it puts a function in a VPC. */
@@ -77,7 +77,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   // An adopted queue keeps its own rules and policy. A second policy would replace the first.
   const buses = adopted ? [] : [undefined, ...(hasMembers ? [prefix] : [])];
   const rules = buses.flatMap((bus) =>
-    (bus ? EVENT_PATTERNS : hubPatterns(config)).map(({ name, pattern }) => ({
+    (bus ? awsPatterns(clusters) : hubPatterns(config)).map(({ name, pattern }) => ({
       id: `${bus ? 'Member' : ''}${capitalized(name)}Rule`,
       name: `${prefix}-${name}`,
       arn: ruleArn(`${prefix}-${name}`, site, bus),
@@ -176,7 +176,9 @@ function busPolicy(config: Config, bus: string, site: Site): NonNullable<Hub['bu
   const statement = {
     // Only AWS can send an event from one of its own sources, so a member can forward a warning but not make one up.
     ...allow(['events:PutEvents'], [arnAt(site, 'events', `event-bus/${bus}`)], {
-      StringEquals: { 'events:source': EVENT_SOURCES },
+      StringEquals: {
+        'events:source': distinct(awsPatterns(allSettings(config)).flatMap(({ pattern }) => pattern.source)),
+      },
     }),
     Principal: { AWS: accounts.map((account) => arnAt({ ...site, account }, 'iam', 'root')) },
   };

@@ -14,7 +14,7 @@ import {
 } from './parts.ts';
 import { clusterPermissions } from './permissions.ts';
 import { type PlainResource, provisioned } from './provision.ts';
-import { EVENT_PATTERNS } from './rules.ts';
+import { awsPatterns } from './rules.ts';
 import { allow, arnAt, type Site } from './site.ts';
 
 /** What `poolkeeper doctor` reads through a member's role, beyond what the functions do. */
@@ -99,7 +99,9 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   return {
     prefix,
     roles,
-    forwarding: atHub ? undefined : forwarding(prefix, arnAt(hubSite, 'events', `event-bus/${prefix}`), site),
+    forwarding: atHub
+      ? undefined
+      : forwarding(all.filter(isHere), prefix, arnAt(hubSite, 'events', `event-bus/${prefix}`), site),
     provisioned: provisioned(
       config.clusters.map(placed).filter(isHere),
       prefix,
@@ -110,8 +112,8 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   };
 }
 
-function forwarding(prefix: string, busArn: string, site: Site): Member['forwarding'] {
-  const rules = EVENT_PATTERNS.map(({ name, pattern }) => ({
+function forwarding(clusters: ClusterSettings[], prefix: string, busArn: string, site: Site): Member['forwarding'] {
+  const rules = awsPatterns(clusters).map(({ name, pattern }) => ({
     id: `Forward${capitalized(name)}Rule`,
     // Terse, because the longest prefix leaves fourteen characters.
     name: `${prefix}-f-${name}`,

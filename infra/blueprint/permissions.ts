@@ -6,6 +6,7 @@ import {
   changesPools,
   completesHooks,
   deletesPools,
+  lowersMinimums,
   replaces,
   retires,
   rolls,
@@ -13,6 +14,7 @@ import {
   watchesPools,
 } from '../features.ts';
 import { type Policies, packPolicies } from './policies.ts';
+import { signalStatements } from './signal-permissions.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
 /** IAM offers no way to limit these by resource or by tag. */
@@ -86,6 +88,7 @@ function directStatements(clusters: ClusterSettings[], site: Site): Statement[] 
   const alike = groupBy(clusters, (cluster) => `${placeOf(cluster).region} ${writeActions(cluster).join()}`);
   return [
     allow([...READS, ...(watched.length > 0 ? POOL_READS : []), ...(lists ? ['eks:ListClusters'] : [])], ['*']),
+    ...signalStatements(clusters, site),
     ...onNodeGroups('eks:DescribeNodegroup', watched),
     ...onNodeGroups('eks:DeleteNodegroup', clusters.filter(deletesPools)),
     ...(aliases.length > 0 ? [allow(['ssm:GetParameters'], distinct(aliases))] : []),
@@ -107,7 +110,7 @@ function writeActions(cluster: ClusterSettings): string[] {
     ...(replaces(cluster) ? ['autoscaling:DetachInstances'] : []),
     ...(replaces(cluster) || retires(cluster) ? [TERMINATE] : []),
     ...(changesPools(cluster) ? RESIZES : []),
-    ...(retires(cluster) ? STOPS : []),
+    ...(lowersMinimums(cluster) ? STOPS : []),
     ...(deletesPools(cluster) ? ['autoscaling:DeleteAutoScalingGroup'] : []),
   ];
 }
@@ -126,7 +129,9 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
     clusters.every(({ name }) => name) ? { StringEquals: { [`aws:ResourceTag/${key}`]: names } } : hasTag(key);
   const groupActions = actions.filter((action) => action !== TERMINATE);
   const discovering = distinct(
-    clusters.filter((cluster) => scales(cluster) && cluster.scaling.discover).map(({ name }) => name),
+    clusters
+      .filter((cluster) => scales(cluster) && cluster.scaling.enabled && cluster.scaling.discover)
+      .map(({ name }) => name),
   ).filter((name) => !place.isDeferred(name));
   const listed = distinct(clusters.flatMap(namedGroups));
   return [

@@ -1,4 +1,5 @@
-import type { Config } from '../../lib/config/schema.ts';
+import { allSettings, type ClusterSettings, type Config, signalsOf } from '../../lib/config/schema.ts';
+import { ALARM_EVENT } from '../../lib/events/alarm.ts';
 import { DECOMMISSION_EVENT } from '../../lib/events/decommission.ts';
 import { DOWN_STATES } from '../../lib/events/ec2.ts';
 import { HANDLED_EVENTS } from '../../lib/events/envelope.ts';
@@ -17,7 +18,7 @@ const FILTERS: Record<string, { name: string; detail: EventPattern['detail'] }> 
   'AWS Health Event': { name: 'health', detail: { service: ['EC2'], eventTypeCategory: ['scheduledChange'] } },
 };
 
-/** The patterns that let in every event that the code handles, each with a word for its rule's name. */
+/** The patterns that let in the events about machines, each with a word for its rule's name. */
 export const EVENT_PATTERNS: { name: string; pattern: EventPattern }[] = [
   ...groupBy(HANDLED_EVENTS, ({ source, detailType }) => FILTERS[detailType]?.name ?? source.replace('aws.', '')),
 ].map(([name, events]) => {
@@ -29,12 +30,24 @@ export const EVENT_PATTERNS: { name: string; pattern: EventPattern }[] = [
   return { name, pattern: { ...pattern, ...(detail && { detail }) } };
 });
 
-export const EVENT_SOURCES = distinct(HANDLED_EVENTS.map(({ source }) => source));
+/** Half of what a pattern may hold. With more names than fit, every alarm is let in. */
+const MAX_NAMES_LENGTH = 1000;
+
+/** The patterns for the events of AWS's that these clusters need, wherever those arise. */
+export function awsPatterns(clusters: ClusterSettings[]): typeof EVENT_PATTERNS {
+  const alarmName = distinct(clusters.flatMap(signalsOf).map(({ alarm }) => alarm?.name));
+  if (alarmName.length === 0) return EVENT_PATTERNS;
+  const detail = JSON.stringify(alarmName).length <= MAX_NAMES_LENGTH && { detail: { alarmName } };
+  return [...EVENT_PATTERNS, { name: 'alarms', pattern: { ...patternOf(ALARM_EVENT), ...detail } }];
+}
 
 /** The patterns on the hub's default bus. Members forward none of a request's, since anyone there could send one. */
-export function hubPatterns({ decommissionEvents }: Config): typeof EVENT_PATTERNS {
-  if (!decommissionEvents) return EVENT_PATTERNS;
-  const { source, detailType } = DECOMMISSION_EVENT;
-  const pattern = { source: [source], 'detail-type': [detailType], account: decommissionEvents.accounts };
-  return [...EVENT_PATTERNS, { name: 'decommission', pattern }];
+export function hubPatterns(config: Config): typeof EVENT_PATTERNS {
+  const account = config.decommissionEvents?.accounts;
+  const requests = account ? [{ name: 'decommission', pattern: { ...patternOf(DECOMMISSION_EVENT), account } }] : [];
+  return [...awsPatterns(allSettings(config)), ...requests];
+}
+
+function patternOf({ source, detailType }: { source: string; detailType: string }): EventPattern {
+  return { source: [source], 'detail-type': [detailType] };
 }

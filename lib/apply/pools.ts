@@ -5,6 +5,7 @@ import type { Cluster } from '../observe/fleet.ts';
 import { attempt } from './actions.ts';
 import { held, type Tenure } from './lease.ts';
 import { growGroup, removeStray, unshield, withdrawRequest } from './sizes.ts';
+import { lowerMinimum, restoreMinimum } from './sleep.ts';
 
 export interface PoolOutcome {
   outcomes: (Outcome & { instanceId?: string })[];
@@ -20,14 +21,20 @@ export async function applyToPool(
   now: number,
 ): Promise<PoolOutcome> {
   const { group, state } = pool;
+  const outcomes: PoolOutcome['outcomes'] = [];
   const perform = async (action: Action, instanceId = ''): Promise<Pick<Outcome, 'result'>> => {
     if (action.type === 'grow') return { result: await growGroup(cluster, held(tenure), group, action.size) };
     if (action.type === 'withdraw') return { result: await withdrawRequest(cluster, held(tenure), group, action.size) };
     if (action.type === 'remove') return { result: await removeStray(cluster, held(tenure), instanceId, action) };
+    if (action.type === 'lower-minimum') await lowerMinimum(held(tenure), group, action.awake, action.min);
+    if (action.type === 'wake') {
+      // The saved size is forgotten only once the group has been asked for it.
+      if (outcomes.some((each) => each.action.type === 'grow' && each.result !== 'done')) return { result: 'absent' };
+      await restoreMinimum(held(tenure), group, action.awake);
+    }
     return { result: 'done' };
   };
 
-  const outcomes: PoolOutcome['outcomes'] = [];
   for (const action of pool.actions) outcomes.push(await attempt(action, () => perform(action)));
   for (const { instanceId, action } of pool.strays) {
     outcomes.push({ instanceId, ...(await attempt(action, () => perform(action, instanceId))) });
@@ -37,6 +44,8 @@ export async function applyToPool(
   const growth = outcomes.find(({ action }) => action.type === 'grow')?.result;
   if (growth === 'failed') correction.refusedAt = now;
   if (growth === 'failed' || growth === 'absent') correction.grewAt = state.grewAt;
+  if (outcomes.some(({ action, result }) => action.type === 'lower-minimum' && result !== 'done'))
+    correction.lowerings = state.lowerings ?? 0;
   const released = pool.unshield;
   if (released) {
     const action: Action = { type: 'unprotect', reason: 'group-settled', group: group.name };

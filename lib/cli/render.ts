@@ -24,6 +24,14 @@ const SYMBOLS: Record<Entry['action'], string> = {
   emptied: '~',
   'delete-pool': '-',
   'delete-class': '-',
+  pass: '~',
+  scale: '~',
+  recommend: '~',
+  'lower-minimum': '~',
+  wake: '~',
+  'create-hpa': '+',
+  'update-hpa': '~',
+  'delete-hpa': '-',
   'back-off': '~',
   unprotect: '~',
   grow: '+',
@@ -49,7 +57,10 @@ const COUNTS: [Status, string][] = [
 
 export function renderPlan({ entries, summary }: Plan): string {
   const sections = [
-    ...groupBy(entries, ({ cluster, pool, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool}`).values(),
+    ...groupBy(
+      entries,
+      ({ cluster, pool, workload, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool} ${workload}`,
+    ).values(),
   ].map((own) => {
     const width = Math.min(48, Math.max(...own.map((entry) => labelOf(entry).length)));
     const lines = own.map((entry) => `  ${labelOf(entry).padEnd(width)}  ${explanationOf(entry)}`);
@@ -72,21 +83,22 @@ export function observeNote(clusters: string[]): string {
 }
 
 export function progressLine(entry: Entry, now: number): string {
-  const about = entry.node ?? entry.instanceId ?? entry.pool ?? entry.cluster;
+  const about = entry.node ?? entry.instanceId ?? entry.pool ?? entry.workload ?? entry.cluster;
   const why = entry.status === 'done' ? '' : `: ${explanationOf(entry)}`;
   return printable([isoTime(now).slice(11, 19), about, `${labelOf(entry)}${why}`].filter(Boolean).join(' '));
 }
 
 function headingOf(entries: Entry[]): string {
-  const [cluster, pool, node, instanceId] = (['cluster', 'pool', 'node', 'instanceId'] as const).map(
-    (key) => distinct(entries.map((entry) => entry[key]))[0],
-  );
+  const [cluster, pool, workload, node, instanceId] = (
+    ['cluster', 'pool', 'workload', 'node', 'instanceId'] as const
+  ).map((key) => distinct(entries.map((entry) => entry[key]))[0]);
   const machine = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
-  return [cluster, pool, machine].filter(Boolean).join(' / ') || 'events';
+  return [cluster, pool, workload && `workload ${workload}`, machine].filter(Boolean).join(' / ') || 'events';
 }
 
-function labelOf({ action, status, target, size }: Entry): string {
+function labelOf({ action, status, reason, target, size, signal }: Entry): string {
   const troubled = status === 'failed' || status === 'blocked';
+  if (signal && !troubled) return `${reason === 'signal-won' ? '*' : ' '} ${signal.name}`;
   const words =
     action === 'hold' && troubled
       ? [target, status]

@@ -4,9 +4,12 @@ import { distinct } from '../model/collections.ts';
 import type { Window } from '../model/window.ts';
 import { decommissionEvents, orphans, poolRetiring, retirement } from './retirement.ts';
 import { poolSizing, scaling } from './scaling.ts';
+import { type Signal, type Steering, steering } from './signals.ts';
 import {
   budget,
   duration,
+  exactlyOne,
+  isMapping,
   LOG_RETENTION_DAYS,
   matching,
   queueName,
@@ -15,6 +18,7 @@ import {
   roleArn,
   switchable,
 } from './values.ts';
+import { refuseSharedTargets, workload } from './workloads.ts';
 
 const mode = z.enum(['observe', 'enforce']);
 const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);
@@ -60,18 +64,15 @@ const pool = z
     ).optional(),
     ...poolSizing,
     ...poolRetiring,
+    ...steering,
   })
-  .refine(
-    ({ autoScalingGroup, nodeGroup, karpenter }) =>
-      [autoScalingGroup, nodeGroup, karpenter].filter(Boolean).length === 1,
-    {
-      error: 'needs exactly one of autoScalingGroup, nodeGroup and karpenter',
-      when: isMapping,
-    },
-  )
+  .check(exactlyOne('autoScalingGroup', 'nodeGroup', 'karpenter'))
   .refine(({ min = 0, max = min }) => min <= max, { error: 'must not be more than max', path: ['min'] })
   .superRefine((each, context) => {
-    const keys = each.karpenter === undefined ? [] : Object.keys(each).filter((key) => key in poolSizing);
+    const keys =
+      each.karpenter === undefined
+        ? []
+        : Object.keys(each).filter((key) => key in poolSizing || key === 'signals' || key === 'pin');
     const message = 'does not apply to a Karpenter pool, which Karpenter sizes itself';
     for (const key of keys) context.addIssue({ code: 'custom', path: [key], message });
   })
@@ -104,12 +105,17 @@ const cluster = z
     retirement,
     orphans,
     pools: distinctBy(z.array(pool), z.object({ name }), (item) => item.name).default([]),
+    workloads: distinctBy(
+      z.array(workload).max(200, { error: 'must list at most 200 workloads' }),
+      z.object({ name }),
+      (item) => item.name,
+    )
+      .superRefine(refuseSharedTargets)
+      .default([]),
+    prune: z.boolean().default(false),
     provision: provision.optional(),
   })
-  .refine((each) => (each.name === undefined) !== (each.selector === undefined), {
-    error: 'needs exactly one of name and selector',
-    when: isMapping,
-  })
+  .check(exactlyOne('name', 'selector'))
   .refine(({ selector, provision }) => !(selector && provision), {
     error: "needs the cluster's name, which a selector does not give before deployment",
     path: ['provision'],
@@ -190,6 +196,9 @@ export type Scaling = ClusterConfig['scaling'];
 export type ScaleDown = Scaling['scaleDown'];
 export type PoolConfig = ClusterConfig['pools'][number];
 export type Roll = NonNullable<PoolConfig['roll']>;
+export type WorkloadConfig = ClusterConfig['workloads'][number];
+export type Behavior = Steering['behavior'];
+export type { Signal, Steering };
 export type Policy = z.output<typeof policy>;
 
 export function allSettings({ clusters, selectors }: Config): ClusterSettings[] {
@@ -204,6 +213,23 @@ export function plansRetirement({ orphans, pools }: ClusterSettings): boolean {
 /** Whether nodes may be decommissioned or rolled. Unless the settings say, that is so once they look after pools. */
 export function allowsRetirement({ retirement, orphans, scaling, pools }: ClusterSettings): boolean {
   return retirement.enabled ?? (orphans.enabled || scaling.enabled || pools.length > 0);
+}
+
+export function isSteered({ signals = [], pin }: Partial<Steering>): boolean {
+  return signals.length > 0 || pin !== undefined;
+}
+
+/** Whether a pass has pools to size, for pods or by signals. */
+export function sizesPools({ scaling, pools }: ClusterSettings): boolean {
+  return scaling.enabled || pools.some(isSteered);
+}
+
+export function hasWorkloads({ workloads, prune }: ClusterSettings): boolean {
+  return workloads.length > 0 || prune;
+}
+
+export function signalsOf({ pools, workloads }: ClusterSettings): Signal[] {
+  return [...pools, ...workloads].flatMap(({ signals = [] }) => signals);
 }
 
 export function windowsOf({ retirement, pools }: ClusterSettings, pool: string | undefined): Window[] {
@@ -237,11 +263,6 @@ function clusterId(each: z.output<typeof identity>): string {
 /** A digest of what is done to a cluster. How it is reached is left out, since an operator may do that differently. */
 function fingerprintOf({ mode: _, region: __, roleArn: ___, ...settings }: z.output<typeof cluster>): string {
   return createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 16);
-}
-
-/** Lets a rule about several keys run while other keys are wrong, so that one run shows every problem. */
-function isMapping({ value }: { value: unknown }): boolean {
-  return typeof value === 'object' && value !== null;
 }
 
 /** Refuses repeats, also while other things are wrong with the list. */

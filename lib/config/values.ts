@@ -112,3 +112,28 @@ export const roleArn = matching(
 export const LOG_RETENTION_DAYS = [
   1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
 ] as const;
+
+/** Lets a rule about several keys run while other keys are wrong, so that one run shows every problem. */
+export function isMapping({ value }: { value: unknown }): boolean {
+  return typeof value === 'object' && value !== null;
+}
+
+export function exactlyOne(...keys: string[]): z.core.$ZodCheck<Record<string, unknown>> {
+  const error = `needs exactly one of ${keys.slice(0, -1).join(', ')} and ${keys.at(-1)}`;
+  const hasOne = (given: Record<string, unknown>): boolean =>
+    keys.filter((key) => given[key] !== undefined).length === 1;
+  return z.refine(hasOne, { error, when: isMapping });
+}
+
+// These names go into IAM policies, where the characters that are left out would be patterns and variables.
+const secretName = matching(/^[\w/+=.@:!-]{1,2048}$/, 'a name or an ARN');
+
+/** Where a secret is kept: in Secrets Manager, or in Parameter Store. */
+export const secretReference = z
+  .strictObject({ secret: secretName.optional(), parameter: secretName.optional() })
+  .check(exactlyOne('secret', 'parameter'));
+export type SecretReference = z.output<typeof secretReference>;
+
+export const webAddress = z.string().refine((text) => /^https?:\/\/[^\s@?#]+$/.test(text) && URL.canParse(text), {
+  error: 'must be an http or https address, with no password, "?" or "#"',
+});

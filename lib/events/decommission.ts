@@ -8,5 +8,5 @@ export const DECOMMISSION_EVENT = { source: 'poolkeeper', detailType: 'Decommiss
 const request = z.strictObject({ cluster: z.string().min(1).max(200), pool: z.string().min(1).max(255) });
 
 export const parseDecommission: Parser = (detail, { time, eventId, account }) => ({
-  request: { ...parseAs(request, detail, 'The detail of the decommission event'), time, eventId, account },
+  intent: { ...parseAs(request, detail, 'The detail of the decommission event'), time, eventId, account },
 });

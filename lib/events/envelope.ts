@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { InputError, parseAs, parseJson } from '../model/errors.ts';
+import { ALARM_EVENT, parseAlarmChange } from './alarm.ts';
 import { DECOMMISSION_EVENT, parseDecommission } from './decommission.ts';
 import { parseRebalance, parseReservationWarning, parseSpotWarning, parseStateChange } from './ec2.ts';
 import { eventTime, type Parser, type Reading } from './fields.ts';
 import { parseHealthEvent } from './health.ts';
 import { isTestNotification, parseLifecycleAction } from './lifecycle.ts';
 
-/** Every event of AWS's that Poolkeeper acts on. */
+/** The events about machines. */
 export const HANDLED_EVENTS: readonly { source: string; detailType: string; parse: Parser }[] = [
   { source: 'aws.ec2', detailType: 'EC2 Spot Instance Interruption Warning', parse: parseSpotWarning },
   { source: 'aws.ec2', detailType: 'EC2 Instance Rebalance Recommendation', parse: parseRebalance },
@@ -19,6 +20,12 @@ export const HANDLED_EVENTS: readonly { source: string; detailType: string; pars
   { source: 'aws.health', detailType: 'AWS Health Event', parse: parseHealthEvent },
   { source: 'aws.autoscaling', detailType: 'EC2 Instance-terminate Lifecycle Action', parse: parseLifecycleAction },
   { source: 'aws.autoscaling', detailType: 'EC2 Instance-launch Lifecycle Action', parse: parseLifecycleAction },
+];
+
+/** These get a rule only where the configuration has a use for them. */
+const OPTIONAL_EVENTS = [
+  { ...DECOMMISSION_EVENT, parse: parseDecommission },
+  { ...ALARM_EVENT, parse: parseAlarmChange },
 ];
 
 const UNIDENTIFIED = 'unidentified';
@@ -47,7 +54,7 @@ export function readEvent(body: unknown, receivedAt: number): Reading {
 
 function readEventBridge(event: object): Reading {
   const { source, 'detail-type': detailType, id } = parseAs(eventBridgeHeading, event, 'The EventBridge event');
-  const handled = [...HANDLED_EVENTS, { ...DECOMMISSION_EVENT, parse: parseDecommission }].find(
+  const handled = [...HANDLED_EVENTS, ...OPTIONAL_EVENTS].find(
     (each) => each.source === source && each.detailType === detailType,
   );
   if (!handled) return { skipped: 'event-not-relevant', detail: `${source}: ${detailType}`, eventId: id };

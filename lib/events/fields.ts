@@ -27,10 +27,15 @@ export const instanceId = z
 /** What every envelope says of its event. */
 export type Origin = Pick<Notice, 'time' | 'region' | 'account'> & { eventId: string };
 
-export type Intent = Notice | Request;
+export interface AlarmChange {
+  alarm: string;
+  eventId: string;
+}
+
+export type Intent = Notice | Request | AlarmChange;
 
 /** What an event asks for, or the reason why it asks for nothing. */
 export type Reading =
-  { notices: Notice[] } | { request: Request } | { skipped: Reason; detail?: string; eventId?: string };
+  { notices: Notice[] } | { intent: Request | AlarmChange } | { skipped: Reason; detail?: string; eventId?: string };
 
 export type Parser = (detail: unknown, origin: Origin) => Reading;

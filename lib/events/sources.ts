@@ -54,7 +54,7 @@ export function intentsIn(sources: Source[], now: number, report: (entry: Entry)
 
 export function intentsOf(reading: Reading, report: (entry: Entry) => void): Intent[] {
   if ('notices' in reading) return reading.notices;
-  if ('request' in reading) return [reading.request];
+  if ('intent' in reading) return [reading.intent];
   report(entryFor({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
   return [];
 }

@@ -4,26 +4,40 @@ import type { Kube } from './client.ts';
 
 const version = z.object({ groupVersion: z.string() });
 const groupSchema = z.object({ preferredVersion: version.optional(), versions: z.array(version) }).optional();
-const resourcesSchema = z
-  .object({
-    resources: z.array(z.object({ name: z.string(), group: z.string().optional(), version: z.string().optional() })),
-  })
-  .optional();
+const resourceSchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  namespaced: z.boolean(),
+  group: z.string().optional(),
+  version: z.string().optional(),
+});
+const resourcesSchema = z.object({ resources: z.array(resourceSchema) }).optional();
+
+/** The API versions of a group that the cluster serves, the preferred one first. */
+export async function servedVersions(kube: Kube, group: string): Promise<string[]> {
+  const served = groupSchema.parse(await kube.discover(`/apis/${group}`));
+  return distinct([served?.preferredVersion, ...(served?.versions ?? [])].map((each) => each?.groupVersion));
+}
+
+export async function servedResources(
+  kube: Kube,
+  apiVersion: string,
+): Promise<{ base: string; resources: z.output<typeof resourceSchema>[] }> {
+  const base = `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
+  return { base, resources: resourcesSchema.parse(await kube.discover(base))?.resources ?? [] };
+}
 
 /** The path of a resource in the best version that the cluster serves, or undefined if it serves none. */
 export async function resourcePath(kube: Kube, group: string, resource: string): Promise<string | undefined> {
-  const served = groupSchema.parse(await kube.discover(`/apis/${group}`));
-  const versions = distinct([served?.preferredVersion, ...(served?.versions ?? [])].map((each) => each?.groupVersion));
-  for (const groupVersion of versions) {
-    const listed = resourcesSchema.parse(await kube.discover(`/apis/${groupVersion}`));
-    if (listed?.resources.some(({ name }) => name === resource)) return `/apis/${groupVersion}/${resource}`;
+  for (const apiVersion of await servedVersions(kube, group)) {
+    const { base, resources } = await servedResources(kube, apiVersion);
+    if (resources.some(({ name }) => name === resource)) return `${base}/${resource}`;
   }
   return undefined;
 }
 
 export async function evictionApiVersion(kube: Kube): Promise<string> {
-  const core = resourcesSchema.parse(await kube.discover('/api/v1'));
-  const eviction = core?.resources.find(({ name }) => name === 'pods/eviction');
+  const eviction = (await servedResources(kube, 'v1')).resources.find(({ name }) => name === 'pods/eviction');
   if (!eviction) throw new Error('The cluster does not serve pods/eviction');
   return `${eviction.group}/${eviction.version}`;
 }

@@ -37,3 +37,10 @@ export const nodeSelector = z
 export function doNotDisruptIn({ annotations, labels }: { annotations: Labels; labels: Labels }): string | undefined {
   return DO_NOT_DISRUPT.find((key) => [annotations[key], labels[key]].some((value = 'false') => value !== 'false'));
 }
+
+const fields = z.record(z.string(), z.unknown());
+
+/** The mapping at a path in an object of unknown shape, which is empty if there is none. */
+export function fieldsAt(value: unknown, path: readonly string[]): Record<string, unknown> {
+  return path.reduce((within, key) => fieldsAt(within[key], []), fields.safeParse(value).data ?? {});
+}

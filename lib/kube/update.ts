@@ -11,6 +11,13 @@ export interface MergePatch {
   data?: Record<string, string | null>;
 }
 
+interface Updatable<Value> {
+  path: string;
+  schema: z.ZodType<Value>;
+  /** For an object that a plain GET does not always give. */
+  read?: () => Promise<Value | undefined>;
+}
+
 export class ConflictError extends Error {
   override readonly name = 'ConflictError';
 
@@ -27,13 +34,13 @@ export class ConflictError extends Error {
  */
 export async function updateObject<Value extends { resourceVersion: string }>(
   kube: Kube,
-  { path, schema }: { path: string; schema: z.ZodType<Value> },
+  { path, schema, read = () => kube.get(path, schema) }: Updatable<Value>,
   change: (current: Value) => MergePatch | undefined,
   known?: Value,
 ): Promise<Value | undefined> {
   for (let attempt = 1; attempt <= ATTEMPTS; attempt += 1) {
     if (attempt > 1) await sleep(Math.random() * Math.min(5 * 2 ** attempt, 250));
-    const current = attempt === 1 && known ? known : await kube.get(path, schema);
+    const current = attempt === 1 && known ? known : await read();
     const patch = current && change(current);
     if (!patch) return current;
     const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: current.resourceVersion } };

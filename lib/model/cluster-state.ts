@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type InputError, readStored } from './errors.ts';
+import { InputError, readStored } from './errors.ts';
 import { instant } from './time.ts';
 
 /** What a deployment remembers about a cluster as a whole. */
@@ -19,4 +19,13 @@ export function encodeClusterState(state: ClusterState): string {
 
 export function readClusterState(text: string | undefined): ClusterState | InputError {
   return text === undefined ? { version: 1 } : readStored(clusterStateSchema, text, 'The stored state of the cluster');
+}
+
+/** Why a run with these settings cannot be taken to speak for the deployment, if it cannot. */
+export function foreignnessOf(text: string | undefined, fingerprint: string): string | undefined {
+  const state = readClusterState(text);
+  if (state instanceof InputError) return state.message;
+  return (state.configuration ?? fingerprint) === fingerprint
+    ? undefined
+    : 'the functions run with another configuration';
 }

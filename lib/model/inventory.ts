@@ -4,13 +4,14 @@ import { launchSchema } from './launch.ts';
 import { needsSchema } from './needs.ts';
 import { resourcesSchema } from './resources.ts';
 import { labelsSchema, selectorSchema } from './selector.ts';
+import { readingSchema } from './signals.ts';
 import { instant } from './time.ts';
 
 const poolFactsSchema = z.object({
   name: z.string(),
   /** Its Auto Scaling group, if that was found. */
   group: z.string().optional(),
-  /** It is read only to be rolled. */
+  /** It does not grow for pods, and is read for its signals or to be rolled. */
   unsized: z.boolean().optional(),
   /** Why the pool cannot be sized, with what was looked for. */
   problem: z.string().optional(),
@@ -75,6 +76,8 @@ export const inventorySchema = z.object({
   autoscalers: z.array(autoscalerSchema),
   /** The update of the control plane that is under way. */
   busy: z.string().optional(),
+  /** Of the pools' signals. */
+  readings: z.array(readingSchema).optional(),
   /** Read only while something is, or may have to be, retired. */
   register: registerSchema.optional(),
 });

@@ -1,6 +1,7 @@
 import type { Hook } from './notice.ts';
 import { type Pod, podName } from './pod.ts';
 import type { Reason } from './reason.ts';
+import type { Awake } from './signals.ts';
 
 /** Carried out by writing the node's record, which its marks follow. */
 type Mark = { type: 'record' | 'cordon' | 'uncordon' | 'mark-out-of-service' | 'drained' };
@@ -33,7 +34,19 @@ export interface Resize {
   to: number;
 }
 
-export type Action = { reason: Reason; detail?: string | undefined; eventId?: string | undefined } & (
+/** What a signal read, and the size that it asks for. */
+export interface SignalReport {
+  name: string;
+  value?: number | undefined;
+  wants?: number | undefined;
+}
+
+export type Action = {
+  reason: Reason;
+  detail?: string | undefined;
+  eventId?: string | undefined;
+  signal?: SignalReport;
+} & (
   | Mark
   | Eviction
   | { type: 'heartbeat' | 'complete-hook'; hook: Hook }
@@ -46,6 +59,11 @@ export type Action = { reason: Reason; detail?: string | undefined; eventId?: st
       target: string;
     }
   | { type: 'delete-pod'; pod: Pod }
+  | { type: 'pass' | 'create-hpa' | 'update-hpa' | 'delete-hpa'; target: string }
+  | { type: 'scale'; target: string; size: Resize }
+  | { type: 'recommend'; size: Resize }
+  | { type: 'lower-minimum'; group: string; awake: Awake; min: number }
+  | { type: 'wake'; group: string; awake: Awake }
   | { type: 'delete-claim' | 'terminate' | 'notify' }
   | { type: 'hold'; pod?: Pod }
 );
@@ -70,6 +88,7 @@ export interface Outcome {
 export interface Subject {
   cluster?: string | undefined;
   pool?: string | undefined;
+  workload?: string | undefined;
   node?: string | undefined;
   instanceId?: string | undefined;
   eventId?: string | undefined;
@@ -89,6 +108,7 @@ export interface Entry extends Subject {
   /** The pod, hook or group that is acted on. */
   target?: string | undefined;
   size?: Resize | undefined;
+  signal?: SignalReport | undefined;
   detail?: string | undefined;
 }
 
@@ -99,9 +119,15 @@ const BLOCKING: ReadonlySet<Reason> = new Set([
   'orphans-in-doubt',
   'needs-confirmation',
   'roll-failed',
+  'cannot-scale',
 ]);
 
+/** The holds that are failures, even in a preview. */
+const FAILING: ReadonlySet<Reason> = new Set(['signal-failed', 'state-unreadable']);
+
 function statusOf({ type, reason }: Action, status: Status): Status {
+  if (type === 'recommend') return 'observed';
+  if (type === 'hold' && FAILING.has(reason)) return 'failed';
   if (type !== 'hold' || status === 'failed' || status === 'blocked') return status;
   return BLOCKING.has(reason) ? 'blocked' : 'held';
 }
@@ -115,6 +141,7 @@ export function entryFor(subject: Subject, action: Action, status: Status): Entr
     reason: action.reason,
     target: targetOf(action),
     size: 'size' in action ? action.size : undefined,
+    signal: action.signal,
     detail: action.detail,
   };
 }
@@ -122,6 +149,7 @@ export function entryFor(subject: Subject, action: Action, status: Status): Entr
 function targetOf(action: Action): string | undefined {
   if ('pod' in action && action.pod) return podName(action.pod);
   if ('hook' in action) return action.hook.name;
+  if (action.signal) return action.signal.name;
   if ('target' in action) return action.target;
   return 'group' in action ? action.group : undefined;
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { canonical } from './collections.ts';
 import { type InputError, readStored } from './errors.ts';
 import { estateKindSchema } from './estate.ts';
+import { historySchema } from './signals.ts';
 import { templateSchema } from './template.ts';
 import { instant, SECOND } from './time.ts';
 
@@ -63,7 +64,7 @@ const rollSchema = z.object({
 });
 export type RollState = z.output<typeof rollSchema>;
 
-/** What is remembered about a pool from one pass to the next. */
+/** What is remembered about a pool, or a workload, from one pass to the next. */
 const poolStateSchema = z.object({
   version: z.literal(1),
   writtenAt: instant.optional(),
@@ -87,6 +88,9 @@ const poolStateSchema = z.object({
   /** When an operator let the pool be retired as an orphan, however large. */
   confirmedAt: instant.optional(),
   retirement: retirementSchema.optional(),
+  signals: historySchema.optional(),
+  /** How often its minimum has been made to give way to the ceiling that it is under. */
+  lowerings: z.number().optional(),
   roll: rollSchema.optional(),
   rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
 });

@@ -11,7 +11,7 @@ export const THREATS = [
 export type Threat = (typeof THREATS)[number];
 
 /** Why Poolkeeper itself takes a node away. */
-const REMOVALS = ['scale-down', 'decommission', 'roll'] as const;
+const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling'] as const;
 export type RemovalReason = (typeof REMOVALS)[number];
 
 /** Why a node is drained. */
@@ -34,6 +34,7 @@ export const REASONS = {
   'scale-down': 'the cluster can do without the node',
   decommission: 'it is being decommissioned',
   roll: 'outdated nodes are being replaced',
+  ceiling: 'the pool is larger than a window or its pin allows',
 
   'threat-passed': 'the threat is over or never came',
   'instance-off': 'EC2 says that the machine is off',
@@ -84,7 +85,7 @@ export const REASONS = {
   'cluster-autoscaler': 'Cluster Autoscaler is installed, and the pool is its own',
   'tag-ignored': "a tag of the pool's group is not used",
   'group-settled': 'the protection from scale-in has served its purpose',
-  'changed-meanwhile': 'the group or node changed after it was read',
+  'changed-meanwhile': 'it changed after it was read',
   'waiting-for-lease': 'another run is changing sizes',
   'not-in-snapshot': 'the snapshot was taken with settings that did not need the pools',
   'cluster-busy': 'the control plane is being updated',
@@ -131,6 +132,26 @@ export const REASONS = {
   'request-refused': 'the event may not decommission the pool',
   'up-to-date': 'no node is outdated',
   'roll-failed': 'the new nodes did not come up as they should, so the old ones are kept',
+
+  'signal-won': 'this signal wins',
+  'signal-read': 'this signal does not decide',
+  'no-data': 'the signal has no data',
+  'signal-failed': 'the signal cannot be read',
+  signals: 'the highest recommendation holds',
+  'no-signal': 'no signal asks for anything',
+  'signal-missing': 'nothing shrinks while a signal is missing',
+  stabilizing: 'a recent recommendation still counts',
+  'rate-limited': 'a rate policy allows no more',
+  minimum: 'the minimum holds',
+  maximum: 'the maximum holds',
+  window: 'a window is open',
+  'window-closed': 'no window holds the pool down any more',
+  pinned: 'the size is pinned',
+  'alarm-changed': 'an alarm that a signal follows has changed its state',
+  'cannot-scale': 'the workload cannot be scaled',
+  'hpa-configured': 'the configuration describes the HPA',
+  'hpa-restored': "no signal needs more than the HPA's own minimum",
+  'hpa-unlisted': 'the HPA has left the configuration',
 
   'instance-left-behind': 'the Node is gone, and its detached instance is in no group: terminate it or attach it',
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",

@@ -6,6 +6,7 @@ import { inventorySchema } from './inventory.ts';
 import { nodeSchema } from './node.ts';
 import { podInterner, podSchema } from './pod.ts';
 import { instant } from './time.ts';
+import { workloadsSchema } from './workload.ts';
 
 /**
  * A cluster, or the part of it that a decision needs. An instance or group that is missing from it is unknown,
@@ -25,6 +26,7 @@ const snapshotSchema = z.object({
   volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
   /** Read only for a cluster that is scaled. */
   inventory: inventorySchema.optional(),
+  workloads: workloadsSchema.optional(),
 });
 export type Snapshot = z.output<typeof snapshotSchema>;
 export type Volume = NonNullable<Snapshot['volumes']>[number];

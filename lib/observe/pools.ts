@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { latestLaunchFailure, refreshUnderWay } from '../aws/activities.ts';
 import { type NodeGroup, updateOf } from '../aws/node-groups.ts';
 import { clustersNamedBy } from '../aws/tags.ts';
-import type { PoolConfig } from '../config/schema.ts';
+import { isSteered, type PoolConfig } from '../config/schema.ts';
 import { isDiscoverable } from '../decide/scale/tags.ts';
 import { type StateData, stateKeyOf } from '../kube/state.ts';
 import { InputError, messageOf } from '../model/errors.ts';
@@ -57,11 +57,12 @@ function wantedPools(
       const name = nodeGroup ?? autoScalingGroup;
       return { name: pools.some((pool) => pool.name === name) ? `${name} (discovered)` : name, autoScalingGroup };
     });
-  const isWanted = (pool: PoolConfig): boolean => (scaling.enabled && pool.scaling !== false) || !!pool.roll?.enabled;
+  const isWanted = (pool: PoolConfig): boolean =>
+    (scaling.enabled && pool.scaling !== false) || !!pool.roll?.enabled || isSteered(pool);
   const wanted = [...pools.filter((pool) => pool.karpenter === undefined && isWanted(pool)), ...discovered];
-  // A roll that was switched off has left a record, which must not be taken up when it is switched on again.
+  // Settings that are taken away midway leave a roll to forget, or a pool to wake.
   const abandoned = groups
-    .filter((group) => isRolling(state[stateKeyOf(group.name)]) && !wanted.some((pool) => isGroupOf(pool, group)))
+    .filter((group) => isUnfinished(state[stateKeyOf(group.name)]) && !wanted.some((pool) => isGroupOf(pool, group)))
     .map(({ name }) => ({ name, autoScalingGroup: name, scaling: false }));
   return [...wanted, ...abandoned];
 }
@@ -118,7 +119,8 @@ function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, node
   if (unsizable) throw new InputError(`${name}: ${unsizable}`);
 }
 
-export function isRolling(text: string | undefined): boolean {
+/** Whether its state is that of a roll, or of a pool under a ceiling. */
+export function isUnfinished(text: string | undefined): boolean {
   const state = readPoolState(text, '');
-  return !(state instanceof InputError) && state.roll !== undefined;
+  return !(state instanceof InputError) && (state.roll ?? state.lowerings) !== undefined;
 }

@@ -1,4 +1,4 @@
-import { allowsRetirement, plansRetirement } from '../config/schema.ts';
+import { allowsRetirement, plansRetirement, sizesPools } from '../config/schema.ts';
 import { unless } from '../kube/errors.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { clusterKeyOf, readState } from '../kube/state.ts';
@@ -6,7 +6,7 @@ import { REQUEST_LABEL, type Register } from '../model/estate.ts';
 import { observeEstates, type Reach, rememberedEstates } from './estates.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
-import { isRolling } from './pools.ts';
+import { isUnfinished } from './pools.ts';
 
 export interface Probe {
   /** Set if anything is, or may have to be, retired. */
@@ -20,13 +20,13 @@ export async function probeRetirement({ config, kube }: Cluster): Promise<Probe>
   if (!allowsRetirement(config)) return { state: null };
   const isPlanned = plansRetirement(config);
   // Settings that only list pools may run under rights that were made for interruptions alone.
-  const mayLackRights = !isPlanned && !config.scaling.enabled && config.retirement.enabled === undefined;
+  const mayLackRights = !isPlanned && !sizesPools(config) && config.retirement.enabled === undefined;
   const data = await unless(mayLackRights ? [403] : [], readState(kube));
   if (!data) return { state: null };
   const hasWork =
     isPlanned ||
     rememberedEstates(data).length > 0 ||
-    Object.values(data).some(isRolling) ||
+    Object.values(data).some(isUnfinished) ||
     (await listNodes(kube, REQUEST_LABEL)).length > 0;
   return { reach: hasWork ? 'concerned' : undefined, state: data[clusterKeyOf(config.owner)] };
 }

@@ -55,6 +55,10 @@ export class Roster {
     return this.config.selectors;
   }
 
+  get settings(): ClusterSettings[] {
+    return allSettings(this.config);
+  }
+
   /** The accounts whose events may decommission a pool. */
   get requestingAccounts(): string[] {
     return this.config.decommissionEvents?.accounts ?? [];

@@ -15,6 +15,7 @@ import { observeEstates, type Reach } from './estates.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
 import { observePools } from './pools.ts';
+import { observeSignals } from './signals.ts';
 
 /** All that sizing and retiring a cluster's pools rests on. But for single pools, it is complete or it fails. */
 export async function observeScaling(
@@ -43,7 +44,7 @@ export async function observeScaling(
     instances.push(...(await describeInstances(aws, missing)));
     return { pools: sized.pools, register, groups, instances };
   };
-  const [{ groups, instances, ...pools }, nodes, pods, daemons, budgets, namespaces, autoscalers, busy] =
+  const [{ groups, instances, ...pools }, nodes, pods, daemons, budgets, namespaces, autoscalers, busy, readings] =
     await Promise.all([
       machines(),
       listedNodes,
@@ -53,10 +54,11 @@ export async function observeScaling(
       listNamespaces(kube),
       listAutoscalers(kube),
       updateOfCluster(aws, config.name).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
+      observeSignals(aws, config.pools, now),
     ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
   const [claims, attachLimits] = await Promise.all([hasVolumes ? listClaims(kube) : [], listAttachLimits(kube)]);
-  const inventory = { ...pools, daemons, budgets, namespaces, claims, attachLimits, autoscalers, busy };
+  const inventory = { ...pools, daemons, budgets, namespaces, claims, attachLimits, autoscalers, busy, readings };
   return {
     version: 1,
     cluster: config.id,

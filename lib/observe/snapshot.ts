@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { describeInstances } from '../aws/ec2.ts';
 import { describeGroups } from '../aws/groups.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
@@ -11,31 +10,7 @@ import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster } from './fleet.ts';
-import { observeGroups } from './groups.ts';
-import { probeRetirement } from './retirement.ts';
-import { observeScaling } from './scaling.ts';
 import { observeVolumes } from './volumes.ts';
-
-/** The whole cluster. Unlike a step's observation, it is complete or it fails. */
-export async function snapshotCluster(cluster: Cluster, now: number): Promise<Snapshot> {
-  const { reach } = await probeRetirement(cluster);
-  const scaled = cluster.config.scaling.enabled || reach ? await observeScaling(cluster, now, reach) : undefined;
-  const [nodes, pods, groups] = await Promise.all([
-    scaled?.nodes ?? listNodes(cluster.kube),
-    scaled?.pods ?? listPods(cluster.kube),
-    scaled?.groups ?? observeGroups(cluster),
-  ]);
-  const members = groups.flatMap((group) => group.members.map(({ id }) => id));
-  const instances = await describeInstances(
-    cluster.aws,
-    distinct([
-      ...nodes.map(({ instanceId }) => instanceId),
-      ...members,
-      ...(scaled?.instances.map(({ id }) => id) ?? []),
-    ]),
-  );
-  return { ...(await complete(cluster, { nodes, pods, instances, groups }, now)), inventory: scaled?.inventory };
-}
 
 /** Every Node, but only the pods, groups and volumes that bear on the given instances. */
 export async function snapshotAround(
@@ -47,10 +22,11 @@ export async function snapshotAround(
   const nodes = await listNodes(cluster.kube);
   const own = nodes.filter(({ instanceId }) => instances.some(({ id }) => id === instanceId));
   const pods = await pMap(own, ({ name }) => listPods(cluster.kube, name), { concurrency: 10 });
-  return complete(cluster, { nodes, pods: pods.flat(), instances, groups }, now);
+  return completed(cluster, { nodes, pods: pods.flat(), instances, groups }, now);
 }
 
-async function complete(
+/** Adds the groups and volumes that the rest refers to. */
+export async function completed(
   { config, aws, kube }: Cluster,
   known: { nodes: Node[]; pods: Pod[]; instances: Instance[]; groups: Group[] },
   takenAt: number,

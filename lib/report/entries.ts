@@ -36,5 +36,6 @@ export function failureEntry(subject: Subject, error: unknown): Entry {
 
 /** Why, in words. */
 export function explanationOf({ reason, detail }: Entry): string {
+  if (reason === 'signal-read' && detail) return detail;
   return detail ? `${REASONS[reason]}: ${detail}` : REASONS[reason];
 }

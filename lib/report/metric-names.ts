@@ -7,6 +7,8 @@ export type MetricName =
   | 'EvictionsBlocked'
   | 'Failures'
   | 'HooksCompleted'
+  | 'HpasWritten'
+  | 'WorkloadsScaled'
   | 'InstancesTerminated'
   | 'LaunchesFailed'
   | 'NodesRequested'

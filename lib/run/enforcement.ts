@@ -30,7 +30,17 @@ import { queuePass, queueStep } from './chain.ts';
 import { type Run, reportOutcomes, tellNode } from './run.ts';
 
 export const MAX_RETRIES = 8;
-const ROUTINE: Reason[] = ['size-is-right', 'up-to-date', 'pool-empty', 'pool-gone'];
+const ROUTINE: Reason[] = [
+  'size-is-right',
+  'up-to-date',
+  'pool-empty',
+  'pool-gone',
+  'signals',
+  'no-signal',
+  'minimum',
+  'window',
+  'pinned',
+];
 /** By then Auto Scaling has tried to launch, and if it failed the next pool need not wait for the minute. */
 const FIRST_LOOK = 15 * SECOND;
 const NODES_AT_ONCE = 10;

@@ -1,4 +1,5 @@
 import type { Intent } from '../events/fields.ts';
+import { takeAlarms } from './alarms.ts';
 import { takeNotices } from './notices.ts';
 import { admitRequests } from './requests.ts';
 import type { Failures, Run } from './run.ts';
@@ -7,6 +8,11 @@ import type { Failures, Run } from './run.ts';
 export async function takeIntents(run: Run, intents: Intent[]): Promise<Failures<Intent>> {
   const notices = intents.filter((intent) => 'instanceId' in intent);
   const requests = intents.filter((intent) => 'pool' in intent);
-  const [unnoticed, unadmitted] = await Promise.all([takeNotices(run, notices), admitRequests(run, requests)]);
-  return new Map<Intent, unknown>([...unnoticed, ...unadmitted]);
+  const alarms = intents.filter((intent) => 'alarm' in intent);
+  const failures = await Promise.all([
+    takeNotices(run, notices),
+    admitRequests(run, requests),
+    takeAlarms(run, alarms),
+  ]);
+  return new Map(failures.flatMap((some): [Intent, unknown][] => [...some]));
 }

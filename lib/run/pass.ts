@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { advanceRecord } from '../apply/record.ts';
 import { describeInstances } from '../aws/ec2.ts';
+import { hasWorkloads } from '../config/schema.ts';
 import { isAtRest } from '../decide/drain/pace.ts';
 import { isOverdue, missedHooks } from '../decide/drain/pass.ts';
 import { previewPass } from '../decide/drain/preview.ts';
@@ -21,12 +22,13 @@ import { queueStep } from './chain.ts';
 import { takeNotices } from './notices.ts';
 import { type Run, writesTo } from './run.ts';
 import { takeScaling } from './scaling.ts';
+import { takeWorkloads } from './workloads.ts';
 
 /** Which drains a pass takes up: those whose step seems lost, or all of them. */
 export type Scope = 'overdue' | 'all';
 
 /**
- * Looks after the pools and finishes what was left half done. It reports its failures and does not throw, since the next
+ * Looks after the pools and workloads, and finishes what was left half done. It reports its failures and does not throw, since the next
  * pass is on its way.
  */
 export async function takePass(
@@ -39,6 +41,9 @@ export async function takePass(
   await Promise.all([
     tendDrains(run, cluster, scope, since !== undefined, reportFailure).catch(reportFailure),
     takeScaling(run, cluster, { tellsAll: scope === 'all', retries }, since).catch(reportFailure),
+    since === undefined &&
+      hasWorkloads(cluster.config) &&
+      takeWorkloads(run, cluster, { tellsAll: scope === 'all' }).catch(reportFailure),
   ]);
 }
 

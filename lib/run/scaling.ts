@@ -1,18 +1,17 @@
 import { Tenure } from '../apply/lease.ts';
-import { saveClusterState } from '../apply/state.ts';
+import { sizesPools } from '../config/schema.ts';
 import { entriesOf, needsLease } from '../decide/scale/decision.ts';
 import { hasNewWork } from '../decide/scale/pending.ts';
 import { decideScaling } from '../decide/scale/scale.ts';
 import { readLease } from '../kube/lease.ts';
 import { listUnboundPods } from '../kube/pods.ts';
-import { encodeClusterState, readClusterState } from '../model/cluster-state.ts';
-import { InputError } from '../model/errors.ts';
 import { entryFor, hold } from '../model/plan.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { probeRetirement } from '../observe/retirement.ts';
 import { observeScaling } from '../observe/scaling.ts';
 import { queuePass } from './chain.ts';
+import { recordConfiguration } from './configuration.ts';
 import { Enforcement, isRoutine, MAX_RETRIES, type ScalingTerms } from './enforcement.ts';
 import { type Run, writesTo } from './run.ts';
 
@@ -25,13 +24,14 @@ export async function takeScaling(run: Run, cluster: Cluster, terms: ScalingTerm
   const { scaling } = config;
   if (since !== undefined && !(scaling.enabled && hasNewWork(await listUnboundPods(kube), since, scaling, run.now())))
     return;
+  const sizes = sizesPools(config);
   const writes = writesTo(run, cluster);
   // Before all else, so that taking the Lease from this reading proves that no other run has written since.
-  const early = writes && scaling.enabled ? await readLease(kube) : undefined;
+  const early = writes && sizes ? await readLease(kube) : undefined;
   const { reach, state } = await probeRetirement(cluster);
   const own = run.isDeployed && state !== null ? await recordConfiguration(run, cluster, state) : undefined;
-  if (!scaling.enabled && !reach) return;
-  const lease = writes && !scaling.enabled ? await readLease(kube) : early;
+  if (!sizes && !reach) return;
+  const lease = writes && !sizes ? await readLease(kube) : early;
 
   const snapshot = await observeScaling(cluster, run.now(), reach);
   const { register } = snapshot.inventory;
@@ -51,15 +51,4 @@ export async function takeScaling(run: Run, cluster: Cluster, terms: ScalingTerm
     return;
   }
   await new Enforcement(run, cluster, decision, terms).carryOut(tenure, snapshot);
-}
-
-/** Notes which settings the functions run with, so that a CLI with others can tell. Returns the state with them. */
-async function recordConfiguration(run: Run, cluster: Cluster, text: string | undefined): Promise<string | undefined> {
-  const { owner, fingerprint: configuration } = cluster.config;
-  const state = readClusterState(text);
-  if (state instanceof InputError) return text;
-  if (state.configuration !== configuration && writesTo(run, cluster)) {
-    await saveClusterState(cluster.kube, owner, { configuration });
-  }
-  return encodeClusterState({ ...state, configuration });
 }

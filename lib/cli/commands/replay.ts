@@ -22,8 +22,10 @@ export async function replay(options: z.output<typeof replayOptions>, files: str
     const entries: Entry[] = [];
     const intents = await readIntents(files, snapshot.takenAt, (entry) => entries.push(entry));
     const notices = intents.filter((intent) => 'instanceId' in intent);
-    for (const { pool, eventId } of intents.filter((intent) => 'pool' in intent)) {
-      entries.push(entryFor({ pool, eventId }, hold('request-refused', 'it cannot be replayed on a snapshot'), 'held'));
+    for (const { eventId } of intents.filter((intent) => !('instanceId' in intent))) {
+      entries.push(
+        entryFor({ eventId }, hold('event-not-relevant', 'it leads to a pass, which "plan --snapshot" shows'), 'held'),
+      );
     }
     // The clock plays no part, so the same files always give the same plan.
     const now = notices.reduce((latest, { time }) => Math.max(latest, time), snapshot.takenAt);

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { InputError } from '../../model/errors.ts';
 import { encodeSnapshot } from '../../model/snapshot.ts';
-import { snapshotCluster } from '../../observe/snapshot.ts';
+import { snapshotCluster } from '../../observe/whole-cluster.ts';
 import { printable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';

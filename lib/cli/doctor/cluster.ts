@@ -3,7 +3,7 @@ import { arnAt } from '../../../infra/blueprint/site.ts';
 import { rolls } from '../../../infra/features.ts';
 import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
 import { accessEntryGroups, busPolicy, type ClusterAccess, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
-import { accountOf } from '../../config/schema.ts';
+import { accountOf, sizesPools } from '../../config/schema.ts';
 import { serverVersion } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
@@ -12,6 +12,7 @@ import { judgeHooks } from './hooks.ts';
 import { judgePools } from './pools.ts';
 import { judgeRights } from './rights.ts';
 import { judgeRivals } from './rivals.ts';
+import { judgeSignals } from './signals.ts';
 
 export async function examineCluster(patient: Patient, cluster: Cluster): Promise<Check[]> {
   const { id, roleArn, region = patient.place.region } = cluster.config;
@@ -39,8 +40,11 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
-    reached && (cluster.config.scaling.enabled || rolls(cluster.config))
+    reached && (sizesPools(cluster.config) || rolls(cluster.config))
       ? examine(id, 'pools', () => judgePools(cluster))
+      : [],
+    reached && (cluster.config.workloads.length > 0 || signalsOf(cluster.config).length > 0)
+      ? examine(id, 'signals', () => judgeSignals(cluster))
       : [],
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);

@@ -1,10 +1,11 @@
-import { allowsRetirement, type ClusterConfig, windowsOf } from '../../config/schema.ts';
+import { allowsRetirement, type ClusterConfig, isSteered, windowsOf } from '../../config/schema.ts';
 import { type DrainRecord, type Removal, removalReasonOf } from '../../model/drain.ts';
 import { isRequested } from '../../model/estate.ts';
 import { type Group, isInService } from '../../model/group.ts';
 import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
 import { isoTime } from '../../model/time.ts';
 import { closedUntil } from '../../model/window.ts';
+import { ceilingOf } from '../signals/ceiling.ts';
 import type { Release } from './marks.ts';
 import type { NodeView } from './view.ts';
 
@@ -42,6 +43,10 @@ export function objectionTo(
     return { reason: 'at-minimum', detail: `${group.name} is at ${group.desired}` };
   }
   if (isScaleDown) return impatienceWith(record, removal, present, cluster, now);
+  if (removalReasonOf(record) === 'ceiling') {
+    const listed = cluster.pools.find(({ name }) => name === record.pool);
+    return (listed?.pin ?? ceilingOf(listed ?? {}, now)) === undefined ? { reason: 'window-closed' } : undefined;
+  }
   // Ending a node that is already empty disrupts nothing.
   const opensAt = present.length > 0 ? closedUntil(windowsOf(cluster, record.pool), now) : undefined;
   return opensAt === undefined ? undefined : { reason: 'waiting-for-window', detail: `until ${isoTime(opensAt)}` };
@@ -52,9 +57,11 @@ function switchedOffFor(record: DrainRecord, cluster: ClusterConfig): string | u
   const listed = cluster.pools.find(({ name }) => name === record.pool);
   const reason = removalReasonOf(record);
   if (reason === 'scale-down') {
-    const isOff = [enabled, scaleDown.enabled, listed?.scaling, listed?.scaleDown?.enabled].includes(false);
+    const isSized = (enabled && listed?.scaling !== false) || isSteered(listed ?? {});
+    const isOff = [isSized, scaleDown.enabled, listed?.scaleDown?.enabled].includes(false);
     return isOff ? 'scaling down' : undefined;
   }
+  if (reason === 'ceiling') return undefined;
   if (!allowsRetirement(cluster)) return 'retirement';
   return reason === 'roll' && !listed?.roll?.enabled ? 'rolling' : undefined;
 }

@@ -30,16 +30,15 @@ interface Turn {
   machine: Machine;
 }
 
-/** Whether a decommission or a roll has cordoned it, and its machine is still up. */
+/** Whether a decommission, a roll or a ceiling has cordoned it, and its machine is still up. */
 export function isGoing({ record, instance, member }: Machine): boolean {
   const reason = removalReasonOf(record);
   const isUp = !isOff(instance) && instance?.state !== 'going-down' && !member?.lifecycle.startsWith('Terminat');
-  return isUp && (reason === 'decommission' || reason === 'roll');
+  return isUp && reason !== undefined && reason !== 'scale-down';
 }
 
 /** Chooses the nodes that are drained next: as many as the budgets allow, of those whose pods fit elsewhere. */
 export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterConfig): Batch {
-  const { waitForRoom } = cluster.retirement;
   const rehearsal = new Rehearsal(scene);
   rehearsal.seat(scene.unplaced);
   for (const machine of scene.machines.filter(({ condition }) => condition === 'leaving')) rehearsal.evacuate(machine);
@@ -50,8 +49,8 @@ export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterCon
   for (const turn of turnsOf(cohorts, scene)) {
     const { cohort, machine } = turn;
     const wait =
-      bindingOf(machine, scene, waitForRoom ? rehearsal.board : undefined) ?? cohort.wait ?? quota.refusal(cohort);
-    const fits = (left: Pod[]): boolean => left.length === 0 || !waitForRoom;
+      bindingOf(machine, scene, cohort.needsRoom ? rehearsal.board : undefined) ?? cohort.wait ?? quota.refusal(cohort);
+    const fits = (left: Pod[]): boolean => left.length === 0 || !cohort.needsRoom;
     const left = wait ? [] : rehearsal.board.attempt(() => rehearsal.evacuate(machine), fits);
     if (!wait && fits(left)) quota.take(cohort);
     if (!fits(left)) crowded.push(turn);
@@ -142,13 +141,15 @@ class Quota {
   }
 
   refusal(cohort: Cohort): Action | undefined {
-    const { pool, budget, size, surplus } = cohort;
+    const { pool, budget, size, surplus, reason } = cohort;
     const allowed = budget ? allowedBy(budget, size) : Number.POSITIVE_INFINITY;
     const full = (limit: number, where: string): Action =>
       hold('waiting-for-budget', `${limit} at a time in the ${where}`);
     if (this.#going.filter((each) => each === pool).length >= allowed) return full(allowed, 'pool');
     if (this.#going.length >= this.#limit) return full(this.#limit, 'cluster');
-    return this.#begun.filter((each) => each === cohort).length < surplus ? undefined : hold('waiting-for-replacement');
+    return this.#begun.filter((each) => each === cohort).length < surplus
+      ? undefined
+      : hold(reason === 'roll' ? 'waiting-for-replacement' : 'at-minimum');
   }
 
   take(cohort: Cohort): void {

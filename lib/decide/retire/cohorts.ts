@@ -67,7 +67,14 @@ function decommissionOf(
   pool: string | undefined,
   cluster: ClusterConfig,
   now: number,
-): Pick<Cohort, 'reason' | 'pool' | 'surplus' | 'wait' | 'buysRoom'> {
+): Pick<Cohort, 'reason' | 'pool' | 'surplus' | 'wait' | 'needsRoom' | 'buysRoom'> {
   const wait = windowWait(windowsOf(cluster, pool), now);
-  return { reason: 'decommission', pool, surplus: Number.POSITIVE_INFINITY, wait, buysRoom: true };
+  return {
+    reason: 'decommission',
+    pool,
+    surplus: Number.POSITIVE_INFINITY,
+    wait,
+    needsRoom: cluster.retirement.waitForRoom,
+    buysRoom: true,
+  };
 }

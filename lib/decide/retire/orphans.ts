@@ -1,7 +1,6 @@
 import type { ClusterConfig } from '../../config/schema.ts';
-import { readClusterState } from '../../model/cluster-state.ts';
+import { foreignnessOf } from '../../model/cluster-state.ts';
 import { sumOf } from '../../model/collections.ts';
-import { InputError } from '../../model/errors.ts';
 import type { Register } from '../../model/estate.ts';
 import { generationOf } from '../../model/karpenter.ts';
 import { type Action, hold } from '../../model/plan.ts';
@@ -32,7 +31,7 @@ export function findOrphans(
   cluster: ClusterConfig,
   now: number,
 ): Orphanage {
-  const foreignness = foreignnessOf(register, cluster);
+  const foreignness = foreignnessOf(register.state, cluster.fingerprint);
   const isForeign = foreignness !== undefined;
   if (!cluster.orphans.enabled) return { orphans: new Map(), doubt: undefined, isForeign };
   const why = foreignness ?? doubtAbout(register, cluster);
@@ -71,13 +70,6 @@ function isOrphan(estate: Estate, { name, owner, scaling }: ClusterConfig): bool
   }
   const isDiscovered = scaling.enabled && scaling.discover && group !== undefined && isDiscoverable(group, name);
   return facts.owner === owner && !listed && !isDiscovered;
-}
-
-function foreignnessOf(register: Register, { fingerprint }: ClusterConfig): string | undefined {
-  const state = readClusterState(register.state);
-  if (state instanceof InputError) return state.message;
-  const { configuration = fingerprint } = state;
-  return configuration === fingerprint ? undefined : 'the functions run with another configuration';
 }
 
 function doubtAbout({ error, estates }: Register, { pools }: ClusterConfig): string | undefined {

@@ -43,7 +43,7 @@ export function decideEstates(
   };
 }
 
-/** Gathers the nodes that are to go, whether with their pool, by request or in a roll, and decides on each. */
+/** Gathers the nodes that are to go, whether with their pool, by request, for a ceiling or in a roll, and decides on each. */
 export function decideRetirement(
   scene: Scene,
   estates: EstateDecision[],
@@ -53,10 +53,18 @@ export function decideRetirement(
   const { machines, supplies, inventory, now } = scene;
   const asked = inventory.register && allowsRetirement(cluster) ? machines : [];
   const requests = cohortsOfRequests(asked, { estates, supplies, cluster, busy: clusterBusy(inventory), now });
-  const decommissions = [...cohortsOfEstates(estates, cluster, now), ...requests.cohorts];
-  const rolls = distinct(supplies.map(({ rolling }) => rolling?.cohort));
-  for (const { members } of rolls)
-    for (const machine of decommissions.flatMap((each) => [...each.members.keys()])) members.delete(machine);
+  const cohorts = [
+    ...cohortsOfEstates(estates, cluster, now),
+    ...requests.cohorts,
+    ...distinct(
+      supplies.flatMap(({ course, rolling }) => [inventory.busy ? undefined : course?.cohort, rolling?.cohort]),
+    ),
+  ];
+  // A node that is to go for several reasons goes for the first.
+  const claimed = new Set<Machine>();
+  for (const { members } of cohorts) {
+    for (const machine of members.keys()) claimed.has(machine) ? members.delete(machine) : claimed.add(machine);
+  }
 
   const excuses = new Map([
     ...estates.flatMap(({ estate, actions: [action] }) =>
@@ -70,7 +78,7 @@ export function decideRetirement(
   const untouched = new Set(estates.flatMap(({ estate, nodes }) => (nodes === 'untouched' ? estate.machines : [])));
   const stored = readClusterState(inventory.register?.state);
   const state = stored instanceof InputError ? undefined : stored;
-  const terms = { cohorts: [...decommissions, ...rolls], untouched, excuses, state, pods: snapshot.pods };
+  const terms = { cohorts, untouched, excuses, state, pods: snapshot.pods };
   const batch = retireNodes(scene, terms, cluster);
   const held = requests.held.map(({ machine: { node }, pool, action }) => ({ node, pool, actions: [action] }));
   return { ...batch, nodes: [...batch.nodes, ...held].map((node) => ({ ...node, isRetiring: true })) };

@@ -1,6 +1,7 @@
 import type { Budget } from '../../model/budget.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent } from '../../model/pod.ts';
+import type { RemovalReason } from '../../model/reason.ts';
 import { isoTime } from '../../model/time.ts';
 import { closedUntil, type Window } from '../../model/window.ts';
 import type { RemovalTerms } from '../drain/removal.ts';
@@ -12,7 +13,7 @@ import type { Scene } from '../scale/scene.ts';
 
 /** The nodes of one pool that are to go for one reason. */
 export interface Cohort extends Pick<RemovalTerms, 'floor' | 'isRequested'> {
-  reason: 'decommission' | 'roll';
+  reason: Exclude<RemovalReason, 'scale-down'>;
   pool: string | undefined;
   /** Each with what is to be said about why. */
   members: Map<Machine, string | undefined>;
@@ -25,6 +26,8 @@ export interface Cohort extends Pick<RemovalTerms, 'floor' | 'isRequested'> {
   wait: Action | undefined;
   /** Its nodes are made a last choice for pods. */
   isMarked: boolean;
+  /** A node goes only if its pods fit elsewhere. */
+  needsRoom: boolean;
   /** Other pools may grow for its pods. */
   buysRoom: boolean;
   since: number;

@@ -70,6 +70,7 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     surplus,
     wait: closed ?? arrivalWait(pool, launches, state, failure !== undefined),
     isMarked: !givesBack && surge > 0,
+    needsRoom: cluster.retirement.waitForRoom,
     buysRoom: !givesBack && (state.detours ?? 0) >= group.zones.length - 1,
     since: state.since,
   };

@@ -66,7 +66,7 @@ export function remarkEntries({ cluster, unknown, remarks }: Decision): Entry[] 
 
 /** A pool that could not be read is a failure, even in a preview. */
 export function statusOfTrouble({ reason }: Action, otherwise: Status): Status {
-  return reason === 'call-failed' || reason === 'state-unreadable' ? 'failed' : otherwise;
+  return reason === 'call-failed' ? 'failed' : otherwise;
 }
 
 /** The decision as the lines of a plan. */
@@ -101,7 +101,7 @@ export function movesNode({ actions }: NodeDecision): boolean {
 export function needsLease({ pools, nodes, estates }: Decision): boolean {
   const callsAws = ({ actions, strays, unshield }: PoolDecision): boolean =>
     unshield !== undefined ||
-    actions.some((action) => 'size' in action) ||
+    actions.some((action) => 'group' in action) ||
     strays.some(({ action }) => action.type === 'remove');
   const advances = ({ estate, change, actions, leftovers }: EstateDecision): boolean =>
     isNews(change, estate.state) ||

@@ -26,7 +26,7 @@ export function decidePool(
   cluster: ClusterConfig,
   now: number,
 ): PoolDecision {
-  const { pool, launches, rolling } = supply;
+  const { pool, launches, rolling, course } = supply;
   const { name, group, state, learned, handsOff } = pool;
   const helped = growth.helped.get(supply) ?? [];
   const added = growth.order.of(supply);
@@ -50,23 +50,35 @@ export function decidePool(
       learned,
       ...launches.change,
       ...strays.change,
+      ...course?.change,
       ...(rolling ? rollChange(rolling, supply.size, supply.size + added, held, group.zones.length) : forgetRoll(pool)),
       ...(added > 0 && { grewAt: now, shortSince: launches.change.shortSince ?? now }),
       ...(does('uncordon') && { grewAt: now }),
       ...(does('cordon') && { shrankAt: now }),
     },
-    actions: [...standings, ...(rolling ? [rolling.remark] : []), ...pool.remarks],
+    actions: [
+      ...(course?.lines ?? []),
+      ...standings,
+      ...(course?.action ? [course.action] : []),
+      ...(rolling ? [rolling.remark] : []),
+      ...pool.remarks,
+    ],
     helped,
     strays: strays.strays,
     unshield: launches.change.shield ? undefined : dueForRelease(group, state.shield, now),
   };
 }
 
-function growing({ pool, size: before, rolling }: Supply, added: number, helped: Pod[]): Action {
+function growing({ pool, size: before, rolling, course }: Supply, added: number, helped: Pod[]): Action {
   const { group, min, spare } = pool;
   const action = { type: 'grow', group: group.name, size: { from: group.desired, to: before + added } } as const;
   if (helped.length === 0 && before < (rolling?.size ?? 0)) return { ...action, reason: 'roll' };
-  if (helped.length === 0 && before < min) return { ...action, reason: 'below-minimum', detail: `of ${min}` };
+  if (helped.length === 0 && before < min && (course?.floor ?? 0) <= min)
+    return { ...action, reason: 'below-minimum', detail: `of ${min}` };
+  if (course && before < course.floor && (helped.length === 0 || before + added <= course.floor)) {
+    const { size = 0, reason = 'window-closed', detail } = course.recommendation ?? {};
+    return size < course.floor ? { ...action, reason: 'window-closed' } : { ...action, reason, detail };
+  }
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
   return { ...action, reason: 'pods-pending', detail: someNames(helped) || undefined };
 }

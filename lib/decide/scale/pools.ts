@@ -1,9 +1,11 @@
 import {
   allowsRetirement,
   type ClusterConfig,
+  isSteered,
   type PoolConfig,
   type Roll,
   type ScaleDown,
+  type Steering,
 } from '../../config/schema.ts';
 import { InputError } from '../../model/errors.ts';
 import { countedMembers, type Group } from '../../model/group.ts';
@@ -11,8 +13,10 @@ import type { Inventory, PoolFacts } from '../../model/inventory.ts';
 import type { Launch } from '../../model/launch.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { type PoolState, readPoolState } from '../../model/pool-state.ts';
+import { type Awake, readAwake } from '../../model/signals.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Template } from '../../model/template.ts';
+import { ceilingOf } from '../signals/ceiling.ts';
 import type { Machine } from './machines.ts';
 import { membersWithoutNode, type Nodeless } from './members.ts';
 import { autoscalerOf, declaredBy, isTaggedFor } from './tags.ts';
@@ -24,9 +28,17 @@ export interface Pool extends Nodeless {
   group: Group;
   launch: Launch;
   roll: Roll | undefined;
-  /** Its size follows the pods. Otherwise it is here only to be rolled. */
+  steering: Steering | undefined;
+  budget: PoolConfig['budget'];
+  /** The most nodes that an open window allows. */
+  ceiling: number | undefined;
+  /** What it was like before that. */
+  awake: Awake | undefined;
+  /** Its minimum and maximum when no window, pin or roll moves them. */
+  bounds: { min: number; max: number };
+  /** It grows for pending pods. */
   isSized: boolean;
-  /** It is neither sized nor in a roll, so its launches are not our concern. */
+  /** It is not sized, steered or in a roll, so its launches are not our concern. */
   isIdle: boolean;
   min: number;
   max: number;
@@ -78,26 +90,38 @@ export function resolvePool(
     return { name, problem: hold('pool-not-understood', detail) };
   }
 
+  const awake = readAwake(group);
+  if (awake instanceof InputError) return { name, problem: hold('state-unreadable', awake.message) };
+  if (awake && awake.owner !== cluster.owner)
+    return { name, problem: hold('pool-not-understood', `the deployment ${awake.owner} holds it under a ceiling`) };
+
   const declared = declaredBy(group);
   const { template, learned, belied } = nextNodeOf({ group, launch, machines, state }, scaling, now);
 
   const listed: Partial<PoolConfig> = cluster.pools.find((pool) => pool.name === name) ?? {};
-  const within = (size: number): number => Math.min(Math.max(size, group.min), group.max);
   const autoscaler = autoscalerOf(group, cluster.name, inventory.autoscalers);
-  const rival = autoscaler && !facts.unsized ? hold('cluster-autoscaler', autoscaler.name) : undefined;
+  const steering = listed.behavior && isSteered(listed) ? { ...listed, behavior: listed.behavior } : undefined;
+  const rival = autoscaler && (steering || !facts.unsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
   const roll = listed.roll?.enabled && allowsRetirement(cluster) ? listed.roll : undefined;
   const observesRival = rival && (cluster.mode === 'observe' || roll !== undefined);
-  const isSized = scaling.enabled && !facts.unsized && !(rival && roll && cluster.mode !== 'observe');
-  const sizing = isSized ? listed : {};
+  const isOnlyRolled = rival && roll && cluster.mode !== 'observe';
+  const isSized = scaling.enabled && !facts.unsized && !isOnlyRolled;
+  const isLed = isSized || (steering !== undefined && steering.mode !== 'observe' && !isOnlyRolled);
+  const sizing = isLed ? listed : {};
+  const ceiling = ceilingOf(sizing, now);
   return {
     name,
     group,
     launch,
     roll,
+    steering: isOnlyRolled ? undefined : steering,
+    budget: listed.budget,
+    ceiling,
+    awake,
+    bounds: boundsOf(group, listed),
     isSized,
-    isIdle: !isSized && !(roll && state.roll),
-    min: within(Math.max(sizing.min ?? 0, roll ? (state.roll?.base ?? 0) : 0)),
-    max: within(sizing.max ?? group.max),
+    isIdle: !isLed && !(roll && state.roll),
+    ...limitsOf(group, sizing, ceiling, roll && state.roll?.base),
     priority: sizing.priority ?? 0,
     spare: sizing.spare ?? 0,
     overProvision: sizing.overProvision ?? 0,
@@ -105,7 +129,7 @@ export function resolvePool(
       ...scaling.scaleDown,
       ...declared.options,
       ...withoutBlanks(listed.scaleDown ?? {}),
-      enabled: isSized && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
+      enabled: isLed && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
     },
     template,
     learned,
@@ -123,6 +147,23 @@ export function resolvePool(
       ...facts.doubts.map((doubt) => hold('call-failed', doubt)),
     ],
   };
+}
+
+function boundsOf(group: Group, { min = 0, max = group.max }: Partial<PoolConfig>): Pool['bounds'] {
+  const within = (size: number): number => Math.min(Math.max(size, group.min), group.max);
+  return { min: within(min), max: within(max) };
+}
+
+/** A pin takes the place of the configured bounds, and a ceiling overrules even the group's. */
+function limitsOf(
+  group: Group,
+  listed: Partial<PoolConfig>,
+  ceiling = Number.POSITIVE_INFINITY,
+  rollBase = 0,
+): Pool['bounds'] {
+  const pin = listed.mode === 'observe' ? undefined : listed.pin;
+  const { min, max } = boundsOf(group, { min: pin ?? Math.max(listed.min ?? 0, rollBase), max: pin ?? listed.max });
+  return { min: Math.min(min, ceiling), max: Math.min(max, ceiling) };
 }
 
 /** A key with nothing after it counts as left out. */

@@ -1,4 +1,4 @@
-import { type ClusterConfig, plansRetirement } from '../../config/schema.ts';
+import { type ClusterConfig, plansRetirement, sizesPools } from '../../config/schema.ts';
 import { by, groupBy } from '../../model/collections.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import { type Entry, entryFor, hold } from '../../model/plan.ts';
@@ -10,6 +10,7 @@ import { Board } from '../fit/board.ts';
 import { clusterBusy, decideEstates, decideRetirement } from '../retire/retire.ts';
 import { bindingOf } from '../retire/retirees.ts';
 import { planRoll, type RollTerms } from '../retire/roll.ts';
+import { steerPool } from '../signals/pools.ts';
 import { type Decision, entriesOf } from './decision.ts';
 import { brakeOf, reviewLaunches } from './launches.ts';
 import { machinesOf } from './machines.ts';
@@ -23,9 +24,9 @@ import { Supply } from './supply.ts';
 /** What a pass would do about pools, as the lines of a plan. */
 export function previewScaling(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
   const { inventory } = snapshot;
-  const isLacking = (cluster.scaling.enabled && !inventory) || (plansRetirement(cluster) && !inventory?.register);
+  const isLacking = (sizesPools(cluster) && !inventory) || (plansRetirement(cluster) && !inventory?.register);
   if (isLacking) return [entryFor({ cluster: cluster.id }, hold('not-in-snapshot'), 'blocked')];
-  if (!inventory || !(cluster.scaling.enabled || inventory.register)) return [];
+  if (!inventory || !(sizesPools(cluster) || inventory.register)) return [];
   return entriesOf(
     decideScaling(snapshot, inventory, cluster, now),
     cluster.mode === 'observe' ? 'observed' : 'planned',
@@ -69,12 +70,14 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
   const unknown = resolved.filter((pool) => 'problem' in pool);
   const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
   const waiting = unbound
-    .filter((pod) => scaling.enabled && isPending(pod))
+    .filter(isPending)
     .map((pod) => ({ pod, action: exclusionOf(pod, rules, scaling, now) ?? awaitedFrom(unknown, pod) }));
-  const pending = waiting.filter(({ action }) => !action).map(({ pod }) => pod);
+  const counting = waiting.filter(({ action }) => !action).map(({ pod }) => pod);
+  const pending = scaling.enabled ? counting : [];
   const unplaced = unbound.filter((pod) => !isPending(pod));
 
   const scene = { machines, supplies, pending, unplaced, inventory, scaling, now };
+  for (const supply of supplies) supply.course = steerPool(supply, scene, counting, rules, cluster);
   const batch = decideRetirement(scene, estates, snapshot, cluster);
   const { growth, nodes } = settle(batch.scene, brake ?? clusterBusy(inventory));
   const doubt = brake ? REASONS[brake.reason] : doubtAboutNodes(machines);
@@ -93,8 +96,9 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
         ({ node }) => node.name,
       ),
     ),
-    pods: [...waiting.flatMap(({ pod, action }) => (action ? [{ pod, action }] : [])), ...growth.unhelped].sort(
-      by(({ pod }) => podName(pod)),
-    ),
+    pods: [
+      ...waiting.flatMap(({ pod, action }) => (action && scaling.enabled ? [{ pod, action }] : [])),
+      ...growth.unhelped,
+    ].sort(by(({ pod }) => podName(pod))),
   };
 }

@@ -8,6 +8,7 @@ import type { Host } from '../fit/host.ts';
 import { mismatch, type Site, type Tenant } from '../fit/site.ts';
 import { Counts } from '../fit/tally.ts';
 import type { Rolling } from '../retire/roll.ts';
+import type { Course } from '../signals/pools.ts';
 import { floorOf } from './floor.ts';
 import type { Launches } from './launches.ts';
 import type { Pool } from './pools.ts';
@@ -20,7 +21,9 @@ export class Supply {
   readonly room: Resources;
   /** The size from which the pool grows. It has more members than it desires while some are protected from scale-in. */
   readonly size: number;
-  readonly floor: number;
+  /** Set once every pool's next node is known, which a signal may depend on. */
+  course: Course | undefined;
+  readonly #ownFloor: number;
   readonly #population = new Counts<string>();
   /** Each launch to come: its zone, and how many instances that had before. */
   readonly #launches: { zone: string; level: number }[] = [];
@@ -38,7 +41,11 @@ export class Supply {
     this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
     const taken = this.zones.map((zone) => total(this.daemonsIn(zone).map(({ needs }) => needs.requests)));
     this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
-    this.floor = Math.max(floorOf(pool, this.room), rolling?.size ?? 0);
+    this.#ownFloor = Math.max(floorOf(pool, this.room), rolling?.size ?? 0);
+  }
+
+  get floor(): number {
+    return Math.max(this.#ownFloor, this.course?.floor ?? 0);
   }
 
   /** A roll keeps it larger than it needs to be. */

@@ -4,7 +4,7 @@ import { instant } from '../../model/time.ts';
 import { type Kube, pathOf } from '../client.ts';
 import { resourcePath } from '../discovery.ts';
 import { unless } from '../errors.ts';
-import { strings } from '../fields.ts';
+import { fieldsAt, strings } from '../fields.ts';
 
 /** Any of Karpenter's objects. Where things are in its spec depends on its generation. */
 export const apiObject = z
@@ -30,12 +30,7 @@ export const apiObject = z
   }));
 export type ApiObject = z.output<typeof apiObject>;
 
-const fields = z.record(z.string(), z.unknown());
 const classReference = z.object({ name: z.string(), kind: z.string().optional() });
-
-export function fieldsAt(value: unknown, path: readonly string[]): Record<string, unknown> {
-  return path.reduce((within, key) => fieldsAt(within[key], []), fields.safeParse(value).data ?? {});
-}
 
 /** The name of the class that the object refers to, if that is of the given kind. */
 export function classAt({ spec }: ApiObject, path: readonly string[], kind: string): string | undefined {

@@ -3,9 +3,10 @@ import { type EstateFacts, type Limits, type Register, SAVED_KEY } from '../../m
 import { CLASS_GROUP, GENERATIONS, type Generation, KARPENTER_GROUP } from '../../model/karpenter.ts';
 import { type Kube, pathOf } from '../client.ts';
 import { resourcePath } from '../discovery.ts';
+import { fieldsAt } from '../fields.ts';
 import { type MergePatch, updateObject } from '../update.ts';
 import { listNodeClaims } from './claims.ts';
-import { type ApiObject, apiObject, classAt, fieldsAt, listObjects } from './objects.ts';
+import { type ApiObject, apiObject, classAt, listObjects } from './objects.ts';
 
 const amount = z.union([z.string(), z.number()]);
 

@@ -1,0 +1,22 @@
+import { withFloor } from '../decide/signals/hpas.ts';
+import type { Intent } from '../decide/signals/workloads.ts';
+import { createHpa, deleteHpa, updateHpa } from '../kube/hpas.ts';
+import { writeScale } from '../kube/scales.ts';
+import type { Hpa } from '../model/workload.ts';
+import type { Cluster } from '../observe/fleet.ts';
+
+/** Returns whether the object was still there to be written. */
+export async function applyToWorkload({ kube, config: { owner } }: Cluster, intent: Intent): Promise<boolean> {
+  if ('scale' in intent) return writeScale(kube, intent.scale, intent.replicas);
+  if ('prune' in intent) return deleteHpa(kube, intent.prune);
+  if ('raise' in intent)
+    return (await updateHpa(kube, intent.raise, (hpa) => withFloor(hpa, intent.floor, owner))) !== undefined;
+
+  const { manage, spec } = intent;
+  const managed = (hpa: Hpa): Hpa => {
+    if (hpa.owner !== owner) throw new Error(`The HPA ${hpa.name} has become another's`);
+    return { ...hpa, ...spec };
+  };
+  const known = intent.known ?? (await createHpa(kube, manage, spec, owner));
+  return known !== undefined && (await updateHpa(kube, known, managed)) !== undefined;
+}

@@ -1,0 +1,28 @@
+import type { EKSClient } from '@aws-sdk/client-eks';
+import { remember } from '../model/collections.ts';
+import type { Account } from './account.ts';
+import { CLIENT_SETTINGS } from './call.ts';
+
+type Settings = typeof CLIENT_SETTINGS &
+  Pick<EKSClient['config'], 'credentials'> & { region: string | (() => Promise<string>) };
+
+/** Makes an account's client of a service on first use, so that a function that never needs it does not bundle it. */
+export function clientsOf<Client>(make: (settings: Settings) => Client): (account: Account, region?: string) => Client {
+  const made = new WeakMap<EKSClient, Map<string | undefined, Client>>();
+  return ({ eks }, region) => {
+    const regional = made.get(eks) ?? new Map<string | undefined, Client>();
+    made.set(eks, regional);
+    const { credentials, region: own } = eks.config;
+    return remember(regional, region, () => make({ ...CLIENT_SETTINGS, credentials, region: region ?? own }));
+  };
+}
+
+/** The region that an ARN names, or undefined for a plain name. */
+export function regionIn(nameOrArn: string): string | undefined {
+  return nameOrArn.startsWith('arn:') ? nameOrArn.split(':')[3] : undefined;
+}
+
+/** The region in the address of an Amazon Managed Service for Prometheus workspace. */
+export function regionOfWorkspace({ hostname }: URL): string | undefined {
+  return /(?:^|\.)aps-workspaces(?:-fips)?\.([a-z0-9-]+)\./.exec(hostname)?.[1];
+}

@@ -1,0 +1,64 @@
+import {
+  CloudWatchClient,
+  DescribeAlarmsCommand,
+  GetMetricStatisticsCommand,
+  Statistic,
+} from '@aws-sdk/client-cloudwatch';
+import type { Signal } from '../config/schema.ts';
+import { by } from '../model/collections.ts';
+import type { Reading } from '../model/signals.ts';
+import { MINUTE, SECOND } from '../model/time.ts';
+import type { Aws } from './account.ts';
+import { call } from './call.ts';
+import { clientsOf } from './clients.ts';
+
+const cloudWatchOf = clientsOf((settings) => new CloudWatchClient(settings));
+
+/** Some services publish minutes late. Anything older is no longer news of the present. */
+const LATENESS = 5 * MINUTE;
+
+type Metric = NonNullable<NonNullable<Signal['metric']>['cloudWatch']>;
+
+/** The newest datapoint, if there is a recent one. */
+export async function latestDatapoint(
+  aws: Aws,
+  metric: Metric,
+  now: number,
+): Promise<Pick<Reading, 'value' | 'isPercent'>> {
+  const { namespace, name, dimensions, statistic, period } = metric;
+  const plain = Object.values(Statistic).find((each) => each === statistic);
+  const command = new GetMetricStatisticsCommand({
+    Namespace: namespace,
+    MetricName: name,
+    Dimensions: Object.entries(dimensions).map(([Name, Value]) => ({ Name, Value })),
+    StartTime: new Date(Math.floor((now - LATENESS - period) / period) * period),
+    EndTime: new Date(now + MINUTE),
+    Period: period / SECOND,
+    ...(plain ? { Statistics: [plain] } : { ExtendedStatistics: [statistic] }),
+  });
+  const { Datapoints = [] } = await call(
+    'cloudwatch:GetMetricStatistics',
+    cloudWatchOf(aws).send(command, aws.options),
+  );
+  // A total over a period that has not ended would read as a drop.
+  const isTotal = plain === 'Sum' || plain === 'SampleCount';
+  const [latest] = Datapoints.filter(({ Timestamp }) => !isTotal || Number(Timestamp) + period <= now).sort(
+    by(({ Timestamp }) => -Number(Timestamp)),
+  );
+  return {
+    value: plain ? latest?.[plain] : latest?.ExtendedStatistics?.[statistic],
+    isPercent: latest?.Unit === 'Percent' || undefined,
+  };
+}
+
+/** Undefined while the alarm has too little data. */
+export async function isAlarmOn(aws: Aws, name: string): Promise<boolean | undefined> {
+  const command = new DescribeAlarmsCommand({ AlarmNames: [name], AlarmTypes: ['MetricAlarm', 'CompositeAlarm'] });
+  const { MetricAlarms = [], CompositeAlarms = [] } = await call(
+    'cloudwatch:DescribeAlarms',
+    cloudWatchOf(aws).send(command, aws.options),
+  );
+  const [alarm] = [...MetricAlarms, ...CompositeAlarms];
+  if (!alarm) throw new Error(`There is no alarm ${name}`);
+  return alarm.StateValue === 'INSUFFICIENT_DATA' ? undefined : alarm.StateValue === 'ALARM';
+}

@@ -1,0 +1,25 @@
+import { decideWorkloads } from '../../decide/signals/workloads.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { observeSignals } from '../../observe/signals.ts';
+import { observeWorkloads } from '../../observe/workloads.ts';
+import { type Finding, failed, ok } from './check.ts';
+
+/** Reads every source and target once, with the caller's own rights and from the caller's network. */
+export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
+  const { config, aws } = cluster;
+  const now = Date.now();
+  const observed = config.workloads.length > 0 ? await observeWorkloads(cluster, now) : undefined;
+  const readings = [...(await observeSignals(aws, config.pools, now)), ...(observed?.readings ?? [])];
+  const refusals = (observed ? decideWorkloads(observed, config, now) : []).flatMap(({ name, lines }) =>
+    lines
+      .filter(({ reason }) => reason === 'cannot-scale' || reason === 'call-failed')
+      .map(({ detail }) => failed(`${name}: ${detail}`, 'Mend the target, or take it out of workloads.')),
+  );
+  const failures = readings.flatMap(({ error }) =>
+    error ? failed(error, 'Mend the source. Nothing that follows it shrinks meanwhile.') : [],
+  );
+  const findings = [...failures, ...refusals];
+  return findings.length > 0
+    ? findings
+    : [ok(`sources read: ${readings.length}, workloads found: ${config.workloads.length}`)];
+}

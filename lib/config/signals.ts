@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import { HOUR, MINUTE } from '../model/time.ts';
+import {
+  count,
+  delay,
+  duration,
+  exactlyOne,
+  fraction,
+  matching,
+  region,
+  secretReference,
+  webAddress,
+  window,
+} from './values.ts';
+
+export const MAX_SIZE = 100_000;
+const size = count(0, MAX_SIZE);
+const percent = count(1, 100);
+const positive = z.number({ error: 'must be a number above 0' }).positive({ error: 'must be a number above 0' });
+const text = z.string().min(1, { error: 'must not be empty' }).max(4096, { error: 'must be at most 4096 characters' });
+
+const cloudWatch = z.strictObject({
+  namespace: text,
+  name: text,
+  dimensions: z.record(z.string(), z.string()).default({}),
+  statistic: matching(
+    /^(Average|Sum|Minimum|Maximum|SampleCount|p\d{1,2}(\.\d{1,2})?)$/,
+    'Average, Sum, Minimum, Maximum, SampleCount or a percentile such as p99',
+  ).default('Average'),
+  period: duration
+    .refine((length) => length % MINUTE === 0 && length <= HOUR, { error: 'must be whole minutes, up to 1h' })
+    .prefault('1m'),
+});
+
+const prometheus = z
+  .strictObject({
+    url: webAddress,
+    query: text,
+    bearerToken: secretReference.optional(),
+    sigv4: z
+      .union([z.boolean(), z.strictObject({ region })], { error: 'must be true, false or { region: ... }' })
+      .default(false),
+  })
+  .refine(({ bearerToken, sigv4 }) => !(bearerToken && sigv4), { error: 'cannot have both bearerToken and sigv4' });
+
+const metric = z
+  .strictObject({
+    cloudWatch: cloudWatch.optional(),
+    prometheus: prometheus.optional(),
+    value: positive.optional(),
+    averageValue: positive.optional(),
+    utilization: count(1, 1000).optional(),
+  })
+  .check(exactlyOne('cloudWatch', 'prometheus'), exactlyOne('value', 'averageValue', 'utilization'));
+
+const sources = {
+  reserved: z
+    .strictObject({ cpu: percent, memory: percent, pods: percent })
+    .partial()
+    .refine((given) => Object.values(given).some(Boolean), { error: 'needs a percentage for cpu, memory or pods' }),
+  queue: z.strictObject({
+    name: matching(
+      /^(arn:aws[a-z-]*:sqs:[a-z0-9-]+:\d{12}:)?[\w-]{1,80}(\.fifo)?$/,
+      'the name or the ARN of an SQS queue',
+    ),
+    messagesPerReplica: positive,
+  }),
+  metric,
+  alarm: z.strictObject({ name: matching(/^\P{Cc}{1,255}$/u, 'the name of a CloudWatch alarm'), min: size }),
+  window: z
+    .strictObject({ ...window, min: size.optional(), max: size.optional() })
+    .refine(({ min, max }) => min !== undefined || max !== undefined, { error: 'needs a min, a max or both' })
+    .refine(({ min = 0, max = min }) => min <= max, { error: 'must not be more than max', path: ['min'] }),
+};
+
+const signal = z
+  .strictObject(sources)
+  .partial()
+  .check(exactlyOne(...Object.keys(sources)));
+
+const upToAnHour = { error: 'must be at most 1h' };
+const policy = z
+  .strictObject({
+    replicas: count(1, MAX_SIZE).optional(),
+    percent: count(1, 10_000).optional(),
+    period: duration.refine((length) => length <= HOUR, upToAnHour),
+  })
+  .check(exactlyOne('replicas', 'percent'));
+
+const direction = {
+  policies: z.array(policy).max(10, { error: 'must list at most 10 policies' }).default([]),
+  select: z.enum(['max', 'min', 'disabled']).default('max'),
+};
+const stabilization = delay.refine((length) => length <= HOUR, upToAnHour);
+
+/** The keys with which a pool or a workload follows signals. */
+export const steering = {
+  signals: z.array(signal).max(20, { error: 'must list at most 20 signals' }).optional(),
+  behavior: z
+    .strictObject({
+      tolerance: fraction.default(0.1),
+      up: z.strictObject({ stabilization: stabilization.prefault('0s'), ...direction }).prefault({}),
+      down: z.strictObject({ stabilization: stabilization.prefault('5m'), ...direction }).prefault({}),
+    })
+    .prefault({}),
+  pin: size.optional(),
+  mode: z.enum(['observe', 'enforce']).optional(),
+};
+
+export type Signal = z.output<typeof signal>;
+export type Steering = z.output<z.ZodObject<typeof steering>>;

@@ -1,0 +1,8 @@
+import type { Steering } from '../../config/schema.ts';
+import { windowOpinion } from './opinions.ts';
+
+/** The most nodes that a window allows now. */
+export function ceilingOf({ signals = [], mode, pin }: Partial<Steering>, now: number): number | undefined {
+  const ceilings = signals.flatMap(({ window }) => (window && windowOpinion(window, now).ceiling) ?? []);
+  return mode === 'observe' || pin !== undefined || ceilings.length === 0 ? undefined : Math.min(...ceilings);
+}

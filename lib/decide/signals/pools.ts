@@ -1,0 +1,109 @@
+import type { ClusterConfig, Steering } from '../../config/schema.ts';
+import { removalReasonOf } from '../../model/drain.ts';
+import { type Action, hold } from '../../model/plan.ts';
+import type { Pod } from '../../model/pod.ts';
+import type { StateChange } from '../../model/pool-state.ts';
+import type { Board } from '../fit/board.ts';
+import type { Cohort } from '../retire/retirees.ts';
+import { couldTake } from '../scale/market.ts';
+import type { Pool } from '../scale/pools.ts';
+import { type Scene, sizeAfterRemovals } from '../scale/scene.ts';
+import type { Supply } from '../scale/supply.ts';
+import { opinionsOf } from './opinions.ts';
+import { type Recommendation, recommend } from './recommend.ts';
+import { reservedOpinions } from './reserved.ts';
+
+const MAX_LOWERINGS = 2;
+
+/** What signals make of a pool. They set the floor that pending pods add to, and a ceiling that nothing passes. */
+export interface Course {
+  floor: number;
+  recommendation: Recommendation | undefined;
+  /** The nodes that are drained to get under a ceiling. */
+  cohort: Cohort | undefined;
+  /** A change to the group's own minimum. */
+  action: Action | undefined;
+  lines: Action[];
+  change: StateChange;
+}
+
+export function steerPool(supply: Supply, scene: Scene, waiting: Pod[], rules: Board, cluster: ClusterConfig): Course {
+  const { pool } = supply;
+  const { steering, awake, ceiling, state, handsOff } = pool;
+  const current = sizeAfterRemovals(scene, supply);
+  const recommendation = steering && recommendFor(supply, steering, current, scene, waiting, rules);
+  const isPreview = steering?.mode === 'observe';
+  const wakes = awake !== undefined && ceiling === undefined;
+  const action = handsOff ? undefined : minimumChange(pool, cluster.owner);
+  const cap = isPreview ? undefined : recommendation?.ceiling;
+  const lowerings = (state.lowerings ?? 0) + (action?.type === 'lower-minimum' ? 1 : 0);
+  return {
+    floor: Math.min(pool.max, Math.max(isPreview ? 0 : (recommendation?.size ?? 0), wakes ? awake.desired : 0)),
+    recommendation: isPreview ? undefined : recommendation,
+    cohort: cap === undefined || handsOff ? undefined : excessOf(pool, current, action, scene.now),
+    action,
+    lines: recommendation ? [...recommendation.lines, verdictOn(recommendation, current, isPreview)] : [],
+    change: { signals: recommendation?.history, lowerings: awake || action ? lowerings : undefined },
+  };
+}
+
+function recommendFor(
+  supply: Supply,
+  steering: Steering,
+  current: number,
+  scene: Scene,
+  waiting: Pod[],
+  rules: Board,
+): Recommendation {
+  const { machines, bounds, state } = supply.pool;
+  const { supplies, inventory, now } = scene;
+  const observed = machines.filter(({ condition }) => condition === 'usable').length;
+  const extent = { size: current, observed, tolerance: steering.behavior.tolerance };
+  const rivals = supplies.filter((other) => other !== supply && (other.pool.isSized || other.pool.steering));
+  const isOursAlone = (pod: Pod): boolean =>
+    couldTake(rules, supply, pod) && !rivals.some((other) => couldTake(rules, other, pod));
+  const opinions = (steering.signals ?? []).flatMap((signal) =>
+    signal.reserved
+      ? reservedOpinions(signal.reserved, supply, waiting.filter(isOursAlone), extent)
+      : opinionsOf(signal, inventory.readings ?? [], extent, now),
+  );
+  return recommend(opinions, { current, ...bounds, resting: bounds.min, history: state.signals }, steering, now);
+}
+
+function verdictOn({ size, reason, detail }: Recommendation, current: number, isPreview: boolean): Action {
+  if (isPreview && size !== current) return { type: 'recommend', reason, detail, size: { from: current, to: size } };
+  return hold(reason, [`it is to have ${size}`, detail].filter(Boolean).join(', as '));
+}
+
+/** A group cannot fall below its own minimum, so that gives way to a ceiling and comes back after it. */
+function minimumChange({ group, awake, ceiling, state }: Pool, owner: string): Action | undefined {
+  const saving = awake ?? { version: 1, owner, min: group.min, desired: group.desired };
+  if (ceiling === undefined) return awake && { type: 'wake', reason: 'window-closed', group: group.name, awake };
+  if (group.min <= ceiling && (awake || group.desired <= ceiling)) return undefined;
+  if ((state.lowerings ?? 0) >= MAX_LOWERINGS && awake)
+    return hold('reverted', `the minimum of ${group.name} is ${group.min} again`);
+  const min = Math.min(group.min, ceiling);
+  const detail = `its size of ${saving.desired} is saved${min < group.min ? `, and its minimum goes from ${group.min} to ${min}` : ''}`;
+  return { type: 'lower-minimum', reason: 'window', group: group.name, awake: saving, min, detail };
+}
+
+function excessOf(pool: Pool, current: number, action: Action | undefined, now: number): Cohort | undefined {
+  const { name, machines, budget, group, max } = pool;
+  const floor = Math.max(max, action?.type === 'lower-minimum' ? action.min : group.min);
+  const going = machines.filter(({ record }) => removalReasonOf(record) === 'ceiling');
+  if (current < floor) return undefined;
+  return {
+    reason: 'ceiling',
+    pool: name,
+    members: new Map((current > floor ? machines : going).map((machine) => [machine, `it is to have ${floor}`])),
+    size: machines.length,
+    budget,
+    floor,
+    surplus: current - floor,
+    wait: undefined,
+    isMarked: floor === 0,
+    needsRoom: false,
+    buysRoom: false,
+    since: now,
+  };
+}

@@ -1,0 +1,31 @@
+import pMap from 'p-map';
+import type { WorkloadConfig } from '../config/schema.ts';
+import { listHpas } from '../kube/hpas.ts';
+import { readScale } from '../kube/scales.ts';
+import { clusterKeyOf, readState, stateKeyOf } from '../kube/state.ts';
+import { InputError, messageOf } from '../model/errors.ts';
+import { type WorkloadFacts, type Workloads, workloadKey } from '../model/workload.ts';
+import type { Cluster } from './fleet.ts';
+import { observeSignals } from './signals.ts';
+
+/** Each target is read by itself, so that one that cannot be stops no other. Without the HPAs none can be decided. */
+export async function observeWorkloads({ config, aws, kube }: Cluster, now: number): Promise<Workloads> {
+  const observe = ({ name, target }: WorkloadConfig): Promise<WorkloadFacts> =>
+    readScale(kube, target).then(
+      (scale) => ({ name, scale }),
+      (error: unknown) =>
+        error instanceof InputError ? { name, problem: error.message } : { name, error: messageOf(error) },
+    );
+  const [targets, hpas, readings, state] = await Promise.all([
+    pMap(config.workloads, observe, { concurrency: 10 }),
+    listHpas(kube),
+    observeSignals(aws, config.workloads, now),
+    readState(kube),
+  ]);
+  return {
+    targets: targets.map((facts) => ({ ...facts, state: state[stateKeyOf(workloadKey(facts.name))] })),
+    hpas,
+    readings,
+    state: state[clusterKeyOf(config.owner)],
+  };
+}

@@ -1,0 +1,51 @@
+import pMap from 'p-map';
+import { attempt } from '../apply/actions.ts';
+import { saveState } from '../apply/state.ts';
+import { applyToWorkload } from '../apply/workloads.ts';
+import {
+  decideWorkloads,
+  previewWorkload,
+  type WorkloadDecision,
+  workloadSubject,
+} from '../decide/signals/workloads.ts';
+import type { Entry } from '../model/plan.ts';
+import { newsIn } from '../model/pool-state.ts';
+import { workloadKey } from '../model/workload.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { observeWorkloads } from '../observe/workloads.ts';
+import { entryOfOutcome, failureEntry } from '../report/entries.ts';
+import { recordConfiguration } from './configuration.ts';
+import { type Run, writesTo } from './run.ts';
+
+/** Sizes a cluster's workloads. Kubernetes can compare and swap, so this needs no Lease. */
+export async function takeWorkloads(run: Run, cluster: Cluster, { tellsAll }: { tellsAll: boolean }): Promise<void> {
+  const { config, kube } = cluster;
+  const observed = await observeWorkloads(cluster, run.now());
+  const state = await recordConfiguration(run, cluster, observed.state);
+  const decisions = decideWorkloads({ ...observed, state }, config, run.now());
+  // A log is told the signals when they lead to something.
+  const tell = (entries: Entry[]): void => {
+    if (tellsAll || entries.some(({ status }) => status !== 'held')) entries.forEach(run.report);
+  };
+  if (!writesTo(run, cluster)) return decisions.map((each) => previewWorkload(each, config)).forEach(tell);
+
+  // Without its history a workload can still grow, and does not shrink.
+  const changes = decisions.flatMap(({ name, memory }) =>
+    memory ? [[workloadKey(name), newsIn(memory.change, memory.state)] as const] : [],
+  );
+  await saveState(kube, changes, run.now()).catch((error: unknown) =>
+    run.report(failureEntry({ cluster: config.id }, error)),
+  );
+  const carryOut = async (decision: WorkloadDecision): Promise<void> => {
+    const { write, isPreview } = decision;
+    if (!write || isPreview) return tell(previewWorkload(decision, config));
+    const outcome = await attempt(write.action, async () => ({
+      result: (await applyToWorkload(cluster, write.intent)) ? 'done' : 'absent',
+    }));
+    tell([
+      ...previewWorkload({ ...decision, write: undefined }, config),
+      entryOfOutcome(workloadSubject(config, decision), outcome),
+    ]);
+  };
+  await pMap(decisions, carryOut, { concurrency: 10 });
+}
