@@ -1,6 +1,7 @@
 import { saveState } from '../apply/state.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findEstate } from '../decide/retire/lookup.ts';
+import { haltOf } from '../decide/retire/reverts.ts';
 import type { Decision } from '../decide/scale/decision.ts';
 import type { Kube } from '../kube/client.ts';
 import { updateNode } from '../kube/nodes.ts';
@@ -83,12 +84,14 @@ function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Petition
 
 function forPool(facts: EstateFacts, cancels: boolean, { cluster, now }: Surroundings): Petition {
   const { kind, name, identity } = facts;
-  if (!cancels) {
-    const request = { kind, name, identity, at: now };
-    return changing(facts, { type: 'request', reason: 'decommission' }, { request }, cluster, now);
-  }
   const listed = cluster.pools.find((pool) => isEstateOf(pool, facts));
   const { request, retirement } = stateOf(facts);
+  if (!cancels) {
+    // A request would outlast the reason that the pool already has to go.
+    const isGoing = listed?.decommission || (retirement && haltOf(retirement, name));
+    const change = isGoing ? { resumedAt: now } : { request: { kind, name, identity, owner: cluster.owner, at: now } };
+    return changing(facts, { type: 'request', reason: 'decommission' }, change, cluster, now);
+  }
   if (listed?.decommission)
     throw new InputError(`The configuration decommissions ${listed.name}. Take "decommission: true" out of it.`);
   if (retirement?.orphan && !request && cluster.orphans.enabled && !listed && facts.owner === cluster.owner) {

@@ -66,7 +66,7 @@ export const registerSchema = z.object({
 export type Register = z.output<typeof registerSchema>;
 
 export function isRequested(labels: Labels): boolean {
-  return (labels[REQUEST_LABEL] ?? 'false') !== 'false';
+  return labels[REQUEST_LABEL] === 'true';
 }
 
 /** What its state is stored under. A node group keeps its name when it is made again, and its group does not. */

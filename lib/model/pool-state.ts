@@ -23,6 +23,7 @@ const requestSchema = z.object({
   kind: estateKindSchema,
   name: z.string(),
   identity: z.string().optional(),
+  owner: z.string(),
   at: instant,
 });
 
@@ -31,6 +32,7 @@ const retirementSchema = z.object({
   kind: estateKindSchema,
   name: z.string(),
   identity: z.string().optional(),
+  owner: z.string(),
   since: instant,
   /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
   orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
@@ -57,7 +59,7 @@ const rollSchema = z.object({
   since: instant,
   /** The size at which the pool is to end. */
   base: z.number(),
-  /** The largest size that we have asked for. Any more is another writer's, and raises the base. */
+  /** The size that we have last seen or asked for. Any more is another writer's, and raises the base. */
   asked: z.number(),
   /** Further nodes, to reach the zone of a volume. */
   detours: z.number().optional(),
@@ -85,6 +87,8 @@ const poolStateSchema = z.object({
   straysRemovedAt: instant.optional(),
   request: requestSchema.optional(),
   cancelledAt: instant.optional(),
+  /** When an operator had a decommission go on that had stopped over reverts. */
+  resumedAt: instant.optional(),
   /** When an operator let the pool be retired as an orphan, however large. */
   confirmedAt: instant.optional(),
   retirement: retirementSchema.optional(),

@@ -27,7 +27,7 @@ export async function probeRetirement({ config, kube }: Cluster): Promise<Probe>
     isPlanned ||
     rememberedEstates(data).length > 0 ||
     Object.values(data).some(isUnfinished) ||
-    (await listNodes(kube, REQUEST_LABEL)).length > 0;
+    (await listNodes(kube, `${REQUEST_LABEL}=true`)).length > 0;
   return { reach: hasWork ? 'concerned' : undefined, state: data[clusterKeyOf(config.owner)] };
 }
 

@@ -53,7 +53,11 @@ export async function takeRequest(run: Run, cluster: Cluster, request: Request):
   if (request.time <= (state.request?.at ?? 0)) return report(hold('already-recorded'));
 
   const { kind, name, identity } = facts;
-  await saveState(kube, [[estateKey(facts), { request: { kind, name, identity, at: request.time } }]], run.now());
+  await saveState(
+    kube,
+    [[estateKey(facts), { request: { kind, name, identity, owner: config.owner, at: request.time } }]],
+    run.now(),
+  );
   report(requesting(request));
   await queuePass(run, cluster, 0, 'next');
 }

@@ -122,6 +122,16 @@ describe.concurrent('a pool in the configuration', () => {
     expect(driver.having({ reason: 'not-ours-to-delete' })[0].detail).toContain('CloudFormation stack nodes');
   });
 
+  test('instances that outlast a size of zero go without a decrement', async ({ cluster, expect }) => {
+    const legacy = await pool(cluster, 'legacy', 1, { input: { NewInstancesProtectedFromScaleIn: true } });
+    await cluster.machines.updateGroup(legacy.group, { DesiredCapacity: 0 });
+    const driver = new Driver(cluster.configure({ pools: [going(legacy.config)] }));
+
+    await driver.until('it is empty', () => driver.having({ action: 'emptied' })[0], 10);
+
+    expect(cluster.aws.writes().map(({ input }) => input.ShouldDecrementDesiredCapacity)).toEqual(['false']);
+  });
+
   test('nothing is removed while its growth cannot be stopped', async ({ cluster, expect }) => {
     const legacy = await pool(cluster, 'legacy', 2, { input: { MinSize: 1 } });
     cluster.configure({ pools: [going(legacy.config)] }).aws.inject(isAction('UpdateAutoScalingGroup'), OUTAGE);
@@ -147,6 +157,9 @@ describe.concurrent('a pool in the configuration', () => {
 
     await planned(cluster, 'decommission', 'legacy', '--yes');
     expect((await legacy.described()).min).toBe(0);
+    cluster.configure({ pools: [legacy.config] });
+    await driver.pass();
+    expect((await legacy.described()).min).toBe(1);
   });
 
   test('a blocked drain waits, and after forceAfter loses one pod at a time', async ({ cluster, expect }) => {

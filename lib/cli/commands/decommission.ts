@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { allowsRetirement, type ClusterConfig } from '../../config/schema.ts';
 import { duration } from '../../config/values.ts';
+import { DELETED_WHEN_EMPTY } from '../../decide/retire/stages.ts';
 import { type Decision, entriesOf } from '../../decide/scale/decision.ts';
 import { decideScaling } from '../../decide/scale/scale.ts';
 import { InputError } from '../../model/errors.ts';
@@ -45,7 +46,14 @@ export async function decommission(options: Options, words: string[]): Promise<n
   if (!options.yes && !options.cancel) {
     console.error(`${renderPlan(plan)}\n`);
     const machines = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
-    if (!(await confirm(printable(`This drains and terminates ${machines} in ${config.id}.`)))) {
+    const deletes = preview.some(
+      ({ action, detail }) => action === 'delete-pool' || detail?.includes(DELETED_WHEN_EMPTY),
+    );
+    if (
+      !(await confirm(
+        printable(`This drains and terminates ${machines} in ${config.id}${deletes ? ', and deletes the pool' : ''}.`),
+      ))
+    ) {
       if (options.output === 'json') printPlan(plan, options);
       console.error('Nothing was changed. --yes does it without asking.');
       return 1;

@@ -39,7 +39,9 @@ export function objectionTo(
   if (newcomer) {
     return { reason: isScaleDown ? 'drain-failed' : 'changed-meanwhile', detail: `${podName(newcomer)} has arrived` };
   }
-  if (group && isInService(group, record.instanceId) && isAtFloor(group, removal) && !removal.isRequested) {
+  // Instances that are protected from scale-in stay on in a group of size zero, and nothing replaces those.
+  const mayPassFloor = removal.isRequested || (group?.desired === 0 && !isScaleDown);
+  if (group && isInService(group, record.instanceId) && isAtFloor(group, removal) && !mayPassFloor) {
     return { reason: 'at-minimum', detail: `${group.name} is at ${group.desired}` };
   }
   if (isScaleDown) return impatienceWith(record, removal, present, cluster, now);

@@ -116,7 +116,10 @@ function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: 
   }
   const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);
   if (!group || !isInService(group, record.instanceId) || !mayCall) return [];
-  const replacing = { keepsSize: true, detail: 'the pool is at its minimum, so another is launched' };
+  const replacing = {
+    keepsSize: true,
+    detail: group.desired > 0 ? 'the pool is at its minimum, so another is launched' : undefined,
+  };
   return [{ type: 'remove', reason, group: group.name, ...(isAtFloor(group, removal) && replacing) }];
 }
 

@@ -78,12 +78,11 @@ function isKarpenters({ node, group, instance }: Machine, facts: EstateFacts): b
   return !group && instance?.group === undefined && isSamePool(karpenterPoolIn(node.labels), facts);
 }
 
-function troubleWith(estate: Estate, all: Estate[], { pools, owner }: ClusterConfig): Action | undefined {
-  const { facts, listed, saved } = estate;
+function troubleWith(estate: Estate, all: Estate[], { pools }: ClusterConfig): Action | undefined {
+  const { facts, listed } = estate;
   if (facts.error) return hold('call-failed', facts.error);
   const refusal = (detail: string): Action => hold('cannot-decommission', detail);
   if (facts.problem) return refusal(facts.problem);
-  if (saved && saved.owner !== owner) return refusal(`the deployment ${saved.owner} has stopped its growth`);
   const namesakes = pools.filter((pool) => isEstateOf(pool, facts));
   if (namesakes.some(({ decommission = false }) => decommission !== (listed?.decommission ?? false))) {
     return refusal(`it is listed as ${namesakes.map(({ name }) => name).join(' and ')}, which disagree`);

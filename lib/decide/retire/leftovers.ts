@@ -58,10 +58,12 @@ export function decideLeftovers(
 
   // A second call for one instance might lower its group's size a second time.
   const mayCall = !group || now >= (retirement.leftoversRemovedAt ?? 0) + LEASE_DURATION;
-  const leftovers = found.map(({ instanceId, claim, since = now, refusal }): Leftover => {
+  const leftovers = found.map(({ instanceId, claim, since = now, refusal }, index): Leftover => {
     const wait =
       refusal ?? (mayCall && now >= since + SECOND_LOOK ? undefined : hold('waiting-for-node', 'else it is removed'));
-    const ending = group ? ({ type: 'remove', group: group.name } as const) : ({ type: 'terminate' } as const);
+    const ending = group
+      ? ({ type: 'remove', group: group.name, keepsSize: index >= group.desired } as const)
+      : ({ type: 'terminate' } as const);
     const removal = claim ? ({ type: 'delete-claim', detail: claim.name } as const) : ending;
     return { instanceId, claim, action: wait ?? { ...removal, reason: 'no-node' } };
   });

@@ -66,6 +66,14 @@ export function retireNodes(observed: Scene, terms: NodeTerms, cluster: ClusterC
     const action: Action = { type: 'mark-retiring', reason: cohort.reason, detail: cohort.members.get(machine) };
     return needsMark ? [{ node, pool: cohort.pool, actions: [action] }] : [];
   });
-  const forced = state && decideForce(kept, pods, state, cluster, now);
+  const forced =
+    state &&
+    decideForce(
+      kept.filter((machine) => cohortOf.get(machine)?.wait?.reason !== 'waiting-for-window'),
+      pods,
+      state,
+      cluster,
+      now,
+    );
   return { ...batch, nodes: [...marks, ...progress, ...batch.nodes, ...(forced ? [forced] : [])] };
 }

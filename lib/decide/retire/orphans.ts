@@ -7,7 +7,7 @@ import { type Action, hold } from '../../model/plan.ts';
 import type { Retirement } from '../../model/pool-state.ts';
 import { isoTime } from '../../model/time.ts';
 import type { Machine } from '../scale/machines.ts';
-import { isDiscoverable } from '../scale/tags.ts';
+import { ENABLED_TAG, isDiscoverable } from '../scale/tags.ts';
 import { type Estate, exists, liveMachines } from './estates.ts';
 
 export interface Orphan {
@@ -62,13 +62,15 @@ export function findOrphans(
 }
 
 function isOrphan(estate: Estate, { name, owner, scaling }: ClusterConfig): boolean {
-  const { facts, listed, group, instances, claims, state } = estate;
+  const { facts, listed, group, saved, instances, claims, state } = estate;
   if (!exists(estate)) {
     const hasNodes = liveMachines(estate).some(({ node }) => node.compute === 'ec2');
     const isUnfinished = state.retirement?.orphan !== undefined && instances.length + claims.length > 0;
     return generationOf(facts.kind) !== undefined && (hasNodes || isUnfinished);
   }
-  const isDiscovered = scaling.enabled && scaling.discover && group !== undefined && isDiscoverable(group, name);
+  // The tag that we have taken off ourselves still counts.
+  const tags = { ...(saved?.autoscaler && { [ENABLED_TAG]: saved.autoscaler.value }), ...group?.tags };
+  const isDiscovered = scaling.enabled && scaling.discover && isDiscoverable({ tags }, name);
   return facts.owner === owner && !listed && !isDiscovered;
 }
 

@@ -12,11 +12,12 @@ export function withReverts(stored: Retirement, estate: Estate): Retirement {
   const size = group?.desired ?? facts.limits.replicas;
   const isStoppedNow = isStopped(facts.limits);
   const isRemade = stored.identity !== undefined && stored.identity !== facts.identity;
-  const hasGrown = size !== undefined && size > (stored.size ?? size);
+  // EKS raises the size itself during an update.
+  const hasGrown = !facts.busy && size !== undefined && size > (stored.size ?? size);
   const isReverted = isRemade ? stored.deletedAt !== undefined : stored.isStopped && (!isStoppedNow || hasGrown);
-  const { kind, name, since, orphan, reverts } = stored;
+  const { kind, name, owner, since, orphan, reverts } = stored;
   return {
-    ...(isRemade ? { kind, name, since, orphan } : stored),
+    ...(isRemade ? { kind, name, owner, since, orphan } : stored),
     identity: facts.identity,
     isStopped: isStoppedNow || undefined,
     size,
@@ -24,7 +25,7 @@ export function withReverts(stored: Retirement, estate: Estate): Retirement {
   };
 }
 
-export function haltOf({ reverts = 0 }: Retirement, { name }: Estate): Action | undefined {
+export function haltOf({ reverts = 0 }: Retirement, name: string): Action | undefined {
   const advice = `have it ignore the pool's size, limits and tags, then run "poolkeeper decommission ${name}"`;
   return reverts >= MAX_REVERTS ? hold('reverted', advice) : undefined;
 }

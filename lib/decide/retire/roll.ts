@@ -45,12 +45,21 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     }),
   );
 
-  const { state, failure } = reviewed(pool, roll, launches, group.desired - removing.length, now);
+  const { state, failure } = reviewed(
+    pool,
+    roll,
+    launches,
+    { size: group.desired - removing.length, timeout: cluster.scaling.launchTimeout },
+    now,
+  );
   const obstacle = pool.handsOff ?? terms.obstacle ?? brakeOf(machines, cluster.scaling);
-  const closed = windowWait(windowsOf(cluster, name), now);
+  const isFull = state.base >= pool.max && group.desired <= state.base;
+  const pause = isFull
+    ? hold('at-limit', `it is at its maximum of ${pool.max}`)
+    : windowWait(windowsOf(cluster, name), now);
   const movable = failure ? [] : [...outdated.keys()].filter((machine) => going.includes(machine) || !isBound(machine));
   const width = roll.maxSurge ?? allowedBy(roll.maxUnavailable, state.base);
-  const surge = obstacle || closed || movable.length === 0 ? 0 : Math.min(width, movable.length) + (state.detours ?? 0);
+  const surge = obstacle || pause || movable.length === 0 ? 0 : Math.min(width, movable.length) + (state.detours ?? 0);
   // Whether the size has already fallen for an instance that is being terminated cannot be told.
   const isSizeInDoubt = removing.some(({ record }) => record?.removal?.calledAt !== undefined);
   const surplus = group.desired - removing.length - state.base;
@@ -68,7 +77,7 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     budget: roll.maxUnavailable,
     floor: state.base,
     surplus,
-    wait: closed ?? arrivalWait(pool, launches, state, failure !== undefined),
+    wait: pause ?? arrivalWait(pool, launches, state, failure !== undefined),
     isMarked: !givesBack && surge > 0,
     needsRoom: cluster.retirement.waitForRoom,
     buysRoom: !givesBack && (state.detours ?? 0) >= group.zones.length - 1,
@@ -109,7 +118,7 @@ function reviewed(
   pool: Pool,
   { retryAfter }: Roll,
   launches: Launches,
-  size: number,
+  { size, timeout }: { size: number; timeout: number },
   now: number,
 ): { state: RollState; failure: Rolling['failure'] } {
   const {
@@ -127,9 +136,9 @@ function reviewed(
     target,
     since: isFreshStart ? now : stored.since,
     base: stored.base + Math.max(0, group.desired - stored.asked),
-    asked: Math.max(stored.asked, group.desired),
+    asked: group.desired,
   };
-  const cause = earlier ? undefined : failureIn(pool, launches, state);
+  const cause = earlier ? undefined : failureIn(pool, launches, state, now - timeout);
   return { state, failure: cause === undefined ? earlier : { target, at: now, cause } };
 }
 
@@ -141,12 +150,15 @@ function failureIn(
   { machines, strays, launch }: Pool,
   { obstacle, lastFailedAt = 0 }: Launches,
   state: RollState,
+  /** A node that has not been Ready since then is given up. */
+  readyBy: number,
 ): string | undefined {
   const stray = strays.find(({ launchedAt }) => launchedAt > state.since);
   if (stray) return `${stray.id} did not join`;
   for (const machine of machines.filter((each) => isNew(each, state) && each.condition !== 'leaving')) {
     const { node, condition, lacks } = machine;
     if (condition !== 'starting' && lacks) return `${node.name} ${lacks}`;
+    if (condition === 'unready' && node.kubeletSince <= readyBy) return `${node.name} is no longer Ready`;
     // Replacing it in turn would never end.
     const drift = driftOf(machine, launch);
     if (drift) return `${node.name} is new, and ${drift}`;

@@ -14,6 +14,8 @@ import type { Orphanage } from './orphans.ts';
 import { windowWait } from './retirees.ts';
 import { haltOf, withReverts } from './reverts.ts';
 
+export const DELETED_WHEN_EMPTY = 'it is deleted once it is empty';
+
 export interface EstateDecision {
   estate: Estate;
   /** Stored before any call is made. */
@@ -26,7 +28,7 @@ export interface EstateDecision {
   nodes: 'go' | 'untouched' | 'stay';
 }
 
-export interface Outlook {
+export interface Circumstances {
   cluster: ClusterConfig;
   register: Register;
   orphanage: Orphanage;
@@ -37,25 +39,32 @@ export interface Outlook {
 }
 
 /** The next stage of a pool's decommission, or of its undoing. */
-export function decideEstate(estate: Estate, outlook: Outlook): EstateDecision {
+export function decideEstate(estate: Estate, around: Circumstances): EstateDecision {
   const { facts, listed, state, trouble, saved } = estate;
-  const { cluster, orphanage, now } = outlook;
+  const { cluster, orphanage, now } = around;
   const idle: EstateDecision = { estate, change: {}, actions: [], leftovers: [], isRetiring: false, nodes: 'stay' };
   const orphan = orphanage.orphans.get(estate);
   const isRequested = state.request !== undefined && (!exists(estate) || state.request.identity === facts.identity);
   const isAsked = isRequested || listed?.decommission === true;
   const isRetiring = isAsked || state.retirement?.isStopped === true;
 
+  const holder = saved?.owner ?? state.retirement?.owner ?? state.request?.owner ?? cluster.owner;
+  if (holder !== cluster.owner) {
+    const actions = listed?.decommission
+      ? [hold('cannot-decommission', `the deployment ${holder} is retiring it`)]
+      : [];
+    return { ...idle, isRetiring, actions, nodes: 'untouched' };
+  }
   if (orphanage.isForeign && !isAsked && (orphan || state.retirement?.orphan)) {
     return { ...idle, isRetiring, nodes: 'untouched' };
   }
   if (trouble) return isAsked || orphan || state.retirement ? { ...idle, isRetiring, actions: [trouble] } : idle;
 
-  const stored = state.retirement ?? { kind: facts.kind, name: facts.name, since: now };
+  const stored = state.retirement ?? { kind: facts.kind, name: facts.name, owner: holder, since: now };
   // Asking again is how an operator says that the other writer has been seen to.
-  const isRenewed = (state.request?.at ?? 0) > stored.since;
-  const renewal = isRenewed && {
-    since: state.request?.at ?? now,
+  const askedAt = Math.max(state.request?.at ?? 0, state.resumedAt ?? 0);
+  const renewal = askedAt > stored.since && {
+    since: askedAt,
     reverts: undefined,
     isStopped: undefined,
     deletedAt: undefined,
@@ -63,33 +72,35 @@ export function decideEstate(estate: Estate, outlook: Outlook): EstateDecision {
   const retirement = { ...stored, ...renewal, orphan: orphan?.record };
 
   const isOver = !exists(estate) && remainsOf(estate) === undefined;
-  if (isOver) return { ...idle, ...conclude(estate, stored, outlook), isRetiring: isAsked };
+  if (isOver) return { ...idle, ...conclude(estate, stored, around), isRetiring: isAsked };
   if (isAsked || (orphan && !orphan.wait)) {
     const deletes = listed?.delete ?? (orphan !== undefined && !orphan.wait && cluster.orphans.delete);
-    return { ...idle, isRetiring: true, ...advance(estate, withReverts(retirement, estate), deletes, outlook) };
+    return { ...idle, isRetiring: true, ...advance(estate, withReverts(retirement, estate), deletes, around) };
   }
   if (orphan?.wait) {
-    const change = orphan.record ? { retirement: withReverts(retirement, estate) } : {};
+    // Until its decommission has begun, the pool is free to grow.
+    const unbegun = !retirement.isStopped && { isStopped: undefined, size: undefined };
+    const change = orphan.record ? { retirement: { ...withReverts(retirement, estate), ...unbegun } } : {};
     return { ...idle, isRetiring: isRetiring && saved !== undefined, change, actions: [orphan.wait] };
   }
   return { ...idle, ...standDown(estate, stored) };
 }
 
-function advance(estate: Estate, seen: Retirement, deletes: boolean, outlook: Outlook): Partial<EstateDecision> {
+function advance(estate: Estate, seen: Retirement, deletes: boolean, around: Circumstances): Partial<EstateDecision> {
   const { facts, name, machines } = estate;
-  const { cluster, now } = outlook;
+  const { cluster, now } = around;
   const known = { ...seen, hadNodes: seen.hadNodes || machines.length > 0 || undefined };
   const obstacle =
-    haltOf(known, estate) ??
+    haltOf(known, name) ??
     (facts.isBeingDeleted ? hold('pool-emptying', 'it is being deleted') : undefined) ??
-    (facts.busy ? hold('pool-busy', facts.busy) : outlook.busy);
+    (facts.busy ? hold('pool-busy', facts.busy) : around.busy);
   if (obstacle) return { change: { retirement: known }, actions: [obstacle] };
 
   const stopping = stoppingOf(estate);
   const closed = windowWait(windowsOf(cluster, name), now);
-  const doubt = doubtAboutNodes(outlook.machines);
+  const doubt = doubtAboutNodes(around.machines);
   const objection = closed ?? (doubt === undefined ? undefined : hold('cannot-decommission', doubt));
-  const terms = { cluster: cluster.name, machines: outlook.machines, objection };
+  const terms = { cluster: cluster.name, machines: around.machines, objection };
   const { leftovers, retirement } = decideLeftovers(estate, known, terms, now);
   const remains = remainsOf(estate);
   const last = remains
@@ -134,7 +145,7 @@ function remainsOf(estate: Estate): string | undefined {
 }
 
 function emptying({ group, facts }: Estate, remains: string, deletes: boolean): Action[] {
-  const then = deletes && !facts.keeper && facts.identity ? '; it is deleted once it is empty' : '';
+  const then = deletes && !facts.keeper && facts.identity ? `; ${DELETED_WHEN_EMPTY}` : '';
   // With no instance left, lowering the size can cost none.
   const isOnlyAsked = group?.members.every(({ lifecycle }) => lifecycle.startsWith('Warmed:')) && group.desired > 0;
   const withdrawal: Action[] =
@@ -154,8 +165,15 @@ function finish(estate: Estate, before: Retirement, deletes: boolean, pause: Act
 }
 
 /** The pool and its machines are gone. That we deleted it is remembered for a while, in case it is made again. */
-function conclude(estate: Estate, stored: Retirement, { register, cluster, now }: Outlook): Partial<EstateDecision> {
-  const { actions, retirement } = decideClass(estate, stored, register, cluster.owner);
+function conclude(
+  estate: Estate,
+  stored: Retirement,
+  { register, cluster, busy, now }: Circumstances,
+): Partial<EstateDecision> {
+  const pause = stored.nodeClass === undefined ? undefined : (busy ?? windowWait(windowsOf(cluster, estate.name), now));
+  const { actions, retirement } = pause
+    ? { actions: [pause], retirement: stored }
+    : decideClass(estate, stored, register, cluster.owner);
   const isRemembered = retirement.nodeClass !== undefined || now < (retirement.deletedAt ?? 0) + DAY;
   const isNews = estate.listed?.decommission || estate.state.request || (estate.state.retirement && !stored.deletedAt);
   return {
@@ -165,7 +183,7 @@ function conclude(estate: Estate, stored: Retirement, { register, cluster, now }
 }
 
 /** Nothing asks for it to go. A pool that has merely left the configuration stays as small as it has become. */
-function standDown(estate: Estate, { kind, name, since }: Retirement): Partial<EstateDecision> {
+function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Partial<EstateDecision> {
   const { facts, listed, state, saved, machines } = estate;
   const isWanted = listed !== undefined || (state.cancelledAt ?? 0) >= since;
   const isMarked = ({ node, record }: Machine): boolean =>
@@ -174,7 +192,7 @@ function standDown(estate: Estate, { kind, name, since }: Retirement): Partial<E
   const isUnfinished = saved !== undefined || (state.retirement !== undefined && machines.some(isMarked));
   return {
     change: {
-      retirement: isUnfinished ? { kind, name, since } : undefined,
+      retirement: isUnfinished ? { kind, name, owner, since } : undefined,
       request: undefined,
       confirmedAt: undefined,
     },

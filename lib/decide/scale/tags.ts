@@ -27,7 +27,7 @@ export function discoveryTag(cluster: string): string {
   return `${PREFIX}${cluster}`;
 }
 
-export function isDiscoverable({ tags }: Group, cluster: string): boolean {
+export function isDiscoverable({ tags }: Pick<Group, 'tags'>, cluster: string): boolean {
   const enabled = tags[ENABLED_TAG];
   return enabled !== undefined && enabled.toLowerCase() !== 'false' && discoveryTag(cluster) in tags;
 }

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { decideScaling } from '../../../../lib/decide/scale/scale.ts';
 import { encodeClusterState } from '../../../../lib/model/cluster-state.ts';
-import { recordOf } from '../../../../lib/model/drain.ts';
+import { encodeRecord, recordOf } from '../../../../lib/model/drain.ts';
+import { encodeSaved } from '../../../../lib/model/estate.ts';
 import { HOSTNAME_LABEL } from '../../../../lib/model/selector.ts';
 import { HOUR, MINUTE } from '../../../../lib/model/time.ts';
 import { NOW, SEED } from '../../builders.ts';
@@ -114,7 +116,49 @@ describe('a batch', () => {
   });
 });
 
+test.each([
+  ['true', 1],
+  ['False', 0],
+  ['', 0],
+])('the label with the value "%s" removes %i', (value, count) => {
+  const world = new World(false).pool('general');
+  world.node('general', { labels: { 'poolkeeper.dev/decommission': value } });
+  expect(world.decide().removed).toHaveLength(count);
+});
+
+test('no pod is forced out once the window has closed', () => {
+  const windows = [{ start: '0 12 * * *', duration: '1h' }];
+  const { world, nodes } = worldOf({ old: 1, settings: { retirement: { windows, forceAfter: '1m' } } });
+  const [pod] = world.pods(1, {}, { on: nodes[0] });
+  world.pass();
+  const [node] = world.snapshot.nodes;
+  node.drain = encodeRecord({
+    ...recordOf(node),
+    evictingSince: NOW,
+    blocked: [{ pod: `shop/${pod.name}`, by: 'a budget' }],
+  });
+  const forcesAfter = (time: number) =>
+    Object.assign(world, { now: NOW + time })
+      .decide()
+      .about(node.name)
+      .includes('delete-pod');
+  expect([0, 59 * MINUTE, HOUR].map(forcesAfter)).toEqual([false, true, false]);
+});
+
 describe('the pool', () => {
+  test('that another deployment is retiring is left as that one has it', () => {
+    const { world } = worldOf({ config: { budget: 1 } });
+    world.pass();
+    const other = { ...world.config, owner: 'other', pools: world.config.pools.slice(0, 1) };
+    expect(decideScaling(world.snapshot, world.inventory, other, NOW)).toMatchObject({ nodes: [], estates: [] });
+  });
+
+  test('is not held to have been reverted by its own update', () => {
+    const { world } = worldOf({ estate: { busy: 'an update' } });
+    for (const _ of [1, 2, 3]) world.pass() && world.node('old');
+    expect(world.pass().about('old')).toEqual(['pool-busy']);
+  });
+
   test.each([
     [['emptied', 'delete-pool'], {}],
     [
@@ -154,7 +198,7 @@ describe('the pool', () => {
   });
 
   test('that takes the name of one that was asked for is not taken for it', () => {
-    const request = { kind: 'AutoScalingGroup', name: 'old', identity: 'earlier', at: NOW };
+    const request = { kind: 'AutoScalingGroup', name: 'old', identity: 'earlier', owner: 'poolkeeper', at: NOW };
     const { world } = worldOf({ config: { decommission: false }, state: { request } });
     expect(world.decide().removed).toEqual([]);
   });
@@ -181,6 +225,14 @@ describe('an orphan', () => {
   test.each([
     ['has no mark', () => withOrphan({ estate: {} })],
     ["is another's", () => withOrphan({ estate: { owner: 'other' } })],
+    [
+      'was discovered before we stopped it',
+      () => {
+        const saved = encodeSaved('poolkeeper', { autoscaler: { value: 'true', propagates: true } });
+        const group = { tags: { 'k8s.io/cluster-autoscaler/prod': 'owned' } };
+        return withOrphan({ group, estate: { owner: 'poolkeeper', saved } }, { discover: true, scaleDown: false });
+      },
+    ],
     ['is discovered', () => withOrphan({ group: { tags } }, { discover: true, scaleDown: false })],
   ])('is none if it %s', (_name, make) => {
     expect(anHourOn(make()).entries.filter(({ pool }) => pool === 'old')).toEqual([]);
@@ -201,6 +253,12 @@ describe('an orphan', () => {
     const { removed, entries } = anHourOn(world);
     expect(removed).toEqual([]);
     expect(entries).toContainEqual(expect.objectContaining({ reason: 'orphans-in-doubt', status: 'blocked' }));
+  });
+
+  test('that grows past half while it waits is held, and not for reverts', () => {
+    const world = withOrphan();
+    for (const _ of [1, 2, 3]) world.pass() && world.node('old');
+    expect(anHourOn(world).about('old')).toEqual(['needs-confirmation']);
   });
 
   test('of more than half of the nodes is held', () => {

@@ -69,12 +69,13 @@ test.each([
 test.each([
   ['never becomes Ready', { kubelet: 'unready' }],
   ['is outdated too', OLD],
+  ['dies after it was Ready', { kubelet: 'silent', createdAt: NOW - HOUR, kubeletSince: NOW + 4 * MINUTE }],
 ])('a new node that %s ends the roll, is given back, and is not tried again for a while', (_name, options) => {
   const world = rolled();
   const old = world.node('general', OLD);
   world.pass();
   const [added] = deliver(world, options);
-  world.now += 15 * MINUTE;
+  world.now += 19 * MINUTE;
   const { about, removed } = world.pass();
   expect(about('general')).toContain('roll-failed');
   expect([removed, about(old)]).toEqual([[added], ['unmark-retiring']]);
@@ -154,4 +155,21 @@ test('any roll keeps its Ready nodes, keeps to its limits, and ends up to date a
     }),
     { ...SEED, numRuns: 20 },
   );
+});
+
+test('a pool at its maximum can still be scaled down', () => {
+  const world = rolled({}, { group: { max: 2 } }, { scaleDown: { after: '0s' } });
+  const nodes = [world.node('general', OLD), world.node('general', OLD)];
+  expect(world.pass().removed).toEqual(nodes);
+});
+
+test('what another writer adds is kept, even below an earlier surge', () => {
+  const world = rolled({ maxUnavailable: 3 });
+  for (const _ of [1, 2, 3, 4]) world.node('general', OLD);
+  for (let round = 0; round < 12; round += 1) {
+    if (world.pass().sizes.general === 5) for (const _ of [...deliver(world), 1]) world.node('general');
+    world.finishRemovals();
+    deliver(world);
+  }
+  expect(world.group('general').desired).toBe(6);
 });
