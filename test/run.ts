@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { ensurePrograms, HOW_TO_GET, isCi } from './sandbox/programs.ts';
+import { ensureExtras, ensurePrograms, HOW_TO_GET, isCi } from './sandbox/programs.ts';
 
 function vitest(...args: string[]) {
   return (
@@ -11,6 +11,8 @@ function vitest(...args: string[]) {
 
 const found = ensurePrograms();
 if ('programs' in found) {
+  // Installed here, so that no test has to wait for it.
+  ensureExtras();
   process.exitCode = vitest();
 } else if (isCi()) {
   console.error(`With CI=true every test has to run, and the sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);

@@ -76,6 +76,17 @@ export class Cluster {
     return this;
   }
 
+  /** Gives this cluster the rights that `poolkeeper rbac` prints for its own configuration, and no others. */
+  async grant({ admin, webhook } = this.sandbox.controlPlane) {
+    const printed = (await this.cli(['rbac', '-o', 'json'])).stdout;
+    const own = printed
+      .replaceAll('"namespace": "poolkeeper"', `"namespace": "${this.name}"`)
+      .replaceAll('"name": "poolkeeper"', `"name": "${this.name}"`);
+    await admin.applyRbac(JSON.parse(own).items);
+    webhook.clusters.set(this.name, this.name);
+    return this;
+  }
+
   async deploy(options: DeployOptions = {}) {
     const { moto, programs } = this.sandbox;
     this.#deployment = await deploy(

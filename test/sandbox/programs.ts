@@ -18,45 +18,57 @@ const PINNED = {
   python3: { probe: ['-c', 'import cfnlint; print("found")'], version: /found/, packages: ['cfn-lint=1.47.1'] },
 };
 
+/** These have a prefix of their own, since one cannot hold two versions of Kubernetes. */
+const EXTRAS = {
+  'kube-apiserver': { version: /v1\.20\./, packages: ['kubernetes-server=1.20.3'] },
+  prometheus: { packages: ['prometheus=2.34.0'] },
+};
+
+type Pins = Record<string, { packages: string[]; version?: RegExp; probe?: string[] }>;
 export type Programs = Record<keyof typeof PINNED, string>;
 
 export const HOW_TO_GET =
   'Put micromamba, mamba or conda on PATH. The sandbox then installs etcd, Kubernetes, moto and Node 24 from conda-forge, once.';
 
-const packages = [...new Set(Object.values(PINNED).flatMap((pin) => pin.packages))];
 const cacheRoot =
   process.env.POOLKEEPER_SANDBOX_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'poolkeeper');
-const prefix = join(cacheRoot, createHash('sha256').update(packages.join()).digest('hex').slice(0, 12));
-const completeMark = join(prefix, '.complete');
 
-/** Finds the programs, and installs them if that is needed and possible. */
-export function ensurePrograms(): { programs: Programs } | { missing: string[] } {
-  const missing = () => Object.entries(locate()).flatMap(([name, path]) => (path ? [] : name));
-  const installer = ['micromamba', 'mamba', 'conda'].flatMap(onPath)[0];
-  if (installer && missing().length > 0) install(installer);
-  const programs = locate();
-  return Object.values(programs).every(Boolean) ? { programs: programs as Programs } : { missing: missing() };
-}
-
-export function requirePrograms(): Programs {
-  const found = ensurePrograms();
-  if ('missing' in found) throw new Error(`The sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);
-  return found.programs;
-}
+export const ensurePrograms = () => ensure(PINNED, '1.3 GB');
+export const ensureExtras = () => ensure(EXTRAS, '0.6 GB');
+export const requirePrograms = () => required(ensurePrograms());
+export const requireExtras = () => required(ensureExtras());
 
 export function isCi() {
   return ['true', '1'].includes(process.env.CI ?? '');
 }
 
-function locate() {
-  const entries = Object.entries(PINNED).map(([name, pin]) => {
-    if (existsSync(completeMark)) return [name, join(prefix, 'bin', name)];
+/** Finds the programs, and installs them if that is needed and possible. */
+function ensure<Own extends Pins>(
+  pins: Own,
+  size: string,
+): { programs: Record<keyof Own, string> } | { missing: string[] } {
+  const packages = [...new Set(Object.values(pins).flatMap((pin) => pin.packages))];
+  const prefix = join(cacheRoot, createHash('sha256').update(packages.join()).digest('hex').slice(0, 12));
+  const missing = () => Object.entries(locate(pins, prefix)).flatMap(([name, path]) => (path ? [] : name));
+  const installer = ['micromamba', 'mamba', 'conda'].flatMap(onPath)[0];
+  if (installer && missing().length > 0) install(installer, prefix, packages, size);
+  const programs = locate(pins, prefix);
+  return Object.values(programs).every(Boolean) ? { programs } : { missing: missing() };
+}
+
+function required<Found>(found: { programs: Found } | { missing: string[] }): Found {
+  if ('missing' in found) throw new Error(`The sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);
+  return found.programs;
+}
+
+function locate(pins: Pins, prefix: string) {
+  const entries = Object.entries(pins).map(([name, { version, probe = ['--version'] }]) => {
+    if (existsSync(join(prefix, '.complete'))) return [name, join(prefix, 'bin', name)];
     const isPinned = (path: string) =>
-      !('version' in pin) ||
-      pin.version.test(spawnSync(path, 'probe' in pin ? pin.probe : ['--version'], { encoding: 'utf8' }).stdout ?? '');
+      !version || version.test(spawnSync(path, probe, { encoding: 'utf8' }).stdout ?? '');
     return [name, onPath(name).find(isPinned)];
   });
-  return Object.fromEntries(entries) as Partial<Programs>;
+  return Object.fromEntries(entries);
 }
 
 function onPath(name: string) {
@@ -66,12 +78,12 @@ function onPath(name: string) {
     .filter((path) => existsSync(path));
 }
 
-function install(installer: string) {
-  console.error(`Installing the sandbox's programs from conda-forge into ${prefix} (about 1.3 GB, once)...`);
+function install(installer: string, prefix: string, packages: string[], size: string) {
+  console.error(`Installing the sandbox's programs from conda-forge into ${prefix} (about ${size}, once)...`);
   // A prefix cannot be built elsewhere and moved, so one without the mark is an install that was cut short.
   rmSync(prefix, { recursive: true, force: true });
   mkdirSync(cacheRoot, { recursive: true });
   const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
   execFileSync(installer, [...args, ...packages], { stdio: ['ignore', 'ignore', 'inherit'] });
-  writeFileSync(completeMark, '');
+  writeFileSync(join(prefix, '.complete'), '');
 }

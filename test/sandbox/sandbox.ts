@@ -5,7 +5,7 @@ import type { Manifest } from './kube/admin.ts';
 import { type ControlPlane, startControlPlane } from './kube/control-plane.ts';
 import { Kubelets } from './kube/kubelets.ts';
 import { Processes } from './processes.ts';
-import { type Programs, requirePrograms } from './programs.ts';
+import { type Programs, requireExtras, requirePrograms } from './programs.ts';
 
 const DEFAULT_CONFIG = 'version: 1\nmode: enforce\nclusters: [{ name: any, scaling: true, orphans: { delete: true } }]';
 
@@ -34,11 +34,19 @@ export class Sandbox {
     return Sandbox.#start(this.programs, () => inAccount(this.moto, place));
   }
 
-  static async #start(programs: Programs, startAws: (processes: Processes) => Promise<Moto>) {
+  /** An API server of Kubernetes 1.20, without controllers, in the same account. */
+  async startOld() {
+    const programs = { ...this.programs, 'kube-apiserver': requireExtras()['kube-apiserver'] };
+    const old = await Sandbox.#start(programs, async () => this.moto, { controllers: false });
+    old.controlPlane.webhook.secrets.set(DUMMY_KEYS.accessKeyId, DUMMY_KEYS.secretAccessKey);
+    return old;
+  }
+
+  static async #start(programs: Programs, startAws: (processes: Processes) => Promise<Moto>, options = {}) {
     const processes = new Processes();
     try {
       const [controlPlane, moto, rbac] = await Promise.all([
-        startControlPlane(programs, processes),
+        startControlPlane(programs, processes, options),
         startAws(processes),
         runCli(['rbac', '--config', '-', '-o', 'json'], { input: DEFAULT_CONFIG }),
       ]);

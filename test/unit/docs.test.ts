@@ -5,6 +5,8 @@ import { parseConfig } from '../../lib/config/load.ts';
 import { poolRetiring } from '../../lib/config/retirement.ts';
 import { poolSizing } from '../../lib/config/scaling.ts';
 import { fileSchema } from '../../lib/config/schema.ts';
+import { steering } from '../../lib/config/signals.ts';
+import { workload } from '../../lib/config/workloads.ts';
 import { REASONS } from '../../lib/model/reason.ts';
 import { cluster } from './builders.ts';
 
@@ -32,6 +34,8 @@ test('every key of the configuration is listed', () => {
     scaling.scaleDown,
     poolSizing,
     poolRetiring,
+    steering,
+    workload.shape,
     retirement,
     orphans,
     pools[0].roll,

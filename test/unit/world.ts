@@ -15,6 +15,7 @@ import { encodePoolState, readPoolState, type StateChange } from '../../lib/mode
 import { GIBIBYTE } from '../../lib/model/quantity.ts';
 import type { Resources } from '../../lib/model/resources.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/model/selector.ts';
+import { AWAKE_KEY } from '../../lib/model/signals.ts';
 import type { Snapshot } from '../../lib/model/snapshot.ts';
 import { DAY, isoTime, MINUTE } from '../../lib/model/time.ts';
 import { cluster, group, instance, NOW, node } from './builders.ts';
@@ -80,6 +81,7 @@ export class World {
     claims: [],
     attachLimits: [],
     autoscalers: [],
+    readings: [],
     register: { estates: [], claims: [], classes: [] },
   };
   readonly #pools = new Map<string, PoolOptions>();
@@ -239,7 +241,13 @@ export class World {
     for (const { estate, change } of estates) this.#store(estate.facts.name, change);
     for (const { name, actions, change } of pools) {
       this.#store(name, change);
-      for (const action of actions) if ('size' in action) this.group(name).desired = action.size.to;
+      const own = this.group(name);
+      for (const action of actions) {
+        if (action.type === 'grow' || action.type === 'withdraw') own.desired = action.size.to;
+        if (action.type === 'lower-minimum')
+          Object.assign(own, { min: action.min }).tags[AWAKE_KEY] = JSON.stringify(action.awake);
+        if (action.type === 'wake') delete Object.assign(own, { min: action.awake.min }).tags[AWAKE_KEY];
+      }
     }
     for (const { node: before, actions, record } of nodes) {
       const index = this.snapshot.nodes.findIndex(({ name }) => name === before.name);

@@ -3,7 +3,7 @@ import { arnAt } from '../../../infra/blueprint/site.ts';
 import { rolls } from '../../../infra/features.ts';
 import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
 import { accessEntryGroups, busPolicy, type ClusterAccess, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
-import { accountOf, sizesPools } from '../../config/schema.ts';
+import { accountOf, signalsOf, sizesPools } from '../../config/schema.ts';
 import { serverVersion } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';

@@ -42,7 +42,7 @@ export function steerPool(supply: Supply, scene: Scene, waiting: Pod[], rules: B
     recommendation: isPreview ? undefined : recommendation,
     cohort: cap === undefined || handsOff ? undefined : excessOf(pool, current, action, scene.now),
     action,
-    lines: recommendation ? [...recommendation.lines, verdictOn(recommendation, current, isPreview)] : [],
+    lines: recommendation ? [...recommendation.lines, ...verdictOn(recommendation, current, isPreview)] : [],
     change: { signals: recommendation?.history, lowerings: awake || action ? lowerings : undefined },
   };
 }
@@ -70,9 +70,11 @@ function recommendFor(
   return recommend(opinions, { current, ...bounds, resting: bounds.min, history: state.signals }, steering, now);
 }
 
-function verdictOn({ size, reason, detail }: Recommendation, current: number, isPreview: boolean): Action {
-  if (isPreview && size !== current) return { type: 'recommend', reason, detail, size: { from: current, to: size } };
-  return hold(reason, [`it is to have ${size}`, detail].filter(Boolean).join(', as '));
+function verdictOn({ size, reason, detail }: Recommendation, current: number, isPreview: boolean): Action[] {
+  if (isPreview && size !== current) return [{ type: 'recommend', reason, detail, size: { from: current, to: size } }];
+  // Growth, or what stands in its way, has a line of its own.
+  if (size > current) return [];
+  return [hold(reason, [`it keeps at least ${size}`, detail].filter(Boolean).join(', as '))];
 }
 
 /** A group cannot fall below its own minimum, so that gives way to a ceiling and comes back after it. */

@@ -65,7 +65,7 @@ export function recommend(
     if (steady !== Math.min(verdict.size, max)) overrule(steady, 'stabilizing');
   }
   overrule(rateLimited(verdict.size, current, history, behavior, now), 'rate-limited');
-  overrule(Math.max(verdict.size, min), 'minimum');
+  if (verdict.size < min) verdict = { size: min, reason: 'minimum', winner: undefined };
   overrule(Math.max(verdict.size, floor?.floor ?? 0), 'window', floor);
   overrule(Math.min(verdict.size, max), 'maximum');
   overrule(Math.min(verdict.size, ceiling?.ceiling ?? max), 'window', ceiling);

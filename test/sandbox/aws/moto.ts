@@ -1,8 +1,11 @@
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import { CloudWatch } from '@aws-sdk/client-cloudwatch';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { EKS } from '@aws-sdk/client-eks';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { SQS } from '@aws-sdk/client-sqs';
+import { SSM } from '@aws-sdk/client-ssm';
 import { STS } from '@aws-sdk/client-sts';
 import { freePort, LOOPBACK, type Processes } from '../processes.ts';
 import type { Programs } from '../programs.ts';
@@ -75,6 +78,9 @@ async function clientsFor(url: string, region: string, credentials: typeof DUMMY
     eks: new EKS(settings),
     events: new EventBridge(settings),
     sqs: new SQS(settings),
+    cloudWatch: new CloudWatch(settings),
+    secrets: new SecretsManager(settings),
+    ssm: new SSM(settings),
   };
 
   // Each service is loaded on its first call, which is slow enough to trip the product's timeouts.

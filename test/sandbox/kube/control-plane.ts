@@ -12,7 +12,7 @@ const CONTROLLERS = 'deployment,replicaset,statefulset,daemonset,disruption';
 
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
 
-export async function startControlPlane(programs: Programs, processes: Processes) {
+export async function startControlPlane(programs: Programs, processes: Processes, { controllers = true } = {}) {
   const write = (name: string, content: string) => {
     writeFileSync(join(processes.folder, name), content);
     return join(processes.folder, name);
@@ -81,8 +81,10 @@ export async function startControlPlane(programs: Programs, processes: Processes
 
   const kubeconfig = write('kubeconfig.json', kubeconfigFor(admin.url, token));
   const client = { kubeconfig, 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200, 'kube-api-burst': 400 };
-  await processes.start(programs['kube-controller-manager'], flags({ ...client, controllers: CONTROLLERS }));
-  await processes.start(programs['kube-scheduler'], flags(client));
+  if (controllers) {
+    await processes.start(programs['kube-controller-manager'], flags({ ...client, controllers: CONTROLLERS }));
+    await processes.start(programs['kube-scheduler'], flags(client));
+  }
   return { admin, webhook, kubeconfig, certificate };
 }
 

@@ -8,7 +8,7 @@ import { CLUSTER_LABEL } from './workloads.ts';
 
 const CLUSTER_LISTING = /^(\/api\/v1\/nodes|\/apis\/karpenter[\w.]+\/\w+\/\w+)$/;
 const NAMESPACED_LISTING =
-  /^(\/api\/v1|\/apis\/\w+\/v1)\/(pods|persistentvolumeclaims|daemonsets|deployments|poddisruptionbudgets)$/;
+  /^(\/api\/v1|\/apis\/\w+\/v\w+)\/(pods|horizontalpodautoscalers|persistentvolumeclaims|daemonsets|deployments|poddisruptionbudgets)$/;
 
 export interface KubeCall {
   method: string;
@@ -26,7 +26,11 @@ export class KubeFront extends Front<KubeCall> {
   connections = 0;
   readonly #server;
 
-  constructor(cluster: string, admin: Admin, { cert, key }: Certificate) {
+  constructor(
+    cluster: string,
+    /** Another one is how a test upgrades the cluster. */ public upstream: Admin,
+    { cert, key }: Certificate,
+  ) {
     super();
     this.ca = cert;
     this.#server = createServer({ cert, key, keepAliveTimeout: 120_000 }, async (incoming, response) => {
@@ -37,7 +41,11 @@ export class KubeFront extends Front<KubeCall> {
       const token = headers.authorization?.replace('Bearer ', '') ?? '';
       const call = { method, path, query, token, body: bytes.length > 0 ? JSON.parse(bytes.toString()) : undefined };
       await this.serve(call, response, () =>
-        request(withinCluster(new URL(url, admin.url), cluster), { method, headers, agent: admin.agent }, bytes),
+        request(
+          withinCluster(new URL(url, this.upstream.url), cluster),
+          { method, headers, agent: this.upstream.agent },
+          bytes,
+        ),
       );
     }).on('secureConnection', () => {
       this.connections += 1;

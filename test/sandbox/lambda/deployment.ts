@@ -1,5 +1,6 @@
 import { MAX_RECEIVE_COUNT } from '../../../infra/blueprint/functions.ts';
-import { EVENT_PATTERNS } from '../../../infra/blueprint/rules.ts';
+import { hubPatterns } from '../../../infra/blueprint/rules.ts';
+import { loadConfig } from '../../../lib/config/load.ts';
 import type { AwsEvent } from '../aws/events.ts';
 import { ACCOUNT, awsEnvironment, type Moto, REGION } from '../aws/moto.ts';
 import { until } from '../until.ts';
@@ -32,7 +33,7 @@ export async function deploy(
   { timeout = 30, pollers: polling, env, stack }: DeployOptions,
 ) {
   const { sqs, events } = moto;
-  const { bus, queues } = stack ?? (await createStack(name, moto, timeout));
+  const { bus, queues } = stack ?? (await createStack(name, moto, timeout, configFile));
 
   const output: string[] = [];
   const settings = {
@@ -110,7 +111,7 @@ export async function deploy(
   };
 }
 
-async function createStack(name: string, { sqs, events }: Moto, timeout: number) {
+async function createStack(name: string, { sqs, events }: Moto, timeout: number, configFile: string) {
   const createQueue = async (suffix: string, Attributes = {}): Promise<Queue> => {
     const { QueueUrl } = await sqs.createQueue({ QueueName: `${name}-${suffix}`, Attributes });
     return { url: QueueUrl, arn: `arn:aws:sqs:${REGION}:${ACCOUNT}:${name}-${suffix}` };
@@ -127,7 +128,7 @@ async function createStack(name: string, { sqs, events }: Moto, timeout: number)
   };
 
   await events.createEventBus({ Name: name });
-  for (const { name: Rule, pattern } of EVENT_PATTERNS) {
+  for (const { name: Rule, pattern } of hubPatterns(await loadConfig(configFile))) {
     await events.putRule({ EventBusName: name, Name: Rule, EventPattern: JSON.stringify(pattern) });
     await events.putTargets({ EventBusName: name, Rule, Targets: [{ Id: 'queue', Arn: queues.interruption.arn }] });
   }

@@ -8,7 +8,26 @@ export const MEMBER_ROLE = `arn:aws:iam::${MEMBER.account}:role/team/member`;
 export const EVERYTHING = {
   scaling: { discover: true },
   orphans: { delete: true },
-  pools: [{ name: 'rolled', nodeGroup: 'rolled', roll: true }],
+  pools: [
+    {
+      name: 'rolled',
+      nodeGroup: 'rolled',
+      roll: true,
+      signals: [
+        { queue: { name: 'jobs', messagesPerReplica: 5 } },
+        { alarm: { name: 'busy', min: 3 } },
+        { metric: { cloudWatch: { namespace: 'Shop', name: 'Orders' }, averageValue: 5 } },
+        ...[{ bearerToken: { secret: 'token' } }, { bearerToken: { parameter: '/token' } }, { sigv4: true }].map(
+          (auth) => ({
+            metric: {
+              prometheus: { url: 'https://prometheus.invalid/workspaces/ws-1', query: 'up', ...auth },
+              value: 1,
+            },
+          }),
+        ),
+      ],
+    },
+  ],
 };
 
 /** A configuration that uses everything a deployment offers. */

@@ -125,6 +125,8 @@ describe('permissions', () => {
       'sqs:ReceiveMessage',
       'ssm:GetParameters',
       'sts:AssumeRole',
+      // Signed without an SDK client.
+      'aps:QueryMetrics',
     ];
 
     const called = new Set([...['interruption', 'reconcile', 'replay'].flatMap(calledBy), ...indirect]);
@@ -133,7 +135,9 @@ describe('permissions', () => {
     const [memberRole] = member({
       clusters: [{ ...EVERYTHING, selector: { a: 'b' }, region: MEMBER.region, roleArn: MEMBER_ROLE }],
     }).roles;
-    expect(actionsOf(memberRole)).toEqual([...called].filter((action) => !/^(sqs|logs|sts):/.test(action)).sort());
+    expect(actionsOf(memberRole)).toEqual(
+      [...called].filter((action) => !/^(sqs:(?!GetQueue)|logs:|sts:)/.test(action)).sort(),
+    );
   });
 
   const HOOKS = ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat'];
