@@ -2,4 +2,4 @@ import middy from '@middy/core';
 import { withInvocation } from '../lib/lambda/invocation.ts';
 import { replayEvents } from '../lib/lambda/replay.ts';
 
-export const handler = middy(replayEvents).use(withInvocation());
+export const handler = middy(replayEvents).use(withInvocation('replay'));

@@ -1,11 +1,4 @@
-import {
-  allowsRetirement,
-  type ClusterSettings,
-  hasWorkloads,
-  isSteered,
-  type Policy,
-  sizesPools,
-} from '../lib/config/schema.ts';
+import { allowsRetirement, type ClusterSettings, isSteered, type Policy, sizesPools } from '../lib/config/schema.ts';
 
 // What a cluster's settings can lead to. Kubernetes rights and IAM actions are both granted by these.
 
@@ -65,12 +58,4 @@ export function rolls(cluster: ClusterSettings): boolean {
 export function lowersMinimums(cluster: ClusterSettings): boolean {
   const hasCeiling = cluster.pools.some(({ signals }) => signals?.some(({ window }) => window?.max !== undefined));
   return retires(cluster) || (scales(cluster) && hasCeiling);
-}
-
-export function readsState(cluster: ClusterSettings): boolean {
-  return watchesPools(cluster) || hasWorkloads(cluster);
-}
-
-export function writesState(cluster: ClusterSettings): boolean {
-  return cluster.mode === 'enforce' && readsState(cluster);
 }

@@ -9,13 +9,11 @@ import {
   deletesPools,
   evicts,
   handlesEvents,
-  readsState,
   removesNodes,
   replaces,
   retires,
   uses,
   watchesPools,
-  writesState,
 } from './features.ts';
 import { targetRules } from './target-rules.ts';
 
@@ -37,6 +35,7 @@ interface Right {
 
 type Manifest = V1ClusterRole | V1ClusterRoleBinding | V1Namespace;
 
+const enforces = ({ mode }: ClusterSettings): boolean => mode === 'enforce';
 const always = (): boolean => true;
 
 function rule(apiGroup: string, resources: string[], verbs: string[]): V1PolicyRule {
@@ -83,18 +82,19 @@ const RIGHTS: Right[] = [
   // One that has left the configuration is still to be restored, and its name is not known here.
   {
     rule: rule('autoscaling', HPAS, ['get', 'patch']),
-    neededBy: ({ mode, workloads, prune }) => mode === 'enforce' && (prune || workloads.some(({ hpa }) => hpa)),
+    neededBy: (cluster) => enforces(cluster) && hasWorkloads(cluster),
   },
   {
     rule: rule('autoscaling', HPAS, ['create']),
     neededBy: ({ mode, workloads }) => mode === 'enforce' && workloads.some(({ hpa }) => hpa && !hpa.existing),
   },
   { rule: rule('autoscaling', HPAS, ['delete']), neededBy: ({ mode, prune }) => mode === 'enforce' && prune },
-  atHome(rule('', ['configmaps'], ['get']), readsState, STATE_NAME),
-  atHome(rule('', ['configmaps'], ['patch']), writesState, STATE_NAME),
+  // The state holds the pauses, which any cluster can have.
+  atHome(rule('', ['configmaps'], ['get']), always, STATE_NAME),
+  atHome(rule('', ['configmaps'], ['patch']), enforces, STATE_NAME),
   atHome(rule(COORDINATION, ['leases'], ['get', 'patch']), changesPools, LEASE_NAME),
   // Kubernetes cannot limit a create by name.
-  atHome(rule('', ['configmaps'], ['create']), writesState),
+  atHome(rule('', ['configmaps'], ['create']), enforces),
   atHome(rule(COORDINATION, ['leases'], ['create']), changesPools),
 ];
 
@@ -127,5 +127,5 @@ export function rbacManifests(name: string, clusters: ClusterSettings[]): Manife
   };
   const home = [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME_NAMESPACE } }, ...grant(HOME_NAMESPACE)];
   // The second is printed even when empty, so that applying it takes back what an earlier configuration needed.
-  return [...grant(), ...grant(EVENT_NAMESPACE), ...(clusters.some(readsState) ? home : [])];
+  return [...grant(), ...grant(EVENT_NAMESPACE), ...home];
 }

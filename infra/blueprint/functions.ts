@@ -25,7 +25,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSettings> = {
   // Lambda gives out CPU by memory, and a pass over a large cluster is mostly parsing.
   reconcile: { timeout: 30, memorySize: 1024, role: 'controller', queue: 'work', chains: true },
   schedule: { timeout: 30, memorySize: 256, role: 'scheduler' },
-  replay: { timeout: 60, memorySize: 512, role: 'controller' },
+  replay: { timeout: 60, memorySize: 1024, role: 'controller' },
 };
 
 /**

@@ -9,6 +9,8 @@ import {
   type FunctionSettings,
   visibilityTimeoutFor,
 } from './functions.ts';
+import { notificationStatements } from './grants.ts';
+import { monitoring } from './monitoring.ts';
 import { controllerRoleName, isArn, type NameOptions, namesOf } from './names.ts';
 import {
   capitalized,
@@ -55,6 +57,7 @@ export interface Hub {
   roles: Record<FunctionSettings['role'], RolePlan>;
   /** Takes the events that members forward, apart from the default bus and whatever else listens there. */
   bus: { name: string; policy: { id: string; statement: Statement } | undefined } | undefined;
+  monitoring: PlainResource[];
   /** These come last: an access entry needs the role, and a hook something to answer it. */
   provisioned: PlainResource[];
   warnings: string[];
@@ -122,6 +125,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
       ),
       allow(['sqs:SendMessage'], [work.arn, deadLetter.arn]),
       ...statements,
+      ...notificationStatements(config.notifications, site),
       ...(vpc ? [allow(NETWORK_ACTIONS, ['*'])] : []),
     ],
   };
@@ -148,6 +152,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
       },
     },
     bus: hasMembers ? { name: prefix, policy: busPolicy(config, prefix, site) } : undefined,
+    monitoring: config.deployment.monitoring ? monitoring(names, config.deployment.alarmTopicArns, site) : [],
     provisioned: provisioned(local, prefix, () => arnAt(site, 'iam', `role/${controller.name}`), site),
     warnings:
       adopted && hasMembers

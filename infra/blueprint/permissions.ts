@@ -13,8 +13,8 @@ import {
   scales,
   watchesPools,
 } from '../features.ts';
+import { signalStatements } from './grants.ts';
 import { type Policies, packPolicies } from './policies.ts';
-import { signalStatements } from './signal-permissions.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
 /** IAM offers no way to limit these by resource or by tag. */

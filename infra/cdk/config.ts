@@ -33,7 +33,9 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
       if (typeof value !== 'string' || value === given.name)
         throw new InputError(`The configuration's "${key}" cannot be a token.`);
       const isOperator = given.deployment?.operatorRoleArns?.includes(value);
-      const standIn = standIns.get(value) ?? standInFor(value, isOperator ? 'roleArn' : key, standIns.size);
+      const isTopic = given.deployment?.alarmTopicArns?.includes(value);
+      const standIn =
+        standIns.get(value) ?? standInFor(value, (isOperator && 'roleArn') || (isTopic && 'sns') || key, standIns.size);
       standIns.set(value, standIn);
       return standIn;
     },

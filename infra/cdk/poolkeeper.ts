@@ -8,7 +8,7 @@ import * as logs from 'aws-cdk-lib/aws-logs';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { InputError } from '../../lib/model/errors.ts';
-import { METRIC_NAMESPACE, type MetricName } from '../../lib/report/metric-names.ts';
+import { METRIC_NAMESPACE, type MetricName } from '../../lib/model/metric.ts';
 import { BATCH_SIZE, CONFIG_FILE, type FunctionName, RUNTIME } from '../blueprint/functions.ts';
 import { type Hub, planHub, type TimerPlan } from '../blueprint/hub.ts';
 import { capitalized } from '../blueprint/parts.ts';
@@ -110,10 +110,11 @@ export class Poolkeeper extends Construct {
     // With their policies, without which the first events would be refused.
     for (const rule of rules) rule.node.addDependency(this.queues.interruption, deadLetter);
     for (const timer of hub.timers) this.createTimer(timer);
+    createPlain(this, hub.monitoring, []);
     createPlain(this, hub.provisioned, [this.functions.interruption, this.functions.reconcile, ...rules]);
   }
 
-  /** One of Poolkeeper's counts: over the whole deployment, or for the `Cluster`, `Pool` and `Reason` that are given. */
+  /** One of Poolkeeper's metrics: over the whole deployment, or for the dimensions that are given. */
   metric(metricName: MetricName, options: cloudwatch.MetricOptions = {}): cloudwatch.Metric {
     const dimensionsMap = { service: this.hub.prefix, ...options.dimensionsMap };
     return new cloudwatch.Metric({

@@ -67,7 +67,7 @@ function functionOf(name: FunctionName, { functions, queues, vpc }: Hub): object
   };
 }
 
-function resourcesOf({ queues, roles, rules, timers, bus, provisioned }: Hub): Resources[] {
+function resourcesOf({ queues, roles, rules, timers, bus, monitoring, provisioned }: Hub): Resources[] {
   const resources = [
     'adopted' in queues.interruption ? {} : queueResources('InterruptionQueue', queues.interruption),
     queueResources('WorkQueue', queues.work),
@@ -82,6 +82,7 @@ function resourcesOf({ queues, roles, rules, timers, bus, provisioned }: Hub): R
         ['InterruptionQueue', DEAD_LETTER_QUEUE],
       ),
     ),
+    ...plainResources(monitoring, []),
     ...plainResources(provisioned, [functionId('interruption'), functionId('reconcile'), ...rules.map(({ id }) => id)]),
   ];
   for (const timer of timers) {

@@ -3,7 +3,7 @@ import type { Estate } from '../decide/retire/estates.ts';
 import { liveClaims } from '../decide/retire/stages.ts';
 import { ENABLED_TAG } from '../decide/scale/tags.ts';
 import { type Settings, updatePool } from '../kube/karpenter/pools.ts';
-import { encodeSaved, isStopped, SAVED_KEY, type Saved } from '../model/estate.ts';
+import { encodeSaved, isStopped, SAVED_KEY, type Saved, stoppedLimits } from '../model/estate.ts';
 import { generationOf } from '../model/karpenter.ts';
 import { limitsOfGroup } from '../observe/estates.ts';
 import type { Cluster } from '../observe/fleet.ts';
@@ -18,10 +18,7 @@ export async function stopGrowth(cluster: Cluster, tenure: Tenure, estate: Estat
   const { owner } = cluster.config;
   if (!group) {
     return changeKarpenter(cluster, tenure, estate, ({ limits, saved }) => ({
-      limits: {
-        limit: isStopped(limits) ? limits.limit : '0',
-        replicas: limits.replicas === undefined ? undefined : Math.min(limits.replicas, liveClaims(estate)),
-      },
+      limits: stoppedLimits(limits, liveClaims(estate)),
       saved: saved ?? encodeSaved(owner, limits),
     }));
   }

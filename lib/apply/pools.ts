@@ -27,11 +27,7 @@ export async function applyToPool(
     if (action.type === 'withdraw') return { result: await withdrawRequest(cluster, held(tenure), group, action.size) };
     if (action.type === 'remove') return { result: await removeStray(cluster, held(tenure), instanceId, action) };
     if (action.type === 'lower-minimum') await lowerMinimum(held(tenure), group, action.awake, action.min);
-    if (action.type === 'wake') {
-      // The saved size is forgotten only once the group has been asked for it.
-      if (outcomes.some((each) => each.action.type === 'grow' && each.result !== 'done')) return { result: 'absent' };
-      await restoreMinimum(held(tenure), group, action.awake);
-    }
+    if (action.type === 'wake') await restoreMinimum(held(tenure), group, action.min, action.isBack);
     return { result: 'done' };
   };
 
@@ -43,9 +39,10 @@ export async function applyToPool(
   const correction: StateChange = {};
   const growth = outcomes.find(({ action }) => action.type === 'grow')?.result;
   if (growth === 'failed') correction.refusedAt = now;
-  if (growth === 'failed' || growth === 'absent') correction.grewAt = state.grewAt;
+  if (growth === 'failed' || growth === 'absent')
+    Object.assign(correction, { grewAt: state.grewAt, growingSince: state.growingSince, decided: state.decided });
   if (outcomes.some(({ action, result }) => action.type === 'lower-minimum' && result !== 'done'))
-    correction.lowerings = state.lowerings ?? 0;
+    correction.sleep = state.sleep ?? { min: group.min, reverts: 0 };
   const released = pool.unshield;
   if (released) {
     const action: Action = { type: 'unprotect', reason: 'group-settled', group: group.name };

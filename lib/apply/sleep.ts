@@ -14,7 +14,7 @@ export async function lowerMinimum(
   if (to < min) await tenure.write((aws) => setMinimum(aws, name, to));
 }
 
-export async function restoreMinimum(tenure: Tenure, { name, min, max }: Group, awake: Awake): Promise<void> {
-  if (awake.min > min) await tenure.write((aws) => setMinimum(aws, name, Math.min(awake.min, max)));
-  await tenure.write((aws) => removeTag(aws, name, AWAKE_KEY));
+export async function restoreMinimum(tenure: Tenure, { name, min }: Group, to: number, isBack: boolean): Promise<void> {
+  if (to > min) await tenure.write((aws) => setMinimum(aws, name, to));
+  if (isBack) await tenure.write((aws) => removeTag(aws, name, AWAKE_KEY));
 }

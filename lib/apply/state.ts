@@ -1,6 +1,6 @@
 import type { Kube } from '../kube/client.ts';
 import { clusterKeyOf, type StateData, stateKeyOf, updateState } from '../kube/state.ts';
-import { type ClusterChange, encodeClusterState, readClusterState } from '../model/cluster-state.ts';
+import { type ClusterChange, type ClusterState, encodeClusterState, readClusterState } from '../model/cluster-state.ts';
 import { groupBy } from '../model/collections.ts';
 import { InputError } from '../model/errors.ts';
 import { encodePoolState, readPoolState, type StateChange } from '../model/pool-state.ts';
@@ -33,19 +33,23 @@ export async function saveState(
   });
 }
 
-export function saveClusterState(kube: Kube, owner: string, change: ClusterChange): Promise<void> {
+export function saveClusterState(
+  kube: Kube,
+  owner: string,
+  change: ClusterChange | ((state: ClusterState) => ClusterChange),
+): Promise<void> {
   const key = clusterKeyOf(owner);
   return updateState(kube, (data) => {
     const state = readClusterState(data[key]);
     if (state instanceof InputError) throw new Error(state.message);
-    return { [key]: encodeClusterState({ ...state, ...change }) };
+    return { [key]: encodeClusterState({ ...state, ...(typeof change === 'function' ? change(state) : change) }) };
   });
 }
 
 function forgottenIn(data: StateData, kept: Set<string>, now: number): string[] {
   return Object.keys(data).filter((key) => {
     const state = readPoolState(data[key], key);
-    if (state instanceof InputError || state.retirement) return false;
+    if (state instanceof InputError || state.retirement || state.signals?.before !== undefined) return false;
     return !kept.has(key) && now > (state.writtenAt ?? now) + KEPT_FOR;
   });
 }

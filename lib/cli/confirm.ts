@@ -1,11 +1,19 @@
 import { createInterface } from 'node:readline';
+import type { Plan } from '../model/plan.ts';
+import { printable } from '../text/printable.ts';
+import type { CommonOptions } from './options.ts';
+import { printJson } from './output.ts';
+import { renderPlan } from './render.ts';
 
-/** Asks on standard error. Anything but a yes is a no, and so is the end of the input. */
-export async function confirm(question: string): Promise<boolean> {
-  process.stderr.write(`${question} Type "yes" to go on: `);
+/** Shows the plan and asks, on standard error. Anything but a yes is a no, and so is the end of the input. */
+export async function agreesTo(plan: Plan, question: string, { output }: CommonOptions): Promise<boolean> {
+  process.stderr.write(`${renderPlan(plan)}\n\n${printable(question)} Type "yes" to go on: `);
   const lines = createInterface({ input: process.stdin });
   const { value = '' } = await lines[Symbol.asyncIterator]().next();
   lines.close();
   if (!process.stdin.isTTY) process.stderr.write('\n');
-  return /^y(es)?$/i.test(value.trim());
+  if (/^y(es)?$/i.test(value.trim())) return true;
+  if (output === 'json') printJson(plan);
+  console.error('Nothing was changed. --yes does it without asking.');
+  return false;
 }

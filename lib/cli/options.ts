@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { InputError } from '../model/errors.ts';
 
+export const flag = z.boolean().default(false);
+
 export const commonOptions = z.object({
   config: z.string(),
   cluster: z.string().optional(),
   output: z.enum(['text', 'json']),
-  detailedExitcode: z.boolean().default(false),
+  detailedExitcode: flag,
 });
 export type CommonOptions = z.output<typeof commonOptions>;
 

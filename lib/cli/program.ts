@@ -5,24 +5,19 @@ import manifest from '../../package.json' with { type: 'json' };
 import { apply, applyOptions } from './commands/apply.ts';
 import { decommission, decommissionOptions } from './commands/decommission.ts';
 import { doctor, doctorOptions } from './commands/doctor.ts';
+import { explain } from './commands/explain.ts';
 import { init, initOptions } from './commands/init.ts';
+import { pause, pauseOptions, resume, resumeOptions } from './commands/pause.ts';
 import { plan, planOptions } from './commands/plan.ts';
 import { rbac, rbacOptions } from './commands/rbac.ts';
+import { redrive, redriveOptions } from './commands/redrive.ts';
+import { release, releaseOptions } from './commands/release.ts';
 import { replay, replayOptions } from './commands/replay.ts';
 import { snapshot, snapshotOptions } from './commands/snapshot.ts';
+import { status, statusOptions } from './commands/status.ts';
 import { validate } from './commands/validate.ts';
+import { examplesOf } from './examples.ts';
 import { commonOptions, parseOptions } from './options.ts';
-
-const EXAMPLES = `
-Examples:
-  poolkeeper init                          write a first configuration
-  poolkeeper rbac | kubectl apply -f -     give Poolkeeper the rights that it needs
-  poolkeeper doctor --stage prod           check a deployment
-  poolkeeper plan                          show what a pass would do
-  poolkeeper replay event.json             show what an event would do
-  poolkeeper replay event.json --apply     do it, and follow the drain
-  poolkeeper decommission legacy           preview, ask, then empty a pool
-`;
 
 export function program(): Command {
   const root = new Command('poolkeeper')
@@ -34,7 +29,7 @@ export function program(): Command {
       new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'),
     )
     .configureHelp({ showGlobalOptions: true })
-    .addHelpText('after', EXAMPLES);
+    .addHelpText('before', examplesOf('poolkeeper'));
 
   const command = <Schema extends z.ZodType>(
     usage: string,
@@ -43,14 +38,35 @@ export function program(): Command {
     action: (options: z.output<Schema>, args: string[]) => Promise<number>,
   ): Command => {
     const subcommand = root.command(usage).description(description);
+    subcommand.addHelpText('before', examplesOf(subcommand.name()));
     return subcommand.action(async () => {
       process.exitCode = await action(parseOptions(schema, subcommand.optsWithGlobals()), subcommand.args);
     });
   };
   const offline = new Option('--snapshot <file>', 'decide from a recorded cluster, without the network');
+  const at = new Option('--at <time>', 'with --snapshot: decide as of this time, such as 2026-01-31T09:30:00Z');
+  const force = new Option('--force', 'drain a node even if the moment of its event has passed');
+  const yes = new Option('-y, --yes', 'do not ask');
+  const all = new Option('--all', 'in every cluster');
   const detailed = new Option('--detailed-exitcode', 'exit with 2 when changes are pending');
   const timeout = new Option('--timeout <duration>', 'how long to follow drains').default('10m');
 
+  command('status', 'show the pools and the drains at a glance', statusOptions, status)
+    .addOption(new Option('-w, --watch', 'show it again and again').conflicts('snapshot'))
+    .option('--interval <duration>', 'between readings', '5s')
+    .addOption(offline)
+    .addOption(at);
+  command('explain <kind> <name>', 'say why a pod, node, pool or workload is as it is', planOptions, explain)
+    .addOption(offline)
+    .addOption(at);
+  command('pause [names...]', 'stop all voluntary work in a cluster, a pool or a workload', pauseOptions, pause)
+    .usage('[options] [cluster|pool|workload <name>]')
+    .addOption(all)
+    .option('--interruptions', 'stop acting on interruptions too')
+    .option('--note <text>', 'tell others why');
+  command('resume [names...]', 'lift a pause', resumeOptions, resume)
+    .usage('[options] [cluster|pool|workload <name>]')
+    .addOption(all);
   command('init', 'write a first configuration from the clusters in this region', initOptions, init).option(
     '--force',
     'replace an existing file',
@@ -69,20 +85,44 @@ export function program(): Command {
     '--out <file>',
     'where to write it',
   );
-  command('plan', 'show what a pass would do', planOptions, plan).addOption(offline).addOption(detailed);
+  command('plan', 'show what a pass would do', planOptions, plan).addOption(offline).addOption(at).addOption(detailed);
   command('apply', 'carry out a pass, and follow its drains', applyOptions, apply)
     .addOption(timeout)
     .addOption(detailed);
-  command('replay <files...>', 'show what events would do ("-" is standard input)', replayOptions, replay)
+  command(
+    'replay <paths...>',
+    'show what the events in files or folders would do ("-" is standard input)',
+    replayOptions,
+    replay,
+  )
+    .addOption(force)
     .addOption(new Option('--apply', 'do it, and follow the drains').conflicts('snapshot'))
     .addOption(offline)
+    .addOption(at)
     .addOption(timeout)
     .addOption(detailed);
   command('decommission [names...]', 'retire a pool or one node, after a preview', decommissionOptions, decommission)
     .usage('[options] [pool|node] <name>')
-    .option('-y, --yes', 'do not ask')
+    .addOption(yes)
     .option('--cancel', 'withdraw the request, give the nodes back and restore the limits')
     .addOption(new Option('--orphans', 'confirm the orphans that hold more than half of the nodes').conflicts('cancel'))
     .addOption(new Option('--timeout <duration>', 'how long to follow it').default('1h'));
+  command('redrive', 'list the dead letters with their causes, or run them again', redriveOptions, redrive)
+    .option('--apply', 'run them again, and delete those that succeed')
+    .option('--id <ids...>', 'only these messages')
+    .option('--cause <text>', 'only those whose cause holds this')
+    .option('--match <text>', "only those whose body holds this, such as an instance's id")
+    .option('--since <duration>', 'only those that are younger')
+    .option('--limit <count>', 'how many to read', '1000')
+    .option('--stage <stage>', `the stage that was deployed (default: "${DEFAULT_STAGE}")`)
+    .option('--dead-letter-queue <name>', 'if a parameter or a prop set it')
+    .addOption(force)
+    .addOption(timeout);
+  command(
+    'release',
+    'before uninstalling: restore what Poolkeeper has changed, after a preview',
+    releaseOptions,
+    release,
+  ).addOption(yes);
   return root;
 }

@@ -3,6 +3,7 @@ import type { Entry, Plan, Status } from '../model/plan.ts';
 import { isoTime } from '../model/time.ts';
 import { explanationOf } from '../report/entries.ts';
 import { printable } from '../text/printable.ts';
+import { paragraph, type Style, section } from './terminal.ts';
 
 const SYMBOLS: Record<Entry['action'], string> = {
   record: '~',
@@ -25,6 +26,10 @@ const SYMBOLS: Record<Entry['action'], string> = {
   'delete-pool': '-',
   'delete-class': '-',
   pass: '~',
+  pause: '~',
+  resume: '~',
+  unmark: '~',
+  forget: '-',
   scale: '~',
   recommend: '~',
   'lower-minimum': '~',
@@ -55,17 +60,27 @@ const COUNTS: [Status, string][] = [
   ['failed', 'failed'],
 ];
 
+const STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '~': 'yellow', '!': 'red', '*': 'bold', '=': 'dim' };
+
+/** A section for each node, pool or workload that the entries are about. */
+export function renderEntries(entries: Entry[]): string[] {
+  const bySubject = groupBy(
+    entries,
+    ({ cluster, pool, workload, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool} ${workload}`,
+  );
+  return [...bySubject.values()].map((own) =>
+    section(
+      headingOf(own),
+      own.map((entry) => ({ label: labelOf(entry), text: explanationOf(entry), style: styleOf(entry) })),
+    ),
+  );
+}
+
+export function styleOf(entry: Entry): Style | undefined {
+  return STYLES[labelOf(entry).charAt(0)];
+}
+
 export function renderPlan({ entries, summary }: Plan): string {
-  const sections = [
-    ...groupBy(
-      entries,
-      ({ cluster, pool, workload, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool} ${workload}`,
-    ).values(),
-  ].map((own) => {
-    const width = Math.min(48, Math.max(...own.map((entry) => labelOf(entry).length)));
-    const lines = own.map((entry) => `  ${labelOf(entry).padEnd(width)}  ${explanationOf(entry)}`);
-    return [headingOf(own), ...lines].map(printable).join('\n');
-  });
   const counts = COUNTS.filter(([status]) => summary[status] > 0).map(
     ([status, words]) => `${summary[status]} ${words}`,
   );
@@ -74,7 +89,7 @@ export function renderPlan({ entries, summary }: Plan): string {
     changes || summary.failed > 0 ? [] : 'No changes.',
     counts.length > 0 ? `${counts.join(', ')}.` : [],
   ];
-  return [...sections, closing.flat().join(' ')].join('\n\n');
+  return [...renderEntries(entries), paragraph(closing.flat().join(' '), 'bold')].join('\n\n');
 }
 
 export function observeNote(clusters: string[]): string {
@@ -96,7 +111,7 @@ function headingOf(entries: Entry[]): string {
   return [cluster, pool, workload && `workload ${workload}`, machine].filter(Boolean).join(' / ') || 'events';
 }
 
-function labelOf({ action, status, reason, target, size, signal }: Entry): string {
+export function labelOf({ action, status, reason, target, size, signal }: Entry): string {
   const troubled = status === 'failed' || status === 'blocked';
   if (signal && !troubled) return `${reason === 'signal-won' ? '*' : ' '} ${signal.name}`;
   const words =

@@ -3,11 +3,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { InputError } from '../model/errors.ts';
+import type { Milestone } from '../model/milestone.ts';
 import { type Entry, type Plan, planOf } from '../model/plan.ts';
 import { SECOND } from '../model/time.ts';
 import { type Cluster, Fleet } from '../observe/fleet.ts';
 import { Roster } from '../observe/roster.ts';
 import { failureEntry } from '../report/entries.ts';
+import { queueAnnouncements } from '../run/announcements.ts';
 import { takePass } from '../run/pass.ts';
 import type { Followup, Run } from '../run/run.ts';
 import { timeLimit } from '../run/time-limit.ts';
@@ -16,6 +18,7 @@ import { Journal } from './journal.ts';
 import type { CommonOptions } from './options.ts';
 import { progressLine } from './render.ts';
 import { selectedClusters } from './selection.ts';
+import { progress, whileShowing } from './terminal.ts';
 
 /** Bounds one round of calls, as a function's timeout does. */
 const ROUND_LIMIT = 120 * SECOND;
@@ -28,6 +31,7 @@ const LONGEST_PAUSE = 15 * SECOND;
 export class Session {
   readonly #fleet = new Fleet();
   readonly #journal = new Journal();
+  readonly #milestones: Milestone[] = [];
   #queue: Followup[] = [];
 
   private constructor(
@@ -51,6 +55,8 @@ export class Session {
       isDeployed: false,
       now: Date.now,
       report: (entry) => this.#report(entry),
+      measure: () => undefined,
+      milestones: this.#milestones,
       schedule: async (followup) => {
         if (followup.kind === 'resting') return;
         if (followup.kind === 'copy' && this.#queue.some(({ work }) => isDeepStrictEqual(work, followup.work))) return;
@@ -61,7 +67,7 @@ export class Session {
 
   /** Runs the queued steps until every drain rests or the time is up, and reports those that are left. */
   async follow(timeout: number): Promise<void> {
-    await this.#work(Date.now() + timeout);
+    await whileShowing('Following', this.#work(Date.now() + timeout));
     this.#giveUp();
   }
 
@@ -77,9 +83,9 @@ export class Session {
       this.#journal.turnPage();
       this.#queue = this.#queue.filter(({ work }) => work.type !== 'pass');
       await takePass({ ...run, report }, this.only(), 'all');
-      if (!goesOn(entries)) return;
+      if (!goesOn(entries)) return this.#announce();
       const start = Date.now();
-      await this.#work(Math.min(end, start + LONGEST_PAUSE));
+      await whileShowing('Following', this.#work(Math.min(end, start + LONGEST_PAUSE)));
       await sleep(Math.max(0, Math.min(end, start + RETRY_DELAY) - Date.now()));
     }
     this.#journal.add({ cluster: this.only().config.id, action: 'hold', status: 'failed', reason: 'timed-out' });
@@ -93,7 +99,7 @@ export class Session {
   }
 
   async #work(end: number): Promise<void> {
-    while (this.#queue.length > 0) {
+    for (await this.#announce(); this.#queue.length > 0; await this.#announce()) {
       const next = Math.min(...this.#queue.map(({ due }) => due));
       await sleep(Math.max(0, Math.min(next, end) - Date.now()));
       if (Math.max(next, Date.now()) >= end) return;
@@ -109,14 +115,20 @@ export class Session {
     }
   }
 
+  /** Sends the notifications without waiting for them. The process does that before it ends. */
+  async #announce(): Promise<void> {
+    const run = this.run();
+    const schedule = async ({ work }: Followup): Promise<void> => void takeWork(run, [{ work, repeated: false }]);
+    await queueAnnouncements({ ...run, schedule });
+  }
+
   plan(): Plan {
     return planOf(this.#journal.entries, this.config.clusters);
   }
 
   #report(entry: Entry): void {
     const isNews = this.#journal.add(entry);
-    if (isNews && this.apply && entry.cluster && entry.status !== 'observed')
-      console.error(progressLine(entry, Date.now()));
+    if (isNews && this.apply && entry.cluster && entry.status !== 'observed') progress(progressLine(entry, Date.now()));
   }
 
   #giveUp(): void {

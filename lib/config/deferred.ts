@@ -4,6 +4,9 @@
 /** A value that passes the schema where the real one will, and that nobody would write. */
 export function standInFor(value: string, key: string, index: number): string {
   if (key === 'region') return `xx-deferred-${index}`;
+  if (key === 'sns') return `arn:aws:sns:xx-deferred-0:000000000000:deferred-${index}`;
+  if (key === 'eventBridge' && value.startsWith('arn:'))
+    return `arn:aws:events:xx-deferred-0:000000000000:event-bus/deferred-${index}`;
   if (key === 'url') return `https://deferred-${index}.invalid`;
   if (key === 'name' && value.startsWith('arn:')) return `arn:aws:sqs:xx-deferred-0:000000000000:deferred-${index}`;
   const name = `poolkeeper-deferred-${index}`;

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { distinct } from '../model/collections.ts';
 import type { Window } from '../model/window.ts';
+import { notifications, topicArn } from './notifications.ts';
 import { decommissionEvents, orphans, poolRetiring, retirement } from './retirement.ts';
 import { poolSizing, scaling } from './scaling.ts';
 import { type Signal, type Steering, steering } from './signals.ts';
@@ -136,6 +137,8 @@ const deployment = z.strictObject({
   logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
   vpc: z.strictObject({ subnetIds: ids, securityGroupIds: ids }).optional(),
   operatorRoleArns: z.array(roleArn).default([]),
+  monitoring: z.boolean().default(true),
+  alarmTopicArns: z.array(topicArn).max(5, { error: 'must list at most 5 topics' }).default([]),
 });
 
 const queues = z
@@ -160,6 +163,7 @@ export const fileSchema = z.strictObject({
   queues: queues.default({}),
   deployment: deployment.prefault({}),
   decommissionEvents: decommissionEvents.optional(),
+  notifications,
   clusters: distinctBy(
     z.array(cluster).min(1, { error: 'must list at least one cluster' }),
     identity.refine((each) => each.name ?? each.selector),

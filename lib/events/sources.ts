@@ -1,8 +1,14 @@
 import * as z from 'zod';
-import { InputError, messageOf, parseJson } from '../model/errors.ts';
+import { InputError, parseJson } from '../model/errors.ts';
 import { type Entry, entryFor, hold } from '../model/plan.ts';
 import { readEvent } from './envelope.ts';
 import type { Intent, Reading } from './fields.ts';
+import { insideOf, type Piece, piecesOf } from './json-text.ts';
+
+const MAX_ENTRIES = 50_000;
+/** No envelope is as deep: an array of batches of messages. */
+const MAX_DEPTH = 4;
+const BATCH_KEYS = ['"Records"', '"Messages"'];
 
 /** An event as an operator hands it in, not yet read. */
 export interface Source {
@@ -11,32 +17,62 @@ export interface Source {
   load(): unknown;
 }
 
-const lambdaBatch = z.object({ Records: z.array(z.object({ body: z.string() })) });
-const receivedMessages = z.object({ Messages: z.array(z.object({ Body: z.string() })) });
+const batch = z.union([
+  z.object({ Records: z.array(z.unknown()) }).transform(({ Records }) => Records),
+  z.object({ Messages: z.array(z.unknown()) }).transform(({ Messages }) => Messages),
+  z.array(z.unknown()),
+]);
+/** A message of SQS as Lambda or the AWS CLI shows it, or one of SNS as Lambda does. */
+const message = z.union([
+  z.object({ body: z.string() }).transform(({ body }) => body),
+  z.object({ Body: z.string() }).transform(({ Body }) => Body),
+  z.object({ Sns: z.object({ Message: z.string() }) }).transform(({ Sns }) => Sns.Message),
+]);
 
-/** The events in a file: one JSON document, or one on each line. */
+/** The events in a file, each with its line. */
 export function sourcesInText(text: string, file: string): Source[] {
-  try {
-    return sourcesIn(parseJson(text, 'The file'), file);
-  } catch (error) {
-    const lines = text.split('\n').map((line, index) => ({ line: line.trim(), place: `${file}:${index + 1}` }));
-    if (!lines.some(({ line }) => line.startsWith('{"') && line.endsWith('}')))
-      throw new InputError(`${file}: ${messageOf(error)}`);
-    return lines
-      .filter(({ line }) => line)
-      .map(({ line, place }) => ({ place, load: () => parseJson(line, 'The line') }));
-  }
+  const pieces = topPiecesOf(text).flatMap((piece) => unpacked(piece, 0));
+  if (!/[[{]/.test(text)) throw new InputError(`${file}:1: The file is ${text.trim() ? 'not JSON' : 'empty'}`);
+  if (pieces.length > MAX_ENTRIES) throw new InputError(`${file} holds more than the limit of ${MAX_ENTRIES} entries`);
+  return pieces.map(({ text: own, line }) => ({
+    place: `${file}:${line}`,
+    load: () => opened(parseJson(own, 'The entry')),
+  }));
 }
 
-/** The events in a value: itself, an array's items, or the bodies of the SQS messages that it holds. */
-export function sourcesIn(value: unknown, place: string): Source[] {
-  const nth = (index: number): string => `${place}, entry ${index + 1}`;
-  if (Array.isArray(value)) return value.map((item, index) => ({ place: nth(index), load: () => item }));
-  const bodies =
-    lambdaBatch.safeParse(value).data?.Records.map(({ body }) => body) ??
-    receivedMessages.safeParse(value).data?.Messages.map(({ Body }) => Body);
-  if (!bodies) return [{ place, load: () => value }];
-  return bodies.map((body, index) => ({ place: nth(index), load: () => parseJson(body, 'The message') }));
+/** The events in a value: itself, or the items of the array or batch that it is. */
+export function sourcesIn(value: unknown, place: string, depth = 0): Source[] {
+  const items = depth < MAX_DEPTH ? batch.safeParse(value).data : undefined;
+  if (!items) return [{ place, load: () => opened(value) }];
+  return items.flatMap((item, index) => sourcesIn(item, `${place}, entry ${index + 1}`, depth + 1));
+}
+
+/** Where each line is a value, a line that is cut off must not swallow the next. */
+function topPiecesOf(text: string): Piece[] {
+  const lines = text.split('\n').map((each, index) => ({ text: each.trim().replace(/,$/, ''), line: index + 1 }));
+  const filled = lines.filter((each) => !['', '[', ']'].includes(each.text));
+  const whole = filled.filter((each) => each.text.startsWith('{') && each.text.endsWith('}'));
+  const isDocument =
+    filled.some((each) => each.text.startsWith('"') || ['{', '}'].includes(each.text)) ||
+    /^[[{]\s*("\w+":\s*\[)?$/.test(filled[0]?.text ?? '');
+  return whole.length > 0 && !isDocument
+    ? filled.flatMap((each) => (each.text.startsWith('{') ? piecesOf(each) : each))
+    : piecesOf({ text, line: 1 });
+}
+
+function unpacked(piece: Piece, depth: number): Piece[] {
+  if (depth >= MAX_DEPTH) return [piece];
+  if (piece.text.startsWith('[')) return insideOf(piece).flatMap((item) => unpacked(item, depth + 1));
+  const parts = piece.text.startsWith('{') && BATCH_KEYS.some((key) => piece.text.includes(key)) ? insideOf(piece) : [];
+  const items = parts.find(
+    ({ text }, index) => text.startsWith('[') && BATCH_KEYS.includes(parts[index - 2]?.text ?? ''),
+  );
+  return items ? unpacked(items, depth + 1) : [piece];
+}
+
+function opened(value: unknown): unknown {
+  const body = message.safeParse(value).data;
+  return body === undefined ? value : parseJson(body, 'The message');
 }
 
 /** Reads every event. One that is broken or asks for nothing is reported, and the rest go on. */
@@ -57,6 +93,11 @@ export function intentsOf(reading: Reading, report: (entry: Entry) => void): Int
   if ('intent' in reading) return [reading.intent];
   report(entryFor({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
   return [];
+}
+
+/** Has the notices drain their nodes even if their moment has passed. */
+export function forced(intents: Intent[], force: boolean): Intent[] {
+  return intents.map((intent) => (force && 'instanceId' in intent ? { ...intent, isForced: true } : intent));
 }
 
 export function badInput(detail: string): Entry {

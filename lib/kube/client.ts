@@ -12,6 +12,8 @@ const LIST_ATTEMPTS = 3;
 
 /** A cluster's API, for as long as one invocation may use it. */
 export class Kube {
+  /** How many writes have met another writer's. */
+  conflicts = 0;
   readonly #discovered = new Map<string, Cached<{ document: unknown }>>();
 
   constructor(

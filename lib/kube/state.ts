@@ -29,6 +29,10 @@ export function clusterKeyOf(owner: string): string {
   return `cluster-${owner}`;
 }
 
+export function isPoolKey(key: string): boolean {
+  return key.includes('.');
+}
+
 export async function readState(kube: Kube): Promise<StateData> {
   return (await kube.get(target.path, schema))?.data ?? {};
 }

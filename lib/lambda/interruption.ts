@@ -5,15 +5,16 @@ import { parseJson } from '../model/errors.ts';
 import { takeIntents } from '../run/events.ts';
 import { handleBatch } from './batch.ts';
 import type { InvocationContext } from './invocation.ts';
-import { runOf } from './run.ts';
+import { withRun } from './run.ts';
 
 export function handleInterruptions(event: SQSEvent, { invocation }: InvocationContext): Promise<SQSBatchResponse> {
-  const run = runOf(invocation, { apply: true });
-  return handleBatch(invocation, event, {
-    read: ({ body, attributes }) => {
-      const sentAt = Number(attributes.SentTimestamp) || run.now();
-      return intentsOf(readEvent(parseJson(body, 'The message'), sentAt), run.report);
-    },
-    handle: (intents) => takeIntents(run, intents),
-  });
+  return withRun(invocation, { apply: true }, (run) =>
+    handleBatch(invocation, event, {
+      read: ({ body, attributes }) => {
+        const sentAt = Number(attributes.SentTimestamp) || run.now();
+        return intentsOf(readEvent(parseJson(body, 'The message'), sentAt), run.report);
+      },
+      handle: (intents) => takeIntents(run, intents),
+    }),
+  );
 }

@@ -3,6 +3,7 @@ import type { MiddlewareObj } from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { Cached } from '../model/cached.ts';
 import { messageOf } from '../model/errors.ts';
+import type { Measure } from '../model/metric.ts';
 import type { Entry } from '../model/plan.ts';
 import { SECOND } from '../model/time.ts';
 import { logEntry } from '../report/log.ts';
@@ -16,17 +17,20 @@ const TIME_TO_SETTLE = 3 * SECOND;
 export interface Invocation extends Deployment {
   signal: AbortSignal;
   entries: Entry[];
+  measures: Measure[];
   report(entry: Entry): void;
 }
 
 export type InvocationContext = Context & { invocation: Invocation };
 
 /** Gives the handler its configuration, queues and reporting, and publishes the metrics however it ends. */
-export function withInvocation(): MiddlewareObj<unknown, unknown, Error, InvocationContext> {
+export function withInvocation(
+  /** What sets off a write that no event has. */ trigger = 'schedule',
+): MiddlewareObj<unknown, unknown, Error, InvocationContext> {
   const logger = new Logger({ serviceName: 'poolkeeper' });
   const deployment = new Cached(loadDeployment);
   const finish = ({ invocation }: Partial<InvocationContext>): void => {
-    if (invocation) publishMetrics(invocation.name, invocation.entries);
+    if (invocation) publishMetrics(invocation.name, invocation.entries, invocation.measures);
   };
   return {
     before: async ({ context }) => {
@@ -37,9 +41,10 @@ export function withInvocation(): MiddlewareObj<unknown, unknown, Error, Invocat
         signal: timeLimit(Math.max(remaining - TIME_TO_SETTLE, remaining / 2)),
         ...(await deployment.get()),
         entries,
+        measures: [],
         report: (entry) => {
           entries.push(entry);
-          logEntry(logger, entry);
+          logEntry(logger, entry, trigger);
         },
       };
     },

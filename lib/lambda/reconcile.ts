@@ -3,11 +3,11 @@ import { decodeWork } from '../model/work.ts';
 import { takeWork } from '../run/work.ts';
 import { deliveryOf, handleBatch } from './batch.ts';
 import type { InvocationContext } from './invocation.ts';
-import { runOf } from './run.ts';
+import { withRun } from './run.ts';
 
 export function handleWork(event: SQSEvent, { invocation }: InvocationContext): Promise<SQSBatchResponse> {
   return handleBatch(invocation, event, {
     read: (record) => [{ work: decodeWork(record.body), repeated: deliveryOf(record) > 1 }],
-    handle: (deliveries) => takeWork(runOf(invocation, { apply: true }), deliveries),
+    handle: (deliveries) => withRun(invocation, { apply: true }, (run) => takeWork(run, deliveries)),
   });
 }

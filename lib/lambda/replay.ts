@@ -1,21 +1,38 @@
 import * as z from 'zod';
 import { allSettings } from '../config/schema.ts';
-import { intentsIn, sourcesIn } from '../events/sources.ts';
-import { parseAs } from '../model/errors.ts';
+import { forced, intentsIn, sourcesIn } from '../events/sources.ts';
+import { InputError, parseAs, parseJson } from '../model/errors.ts';
 import { type Plan, planOf } from '../model/plan.ts';
 import { takeIntents } from '../run/events.ts';
+import { takePass } from '../run/pass.ts';
 import type { InvocationContext } from './invocation.ts';
-import { runOf } from './run.ts';
+import { withRun } from './run.ts';
 
-const requestSchema = z.strictObject({ events: z.array(z.unknown()), apply: z.boolean().default(false) });
+const apply = z.boolean().default(false);
+const eventsRequest = z.strictObject({ events: z.array(z.unknown()), apply, force: z.boolean().default(false) });
+const passRequest = z.strictObject({ pass: z.string({ error: "expected a cluster's name" }), apply });
 
-/** Takes `{ events, apply }`, or a bare event, which is previewed. Drains that it starts go on through the work queue. */
-export async function replayEvents(payload: unknown, { invocation }: InvocationContext): Promise<Plan> {
-  const isRequest = typeof payload === 'object' && payload !== null && ('events' in payload || 'apply' in payload);
-  const { events, apply } = isRequest
-    ? parseAs(requestSchema, payload, 'The request')
-    : { events: payload, apply: false };
-  const run = runOf(invocation, { apply });
-  await takeIntents(run, intentsIn(sourcesIn(events, 'events'), run.now(), run.report));
+/** Takes `{ events, apply, force }`, `{ pass, apply }`, or a bare event, which is previewed. The work queue does the rest. */
+export async function replayEvents(given: unknown, { invocation }: InvocationContext): Promise<Plan> {
+  // A payload that is quoted once too often arrives as text.
+  const payload = typeof given === 'string' ? parseJson(given, 'The request') : given;
+  const has = (key: string): boolean => typeof payload === 'object' && payload !== null && key in payload;
+  if (has('pass')) {
+    const request = parseAs(passRequest, payload, 'The request');
+    return withRun(invocation, request, async (run) => {
+      const cluster = await run.roster.called(request.pass);
+      const known = run.roster.settings.map(({ id }) => id).join(', ');
+      if (!cluster) throw new InputError(`No one cluster is called "${request.pass}". The configuration has: ${known}`);
+      await takePass(run, cluster, 'all');
+      return planOf(invocation.entries, [cluster.config]);
+    });
+  }
+  const request =
+    has('events') || has('apply')
+      ? parseAs(eventsRequest, payload, 'The request')
+      : { events: payload, apply: false, force: false };
+  await withRun(invocation, request, (run) =>
+    takeIntents(run, forced(intentsIn(sourcesIn(request.events, 'events'), run.now(), run.report), request.force)),
+  );
   return planOf(invocation.entries, allSettings(invocation.config));
 }

@@ -1,21 +1,36 @@
 import { encodeWork } from '../model/work.ts';
 import { Fleet } from '../observe/fleet.ts';
 import { Roster } from '../observe/roster.ts';
+import { queueAnnouncements } from '../run/announcements.ts';
 import type { Run } from '../run/run.ts';
 import type { Invocation } from './invocation.ts';
 
 const fleet = new Fleet();
 
-/** A run whose later work goes to the work queue. */
-export function runOf({ config, queues, signal, report }: Invocation, { apply }: { apply: boolean }): Run {
-  return {
+/** Does a task as a run whose later work goes to the work queue. */
+export async function withRun<Result>(
+  { config, queues, signal, report, measures }: Invocation,
+  { apply }: { apply: boolean },
+  task: (run: Run) => Promise<Result>,
+): Promise<Result> {
+  const run: Run = {
     roster: new Roster(config, fleet, signal),
     apply,
     isDeployed: true,
     now: Date.now,
     report,
+    measure: (measure) => measures.push(measure),
+    milestones: [],
     schedule: async ({ work, due, unchained }) => {
       if (!unchained) await queues.sendWork(encodeWork(work), due - Date.now());
     },
   };
+  try {
+    return await task(run);
+  } finally {
+    for (const { config, kube } of run.roster.opened) {
+      if (kube.conflicts > 0) run.measure({ name: 'Conflicts', cluster: config.id, value: kube.conflicts });
+    }
+    await queueAnnouncements(run);
+  }
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { InputError, readStored } from './errors.ts';
+import { pauseSchema } from './pause.ts';
 import { instant } from './time.ts';
 
 /** What a deployment remembers about a cluster as a whole. */
@@ -7,6 +8,7 @@ const clusterStateSchema = z.object({
   version: z.literal(1),
   /** The fingerprint of the settings that the functions run with. */
   configuration: z.string().optional(),
+  pauses: z.array(pauseSchema).optional(),
   /** The last pod that was deleted in spite of its budget. */
   forced: z.object({ at: instant, uid: z.string() }).optional(),
 });

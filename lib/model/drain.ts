@@ -71,6 +71,8 @@ const drainRecordSchema = z.object({
   slot: z.enum(['claimed', 'held']).optional(),
   replacement: replacementSchema.optional(),
   removal: removalSchema.optional(),
+  cordonedAt: instant.optional(),
+  drainedAt: instant.optional(),
   evictingSince: instant.optional(),
   /** The evictions that the last step saw refused. */
   blocked: z.array(z.object({ pod: z.string(), by: z.string() })).optional(),

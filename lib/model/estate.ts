@@ -88,6 +88,15 @@ export function isStopped({ min, autoscaler, limit }: Limits): boolean {
   return min === undefined ? amountOf('cpu', String(limit)) === 0 : min === 0 && autoscaler === undefined;
 }
 
+export function stoppedLimits(limits: Limits, claims: number): Limits {
+  const { min, limit, replicas } = limits;
+  if (min !== undefined) return { min: 0 };
+  return {
+    limit: isStopped(limits) ? limit : '0',
+    replicas: replicas === undefined ? undefined : Math.min(replicas, claims),
+  };
+}
+
 export function encodeSaved(owner: string, limits: Limits): string {
   return JSON.stringify({ version: 1, owner, ...limits } satisfies Saved);
 }

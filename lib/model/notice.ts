@@ -20,6 +20,8 @@ export const noticeSchema = z.object({
   hook: hookSchema.optional(),
   /** The hook holds an instance that is not expected to be a Node: it enters a warm pool new, or ends there. */
   warm: z.boolean().optional(),
+  /** An operator wants the node drained, even if the event's moment has passed. */
+  isForced: z.boolean().optional(),
   maintenance: z.object({ id: z.string(), start: instant, end: instant.optional(), closed: z.boolean() }).optional(),
 });
 export type Notice = z.output<typeof noticeSchema>;

@@ -1,3 +1,4 @@
+import { type Change, changeBy } from './audit.ts';
 import type { Hook } from './notice.ts';
 import { type Pod, podName } from './pod.ts';
 import type { Reason } from './reason.ts';
@@ -46,6 +47,7 @@ export type Action = {
   detail?: string | undefined;
   eventId?: string | undefined;
   signal?: SignalReport;
+  change?: Change;
 } & (
   | Mark
   | Eviction
@@ -61,9 +63,10 @@ export type Action = {
   | { type: 'delete-pod'; pod: Pod }
   | { type: 'pass' | 'create-hpa' | 'update-hpa' | 'delete-hpa'; target: string }
   | { type: 'scale'; target: string; size: Resize }
+  | { type: 'pause' | 'resume' | 'unmark' | 'forget' }
   | { type: 'recommend'; size: Resize }
   | { type: 'lower-minimum'; group: string; awake: Awake; min: number }
-  | { type: 'wake'; group: string; awake: Awake }
+  | { type: 'wake'; group: string; min: number; isBack: boolean }
   | { type: 'delete-claim' | 'terminate' | 'notify' }
   | { type: 'hold'; pod?: Pod }
 );
@@ -101,7 +104,7 @@ export interface Subject {
 export type Status = 'planned' | 'observed' | 'done' | 'held' | 'blocked' | 'failed';
 
 /** One line of a plan or of a log: the unit of Poolkeeper's JSON output. */
-export interface Entry extends Subject {
+export interface Entry extends Subject, Partial<Change> {
   action: Action['type'] | 'dead-letter';
   status: Status;
   reason: Reason;
@@ -142,6 +145,7 @@ export function entryFor(subject: Subject, action: Action, status: Status): Entr
     target: targetOf(action),
     size: 'size' in action ? action.size : undefined,
     signal: action.signal,
+    ...changeBy(action),
     detail: action.detail,
   };
 }

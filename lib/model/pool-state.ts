@@ -36,6 +36,7 @@ const retirementSchema = z.object({
   since: instant,
   /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
   orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
+  begunAt: instant.optional(),
   /** Its growth has been seen stopped, so growth from now on is another writer's doing. */
   isStopped: z.boolean().optional(),
   /** The least size that it has been seen with. */
@@ -72,6 +73,10 @@ const poolStateSchema = z.object({
   writtenAt: instant.optional(),
   learned: z.object({ definition: z.string(), template: templateSchema }).optional(),
   grewAt: instant.optional(),
+  /** Since when it has been growing, until all the new nodes are there or have failed. */
+  growingSince: instant.optional(),
+  /** Its last change of size, in words. */
+  decided: z.object({ at: instant, text: z.string() }).optional(),
   shrankAt: instant.optional(),
   /** When a scale-down last had to be undone. */
   undoneAt: instant.optional(),
@@ -93,8 +98,8 @@ const poolStateSchema = z.object({
   confirmedAt: instant.optional(),
   retirement: retirementSchema.optional(),
   signals: historySchema.optional(),
-  /** How often its minimum has been made to give way to the ceiling that it is under. */
-  lowerings: z.number().optional(),
+  /** Under a ceiling: the minimum that we have given it, and how often another writer has raised that. */
+  sleep: z.object({ min: z.number(), reverts: z.number() }).optional(),
   roll: rollSchema.optional(),
   rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
 });

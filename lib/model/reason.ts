@@ -153,6 +153,12 @@ export const REASONS = {
   'hpa-restored': "no signal needs more than the HPA's own minimum",
   'hpa-unlisted': 'the HPA has left the configuration',
 
+  paused: 'an operator has paused it',
+  resumed: 'an operator has resumed it',
+  released: 'Poolkeeper is letting go of the cluster',
+  'left-as-it-is': 'it stays as Poolkeeper has left it',
+  'not-notified': 'a notification could not be sent',
+
   'instance-left-behind': 'the Node is gone, and its detached instance is in no group: terminate it or attach it',
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",
   'state-unreadable': 'the stored state is damaged or from a newer Poolkeeper',

@@ -4,6 +4,7 @@ import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';
 import { inventorySchema } from './inventory.ts';
 import { nodeSchema } from './node.ts';
+import { pauseSchema } from './pause.ts';
 import { podInterner, podSchema } from './pod.ts';
 import { instant } from './time.ts';
 import { workloadsSchema } from './workload.ts';
@@ -26,6 +27,8 @@ const snapshotSchema = z.object({
   volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
   /** Read only for a cluster that is scaled. */
   inventory: inventorySchema.optional(),
+  /** Absent when they were not read. */
+  pauses: z.array(pauseSchema).optional(),
   workloads: workloadsSchema.optional(),
 });
 export type Snapshot = z.output<typeof snapshotSchema>;

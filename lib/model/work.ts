@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { parseStored } from './errors.ts';
+import { milestoneSchema } from './milestone.ts';
 import { noticeSchema } from './notice.ts';
+import { DRAIN_REASONS } from './reason.ts';
 import { requestSchema } from './request.ts';
 import { instant, MINUTE } from './time.ts';
 
@@ -20,9 +22,18 @@ const workSchema = z.discriminatedUnion('type', [
     deadline: instant.optional(),
     /** The instance, if it is being detached: should its Node be deleted, nothing else would know of it. */
     detached: z.string().optional(),
+    /** The drain whose outcome is yet to be told, for the same reason. */
+    open: z.object({ reason: z.enum(DRAIN_REASONS), pool: z.string().optional() }).optional(),
   }),
   // An intent that has no Node to be stored on yet.
   z.object({ ...header, type: z.literal('notice'), notice: noticeSchema }),
+  z.object({
+    ...header,
+    type: z.literal('notify'),
+    receiver: z.string(),
+    milestones: z.array(milestoneSchema),
+    retries: z.int().optional(),
+  }),
   z.object({ ...header, type: z.literal('request'), request: requestSchema }),
   z.object({
     ...header,
@@ -30,12 +41,15 @@ const workSchema = z.discriminatedUnion('type', [
     time: instant,
     /** Makes it a quick pass, which goes further only if a pod has begun to wait since then. */
     since: instant.optional(),
+    /** The event that called for it. */
+    eventId: z.string().optional(),
     /** How often it has found the Lease taken. */
     retries: z.int().optional(),
   }),
 ]);
 export type Work = z.output<typeof workSchema>;
 export type StepWork = Extract<Work, { type: 'step' }>;
+export type NotifyWork = Extract<Work, { type: 'notify' }>;
 export type PassWork = Extract<Work, { type: 'pass' }>;
 
 export function encodeWork(work: Work): string {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type InputError, readStored } from './errors.ts';
 import { SAVED_KEY } from './estate.ts';
+import { pauseSchema } from './pause.ts';
 import { readingSchema } from './signals.ts';
 
 export interface Target {
@@ -50,6 +51,7 @@ export const workloadsSchema = z.object({
   targets: z.array(workloadFactsSchema),
   hpas: z.array(hpaSchema),
   readings: z.array(readingSchema),
+  pauses: z.array(pauseSchema).optional(),
   /** The text of the cluster's own key in the state ConfigMap. */
   state: z.string().optional(),
 });

@@ -9,6 +9,7 @@ import type { Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from './fleet.ts';
+import { observePauses } from './pauses.ts';
 import { observeVolumes } from './volumes.ts';
 
 /** Evictions do not depend on AWS, so an AWS that is slow may cost them this much and no more. */
@@ -29,11 +30,8 @@ export interface Observation {
 }
 
 /** Reads what the next steps of these drains need, once for all of them. */
-export async function observeDrains(
-  { config, aws, kube }: Cluster,
-  drains: Drain[],
-  now: number,
-): Promise<Observation> {
+export async function observeDrains(cluster: Cluster, drains: Drain[], now: number): Promise<Observation> {
+  const { config, aws, kube } = cluster;
   const errors: unknown[] = [];
   const unknownOnFailure = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
     pending.catch((error: unknown) => {
@@ -45,15 +43,16 @@ export async function observeDrains(
 
   const impatient = { ...aws, options: { abortSignal: AbortSignal.timeout(AWS_PATIENCE) } };
   const pods = drains.flatMap((drain) => drain.pods);
-  const [instances = [], groups = [], allNodes, volumes] = await Promise.all([
+  const [instances = [], groups = [], allNodes, volumes, pauses] = await Promise.all([
     unknownOnFailure(describeInstances(impatient, distinct(drains.map(({ record }) => record.instanceId)))),
     unknownOnFailure(describeGroups(impatient, distinct(needing('group').map(({ record }) => record.group)))),
     needing('allNodes').length > 0 ? unknownOnFailure(listNodes(kube)) : undefined,
     needing('volumes').length > 0 ? unknownOnFailure(observeVolumes(kube, pods)) : undefined,
+    unknownOnFailure(observePauses(cluster)),
   ]);
   const nodes = allNodes ?? drains.map(({ node }) => node);
   return {
-    snapshot: { version: 1, cluster: config.id, takenAt: now, nodes, pods, instances, groups, volumes },
+    snapshot: { version: 1, cluster: config.id, takenAt: now, nodes, pods, instances, groups, volumes, pauses },
     hasAllNodes: allNodes !== undefined,
     errors,
   };

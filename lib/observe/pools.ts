@@ -122,5 +122,5 @@ function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, node
 /** Whether its state is that of a roll, or of a pool under a ceiling. */
 export function isUnfinished(text: string | undefined): boolean {
   const state = readPoolState(text, '');
-  return !(state instanceof InputError) && (state.roll ?? state.lowerings) !== undefined;
+  return !(state instanceof InputError) && (state.roll ?? state.sleep) !== undefined;
 }

@@ -46,7 +46,7 @@ export class Roster {
   readonly #opened = new Map<string, Cluster>();
 
   constructor(
-    private readonly config: Config,
+    readonly config: Config,
     private readonly fleet: Fleet,
     private readonly signal: AbortSignal,
   ) {}
@@ -59,9 +59,13 @@ export class Roster {
     return allSettings(this.config);
   }
 
-  /** The accounts whose events may decommission a pool. */
-  get requestingAccounts(): string[] {
-    return this.config.decommissionEvents?.accounts ?? [];
+  get opened(): Cluster[] {
+    return [...this.#opened.values()];
+  }
+
+  /** The account and region of the deployment itself. */
+  home(): Aws {
+    return this.fleet.aws({}, this.signal);
   }
 
   /** The cluster with this id, or the only one with this name. */

@@ -14,6 +14,7 @@ import type { Snapshot } from '../model/snapshot.ts';
 import { observeEstates, type Reach } from './estates.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
+import { pausesIn } from './pauses.ts';
 import { observePools } from './pools.ts';
 import { observeSignals } from './signals.ts';
 
@@ -27,7 +28,7 @@ export async function observeScaling(
   // Nodes before pods: a pod that is bound in between then shows as bound, and never as pending beside an empty node.
   const listedNodes = listNodes(kube);
   const machines = async (): Promise<
-    Pick<Snapshot, 'groups' | 'instances'> & Pick<Inventory, 'pools' | 'register'>
+    Pick<Snapshot, 'groups' | 'instances' | 'pauses'> & Pick<Inventory, 'pools' | 'register'>
   > => {
     const [state, known] = await Promise.all([readState(kube), observeGroups(cluster)]);
     const sized = await observePools(cluster, known, state);
@@ -42,20 +43,29 @@ export async function observeScaling(
     const found = new Set(instances.map(({ id }) => id));
     const missing = distinct([...members, ...others]).filter((id) => !found.has(id));
     instances.push(...(await describeInstances(aws, missing)));
-    return { pools: sized.pools, register, groups, instances };
+    return { pools: sized.pools, register, groups, instances, pauses: pausesIn(state, config) };
   };
-  const [{ groups, instances, ...pools }, nodes, pods, daemons, budgets, namespaces, autoscalers, busy, readings] =
-    await Promise.all([
-      machines(),
-      listedNodes,
-      listedNodes.then(() => listPods(kube)),
-      listDaemons(kube),
-      listBudgets(kube),
-      listNamespaces(kube),
-      listAutoscalers(kube),
-      updateOfCluster(aws, config.name).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
-      observeSignals(aws, config.pools, now),
-    ]);
+  const [
+    { groups, instances, pauses, ...pools },
+    nodes,
+    pods,
+    daemons,
+    budgets,
+    namespaces,
+    autoscalers,
+    busy,
+    readings,
+  ] = await Promise.all([
+    machines(),
+    listedNodes,
+    listedNodes.then(() => listPods(kube)),
+    listDaemons(kube),
+    listBudgets(kube),
+    listNamespaces(kube),
+    listAutoscalers(kube),
+    updateOfCluster(aws, config.name).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
+    observeSignals(aws, config.pools, now),
+  ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
   const [claims, attachLimits] = await Promise.all([hasVolumes ? listClaims(kube) : [], listAttachLimits(kube)]);
   const inventory = { ...pools, daemons, budgets, namespaces, claims, attachLimits, autoscalers, busy, readings };
@@ -68,6 +78,7 @@ export async function observeScaling(
     pods,
     instances,
     groups,
+    pauses,
     inventory,
   };
 }

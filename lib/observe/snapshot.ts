@@ -10,6 +10,7 @@ import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster } from './fleet.ts';
+import { observePauses } from './pauses.ts';
 import { observeVolumes } from './volumes.ts';
 
 /** Every Node, but only the pods, groups and volumes that bear on the given instances. */
@@ -27,16 +28,21 @@ export async function snapshotAround(
 
 /** Adds the groups and volumes that the rest refers to. */
 export async function completed(
-  { config, aws, kube }: Cluster,
+  cluster: Cluster,
   known: { nodes: Node[]; pods: Pod[]; instances: Instance[]; groups: Group[] },
   takenAt: number,
 ): Promise<Snapshot> {
+  const { config, aws, kube } = cluster;
   const named = distinct([
     ...known.instances.map(({ group }) => group),
     ...known.nodes.map((node) => recordOf(node)?.group),
   ]);
   const missing = named.filter((name) => !known.groups.some((group) => group.name === name));
-  const [more, volumes] = await Promise.all([describeGroups(aws, missing), observeVolumes(kube, known.pods)]);
+  const [more, volumes, pauses] = await Promise.all([
+    describeGroups(aws, missing),
+    observeVolumes(kube, known.pods),
+    observePauses(cluster),
+  ]);
   return {
     version: 1,
     cluster: config.id,
@@ -45,5 +51,6 @@ export async function completed(
     ...known,
     groups: [...known.groups, ...more],
     volumes,
+    pauses,
   };
 }

@@ -4,6 +4,7 @@ import { listNodes } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import type { Reach } from './estates.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
 import { probeRetirement } from './retirement.ts';
@@ -12,8 +13,8 @@ import { completed } from './snapshot.ts';
 import { observeWorkloads } from './workloads.ts';
 
 /** The whole cluster. Unlike a step's observation, it is complete or it fails. */
-export async function snapshotCluster(cluster: Cluster, now: number): Promise<Snapshot> {
-  const { reach } = await probeRetirement(cluster);
+export async function snapshotCluster(cluster: Cluster, now: number, wanted?: Reach): Promise<Snapshot> {
+  const reach = wanted ?? (await probeRetirement(cluster)).reach;
   const scaled = sizesPools(cluster.config) || reach ? await observeScaling(cluster, now, reach) : undefined;
   const [nodes, pods, groups] = await Promise.all([
     scaled?.nodes ?? listNodes(cluster.kube),

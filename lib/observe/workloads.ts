@@ -6,6 +6,7 @@ import { clusterKeyOf, readState, stateKeyOf } from '../kube/state.ts';
 import { InputError, messageOf } from '../model/errors.ts';
 import { type WorkloadFacts, type Workloads, workloadKey } from '../model/workload.ts';
 import type { Cluster } from './fleet.ts';
+import { pausesIn } from './pauses.ts';
 import { observeSignals } from './signals.ts';
 
 /** Each target is read by itself, so that one that cannot be stops no other. Without the HPAs none can be decided. */
@@ -26,6 +27,7 @@ export async function observeWorkloads({ config, aws, kube }: Cluster, now: numb
     targets: targets.map((facts) => ({ ...facts, state: state[stateKeyOf(workloadKey(facts.name))] })),
     hpas,
     readings,
+    pauses: pausesIn(state, config),
     state: state[clusterKeyOf(config.owner)],
   };
 }

@@ -16,6 +16,8 @@ export function entryOfOutcome(subject: Subject, { action, result, detail }: Out
     case 'absent':
       return {
         ...entry,
+        before: undefined,
+        after: undefined,
         action: 'hold',
         status: 'held',
         reason: absenceOf(action),

@@ -1,10 +1,10 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { groupBy, sumOf } from '../model/collections.ts';
+import { type CountName, MEASURES, METRIC_NAMESPACE, type Measure } from '../model/metric.ts';
 import type { Entry } from '../model/plan.ts';
 import type { Reason } from '../model/reason.ts';
-import { METRIC_NAMESPACE, type MetricName } from './metric-names.ts';
 
-const DONE: Partial<Record<Entry['action'], MetricName>> = {
+const DONE: Partial<Record<Entry['action'], CountName>> = {
   notify: 'NoticesReported',
   cordon: 'NodesCordoned',
   uncordon: 'NodesUncordoned',
@@ -40,7 +40,7 @@ const SKIPPED: ReadonlySet<Reason> = new Set([
   'request-refused',
 ]);
 
-function metricOf({ action, status, reason }: Entry): MetricName | undefined {
+function metricOf({ action, status, reason }: Entry): CountName | undefined {
   if (action === 'dead-letter') return 'DeadLetters';
   if (status === 'failed') return 'Failures';
   if (status === 'blocked') return reason === 'pod-blocked' ? 'EvictionsBlocked' : 'ScalingBlocked';
@@ -54,24 +54,53 @@ function weightOf({ action, status, size }: Entry): number {
   return size && action === 'grow' && status === 'done' ? size.to - size.from : 1;
 }
 
+interface Sample {
+  name: string;
+  unit: 'Count' | 'Seconds' | 'Percent';
+  value: number;
+  dimensions: Record<string, string> | undefined;
+}
+
 /**
- * Writes the invocation's counts to the log in CloudWatch's embedded format, which costs no call. They go in total
- * too, because an alarm cannot add up across dimensions.
+ * Writes the invocation's metrics to the log in CloudWatch's embedded format, which costs no call. They go in total
+ * too, because an alarm cannot add up across dimensions. No dimension names a node, a pod or an event.
  */
-export function publishMetrics(deployment: string, entries: Entry[]): void {
-  const counted = entries.filter(metricOf);
-  const dimensionsOf = ({ cluster = 'none', pool = 'none', reason }: Entry): Record<string, string> => ({
+export function publishMetrics(deployment: string, entries: Entry[], measures: Measure[]): void {
+  const placeOf = ({ cluster = 'none', pool = 'none' }: Pick<Entry, 'cluster' | 'pool'>): Record<string, string> => ({
     Cluster: cluster,
     Pool: pool,
-    Reason: reason,
   });
-  const publish = (alike: Entry[], defaultDimensions?: Record<string, string>): void => {
+  const samples = [
+    ...entries.flatMap((entry): Sample | [] => {
+      const name = metricOf(entry);
+      return name
+        ? { name, unit: 'Count', value: weightOf(entry), dimensions: { ...placeOf(entry), Reason: entry.reason } }
+        : [];
+    }),
+    ...measures.map(
+      ({ name, value, ...place }): Sample => ({
+        name,
+        unit: MEASURES[name].unit,
+        value,
+        dimensions: place.cluster ? placeOf(place) : undefined,
+      }),
+    ),
+  ];
+  const publish = (alike: Sample[], defaultDimensions?: Sample['dimensions']): void => {
     const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: deployment, defaultDimensions });
-    for (const [name, same] of groupBy(alike, metricOf))
-      if (name) metrics.addMetric(name, MetricUnit.Count, sumOf(same, weightOf));
-    metrics.publishStoredMetrics();
+    for (const [name, same] of groupBy(alike, (sample) => sample.name)) {
+      if (same[0]?.unit === 'Count')
+        metrics.addMetric(
+          name,
+          MetricUnit.Count,
+          sumOf(same, ({ value }) => value),
+        );
+      else for (const { unit, value } of same) metrics.addMetric(name, unit, value);
+    }
+    if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();
   };
-  for (const alike of groupBy(counted, (entry) => JSON.stringify(dimensionsOf(entry))).values())
-    publish(alike, alike.map(dimensionsOf)[0]);
-  if (counted.length > 0) publish(counted);
+  const placed = samples.filter(({ dimensions }) => dimensions);
+  for (const alike of groupBy(placed, ({ dimensions }) => JSON.stringify(dimensions)).values())
+    publish(alike, alike[0]?.dimensions);
+  if (samples.length > 0) publish(samples);
 }

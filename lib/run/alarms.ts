@@ -15,7 +15,7 @@ export async function takeAlarms(run: Run, changes: AlarmChange[]): Promise<Fail
       try {
         const time = run.now();
         if (run.apply)
-          await run.schedule({ work: { version: 1, type: 'pass', cluster, time }, due: time, kind: 'next' });
+          await run.schedule({ work: { version: 1, type: 'pass', cluster, time, eventId }, due: time, kind: 'next' });
         run.report(
           entryFor(
             { cluster, eventId },

@@ -1,5 +1,6 @@
 import { isChained } from '../decide/drain/pace.ts';
 import { stanceOf } from '../decide/drain/stance.ts';
+import { openReasonOf } from '../decide/drain/story.ts';
 import type { DrainRecord } from '../model/drain.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import type { Followup, Run } from './run.ts';
@@ -16,7 +17,9 @@ export async function queueStep(
   const { step, due, replacement, instanceId } = record;
   const { deadline } = stanceOf(record, decidedAt);
   const detached = replacement?.method === 'detach' ? instanceId : undefined;
-  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached } as const;
+  const reason = openReasonOf(record, decidedAt);
+  const open = reason && { reason, pool: record.pool };
+  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached, open } as const;
   await run.schedule({ work, due, kind, unchained: !isChained(record, decidedAt) });
 }
 

@@ -4,6 +4,7 @@ import type { Tenure } from '../apply/lease.ts';
 import { applyToNode } from '../apply/marks.ts';
 import { applyToPool, type PoolOutcome } from '../apply/pools.ts';
 import { saveState } from '../apply/state.ts';
+import { storyBetween } from '../decide/drain/story.ts';
 import type { EstateDecision } from '../decide/retire/stages.ts';
 import {
   type Decision,
@@ -15,6 +16,8 @@ import {
   remarkEntries,
   statusOfTrouble,
 } from '../decide/scale/decision.ts';
+import { newsOfPool } from '../decide/scale/story.ts';
+import { recordOf } from '../model/drain.ts';
 import { estateKey } from '../model/estate.ts';
 import type { Node } from '../model/node.ts';
 import { type Entry, entryFor } from '../model/plan.ts';
@@ -24,8 +27,9 @@ import type { Snapshot } from '../model/snapshot.ts';
 import { SECOND } from '../model/time.ts';
 import { PASS_INTERVAL } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
-import { entryOfOutcome, failureEntry } from '../report/entries.ts';
+import { entryOfOutcome, explanationOf, failureEntry } from '../report/entries.ts';
 import { publishRemarks, type Remark } from '../report/scaling-events.ts';
+import { tellStory } from './announcements.ts';
 import { queuePass, queueStep } from './chain.ts';
 import { type Run, reportOutcomes, tellNode } from './run.ts';
 
@@ -115,6 +119,9 @@ export class Enforcement {
         run.report({ ...entry, status: statusOfTrouble(outcome.action, entry.status) });
     }
     await saveState(cluster.kube, [[estateKey(estate.facts), correction]], run.now());
+    tellStory(run, poolSubject(this.decision, estate), {
+      news: newsOfPool(estate.state, decision.change, decision.actions),
+    });
     return mayGrow ? estate.machines.map(({ node }) => node) : [];
   }
 
@@ -126,6 +133,8 @@ export class Enforcement {
       if (entry.action === 'grow' && entry.status === 'done')
         this.#remarks.push(...pool.helped.map((about) => ({ about, entry })));
     }
+    const news = newsOfPool(pool.state, { ...pool.change, ...applied.correction }, pool.actions);
+    tellStory(this.run, poolSubject(this.decision, pool), { news });
     return applied;
   }
 
@@ -143,6 +152,9 @@ export class Enforcement {
       outcomes.filter(({ action }) => action.type !== 'hold'),
     );
     if (!movesNode(decision)) return;
+    for (const entry of entries.filter(({ status, action }) => status === 'done' && action !== 'delete-pod')) {
+      tellStory(run, subject, storyBetween(recordOf(node), record, explanationOf(entry), run.now()));
+    }
     if (record && entries.every(({ status }) => status === 'done'))
       await queueStep(run, cluster, node.name, record, 'next', run.now());
     await tellNode(run, cluster, node, entries);

@@ -6,10 +6,14 @@ import { previewNotices } from '../decide/drain/preview.ts';
 import { arrivalSubject, unreadable } from '../decide/drain/subjects.ts';
 import { updateNode } from '../kube/nodes.ts';
 import type { Node } from '../model/node.ts';
+import type { Pause } from '../model/pause.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { nodeFinder } from '../observe/nodes.ts';
+import { observePauses } from '../observe/pauses.ts';
 import { snapshotAround } from '../observe/snapshot.ts';
+import { explanationOf } from '../report/entries.ts';
+import { tellStory } from './announcements.ts';
 import { queueStep } from './chain.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
@@ -22,9 +26,11 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
   if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
   const failures: Failures<Arrival> = new Map();
   const findNode = nodeFinder(cluster.kube);
+  // A pause that cannot be read does not keep a machine's last two minutes from being used.
+  const pausing = observePauses(cluster).catch(() => []);
   const stores = arrivals.map((arrival) => ({
     arrival,
-    stored: findNode(arrival.instance).then((node) => store(run, cluster, arrival, node)),
+    stored: findNode(arrival.instance).then(async (node) => store(run, cluster, arrival, node, await pausing)),
   }));
   // Evicted pods must not land on a node of the same batch, so no step is queued until all are marked.
   await Promise.race([
@@ -42,23 +48,33 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
   return failures;
 }
 
-async function store(run: Run, { config, kube }: Cluster, arrival: Arrival, node: Node | undefined): Promise<Intake> {
+async function store(
+  run: Run,
+  { config, kube }: Cluster,
+  arrival: Arrival,
+  node: Node | undefined,
+  pauses: Pause[],
+): Promise<Intake> {
   let intake: Intake | undefined;
   const written =
     node &&
     (await updateNode(kube, node, (current) => {
-      intake = decideIntake(arrival, current, config, run.now());
+      intake = decideIntake(arrival, current, config, run.now(), pauses);
       return intake.node ?? current;
     }));
-  return written && intake ? intake : decideIntake(arrival, undefined, config, run.now());
+  return written && intake ? intake : decideIntake(arrival, undefined, config, run.now(), pauses);
 }
 
 /** Returns the error, already reported, that keeps the notices from being acknowledged. */
 async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intake: Intake): Promise<Error | undefined> {
-  const { node, record, actions, again, refusal } = intake;
+  const { node, record, actions, again, refusal, story = {} } = intake;
   const subject = arrivalSubject(cluster.config, instance, node);
   const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
   const entries = reportOutcomes(run, subject, outcomes);
+  tellStory(run, { ...subject, eventId: entries[0]?.eventId }, story);
+  for (const entry of entries.filter(({ action }) => action === 'notify')) {
+    tellStory(run, entry, { news: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
+  }
   if (refusal) run.report(unreadable(subject, refusal));
 
   if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now());

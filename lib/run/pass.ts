@@ -3,7 +3,7 @@ import { advanceRecord } from '../apply/record.ts';
 import { describeInstances } from '../aws/ec2.ts';
 import { hasWorkloads } from '../config/schema.ts';
 import { isAtRest } from '../decide/drain/pace.ts';
-import { isOverdue, missedHooks } from '../decide/drain/pass.ts';
+import { drainAges, isOverdue, missedHooks } from '../decide/drain/pass.ts';
 import { previewPass } from '../decide/drain/preview.ts';
 import { ABANDONED, drainSubject, unreadable } from '../decide/drain/subjects.ts';
 import { listNodes } from '../kube/nodes.ts';
@@ -38,6 +38,7 @@ export async function takePass(
   { since, retries = 0 }: Pick<PassWork, 'since' | 'retries'> = {},
 ): Promise<void> {
   const reportFailure = (error: unknown): void => run.report(failureEntry({ cluster: cluster.config.id }, error));
+  if (since === undefined) run.measure({ name: 'Passes', value: 1 });
   await Promise.all([
     tendDrains(run, cluster, scope, since !== undefined, reportFailure).catch(reportFailure),
     takeScaling(run, cluster, { tellsAll: scope === 'all', retries }, since).catch(reportFailure),
@@ -57,6 +58,8 @@ async function tendDrains(
   if (isQuick && !writesTo(run, cluster)) return;
   const marked = await listNodes(cluster.kube, DRAIN_KEY);
   if (!writesTo(run, cluster)) return previewOnly(run, cluster, marked);
+  if (!isQuick)
+    for (const measure of drainAges(marked, run.now())) run.measure({ ...measure, cluster: cluster.config.id });
   const drains = isQuick ? marked.filter(recordOf) : marked;
   await pMap(drains, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
   const { interruptions } = cluster.config;

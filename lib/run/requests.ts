@@ -67,7 +67,7 @@ function requesting({ pool, account }: Request): Action {
 }
 
 function refusalOf({ roster, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
-  const accounts = roster.requestingAccounts;
+  const accounts = roster.config.decommissionEvents?.accounts ?? [];
   if (accounts.length === 0) return 'the configuration has no decommissionEvents';
   if (!accounts.includes(request.account ?? '')) return `the account ${request.account} is not allowed`;
   if (!cluster) return 'no one cluster of the configuration has that name';

@@ -1,4 +1,6 @@
 import { isClusterGone } from '../aws/eks.ts';
+import type { Measure } from '../model/metric.ts';
+import type { Milestone } from '../model/milestone.ts';
 import type { Node } from '../model/node.ts';
 import { type Entry, entryFor, hold, type Outcome, type Subject } from '../model/plan.ts';
 import type { Work } from '../model/work.ts';
@@ -28,6 +30,9 @@ export interface Run {
   isDeployed: boolean;
   now(): number;
   report(entry: Entry): void;
+  measure(measure: Measure): void;
+  /** Gathered until the run is over. */
+  milestones: Milestone[];
   schedule(followup: Followup): Promise<void>;
 }
 

@@ -37,6 +37,7 @@ export async function takeScaling(run: Run, cluster: Cluster, terms: ScalingTerm
   const { register } = snapshot.inventory;
   if (register && own && !writes) register.state = own;
   const decision = decideScaling(snapshot, snapshot.inventory, config, run.now());
+  for (const measure of decision.measures) run.measure({ ...measure, cluster: config.id });
   if (!writes) {
     const entries = entriesOf(decision, config.mode === 'observe' ? 'observed' : 'planned');
     for (const entry of entries) if (terms.tellsAll || !isRoutine(entry)) run.report(entry);

@@ -6,6 +6,7 @@ import { saveState } from '../apply/state.ts';
 import { describeInstances } from '../aws/ec2.ts';
 import { isAtRest } from '../decide/drain/pace.ts';
 import { decideStep, type Step } from '../decide/drain/step.ts';
+import { storyBetween, storyOfLoss } from '../decide/drain/story.ts';
 import { drainSubject, unreadable } from '../decide/drain/subjects.ts';
 import { needsOf, viewOf } from '../decide/drain/view.ts';
 import { getNode } from '../kube/nodes.ts';
@@ -18,7 +19,8 @@ import type { Snapshot } from '../model/snapshot.ts';
 import type { StepWork } from '../model/work.ts';
 import { type Drain, observeDrains } from '../observe/drains.ts';
 import type { Cluster } from '../observe/fleet.ts';
-import { failureEntry } from '../report/entries.ts';
+import { explanationOf, failureEntry } from '../report/entries.ts';
+import { tellStory } from './announcements.ts';
 import { queueStep } from './chain.ts';
 import { underLease } from './removals.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
@@ -67,6 +69,8 @@ export async function takeSteps<Request extends StepRequest>(
     if (!hasAllNodes && needsOf(drain.record, drain.pods, snapshot.takenAt).allNodes) {
       throw new Error("The cluster's nodes could not be listed");
     }
+    // A threat does not wait for that, and voluntary work does.
+    if (!snapshot.pauses && drain.record.removal) throw new Error('Whether the work is paused could not be read');
     if (stepOf(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
     else await takeStep(run, cluster, request, drain, snapshot);
   });
@@ -89,6 +93,8 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
 
   const node = await getNode(cluster.kube, work.node);
   if (!node) {
+    if (work.open && !repeated)
+      tellStory(run, { ...subject, pool: work.open.pool }, storyOfLoss(work.open.reason, work.deadline));
     const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
     const leftBehind =
       instance?.group === undefined && (instance?.state === 'running' || instance?.state === 'stopped');
@@ -128,6 +134,12 @@ async function takeStep(
   const subject = drainSubject(cluster.config, node, record);
   const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, tenure }, step.actions);
   const entries = reportOutcomes(run, subject, outcomes);
+  const release = entries.find(({ action }) => action === 'uncordon');
+  tellStory(
+    run,
+    { ...subject, eventId: entries[0]?.eventId },
+    storyBetween(record, step.record, release && explanationOf(release), now),
+  );
   // Should this write fail, the next step repeats some calls, all of which can bear that.
   const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));
   await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);

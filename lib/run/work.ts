@@ -1,12 +1,13 @@
 import pMap from 'p-map';
 import type { ClusterSettings, Selector } from '../config/schema.ts';
 import { by, groupBy } from '../model/collections.ts';
-import { entryFor, hold } from '../model/plan.ts';
+import { type Entry, entryFor, hold } from '../model/plan.ts';
 import { PASS_INTERVAL, type PassWork, type Work } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { placeOf } from '../observe/roster.ts';
 import { failureEntry } from '../report/entries.ts';
 import { takeNotices } from './notices.ts';
+import { takeNotification } from './notify.ts';
 import { takePass } from './pass.ts';
 import { takeRequest } from './requests.ts';
 import { type Failures, noteFailure, type Run } from './run.ts';
@@ -22,8 +23,18 @@ export interface Delivery {
 /** Does a batch of queued work. Clusters go side by side, and in each the drains come before the pass. */
 export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failures<Delivery>> {
   const failures: Failures<Delivery> = new Map();
+  const notifying = pMap(deliveries, async (delivery) => {
+    const { work } = delivery;
+    if (work.type !== 'notify') return;
+    await takeNotification(run, work).catch((error: unknown) =>
+      noteFailure(run, failures, delivery, { cluster: work.cluster }, error),
+    );
+  });
   await pMap(
-    groupBy(deliveries, ({ work }) => work.cluster),
+    groupBy(
+      deliveries.filter(({ work }) => work.type !== 'notify'),
+      ({ work }) => work.cluster,
+    ),
     async ([id, own]) => {
       try {
         const selector = run.roster.selectors.find((each) => each.id === id);
@@ -38,13 +49,15 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
           );
         }
         const pass = passIn(run, cluster.config, own);
-        if (pass) await takePass(run, cluster, 'overdue', pass);
+        const report = (entry: Entry): void => run.report({ ...entry, eventId: entry.eventId ?? pass?.eventId });
+        if (pass) await takePass({ ...run, report }, cluster, 'overdue', pass);
       } catch (error) {
         run.report(failureEntry({ cluster: id }, error));
         for (const delivery of own.filter(({ work }) => work.type !== 'pass')) failures.set(delivery, error);
       }
     },
   );
+  await notifying;
   return failures;
 }
 

@@ -4,6 +4,7 @@ import { saveState } from '../apply/state.ts';
 import { applyToWorkload } from '../apply/workloads.ts';
 import {
   decideWorkloads,
+  lowers,
   previewWorkload,
   type WorkloadDecision,
   workloadSubject,
@@ -33,12 +34,14 @@ export async function takeWorkloads(run: Run, cluster: Cluster, { tellsAll }: { 
   const changes = decisions.flatMap(({ name, memory }) =>
     memory ? [[workloadKey(name), newsIn(memory.change, memory.state)] as const] : [],
   );
-  await saveState(kube, changes, run.now()).catch((error: unknown) =>
-    run.report(failureEntry({ cluster: config.id }, error)),
+  const isSaved = await saveState(kube, changes, run.now()).then(
+    () => true,
+    (error: unknown) => void run.report(failureEntry({ cluster: config.id }, error)),
   );
   const carryOut = async (decision: WorkloadDecision): Promise<void> => {
     const { write, isPreview } = decision;
     if (!write || isPreview) return tell(previewWorkload(decision, config));
+    if (!isSaved && lowers(decision)) return tell(previewWorkload({ ...decision, write: undefined }, config));
     const outcome = await attempt(write.action, async () => ({
       result: (await applyToWorkload(cluster, write.intent)) ? 'done' : 'absent',
     }));

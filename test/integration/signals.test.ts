@@ -46,6 +46,13 @@ describe.concurrent('one configuration', () => {
     expect(cluster.kube.writes().slice(writes)).toEqual([]);
 
     await Promise.all([jobs.empty(), busy.set('OK')]);
+    const mend = cluster.kube.inject((call) => isPatch(call) && call.path.includes('configmaps'), OUTAGE);
+    await driver.pass();
+    expect([await sizes(), driver.entries.splice(0).filter(({ status }) => status === 'failed').length]).toEqual([
+      [4, 5, 5],
+      1,
+    ]);
+    mend();
     await driver.pass();
     expect(await sizes()).toEqual([0, 2, 2]);
     expect((await admin.get(theirs)).metadata.annotations).toEqual(untouched.metadata.annotations);
@@ -327,5 +334,6 @@ test.concurrent('a pool sleeps through the drain, buys nothing meanwhile, and wa
   driver.skip(8 * HOUR);
   cluster.aws.inject(isAction('SetDesiredCapacity'), 'drop', 3);
   await driver.until('it is awake', async () => (await general.desired()) === 2, 5);
+  await driver.rounds(2);
   expect(await general.described()).toEqual(before);
 });

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { loadConfig } from '../../lib/config/load.ts';
+import type { Milestone } from '../../lib/model/milestone.ts';
 import type { Entry } from '../../lib/model/plan.ts';
 import { Fleet } from '../../lib/observe/fleet.ts';
 import { Roster } from '../../lib/observe/roster.ts';
@@ -31,6 +32,7 @@ class FrontedFleet extends Fleet {
 /** Runs the functions' code in this process, on a clock that skips the waits, so that a run can be ended at any call. */
 export class Driver {
   readonly entries: Entry[] = [];
+  readonly milestones: Milestone[] = [];
   readonly #fleet: Fleet;
   #queue: Followup[] = [];
   #skipped = 0;
@@ -91,6 +93,8 @@ export class Driver {
       isDeployed: true,
       now: this.now,
       report: (entry) => void (signal.aborted || this.entries.push(entry)),
+      measure: () => undefined,
+      milestones: this.milestones,
       schedule: async (followup) => void (signal.aborted || this.#queue.push(followup)),
     };
     const deliveries = work.map((each) => ({ work: each, repeated: false }));

@@ -246,7 +246,8 @@ export class World {
         if (action.type === 'grow' || action.type === 'withdraw') own.desired = action.size.to;
         if (action.type === 'lower-minimum')
           Object.assign(own, { min: action.min }).tags[AWAKE_KEY] = JSON.stringify(action.awake);
-        if (action.type === 'wake') delete Object.assign(own, { min: action.awake.min }).tags[AWAKE_KEY];
+        if (action.type === 'wake') own.min = action.min;
+        if (action.isBack) delete own.tags[AWAKE_KEY];
       }
     }
     for (const { node: before, actions, record } of nodes) {

@@ -4,12 +4,13 @@ import { takePasses } from '../../run/pass.ts';
 import { commonOptions } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { Session } from '../session.ts';
+import { whileShowing } from '../terminal.ts';
 
 export const applyOptions = commonOptions.extend({ timeout: duration });
 
 export async function apply(options: z.output<typeof applyOptions>): Promise<number> {
   const session = await Session.open(options, { apply: true });
-  await takePasses(session.run());
+  await whileShowing('Taking a pass', takePasses(session.run()));
   await session.follow(options.timeout);
   return printPlan(session.plan(), options);
 }

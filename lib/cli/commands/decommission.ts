@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { allowsRetirement, type ClusterConfig } from '../../config/schema.ts';
 import { duration } from '../../config/values.ts';
 import { DELETED_WHEN_EMPTY } from '../../decide/retire/stages.ts';
@@ -9,12 +9,10 @@ import { type Entry, entryFor, planOf } from '../../model/plan.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { observeScaling } from '../../observe/scaling.ts';
-import { printable } from '../../text/printable.ts';
-import { confirm } from '../confirm.ts';
-import { commonOptions } from '../options.ts';
+import { agreesTo } from '../confirm.ts';
+import { commonOptions, flag } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { confirmations, type Petition, petitionFor } from '../petition.ts';
-import { renderPlan } from '../render.ts';
 import { Session } from '../session.ts';
 
 /** Waits that end by themselves, and soon. */
@@ -26,7 +24,6 @@ const UNDER_WAY: Reason[] = [
   'changed-meanwhile',
 ];
 
-const flag = z.boolean().default(false);
 export const decommissionOptions = commonOptions.extend({ yes: flag, cancel: flag, orphans: flag, timeout: duration });
 type Options = z.output<typeof decommissionOptions>;
 
@@ -44,20 +41,12 @@ export async function decommission(options: Options, words: string[]): Promise<n
   const plan = planOf(preview, [config]);
   if (petitions.length === 0 || config.mode === 'observe') return printPlan(plan, options);
   if (!options.yes && !options.cancel) {
-    console.error(`${renderPlan(plan)}\n`);
     const machines = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
     const deletes = preview.some(
       ({ action, detail }) => action === 'delete-pool' || detail?.includes(DELETED_WHEN_EMPTY),
     );
-    if (
-      !(await confirm(
-        printable(`This drains and terminates ${machines} in ${config.id}${deletes ? ', and deletes the pool' : ''}.`),
-      ))
-    ) {
-      if (options.output === 'json') printPlan(plan, options);
-      console.error('Nothing was changed. --yes does it without asking.');
-      return 1;
-    }
+    const question = `This drains and terminates ${machines} in ${config.id}${deletes ? ', and deletes the pool' : ''}.`;
+    if (!(await agreesTo(plan, question, options))) return 1;
   }
   if (isUnattended)
     console.error('The functions will not finish this if it is interrupted, unless "retirement: true" is deployed.');

@@ -12,7 +12,6 @@ import { MINUTE } from '../../model/time.ts';
 import { Fleet } from '../../observe/fleet.ts';
 import { Roster } from '../../observe/roster.ts';
 import { timeLimit } from '../../run/time-limit.ts';
-import { printable } from '../../text/printable.ts';
 import { type Check, failed, ok, type Patient, warning } from '../doctor/check.ts';
 import { examineCluster } from '../doctor/cluster.ts';
 import { examineDelivery } from '../doctor/delivery.ts';
@@ -20,6 +19,7 @@ import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { observeNote } from '../render.ts';
 import { selectedClusters } from '../selection.ts';
+import { type Row, section, whileShowing } from '../terminal.ts';
 
 const name = z.string().optional();
 export const doctorOptions = commonOptions.extend({
@@ -32,7 +32,7 @@ type Options = z.output<typeof doctorOptions>;
 
 export async function doctor(options: Options): Promise<number> {
   const config = await loadConfig(options.config);
-  const { checks, observing } = await examineAll(config, options);
+  const { checks, observing } = await whileShowing('Checking', examineAll(config, options));
   const summary = { ok: 0, warning: 0, failed: 0 };
   for (const { status } of checks) summary[status] += 1;
 
@@ -93,15 +93,14 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
   };
 }
 
+const STYLES = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
+
 function render(checks: Check[]): string {
-  const width = Math.max(...checks.map(({ check }) => check.length));
-  const linesOf = (each: Check): string[] => [
-    `  ${each.status.padEnd(7)}  ${each.check.padEnd(width)}  ${each.detail}`,
-    ...(each.status === 'ok' ? [] : [`${' '.repeat(width + 13)}To mend: ${each.fix}`]),
+  const rowsOf = (each: Check): Row[] => [
+    { label: `${each.status.padEnd(7)}  ${each.check}`, text: each.detail, style: STYLES[each.status] },
+    ...(each.status === 'ok' ? [] : [{ label: '', text: `To mend: ${each.fix}` }]),
   ];
-  const sections = [...groupBy(checks, ({ subject }) => subject)].map(([subject, own]) => [
-    subject,
-    ...own.flatMap(linesOf),
-  ]);
-  return sections.map((lines) => lines.map(printable).join('\n')).join('\n\n');
+  return [...groupBy(checks, ({ subject }) => subject)]
+    .map(([subject, own]) => section(subject, own.flatMap(rowsOf)))
+    .join('\n\n');
 }

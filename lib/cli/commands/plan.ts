@@ -1,25 +1,29 @@
 import * as z from 'zod';
-import { previewPass } from '../../decide/drain/preview.ts';
-import { previewScaling } from '../../decide/scale/scale.ts';
-import { previewWorkloads } from '../../decide/signals/workloads.ts';
+import { previewAll } from '../../decide/survey/preview.ts';
+import { eventTime } from '../../events/fields.ts';
+import { InputError } from '../../model/errors.ts';
 import { planOf } from '../../model/plan.ts';
 import { takePasses } from '../../run/pass.ts';
 import { commonOptions } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { loadSnapshot } from '../selection.ts';
 import { Session } from '../session.ts';
+import { whileShowing } from '../terminal.ts';
 
-export const planOptions = commonOptions.extend({ snapshot: z.string().optional() });
+export const planOptions = commonOptions.extend({ snapshot: z.string().optional(), at: eventTime.optional() });
+export type PlanOptions = z.output<typeof planOptions>;
 
-export async function plan(options: z.output<typeof planOptions>): Promise<number> {
+export async function plan(options: PlanOptions): Promise<number> {
   if (options.snapshot !== undefined) {
     const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
-    const entries = [previewPass, previewScaling, previewWorkloads].flatMap((preview) =>
-      preview(snapshot, cluster, snapshot.takenAt),
-    );
-    return printPlan(planOf(entries, [cluster]), options);
+    return printPlan(planOf(previewAll(snapshot, cluster, options.at ?? snapshot.takenAt), [cluster]), options);
   }
+  refuseLiveTime(options);
   const session = await Session.open(options, { apply: false });
-  await takePasses(session.run());
+  await whileShowing('Reading', takePasses(session.run()));
   return printPlan(session.plan(), options);
+}
+
+export function refuseLiveTime({ at }: PlanOptions): void {
+  if (at !== undefined) throw new InputError('--at needs --snapshot: a live cluster can be read only as it is now.');
 }

@@ -1,12 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import * as z from 'zod';
-import { InputError } from '../../model/errors.ts';
 import { encodeSnapshot } from '../../model/snapshot.ts';
 import { snapshotCluster } from '../../observe/whole-cluster.ts';
 import { printable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { Session } from '../session.ts';
+import { whileShowing } from '../terminal.ts';
 
 export const snapshotOptions = commonOptions.extend({ out: z.string() });
 
@@ -14,13 +14,7 @@ export async function snapshot(options: z.output<typeof snapshotOptions>): Promi
   const session = await Session.open(options, { apply: false });
   const [failure] = session.plan().entries;
   if (failure) throw new Error(failure.detail);
-  const [cluster, ...others] = session.run().roster.named();
-  if (!cluster || others.length > 0) {
-    throw new InputError(
-      `A snapshot is of one cluster. Choose it with --cluster: ${session.config.clusters.map(({ id }) => id).join(', ')}.`,
-    );
-  }
-  const taken = await snapshotCluster(cluster, Date.now());
+  const taken = await whileShowing('Reading', snapshotCluster(session.only(), Date.now()));
   if (options.out === '-') {
     process.stdout.write(encodeSnapshot(taken));
     return 0;

@@ -37,7 +37,7 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
         ? [
             warning(
               `it holds messages (${messages})`,
-              'Read their poolkeeper.cause attribute, and replay those that still matter.',
+              '"poolkeeper redrive" lists them with their causes, and --apply runs them again.',
             ),
           ]
         : [],

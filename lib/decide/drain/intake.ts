@@ -4,13 +4,16 @@ import { InputError } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import type { Hook, Notice } from '../../model/notice.ts';
+import { interruptionPauseOn, isReleased, type Pause } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
+import { REASONS } from '../../model/reason.ts';
 import { isoTime } from '../../model/time.ts';
 import { sameCause, withCause, withInstance } from './causes.ts';
 import { withHook } from './hooks.ts';
 import { markChanges, withRecord } from './marks.ts';
 import { poolOf } from './policy.ts';
 import { stanceOf } from './stance.ts';
+import { type Story, stamped, storyBetween } from './story.ts';
 import { triage } from './triage.ts';
 
 /** All that one batch says about one instance. */
@@ -27,6 +30,7 @@ export interface Intake {
   actions: Action[];
   /** Notices that wait for a Node, and travel on the work queue meanwhile. */
   again: Notice[];
+  story?: Story;
   /** Why the Node cannot take what should be stored on it. */
   refusal?: InputError;
 }
@@ -43,8 +47,11 @@ export function decideIntake(
   node: Node | undefined,
   cluster: ClusterConfig,
   now: number,
+  pauses: Pause[] = [],
 ): Intake {
   const intake: Intake = { node, record: undefined, actions: [], again: [] };
+  if (isReleased(pauses))
+    return { ...intake, actions: notices.map(({ eventId }) => ({ ...hold('released'), eventId })) };
   const storables: Storable[] = [];
   for (const notice of notices) {
     const verdict = triage(notice, instance, node, cluster.interruptions, now);
@@ -74,10 +81,20 @@ export function decideIntake(
   const { lead, phase } = stanceOf(draft, now);
   const keepsPhase =
     phase === 'draining' && (draft.phase === 'drained' || draft.phase === 'terminating') && draft.evictingSince;
-  const record = lead && { ...draft, phase: keepsPhase ? draft.phase : phase, step: draft.step + 1, due: now };
+  // During a pause the intent is stored all the same, so that nothing is lost by it.
+  const pause = interruptionPauseOn(pauses, draft.pool);
+  const record =
+    lead &&
+    stamped({ ...draft, phase: keepsPhase || pause ? draft.phase : phase, step: draft.step + 1, due: now }, now);
   const changes = markChanges(stored, record, lead?.reason ?? 'threat-passed');
   intake.actions.push(...changes.map((action) => ({ ...action, eventId: lead?.eventId })));
-  return { ...intake, node: withRecord(node, record), record };
+  if (pause) intake.actions.push(pause);
+  return {
+    ...intake,
+    node: withRecord(node, record),
+    record,
+    story: storyBetween(stored, record, REASONS['threat-passed'], now),
+  };
 }
 
 export function blankRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
@@ -105,5 +122,7 @@ function store(record: DrainRecord, { notice, cause, hook }: Storable): [DrainRe
   };
   if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
   const detail = cause.deadline === undefined ? undefined : `deadline ${isoTime(cause.deadline)}`;
-  return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail }];
+  const causesOf = ({ causes }: DrainRecord): object => ({ causes: causes.map(({ reason }) => reason) });
+  const change = { before: causesOf(record), after: causesOf(next) };
+  return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail, change }];
 }

@@ -65,7 +65,8 @@ export function markChanges(
   const [was, is] = [keepsCordon(before?.phase), keepsCordon(after?.phase)];
   if (is && !was) actions.push({ type: 'cordon', reason });
   if (was && !is) actions.push({ type: 'uncordon', ...release });
-  if (before && !after && !was) actions.push({ type: 'record', reason: 'threat-passed' });
+  if (before && !after && !was)
+    actions.push({ type: 'record', reason: 'threat-passed', change: { before: { phase: before.phase }, after: null } });
   if (isOutOfService(after) && !isOutOfService(before))
     actions.push({ type: 'mark-out-of-service', reason: 'instance-off' });
   if (after?.phase === 'drained' && before?.phase !== 'drained') actions.push({ type: 'drained', reason });

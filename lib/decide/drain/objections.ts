@@ -2,6 +2,7 @@ import { allowsRetirement, type ClusterConfig, isSteered, windowsOf } from '../.
 import { type DrainRecord, type Removal, removalReasonOf } from '../../model/drain.ts';
 import { isRequested } from '../../model/estate.ts';
 import { type Group, isInService } from '../../model/group.ts';
+import { pauseOn } from '../../model/pause.ts';
 import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
 import { isoTime } from '../../model/time.ts';
 import { closedUntil } from '../../model/window.ts';
@@ -20,13 +21,15 @@ export function isAtFloor({ desired, min }: Group, { floor }: Removal): boolean 
 
 /** Why a removal that has begun is called off, as far as one step can see. */
 export function objectionTo(
-  { node, group, pods }: NodeView,
+  { node, group, pods, pauses }: NodeView,
   record: DrainRecord,
   removal: Removal,
   cluster: ClusterConfig,
   now: number,
 ): Release | undefined {
   const isScaleDown = removalReasonOf(record) === 'scale-down';
+  const pause = pauseOn(pauses, record);
+  if (pause) return { reason: pause.reason, detail: pause.detail };
   const switchedOff = switchedOffFor(record, cluster);
   if (switchedOff) return { reason: 'node-needed', detail: `${switchedOff} has been switched off` };
   if (removal.isRequested && !isRequested(node.labels))

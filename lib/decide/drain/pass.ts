@@ -1,9 +1,11 @@
 import type { Interruptions } from '../../config/schema.ts';
+import { distinct, groupBy } from '../../model/collections.ts';
 import { type DrainRecord, recordOf } from '../../model/drain.ts';
 import { type Group, heldBy } from '../../model/group.ts';
+import type { Measure } from '../../model/metric.ts';
 import type { Node } from '../../model/node.ts';
 import type { Notice } from '../../model/notice.ts';
-import { SECOND } from '../../model/time.ts';
+import { earliest, SECOND } from '../../model/time.ts';
 import { sameHook } from './hooks.ts';
 import { isOurHook, policyFor } from './policy.ts';
 
@@ -12,6 +14,15 @@ const OVERDUE = 30 * SECOND;
 
 export function isOverdue({ due }: DrainRecord, now: number): boolean {
   return now - due >= OVERDUE;
+}
+
+/** For each pool, how long its oldest drain has been at work. */
+export function drainAges(marked: Node[], now: number): Measure[] {
+  const draining = distinct(marked.map(recordOf)).filter(({ phase }) => phase === 'draining');
+  return [...groupBy(draining, ({ pool }) => pool)].map(([pool, records]) => {
+    const since = earliest(records.map(({ cordonedAt, evictingSince }) => cordonedAt ?? evictingSince)) ?? now;
+    return { name: 'DrainAge', pool, value: (now - since) / SECOND };
+  });
 }
 
 /**

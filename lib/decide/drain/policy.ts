@@ -28,7 +28,11 @@ export function matchesHook(name: string, settings: Interruptions): boolean {
 }
 
 /** The pool's name in the configuration or, where it is not listed, its name in Karpenter, EKS or Auto Scaling. */
-export function poolOf(cluster: ClusterConfig, instance: Instance, node: Node | undefined): string | undefined {
+export function poolOf(
+  cluster: ClusterConfig,
+  instance: Pick<Instance, 'group' | 'nodeGroup'>,
+  node: Node | undefined,
+): string | undefined {
   const karpenter = node && karpenterPoolIn(node.labels);
   const listed = cluster.pools.find(
     (pool) =>

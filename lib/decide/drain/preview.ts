@@ -55,7 +55,7 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
       continue;
     }
     const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
-    const intake = decideIntake({ instance, notices: own }, node, cluster, now);
+    const intake = decideIntake({ instance, notices: own }, node, cluster, now, snapshot.pauses);
     const subject = arrivalSubject(cluster, instance, node);
     add(subject, intake.actions);
     if (intake.refusal) entries.push(unreadable(subject, intake.refusal));

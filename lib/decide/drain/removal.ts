@@ -10,6 +10,7 @@ import { MINUTE, SECOND } from '../../model/time.ts';
 import type { Release } from './marks.ts';
 import { isAtFloor, objectionTo, shortUid } from './objections.ts';
 import { stanceOf } from './stance.ts';
+import { stamped } from './story.ts';
 import type { NodeView } from './view.ts';
 
 /** The scheduler may still bind a pod to a node that has just been cordoned, so the first step waits this long. */
@@ -36,6 +37,7 @@ export function withRemoval(
   return {
     ...record,
     phase: 'draining',
+    cordonedAt: now,
     step: record.step + 1,
     due: now + SETTLING,
     causes: [...record.causes, { reason, policy: 'remove', since: now, expiresAt }],
@@ -47,7 +49,10 @@ export function withRemoval(
 export function withoutRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
   const rest = dropRemoval(record);
   const { lead, phase } = stanceOf(rest, now);
-  return lead && { ...rest, phase, step: record.step + 1, due: now, evictingSince: undefined, blocked: undefined };
+  return (
+    lead &&
+    stamped({ ...rest, phase, step: record.step + 1, due: now, evictingSince: undefined, blocked: undefined }, now)
+  );
 }
 
 /** Whether the node is cordoned only to be removed, and can still be had back. */
@@ -120,7 +125,9 @@ function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: 
     keepsSize: true,
     detail: group.desired > 0 ? 'the pool is at its minimum, so another is launched' : undefined,
   };
-  return [{ type: 'remove', reason, group: group.name, ...(isAtFloor(group, removal) && replacing) }];
+  const keepsSize = isAtFloor(group, removal);
+  const change = { before: { size: group.desired }, after: { size: group.desired - (keepsSize ? 0 : 1) } };
+  return [{ type: 'remove', reason, group: group.name, change, ...(keepsSize && replacing) }];
 }
 
 /** A second call might lower the size a second time, so the first must be known to have done nothing. */

@@ -1,18 +1,22 @@
 import type { ClusterConfig, Interruptions } from '../../config/schema.ts';
 import { type DrainRecord, keepsCordon } from '../../model/drain.ts';
 import { isInService } from '../../model/group.ts';
+import { interruptionPauseOn } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { earliest, isoTime } from '../../model/time.ts';
+import { earliest, isoTime, SECOND } from '../../model/time.ts';
 import { budgetOf, nextSlot } from './budget.ts';
 import { isCommitted, standingCauses, withInstance, withPolicies } from './causes.ts';
 import { decideEmptying, type Emptying } from './emptying.ts';
-import { completions } from './hooks.ts';
+import { completions, heartbeats } from './hooks.ts';
 import { markChanges } from './marks.ts';
 import { isResting, nextDue } from './pace.ts';
 import { reviewRemoval } from './removal.ts';
 import { withGroup } from './replacement.ts';
 import { stanceOf } from './stance.ts';
+import { stamped } from './story.ts';
 import type { NodeView } from './view.ts';
+
+const PAUSED = 10 * SECOND;
 
 export interface Step {
   /** What is written to the Node before any call is made. Undefined gives the node back. */
@@ -24,6 +28,11 @@ export interface Step {
 /** One step of a node's drain: what can be done now, and when to look again. */
 export function decideStep(view: NodeView, stored: DrainRecord, cluster: ClusterConfig, now: number): Step {
   const settings = cluster.interruptions;
+  const pause = stored.removal ? undefined : interruptionPauseOn(view.pauses, stored.pool);
+  if (pause) {
+    const record = { ...stored, step: stored.step + 1, due: now + PAUSED };
+    return { record, actions: [pause, ...heartbeats(stored, view.group, now)], resting: true };
+  }
   const observed = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
   const { record: current, release } = reviewRemoval(view, observed, cluster, now);
   const standing = standingCauses(current, view.instance, view.group, now);
@@ -47,7 +56,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
         )
       : withoutEvictions(view, { ...admitted, phase: stance.phase }, settings);
   return {
-    record: { ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) },
+    record: stamped({ ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) }, now),
     actions: [...markChanges(stored, record, reason, release), ...actions].map((action) => ({ ...action, eventId })),
     resting: isResting(stored, record, actions),
   };

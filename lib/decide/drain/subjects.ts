@@ -9,6 +9,7 @@ import { poolOf } from './policy.ts';
 export const ABANDONED: Action = {
   type: 'record',
   reason: 'threat-passed',
+  change: { before: { labelled: true }, after: { labelled: false } },
   detail: 'the annotation was removed; a cordon or an out-of-service taint stays, since only it said whose they are',
 };
 

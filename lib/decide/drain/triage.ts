@@ -53,9 +53,14 @@ function triageThreat(
     return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
   }
 
-  const cause = causeOf(notice, policy, settings, now);
+  const told = causeOf(notice, policy, settings, now);
   const running = instance.state === 'running';
-  if (running && isStale(cause, instance, now)) return { actions: [hold('event-expired')] };
+  const isExpired = running && isStale(told, instance, now);
+  if (isExpired && !notice.isForced) return { actions: [hold('event-expired')] };
+  // The machine has outlived the deadline, so there is none for which to overrule a disruption budget.
+  const cause = isExpired
+    ? { ...told, since: now, startAt: undefined, deadline: undefined, expiresAt: now + settings.undoAfter }
+    : told;
   if (node) return { cause, hook };
 
   // Counted from the launch, so that a wait that is begun twice still ends once.

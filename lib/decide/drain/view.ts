@@ -2,6 +2,7 @@ import { type DrainRecord, pendingHooks } from '../../model/drain.ts';
 import type { Group } from '../../model/group.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
+import type { Pause } from '../../model/pause.ts';
 import { awaitsEviction, type Pod } from '../../model/pod.ts';
 import type { Snapshot, Volume } from '../../model/snapshot.ts';
 import { wantsReplacement } from './causes.ts';
@@ -15,6 +16,7 @@ export interface NodeView {
   group: Group | undefined;
   volumes: Volume[] | undefined;
   nodes: Node[];
+  pauses?: Pause[] | undefined;
 }
 
 export function viewOf(snapshot: Snapshot, node: Node, record: DrainRecord): NodeView {
@@ -25,6 +27,7 @@ export function viewOf(snapshot: Snapshot, node: Node, record: DrainRecord): Nod
     group: snapshot.groups.find(({ name }) => name === record.group),
     volumes: snapshot.volumes?.filter((volume) => volume.node === node.name),
     nodes: snapshot.nodes,
+    pauses: snapshot.pauses,
   };
 }
 

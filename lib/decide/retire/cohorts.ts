@@ -1,6 +1,7 @@
 import { type ClusterConfig, windowsOf } from '../../config/schema.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isRequested } from '../../model/estate.ts';
+import { type Pause, pauseOn } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import type { Machine } from '../scale/machines.ts';
 import type { Supply } from '../scale/supply.ts';
@@ -26,6 +27,7 @@ export interface RequestTerms {
   estates: EstateDecision[];
   supplies: Supply[];
   cluster: ClusterConfig;
+  pauses: Pause[] | undefined;
   busy: Action | undefined;
   now: number;
 }
@@ -33,7 +35,7 @@ export interface RequestTerms {
 /** The nodes that are asked for one by one, and those of them that have to wait for their pool or cluster. */
 export function cohortsOfRequests(
   machines: Machine[],
-  { estates, supplies, cluster, busy, now }: RequestTerms,
+  { estates, supplies, cluster, pauses, busy, now }: RequestTerms,
 ): { cohorts: Cohort[]; held: { machine: Machine; pool: string | undefined; action: Action }[] } {
   const requested = groupBy(
     machines.filter(({ node }) => isRequested(node.labels)),
@@ -53,7 +55,10 @@ export function cohortsOfRequests(
         isMarked: false,
         since: now,
       };
-      return { cohort, action: trouble ?? (facts?.busy ? hold('pool-busy', facts.busy) : busy) };
+      return {
+        cohort,
+        action: trouble ?? pauseOn(pauses, { pool: name }) ?? (facts?.busy ? hold('pool-busy', facts.busy) : busy),
+      };
     });
   return {
     cohorts: all.filter(({ action }) => !action).map(({ cohort }) => cohort),

@@ -29,7 +29,15 @@ export function decideEstates(
   if (!register || !allowsRetirement(cluster)) return { estates: [], remarks: [] };
   const estates = estatesOf(register, machines, snapshot, cluster);
   const orphanage = findOrphans(estates, machines, register, cluster, now);
-  const outlook = { cluster, register, orphanage, machines, busy: clusterBusy(inventory), now };
+  const outlook = {
+    cluster,
+    register,
+    orphanage,
+    machines,
+    pauses: snapshot.pauses,
+    busy: clusterBusy(inventory),
+    now,
+  };
   const unfound = cluster.pools
     .filter((pool) => pool.decommission && !(pool.karpenter && register.error))
     .filter((pool) => !estates.some(({ facts }) => isEstateOf(pool, facts)));
@@ -52,7 +60,14 @@ export function decideRetirement(
 ): Batch {
   const { machines, supplies, inventory, now } = scene;
   const asked = inventory.register && allowsRetirement(cluster) ? machines : [];
-  const requests = cohortsOfRequests(asked, { estates, supplies, cluster, busy: clusterBusy(inventory), now });
+  const requests = cohortsOfRequests(asked, {
+    estates,
+    supplies,
+    cluster,
+    pauses: snapshot.pauses,
+    busy: clusterBusy(inventory),
+    now,
+  });
   const cohorts = [
     ...cohortsOfEstates(estates, cluster, now),
     ...requests.cohorts,

@@ -1,6 +1,7 @@
 import { type ClusterConfig, windowsOf } from '../../config/schema.ts';
 import { removalReasonOf } from '../../model/drain.ts';
-import { isStopped, type Register } from '../../model/estate.ts';
+import { type EstateFacts, isStopped, type Register, type Saved, stoppedLimits } from '../../model/estate.ts';
+import { type Pause, pauseOn } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import type { Retirement, StateChange } from '../../model/pool-state.ts';
 import { DAY } from '../../model/time.ts';
@@ -33,6 +34,7 @@ export interface Circumstances {
   register: Register;
   orphanage: Orphanage;
   machines: Machine[];
+  pauses: Pause[] | undefined;
   /** The control plane is being updated. */
   busy: Action | undefined;
   now: number;
@@ -58,7 +60,8 @@ export function decideEstate(estate: Estate, around: Circumstances): EstateDecis
   if (orphanage.isForeign && !isAsked && (orphan || state.retirement?.orphan)) {
     return { ...idle, isRetiring, nodes: 'untouched' };
   }
-  if (trouble) return isAsked || orphan || state.retirement ? { ...idle, isRetiring, actions: [trouble] } : idle;
+  const standstill = trouble ?? pauseOn(around.pauses, { pool: estate.name });
+  if (standstill) return isAsked || orphan || state.retirement ? { ...idle, isRetiring, actions: [standstill] } : idle;
 
   const stored = state.retirement ?? { kind: facts.kind, name: facts.name, owner: holder, since: now };
   // Asking again is how an operator says that the other writer has been seen to.
@@ -89,7 +92,7 @@ export function decideEstate(estate: Estate, around: Circumstances): EstateDecis
 function advance(estate: Estate, seen: Retirement, deletes: boolean, around: Circumstances): Partial<EstateDecision> {
   const { facts, name, machines } = estate;
   const { cluster, now } = around;
-  const known = { ...seen, hadNodes: seen.hadNodes || machines.length > 0 || undefined };
+  const known = { ...seen, begunAt: seen.begunAt ?? now, hadNodes: seen.hadNodes || machines.length > 0 || undefined };
   const obstacle =
     haltOf(known, name) ??
     (facts.isBeingDeleted ? hold('pool-emptying', 'it is being deleted') : undefined) ??
@@ -121,7 +124,13 @@ function stoppingOf(estate: Estate): Action[] {
     hasSpareReplicas ? `its replicas go to ${liveClaims(estate)}` : [],
   ];
   return [
-    { type: 'stop-growth', reason: 'decommission', target: `${kind} ${name}`, detail: changes.flat().join(', ') },
+    {
+      type: 'stop-growth',
+      reason: 'decommission',
+      target: `${kind} ${name}`,
+      detail: changes.flat().join(', '),
+      change: { before: limits, after: stoppedLimits(limits, liveClaims(estate)) },
+    },
   ];
 }
 
@@ -196,7 +205,11 @@ function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Pa
       request: undefined,
       confirmedAt: undefined,
     },
-    actions:
-      saved && isWanted ? [{ type: 'restore', reason: 'pool-wanted', target: `${facts.kind} ${facts.name}` }] : [],
+    actions: saved && isWanted ? [restoring(facts, saved, 'pool-wanted')] : [],
   };
+}
+
+export function restoring({ kind, name, limits }: EstateFacts, saved: Saved, reason: Action['reason']): Action {
+  const { version: _, owner: __, ...after } = saved;
+  return { type: 'restore', reason, target: `${kind} ${name}`, change: { before: limits, after } };
 }

@@ -1,5 +1,6 @@
 import type { DrainRecord } from '../../model/drain.ts';
 import type { Group } from '../../model/group.ts';
+import type { Measure } from '../../model/metric.ts';
 import type { Node } from '../../model/node.ts';
 import { type Action, type Entry, entryFor, type Status, type Subject } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
@@ -9,6 +10,7 @@ import type { EstateDecision } from '../retire/stages.ts';
 /** All that one pass has to say and do about a cluster's pools. */
 export interface Decision {
   cluster: string;
+  measures: Measure[];
   /** The pools that cannot be sized, and why. */
   unknown: { name: string; problem: Action }[];
   /** What there is to say about the cluster, or about a pool that was not found. */

@@ -40,6 +40,12 @@ export class Order {
     return sumOf(this.counts.values(), Number);
   }
 
+  /** The largest share of a limit of the cluster's that is used, if it has any. */
+  usageOf(limits: Partial<Amounts>): number | undefined {
+    const shares = LIMITS.flatMap((name) => (limits[name] ? 1 - this.unspent[name] / limits[name] : []));
+    return shares.length > 0 ? Math.max(...shares) : undefined;
+  }
+
   of(supply: Supply): number {
     return this.counts.get(supply) ?? 0;
   }

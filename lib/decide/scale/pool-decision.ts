@@ -13,7 +13,10 @@ import type { Supply } from './supply.ts';
 /** What has been decided for the cluster as a whole. */
 export interface Outlook {
   growth: Growth;
+  /** Those of scaling down. */
   nodes: NodeDecision[];
+  /** Those of every kind of removal. */
+  removals: NodeDecision[];
   /** Why no instance is to be removed for lack of a Node. */
   doubt: string | undefined;
   stranded: Batch['stranded'];
@@ -22,7 +25,7 @@ export interface Outlook {
 /** One pool's part in it: its calls, what it has to remember, and its lines in the plan. */
 export function decidePool(
   supply: Supply,
-  { growth, nodes, doubt, stranded }: Outlook,
+  { growth, nodes, removals, doubt, stranded }: Outlook,
   cluster: ClusterConfig,
   now: number,
 ): PoolDecision {
@@ -42,6 +45,13 @@ export function decidePool(
     nodes.some((node) => node.pool === name && node.actions.some(({ type }) => type === wanted));
   const held = (rolling?.cohort && stranded.get(rolling.cohort)) ?? [];
   const standings = changes.length > 0 ? changes : standing(supply, growth);
+  const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
+  const isGrowing =
+    standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll') ||
+    (isComing && state.growingSince !== undefined);
+  const decided = [...changes, ...removals.filter((node) => node.pool === name).flatMap(({ actions }) => actions)].find(
+    ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
+  );
   return {
     name,
     group,
@@ -53,6 +63,13 @@ export function decidePool(
       ...course?.change,
       ...(rolling ? rollChange(rolling, supply.size, supply.size + added, held, group.zones.length) : forgetRoll(pool)),
       ...(added > 0 && { grewAt: now, shortSince: launches.change.shortSince ?? now }),
+      growingSince: isGrowing ? (state.growingSince ?? now) : undefined,
+      ...(decided && {
+        decided: {
+          at: now,
+          text: `${decided.type === 'cordon' ? 'a node is removed' : `its size goes to ${size + added}`}: ${REASONS[decided.reason]}`,
+        },
+      }),
       ...(does('uncordon') && { grewAt: now }),
       ...(does('cordon') && { shrankAt: now }),
     },

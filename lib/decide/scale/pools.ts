@@ -11,6 +11,7 @@ import { InputError } from '../../model/errors.ts';
 import { countedMembers, type Group } from '../../model/group.ts';
 import type { Inventory, PoolFacts } from '../../model/inventory.ts';
 import type { Launch } from '../../model/launch.ts';
+import { pauseOn } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { type PoolState, readPoolState } from '../../model/pool-state.ts';
 import { type Awake, readAwake } from '../../model/signals.ts';
@@ -139,7 +140,10 @@ export function resolvePool(
     joining,
     strays,
     missing: Math.max(0, group.desired - countedMembers(group).length),
-    handsOff: (observesRival ? undefined : rival) ?? (facts.busy ? hold('pool-busy', facts.busy) : undefined),
+    handsOff:
+      pauseOn(snapshot.pauses, { pool: name }) ??
+      (observesRival ? undefined : rival) ??
+      (facts.busy ? hold('pool-busy', facts.busy) : undefined),
     remarks: [
       ...(observesRival ? [rival] : []),
       ...declared.ignored.map((tag) => hold('tag-ignored', tag)),

@@ -18,6 +18,7 @@ import { awaitedFrom, exclusionOf, isPending } from './pending.ts';
 import { decidePool } from './pool-decision.ts';
 import { resolvePool } from './pools.ts';
 import { settle } from './settle.ts';
+import { measuresOf } from './story.ts';
 import { doubtAboutNodes } from './strays.ts';
 import { Supply } from './supply.ts';
 
@@ -81,24 +82,27 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
   const batch = decideRetirement(scene, estates, snapshot, cluster);
   const { growth, nodes } = settle(batch.scene, brake ?? clusterBusy(inventory));
   const doubt = brake ? REASONS[brake.reason] : doubtAboutNodes(machines);
+  const removals = [...batch.nodes, ...nodes];
+  const pods = [
+    ...waiting.flatMap(({ pod, action }) => (action && scaling.enabled ? [{ pod, action }] : [])),
+    ...growth.unhelped,
+  ];
 
   return {
     cluster: cluster.id,
+    measures: measuresOf(scene, growth, { pending: waiting.length, actions: pods.map(({ action }) => action) }),
     unknown,
     remarks,
     estates: estates.filter(({ estate, actions, change }) => actions.length > 0 || isNews(change, estate.state)),
     pools: supplies.map((supply) =>
-      decidePool(supply, { growth, nodes, doubt, stranded: batch.stranded }, cluster, now),
+      decidePool(supply, { growth, nodes, removals, doubt, stranded: batch.stranded }, cluster, now),
     ),
-    nodes: [...batch.nodes, ...nodes].sort(
+    nodes: removals.sort(
       by(
         ({ pool = '' }) => pool,
         ({ node }) => node.name,
       ),
     ),
-    pods: [
-      ...waiting.flatMap(({ pod, action }) => (action && scaling.enabled ? [{ pod, action }] : [])),
-      ...growth.unhelped,
-    ].sort(by(({ pod }) => podName(pod))),
+    pods: pods.sort(by(({ pod }) => podName(pod))),
   };
 }

@@ -6,3 +6,8 @@ export function ceilingOf({ signals = [], mode, pin }: Partial<Steering>, now: n
   const ceilings = signals.flatMap(({ window }) => (window && windowOpinion(window, now).ceiling) ?? []);
   return mode === 'observe' || pin !== undefined || ceilings.length === 0 ? undefined : Math.min(...ceilings);
 }
+
+/** Whether its signals only ever say how small it is to be. */
+export function hasOnlyCeilings({ signals = [] }: Partial<Steering>): boolean {
+  return signals.every(({ window }) => window && window.min === undefined);
+}

@@ -27,6 +27,10 @@ export function specFor(
   return { target: { apiVersion, kind, name }, min, max, metrics };
 }
 
+export function specOf({ target, min, max, metrics }: Hpa): HpaSpec {
+  return { target, min, max, metrics };
+}
+
 /** How the HPA differs from the spec, in words. */
 export function differences(hpa: Hpa, spec: HpaSpec): string[] {
   return (['min', 'max', 'metrics', 'target'] as const)

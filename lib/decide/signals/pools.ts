@@ -9,11 +9,11 @@ import { couldTake } from '../scale/market.ts';
 import type { Pool } from '../scale/pools.ts';
 import { type Scene, sizeAfterRemovals } from '../scale/scene.ts';
 import type { Supply } from '../scale/supply.ts';
+import { hasOnlyCeilings } from './ceiling.ts';
 import { opinionsOf } from './opinions.ts';
 import { type Recommendation, recommend } from './recommend.ts';
 import { reservedOpinions } from './reserved.ts';
-
-const MAX_LOWERINGS = 2;
+import { decideSleep } from './sleep.ts';
 
 /** What signals make of a pool. They set the floor that pending pods add to, and a ceiling that nothing passes. */
 export interface Course {
@@ -29,21 +29,19 @@ export interface Course {
 
 export function steerPool(supply: Supply, scene: Scene, waiting: Pod[], rules: Board, cluster: ClusterConfig): Course {
   const { pool } = supply;
-  const { steering, awake, ceiling, state, handsOff } = pool;
+  const { steering, awake, handsOff } = pool;
   const current = sizeAfterRemovals(scene, supply);
   const recommendation = steering && recommendFor(supply, steering, current, scene, waiting, rules);
   const isPreview = steering?.mode === 'observe';
-  const wakes = awake !== undefined && ceiling === undefined;
-  const action = handsOff ? undefined : minimumChange(pool, cluster.owner);
+  const { action, sleep } = decideSleep(pool, cluster.owner);
   const cap = isPreview ? undefined : recommendation?.ceiling;
-  const lowerings = (state.lowerings ?? 0) + (action?.type === 'lower-minimum' ? 1 : 0);
   return {
-    floor: Math.min(pool.max, Math.max(isPreview ? 0 : (recommendation?.size ?? 0), wakes ? awake.desired : 0)),
+    floor: Math.min(pool.max, Math.max(isPreview ? 0 : (recommendation?.size ?? 0), awake?.desired ?? 0)),
     recommendation: isPreview ? undefined : recommendation,
     cohort: cap === undefined || handsOff ? undefined : excessOf(pool, current, action, scene.now),
     action,
     lines: recommendation ? [...recommendation.lines, ...verdictOn(recommendation, current, isPreview)] : [],
-    change: { signals: recommendation?.history, lowerings: awake || action ? lowerings : undefined },
+    change: { signals: recommendation?.history, sleep },
   };
 }
 
@@ -55,7 +53,7 @@ function recommendFor(
   waiting: Pod[],
   rules: Board,
 ): Recommendation {
-  const { machines, bounds, state } = supply.pool;
+  const { machines, bounds, state, isSized } = supply.pool;
   const { supplies, inventory, now } = scene;
   const observed = machines.filter(({ condition }) => condition === 'usable').length;
   const extent = { size: current, observed, tolerance: steering.behavior.tolerance };
@@ -67,7 +65,9 @@ function recommendFor(
       ? reservedOpinions(signal.reserved, supply, waiting.filter(isOursAlone), extent)
       : opinionsOf(signal, inventory.readings ?? [], extent, now),
   );
-  return recommend(opinions, { current, ...bounds, resting: bounds.min, history: state.signals }, steering, now);
+  // With nothing that would ever grow it again, it is not shrunk either.
+  const resting = !isSized && hasOnlyCeilings(steering) ? current : bounds.min;
+  return recommend(opinions, { current, ...bounds, resting, history: state.signals }, steering, now);
 }
 
 function verdictOn({ size, reason, detail }: Recommendation, current: number, isPreview: boolean): Action[] {
@@ -77,31 +77,21 @@ function verdictOn({ size, reason, detail }: Recommendation, current: number, is
   return [hold(reason, [`it keeps at least ${size}`, detail].filter(Boolean).join(', as '))];
 }
 
-/** A group cannot fall below its own minimum, so that gives way to a ceiling and comes back after it. */
-function minimumChange({ group, awake, ceiling, state }: Pool, owner: string): Action | undefined {
-  const saving = awake ?? { version: 1, owner, min: group.min, desired: group.desired };
-  if (ceiling === undefined) return awake && { type: 'wake', reason: 'window-closed', group: group.name, awake };
-  if (group.min <= ceiling && (awake || group.desired <= ceiling)) return undefined;
-  if ((state.lowerings ?? 0) >= MAX_LOWERINGS && awake)
-    return hold('reverted', `the minimum of ${group.name} is ${group.min} again`);
-  const min = Math.min(group.min, ceiling);
-  const detail = `its size of ${saving.desired} is saved${min < group.min ? `, and its minimum goes from ${group.min} to ${min}` : ''}`;
-  return { type: 'lower-minimum', reason: 'window', group: group.name, awake: saving, min, detail };
-}
-
 function excessOf(pool: Pool, current: number, action: Action | undefined, now: number): Cohort | undefined {
   const { name, machines, budget, group, max } = pool;
   const floor = Math.max(max, action?.type === 'lower-minimum' ? action.min : group.min);
   const going = machines.filter(({ record }) => removalReasonOf(record) === 'ceiling');
   if (current < floor) return undefined;
+  // Instances that are still to come may never, so no node goes for them.
+  const surplus = Math.min(current, machines.filter(({ condition }) => condition !== 'leaving').length) - floor;
   return {
     reason: 'ceiling',
     pool: name,
-    members: new Map((current > floor ? machines : going).map((machine) => [machine, `it is to have ${floor}`])),
+    members: new Map((surplus > 0 ? machines : going).map((machine) => [machine, `it is to have ${floor}`])),
     size: machines.length,
     budget,
     floor,
-    surplus: current - floor,
+    surplus,
     wait: undefined,
     isMarked: floor === 0,
     needsRoom: false,

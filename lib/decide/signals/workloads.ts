@@ -1,12 +1,24 @@
 import type { ClusterConfig, WorkloadConfig } from '../../config/schema.ts';
 import { foreignnessOf } from '../../model/cluster-state.ts';
 import { InputError } from '../../model/errors.ts';
+import { pauseOn } from '../../model/pause.ts';
 import { type Action, type Entry, entryFor, hold, type Status, type Subject } from '../../model/plan.ts';
 import { type PoolState, readPoolState, type StateChange } from '../../model/pool-state.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import { type Hpa, nameOfTarget, readRaise, type Scale, type Workloads } from '../../model/workload.ts';
+import { type Hpa, nameOfTarget, readRaise, type Workloads } from '../../model/workload.ts';
 import { statusOfTrouble } from '../scale/decision.ts';
-import { controls, differences, type HpaSpec, hpaNameOf, isHalted, raiseOn, specFor, withFloor } from './hpas.ts';
+import { hasOnlyCeilings } from './ceiling.ts';
+import {
+  controls,
+  differences,
+  type HpaSpec,
+  hpaNameOf,
+  isHalted,
+  raiseOn,
+  specFor,
+  specOf,
+  withFloor,
+} from './hpas.ts';
 import { opinionsOf } from './opinions.ts';
 import { type Recommendation, recommend, type Subject as Steered } from './recommend.ts';
 
@@ -31,6 +43,8 @@ type Outcome = Pick<WorkloadDecision, 'write'> & { recommendation: Recommendatio
 export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadDecision[] {
   const decide = (workload: WorkloadConfig): WorkloadDecision => {
     const about = { name: workload.name, isPreview: workload.mode === 'observe' };
+    const pause = pauseOn(observed.pauses, { workload: workload.name });
+    if (pause) return { ...about, lines: [pause] };
     try {
       return { ...about, ...decideWorkload(workload, observed, cluster.owner, now) };
     } catch (error) {
@@ -38,7 +52,15 @@ export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now
       return { ...about, lines: [hold('cannot-scale', error.message)] };
     }
   };
-  return [...cluster.workloads.map(decide), ...leftoverHpas(observed, cluster)];
+  return [...cluster.workloads.map(decide), ...(pauseOn(observed.pauses, {}) ? [] : leftoverHpas(observed, cluster))];
+}
+
+/** Whether its write takes replicas away, or lets an HPA do so. */
+export function lowers({ write }: WorkloadDecision): boolean {
+  const { action, intent } = write ?? {};
+  if (intent && 'raise' in intent) return intent.floor < intent.raise.min;
+  if (intent && 'manage' in intent) return intent.spec.min < (intent.known?.min ?? 0);
+  return action?.type === 'scale' && action.size.to < action.size.from;
 }
 
 export function workloadSubject({ id }: ClusterConfig, { name }: WorkloadDecision): Subject {
@@ -90,7 +112,14 @@ function decideWorkload(
 
   const outcome = workload.hpa?.existing
     ? raiseExisting(workload, own, steer, owner)
-    : ((workload.hpa && manageHpa(workload, own, steer, owner)) ?? scaleDirectly(workload, scale, steer, state));
+    : ((workload.hpa && manageHpa(workload, own, steer, owner)) ??
+      scaleDirectly(
+        workload,
+        extent.size,
+        steer,
+        state.signals?.before,
+        opinions.some(({ silence }) => silence),
+      ));
   const { recommendation, write, standing } = outcome;
   const { lines, history, size, reason, detail } = recommendation;
   const verdict = hold(
@@ -106,20 +135,25 @@ function decideWorkload(
 
 function scaleDirectly(
   workload: WorkloadConfig,
-  { desired, observed }: Scale,
+  current: number,
   steer: Steer,
-  state: PoolState,
+  before: number | undefined,
+  isSilent: boolean,
 ): Outcome {
-  const { target, min = 0, max = min, signals = [] } = workload;
-  const current = desired ?? observed;
-  // With nothing but ceilings to say how large it should be, it goes back to what it was.
-  const isUnled = signals.every(({ window }) => window && window.min === undefined);
-  const before = isUnled ? state.signals?.before : undefined;
-  const steered = steer({ current, min, max, resting: isUnled ? Math.max(before ?? 0, current) : min });
-  const { size, ceiling, reason, detail, history } = steered;
-  const kept = ceiling !== undefined && size < current && isUnled ? (before ?? current) : undefined;
-  const isBack = ceiling === undefined && current >= Math.min(before ?? 0, max);
-  const recommendation = { ...steered, history: { ...history, before: isBack ? undefined : (kept ?? before) } };
+  const { target, signals = [], min = defaultMinimum(workload), max = min } = workload;
+  const isUnled = hasOnlyCeilings({ signals });
+  // With no replicas a source may have no data, so until one speaks the size from before a ceiling counts.
+  const floor = Math.max(min, isUnled || isSilent ? (before ?? 0) : 0);
+  const steered = steer({ current, min: floor, max, resting: isUnled ? current : min });
+  const { size, ceiling, detail, history } = steered;
+  const reason = steered.reason === 'minimum' && floor > min ? 'window-closed' : steered.reason;
+  const isLowered = ceiling !== undefined && size < current;
+  const isBack = ceiling === undefined && size <= current;
+  const recommendation = {
+    ...steered,
+    reason,
+    history: { ...history, before: isBack ? undefined : (before ?? (isLowered ? current : undefined)) },
+  };
   if (size === current) return { recommendation };
   const action: Action = {
     type: 'scale',
@@ -129,6 +163,11 @@ function scaleDirectly(
     size: { from: current, to: size },
   };
   return { recommendation, write: { action, intent: { scale: target, replicas: size } } };
+}
+
+/** Zero only where a signal can bring it back from there, or none takes it there. */
+function defaultMinimum({ signals = [] }: WorkloadConfig): number {
+  return hasOnlyCeilings({ signals }) || signals.some(({ queue, metric }) => queue ?? metric?.averageValue) ? 0 : 1;
 }
 
 function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, steer: Steer, owner: string): Outcome {
@@ -153,6 +192,7 @@ function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, steer: Stee
     reason: known && known.min !== size ? reason : 'hpa-configured',
     target: `${namespace}/${name}`,
     detail: [...changes, detail ?? []].flat().join(', '),
+    change: { before: known ? specOf(known) : null, after: spec },
   };
   return { recommendation, write: { action, intent: { manage: { namespace, name }, spec, known } } };
 }
@@ -170,7 +210,7 @@ function raiseExisting(
     );
   const before = raiseOn(hpa, owner);
   const recommendation = steer({
-    current: before?.raisedTo ?? min,
+    current: before?.raisedTo ?? hpa.min,
     min,
     max: Math.min(max ?? hpa.max, hpa.max),
     resting: min,
@@ -181,7 +221,7 @@ function raiseExisting(
   return { recommendation: { ...recommendation, size: hpa.min }, write, standing };
 }
 
-function raising(
+export function raising(
   hpa: Hpa,
   { size, reason, detail }: Pick<Recommendation, 'size' | 'reason' | 'detail'>,
   owner: string,
@@ -193,6 +233,7 @@ function raising(
     reason: saved ? reason : 'hpa-restored',
     target: `${hpa.namespace}/${hpa.name}`,
     detail: [`min from ${hpa.min} to ${min}`, detail ?? []].flat().join(', '),
+    change: { before: { min: hpa.min }, after: { min } },
   };
   return { action, intent: { raise: hpa, floor: size } };
 }

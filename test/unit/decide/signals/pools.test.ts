@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { sourceOf } from '../../../../lib/decide/signals/opinions.ts';
 import { HOUR, MINUTE } from '../../../../lib/model/time.ts';
 import { SEED } from '../../builders.ts';
-import { World } from '../../world.ts';
+import { size, World } from '../../world.ts';
 
 const QUEUE = { queue: { name: 'jobs', messagesPerReplica: 1 } };
 const NOON = { start: '0 12 * * *', duration: '1h' };
@@ -135,4 +135,46 @@ test('under a steady signal and steady pods, a pool comes to rest without growin
     }),
     { ...SEED, numRuns: 60 },
   );
+});
+
+test('a pool that only a ceiling steers keeps its nodes outside the window', () => {
+  const { world } = steered(2, {
+    scaling: false,
+    signals: [{ window: { start: '0 2 * * *', duration: '1h', max: 0 } }],
+  });
+  expect(world.decide().removed).toEqual([]);
+});
+
+test('no node goes for instances that are still to be launched', () => {
+  const { world } = steered(
+    4,
+    { budget: 9, signals: [{ window: { ...NOON, max: 4 } }] },
+    { scaling: { scaleDown: false } },
+  );
+  world.group('general').desired = 8;
+  expect(world.decide().removed).toEqual([]);
+});
+
+test('a pool wakes as far as a looser ceiling lets it, and asks again after a failed launch', () => {
+  const signals = [{ window: { ...NOON, max: 0 } }, { window: { ...NOON, duration: '2h', max: 2 } }];
+  const { world } = steered(4, { budget: 9, scaling: false, signals }, { group: { min: 1 } });
+  const group = world.group('general');
+  world.pass();
+  world.finishRemovals();
+  world.now += HOUR;
+  expect([world.pass().sizes, group.min]).toEqual([{ general: 2 }, 1]);
+
+  world.now += HOUR;
+  world.pass();
+  expect(group.desired).toBe(1);
+  world.node('general');
+  world.now += HOUR;
+  expect(world.pass().sizes).toEqual({ general: 4 });
+});
+
+test('50,000 pods of 50m and 1,000 of 95m take 2,595 nodes of one core', () => {
+  const world = new World().pool('general', { size: size(1, 1000), group: { max: 5000 } });
+  world.pods(50_000, { cpu: '50m' });
+  world.pods(1000, { cpu: '95m' });
+  expect(world.decide().sizes.general).toBe(2595);
 });

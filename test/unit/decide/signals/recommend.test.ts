@@ -143,6 +143,36 @@ test.each([
   expect([workload.after(MINUTE).sees(7), workload.after(HOUR).sees(7)]).toEqual(expected);
 });
 
+test('a workload wakes to its size when its source has no data without it, and then follows the source', () => {
+  const workload = new Workload(6, {
+    behavior: AT_ONCE,
+    signals: [metric({ value: 10 }), { window: { ...NOON, max: 0 } }],
+  });
+  expect([workload.sees(10), workload.after(HOUR).sees(null), workload.sees(5), workload.sees(null)]).toEqual([
+    0, 6, 3, 3,
+  ]);
+});
+
+test('a floor alone takes no workload to zero', () => {
+  expect(new Workload(6, { signals: [{ window: { ...NOON, min: 9 } }] }).after(HOUR).sees()).toBe(1);
+});
+
+test("a rate policy counts from an existing HPA's own minimum", () => {
+  const { config } = new Workload(5, {
+    hpa: { existing: 'theirs' },
+    signals: [EACH],
+    behavior: { up: { policies: [{ replicas: 4, period: '1m' }] } },
+  });
+  const hpas = [{ namespace: 'shop', name: 'theirs', target, min: 5, max: 50 }];
+  const readings = [{ source: sourceOf(config.workloads[0].signals[0]), value: 20 }];
+  const [{ write }] = decideWorkloads(
+    { targets: [{ name: 'web', scale: { desired: 5, observed: 5 } }], hpas, readings },
+    config,
+    NOW,
+  );
+  expect(write.intent.floor).toBe(9);
+});
+
 test('the stored history gives what a full one would, or errs towards staying, and is bounded', () => {
   const cases = fc.record({
     up: fc.nat(10),

@@ -1,10 +1,13 @@
 import { regionOfWorkspace } from '../../lib/aws/clients.ts';
+import type { Receiver } from '../../lib/config/notifications.ts';
 import { type ClusterSettings, type Signal, signalsOf } from '../../lib/config/schema.ts';
 import type { SecretReference } from '../../lib/config/values.ts';
 import { distinct, groupBy } from '../../lib/model/collections.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
-export interface Grant {
+// The rights on things that the configuration names one by one.
+
+interface Grant {
   actions: string[];
   resource: string;
 }
@@ -18,13 +21,22 @@ export function signalStatements(clusters: ClusterSettings[], site: Site): State
   );
 }
 
-export function statementsFor(grants: Grant[]): Statement[] {
+export function notificationStatements(receivers: Receiver[], site: Site): Statement[] {
+  const grantsOf = ({ slack, webhook, sns, eventBridge: bus }: Receiver): Grant[] => [
+    ...distinct([slack, webhook?.address, webhook?.signingKey]).map((reference) => secretGrant(reference, site)),
+    ...(sns ? [{ actions: ['sns:Publish'], resource: sns }] : []),
+    ...(bus ? [{ actions: ['events:PutEvents'], resource: arnOf(bus, site, 'events', `event-bus/${bus}`) }] : []),
+  ];
+  return statementsFor(receivers.flatMap(grantsOf));
+}
+
+function statementsFor(grants: Grant[]): Statement[] {
   return [...groupBy(grants, ({ actions }) => actions.join())].map(([actions, alike]) =>
     allow(actions.split(','), distinct(alike.map(({ resource }) => resource))),
   );
 }
 
-export function secretGrant({ secret, parameter = '' }: SecretReference, site: Site): Grant {
+function secretGrant({ secret, parameter = '' }: SecretReference, site: Site): Grant {
   // Secrets Manager ends an ARN with six characters of its own.
   return secret
     ? {

@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { completeHook } from '../aws/lifecycle.ts';
+import { type Undoing, withoutMarks } from '../decide/survey/release.ts';
+import { readLease } from '../kube/lease.ts';
+import { updateNode } from '../kube/nodes.ts';
+import { isPoolKey, updateState } from '../kube/state.ts';
+import { LEASE_DURATION } from '../model/pool-state.ts';
+import { SECOND } from '../model/time.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import { Tenure } from './lease.ts';
+import { restoreLimits } from './limits.ts';
+import { growGroup, unshield } from './sizes.ts';
+import { restoreMinimum } from './sleep.ts';
+import { applyToWorkload } from './workloads.ts';
+
+/** Returns whether things were still as they had been seen. */
+export async function undo(cluster: Cluster, { action, on }: Undoing): Promise<boolean> {
+  if (!on) return true;
+  if ('node' in on) await updateNode(cluster.kube, on.node, withoutMarks);
+  if ('intent' in on) await applyToWorkload(cluster, on.intent);
+  if ('instanceId' in on && 'hook' in action) await completeHook(cluster.aws, action.hook, on.instanceId);
+  if (!('estate' in on || 'group' in on)) return true;
+
+  const tenure = await awaitLease(cluster);
+  try {
+    if ('estate' in on) return !!on.estate.saved && (await restoreLimits(cluster, tenure, on.estate, on.estate.saved));
+    if (action.type === 'grow') return (await growGroup(cluster, tenure, on.group, action.size)) === 'done';
+    if (action.type === 'wake') await restoreMinimum(tenure, on.group, action.min, true);
+    else await unshield(tenure, on.group, on.ids ?? []);
+    return true;
+  } finally {
+    await tenure.end();
+  }
+}
+
+/** Drops what is stored of pools and workloads, so that a later deployment takes up no old request. */
+export function forgetPools({ kube }: Cluster): Promise<void> {
+  return updateState(kube, (data) =>
+    Object.fromEntries(
+      Object.keys(data)
+        .filter(isPoolKey)
+        .map((key) => [key, null]),
+    ),
+  );
+}
+
+async function awaitLease(cluster: Cluster): Promise<Tenure> {
+  for (const end = Date.now() + 1.5 * LEASE_DURATION; Date.now() < end; await sleep(SECOND)) {
+    const tenure = await Tenure.begin(cluster, await readLease(cluster.kube), Date.now);
+    if (tenure) return tenure;
+  }
+  throw new Error('Another run keeps the Lease');
+}

@@ -1,0 +1,32 @@
+import * as z from 'zod';
+import { explain as explainOne } from '../../decide/survey/explain.ts';
+import { InputError } from '../../model/errors.ts';
+import { printable } from '../../text/printable.ts';
+import { printJson } from '../output.ts';
+import { readerFor } from '../readings.ts';
+import { renderEntries } from '../render.ts';
+import { paragraph } from '../terminal.ts';
+import type { PlanOptions } from './plan.ts';
+
+const kinds = z.enum(['pod', 'node', 'pool', 'workload']);
+
+export async function explain(options: PlanOptions, [word, name = '']: string[]): Promise<number> {
+  const kind = kinds.safeParse(word).data;
+  if (!kind) throw new InputError(`"${word}" cannot be explained. Choose from: ${kinds.options.join(', ')}.`);
+  const { clusters, unreachable } = await (await readerFor(options))();
+  for (const { cluster, error } of unreachable) console.error(printable(`${cluster} could not be read: ${error}`));
+  const explanations = clusters.flatMap((evidence) => explainOne(kind, name, evidence) ?? []);
+  if (explanations.length === 0) {
+    throw new InputError(
+      `There is no ${kind} "${name}" in ${clusters.map(({ cluster }) => cluster.id).join(', ') || 'any cluster that could be read'}.`,
+    );
+  }
+
+  const texts = explanations.flatMap(({ cluster, name: own, facts, entries }) => [
+    [paragraph(`${kind} ${own} in ${cluster}`, 'bold'), ...facts.map((fact) => paragraph(fact))].join('\n'),
+    ...renderEntries(entries),
+  ]);
+  if (options.output === 'json') printJson({ version: 1, kind, explanations, unreachable });
+  else console.log(texts.join('\n\n'));
+  return unreachable.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,108 @@
+import pMap from 'p-map';
+import type * as z from 'zod';
+import { watchesPools } from '../../../infra/features.ts';
+import { attempt } from '../../apply/actions.ts';
+import { setPause } from '../../apply/pauses.ts';
+import { forgetPools, undo } from '../../apply/release.ts';
+import { statusOfTrouble } from '../../decide/scale/decision.ts';
+import { decideRelease, type Undoing } from '../../decide/survey/release.ts';
+import { groupBy } from '../../model/collections.ts';
+import { type Action, type Entry, entryFor, planOf } from '../../model/plan.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { snapshotCluster } from '../../observe/whole-cluster.ts';
+import { entryOfOutcome, failureEntry } from '../../report/entries.ts';
+import { agreesTo } from '../confirm.ts';
+import { commonOptions, flag } from '../options.ts';
+import { printPlan } from '../output.ts';
+import { Session } from '../session.ts';
+import { whileShowing } from '../terminal.ts';
+
+export const releaseOptions = commonOptions.extend({ yes: flag });
+
+const STANDING_DOWN: Action = {
+  type: 'pause',
+  reason: 'released',
+  detail: 'the functions leave it alone until "poolkeeper resume"',
+  change: { before: { released: false }, after: { released: true } },
+};
+const FORGETTING: Action = {
+  type: 'forget',
+  reason: 'released',
+  detail: 'what is stored of its pools',
+  change: { before: 'stored', after: 'dropped' },
+};
+
+export async function release(options: z.output<typeof releaseOptions>): Promise<number> {
+  const session = await Session.open(options, { apply: true });
+  const forEach = async (doing: string, task: (cluster: Cluster) => Promise<Entry[]>): Promise<Entry[]> => {
+    const guarded = (cluster: Cluster): Promise<Entry[]> =>
+      task(cluster).catch((error: unknown) => [failureEntry({ cluster: cluster.config.id }, error)]);
+    return [
+      ...session.plan().entries,
+      ...(await whileShowing(doing, pMap(session.run().roster.named(), guarded, { concurrency: 10 }))).flat(),
+    ];
+  };
+  const { clusters } = session.config;
+  if (!options.yes) {
+    const question = `This lets go of ${clusters.map(({ id }) => id).join(', ')}.`;
+    if (!(await agreesTo(planOf(await forEach('Reading', preview), clusters), question, options))) return 1;
+  }
+  const entries = await forEach('Releasing', (cluster) =>
+    cluster.config.mode === 'observe' ? preview(cluster) : letGo(cluster),
+  );
+  return printPlan(planOf(entries, clusters), options);
+}
+
+async function undoingsIn(cluster: Cluster): Promise<Undoing[]> {
+  const snapshot = await snapshotCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
+  return decideRelease(snapshot, cluster.config, snapshot.takenAt);
+}
+
+async function preview(cluster: Cluster): Promise<Entry[]> {
+  const { id, mode } = cluster.config;
+  const all = [
+    { subject: { cluster: id }, action: STANDING_DOWN },
+    ...(await undoingsIn(cluster)),
+    { subject: { cluster: id }, action: FORGETTING },
+  ];
+  return all.map(({ subject, action }) =>
+    entryFor(subject, action, statusOfTrouble(action, mode === 'observe' ? 'observed' : 'planned')),
+  );
+}
+
+async function letGo(cluster: Cluster): Promise<Entry[]> {
+  const subject = { cluster: cluster.config.id };
+  // First, or the next pass would do it all again.
+  await setPause(cluster, {}, { since: Date.now(), covers: 'released' });
+  const undoings = await undoingsIn(cluster);
+  // What is undone on one node, or under the Lease, is undone in order, and nothing after a step that did not take.
+  const inOrder = async (own: Undoing[]): Promise<Entry[]> => {
+    const entries: Entry[] = [];
+    for (const undoing of own) {
+      const outcome = await attempt(undoing.action, async () => {
+        if (!(await undo(cluster, undoing))) throw new Error('It changed after it was read. Run this again');
+        return { result: 'done' };
+      });
+      const entry = entryOfOutcome(undoing.subject, outcome);
+      entries.push({ ...entry, status: statusOfTrouble(undoing.action, entry.status) });
+      if (outcome.result === 'failed') break;
+    }
+    return entries;
+  };
+  const bySubject = [...groupBy(undoings, (each) => JSON.stringify(each.subject)).values()];
+  const isOfNode = ([first]: Undoing[]): boolean => first?.subject.instanceId !== undefined;
+  const entries = [
+    entryFor(subject, STANDING_DOWN, 'done'),
+    ...(
+      await pMap(
+        bySubject.filter((own) => !isOfNode(own)),
+        inOrder,
+        { concurrency: 1 },
+      )
+    ).flat(),
+    ...(await pMap(bySubject.filter(isOfNode), inOrder, { concurrency: 10 })).flat(),
+  ];
+  if (entries.some(({ status }) => status === 'failed')) return entries;
+  await forgetPools(cluster);
+  return [...entries, entryFor(subject, FORGETTING, 'done')];
+}

@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type * as z from 'zod';
+import { duration } from '../../config/values.ts';
+import { previewAll } from '../../decide/survey/preview.ts';
+import { type ClusterStatus, statusOf } from '../../decide/survey/status.ts';
+import { sumOf } from '../../model/collections.ts';
+import { isoTime } from '../../model/time.ts';
+import { flag } from '../options.ts';
+import { printJson } from '../output.ts';
+import { type Readings, readerFor } from '../readings.ts';
+import { type FleetStatus, renderStatus } from '../render-status.ts';
+import { planOptions } from './plan.ts';
+
+const CLEAR_SCREEN = '\x1b[H\x1b[2J';
+
+export const statusOptions = planOptions.extend({ watch: flag, interval: duration });
+
+export async function status(options: z.output<typeof statusOptions>): Promise<number> {
+  const read = await readerFor(options);
+  // A reader such as `head` ends the watch by going away.
+  process.stdout.once('error', () => process.exit());
+  for (;;) {
+    const fleet = fleetStatusOf(await read());
+    if (options.output === 'json') printJson(fleet, { isOneLine: options.watch });
+    else if (!options.watch) console.log(renderStatus(fleet));
+    else console.log(process.stdout.isTTY ? CLEAR_SCREEN + renderStatus(fleet) : `${renderStatus(fleet)}\n`);
+    if (!options.watch) return fleet.unreachable.length > 0 ? 1 : 0;
+    await sleep(options.interval);
+  }
+}
+
+function fleetStatusOf({ clusters: read, unreachable }: Readings): FleetStatus {
+  const clusters = read.map(({ snapshot, cluster, now }) =>
+    statusOf(snapshot, cluster, previewAll(snapshot, cluster, now), now),
+  );
+  const total = (count: (cluster: ClusterStatus) => number): number => sumOf(clusters, count);
+  const totals = {
+    clusters: clusters.length + unreachable.length,
+    unreachable: unreachable.length,
+    pools: total(({ pools }) => pools.length),
+    nodes: total(({ nodes }) => nodes),
+    ready: total(({ ready }) => ready),
+    pendingPods: total(({ pendingPods }) => pendingPods),
+    drains: total(({ drains }) => drains.length),
+    pauses: total(({ pauses }) => pauses.length),
+  };
+  return { version: 1, time: isoTime(read[0]?.now ?? Date.now()), totals, clusters, unreachable };
+}

@@ -1,0 +1,47 @@
+import { section } from './terminal.ts';
+
+/** By command: the arguments of each example, and what it is for. */
+const EXAMPLES: Record<string, Record<string, string>> = {
+  poolkeeper: {
+    status: 'what is it doing?',
+    'explain node ip-10-0-3-17.ec2.internal': 'why did it do that?',
+    'pause --all': 'stop it',
+    'replay event.json --apply': 'run an event again',
+    init: 'write a first configuration',
+  },
+  status: { status: 'the whole fleet', 'status --cluster prod --watch': 'one cluster, as it changes' },
+  explain: {
+    'explain pod shop/web-6c9-2xq7p': 'why it got no node',
+    'explain node i-0a1b2c3d4e5f60718': 'why it goes or stays',
+    'explain pool general': 'why it has this size',
+  },
+  pause: {
+    'pause pool spot --note "incident 12"': 'one pool',
+    'pause cluster prod': 'one cluster',
+    'pause --all --interruptions': 'everything, everywhere',
+  },
+  resume: { 'resume pool spot': 'one pool', 'resume --all': 'every cluster' },
+  init: { init: 'from the clusters of $AWS_REGION' },
+  validate: { 'validate --config prod.yaml': 'list every problem' },
+  rbac: { 'rbac | kubectl apply -f -': 'give Poolkeeper the rights that it needs' },
+  doctor: { 'doctor --stage prod': 'check a deployment' },
+  snapshot: { 'snapshot --cluster prod --out prod.json': 'for --snapshot' },
+  plan: { plan: 'every cluster', 'plan --snapshot prod.json': 'offline' },
+  apply: { 'apply --cluster prod': 'one pass, from here' },
+  replay: {
+    'replay events/': 'preview a folder of them',
+    'replay event.json --apply': 'do it, and follow the drain',
+    'replay event.json --snapshot prod.json --at 2026-01-31T09:30:00Z': 'decide again as it did then',
+  },
+  decommission: {
+    'decommission legacy': 'preview, ask, then empty a pool',
+    'decommission legacy --cancel': 'take that back',
+  },
+  redrive: { 'redrive --stage prod': 'list them', 'redrive --stage prod --cause 403 --apply': 'run some again' },
+  release: { release: 'preview, ask, then let go of every cluster' },
+};
+
+export function examplesOf(command: string): () => string {
+  const rows = Object.entries(EXAMPLES[command] ?? {}).map(([words, text]) => ({ label: `poolkeeper ${words}`, text }));
+  return () => `${section('Examples:', rows)}\n`;
+}

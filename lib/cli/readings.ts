@@ -1,0 +1,36 @@
+import pMap from 'p-map';
+import type { Evidence } from '../decide/survey/explain.ts';
+import { messageOf } from '../model/errors.ts';
+import { snapshotCluster } from '../observe/whole-cluster.ts';
+import { type PlanOptions, refuseLiveTime } from './commands/plan.ts';
+import { loadSnapshot } from './selection.ts';
+import { Session } from './session.ts';
+import { whileShowing } from './terminal.ts';
+
+export interface Readings {
+  clusters: Evidence[];
+  unreachable: { cluster: string; error: string }[];
+}
+
+/** Returns a function that reads the selected clusters whole, or the snapshot. One that cannot be read hides no other. */
+export async function readerFor(options: PlanOptions): Promise<() => Promise<Readings>> {
+  if (options.snapshot !== undefined) {
+    const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
+    return async () => ({ clusters: [{ snapshot, cluster, now: options.at ?? snapshot.takenAt }], unreachable: [] });
+  }
+  refuseLiveTime(options);
+  const session = await Session.open(options, { apply: false });
+  return async () => {
+    const unreachable = session.plan().entries.map(({ cluster = '', detail = '' }) => ({ cluster, error: detail }));
+    const reading = pMap(
+      session.run().roster.named(),
+      (cluster) =>
+        snapshotCluster(cluster, Date.now()).then(
+          (snapshot) => [{ snapshot, cluster: cluster.config, now: snapshot.takenAt }],
+          (error: unknown) => void unreachable.push({ cluster: cluster.config.id, error: messageOf(error) }),
+        ),
+      { concurrency: 10 },
+    );
+    return { clusters: (await whileShowing('Reading', reading)).flatMap((each) => each ?? []), unreachable };
+  };
+}

@@ -1,0 +1,186 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import { DRAIN_KEY, type DrainRecord, pendingHooks, recordOf } from '../../model/drain.ts';
+import { InputError } from '../../model/errors.ts';
+import { REQUEST_LABEL } from '../../model/estate.ts';
+import type { Group } from '../../model/group.ts';
+import type { Node } from '../../model/node.ts';
+import type { Hook } from '../../model/notice.ts';
+import { type Action, hold, type Subject } from '../../model/plan.ts';
+import { readPoolState } from '../../model/pool-state.ts';
+import { readAwake } from '../../model/signals.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { nameOfTarget, readRaise } from '../../model/workload.ts';
+import { withRecord } from '../drain/marks.ts';
+import { missedHooks } from '../drain/pass.ts';
+import { type Estate, estatesOf } from '../retire/estates.ts';
+import { withRetiringMark } from '../retire/marks.ts';
+import { restoring } from '../retire/stages.ts';
+import { dueForRelease } from '../scale/shield.ts';
+import { withUnneededSince } from '../scale/taints.ts';
+import { differences, specFor, specOf } from '../signals/hpas.ts';
+import { waking } from '../signals/sleep.ts';
+import { type Intent, raising } from '../signals/workloads.ts';
+import { poolsIn } from './census.ts';
+
+/** One thing to undo, with what it is done to. */
+export interface Undoing {
+  subject: Subject;
+  action: Action;
+  on?:
+    | { node: Node }
+    | { estate: Estate }
+    | { group: Group; ids?: string[] }
+    | { intent: Intent }
+    | { instanceId: string };
+}
+
+/** What it takes to leave a cluster as if Poolkeeper had never been there, as far as that can be. */
+export function decideRelease(snapshot: Snapshot, cluster: ClusterConfig, now: number): Undoing[] {
+  return [...ofPools(snapshot, cluster), ...ofWorkloads(snapshot, cluster), ...ofNodes(snapshot, cluster, now)];
+}
+
+export function withoutMarks(node: Node): Node {
+  const {
+    labels: { [REQUEST_LABEL]: _, ...labels },
+    ...rest
+  } = withRecord(withRetiringMark(withUnneededSince(node, undefined), false), undefined);
+  return { ...rest, labels };
+}
+
+function ofPools(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
+  const { register, pools = [] } = snapshot.inventory ?? {};
+  const about = (pool: string | undefined): Subject => ({ cluster: cluster.id, pool });
+  const stopped = (register ? estatesOf(register, [], snapshot, cluster) : []).flatMap((estate): Undoing[] => {
+    const { name, facts, saved, trouble } = estate;
+    if (trouble && (facts.saved !== undefined || facts.error))
+      return [{ subject: about(name), action: hold('call-failed', trouble.detail) }];
+    return saved?.owner === cluster.owner
+      ? [{ subject: about(name), action: restoring(facts, saved, 'released'), on: { estate } }]
+      : [];
+  });
+  const others = poolsIn(snapshot, cluster).flatMap(({ name, group }): Undoing[] => {
+    if (!group) return [];
+    const [awake, state] = [
+      readAwake(group),
+      readPoolState(pools.find((pool) => pool.group === group.name)?.state, name),
+    ];
+    if (awake instanceof InputError) return [{ subject: about(name), action: hold('state-unreadable', awake.message) }];
+    const ids =
+      state instanceof InputError
+        ? []
+        : (dueForRelease({ ...group, desired: group.members.length }, state.shield, Number.POSITIVE_INFINITY) ?? []);
+    const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
+    const isOurs = awake?.owner === cluster.owner;
+    const actions: (Action | false)[] = [
+      isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
+      isOurs && waking(group, awake.min, true, 'released'),
+      ids.length > 0 && { type: 'unprotect', reason: 'released', group: group.name },
+    ];
+    return actions
+      .filter((action) => action !== false)
+      .map((action) => ({ subject: about(name), action, on: { group, ids } }));
+  });
+  const unlisted = register?.error ? [{ subject: about(undefined), action: hold('call-failed', register.error) }] : [];
+  return [...stopped, ...others, ...unlisted];
+}
+
+function ofWorkloads({ workloads: observed }: Snapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
+  const { hpas = [], targets = [] } = observed ?? {};
+  const undoing = (workload: string, action: Action, intent?: Intent): Undoing => ({
+    subject: { cluster: id, workload },
+    action,
+    on: intent && { intent },
+  });
+  const raised = hpas.flatMap((hpa) => {
+    const raise = readRaise(hpa);
+    const isOurs = !(raise instanceof InputError) && raise?.owner === owner;
+    const write = isOurs ? raising(hpa, { size: 0, reason: 'released', detail: undefined }, owner) : undefined;
+    return write ? undoing(hpa.name, write.action, write.intent) : [];
+  });
+  const steered = workloads.flatMap((workload) => {
+    const { name, target, min = 1, max = min } = workload;
+    const known = hpas.find(
+      (each) => each.owner === owner && each.name === name && each.namespace === target.namespace,
+    );
+    if (known && workload.hpa && !workload.hpa.existing) {
+      const spec = specFor(workload, min, max);
+      const detail = differences(known, spec).join(', ');
+      const action: Action = {
+        type: 'update-hpa',
+        reason: 'released',
+        target: `${known.namespace}/${name}`,
+        detail,
+        change: { before: specOf(known), after: spec },
+      };
+      return detail ? undoing(name, action, { manage: known, spec, known }) : [];
+    }
+    const { scale, state: text } = targets.find((each) => each.name === name) ?? {};
+    const state = readPoolState(text, name);
+    const size = {
+      from: scale?.desired ?? 0,
+      to: (state instanceof InputError ? undefined : state.signals?.before) ?? 0,
+    };
+    if (scale && size.to > size.from)
+      return undoing(
+        name,
+        { type: 'scale', reason: 'released', target: nameOfTarget(target), size },
+        { scale: target, replicas: size.to },
+      );
+    return scale?.desired === 0
+      ? undoing(name, hold('left-as-it-is', 'it has no replicas, and nothing will raise them'))
+      : [];
+  });
+  return [...raised, ...steered];
+}
+
+function ofNodes({ nodes, groups }: Snapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
+  const completing = (subject: Subject, instanceId: string, hook: Hook, isDrained: boolean): Undoing => ({
+    subject,
+    action: {
+      type: 'complete-hook',
+      reason: 'released',
+      hook,
+      detail: isDrained ? undefined : 'the instance goes on as it is, drained or not',
+    },
+    on: { instanceId },
+  });
+  const marked = nodes.flatMap((node): Undoing[] => {
+    const marks = marksOn(node);
+    if (marks.length === 0) return [];
+    const record = recordOf(node);
+    const subject = { cluster: id, pool: record?.pool, node: node.name, instanceId: node.instanceId };
+    const change = { before: { marks }, after: { marks: [] } };
+    return [
+      ...(record
+        ? pendingHooks(record).map((hook) => completing(subject, record.instanceId, hook, record.phase === 'drained'))
+        : []),
+      ...(isDetached(record)
+        ? [
+            {
+              subject,
+              action: hold('left-as-it-is', 'its instance is detached from its group: terminate it or attach it'),
+            },
+          ]
+        : []),
+      { subject, action: { type: 'unmark', reason: 'released', detail: marks.join(', '), change }, on: { node } },
+    ];
+  });
+  const unrecorded = missedHooks(groups, nodes, interruptions, now).flatMap(({ instanceId, hook }) =>
+    hook ? completing({ cluster: id, instanceId }, instanceId, hook, false) : [],
+  );
+  return [...marked, ...unrecorded];
+}
+
+function isDetached(record: DrainRecord | undefined): boolean {
+  return record?.replacement?.method === 'detach' && record.phase !== 'terminating';
+}
+
+function marksOn(node: Node): string[] {
+  const bare = withoutMarks(node);
+  return [
+    ...(node.drain !== undefined && !(DRAIN_KEY in node.labels) ? [DRAIN_KEY] : []),
+    ...Object.keys(node.labels).filter((key) => !(key in bare.labels)),
+    ...node.taints.filter((taint) => !bare.taints.includes(taint)).map(({ key }) => key),
+    ...(node.unschedulable && !bare.unschedulable ? ['the cordon'] : []),
+  ];
+}

@@ -1,0 +1,158 @@
+import type { ClusterConfig } from '../../config/schema.ts';
+import { by, groupBy, sumOf } from '../../model/collections.ts';
+import { type Phase, recordOf } from '../../model/drain.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Node } from '../../model/node.ts';
+import type { Pause } from '../../model/pause.ts';
+import type { Entry } from '../../model/plan.ts';
+import { isWorkload, type Pod, podName } from '../../model/pod.ts';
+import { readPoolState } from '../../model/pool-state.ts';
+import type { DrainReason } from '../../model/reason.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { isoTime, SECOND } from '../../model/time.ts';
+import { stanceOf } from '../drain/stance.ts';
+import { isPending } from '../scale/pending.ts';
+import { type Census, poolsIn } from './census.ts';
+
+export interface PoolStatus {
+  name: string;
+  nodes: number;
+  ready: number;
+  desired?: number | undefined;
+  min?: number | undefined;
+  max?: number | undefined;
+  /** Shares of what its nodes offer. */
+  requested: { cpu: number; memory: number };
+  backoff?: { until: string; cause: string } | undefined;
+  lastChange?: { at: string; text: string } | undefined;
+  /** What a pass would say of it now. */
+  decisions: Entry[];
+}
+
+export interface DrainStatus {
+  node: string;
+  pool: string | undefined;
+  phase: Phase;
+  reasons: DrainReason[];
+  deadline: string | undefined;
+  secondsLeft: number | undefined;
+  pods: number;
+  blocked: { pod: string; by: string }[];
+  /** What else its next step would wait for. */
+  waits: Entry[];
+}
+
+export interface ClusterStatus {
+  id: string;
+  mode: ClusterConfig['mode'];
+  pauses: (Omit<Pause, 'since'> & { since: string })[];
+  nodes: number;
+  ready: number;
+  pendingPods: number;
+  pools: PoolStatus[];
+  drains: DrainStatus[];
+  workloads: { name: string; replicas: number | undefined; decisions: Entry[] }[];
+  /** What is wrong with the cluster as a whole. */
+  problems: Entry[];
+}
+
+/** The cluster at a glance, given what a pass would do there. */
+export function statusOf(snapshot: Snapshot, cluster: ClusterConfig, entries: Entry[], now: number): ClusterStatus {
+  const { nodes, pods, pauses = [], workloads } = snapshot;
+  const podsOn = groupBy(
+    pods.filter(({ finished }) => !finished),
+    ({ node }) => node,
+  );
+  const general = entries.filter(
+    ({ node, instanceId, signal, status }) => !node && !instanceId && !(signal && status === 'held'),
+  );
+  return {
+    id: cluster.id,
+    mode: cluster.mode,
+    pauses: pauses.map((pause) => ({ ...pause, since: isoTime(pause.since) })),
+    ...counted(nodes),
+    pendingPods: pods.filter(isPending).length,
+    pools: poolsIn(snapshot, cluster).map((pool) => ({
+      ...poolStatus(pool, podsOn, snapshot, cluster, now),
+      decisions: general.filter((entry) => entry.pool === pool.name),
+    })),
+    drains: nodes
+      .flatMap((node) => drainStatus(node, podsOn.get(node.name) ?? [], entries, now))
+      .sort(
+        by(
+          ({ secondsLeft = Number.MAX_VALUE }) => secondsLeft,
+          ({ node }) => node,
+        ),
+      ),
+    workloads: (workloads?.targets ?? []).map(({ name, scale }) => ({
+      name,
+      replicas: scale?.desired ?? scale?.observed,
+      decisions: general.filter(({ workload }) => workload === name),
+    })),
+    problems: entries.filter(
+      ({ pool, workload, status }) => !pool && !workload && (status === 'failed' || status === 'blocked'),
+    ),
+  };
+}
+
+function counted(nodes: Node[]): { nodes: number; ready: number } {
+  return { nodes: nodes.length, ready: nodes.filter(({ kubelet }) => kubelet === 'ready').length };
+}
+
+function poolStatus(
+  { name, group, nodes }: Census,
+  podsOn: Map<string | undefined, Pod[]>,
+  { inventory }: Snapshot,
+  { pools }: ClusterConfig,
+  now: number,
+): Omit<PoolStatus, 'decisions'> {
+  const { min = 0, max = Number.POSITIVE_INFINITY } = pools.find((pool) => pool.name === name) ?? {};
+  const within = (size: number): number | undefined => group && Math.min(Math.max(size, group.min), group.max);
+  const state = readPoolState(inventory?.pools.find((pool) => pool.name === name)?.state, name);
+  const { backoff, decided } = state instanceof InputError ? { backoff: undefined, decided: undefined } : state;
+  const shareOf = (resource: string): number => {
+    const requested = sumOf(nodes, (node) =>
+      sumOf(podsOn.get(node.name) ?? [], ({ needs }) => needs.requests[resource] ?? 0),
+    );
+    return (
+      Math.round(
+        (1000 * requested) /
+          Math.max(
+            1,
+            sumOf(nodes, ({ allocatable }) => allocatable[resource] ?? 0),
+          ),
+      ) / 1000
+    );
+  };
+  return {
+    name,
+    ...counted(nodes),
+    desired: group?.desired,
+    min: within(min),
+    max: within(max),
+    requested: { cpu: shareOf('cpu'), memory: shareOf('memory') },
+    backoff: backoff && now < backoff.until ? { until: isoTime(backoff.until), cause: backoff.cause } : undefined,
+    lastChange: decided && { at: isoTime(decided.at), text: decided.text },
+  };
+}
+
+function drainStatus(node: Node, pods: Pod[], entries: Entry[], now: number): DrainStatus[] {
+  const record = recordOf(node);
+  if (!record) return [];
+  const { deadline } = stanceOf(record, now);
+  const left = pods.filter(isWorkload);
+  const status: DrainStatus = {
+    node: node.name,
+    pool: record.pool,
+    phase: record.phase,
+    reasons: record.causes.map(({ reason }) => reason),
+    deadline: deadline === undefined ? undefined : isoTime(deadline),
+    secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
+    pods: left.length,
+    blocked: record.blocked?.filter(({ pod }) => left.some((each) => podName(each) === pod)) ?? [],
+    waits: entries.filter(
+      (entry) => entry.node === node.name && entry.action === 'hold' && entry.reason !== 'waiting-for-drain',
+    ),
+  };
+  return [status];
+}

@@ -1,0 +1,52 @@
+export const METRIC_NAMESPACE = 'Poolkeeper';
+
+/** Counts of entries. Each is filed under the entry's cluster, pool and reason. */
+export const COUNTS = {
+  NodesCordoned: 'nodes',
+  NodesDrained: 'nodes',
+  NodesUncordoned: 'nodes',
+  NodesRequested: 'nodes that pools grew by',
+  PodsEvicted: 'pods',
+  PodsDeleted: 'pods whose eviction was refused',
+  EvictionsBlocked: 'refusals',
+  ReplacementsRequested: 'detached instances and deleted claims',
+  HooksCompleted: 'lifecycle actions',
+  InstancesTerminated: 'instances',
+  LaunchesFailed: 'rests that pools began',
+  ScalingBlocked: 'pools and workloads that wait for someone, in each pass',
+  PoolsEmptied: 'pools',
+  PoolsDeleted: 'pools',
+  WorkloadsScaled: 'writes',
+  HpasWritten: 'writes',
+  NoticesReported: 'events under the policy `notify`',
+  EventsSkipped: 'events that led to nothing',
+  ActionsObserved: 'what observe mode held back',
+  Failures: 'failed calls',
+  DeadLetters: 'messages that were given up',
+} as const;
+
+/** Each is filed under a cluster and a pool, where it has them. */
+export const MEASURES = {
+  TimeToCordon: { unit: 'Seconds', meaning: "from an event's time to the cordon, where that was not made to wait" },
+  DrainTime: { unit: 'Seconds', meaning: 'from the cordon until the node was empty' },
+  DrainAge: { unit: 'Seconds', meaning: "how long a pool's oldest unfinished drain has taken, in each pass" },
+  DeadlinesMissed: { unit: 'Count', meaning: 'nodes that were not empty by their deadline' },
+  PendingPods: { unit: 'Count', meaning: 'in each pass that scales' },
+  UnmetPods: { unit: 'Count', meaning: 'pending pods that no pool will grow for, while there are any' },
+  LimitUsage: {
+    unit: 'Percent',
+    meaning: "a pool's size against its maximum, or the cluster against its nearest limit",
+  },
+  Conflicts: { unit: 'Count', meaning: 'writes that met another writer and were made again' },
+  Passes: { unit: 'Count', meaning: 'full passes, for the deployment only' },
+} as const;
+
+export type CountName = keyof typeof COUNTS;
+export type MetricName = CountName | keyof typeof MEASURES;
+
+export interface Measure {
+  name: keyof typeof MEASURES;
+  value: number;
+  cluster?: string | undefined;
+  pool?: string | undefined;
+}

@@ -1,0 +1,18 @@
+import type { ClusterConfig } from '../config/schema.ts';
+import { unless } from '../kube/errors.ts';
+import { clusterKeyOf, readState, type StateData } from '../kube/state.ts';
+import { readClusterState } from '../model/cluster-state.ts';
+import { InputError } from '../model/errors.ts';
+import type { Pause } from '../model/pause.ts';
+import type { Cluster } from './fleet.ts';
+
+/** Rights that were printed before there were pauses do not reach the ConfigMap, and no pause was written under them. */
+export async function observePauses({ config, kube }: Cluster): Promise<Pause[]> {
+  return pausesIn((await unless([403], readState(kube))) ?? {}, config);
+}
+
+/** A state that cannot be read may hold a pause. */
+export function pausesIn(data: StateData, { owner }: ClusterConfig): Pause[] {
+  const state = readClusterState(data[clusterKeyOf(owner)]);
+  return state instanceof InputError ? [{ since: 0, covers: 'voluntary', note: state.message }] : (state.pauses ?? []);
+}

@@ -1,0 +1,82 @@
+import { createHash, createHmac } from 'node:crypto';
+import * as z from 'zod';
+import type { Aws } from '../aws/account.ts';
+import { publishToTopic, putEvent } from '../aws/publish.ts';
+import { readSecret } from '../aws/secrets.ts';
+import type { Receiver } from '../config/notifications.ts';
+import type { SecretReference } from '../config/values.ts';
+import { type Milestone, milestoneSchema } from '../model/milestone.ts';
+import { SECOND } from '../model/time.ts';
+import { printable } from '../text/printable.ts';
+import { post } from '../web/post.ts';
+
+/** Drain steps share the batch that a notification is in, and its acknowledgement. */
+const TIMEOUT = 2 * SECOND;
+
+/** Returns the milestones that did not arrive, each with the error that says why. */
+export async function deliver(
+  aws: Aws,
+  receiver: Receiver,
+  deployment: string,
+  milestones: Milestone[],
+): Promise<Map<Milestone, unknown>> {
+  const failures = new Map<Milestone, unknown>();
+  const attempt = (some: Milestone[], sending: Promise<unknown>): Promise<unknown> =>
+    sending.catch((error: unknown) => some.map((each) => failures.set(each, error)));
+  const { slack, webhook, sns, eventBridge = '' } = receiver;
+  if (slack) {
+    await attempt(
+      milestones,
+      addressAt(aws, slack).then((url) => send(url, slackMessage(milestones), {})),
+    );
+    return failures;
+  }
+  const secrets = webhook && Promise.all([addressAt(aws, webhook.address), readSecret(aws, webhook.signingKey)]);
+  const sendOne = async (milestone: Milestone): Promise<void> => {
+    const { id, body } = notificationOf(milestone, deployment);
+    const { work, stage } = milestone;
+    if (sns) return publishToTopic(aws, sns, body, { work, stage });
+    if (!secrets) return putEvent(aws, eventBridge, 'Poolkeeper Notification', body);
+    const [url, key] = await secrets;
+    return send(url, body, signatureOf(id, body, key));
+  };
+  await Promise.all(milestones.map((milestone) => attempt([milestone], sendOne(milestone))));
+  return failures;
+}
+
+/** Its id stays the same when it is sent again. */
+function notificationOf(milestone: Milestone, deployment: string): { id: string; body: string } {
+  const fields = { deployment, ...z.encode(milestoneSchema, milestone) };
+  const id = createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 32);
+  return { id, body: JSON.stringify({ version: 1, id, ...fields }) };
+}
+
+/** One message for them all, since Slack takes about one a second. Nothing in it can mention anyone or make a link. */
+function slackMessage(milestones: Milestone[]): string {
+  const lines = milestones.map(({ cluster, pool, node, instanceId, work, stage, text }) =>
+    printable(`${[cluster, pool, node ?? instanceId].filter(Boolean).join(' / ')}: ${work} ${stage}: ${text}`),
+  );
+  const text = lines.join('\n').replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return JSON.stringify({ text, mrkdwn: false, unfurl_links: false, unfurl_media: false });
+}
+
+/** The headers of the Standard Webhooks specification. */
+function signatureOf(id: string, body: string, key: string): Record<string, string> {
+  const timestamp = String(Math.floor(Date.now() / SECOND));
+  const bytes = key.startsWith('whsec_') ? Buffer.from(key.slice('whsec_'.length), 'base64') : key;
+  const signature = createHmac('sha256', bytes).update(`${id}.${timestamp}.${body}`).digest('base64');
+  return { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': `v1,${signature}` };
+}
+
+async function addressAt(aws: Aws, reference: SecretReference): Promise<URL> {
+  const text = await readSecret(aws, reference);
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol.startsWith('http') && !url.username && !url.password) return url;
+  throw new Error(`${reference.secret ?? reference.parameter} holds no http or https address without a password`);
+}
+
+/** The answer is not quoted, since it may repeat the address. */
+async function send(url: URL, body: string, headers: Record<string, string>): Promise<void> {
+  const { status } = await post({ url, body, headers: { 'content-type': 'application/json', ...headers } }, TIMEOUT);
+  if (status >= 300) throw new Error(`the receiver answered ${status}`);
+}
