@@ -4,6 +4,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { EKS } from '@aws-sdk/client-eks';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import { SNS } from '@aws-sdk/client-sns';
 import { SQS } from '@aws-sdk/client-sqs';
 import { SSM } from '@aws-sdk/client-ssm';
 import { STS } from '@aws-sdk/client-sts';
@@ -78,6 +79,7 @@ async function clientsFor(url: string, region: string, credentials: typeof DUMMY
     eks: new EKS(settings),
     events: new EventBridge(settings),
     sqs: new SQS(settings),
+    sns: new SNS(settings),
     cloudWatch: new CloudWatch(settings),
     secrets: new SecretsManager(settings),
     ssm: new SSM(settings),

@@ -38,9 +38,15 @@ export const fullConfig = (name: string) => ({
   queues: { interruption: 'file-interruptions', work: 'file-work' },
   deployment: {
     logRetentionDays: 90,
+    alarmTopicArns: [`arn:aws:sns:${REGION}:${ACCOUNT}:pager`],
     vpc: { subnetIds: ['subnet-0123456789abcdef0'], securityGroupIds: ['sg-0123456789abcdef0'] },
     operatorRoleArns: [`arn:aws:iam::${ACCOUNT}:role/operator`],
   },
+  notifications: [
+    { slack: { secret: 'slack' } },
+    { sns: `arn:aws:sns:${REGION}:${ACCOUNT}:pools` },
+    { eventBridge: 'default' },
+  ],
   decommissionEvents: { accounts: [ACCOUNT] },
   clusters: [
     {

@@ -73,7 +73,7 @@ describe.concurrent('the built CLI, with no network', () => {
       FLEET,
       'Several clusters are called "a". Choose from: eu-west-1/a, us-east-2/a',
     ],
-    [['snapshot', '--config', '-', '--out', '-'], FLEET, 'Choose it with --cluster'],
+    [['snapshot', '--config', '-', '--out', '-'], FLEET, 'Choose one cluster with --cluster'],
     [['plan', '--snapshot', EXAMPLE.snapshot], '', 'No cluster is called "demo"'],
     [['plan', '--snapshot', '-'], '{"version":2}', 'format version 2'],
     [['apply', '--timeout', 'soon'], '', '--timeout must be a duration'],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { intentsIn, sourcesInText } from '../../../lib/events/sources.ts';
-import { spotWarning } from '../../sandbox/aws/events.ts';
+import { spotWarning, viaSns } from '../../sandbox/aws/events.ts';
 import { NOW } from '../builders.ts';
 
 const [a, b] = [spotWarning('i-aaaaaaaa'), spotWarning('i-bbbbbbbb')];
@@ -16,18 +16,40 @@ test.each([
   ['an array', json([a, b], undefined, 2)],
   ['JSON Lines', `${json(a)}\n\n${json(b)}\n`],
   ['a Lambda SQS event', json({ Records: [{ body: json(a) }, { body: json(b) }] })],
+  ['objects one after another', json(a, undefined, 2) + json(b, undefined, 2)],
+  ['SNS wrappers', json([viaSns(a), { Records: [{ Sns: viaSns(b) }] }])],
+  ['an archive replay', json([a, b].map((event) => ({ ...event, 'replay-name': 'last-night' })))],
   ['received messages', json({ Messages: [{ Body: json(a) }, { Body: json(b) }] })],
 ])('reads %s', (_name, text) => {
   expect(read(text)).toEqual({ ids: ['i-aaaaaaaa', 'i-bbbbbbbb'], reported: [] });
 });
 
 test.each([
-  [`${json(a)}\n{"cut\n${json(b)}`, /^events.json:2: The line is not JSON/],
-  [json([a, 7, b]), /^events.json, entry 2: This is not an EventBridge event/],
+  [`${json(a)}\n{"cut\n${json(b)}`, /^events.json:2: The entry is not JSON/],
+  [
+    json([a, 7, b], undefined, 2),
+    new RegExp(`^events.json:${json(a, undefined, 2).split('\n').length + 2}: This is not an`),
+  ],
+  [`${json(a)}\n${json(a).slice(0, 60)}\n${json(b)}`, /^events.json:2: The entry is not JSON/],
+  [
+    json({ Messages: [{ Body: json(a) }, { Body: '{' }, { Body: json(b) }] }, undefined, 2),
+    /^events.json:6: The message is not JSON/,
+  ],
 ])('names a broken entry, and reads the rest (case %#)', (text, place) => {
   expect(read(text)).toEqual({ ids: ['i-aaaaaaaa', 'i-bbbbbbbb'], reported: [expect.stringMatching(place)] });
 });
 
-test.each(['', json(a, undefined, 2).slice(0, -3)])('refuses a file that holds no JSON, once (case %#)', (text) => {
-  expect(() => read(text)).toThrow(/^events.json: The file is not JSON/);
+test.each([
+  ['', 'events.json:1: The file is empty'],
+  ['id,time\n1,2', 'events.json:1: The file is not JSON'],
+  ['{}\n'.repeat(50_001), 'more than the limit of 50000 entries'],
+])('refuses a whole file (case %#)', (text, cause) => {
+  expect(() => read(text)).toThrow(cause);
+});
+
+test('names an event that is cut off, once', () => {
+  expect(read(json(a, undefined, 2).slice(0, -3))).toEqual({
+    ids: [],
+    reported: [expect.stringMatching(/^events.json:1: The entry is not JSON/)],
+  });
 });

@@ -112,7 +112,9 @@ describe('permissions', () => {
         ([path, { bytesInOutput }]) => {
           const [, service, action] =
             /@aws-sdk\/client-([\w-]+)\/dist-es\/commands\/(\w+)Command\.js$/.exec(path) ?? [];
-          return action && bytesInOutput > 0 ? `${service.replace('-', '')}:${action}` : [];
+          return action && bytesInOutput > 0
+            ? `${service.replace('-', '').replace('eventbridge', 'events')}:${action}`
+            : [];
         },
       );
     const { controller, scheduler } = hub({ ...fullConfig('acme'), deployment: {} }).roles;
@@ -136,7 +138,7 @@ describe('permissions', () => {
       clusters: [{ ...EVERYTHING, selector: { a: 'b' }, region: MEMBER.region, roleArn: MEMBER_ROLE }],
     }).roles;
     expect(actionsOf(memberRole)).toEqual(
-      [...called].filter((action) => !/^(sqs:(?!GetQueue)|logs:|sts:)/.test(action)).sort(),
+      [...called].filter((action) => !/^(sqs:(?!GetQueue)|logs:|sts:|sns:|events:)/.test(action)).sort(),
     );
   });
 

@@ -6,19 +6,24 @@ const all = (policy: string) => ({
   policies: Object.fromEntries(Object.keys(cluster().interruptions.policies).map((kind) => [kind, policy])),
 });
 
+const PAUSES = ['configmaps', 'configmaps'];
 const HOME = ['configmaps', 'leases', 'configmaps', 'leases'];
 
 test.each([
-  ['the defaults', cluster(), ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'events']],
-  ['no deletions', cluster({ deleteBlockedPods: false }), ['nodes', 'pods/eviction', 'nodeclaims', 'events']],
+  ['the defaults', cluster(), ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'events', ...PAUSES]],
+  [
+    'no deletions',
+    cluster({ deleteBlockedPods: false }),
+    ['nodes', 'pods/eviction', 'nodeclaims', 'events', ...PAUSES],
+  ],
   [
     'no warnings',
     cluster({ policies: { spot: 'notify', capacityReservation: 'ignore' } }),
-    ['nodes', 'pods/eviction', 'pods', 'events'],
+    ['nodes', 'pods/eviction', 'pods', 'events', ...PAUSES],
   ],
-  ['cordons', cluster(all('cordon')), ['nodes', 'events']],
-  ['notices', cluster(all('notify')), ['events']],
-  ['interruptions off', cluster(false), []],
+  ['cordons', cluster(all('cordon')), ['nodes', 'events', ...PAUSES]],
+  ['notices', cluster(all('notify')), ['events', ...PAUSES]],
+  ['interruptions off', cluster(false), PAUSES],
   ['only growth', cluster(false, { scaling: { scaleDown: false }, retirement: false }), ['nodes', 'events', ...HOME]],
   [
     'retirement',

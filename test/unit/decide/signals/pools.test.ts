@@ -142,6 +142,7 @@ test('a pool that only a ceiling steers keeps its nodes outside the window', () 
     scaling: false,
     signals: [{ window: { start: '0 2 * * *', duration: '1h', max: 0 } }],
   });
+  world.facts('general').unsized = true;
   expect(world.decide().removed).toEqual([]);
 });
 

@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { monitoring } from '../../../infra/blueprint/monitoring.ts';
+import { namesOf } from '../../../infra/blueprint/names.ts';
+import { parseConfig } from '../../../lib/config/load.ts';
+import { COUNTS, MEASURES, METRIC_NAMESPACE } from '../../../lib/model/metric.ts';
+import { HUB } from '../../sandbox/stacks/configs.ts';
+
+const names = namesOf(parseConfig('version: 1\nclusters: [{ name: a }]', 'a test'), {});
+const resources = monitoring(names, [], HUB).map(({ Properties }) => Properties);
+const alarms = resources.filter(({ AlarmName }) => AlarmName);
+const graphed = JSON.parse(resources.at(-1).DashboardBody).widgets.flatMap(({ properties }) => properties.metrics);
+
+/** The code that reports and decides, without the list of names itself. */
+const emitters = readdirSync('lib', { recursive: true })
+  .filter((path) => path.endsWith('.ts') && path !== 'model/metric.ts')
+  .map((path) => readFileSync(`lib/${path}`, 'utf8'))
+  .join('\n');
+
+test('every metric that the dashboard or an alarm names is one that the code emits', () => {
+  const named = [
+    ...alarms.filter(({ Namespace }) => Namespace === METRIC_NAMESPACE).map(({ MetricName }) => MetricName),
+    ...graphed.filter(([namespace]) => namespace === METRIC_NAMESPACE).map(([, name]) => name),
+    ...graphed.flatMap(([{ expression = '' }]) => /MetricName="(\w+)"/.exec(expression)?.[1] ?? []),
+  ];
+  expect(named).toEqual(expect.arrayContaining(['Passes', 'PodsEvicted', 'LimitUsage']));
+  expect(named.filter((name) => !emitters.includes(`'${name}'`))).toEqual([]);
+});
+
+test('every metric is emitted and documented', () => {
+  const page = readFileSync('docs/reporting.md', 'utf8');
+  const all = Object.keys({ ...COUNTS, ...MEASURES });
+  expect(all.filter((name) => !emitters.includes(`'${name}'`) || !page.includes(`\`${name}\``))).toEqual([]);
+});
+
+test('the alarms and the entries of the runbook point to each other', () => {
+  const entries = readFileSync('docs/runbook.md', 'utf8').split('\n## ').slice(1);
+  const linked = entries.flatMap((entry) => {
+    const anchor = entry.split('\n')[0].toLowerCase().replaceAll(' ', '-');
+    return [...entry.matchAll(/`PREFIX(-[\w-]+)`/g)].map(([, end]) => `${names.prefix}${end} ${anchor}`);
+  });
+  const described = alarms.map(
+    (alarm) => `${alarm.AlarmName} ${/runbook.md#([\w-]+)/.exec(alarm.AlarmDescription)[1]}`,
+  );
+  expect(linked).toEqual(described);
+});
