@@ -28,7 +28,7 @@ const newCertificate = ({ sandbox }: Cluster) => makeCertificate(sandbox.program
 const nextSecond = (now = Date.now()) => until('a new token would differ', () => Date.now() > now + 1000);
 
 describe.concurrent("a cluster's credentials", () => {
-  test('are loaded once, and one connection serves warm invocations', async ({ cluster, expect }) => {
+  test('are loaded once, and the first connections serve warm invocations', async ({ cluster, expect }) => {
     const { handleEvent } = await warmFunction(cluster);
 
     expect([await handleEvent(), await nextSecond(), await handleEvent()]).toEqual([true, true, true]);
@@ -36,7 +36,8 @@ describe.concurrent("a cluster's credentials", () => {
     expect(cluster.aws.callsTo('DescribeCluster')).toHaveLength(1);
     expect(tokensOf(cluster).size).toBe(1);
     expect(cluster.kube.calls.length).toBeGreaterThan(3);
-    expect(cluster.kube.connections).toBe(1);
+    // The Node and the pauses are read side by side.
+    expect(cluster.kube.connections).toBeLessThanOrEqual(2);
   });
 
   test('are renewed on a 401, and never logged', async ({ cluster, expect }) => {

@@ -120,7 +120,7 @@ describe.concurrent('doctor', () => {
 
     expect([code, troubles]).toEqual([
       0,
-      [expect.stringMatching(/^warning rights: your own identity.* has all 13, .* -> Run this as an admin/)],
+      [expect.stringMatching(/^warning rights: your own identity.* has all 16, .* -> Run this as an admin/)],
     ]);
     expect(checks.map(({ check }) => check).join(', ')).toBe(
       'credentials, interruption queue, work queue, dead-letter queue, rules, schedule, endpoint, reach, access entry, rights, hooks, rivals',
@@ -159,7 +159,7 @@ describe.concurrent('doctor', () => {
         /^failed interruption queue: .*300s -> Set it between 25s and 60s/,
         /^failed interruption queue: its policy does not name EventBridge -> Allow/,
         /^failed work queue: .*does not exist -> Deploy/,
-        /^warning dead-letter queue: .* -> Read/,
+        /^warning dead-letter queue: .* -> "poolkeeper redrive"/,
         /^failed rules: no enabled rule delivers: AWS Health Event -> Deploy/,
         /^failed schedule: .*disabled -> aws events enable-rule/,
         /^failed access entry: .* -> .*aws eks create-access-entry .*--kubernetes-groups poolkeeper/,
@@ -182,7 +182,7 @@ describe.concurrent('doctor', () => {
 
     const { checks, troubles } = await examine(cluster, '--stage', 'prod');
 
-    expect(checks.find(({ check }) => check === 'rights').detail).toBe('the group poolkeeper has all 5');
+    expect(checks.find(({ check }) => check === 'rights').detail).toBe('the group poolkeeper has all 6');
     expect(troubles).toContainEqual(expect.stringMatching(/^failed hooks: .*does not act here -> Set "mode: enforce"/));
     expect(troubles).toContainEqual(
       expect.stringMatching(/^failed endpoint: .*ResourceNotFound.* -> Check the cluster's name/),

@@ -93,9 +93,9 @@ test.concurrent('a selector covers the clusters with its tags, unless they have 
 
   await selected.machines.hold(idle, 'launch');
   const file = join(sandbox.processes.folder, `${selected.name}.json`);
-  await selected.cli(['snapshot', '--cluster', selected.name, '--out', file]);
+  expect((await selected.cli(['snapshot', '--cluster', selected.name, '--out', file])).stderr).toBe('');
   const plan = await runCli(['plan', '--snapshot', file, '--config', selected.configFile]);
-  expect(plan.stdout).toContain('complete-hook poolkeeper-launch');
+  expect(plan.stdout + plan.stderr).toContain('complete-hook poolkeeper-launch');
   expect((await selected.cli(['apply', '--cluster', untagged.name])).stderr).toContain('No cluster is called');
 
   await deployment.functions.schedule.invoke({});

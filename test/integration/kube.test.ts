@@ -136,7 +136,9 @@ describe.concurrent('a request', () => {
   test('uses the version of Eviction that discovery names', async ({ cluster, expect }) => {
     const [{ node }] = await cluster.machines.group(1);
     await cluster.workloads.pod('web', node);
-    const resources = [{ name: 'pods/eviction', group: 'policy', version: 'v1beta1' }];
+    const resources = [
+      { name: 'pods/eviction', kind: 'Eviction', namespaced: true, group: 'policy', version: 'v1beta1' },
+    ];
     cluster.kube.inject(({ path }) => path === '/api/v1', { status: 200, body: JSON.stringify({ resources }) });
     const kube = connect(cluster);
 

@@ -36,7 +36,7 @@ export class Driver {
   readonly #fleet: Fleet;
   #queue: Followup[] = [];
   #skipped = 0;
-  #running = new AbortController();
+  readonly #running = new Set<AbortController>();
 
   constructor(private readonly cluster: Cluster) {
     this.#fleet = new FrontedFleet(Number(new URL(cluster.aws.url).port));
@@ -48,9 +48,9 @@ export class Driver {
     this.#skipped += time;
   }
 
-  /** Ends the invocation that is running. It makes no further call, and queues nothing. */
+  /** Ends the invocations that are running. They make no further call, and queue nothing. */
   kill() {
-    this.#running.abort(new Error('The function was killed'));
+    for (const each of this.#running) each.abort(new Error('The function was killed'));
   }
 
   having(fields: object) {
@@ -58,7 +58,7 @@ export class Driver {
   }
 
   pass() {
-    return this.#invoke([{ version: 1, type: 'pass', cluster: this.cluster.name, time: this.now() }]);
+    return this.#take([{ version: 1, type: 'pass', cluster: this.cluster.name, time: this.now() }]);
   }
 
   /** A pass, and half a minute later the steps that are queued. */
@@ -66,7 +66,7 @@ export class Driver {
     await this.pass();
     this.skip(ROUND);
     const steps = this.#queue.splice(0).filter(({ work, unchained }) => work.type !== 'pass' && !unchained);
-    if (steps.length > 0) await this.#invoke(steps.map(({ work }) => work));
+    if (steps.length > 0) await this.#take(steps.map(({ work }) => work));
   }
 
   async until(what: string, check: () => unknown, rounds = 60) {
@@ -82,12 +82,14 @@ export class Driver {
     for (let round = 0; round < count; round += 1) await this.round();
   }
 
-  async #invoke(work: Followup['work'][]) {
+  /** Does a task as one invocation, whose later work goes to `queue`. Returns undefined if it is killed. */
+  async invoke<Result>(task: (run: Run) => Promise<Result>, queue: (followup: Followup) => unknown) {
     const config = await loadConfig(this.cluster.configFile);
-    this.#running = new AbortController();
-    const { signal } = this.#running;
+    const running = new AbortController();
+    const { signal } = running;
     setMaxListeners(0, signal);
-    const run: Run = {
+    this.#running.add(running);
+    const result = await task({
       roster: new Roster(config, this.#fleet, signal),
       apply: true,
       isDeployed: true,
@@ -95,10 +97,18 @@ export class Driver {
       report: (entry) => void (signal.aborted || this.entries.push(entry)),
       measure: () => undefined,
       milestones: this.milestones,
-      schedule: async (followup) => void (signal.aborted || this.#queue.push(followup)),
-    };
+      schedule: async (followup) => void (signal.aborted || (await queue(followup))),
+    });
+    this.#running.delete(running);
+    return signal.aborted ? undefined : result;
+  }
+
+  async #take(work: Followup['work'][]) {
     const deliveries = work.map((each) => ({ work: each, repeated: false }));
-    await takeWork(run, deliveries);
+    await this.invoke(
+      (run) => takeWork(run, deliveries),
+      (followup) => this.#queue.push(followup),
+    );
     await Promise.all([this.cluster.aws.settled(), this.cluster.kube.settled()]);
   }
 }

@@ -15,6 +15,8 @@ export type Fault = Answer | 'hang' | 'drop' | 'lose-reply' | (() => Promise<unk
 /** What the fronts of AWS and Kubernetes share: they record the product's calls, and spoil those that a test picks. */
 export class Front<Call extends object> {
   readonly calls: (Call & { at: number; status?: number })[] = [];
+  /** Sees each call that is about to take effect. */
+  witness: ((call: Call) => Promise<unknown>) | undefined;
   readonly #serving = new Set<Promise<unknown>>();
   #faults: { matches: (call: Call) => unknown; fault: Fault; times: number }[] = [];
 
@@ -48,7 +50,9 @@ export class Front<Call extends object> {
     if (fault === 'hang') return;
     try {
       if (typeof fault === 'function') await fault();
-      const answer = typeof fault === 'object' ? fault : fault !== 'drop' && (await forward());
+      const isPassedOn = typeof fault !== 'object' && fault !== 'drop';
+      if (isPassedOn) await this.witness?.(call);
+      const answer = isPassedOn ? await forward() : fault !== 'drop' && fault;
       if (!answer || fault === 'lose-reply') return void response.destroy();
       recorded.status = answer.status;
       const {

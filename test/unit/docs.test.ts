@@ -51,7 +51,9 @@ test('every link between pages leads to a file and a heading', () => {
   for (const { name, file, anchor } of links) {
     const headings = page(file ? join(dirname(name), file) : name).match(/^#+ .*/gm);
     if (anchor)
-      expect(headings.map((line) => line.replace(/^#+ /, '').toLowerCase().replace(/[?,]/g, '').replaceAll(' ', '-'))).toContain(anchor);
+      expect(
+        headings.map((line) => line.replace(/^#+ /, '').toLowerCase().replace(/[?,]/g, '').replaceAll(' ', '-')),
+      ).toContain(anchor);
   }
 });
 
