@@ -81,11 +81,11 @@ export function apiNodeOf({ name, uid, instanceId, labels, taints, createdAt, al
   };
 }
 
-const xml = (fields: object) =>
+export const xml = (fields: object) =>
   Object.entries(fields)
     .map(([name, value]) => `<${name}>${value}</${name}>`)
     .join('');
-const members = (items: object[]) => items.map((member) => xml({ member: xml(member) })).join('');
+export const members = (items: object[]) => items.map((member) => xml({ member: xml(member) })).join('');
 
 export function groupsAnswer(groups: Group[]) {
   const described = groups.map((group) => ({

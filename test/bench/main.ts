@@ -1,7 +1,9 @@
-import { ensurePrograms, HOW_TO_GET } from '../sandbox/programs.ts';
 import { World } from '../unit/world.ts';
+import { measureBill } from './bill.ts';
 import { largeCluster, NODE, requestsFrom } from './clusters.ts';
+import { median } from './figures.ts';
 import { firstFitDecreasing, lowerBound } from './packing.ts';
+import { measureLatency, measureStorm } from './storm.ts';
 import { measureWholePass } from './whole-pass.ts';
 
 const RUNS = 5;
@@ -23,13 +25,12 @@ function timeDecisions() {
         };
       });
       const [{ ms: first, added, unneeded }] = runs;
-      const median = runs.map(({ ms }) => ms).sort((a, b) => a - b)[RUNS >> 1];
       return {
         nodes,
         pods: world.snapshot.pods.length,
         constrained,
         'first ms': first,
-        'median ms': median,
+        'median ms': median(runs.map(({ ms }) => ms)),
         added,
         unneeded,
       };
@@ -60,12 +61,18 @@ function comparePacking() {
 }
 
 async function measureMemory() {
-  const found = ensurePrograms();
-  if (!('programs' in found)) throw new Error(`The sandbox lacks ${found.missing.join(', ')}. ${HOW_TO_GET}`);
   console.log('A whole pass over 1,000 nodes');
   console.table(await measureWholePass(largeCluster(1000, { constrained: true })));
 }
 
-const BENCHMARKS = { deciding: timeDecisions, packing: comparePacking, memory: measureMemory };
+const BENCHMARKS = {
+  storm: () => measureStorm(200, { withRivals: true }),
+  'large-storm': () => measureStorm(1000, { withRivals: false }),
+  latency: measureLatency,
+  deciding: timeDecisions,
+  packing: comparePacking,
+  memory: measureMemory,
+  bill: measureBill,
+};
 const wanted = process.argv.slice(2);
 for (const [name, run] of Object.entries(BENCHMARKS)) if (wanted.length === 0 || wanted.includes(name)) await run();

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { chunks } from '../../lib/model/collections.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import type { World } from '../unit/world.ts';
 import { apiNodeOf, apiPodOf, groupsAnswer, instancesAnswer } from './api-objects.ts';
+import { peakMegabytes } from './figures.ts';
 
 /** Has the fronts answer the large listings from memory, which the sandbox would take many minutes to fill. */
 function serve({ kube, aws }: Cluster, { snapshot: { nodes, pods, groups } }: World) {
@@ -50,14 +50,11 @@ export async function measureWholePass(world: World) {
       const [failure] = deployment.logs({ status: 'failed' });
       if (failure || deployment.logs({ action: 'grow' }).length < pass)
         throw new Error(`The pass did not grow: ${failure?.detail}`);
-      const peak = /VmHWM:\s*(\d+)/.exec(
-        readFileSync(`/proc/${deployment.functions.reconcile.pids[0]}/status`, 'utf8'),
-      )[1];
       rows.push({
         pass,
         'MB listed': Math.round(bytes / 1e6),
         ms: Math.round(performance.now() - start),
-        'peak MB': Math.round((Number(peak) * 1024) / 1e6),
+        'peak MB': peakMegabytes(deployment.functions.reconcile.pids[0]),
       });
     }
     await deployment.stop();

@@ -95,7 +95,7 @@ test.concurrent('a selector covers the clusters with its tags, unless they have 
   const file = join(sandbox.processes.folder, `${selected.name}.json`);
   expect((await selected.cli(['snapshot', '--cluster', selected.name, '--out', file])).stderr).toBe('');
   const plan = await runCli(['plan', '--snapshot', file, '--config', selected.configFile]);
-  expect(plan.stdout + plan.stderr).toContain('complete-hook poolkeeper-launch');
+  expect(plan.stdout).toContain('complete-hook poolkeeper-launch');
   expect((await selected.cli(['apply', '--cluster', untagged.name])).stderr).toContain('No cluster is called');
 
   await deployment.functions.schedule.invoke({});

@@ -24,6 +24,11 @@ const EXTRAS = {
   prometheus: { packages: ['prometheus=2.34.0'] },
 };
 
+/** Only the benchmarks use it. */
+const KUBECTL = {
+  kubectl: { probe: ['version', '--client'], version: /v1\.34\./, packages: ['kubernetes-client=1.34.3'] },
+};
+
 type Pins = Record<string, { packages: string[]; version?: RegExp; probe?: string[] }>;
 export type Programs = Record<keyof typeof PINNED, string>;
 
@@ -37,6 +42,8 @@ export const ensurePrograms = () => ensure(PINNED, '1.3 GB');
 export const ensureExtras = () => ensure(EXTRAS, '0.6 GB');
 export const requirePrograms = () => required(ensurePrograms());
 export const requireExtras = () => required(ensureExtras());
+
+export const requireKubectl = () => required(ensure(KUBECTL, '0.1 GB')).kubectl;
 
 export function isCi() {
   return ['true', '1'].includes(process.env.CI ?? '');

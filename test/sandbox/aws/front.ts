@@ -184,7 +184,8 @@ export class AwsFront extends Front<AwsCall> {
   #withServer(json: string) {
     const { cluster } = JSON.parse(json);
     const server = this.surroundings.serverOf(cluster.name);
-    if (!server) throw new Error(`${cluster.name} has no API server`);
+    // One of another control plane in this account, which a selector only reads the tags of.
+    if (!server) return JSON.stringify({ cluster: { ...cluster, endpoint: `https://${LOOPBACK}:1` } });
     return JSON.stringify({
       cluster: {
         ...cluster,
@@ -196,7 +197,7 @@ export class AwsFront extends Front<AwsCall> {
   }
 }
 
-function callOf({ method, headers, url = '' }: IncomingMessage, body: string): AwsCall {
+export function callOf({ method, headers, url = '' }: IncomingMessage, body: string): AwsCall {
   const accessKeyId = /Credential=(\w+)/.exec(headers.authorization ?? '')?.[1] ?? '';
   const target = headers['x-amz-target'];
   if (target) return { accessKeyId, action: String(target).split('.')[1], input: JSON.parse(body) };

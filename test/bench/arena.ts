@@ -1,0 +1,71 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
+import { DUMMY_KEYS } from '../sandbox/aws/moto.ts';
+import { runCli } from '../sandbox/cli.ts';
+import { startControlPlane } from '../sandbox/kube/control-plane.ts';
+import { Processes } from '../sandbox/processes.ts';
+import { requirePrograms } from '../sandbox/programs.ts';
+
+export const PODS_PER_NODE = 10;
+export const PODS = '/api/v1/namespaces/default/pods';
+const LOOK_EVERY = 50;
+
+export type Arena = Awaited<ReturnType<typeof startArena>>;
+export const podsOf = (node: string) => Array.from({ length: PODS_PER_NODE }, (_, index) => `${node}-${index}`);
+
+/** An API server with nothing around it: no controllers, and pods with no grace period, which an eviction removes at once. */
+export async function startArena(clusters: string[]) {
+  const processes = new Processes();
+  const { admin, webhook, kubeconfig, certificate } = await startControlPlane(requirePrograms(), processes, {
+    controllers: false,
+  });
+  const input = 'version: 1\nmode: enforce\nclusters: [{ name: any }]';
+  await admin.applyRbac((await runCli(['rbac', '--config', '-', '-o', 'json'], { input })).json().items);
+  webhook.secrets.set(DUMMY_KEYS.accessKeyId, DUMMY_KEYS.secretAccessKey);
+  for (const name of clusters) webhook.clusters.set(name, 'poolkeeper');
+
+  async function addNode() {
+    const id = `i-${randomBytes(9).toString('hex').slice(1)}`;
+    const status = { conditions: [{ type: 'Ready', status: 'True' }] };
+    await admin.create('/api/v1/nodes', { metadata: { name: id }, spec: { providerID: `aws:///zone/${id}` }, status });
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'web', uid: 'web', controller: true }];
+    for (const name of podsOf(id)) {
+      const spec = { nodeName: id, terminationGracePeriodSeconds: 0, containers: [{ name: 'app', image: 'app' }] };
+      await admin.create(PODS, { metadata: { name, ownerReferences }, spec });
+      await admin.patch(`${PODS}/${name}/status`, { status: { ...status, phase: 'Running' } });
+    }
+    return id;
+  }
+
+  async function secondsUntilNone(listing: string, start: number) {
+    while ((await admin.list(listing)).length > 0) await sleep(LOOK_EVERY);
+    return (performance.now() - start) / 1000;
+  }
+
+  return {
+    admin,
+    kubeconfig,
+    folder: processes.folder,
+    server: { url: admin.url, ca: certificate.cert },
+    /** Replaces the nodes, and returns the new ones' names, which are their instances' ids. */
+    async fill(count: number) {
+      await admin.delete('/api/v1/nodes');
+      return pMap(Array.from({ length: count }), addNode, { concurrency: 20 });
+    },
+    /** The seconds from now until every node is cordoned, and until every pod is gone. */
+    async time(drain: () => Promise<unknown>) {
+      const start = performance.now();
+      const [cordoned, gone] = await Promise.all([
+        secondsUntilNone('/api/v1/nodes?limit=1&fieldSelector=spec.unschedulable=false', start),
+        secondsUntilNone(`${PODS}?limit=1`, start),
+        drain(),
+      ]);
+      return { cordoned, gone };
+    },
+    async stop() {
+      webhook.server.close().closeAllConnections();
+      await processes.stop();
+    },
+  };
+}

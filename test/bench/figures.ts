@@ -1,0 +1,10 @@
+import { readFileSync } from 'node:fs';
+
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export const rounded = (value: number) => Math.round(value * 100) / 100;
+
+/** The most memory that a process has held. Linux only. */
+export function peakMegabytes(pid: number) {
+  const [, kibibytes] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  return Math.round((Number(kibibytes) * 1024) / 1e6);
+}

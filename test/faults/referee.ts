@@ -1,0 +1,84 @@
+import { MINUTE } from '../../lib/model/time.ts';
+import type { AwsCall } from '../sandbox/aws/front.ts';
+import type { Cluster } from '../sandbox/cluster.ts';
+import type { KubeCall } from '../sandbox/kube/front.ts';
+import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+
+/** Watches each call as it takes effect, and the state at the end. It shares no code with the product. */
+export class Referee {
+  readonly violations: string[] = [];
+  /** When AWS takes each instance that it has warned of or holds. */
+  readonly deadlines = new Map<string, number>();
+  /** The instances whose end is accounted for. */
+  readonly ended = new Set<string>();
+  readonly #decremented = new Set<string>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly now: () => number,
+  ) {
+    cluster.aws.witness = (call) => this.#seeAws(call);
+    cluster.kube.witness = (call) => this.#seeKube(call);
+  }
+
+  async #seeAws({ action, input }: AwsCall) {
+    if (!/^(Terminate|CompleteLifecycle)/.test(action)) return;
+    const id = input.InstanceId ?? input['InstanceId.1'];
+    const { node } = this.cluster.machines.all().find((machine) => machine.id === id);
+    const left = await this.#servingOn(node);
+    const isDue = action.startsWith('Complete') && this.#isNearDeadline(id);
+    if (left.length > 0 && !isDue) this.violations.push(`${action} for ${node}, which still runs ${left}`);
+    this.ended.add(id);
+    if (input.ShouldDecrementDesiredCapacity !== 'true') return;
+    if (this.#decremented.has(id)) this.violations.push(`${id} is decremented twice`);
+    this.#decremented.add(id);
+  }
+
+  /** The API server holds evictions to their budgets, so only a deletion can break one. */
+  async #seeKube({ method, path }: KubeCall) {
+    const pod = method === 'DELETE' && path.includes('/pods/') && (await this.cluster.admin.get(path));
+    const machine = pod && this.cluster.machines.all().find(({ node }) => node === pod.spec.nodeName);
+    if (machine && !this.#isNearDeadline(machine.id)) this.violations.push(`${path} is deleted before a deadline`);
+  }
+
+  #isNearDeadline(id: string) {
+    return this.now() > (this.deadlines.get(id) ?? Number.POSITIVE_INFINITY) - MINUTE;
+  }
+
+  async #servingOn(node: string) {
+    const { admin, workloads } = this.cluster;
+    const pods = await admin.list(`${workloads.core}/pods?fieldSelector=spec.nodeName=${node}`);
+    return pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.name);
+  }
+
+  /** What is wrong with the state, if this is its last. */
+  async faultsOfState(rivalMarks: Map<string, string[]>) {
+    const { admin, machines, aws, name } = this.cluster;
+    const ofNodes = (await admin.list(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${name}`)).flatMap(
+      ({ metadata, spec }) => {
+        const taints = (spec.taints ?? []).map(({ key }) => key);
+        const ours = [
+          ...taints,
+          ...Object.keys({ ...metadata.labels, ...metadata.annotations }),
+          spec.unschedulable && 'the cordon',
+        ].filter((key) => /^(poolkeeper\.dev\/|node\.kubernetes\.io\/|the cordon)/.test(key));
+        const lost = (rivalMarks.get(metadata.name) ?? []).filter(
+          (key) => !taints.includes(key) || !metadata.labels[key],
+        );
+        return [
+          ...ours.map((key) => `${metadata.name} still has ${key}`),
+          ...lost.map((key) => `${metadata.name} has lost ${key}`),
+        ];
+      },
+    );
+    const ofInstances = machines
+      .all()
+      .flatMap((machine) => [
+        ...aws.lifecycle.holding(machine.id).map((hook) => `${hook} still holds ${machine.id}`),
+        ...(machines.stateOf(machine) === 'terminated' && !this.ended.has(machine.id)
+          ? [`${machine.node} was ended by a change of size, with no drain`]
+          : []),
+      ]);
+    return [...ofNodes, ...ofInstances];
+  }
+}

@@ -1,0 +1,141 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { handleBatch } from '../../lib/lambda/batch.ts';
+import { eventHandler } from '../../lib/lambda/interruption.ts';
+import { workHandler } from '../../lib/lambda/reconcile.ts';
+import { chunks } from '../../lib/model/collections.ts';
+import { isoTime, MINUTE, SECOND } from '../../lib/model/time.ts';
+import { encodeWork } from '../../lib/model/work.ts';
+import { AT_ONCE, guardedService, pool, requesting, rolledPool } from '../integration/pools.ts';
+import { spotWarning } from '../sandbox/aws/events.ts';
+import type { Cluster } from '../sandbox/cluster.ts';
+import { Dice } from '../sandbox/dice.ts';
+import { Driver } from '../sandbox/driver.ts';
+import { UnrulyQueue } from './queue.ts';
+import { Referee } from './referee.ts';
+import { Weather } from './weather.ts';
+
+const STORMY_TICKS = 14;
+const CALM_TICKS = 120;
+const REPLICAS = 4;
+
+/**
+ * Runs interruptions, scaling, a roll and a decommission at once under faults, and then without, until all is at rest.
+ * The seed fixes the choices. Which call meets which fault also depends on how the calls interleave.
+ */
+export async function runTrial(cluster: Cluster, seed: number) {
+  const { machines, workloads, admin } = cluster;
+  const general = await pool(cluster, 'general', 2, { input: { MinSize: 1, MaxSize: 6 } });
+  const legacy = await pool(cluster, 'legacy', 2, { input: { MinSize: 2 } });
+  const rolled = await rolledPool(cluster, 'rolled', 2);
+  await rolled.newVersion();
+  await guardedService(cluster, REPLICAS, { ...requesting({ cpu: '400m' }), startupSeconds: 0 });
+  const pools = [
+    general.config,
+    { ...legacy.config, decommission: true },
+    { ...rolled.config, roll: true, scaling: false },
+  ];
+  cluster.configure({ scaling: { scaleDown: AT_ONCE }, pools });
+
+  const [dice, plot] = [new Dice(seed), new Dice(`plot ${seed}`)];
+  const driver = new Driver(cluster);
+  const faults = new Map<string, number>();
+  const note = (fault: string) => void faults.set(fault, (faults.get(fault) ?? 0) + 1);
+  const [events, work] = [0, 1].map(() => new UnrulyQueue(dice, driver.now, note));
+  const queueWork = ({ work: next, due, unchained }) => unchained || work.send(encodeWork(next), due);
+  const queuePass = () =>
+    work.send(encodeWork({ version: 1, type: 'pass', cluster: cluster.name, time: driver.now() }));
+  const deliver = (queue: UnrulyQueue, handler) =>
+    chunks(queue.receive(), 1 + dice.below(10)).map(async (Records) => {
+      const handle = (run) => handleBatch({ queues: queue.client, report: run.report }, { Records }, handler(run));
+      const kept = (await driver.invoke(handle, queueWork))?.batchItemFailures.map(
+        ({ itemIdentifier }) => itemIdentifier,
+      );
+      for (const { messageId } of Records) if (kept && !kept.includes(messageId)) queue.waiting.delete(messageId);
+    });
+  const deliverAll = () => Promise.all([...deliver(events, eventHandler), ...deliver(work, workHandler)]);
+  const referee = new Referee(cluster, driver.now);
+  const overtake = () => Promise.all([queuePass(), deliverAll()]);
+  const weather = new Weather(cluster, { dice, driver, note, overtake });
+
+  const doomed = new Set<{ id: string }>();
+  const victim = async (pools: (typeof general)[]) => {
+    const members = (await Promise.all(pools.map((each) => each.members()))).flat();
+    return plot.pick(machines.all().filter(({ id }) => members.includes(id) && !referee.deadlines.has(id)));
+  };
+  const publish = (event: object) => events.send(JSON.stringify({ ...event, time: isoTime(driver.now()) }));
+  const warn = async () => {
+    const machine = await victim([general, legacy, rolled]);
+    if (!machine) return;
+    doomed.add(machine);
+    referee.deadlines.set(machine.id, driver.now() + 2 * MINUTE);
+    publish(spotWarning(machine.id));
+  };
+  const scaleIn = async () => {
+    const machine = (await general.desired()) > 1 && (await victim([general]));
+    if (!machine) return;
+    referee.deadlines.set(machine.id, driver.now() + 500 * MINUTE);
+    publish(await machines.hold(machine, 'terminate'));
+  };
+  const burst = () => workloads.create('Deployment', 'burst', 2 + plot.below(4), requesting({ cpu: '1500m' }));
+  const outage = async () => Object.assign(weather, { isUnreachable: true });
+  const happenings = [warn, warn, scaleIn, burst, outage].map((happen) => ({
+    happen,
+    at: plot.below(STORMY_TICKS - 4),
+  }));
+
+  const tick = async (length: number) => {
+    for (const machine of doomed) {
+      if (driver.now() < referee.deadlines.get(machine.id)) continue;
+      doomed.delete(machine);
+      referee.ended.add(machine.id);
+      if (machines.stateOf(machine) !== 'terminated') await machines.terminate(machine);
+    }
+    queuePass();
+    await deliverAll();
+    await Promise.all([cluster.aws.settled(), cluster.kube.settled()]);
+    driver.skip(length);
+  };
+  for (let count = 0; count < STORMY_TICKS; count += 1) {
+    weather.isUnreachable &&= plot.chance(0.5);
+    for (const { happen, at } of happenings) if (at === count) await happen();
+    await tick((10 + plot.below(25)) * SECOND);
+  }
+
+  weather.clear();
+  for (const queue of [events, work]) queue.isUnruly = false;
+  for (const kind of ['deployments', 'replicasets'])
+    await admin.delete(
+      `/apis/apps/v1/namespaces/${cluster.name}/${kind}${kind === 'deployments' ? '/burst' : '?labelSelector=app=burst'}`,
+    );
+  await admin.delete(`${workloads.core}/pods?labelSelector=app=burst`);
+
+  const unrest = async () => {
+    const expected = { legacy: 0, rolled: '2,2', web: REPLICAS, messages: 0, doomed: 0, strays: 0 };
+    const members = (await Promise.all([general, legacy, rolled].map((each) => each.members()))).flat();
+    const found = {
+      legacy: await legacy.desired(),
+      rolled: String(await rolled.versions()),
+      web: (await workloads.running('web')).length,
+      messages: events.waiting.size + work.waiting.size,
+      doomed: doomed.size,
+      strays: machines.all().filter((each) => machines.stateOf(each) !== 'terminated' && !members.includes(each.id))
+        .length,
+    };
+    const unmet = Object.keys(expected).filter((key) => found[key] !== expected[key]);
+    return [
+      ...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`),
+      ...(await referee.faultsOfState(weather.rivalMarks)),
+    ];
+  };
+  let left = ['it never stopped writing'];
+  for (let count = 0, quiet = 0; count < CALM_TICKS && left.length > 0 && referee.violations.length === 0; count += 1) {
+    const before = driver.having({ status: 'done' }).length;
+    await tick(40 * SECOND);
+    quiet = driver.having({ status: 'done' }).length === before ? quiet + 1 : 0;
+    left = quiet >= 2 ? await unrest() : ['it never stopped writing'];
+    // The scheduler and the controllers run on the real clock.
+    if (quiet > 2) await sleep(100);
+  }
+  const violations = referee.violations.length > 0 ? referee.violations : left;
+  return { violations, faults, entries: driver.entries, deadLetters: [...events.deadLetters, ...work.deadLetters] };
+}

@@ -1,0 +1,115 @@
+import { LEASE_DURATION } from '../../lib/model/pool-state.ts';
+import { isAwsWrite } from '../sandbox/aws/front.ts';
+import { awsError } from '../sandbox/aws/lifecycle.ts';
+import type { Cluster } from '../sandbox/cluster.ts';
+import type { Dice } from '../sandbox/dice.ts';
+import type { Driver } from '../sandbox/driver.ts';
+import type { Fault } from '../sandbox/front.ts';
+
+export const RIVAL = 'rival.example.com';
+
+interface Surroundings {
+  dice: Dice;
+  driver: Driver;
+  note(fault: string): void;
+  /** Runs a pass beside whatever is running. */
+  overtake(): Promise<unknown>;
+}
+
+/** Spoils a share of the calls to Kubernetes and AWS until it is `cleared`. */
+export class Weather {
+  /** The label and taint keys that the rival has put on each node. */
+  readonly rivalMarks = new Map<string, string[]>();
+  isUnreachable = false;
+  #isOn = true;
+
+  constructor(
+    private readonly cluster: Cluster,
+    { dice, driver, note, overtake }: Surroundings,
+  ) {
+    const { kube, aws } = cluster;
+    const severity = 0.5 + 1.5 * dice.share();
+    const spoil = (
+      front,
+      name: string,
+      share: number,
+      matches: (call) => unknown,
+      fault: Fault,
+      first?: (call) => void,
+    ) => {
+      const strikes = (call) => {
+        if (!this.#isOn || !matches(call) || !dice.chance(share * severity)) return false;
+        note(name);
+        first?.(call);
+        return true;
+      };
+      front.inject(strikes, fault);
+    };
+    const any = () => true;
+    const isWrite = ({ method }) => method !== 'GET';
+    const isPatch = ({ method }) => method === 'PATCH';
+    const status = (code: number) => ({ status: code, body: JSON.stringify({ kind: 'Status', code }) });
+
+    spoil(kube, 'unreachable', 2, () => this.isUnreachable, 'drop');
+    for (const [front, writes, share] of [
+      [kube, isWrite, 0.015],
+      [aws, isAwsWrite, 0.06],
+    ] as const) {
+      spoil(front, 'killed before a write', share, writes, 'drop', () => driver.kill());
+      spoil(front, 'killed after a write', share, writes, 'lose-reply', () => driver.kill());
+      spoil(front, 'reply lost', 2 * share, writes, 'lose-reply');
+    }
+    spoil(kube, '409', 0.03, isPatch, status(409));
+    for (const code of [401, 429, 500]) spoil(kube, String(code), 0.005, any, status(code));
+    spoil(kube, '410', 0.01, ({ query }) => query.has('limit'), status(410));
+    spoil(kube, 'connection dropped', 0.005, any, 'drop');
+    spoil(aws, 'throttled', 0.02, any, awsError('Throttling', 'Rate exceeded'));
+    spoil(aws, 'AWS token expired', 0.005, any, awsError('ExpiredToken', 'The security token is expired', 403));
+
+    let contested: string;
+    const isNodePatch = (call) => isPatch(call) && call.path.startsWith('/api/v1/nodes/');
+    spoil(
+      kube,
+      'rival writer',
+      0.1,
+      isNodePatch,
+      () => this.#contest(contested),
+      ({ path }) => (contested = path),
+    );
+
+    // The first call after the Lease is taken hangs until it has run out, and another pass has had its turn.
+    let isStalling = false;
+    const holdsLease = () =>
+      !isStalling && kube.calls.findLast(({ path }) => path.includes('/leases'))?.body?.spec?.holderIdentity;
+    spoil(
+      aws,
+      'Lease holder stalls',
+      0.1,
+      (call) => !isAwsWrite(call) && holdsLease(),
+      async () => {
+        isStalling = true;
+        driver.skip(LEASE_DURATION + 1000);
+        await overtake();
+        isStalling = false;
+      },
+    );
+  }
+
+  clear() {
+    this.#isOn = false;
+  }
+
+  /** Writes to the Node just before our write arrives. */
+  async #contest(path: string) {
+    const { admin } = this.cluster;
+    const node = await admin.get(path);
+    if (!node) return;
+    const { name, resourceVersion } = node.metadata;
+    const key = `${RIVAL}/v${resourceVersion}`;
+    const taints = [...(node.spec.taints ?? []), { key, effect: 'PreferNoSchedule' }];
+    const written = await admin
+      .patch(path, { metadata: { resourceVersion, labels: { [key]: 'kept' } }, spec: { taints } })
+      .catch((error) => (error.status === 409 ? undefined : Promise.reject(error)));
+    if (written) this.rivalMarks.set(name, [...(this.rivalMarks.get(name) ?? []), key]);
+  }
+}
