@@ -6,6 +6,7 @@ import { unneededSince, withUnneededSince } from '../decide/scale/taints.ts';
 import type { Kube } from '../kube/client.ts';
 import { updateNode } from '../kube/nodes.ts';
 import { deletePod } from '../kube/pods.ts';
+import { clusterKeyOf } from '../kube/state.ts';
 import { recordOf } from '../model/drain.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Outcome } from '../model/plan.ts';
@@ -36,7 +37,7 @@ export function applyToNode(
     held(tenure).check();
     if (action.type === 'delete-pod') {
       // Noted first, so that a run that dies here costs a turn and not a second pod.
-      await saveClusterState(kube, config.owner, { forced: { at: now, uid: action.pod.uid } });
+      await saveClusterState(kube, clusterKeyOf(config.owner), { forced: { at: now, uid: action.pod.uid } });
       await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
       return node;
     }

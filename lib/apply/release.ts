@@ -4,7 +4,8 @@ import { type Undoing, withoutMarks } from '../decide/survey/release.ts';
 import { readLease } from '../kube/lease.ts';
 import { updateNode } from '../kube/nodes.ts';
 import { isPoolKey, updateState } from '../kube/state.ts';
-import { LEASE_DURATION } from '../model/pool-state.ts';
+import { InputError } from '../model/errors.ts';
+import { LEASE_DURATION, readPoolState } from '../model/pool-state.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { Tenure } from './lease.ts';
@@ -34,14 +35,24 @@ export async function undo(cluster: Cluster, { action, on }: Undoing): Promise<b
 }
 
 /** Drops what is stored of pools and workloads, so that a later deployment takes up no old request. */
-export function forgetPools({ kube }: Cluster): Promise<void> {
+export function forgetPools({ kube, config }: Cluster): Promise<void> {
+  const isOurs = ([key, text]: [string, string]): boolean => {
+    const state = readPoolState(text, key);
+    if (!isPoolKey(key) || state instanceof InputError) return false;
+    return [state.request, state.retirement].every((each) => (each?.owner ?? config.owner) === config.owner);
+  };
   return updateState(kube, (data) =>
     Object.fromEntries(
-      Object.keys(data)
-        .filter(isPoolKey)
-        .map((key) => [key, null]),
+      Object.entries(data)
+        .filter(isOurs)
+        .map(([key]) => [key, null]),
     ),
   );
+}
+
+/** A pass that has read the Lease before this cannot take it afterwards. */
+export async function awaitRunningPass(cluster: Cluster): Promise<void> {
+  await (await awaitLease(cluster)).end();
 }
 
 async function awaitLease(cluster: Cluster): Promise<Tenure> {

@@ -1,5 +1,5 @@
 import type { Kube } from '../kube/client.ts';
-import { clusterKeyOf, type StateData, stateKeyOf, updateState } from '../kube/state.ts';
+import { type StateData, stateKeyOf, updateState } from '../kube/state.ts';
 import { type ClusterChange, type ClusterState, encodeClusterState, readClusterState } from '../model/cluster-state.ts';
 import { groupBy } from '../model/collections.ts';
 import { InputError } from '../model/errors.ts';
@@ -35,10 +35,9 @@ export async function saveState(
 
 export function saveClusterState(
   kube: Kube,
-  owner: string,
+  key: string,
   change: ClusterChange | ((state: ClusterState) => ClusterChange),
 ): Promise<void> {
-  const key = clusterKeyOf(owner);
   return updateState(kube, (data) => {
     const state = readClusterState(data[key]);
     if (state instanceof InputError) throw new Error(state.message);

@@ -4,7 +4,7 @@ import { section } from './terminal.ts';
 const EXAMPLES: Record<string, Record<string, string>> = {
   poolkeeper: {
     status: 'what is it doing?',
-    'explain node ip-10-0-3-17.ec2.internal': 'why did it do that?',
+    'explain node i-0a1b2c3d4e5f60718': 'why did it do that?',
     'pause --all': 'stop it',
     'replay event.json --apply': 'run an event again',
     init: 'write a first configuration',

@@ -40,6 +40,7 @@ function isSame(a: Entry, b: Entry): boolean {
 
 function isSettledBy(earlier: Entry, done: Entry): boolean {
   if (!isSameSubject(earlier, done) || done.action === 'heartbeat') return false;
-  const retried = earlier.status === 'failed' && earlier.action === done.action && earlier.target === done.target;
+  const retried =
+    ['failed', 'blocked'].includes(earlier.status) && earlier.action === done.action && earlier.target === done.target;
   return retried || earlier.reason.startsWith('waiting-for-');
 }

@@ -63,7 +63,7 @@ function poolRows(
   { name, nodes, ready, desired, min, max, requested, backoff, lastChange, decisions }: PoolStatus,
   time: string,
 ): Row[] {
-  const size = `${counted(nodes, 'node')}${ready < nodes ? ` (${ready} Ready)` : ''}${desired === undefined ? '' : `, set to ${desired} of ${min}-${max}`}`;
+  const size = `${counted(nodes, 'node')}${ready < nodes ? ` (${ready} Ready)` : ''}${desired === undefined ? '' : `, desired ${desired} (${min} to ${max})`}`;
   return [
     { label: name, text: `cpu ${bar(requested.cpu)}  memory ${bar(requested.memory)}  ${size}`, style: 'bold' },
     ...(backoff

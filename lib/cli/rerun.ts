@@ -52,7 +52,9 @@ export async function rerun(
 
   const later = session.plan().entries.filter(({ status }) => status === 'failed');
   const isNotOurs = ({ reason }: Entry): boolean =>
-    reason === 'cluster-not-configured' || (cluster !== undefined && reason === 'not-our-instance');
+    reason === 'cluster-not-configured' ||
+    reason === 'released' ||
+    (cluster !== undefined && reason === 'not-our-instance');
   const isObserved = ({ cluster: id }: Entry): boolean =>
     session.config.clusters.some((each) => each.id === id && each.mode === 'observe');
   return new Map(

@@ -1,4 +1,15 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  parseDocument,
+  type YAMLError,
+} from 'yaml';
 import * as z from 'zod';
 import { InputError, messageOf } from '../model/errors.ts';
 import { printable, shorten } from '../text/printable.ts';
@@ -7,6 +18,9 @@ import { explain, type KeyPath } from './problems.ts';
 import { type Config, configSchema } from './schema.ts';
 
 export const MAX_CONFIG_BYTES = MIB;
+
+const MAX_DEPTH = 50;
+const MAX_KEYS = 1000;
 
 export interface Problem {
   line: number;
@@ -36,6 +50,7 @@ export async function loadConfig(file: string): Promise<Config> {
 
 /** Reads YAML or JSON, and throws a ConfigError with every problem in it. */
 export function parseConfig(text: string, file: string): Config {
+  refuseOutsized(text, file);
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
@@ -53,6 +68,22 @@ export function parseConfig(text: string, file: string): Config {
     file,
     problems.sort((a, b) => a.line - b.line),
   );
+}
+
+/** The YAML library overflows the stack on deep nesting, and compares each key of a mapping with every other. */
+function refuseOutsized(text: string, file: string): void {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    const inner = parser.stack.at(-1);
+    const isMapping = inner?.type === 'block-map' || (inner?.type === 'flow-collection' && inner.start.source === '{');
+    const excess =
+      (parser.stack.length > MAX_DEPTH && `is nested more than ${MAX_DEPTH} deep`) ||
+      (isMapping && inner.items.length > MAX_KEYS + 1 && `has a mapping of more than ${MAX_KEYS} keys`);
+    if (!excess) continue;
+    const line = text.slice(0, parser.offset).split('\n').length;
+    throw new ConfigError(file, [{ line, key: '', message: excess, suggestion: 'Check that it is the right file.' }]);
+  }
 }
 
 function syntaxProblem({ code, message }: YAMLError, line: number): Problem {

@@ -1,33 +1,81 @@
+import { groupBy } from '../model/collections.ts';
+
 /** A JSON value that has not been parsed, and the line on which it begins. */
 export interface Piece {
   text: string;
   line: number;
+  /** Its brackets do not close. */
+  isOpen?: boolean;
 }
 
-const TOKEN = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{},\n]|[^\s[\]{},"]+/g;
+/** Reading stops at one more. */
+export const MAX_PIECES = 50_000;
+
+/** No event is nested like this, so what follows is left as one broken piece. */
+const MAX_NESTING = 64;
+
+function* tokensOf(text: string): Generator<{ token: string; start: number; end: number }> {
+  // One pattern for a whole string would overflow the stack on a long one.
+  const [tokens, stringEnd] = [/["[\]{},\n]|[^\s[\]{},"]+/g, /\\[^\n]|"|(?=\n)|$/g];
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
+    if (match[0] === '"') {
+      stringEnd.lastIndex = tokens.lastIndex;
+      while (stringEnd.exec(text)?.[0].startsWith('\\'));
+      tokens.lastIndex = stringEnd.lastIndex;
+    }
+    yield { token: match[0], start: match.index, end: tokens.lastIndex };
+  }
+}
 
 /**
  * The values that stand side by side in a text, with or without commas. It goes by brackets alone, so one that is
  * broken within does not take its neighbours along. JSON.parse says neither where an item is nor what follows a fault.
  */
-export function piecesOf({ text, line: first }: Piece): Piece[] {
+function piecesOf({ text, line: first }: Piece): Piece[] {
   const pieces: Piece[] = [];
   let [line, depth] = [first, 0];
   let open: { index: number; line: number } | undefined;
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+  for (const { token, start: index, end } of tokensOf(text)) {
     if (token === '\n') line += 1;
     if (token === '\n' || token === ',') continue;
     open ??= { index, line };
     if (token === '{' || token === '[') depth += 1;
     if (token === '}' || token === ']') depth = Math.max(0, depth - 1);
+    if (depth > MAX_NESTING) break;
     if (depth > 0) continue;
-    pieces.push({ text: text.slice(open.index, index + token.length), line: open.line });
+    pieces.push({ text: text.slice(open.index, end), line: open.line });
     open = undefined;
+    if (pieces.length > MAX_PIECES) break;
   }
-  return open ? [...pieces, { text: text.slice(open.index), line: open.line }] : pieces;
+  return open ? [...pieces, { text: text.slice(open.index), line: open.line, isOpen: true }] : pieces;
 }
 
 /** What is inside an array or an object, which may have been cut off. */
 export function insideOf({ text, line }: Piece): Piece[] {
   return piecesOf({ text: text.slice(1).replace(text.startsWith('[') ? /\]$/ : /\}$/, ''), line });
+}
+
+/** The values of a file. One that is cut off ends where the next begins a line, and a torn line counts once. */
+export function topPiecesOf(text: string): Piece[] {
+  const whole = piecesOf({ text, line: 1 });
+  if (whole.length > MAX_PIECES || whole.every(isJson)) return whole;
+  const indent = /^([ \t]{0,16})\{/m.exec(text)?.[1]?.length ?? 0;
+  let line = 1;
+  return text.split(new RegExp(`\\n(?=[ \\t]{0,${indent}}\\{)`), MAX_PIECES + 2).flatMap((segment) => {
+    const pieces = piecesOf({ text: segment, line }).filter((piece) => !/^[\]}]$/.test(piece.text));
+    line += segment.split('\n').length;
+    return [...groupBy(pieces, (piece) => piece.line).values()].flatMap((own) =>
+      /^[[{]/.test(own[0]?.text ?? '') ? own : own.slice(0, 1),
+    );
+  });
+}
+
+function isJson({ text, isOpen }: Piece): boolean {
+  if (isOpen) return false;
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { InputError, parseJson } from '../model/errors.ts';
 import { type Entry, entryFor, hold } from '../model/plan.ts';
+import { MIB } from '../text/read.ts';
 import { readEvent } from './envelope.ts';
 import type { Intent, Reading } from './fields.ts';
-import { insideOf, type Piece, piecesOf } from './json-text.ts';
+import { insideOf, MAX_PIECES, type Piece, topPiecesOf } from './json-text.ts';
 
-const MAX_ENTRIES = 50_000;
+/** Twice what SQS takes, for the quoting of a message's body. */
+const MAX_ENTRY = 2 * MIB;
 /** No envelope is as deep: an array of batches of messages. */
 const MAX_DEPTH = 4;
 const BATCH_KEYS = ['"Records"', '"Messages"'];
@@ -31,12 +33,15 @@ const message = z.union([
 
 /** The events in a file, each with its line. */
 export function sourcesInText(text: string, file: string): Source[] {
-  const pieces = topPiecesOf(text).flatMap((piece) => unpacked(piece, 0));
   if (!/[[{]/.test(text)) throw new InputError(`${file}:1: The file is ${text.trim() ? 'not JSON' : 'empty'}`);
-  if (pieces.length > MAX_ENTRIES) throw new InputError(`${file} holds more than the limit of ${MAX_ENTRIES} entries`);
+  const pieces = topPiecesOf(text).flatMap((piece) => unpacked(piece, 0));
+  if (pieces.length > MAX_PIECES) throw new InputError(`${file} holds more than the limit of ${MAX_PIECES} entries`);
   return pieces.map(({ text: own, line }) => ({
     place: `${file}:${line}`,
-    load: () => opened(parseJson(own, 'The entry')),
+    load: () => {
+      if (own.length > MAX_ENTRY) throw new InputError('The entry is larger than the limit of 2 MiB');
+      return opened(parseJson(own, 'The entry'));
+    },
   }));
 }
 
@@ -45,19 +50,6 @@ export function sourcesIn(value: unknown, place: string, depth = 0): Source[] {
   const items = depth < MAX_DEPTH ? batch.safeParse(value).data : undefined;
   if (!items) return [{ place, load: () => opened(value) }];
   return items.flatMap((item, index) => sourcesIn(item, `${place}, entry ${index + 1}`, depth + 1));
-}
-
-/** Where each line is a value, a line that is cut off must not swallow the next. */
-function topPiecesOf(text: string): Piece[] {
-  const lines = text.split('\n').map((each, index) => ({ text: each.trim().replace(/,$/, ''), line: index + 1 }));
-  const filled = lines.filter((each) => !['', '[', ']'].includes(each.text));
-  const whole = filled.filter((each) => each.text.startsWith('{') && each.text.endsWith('}'));
-  const isDocument =
-    filled.some((each) => each.text.startsWith('"') || ['{', '}'].includes(each.text)) ||
-    /^[[{]\s*("\w+":\s*\[)?$/.test(filled[0]?.text ?? '');
-  return whole.length > 0 && !isDocument
-    ? filled.flatMap((each) => (each.text.startsWith('{') ? piecesOf(each) : each))
-    : piecesOf({ text, line: 1 });
 }
 
 function unpacked(piece: Piece, depth: number): Piece[] {

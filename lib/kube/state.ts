@@ -29,6 +29,9 @@ export function clusterKeyOf(owner: string): string {
   return `cluster-${owner}`;
 }
 
+/** Every deployment heeds these, so that a pause holds whichever configuration it was given with. */
+export const PAUSES_KEY = 'pauses';
+
 export function isPoolKey(key: string): boolean {
   return key.includes('.');
 }

@@ -1,6 +1,6 @@
 import type { ClusterConfig } from '../config/schema.ts';
 import { unless } from '../kube/errors.ts';
-import { clusterKeyOf, readState, type StateData } from '../kube/state.ts';
+import { clusterKeyOf, PAUSES_KEY, readState, type StateData } from '../kube/state.ts';
 import { readClusterState } from '../model/cluster-state.ts';
 import { InputError } from '../model/errors.ts';
 import type { Pause } from '../model/pause.ts';
@@ -13,6 +13,10 @@ export async function observePauses({ config, kube }: Cluster): Promise<Pause[]>
 
 /** A state that cannot be read may hold a pause. */
 export function pausesIn(data: StateData, { owner }: ClusterConfig): Pause[] {
-  const state = readClusterState(data[clusterKeyOf(owner)]);
-  return state instanceof InputError ? [{ since: 0, covers: 'voluntary', note: state.message }] : (state.pauses ?? []);
+  return [clusterKeyOf(owner), PAUSES_KEY].flatMap((key): Pause[] => {
+    const state = readClusterState(data[key]);
+    return state instanceof InputError
+      ? [{ since: 0, covers: 'voluntary', note: state.message }]
+      : (state.pauses ?? []);
+  });
 }

@@ -1,4 +1,5 @@
 import { saveClusterState } from '../apply/state.ts';
+import { clusterKeyOf } from '../kube/state.ts';
 import { encodeClusterState, readClusterState } from '../model/cluster-state.ts';
 import { InputError } from '../model/errors.ts';
 import type { Cluster } from '../observe/fleet.ts';
@@ -14,7 +15,7 @@ export async function recordConfiguration(
   const state = readClusterState(text);
   if (!run.isDeployed || state instanceof InputError) return text;
   if (state.configuration !== configuration && writesTo(run, cluster)) {
-    await saveClusterState(cluster.kube, owner, { configuration });
+    await saveClusterState(cluster.kube, clusterKeyOf(owner), { configuration });
   }
   return encodeClusterState({ ...state, configuration });
 }

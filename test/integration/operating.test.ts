@@ -148,7 +148,10 @@ describe.concurrent('stopping', () => {
     const letThrough = cluster.kube.inject(isEviction, { status: 429, body: '{}' });
     await driver.until('an eviction is tried', () => cluster.kube.calls.some(isEviction));
 
-    expect((await cluster.cli(['pause', 'pool', 'lgacy'])).stderr).toContain('has no pool "lgacy"');
+    expect(await cluster.cli(['pause', 'pool', 'lgacy', '--all'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('has no pool "lgacy"'),
+    });
     expect((await cluster.cli(['pause', 'pool', 'legacy', '--note', 'incident'])).code).toBe(0);
     letThrough();
     await driver.rounds(3);
@@ -175,7 +178,10 @@ describe.concurrent('stopping', () => {
     await publish(spotWarning(first.id));
     await cluster.reaches(first, 'drained');
 
-    await cluster.cli(['pause', '--interruptions']);
+    // Neither a file with another name nor a plain pause after it takes away from it.
+    const input = json({ version: 1, name: 'copy', mode: 'enforce', clusters: [{ name: cluster.name }] });
+    await cluster.cli(['pause', '--interruptions', '--config', '-'], { input });
+    await cluster.cli(['pause']);
     await publish(spotWarning(second.id));
     await logged({ node: second.node, reason: 'paused' });
     expect((await cluster.node(second)).spec.unschedulable).toBeUndefined();
@@ -204,6 +210,9 @@ describe.concurrent('stopping', () => {
     const declined = await cluster.cli(['release'], { input: 'no\n' });
     expect([declined.code, (await legacy.described()).min]).toEqual([1, 0]);
     for (const step of ['restore', 'wake', 'complete-hook', 'unmark']) expect(declined.stderr).toContain(step);
+
+    const input = readFileSync(cluster.configFile, 'utf8').replace('enforce', 'observe');
+    expect((await cluster.cli(['release', '--yes', '--config', '-'], { input })).code).toBe(1);
 
     expect((await planned(cluster, 'release', '--yes')).code).toBe(0);
     await driver.rounds(2);

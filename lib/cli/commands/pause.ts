@@ -1,10 +1,10 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import { setPause } from '../../apply/pauses.ts';
-import { poolsIn } from '../../decide/survey/census.ts';
+import { addPause, liftPause } from '../../apply/pauses.ts';
+import { NO_POOL, poolsIn } from '../../decide/survey/census.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { InputError } from '../../model/errors.ts';
-import { type Pause, type Paused, pauseOn } from '../../model/pause.ts';
+import type { Pause, Paused } from '../../model/pause.ts';
 import { type Entry, entryFor, hold, planOf } from '../../model/plan.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { observePauses } from '../../observe/pauses.ts';
@@ -46,6 +46,8 @@ async function change(
   const clusters = options.all ? session.run().roster.named() : [session.only()];
   const changing = pMap(clusters, (cluster) => changeIn(cluster, paused, terms, options.all), { concurrency: 50 });
   const entries = [...session.plan().entries, ...(await whileShowing('Writing', changing)).flat()];
+  if (entries.length > 0 && entries.every(({ reason }) => reason === 'pool-gone'))
+    throw new InputError(entries.map(({ detail }) => detail).join('\n'));
   const exitCode = printPlan(planOf(entries, []), options);
   const missed = entries.filter(({ status }) => status === 'failed').map(({ cluster }) => cluster);
   if (missed.length > 0) console.error(printable(`NOT ${terms ? 'paused' : 'resumed'}: ${missed.join(', ')}`));
@@ -67,30 +69,7 @@ async function changeIn(
       if (mayLack) return [entryFor(subject, hold('pool-gone', lack), 'held')];
       throw new InputError(lack);
     }
-    const { before, all } = await setPause(cluster, paused, terms && { ...terms, ...paused });
-    const change = { before: { paused: before?.covers ?? false }, after: { paused: terms?.covers ?? false } };
-    if (terms) {
-      const detail =
-        terms.covers === 'voluntary'
-          ? 'interruptions are still handled'
-          : 'interruptions are recorded, and not acted on';
-      return [entryFor(subject, { type: 'pause', reason: 'paused', detail, change }, 'done')];
-    }
-    const others = all.flatMap(({ pool, workload }) =>
-      entryFor(
-        { cluster: subject.cluster, pool, workload },
-        pauseOn(all, { pool, workload }) ?? hold('paused'),
-        'held',
-      ),
-    );
-    return [
-      entryFor(
-        subject,
-        before ? { type: 'resume', reason: 'resumed', change } : hold('resumed', 'it was not paused'),
-        'done',
-      ),
-      ...others,
-    ];
+    return terms ? [await pauseIn(cluster, { ...terms, ...paused })] : await resumeIn(cluster, paused);
   } catch (error) {
     if (error instanceof InputError) throw error;
     const isOnlyRead = cluster.config.mode === 'observe' && hasStatus(error, 403);
@@ -102,6 +81,30 @@ async function changeIn(
   }
 }
 
+async function pauseIn(cluster: Cluster, terms: Pause): Promise<Entry> {
+  const { before, after } = await addPause(cluster, terms);
+  const detail =
+    after.covers === 'voluntary' ? 'interruptions are still handled' : 'interruptions are recorded, and not acted on';
+  const change = { before: { paused: before?.covers ?? false }, after: { paused: after.covers } };
+  const subject = { cluster: cluster.config.id, pool: terms.pool, workload: terms.workload };
+  return entryFor(subject, { type: 'pause', reason: 'paused', detail, change }, 'done');
+}
+
+async function resumeIn(cluster: Cluster, paused: Paused): Promise<Entry[]> {
+  const subject = { cluster: cluster.config.id, ...paused };
+  const before = await liftPause(cluster, paused);
+  const change = { before: { paused: before?.covers }, after: { paused: false } };
+  const others = (await observePauses(cluster)).map(({ pool, workload }) => {
+    const words = pool ? `pool ${pool}` : workload ? `workload ${workload}` : `cluster ${subject.cluster}`;
+    const still = hold('paused', `it still is, until "poolkeeper resume ${words}"`);
+    return entryFor({ cluster: subject.cluster, pool, workload }, still, 'held');
+  });
+  const own = before
+    ? entryFor(subject, { type: 'resume', reason: 'resumed', change }, 'done')
+    : entryFor(subject, hold('left-as-it-is', 'it has no pause of its own'), 'held');
+  return [own, ...others];
+}
+
 /** A pause on a misspelt name would stop nothing. The cluster is read only for a name that is not listed. */
 async function namesIn(cluster: Cluster, { pool, workload }: Paused): Promise<string[]> {
   const { pools, workloads } = cluster.config;
@@ -111,5 +114,7 @@ async function namesIn(cluster: Cluster, { pool, workload }: Paused): Promise<st
   if ((await observePauses(cluster)).some((each) => each.pool === pool && each.workload === workload)) return [name];
   return workload
     ? listed
-    : poolsIn(await snapshotCluster(cluster, Date.now()), cluster.config).map((each) => each.name);
+    : poolsIn(await snapshotCluster(cluster, Date.now()), cluster.config)
+        .map((each) => each.name)
+        .filter((each) => each !== NO_POOL);
 }

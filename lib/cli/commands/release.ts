@@ -2,12 +2,12 @@ import pMap from 'p-map';
 import type * as z from 'zod';
 import { watchesPools } from '../../../infra/features.ts';
 import { attempt } from '../../apply/actions.ts';
-import { setPause } from '../../apply/pauses.ts';
-import { forgetPools, undo } from '../../apply/release.ts';
+import { addPause } from '../../apply/pauses.ts';
+import { awaitRunningPass, forgetPools, undo } from '../../apply/release.ts';
 import { statusOfTrouble } from '../../decide/scale/decision.ts';
 import { decideRelease, type Undoing } from '../../decide/survey/release.ts';
 import { groupBy } from '../../model/collections.ts';
-import { type Action, type Entry, entryFor, planOf } from '../../model/plan.ts';
+import { type Action, type Entry, entryFor, hold, planOf } from '../../model/plan.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { snapshotCluster } from '../../observe/whole-cluster.ts';
 import { entryOfOutcome, failureEntry } from '../../report/entries.ts';
@@ -48,7 +48,7 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
     if (!(await agreesTo(planOf(await forEach('Reading', preview), clusters), question, options))) return 1;
   }
   const entries = await forEach('Releasing', (cluster) =>
-    cluster.config.mode === 'observe' ? preview(cluster) : letGo(cluster),
+    cluster.config.mode === 'observe' ? decline(cluster) : letGo(cluster),
   );
   return printPlan(planOf(entries, clusters), options);
 }
@@ -70,11 +70,29 @@ async function preview(cluster: Cluster): Promise<Entry[]> {
   );
 }
 
+/** Observe mode writes nothing, and a script that uninstalls next has to learn that something is left. */
+async function decline(cluster: Cluster): Promise<Entry[]> {
+  const left = (await undoingsIn(cluster)).map(({ subject, action }) => entryFor(subject, action, 'observed'));
+  const refusal = hold('left-as-it-is', 'observe mode undoes nothing: run this with "mode: enforce"');
+  return left.length > 0 ? [...left, entryFor({ cluster: cluster.config.id }, refusal, 'failed')] : [];
+}
+
 async function letGo(cluster: Cluster): Promise<Entry[]> {
   const subject = { cluster: cluster.config.id };
   // First, or the next pass would do it all again.
-  await setPause(cluster, {}, { since: Date.now(), covers: 'released' });
-  const undoings = await undoingsIn(cluster);
+  await addPause(cluster, { since: Date.now(), covers: 'released' });
+  if (watchesPools(cluster.config)) await awaitRunningPass(cluster);
+  const entries = [entryFor(subject, STANDING_DOWN, 'done'), ...(await undoAll(cluster, await undoingsIn(cluster)))];
+  const hasFailed = (): boolean => entries.some(({ status }) => status === 'failed');
+  // A run that began before the pause may have marked a node meanwhile.
+  const late = hasFailed() ? [] : (await undoingsIn(cluster)).filter(({ on }) => on && 'node' in on);
+  entries.push(...(await undoAll(cluster, late)));
+  if (hasFailed()) return entries;
+  await forgetPools(cluster);
+  return [...entries, entryFor(subject, FORGETTING, 'done')];
+}
+
+async function undoAll(cluster: Cluster, undoings: Undoing[]): Promise<Entry[]> {
   // What is undone on one node, or under the Lease, is undone in order, and nothing after a step that did not take.
   const inOrder = async (own: Undoing[]): Promise<Entry[]> => {
     const entries: Entry[] = [];
@@ -91,18 +109,10 @@ async function letGo(cluster: Cluster): Promise<Entry[]> {
   };
   const bySubject = [...groupBy(undoings, (each) => JSON.stringify(each.subject)).values()];
   const isOfNode = ([first]: Undoing[]): boolean => first?.subject.instanceId !== undefined;
-  const entries = [
-    entryFor(subject, STANDING_DOWN, 'done'),
-    ...(
-      await pMap(
-        bySubject.filter((own) => !isOfNode(own)),
-        inOrder,
-        { concurrency: 1 },
-      )
-    ).flat(),
-    ...(await pMap(bySubject.filter(isOfNode), inOrder, { concurrency: 10 })).flat(),
-  ];
-  if (entries.some(({ status }) => status === 'failed')) return entries;
-  await forgetPools(cluster);
-  return [...entries, entryFor(subject, FORGETTING, 'done')];
+  const ofPools = await pMap(
+    bySubject.filter((own) => !isOfNode(own)),
+    inOrder,
+    { concurrency: 1 },
+  );
+  return [...ofPools, ...(await pMap(bySubject.filter(isOfNode), inOrder, { concurrency: 10 }))].flat();
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
+import { NO_POOL } from '../../decide/survey/census.ts';
 import { previewAll } from '../../decide/survey/preview.ts';
 import { type ClusterStatus, statusOf } from '../../decide/survey/status.ts';
 import { sumOf } from '../../model/collections.ts';
@@ -37,7 +38,7 @@ function fleetStatusOf({ clusters: read, unreachable }: Readings): FleetStatus {
   const totals = {
     clusters: clusters.length + unreachable.length,
     unreachable: unreachable.length,
-    pools: total(({ pools }) => pools.length),
+    pools: total(({ pools }) => pools.filter(({ name }) => name !== NO_POOL).length),
     nodes: total(({ nodes }) => nodes),
     ready: total(({ ready }) => ready),
     pendingPods: total(({ pendingPods }) => pendingPods),

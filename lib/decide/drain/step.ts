@@ -28,13 +28,11 @@ export interface Step {
 /** One step of a node's drain: what can be done now, and when to look again. */
 export function decideStep(view: NodeView, stored: DrainRecord, cluster: ClusterConfig, now: number): Step {
   const settings = cluster.interruptions;
-  const pause = stored.removal ? undefined : interruptionPauseOn(view.pauses, stored.pool);
-  if (pause) {
-    const record = { ...stored, step: stored.step + 1, due: now + PAUSED };
-    return { record, actions: [pause, ...heartbeats(stored, view.group, now)], resting: true };
-  }
+  const pause = interruptionPauseOn(view.pauses, stored.pool);
+  if (pause && !stored.removal) return pausedStep(view, stored, pause, now);
   const observed = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
   const { record: current, release } = reviewRemoval(view, observed, cluster, now);
+  if (pause && !current.removal && current.causes.length > 0) return pausedStep(view, current, pause, now);
   const standing = standingCauses(current, view.instance, view.group, now);
   const threatPassed = standing.length === 0;
   const causes = cannotTurnBack(view, current, threatPassed) ? current.causes : standing;
@@ -60,6 +58,11 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
     actions: [...markChanges(stored, record, reason, release), ...actions].map((action) => ({ ...action, eventId })),
     resting: isResting(stored, record, actions),
   };
+}
+
+function pausedStep({ group }: NodeView, record: DrainRecord, pause: Action, now: number): Step {
+  const next = { ...record, step: record.step + 1, due: now + PAUSED };
+  return { record: next, actions: [pause, ...heartbeats(record, group, now)], resting: true };
 }
 
 function cannotTurnBack({ group }: NodeView, record: DrainRecord, threatPassed: boolean): boolean {

@@ -48,7 +48,7 @@ export function decidePool(
   const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
   const isGrowing =
     standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll') ||
-    (isComing && state.growingSince !== undefined);
+    ((isComing || handsOff !== undefined) && state.growingSince !== undefined);
   const decided = [...changes, ...removals.filter((node) => node.pool === name).flatMap(({ actions }) => actions)].find(
     ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
   );

@@ -10,7 +10,7 @@ test.each([
   ['a wait that goes on is its latest word', [waiting('a, b'), waiting('b')], [waiting('b')]],
   ['a wait that ended is dropped', [waiting('a'), evict('done')], [evict('done')]],
   ['a failure that was made good is dropped', [evict('failed', '500'), evict('done')], [evict('done')]],
-  ['a refusal stays as history', [evict('blocked'), evict('done')], [evict('blocked'), evict('done')]],
+  ['so is a refusal that gave way', [evict('blocked'), evict('done')], [evict('done')]],
   ['each broken event is kept', [broken('line 1'), broken('line 2')], [broken('line 1'), broken('line 2')]],
 ])('%s', (_name, added, kept) => {
   const journal = new Journal();

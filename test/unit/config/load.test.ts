@@ -109,7 +109,9 @@ test.each([
   ['a pattern that is not a name', withCluster('interruptions: { lifecycleHooks: ["(a+)+"] }'), 'a hook name'],
   ['control characters', withCluster('"\\e[2J": 1'), '\\u001b[2J'],
   ['aliases that multiply', aliasBomb, 'cannot be read'],
-  ['endless nesting', `a: ${'['.repeat(20_000)}`, 'is not valid YAML'],
+  ['endless nesting', `a: ${'['.repeat(2 ** 20)}`, 'is nested more than 50 deep'],
+  ['endless lists', '- '.repeat(2 ** 19), 'is nested more than 50 deep'],
+  ['endless keys', Array.from({ length: 90_000 }, (_, n) => `k${n}: 1`).join('\n'), 'more than 1000 keys'],
 ])('refuses %s', (_name, text, expected) => {
   expect(problemsIn(text)[0]).toContain(expected);
 });

@@ -35,6 +35,10 @@ test.each([
     json({ Messages: [{ Body: json(a) }, { Body: '{' }, { Body: json(b) }] }, undefined, 2),
     /^events.json:6: The message is not JSON/,
   ],
+  [`{\n${json(a)}\n${json(b)}`, /^events.json:1: The entry is not JSON/],
+  [`${json(a)}\n${json(a).slice(15)}\n${json(b)}`, /^events.json:2: /],
+  [[json(a, undefined, 2).slice(0, 99), json(a, undefined, 2), json(b, undefined, 2)].join('\n'), /^events.json:1: /],
+  [`[\n  ${json(a)},\n  {"cut\n  ${json(b)}\n]`, /^events.json:3: The entry is not JSON/],
 ])('names a broken entry, and reads the rest (case %#)', (text, place) => {
   expect(read(text)).toEqual({ ids: ['i-aaaaaaaa', 'i-bbbbbbbb'], reported: [expect.stringMatching(place)] });
 });

@@ -251,3 +251,16 @@ describe('pace', () => {
     );
   });
 });
+
+test.each([
+  ['a threat', [spot], undefined],
+  [
+    'a threat to a node that was being removed',
+    [cause('scale-down', { policy: 'remove' }), spot],
+    { floor: 0, pods: [] },
+  ],
+])('a pause on interruptions evicts nothing for %s', (_name, causes, removal) => {
+  const paused = { ...view({ pods }), pauses: [{ since: NOW, covers: 'interruptions' }] };
+  const { record: next, actions } = decideStep(paused, record(causes, { removal }), DEFAULTS, NOW);
+  expect([next.causes, actions.map(({ reason }) => reason)]).toEqual([[spot], ['paused']]);
+});
