@@ -1,5 +1,7 @@
+import { readFile } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import type { BuildOptions } from 'esbuild';
+import type { BuildOptions, Plugin } from 'esbuild';
 import { FUNCTION_NAMES } from './blueprint/functions.ts';
 
 const PRELUDE = [
@@ -8,6 +10,30 @@ const PRELUDE = [
   // Node keeps quiet about node-fetch's use of url.parse while it is in node_modules, but not once it is bundled.
   'process.noDeprecation = true;',
 ];
+
+/** Computed keys keep esbuild from dropping the SDK's unused shapes, which for EC2 are a third of a bundle. */
+const prunableSchemas: Plugin = {
+  name: 'prunable-schemas',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /@aws-sdk.*schemas_0\.js$/ }, async ({ path }) => {
+      const source = await readFile(path, 'utf8');
+      const literals = new Map(
+        [...source.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]),
+      );
+      return { contents: source.replace(/\[(_\w+)\](?=:)/g, (key, name: string) => literals.get(name) ?? key) };
+    }),
+};
+
+/** Importing a module of Node's sets off all its lazy getters, which for node:http load a whole HTTP client. */
+const lazyBuiltins: Plugin = {
+  name: 'lazy-builtins',
+  setup: ({ onResolve, onLoad }) => {
+    onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
+  },
+};
 
 export const COMMON: BuildOptions = {
   absWorkingDir: fileURLToPath(new URL('..', import.meta.url)),
@@ -30,6 +56,7 @@ export const PROGRAM: BuildOptions = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 500,
+  plugins: [prunableSchemas, lazyBuiltins],
   banner: { js: PRELUDE.join('\n') },
 };
 

@@ -10,7 +10,8 @@ import {
   parseDocument,
   type YAMLError,
 } from 'yaml';
-import * as z from 'zod';
+// Through `z.core`, the bundles would hold all of Zod's languages.
+import { toDotPath } from 'zod/v4/core';
 import { InputError, messageOf } from '../model/errors.ts';
 import { printable, shorten } from '../text/printable.ts';
 import { MIB, readText } from '../text/read.ts';
@@ -61,7 +62,7 @@ export function parseConfig(text: string, file: string): Config {
     const parsed = configSchema.safeParse(valuesOf(document, file), { reportInput: true });
     if (parsed.success && problems.length === 0) return parsed.data;
     for (const { path, ...finding } of parsed.error?.issues.flatMap(explain) ?? []) {
-      problems.push({ line: lineAt(offsetOf(document, path)), key: shorten(z.core.toDotPath(path), 200), ...finding });
+      problems.push({ line: lineAt(offsetOf(document, path)), key: shorten(toDotPath(path), 200), ...finding });
     }
   }
   throw new ConfigError(
