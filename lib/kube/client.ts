@@ -9,6 +9,10 @@ import { hasStatus, unless } from './errors.ts';
 const PAGE_SIZE = 500;
 const PAGE_TIMEOUT = 15 * SECOND;
 const LIST_ATTEMPTS = 3;
+/** About as many pods as a function can read and decide on in its time and memory. */
+const MAX_ITEMS = 65_000;
+
+const pageMetadata = z.object({ continue: z.string().optional(), remainingItemCount: z.number().default(0) });
 
 /** A cluster's API, for as long as one invocation may use it. */
 export class Kube {
@@ -43,7 +47,7 @@ export class Kube {
     schema: Schema,
     selectors: Request['query'] = {},
   ): Promise<z.output<Schema>[]> {
-    const pageSchema = z.object({ items: z.array(schema), metadata: z.object({ continue: z.string().optional() }) });
+    const pageSchema = z.object({ items: z.array(schema), metadata: pageMetadata });
     for (let attempt = 1; ; attempt += 1) {
       try {
         const items: z.output<Schema>[] = [];
@@ -52,6 +56,8 @@ export class Kube {
           const query = { ...selectors, limit: String(PAGE_SIZE), continue: token };
           const page = await this.send({ method: 'GET', path, query, timeout: PAGE_TIMEOUT }, pageSchema);
           items.push(...page.items);
+          if (items.length + page.metadata.remainingItemCount > MAX_ITEMS)
+            throw new Error(`${path} lists more than ${MAX_ITEMS} objects, which is the most that Poolkeeper reads`);
           token = page.metadata.continue;
         } while (token);
         return items;

@@ -20,6 +20,11 @@ export function listPods(kube: Kube, node?: string): Promise<Pod[]> {
   return kube.list(PODS, apiPod.transform(podInterner()), { fieldSelector: node && `spec.nodeName=${node}` });
 }
 
+/** The pods of one node from the API server's cache, which has an index by node and may be a moment behind. */
+export function listCachedPods(kube: Kube, node: string): Promise<Pod[]> {
+  return kube.list(PODS, apiPod, { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' });
+}
+
 export function listUnboundPods(kube: Kube): Promise<Pod[]> {
   return kube.list(PODS, apiPod, { fieldSelector: 'spec.nodeName=,status.phase=Pending' });
 }

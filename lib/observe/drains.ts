@@ -2,10 +2,11 @@ import { describeInstances } from '../aws/ec2.ts';
 import { describeGroups } from '../aws/groups.ts';
 import { needsOf } from '../decide/drain/view.ts';
 import { listNodes } from '../kube/nodes.ts';
+import { listCachedPods, listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
 import type { DrainRecord } from '../model/drain.ts';
 import type { Node } from '../model/node.ts';
-import type { Pod } from '../model/pod.ts';
+import { isPresent, type Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from './fleet.ts';
@@ -27,6 +28,16 @@ export interface Observation {
   hasAllNodes: boolean;
   /** What could not be read. It is missing from the snapshot, which a decision takes as unknown. */
   errors: unknown[];
+}
+
+/**
+ * A server that cannot answer a consistent listing from its cache scans every pod for it. The first evictions for a
+ * threat can do without: each names its pod's UID, and only a consistent listing ever shows a node to be empty.
+ */
+export async function observeDrain({ kube }: Cluster, node: Node, record: DrainRecord): Promise<Drain> {
+  const isFirst = record.phase === 'draining' && record.evictingSince === undefined && !record.removal;
+  const cached = isFirst ? await listCachedPods(kube, node.name) : [];
+  return { node, record, pods: cached.some(isPresent) ? cached : await listPods(kube, node.name) };
 }
 
 /** Reads what the next steps of these drains need, once for all of them. */

@@ -10,14 +10,13 @@ import { storyBetween, storyOfLoss } from '../decide/drain/story.ts';
 import { drainSubject, unreadable } from '../decide/drain/subjects.ts';
 import { needsOf, viewOf } from '../decide/drain/view.ts';
 import { getNode } from '../kube/nodes.ts';
-import { listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
 import { readRecord } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
 import { entryFor, hold } from '../model/plan.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { StepWork } from '../model/work.ts';
-import { type Drain, observeDrains } from '../observe/drains.ts';
+import { type Drain, observeDrain, observeDrains } from '../observe/drains.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { explanationOf, failureEntry } from '../report/entries.ts';
 import { tellStory } from './announcements.ts';
@@ -104,7 +103,7 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
   }
   const record = readRecord(node);
   if (record instanceof InputError) return drop(unreadable(drainSubject(cluster.config, node), record));
-  if (record?.step === work.step) return { node, record, pods: await listPods(cluster.kube, node.name) };
+  if (record?.step === work.step) return observeDrain(cluster, node, record);
   if (record && repeated)
     await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
   return drop();

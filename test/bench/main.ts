@@ -61,8 +61,10 @@ function comparePacking() {
 }
 
 async function measureMemory() {
-  console.log('A whole pass over 1,000 nodes');
-  console.table(await measureWholePass(largeCluster(1000, { constrained: true })));
+  for (const nodes of [1000, 2000]) {
+    console.log(`A whole pass over ${nodes} nodes`);
+    console.table(await measureWholePass(largeCluster(nodes, { constrained: true })));
+  }
 }
 
 const BENCHMARKS = {

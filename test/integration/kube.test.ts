@@ -133,6 +133,14 @@ describe.concurrent('a request', () => {
     });
   });
 
+  test('for a listing past the limit fails on its first page', async ({ cluster, expect }) => {
+    const body = JSON.stringify({ items: [], metadata: { continue: 'next', remainingItemCount: 65_001 } });
+    cluster.kube.inject(() => true, { status: 200, body });
+
+    await expect(listPods(connect(cluster))).rejects.toThrow('/api/v1/pods lists more than 65000 objects');
+    expect(cluster.kube.calls).toHaveLength(1);
+  });
+
   test('uses the version of Eviction that discovery names', async ({ cluster, expect }) => {
     const [{ node }] = await cluster.machines.group(1);
     await cluster.workloads.pod('web', node);
