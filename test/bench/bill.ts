@@ -5,6 +5,7 @@ import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { median, rounded } from './figures.ts';
 
+const STOPPED = { pollers: { interruption: 0, work: 0 } };
 const MINUTES = 730 * 60;
 /** Dollars in us-east-1, before any free tier. */
 const PRICE = { gigabyteSecond: 0.0000133334, invocation: 0.2e-6, sqsRequest: 0.4e-6, logGigabyte: 0.5 };
@@ -53,11 +54,12 @@ export async function measureBill() {
     const general = await pool(cluster, 'general', 20, { input: { MinSize: 20 }, node: { resources: { cpu: '4' } } });
     await cluster.workloads.controller('Deployment', 'web', 500);
     const passes = {};
+    const stack = await cluster.deploy(STOPPED);
     for (const [name, settings] of Object.entries({
       interruptions: {},
       scaling: { scaling: true, pools: [general.config] },
     })) {
-      const deployment = await cluster.configure(settings).deploy({ pollers: { interruption: 0, work: 0 } });
+      const deployment = await cluster.configure(settings).deploy({ ...STOPPED, stack });
       passes[name] = await measurePass(cluster, deployment, false);
       if (name === 'scaling') passes.quick = await measurePass(cluster, deployment, true);
       const [failure] = deployment.logs({ status: 'failed' });

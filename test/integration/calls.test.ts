@@ -29,8 +29,9 @@ describe.concurrent('a drain', () => {
   test('makes the same calls in a cluster of any size', async ({ cluster, other, expect }) => {
     const [small, large] = await Promise.all([callsToDrain(cluster, 3), callsToDrain(other, 12)]);
 
-    // For each node 12 and its evictions, and for each of the three batches the pauses and, once, discovery.
-    expect(small).toEqual({ kube: 3 * (12 + 2) + 3 + 1, aws: 0, whole: 0 });
+    // Kubernetes: for each node 12 and its evictions, for each of the three batches the pauses, and discovery once.
+    // AWS: for each node three steps queued, for each batch its instances, the group once, and each function's credentials.
+    expect(small).toEqual({ kube: 3 * (12 + 2) + 3 + 1, aws: 3 * 3 + 3 + 1 + 2, whole: 0 });
     expect(large).toEqual(small);
   });
 
