@@ -51,25 +51,30 @@ export class Referee {
     return pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.name);
   }
 
+  #nodes() {
+    return this.cluster.admin.list(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${this.cluster.name}`);
+  }
+
+  /** Not only at the end, when most of the nodes that we wrote to are gone. */
+  async seeRivalMarks(marks: Map<string, string[]>) {
+    for (const { metadata, spec } of await this.#nodes()) {
+      const isKept = (key: string) => metadata.labels[key] && spec.taints?.some((taint) => taint.key === key);
+      for (const key of marks.get(metadata.name) ?? [])
+        if (!isKept(key)) this.violations.push(`${metadata.name} has lost ${key}`);
+    }
+  }
+
   /** What is wrong with the state, if this is its last. */
-  async faultsOfState(rivalMarks: Map<string, string[]>) {
-    const { admin, machines, aws, name } = this.cluster;
-    const ofNodes = (await admin.list(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${name}`)).flatMap(
-      ({ metadata, spec }) => {
-        const taints = (spec.taints ?? []).map(({ key }) => key);
-        const ours = [
-          ...taints,
-          ...Object.keys({ ...metadata.labels, ...metadata.annotations }),
-          spec.unschedulable && 'the cordon',
-        ].filter((key) => /^(poolkeeper\.dev\/|node\.kubernetes\.io\/|the cordon)/.test(key));
-        const lost = (rivalMarks.get(metadata.name) ?? []).filter(
-          (key) => !taints.includes(key) || !metadata.labels[key],
-        );
-        return [
-          ...ours.map((key) => `${metadata.name} still has ${key}`),
-          ...lost.map((key) => `${metadata.name} has lost ${key}`),
-        ];
-      },
+  async faultsOfState() {
+    const { machines, aws } = this.cluster;
+    const ofNodes = (await this.#nodes()).flatMap(({ metadata, spec }) =>
+      [
+        ...(spec.taints ?? []).map(({ key }) => key),
+        ...Object.keys({ ...metadata.labels, ...metadata.annotations }),
+        spec.unschedulable && 'the cordon',
+      ]
+        .filter((key) => /^(poolkeeper\.dev\/|node\.kubernetes\.io\/|the cordon)/.test(key))
+        .map((key) => `${metadata.name} still has ${key}`),
     );
     const ofInstances = machines
       .all()

@@ -16,7 +16,7 @@ import { Weather } from './weather.ts';
 
 const STORMY_TICKS = 14;
 const CALM_TICKS = 120;
-const REPLICAS = 4;
+const REPLICAS = 12;
 
 /**
  * Runs interruptions, scaling, a roll and a decommission at once under faults, and then without, until all is at rest.
@@ -28,7 +28,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   const legacy = await pool(cluster, 'legacy', 2, { input: { MinSize: 2 } });
   const rolled = await rolledPool(cluster, 'rolled', 2);
   await rolled.newVersion();
-  await guardedService(cluster, REPLICAS, { ...requesting({ cpu: '400m' }), startupSeconds: 0 });
+  await guardedService(cluster, REPLICAS, requesting({ cpu: '150m' }));
   const pools = [
     general.config,
     { ...legacy.config, decommission: true },
@@ -93,6 +93,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
     queuePass();
     await deliverAll();
     await Promise.all([cluster.aws.settled(), cluster.kube.settled()]);
+    await referee.seeRivalMarks(weather.rivalMarks);
     driver.skip(length);
   };
   for (let count = 0; count < STORMY_TICKS; count += 1) {
@@ -122,10 +123,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
         .length,
     };
     const unmet = Object.keys(expected).filter((key) => found[key] !== expected[key]);
-    return [
-      ...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`),
-      ...(await referee.faultsOfState(weather.rivalMarks)),
-    ];
+    return [...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`), ...(await referee.faultsOfState())];
   };
   let left = ['it never stopped writing'];
   for (let count = 0, quiet = 0; count < CALM_TICKS && left.length > 0 && referee.violations.length === 0; count += 1) {
@@ -134,8 +132,8 @@ export async function runTrial(cluster: Cluster, seed: number) {
     quiet = driver.having({ status: 'done' }).length === before ? quiet + 1 : 0;
     left = quiet >= 2 ? await unrest() : ['it never stopped writing'];
     // The scheduler and the controllers run on the real clock.
-    if (quiet > 2) await sleep(100);
+    if (quiet > 2) await sleep(200);
   }
-  const violations = referee.violations.length > 0 ? referee.violations : left;
+  const violations = referee.violations.length > 0 ? [...new Set(referee.violations)] : left;
   return { violations, faults, entries: driver.entries, deadLetters: [...events.deadLetters, ...work.deadLetters] };
 }

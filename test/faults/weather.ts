@@ -67,11 +67,12 @@ export class Weather {
     spoil(aws, 'AWS token expired', 0.005, any, awsError('ExpiredToken', 'The security token is expired', 403));
 
     let contested: string;
-    const isNodePatch = (call) => isPatch(call) && call.path.startsWith('/api/v1/nodes/');
+    const isNodePatch = (call) =>
+      isPatch(call) && call.path.startsWith('/api/v1/nodes/') && (call.body.spec || dice.chance(0.2));
     spoil(
       kube,
       'rival writer',
-      0.1,
+      0.3,
       isNodePatch,
       () => this.#contest(contested),
       ({ path }) => (contested = path),
