@@ -1,21 +1,23 @@
 import type { V1ClusterRole, V1ClusterRoleBinding, V1Namespace, V1PolicyRule } from '@kubernetes/client-node';
+import {
+  changesPools,
+  completesHooks,
+  deletesPools,
+  endsMachines,
+  evicts,
+  handlesEvents,
+  patchesNodes,
+  removesNodes,
+  replaces,
+  retires,
+  watchesPools,
+} from '../lib/config/features.ts';
 import type { ClusterSettings } from '../lib/config/schema.ts';
 import { allowsRetirement, hasWorkloads } from '../lib/config/settings.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
 import { CLASS_GROUP, GENERATIONS, KARPENTER_GROUP } from '../lib/model/karpenter.ts';
-import {
-  changesPools,
-  deletesPools,
-  evicts,
-  handlesEvents,
-  removesNodes,
-  replaces,
-  retires,
-  uses,
-  watchesPools,
-} from './features.ts';
 import { targetRules } from './target-rules.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */
@@ -52,9 +54,14 @@ const RIGHTS: Right[] = [
   { rule: rule('', ['pods'], ['list']), neededBy: always },
   { rule: rule('', ['persistentvolumeclaims'], ['get']), neededBy: always },
   { rule: rule('storage.k8s.io', ['volumeattachments'], ['list']), neededBy: always },
+  { rule: rule('', ['nodes'], ['patch']), neededBy: patchesNodes },
   {
-    rule: rule('', ['nodes'], ['patch']),
-    neededBy: (cluster) => uses(cluster, 'cordon', 'drain', 'replace') || changesPools(cluster),
+    rule: rule('', ['services'], ['list']),
+    neededBy: (cluster) => endsMachines(cluster) && cluster.interruptions.loadBalancerDelay > 0,
+  },
+  {
+    rule: rule('', ['namespaces'], ['list']),
+    neededBy: (cluster) => watchesPools(cluster) || (completesHooks(cluster) && evicts(cluster)),
   },
   { rule: rule('', ['pods/eviction'], ['create']), neededBy: (cluster) => evicts(cluster) || removesNodes(cluster) },
   {
@@ -74,7 +81,7 @@ const RIGHTS: Right[] = [
   { rule: rule(CLASS_GROUP, CLASSES, ['list']), neededBy: allowsRetirement },
   { rule: rule(CLASS_GROUP, CLASSES, ['delete']), neededBy: deletesPools },
   { rule: rule('', ['events'], ['create']), namespace: EVENT_NAMESPACE, neededBy: handlesEvents },
-  { rule: rule('', ['namespaces', 'persistentvolumeclaims', 'persistentvolumes'], ['list']), neededBy: watchesPools },
+  { rule: rule('', ['persistentvolumeclaims', 'persistentvolumes'], ['list']), neededBy: watchesPools },
   { rule: rule('apps', ['daemonsets', 'deployments'], ['list']), neededBy: watchesPools },
   { rule: rule('policy', ['poddisruptionbudgets'], ['list']), neededBy: watchesPools },
   { rule: rule('storage.k8s.io', ['csinodes', 'storageclasses'], ['list']), neededBy: watchesPools },

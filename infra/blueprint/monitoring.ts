@@ -106,6 +106,16 @@ function alarmsOf(names: Names): Alarm[] {
       minutes: 3,
     },
     {
+      word: 'blocked',
+      entry: 'blocked',
+      says: 'Work is blocked until someone sees to it.',
+      series: own(names, 'ScalingBlocked'),
+      threshold: 0,
+      // A drain that only passes keep going takes a step every other minute.
+      breaches: 7,
+      minutes: 15,
+    },
+    {
       word: 'unmet-demand',
       entry: 'unmet-demand',
       says: 'Pods have had no node to wait for, for a quarter of an hour.',

@@ -1,19 +1,20 @@
-import type { ClusterSettings } from '../../lib/config/schema.ts';
-import { namedGroups } from '../../lib/config/settings.ts';
-import { discoveryTag } from '../../lib/decide/scale/pool/tags.ts';
-import { distinct, groupBy } from '../../lib/model/collections.ts';
-import { InputError } from '../../lib/model/errors.ts';
 import {
   changesPools,
   completesHooks,
   deletesPools,
   lowersMinimums,
   replaces,
-  retires,
   rolls,
   scales,
+  terminatesInstances,
   watchesPools,
-} from '../features.ts';
+} from '../../lib/config/features.ts';
+import type { ClusterSettings } from '../../lib/config/schema.ts';
+import { namedGroups } from '../../lib/config/settings.ts';
+import { discoveryTag } from '../../lib/decide/scale/pool/tags.ts';
+import { distinct, groupBy } from '../../lib/model/collections.ts';
+import { InputError } from '../../lib/model/errors.ts';
+import { DETACHED_NODE_TAG, DETACHED_TAG } from '../../lib/model/instance.ts';
 import { signalStatements } from './grants.ts';
 import { type Policies, packPolicies } from './policies.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
@@ -42,6 +43,17 @@ const RESIZES = [
 const STOPS = ['autoscaling:CreateOrUpdateTags', 'autoscaling:DeleteTags', 'autoscaling:UpdateAutoScalingGroup'];
 
 const TERMINATE = 'ec2:TerminateInstances';
+
+const TAGGING = ['ec2:CreateTags', 'ec2:DeleteTags'];
+
+/**
+ * Other tags could grant rights, and a deletion that names no key would take every tag off. Said once as a denial,
+ * since a condition on each cluster's grant would double the size of the policies.
+ */
+const ONLY_OUR_TAGS: Statement[] = [
+  allow(TAGGING, ['*'], { 'ForAnyValue:StringNotEquals': { 'aws:TagKeys': [DETACHED_TAG, DETACHED_NODE_TAG] } }),
+  allow(TAGGING, ['*'], { Null: { 'aws:TagKeys': 'true' } }),
+].map((statement) => ({ ...statement, Effect: 'Deny' }));
 
 export type Permissions = Policies & { warnings: string[] };
 
@@ -86,12 +98,15 @@ function directStatements(clusters: ClusterSettings[], site: Site): Statement[] 
   const aliases = clusters
     .filter(rolls)
     .map((cluster) => arnAt({ ...placeOf(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
+  const profiles = arnAt(site, 'iam', 'instance-profile/*');
   const alike = groupBy(clusters, (cluster) => `${placeOf(cluster).region} ${writeActions(cluster).join()}`);
   return [
     allow([...READS, ...(watched.length > 0 ? POOL_READS : []), ...(lists ? ['eks:ListClusters'] : [])], ['*']),
     ...signalStatements(clusters, site),
     ...onNodeGroups('eks:DescribeNodegroup', watched),
     ...onNodeGroups('eks:DeleteNodegroup', clusters.filter(deletesPools)),
+    ...(clusters.some(deletesPools) ? [allow(['iam:GetInstanceProfile'], [profiles])] : []),
+    ...(clusters.some(replaces) ? ONLY_OUR_TAGS : []),
     ...(aliases.length > 0 ? [allow(['ssm:GetParameters'], distinct(aliases))] : []),
     allow(
       ['eks:DescribeCluster'],
@@ -108,8 +123,8 @@ function writeActions(cluster: ClusterSettings): string[] {
     ...(completesHooks(cluster)
       ? ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat']
       : []),
-    ...(replaces(cluster) ? ['autoscaling:DetachInstances'] : []),
-    ...(replaces(cluster) || retires(cluster) ? [TERMINATE] : []),
+    ...(replaces(cluster) ? ['autoscaling:DetachInstances', ...TAGGING] : []),
+    ...(terminatesInstances(cluster) ? [TERMINATE] : []),
     ...(changesPools(cluster) ? RESIZES : []),
     ...(lowersMinimums(cluster) ? STOPS : []),
     ...(deletesPools(cluster) ? ['autoscaling:DeleteAutoScalingGroup'] : []),
@@ -128,7 +143,8 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
   const hasTag = (key: string): Statement['Condition'] => ({ Null: { [`aws:ResourceTag/${key}`]: 'false' } });
   const namesCluster = (key: string): Statement['Condition'] =>
     clusters.every(({ name }) => name) ? { StringEquals: { [`aws:ResourceTag/${key}`]: names } } : hasTag(key);
-  const groupActions = actions.filter((action) => action !== TERMINATE);
+  const groupActions = actions.filter((action) => !action.startsWith('ec2:'));
+  const instanceActions = actions.filter((action) => action.startsWith('ec2:'));
   const discovering = distinct(
     clusters
       .filter((cluster) => scales(cluster) && cluster.scaling.enabled && cluster.scaling.discover)
@@ -137,11 +153,12 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
   const listed = distinct(clusters.flatMap(namedGroups));
   return [
     allow(actions, resources, namesCluster('eks:cluster-name')),
-    ...(instances.length > 0 ? [allow([TERMINATE], instances, namesCluster('aws:eks:cluster-name'))] : []),
+    ...(instances.length > 0 ? [allow(instanceActions, instances, namesCluster('aws:eks:cluster-name'))] : []),
     // CloudFormation cannot fill a value into the key of a condition.
     ...names
       .filter((name) => !place.isDeferred(name))
       .map((name) => allow(actions, resources, hasTag(`kubernetes.io/cluster/${name}`))),
+
     ...discovering.map((name) => allow(groupActions, [groupArn('*')], hasTag(discoveryTag(name)))),
     ...(listed.length > 0 ? [allow(groupActions, listed.map(groupArn))] : []),
   ];

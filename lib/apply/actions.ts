@@ -1,11 +1,12 @@
 import pMap from 'p-map';
-import { terminateInstance } from '../aws/ec2.ts';
+import { tagAsDetached, terminateInstance, untagAsDetached } from '../aws/ec2.ts';
 import { removeInstance } from '../aws/group-writes.ts';
 import { detachInstance } from '../aws/groups.ts';
 import { completeHook, sendHeartbeat } from '../aws/lifecycle.ts';
 import { deleteClaimOf } from '../kube/karpenter/claims.ts';
 import { deletePod, evictPod } from '../kube/pods.ts';
 import { messageOf } from '../model/errors.ts';
+import { toDetachedTag } from '../model/instance.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Eviction, Outcome } from '../model/plan.ts';
 import type { Cluster } from '../observe/fleet.ts';
@@ -40,7 +41,11 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Ac
       { concurrency: EVICTIONS_AT_ONCE },
     ),
   ]);
-  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine), apply))];
+  // A hook is completed at its deadline whatever has become of the pods, but nothing makes us terminate.
+  const untold = evictions.find(({ result }) => result !== 'done' && result !== 'deleted');
+  const end = (action: Action): Outcome | Promise<Outcome> =>
+    untold && action.type !== 'complete-hook' ? { action, result: 'absent' } : apply(action);
+  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine), end))];
 }
 
 export async function attempt(action: Action, perform: () => Promise<Result>): Promise<Outcome> {
@@ -61,12 +66,17 @@ async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, a
     case 'complete-hook':
       return { result: await completeHook(aws, action.hook, instanceId) };
     case 'detach':
+      // Once it is detached, only the tag leads to it if its Node is deleted.
+      await tagAsDetached(aws, instanceId, toDetachedTag(cluster.config), node?.name ?? '');
       await detachInstance(aws, action.group, instanceId);
       return { result: 'done' };
     case 'delete-claim': {
       const claim = node && (await deleteClaimOf(kube, node));
       return claim ? { result: 'done', detail: claim } : { result: 'absent' };
     }
+    case 'untag':
+      await untagAsDetached(aws, instanceId);
+      return { result: 'done' };
     case 'terminate':
       await terminateInstance(aws, instanceId);
       return { result: 'done' };

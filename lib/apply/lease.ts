@@ -15,7 +15,10 @@ export interface LeaseSighting {
 
 export async function seeLease({ kube }: Cluster, now: number): Promise<LeaseSighting> {
   const lease = await readLease(kube);
-  return { lease, wasHeld: now < (lease?.heldUntil ?? 0) };
+  if (!lease?.holder) return { lease, wasHeld: false };
+  // No holder writes for longer than our own duration, whatever the Lease says and however wrong its clock is.
+  const since = lease.renewedAt > now + WRITING_TIME ? lease.writtenAt : lease.renewedAt;
+  return { lease, wasHeld: now < since + LEASE_DURATION };
 }
 
 /**

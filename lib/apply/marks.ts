@@ -31,7 +31,9 @@ export function applyToNode(
     }
     if (type === 'mark-needed') return updateNode(kube, node, (current) => withUnneededSince(current, undefined));
     if (type === 'mark-unneeded') {
-      return updateNode(kube, node, (current) => (unneededSince(current) ? current : withUnneededSince(current, now)));
+      return updateNode(kube, node, (current) =>
+        unneededSince(current, now) ? current : withUnneededSince(current, now),
+      );
     }
     if (type === 'hold') return node;
     held(tenure).check();

@@ -1,7 +1,9 @@
 import type { PoolDecision } from '../decide/scale/decision.ts';
+import type { Instance } from '../model/instance.ts';
 import type { Action, Outcome } from '../model/plan.ts';
 import type { StateChange } from '../model/pool-state.ts';
 import type { Cluster } from '../observe/fleet.ts';
+import { nodeFinder } from '../observe/nodes.ts';
 import { attempt } from './actions.ts';
 import { held, type Tenure } from './lease.ts';
 import { growGroup, removeStray, unshield, withdrawRequest } from './sizes.ts';
@@ -22,18 +24,23 @@ export async function applyToPool(
 ): Promise<PoolOutcome> {
   const { group, state } = pool;
   const outcomes: PoolOutcome['outcomes'] = [];
-  const perform = async (action: Action, instanceId = ''): Promise<Pick<Outcome, 'result'>> => {
+  const findNode = nodeFinder(cluster.kube);
+  const perform = async (action: Action, instance?: Instance): Promise<Pick<Outcome, 'result'>> => {
     if (action.type === 'grow') return { result: await growGroup(cluster, held(tenure), group, action.size) };
     if (action.type === 'withdraw') return { result: await withdrawRequest(cluster, held(tenure), group, action.size) };
-    if (action.type === 'remove') return { result: await removeStray(cluster, held(tenure), instanceId, action) };
+    if (action.type === 'remove') {
+      // It may have joined since the nodes were listed.
+      const hasJoined = instance && (await findNode(instance));
+      return { result: hasJoined ? 'absent' : await removeStray(cluster, held(tenure), instance?.id ?? '', action) };
+    }
     if (action.type === 'lower-minimum') await lowerMinimum(held(tenure), group, action.awake, action.min);
     if (action.type === 'wake') await restoreMinimum(held(tenure), group, action.min, action.isBack);
     return { result: 'done' };
   };
 
   for (const action of pool.actions) outcomes.push(await attempt(action, () => perform(action)));
-  for (const { instanceId, action } of pool.strays) {
-    outcomes.push({ instanceId, ...(await attempt(action, () => perform(action, instanceId))) });
+  for (const { instance, action } of pool.strays) {
+    outcomes.push({ instanceId: instance.id, ...(await attempt(action, () => perform(action, instance))) });
   }
 
   const correction: StateChange = {};

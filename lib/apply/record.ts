@@ -1,10 +1,38 @@
 import { withRecord } from '../decide/drain/marks.ts';
 import { withOutcomes } from '../decide/drain/progress.ts';
 import type { Kube } from '../kube/client.ts';
+import { findAdmissionRefusal } from '../kube/errors.ts';
 import { updateNode } from '../kube/nodes.ts';
+import { canonical } from '../model/collections.ts';
 import { type DrainRecord, recordOf } from '../model/drain.ts';
 import type { Node } from '../model/node.ts';
 import type { Outcome } from '../model/plan.ts';
+import { shorten } from '../text/printable.ts';
+
+const MAX_REFUSAL_LENGTH = 300;
+
+/**
+ * Writes a change to a node's record. If an admission policy refuses that, it does without our taints, and then without
+ * our labels too: the cordon and the record are all that a drain needs.
+ */
+export async function updateRecord(kube: Kube, seen: Node, change: (current: Node) => Node): Promise<Node | undefined> {
+  let refused: DrainRecord['refused'];
+  const admissible = (current: Node): Node => {
+    const changed = change(current);
+    const record = refused && changed !== current ? recordOf(changed) : undefined;
+    return record ? withRecord(current, { ...record, refused }) : changed;
+  };
+  for (const marks of ['taints', 'taints and labels'] as const) {
+    try {
+      return await updateNode(kube, seen, admissible);
+    } catch (error) {
+      const by = findAdmissionRefusal(error);
+      if (by === undefined) throw error;
+      refused = { marks, by: shorten(by, MAX_REFUSAL_LENGTH) };
+    }
+  }
+  return updateNode(kube, seen, admissible);
+}
 
 /**
  * Writes a step's record, unless the one that it was decided from has changed meanwhile. Of two deliveries of one
@@ -19,19 +47,32 @@ export async function advanceRecord(
   const from = recordOf(seen)?.step;
   // Set by our own attempt, so that a write whose reply was lost is still known as ours.
   let attempt: Node | undefined;
-  const written = await updateNode(kube, seen, (current) => {
-    const unchanged = from === undefined ? current.drain === undefined : recordOf(current)?.step === from;
+  const written = await updateRecord(kube, seen, (current) => {
+    const unchanged = from === undefined ? current.drain === seen.drain : recordOf(current)?.step === from;
     if (!unchanged) return current;
     attempt = andAlso(withRecord(current, next));
     return attempt;
   });
-  return attempt && written?.drain === attempt.drain ? written : undefined;
+  // The write may have added what was refused.
+  const intentOf = (node: Node): string =>
+    canonical({ ...recordOf(node), refused: undefined, ownsOutOfService: undefined });
+  return attempt && written && intentOf(written) === intentOf(attempt) && (next || !written.drain)
+    ? written
+    : undefined;
 }
 
 /** Notes what the calls achieved on whatever the record is by now. */
 export async function noteOutcomes(kube: Kube, node: Node, outcomes: Outcome[], now: number): Promise<void> {
-  await updateNode(kube, node, (current) => {
+  await updateRecord(kube, node, (current) => {
     const record = recordOf(current);
     return record ? withRecord(current, withOutcomes(record, outcomes, now)) : current;
+  });
+}
+
+/** Gives the node the marks that go with its record as it is by now. */
+export function restoreMarks(kube: Kube, node: Node): Promise<Node | undefined> {
+  return updateRecord(kube, node, (current) => {
+    const record = recordOf(current);
+    return record ? withRecord(current, record) : current;
   });
 }

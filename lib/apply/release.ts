@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { completeHook } from '../aws/lifecycle.ts';
 import { type Undoing, withoutMarks } from '../decide/survey/release.ts';
 import { updateNode } from '../kube/nodes.ts';
-import { isPoolKey, updateState } from '../kube/state.ts';
+import { isPoolKey, raisedKeyOf, updateState } from '../kube/state.ts';
 import { InputError } from '../model/errors.ts';
 import { LEASE_DURATION, readPoolState } from '../model/pool-state.ts';
 import { SECOND } from '../model/time.ts';
@@ -36,6 +36,7 @@ export async function undo(cluster: Cluster, { action, on }: Undoing): Promise<b
 /** Drops what is stored of pools and workloads, so that a later deployment takes up no old request. */
 export function forgetPools({ kube, config }: Cluster): Promise<void> {
   const isOurs = ([key, text]: [string, string]): boolean => {
+    if (key === raisedKeyOf(config.owner)) return true;
     const state = readPoolState(text, key);
     if (!isPoolKey(key) || state instanceof InputError) return false;
     return [state.request, state.retirement].every((each) => (each?.owner ?? config.owner) === config.owner);

@@ -1,8 +1,15 @@
 import type { Kube } from '../kube/client.ts';
 import { type StateData, stateKeyOf, updateState } from '../kube/state.ts';
-import { type ClusterChange, type ClusterState, encodeClusterState, readClusterState } from '../model/cluster-state.ts';
+import { fitState } from '../kube/state-size.ts';
+import {
+  assumePaused,
+  type ClusterChange,
+  type ClusterState,
+  encodeClusterState,
+  readClusterState,
+} from '../model/cluster-state.ts';
 import { groupBy } from '../model/collections.ts';
-import { InputError } from '../model/errors.ts';
+import { InputError, NewerFormatError } from '../model/errors.ts';
 import { encodePoolState, readPoolState, type StateChange } from '../model/pool-state.ts';
 import { DAY } from '../model/time.ts';
 
@@ -28,8 +35,9 @@ export async function saveState(
       const changed = own.reduce((sum, [, change]) => Object.assign(sum, change), state);
       return [key, encodePoolState({ ...changed, writtenAt: now })];
     });
-    const dropped = allGroups ? forgottenIn(data, new Set(allGroups.map(stateKeyOf)), now) : [];
-    return Object.fromEntries([...dropped.map((key) => [key, null]), ...written]);
+    const existing = allGroups && new Set(allGroups.map(stateKeyOf));
+    const dropped = existing ? forgottenIn(data, existing, now) : [];
+    return fitState(data, Object.fromEntries([...dropped.map((key) => [key, null]), ...written]), existing);
   });
 }
 
@@ -39,9 +47,12 @@ export function saveClusterState(
   change: ClusterChange | ((state: ClusterState) => ClusterChange),
 ): Promise<void> {
   return updateState(kube, (data) => {
-    const state = readClusterState(data[key]);
-    if (state instanceof InputError) throw new Error(state.message);
-    return { [key]: encodeClusterState({ ...state, ...(typeof change === 'function' ? change(state) : change) }) };
+    const found = readClusterState(data[key], key);
+    if (found instanceof NewerFormatError) throw new Error(found.message);
+    // Junk is replaced by the pause that it has counted as, which `resume` can lift.
+    const state = found instanceof InputError ? assumePaused(found) : found;
+    const changed = { ...state, ...(typeof change === 'function' ? change(state) : change) };
+    return fitState(data, { [key]: encodeClusterState(changed) });
   });
 }
 

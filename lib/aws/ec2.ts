@@ -1,4 +1,6 @@
 import {
+  CreateTagsCommand,
+  DeleteTagsCommand,
   type Instance as Ec2Instance,
   type Filter,
   paginateDescribeInstances,
@@ -6,6 +8,7 @@ import {
 } from '@aws-sdk/client-ec2';
 import { chunks } from '../model/collections.ts';
 import type { Instance } from '../model/instance.ts';
+import { DETACHED_NODE_TAG, DETACHED_TAG } from '../model/instance.ts';
 import { GENERATIONS, karpenterPoolIn } from '../model/karpenter.ts';
 import type { Aws } from './account.ts';
 import { allPages, call } from './call.ts';
@@ -38,6 +41,27 @@ export function findKarpenterInstances(aws: Aws, cluster: string): Promise<Insta
   ]);
 }
 
+/** The instances that are tagged as detached with this value, and are not yet on their way out. */
+export function findDetachedInstances(aws: Aws, by: string): Promise<Instance[]> {
+  return queryInstances(aws, [
+    { Name: `tag:${DETACHED_TAG}`, Values: [by] },
+    { Name: 'instance-state-name', Values: ['pending', 'running', 'stopped'] },
+  ]);
+}
+
+export async function tagAsDetached({ ec2, options }: Aws, id: string, by: string, node: string): Promise<void> {
+  const Tags = [
+    { Key: DETACHED_TAG, Value: by },
+    { Key: DETACHED_NODE_TAG, Value: node },
+  ];
+  await call('ec2:CreateTags', ec2.send(new CreateTagsCommand({ Resources: [id], Tags }), options));
+}
+
+export async function untagAsDetached({ ec2, options }: Aws, id: string): Promise<void> {
+  const Tags = [{ Key: DETACHED_TAG }, { Key: DETACHED_NODE_TAG }];
+  await call('ec2:DeleteTags', ec2.send(new DeleteTagsCommand({ Resources: [id], Tags }), options));
+}
+
 async function queryInstances({ ec2, options }: Aws, Filters: Filter[]): Promise<Instance[]> {
   const paginator = paginateDescribeInstances({ client: ec2 }, { Filters }, options);
   const reservations = (await allPages('ec2:DescribeInstances', paginator)).flatMap(
@@ -50,8 +74,10 @@ export async function terminateInstance({ ec2, options }: Aws, id: string): Prom
   await call('ec2:TerminateInstances', ec2.send(new TerminateInstancesCommand({ InstanceIds: [id] }), options));
 }
 
-function toInstance({ InstanceId = '', State, LaunchTime, PrivateDnsName, ImageId, Tags }: Ec2Instance): Instance {
+function toInstance(instance: Ec2Instance): Instance {
+  const { InstanceId = '', State, LaunchTime, PrivateDnsName, ImageId, IamInstanceProfile, Tags } = instance;
   const tags = tagsOf(Tags);
+  const detachedBy = tags.get(DETACHED_TAG);
   const [template, version] = [tags.get('aws:ec2launchtemplate:id'), tags.get('aws:ec2launchtemplate:version')];
   return {
     id: InstanceId,
@@ -64,5 +90,7 @@ function toInstance({ InstanceId = '', State, LaunchTime, PrivateDnsName, ImageI
     karpenter: karpenterPoolIn(recordOfTags(tags)),
     image: ImageId,
     source: template && version && templateSource(template, version),
+    profile: IamInstanceProfile?.Arn,
+    detached: detachedBy === undefined ? undefined : { by: detachedBy, node: tags.get(DETACHED_NODE_TAG) },
   };
 }

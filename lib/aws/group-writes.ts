@@ -8,12 +8,11 @@ import {
   UpdateAutoScalingGroupCommand,
 } from '@aws-sdk/client-auto-scaling';
 import { chunks } from '../model/collections.ts';
+import { MAX_PROTECTED_IDS } from '../model/group.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
 
 // The calls that change a group. They are made only under the Lease.
-
-const MAX_PROTECTED_IDS = 50;
 
 export async function setDesiredSize(
   { autoScaling, options }: Aws,

@@ -16,6 +16,7 @@ export interface NodeGroup {
   status: string;
   createdAt: number | undefined;
   groups: string[];
+  role: string | undefined;
   /** The image type, which is CUSTOM when the launch template names an image. */
   image: string;
   release: string | undefined;
@@ -61,6 +62,7 @@ function toNodeGroup(name: string, group: Nodegroup): NodeGroup {
     status: group.status ?? '',
     createdAt: group.createdAt?.getTime(),
     groups: group.resources?.autoScalingGroups?.flatMap((each) => each.name ?? []) ?? [],
+    role: group.nodeRole,
     image: group.amiType ?? '',
     release: group.releaseVersion,
     diskSize: group.diskSize,

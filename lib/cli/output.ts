@@ -1,4 +1,5 @@
-import type { Plan } from '../model/plan.ts';
+import type { Entry, Plan } from '../model/plan.ts';
+import type { Reason } from '../model/reason.ts';
 import { printable } from '../text/printable.ts';
 import type { CommonOptions } from './options.ts';
 import { observeNote, renderPlan } from './render.ts';
@@ -18,4 +19,15 @@ export function printPlan(plan: Plan, { output, detailedExitcode }: CommonOption
   if (observing.length > 0) (output === 'json' ? console.error : console.log)(paragraph(observeNote(observing)));
   if (summary.failed > 0) return 1;
   return detailedExitcode && summary.planned + summary.observed > 0 ? 2 : 0;
+}
+
+/** These are blocked by how they are set up, and not in the middle of any work. A refused eviction is followed until the timeout. */
+const NO_WORK: ReadonlySet<Reason> = new Set(['pool-not-understood', 'cannot-scale', 'pod-too-new', 'pod-blocked']);
+
+/** For a command that acts. Work that it leaves blocked is not finished, and a script must not go on as if it were. */
+export function printOutcome(plan: Plan, options: CommonOptions): number {
+  const exitCode = printPlan(plan, options);
+  const isBlocked = ({ status, reason, cluster = '' }: Entry): boolean =>
+    status === 'blocked' && !NO_WORK.has(reason) && !plan.observing.includes(cluster);
+  return plan.entries.some(isBlocked) ? 1 : exitCode;
 }

@@ -1,14 +1,20 @@
 import { saveState } from '../apply/state.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { estatesOf, remainsOf } from '../decide/retire/estates.ts';
 import { findEstate } from '../decide/retire/lookup.ts';
 import { haltOf } from '../decide/retire/reverts.ts';
 import type { Decision } from '../decide/scale/decision.ts';
+import { machinesOf } from '../decide/scale/pool/machines.ts';
 import type { Kube } from '../kube/client.ts';
 import { updateNode } from '../kube/nodes.ts';
 import { InputError } from '../model/errors.ts';
 import { type EstateFacts, estateKey, isEstateOf, REQUEST_LABEL, type Register } from '../model/estate.ts';
+import { memberOf } from '../model/group.ts';
+import type { Inventory } from '../model/inventory.ts';
+import { generationOf } from '../model/karpenter.ts';
 import type { Node } from '../model/node.ts';
 import type { Action, Entry, Subject } from '../model/plan.ts';
+import { isWorking } from '../model/pod.ts';
 import { encodePoolState, type PoolState, readPoolState, type StateChange } from '../model/pool-state.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 
@@ -17,6 +23,8 @@ export interface Petition {
   subject: Subject;
   action: Action;
   concerns(entry: Entry): boolean;
+  /** What is left of the machines that are to go. */
+  findRemains(snapshot: Snapshot & { inventory: Inventory }): string | undefined;
   suppose(): void;
   file(kube: Kube): Promise<unknown>;
 }
@@ -77,6 +85,14 @@ function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Petition
       target: node.name,
     },
     concerns: (entry) => entry.node === node.name,
+    findRemains: ({ nodes, pods, instances, groups, takenAt }) => {
+      const { instanceId = '' } = node;
+      const state = instances.find(({ id }) => id === instanceId)?.state;
+      const isEnding = groups.some((group) => memberOf(group, instanceId)?.lifecycle.startsWith('Terminat'));
+      const isThere = state ? state === 'running' || state === 'stopped' : nodes.some(({ uid }) => uid === node.uid);
+      const isAtWork = pods.some((pod) => pod.node === node.name && isWorking(pod, takenAt));
+      return isThere && (isAtWork || !isEnding) ? `${instanceId} is still there` : undefined;
+    },
     suppose: () => void Object.assign(node, labelled(node)),
     file: (kube) => updateNode(kube, seen, labelled),
   };
@@ -114,6 +130,14 @@ function changing(
     subject: { cluster: cluster.id, pool },
     action: { type, reason, target: `${facts.kind} ${facts.name}` },
     concerns: (entry) => entry.pool === pool,
+    findRemains: (snapshot) => {
+      const { inventory, takenAt } = snapshot;
+      const machines = machinesOf(snapshot, inventory, cluster.scaling, takenAt);
+      const estates = inventory.register ? estatesOf(inventory.register, machines, snapshot, cluster) : [];
+      const estate = estates.find((each) => estateKey(each.facts) === estateKey(facts));
+      const failure = generationOf(facts.kind) ? inventory.register?.error : estate?.facts.error;
+      return failure ?? (estate && remainsOf(estate));
+    },
     suppose: () => {
       facts.state = encodePoolState({ ...state, ...change });
     },

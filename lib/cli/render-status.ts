@@ -1,6 +1,6 @@
 import type { ClusterStatus, DrainStatus, PoolStatus } from '../decide/survey/status.ts';
 import type { Entry } from '../model/plan.ts';
-import { explanationOf } from '../report/entries.ts';
+import { explainWithFix } from '../report/entries.ts';
 import type { Readings } from './readings.ts';
 import { labelOf, styleOf } from './render.ts';
 import { paragraph, type Row, section } from './terminal.ts';
@@ -50,7 +50,9 @@ function clusterRows({ pauses, problems, pools, workloads }: ClusterStatus, time
         style: 'yellow',
       };
     }),
-    ...problems.map((entry): Row => ({ label: labelOf(entry), text: explanationOf(entry), style: 'red' })),
+    ...problems.map(
+      (entry): Row => ({ label: labelOf(entry), text: withMachine(entry, explainWithFix(entry)), style: 'red' }),
+    ),
     ...pools.flatMap((pool) => poolRows(pool, time)),
     ...workloads.flatMap(({ name, replicas, decisions }): Row[] => [
       { label: `workload ${name}`, text: replicas === undefined ? '' : counted(replicas, 'replica'), style: 'bold' },
@@ -75,12 +77,16 @@ function poolRows(
 }
 
 function decisionRow(entry: Entry): Row {
-  const isPlain = entry.action === 'hold' && !entry.target;
+  const isPlain = entry.action === 'hold' && !entry.target && entry.status !== 'blocked';
   return {
     label: '  now',
-    text: isPlain ? explanationOf(entry) : `${labelOf(entry)}: ${explanationOf(entry)}`,
+    text: withMachine(entry, isPlain ? explainWithFix(entry) : `${labelOf(entry)}: ${explainWithFix(entry)}`),
     style: styleOf(entry),
   };
+}
+
+function withMachine({ node, instanceId }: Entry, text: string): string {
+  return [node ?? instanceId, text].filter(Boolean).join(': ');
 }
 
 function drainHeading(cluster: string, { pool, node }: DrainStatus): string {
@@ -95,9 +101,11 @@ function drainRows({ phase, reasons, secondsLeft, pods, blocked, waits }: DrainS
   return [
     { label: phase, text: `${reasons.join(', ')}; ${left}; ${counted(pods, 'pod')} on it`, style: 'yellow' },
     ...blocked.map(({ pod, by }): Row => ({ label: 'blocked', text: `${pod}: ${by}`, style: 'red' })),
+    ...blocked.slice(0, 1).map(({ fix }) => ({ label: 'fix', text: `${fix}.` })),
     ...waits.map((entry) => ({
-      label: 'waits',
-      text: [entry.target, explanationOf(entry)].filter(Boolean).join(': '),
+      label: entry.status === 'blocked' ? 'blocked' : 'waits',
+      text: [entry.target, explainWithFix(entry)].filter(Boolean).join(': '),
+      style: entry.status === 'blocked' ? ('red' as const) : undefined,
     })),
   ];
 }

@@ -1,7 +1,7 @@
 import { distinct, groupBy } from '../model/collections.ts';
 import type { Entry, Plan, Status } from '../model/plan.ts';
 import { isoTime } from '../model/time.ts';
-import { explanationOf } from '../report/entries.ts';
+import { explainWithFix, explanationOf } from '../report/entries.ts';
 import { printable } from '../text/printable.ts';
 import { paragraph, type Style, section } from './terminal.ts';
 
@@ -29,6 +29,7 @@ const SYMBOLS: Record<Entry['action'], string> = {
   pause: '~',
   resume: '~',
   unmark: '~',
+  untag: '~',
   forget: '-',
   scale: '~',
   recommend: '~',
@@ -71,7 +72,7 @@ export function renderEntries(entries: Entry[]): string[] {
   return [...bySubject.values()].map((own) =>
     section(
       headingOf(own),
-      own.map((entry) => ({ label: labelOf(entry), text: explanationOf(entry), style: styleOf(entry) })),
+      own.map((entry) => ({ label: labelOf(entry), text: explainWithFix(entry), style: styleOf(entry) })),
     ),
   );
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { budget, duration, matching } from './values.ts';
+import { MINUTE } from '../model/time.ts';
+import { budget, delay, duration, matching } from './values.ts';
 
 export const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);
 
@@ -18,7 +19,8 @@ export const interruptions = z.strictObject({
   lifecycleHooks: z
     .array(matching(/^[\w/*-]{1,255}$/, 'a hook name of letters, digits, "-", "_" and "/", where "*" matches anything'))
     .default(['poolkeeper-*']),
-  hookDeadline: duration.prefault('30m'),
+  hookDeadline: duration.optional(),
+  loadBalancerDelay: delay.refine((length) => length <= 5 * MINUTE, { error: 'must be at most 5m' }).prefault('60s'),
   joinTimeout: duration.prefault('5m'),
   maintenanceLead: duration.prefault('1h'),
   undoAfter: duration.prefault('1h'),

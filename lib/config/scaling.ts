@@ -60,7 +60,7 @@ export const scaling = switchable(
       })
       .partial()
       .default({}),
-    brake: z.strictObject({ nodes: count(0, MAX_POOL_SIZE).default(3), share: fraction.default(0.45) }).prefault({}),
+    brake: z.strictObject({ nodes: count(0, MAX_POOL_SIZE).optional(), share: fraction.default(0.45) }).prefault({}),
     scaleDown: switchable(scaleDown).prefault({}),
   }),
 ).prefault(false);

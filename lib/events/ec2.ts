@@ -7,9 +7,9 @@ const WARNING_PERIOD = 2 * MINUTE;
 export const DOWN_STATES = new Set(['stopping', 'stopped', 'shutting-down', 'terminated']);
 
 const aboutInstance = z.object({ 'instance-id': instanceId });
-const spotWarning = aboutInstance.extend({ 'instance-action': z.string().optional() });
+const spotWarning = aboutInstance.extend({ 'instance-action': z.unknown().optional() });
 const stateChange = aboutInstance.extend({ state: z.string() });
-const reservationWarning = aboutInstance.extend({ 'instance-termination-time': eventTime.optional() });
+const reservationWarning = aboutInstance.extend({ 'instance-termination-time': eventTime.optional().catch(undefined) });
 
 export const parseSpotWarning: Parser = (detail, origin) => {
   const warning = parseAs(spotWarning, detail, 'The detail of the spot warning');

@@ -29,12 +29,17 @@ const OPTIONAL_EVENTS = [
 ];
 
 const UNIDENTIFIED = 'unidentified';
-const eventId = z.string().max(200).default(UNIDENTIFIED);
-const place = z.string().max(100).optional();
+// A warning is worth acting on whatever these say, so one that makes no sense counts as left out.
+const eventId = z.string().max(200).catch(UNIDENTIFIED);
+const place = z.string().min(1).max(100).optional().catch(undefined);
+const sentAt = eventTime.optional().catch(undefined);
 
 const eventBridgeHeading = z.object({ source: z.string(), 'detail-type': z.string(), id: eventId });
-const eventBridge = z.object({ time: eventTime, region: place, account: place, detail: z.unknown() });
-const flatAutoScaling = z.object({ RequestId: eventId, Time: eventTime.optional(), AccountId: place });
+const eventBridge = z.object({ time: sentAt, region: place, account: place, detail: z.unknown() });
+
+/** A request is granted only while it is fresh, so it has to say when it was made. */
+const timed = eventBridge.extend({ time: eventTime });
+const flatAutoScaling = z.object({ RequestId: eventId, Time: sentAt, AccountId: place });
 const sns = z.object({ Message: z.string() });
 
 /** Reads one event in any envelope, and throws an InputError that says what is wrong with a malformed one. */
@@ -42,7 +47,7 @@ export function readEvent(body: unknown, receivedAt: number): Reading {
   const wrapped = sns.safeParse(body);
   const event = wrapped.success ? parseJson(wrapped.data.Message, 'The message inside the SNS notification') : body;
   if (typeof event === 'object' && event !== null) {
-    if ('detail-type' in event) return readEventBridge(event);
+    if ('detail-type' in event) return readEventBridge(event, receivedAt);
     if (isTestNotification(event)) return { skipped: 'test-notification' };
     if ('LifecycleTransition' in event) return readFlatAction(event, receivedAt);
     if ('Event' in event && typeof event.Event === 'string' && event.Event.startsWith('autoscaling:')) {
@@ -52,14 +57,15 @@ export function readEvent(body: unknown, receivedAt: number): Reading {
   throw new InputError('This is not an EventBridge event, an Auto Scaling notification or an SNS notification');
 }
 
-function readEventBridge(event: object): Reading {
+function readEventBridge(event: object, receivedAt: number): Reading {
   const { source, 'detail-type': detailType, id } = parseAs(eventBridgeHeading, event, 'The EventBridge event');
   const handled = [...HANDLED_EVENTS, ...OPTIONAL_EVENTS].find(
     (each) => each.source === source && each.detailType === detailType,
   );
   if (!handled) return { skipped: 'event-not-relevant', detail: `${source}: ${detailType}`, eventId: id };
-  const { detail, ...origin } = parseAs(eventBridge, event, 'The EventBridge event');
-  return { ...handled.parse(detail, { ...origin, eventId: id }), eventId: id };
+  const schema = source === DECOMMISSION_EVENT.source ? timed : eventBridge;
+  const { detail, time = receivedAt, ...origin } = parseAs(schema, event, 'The EventBridge event');
+  return { ...handled.parse(detail, { ...origin, time, eventId: id }), eventId: id };
 }
 
 function readFlatAction(event: object, receivedAt: number): Reading {

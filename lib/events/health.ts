@@ -12,7 +12,7 @@ const scheduledChange = z.object({
   eventTypeCode: z.string().max(200),
   statusCode: z.string().optional(),
   startTime: eventTime,
-  endTime: eventTime.optional(),
+  endTime: eventTime.optional().catch(undefined),
   eventRegion: z.string().optional(),
   affectedEntities: z.array(z.object({ entityValue: z.string(), status: z.string().optional() })).default([]),
 });

@@ -5,11 +5,14 @@ import { CORDON_TAINT } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
 import { largest } from '../model/resources.ts';
 import type { Labels } from '../model/selector.ts';
-import { goDuration, instant } from '../model/time.ts';
-import { CLUSTER_AUTOSCALER, doNotDisruptIn, quantities, strings } from './fields.ts';
+import { DAY, END_OF_TIME, goDuration, instant, SECOND } from '../model/time.ts';
+import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
 import { needsIn, type PodSpec, podSpec } from './pod-spec.ts';
 
 const SAFE_TO_EVICT = `${CLUSTER_AUTOSCALER}/safe-to-evict`;
+
+/** No drain can tell a longer one from this, and sums of it stay numbers. */
+const LONGEST_GRACE = 365 * DAY;
 
 const containerStatuses = z
   .array(
@@ -30,12 +33,21 @@ const podStatus = z.object({
         type: z.string(),
         status: z.string(),
         reason: z.string().optional(),
-        lastTransitionTime: instant.nullish(),
+        lastTransitionTime: clientTime,
       }),
     )
     .default([]),
   containerStatuses,
   initContainerStatuses: containerStatuses,
+});
+
+/** The scheduler's binding is recorded under no writer, so one that owns `nodeName` made the pod with it. */
+const fieldsOfWriter = z.object({
+  manager: z.string().default(''),
+  fieldsV1: z
+    .object({ 'f:spec': z.object({ 'f:nodeName': z.unknown().optional() }).optional() })
+    .optional()
+    .catch(undefined),
 });
 
 /** A pod as the API server gives it, cut down to what decisions use. */
@@ -46,10 +58,12 @@ export const apiPod = z
       name: z.string(),
       uid: z.string(),
       creationTimestamp: instant,
-      deletionTimestamp: instant.optional(),
+      // The server adds the grace period to it, whatever its length.
+      deletionTimestamp: instant.optional().catch(END_OF_TIME),
       finalizers: z.array(z.string()).default([]),
       labels: strings,
       annotations: strings,
+      managedFields: z.array(fieldsOfWriter).default([]),
       ownerReferences: z.array(z.object({ kind: z.string(), controller: z.boolean().optional() })).default([]),
     }),
     spec: podSpec,
@@ -75,13 +89,14 @@ export const apiPod = z
       kind,
       finished: status.phase === 'Succeeded' || status.phase === 'Failed',
       priority: spec.priority,
-      graceSeconds: spec.terminationGracePeriodSeconds,
+      graceSeconds: Math.min(Math.max(spec.terminationGracePeriodSeconds, 0), LONGEST_GRACE / SECOND),
       createdAt: metadata.creationTimestamp,
       goneBy: metadata.deletionTimestamp,
       finalizers: metadata.finalizers,
       toleratesCordon: [DRAIN_TAINT, CORDON_TAINT].every((key) =>
         tolerates(spec.tolerations, { key, effect: 'NoSchedule' }),
       ),
+      boundBy: metadata.managedFields.find(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:nodeName'])?.manager,
       volumeClaims: spec.volumes.flatMap(
         (volume) => volume.persistentVolumeClaim?.claimName ?? (volume.ephemeral ? `${name}-${volume.name}` : []),
       ),

@@ -41,6 +41,12 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof KubeError && statuses.includes(error.status);
 }
 
+/** What an admission webhook or policy said, if it was one of those that refused the request or could not be asked. */
+export function findAdmissionRefusal(error: unknown): string | undefined {
+  const isAdmission = /admission webhook|failed calling webhook|ValidatingAdmissionPolicy/i;
+  return error instanceof KubeError && isAdmission.test(error.explanation) ? error.explanation : undefined;
+}
+
 /** Undefined in place of the given refusals, for callers to whom they are answers. */
 export async function unless<Result>(statuses: number[], pending: Promise<Result>): Promise<Result | undefined> {
   try {

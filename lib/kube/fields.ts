@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { amountOf } from '../model/quantity.ts';
 import type { Resources } from '../model/resources.ts';
+import { isResourceName } from '../model/resources.ts';
 import { type LabelSelector, type Labels, NAME_KEY, selectorFor, selectorSchema } from '../model/selector.ts';
+import { instant } from '../model/time.ts';
 
 // Fields that several kinds of object have.
 
@@ -10,9 +12,14 @@ const DO_NOT_DISRUPT = ['poolkeeper.dev/do-not-disrupt', 'karpenter.sh/do-not-di
 
 export const strings = z.record(z.string(), z.string()).default({});
 
+/** A time that a client wrote. The API server admits years that ISO 8601 has no four digits for. */
+export const clientTime = instant.optional().catch(undefined);
+
 export const quantities = strings.transform((texts): Resources => {
   // The API server has checked them, so one that cannot be read is too large to be a number.
-  const amounts = Object.entries(texts).map(([name, text]) => [name, amountOf(name, text) ?? Number.MAX_SAFE_INTEGER]);
+  const amounts = Object.entries(texts)
+    .filter(([name]) => isResourceName(name))
+    .map(([name, text]) => [name, amountOf(name, text) ?? Number.MAX_SAFE_INTEGER]);
   return Object.fromEntries(amounts);
 });
 

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { LEASE_DURATION } from '../model/pool-state.ts';
-import { instant, isoTime, SECOND } from '../model/time.ts';
+import { isoTime, latest, SECOND } from '../model/time.ts';
 import type { Kube } from './client.ts';
 import { unless } from './errors.ts';
+import { clientTime } from './fields.ts';
 import { HOME_NAMESPACE } from './state.ts';
 import { updateObject } from './update.ts';
 
@@ -14,21 +15,20 @@ const path = `${LEASES}/${LEASE_NAME}`;
 
 const schema = z
   .object({
-    metadata: z.object({ resourceVersion: z.string() }),
-    spec: z
-      .object({
-        holderIdentity: z.string().optional(),
-        renewTime: instant.optional(),
-        leaseDurationSeconds: z.number().optional(),
-      })
-      .default({}),
+    metadata: z.object({
+      resourceVersion: z.string(),
+      managedFields: z.array(z.object({ time: clientTime })).default([]),
+    }),
+    spec: z.object({ holderIdentity: z.string().optional(), renewTime: clientTime }).default({}),
   })
-  .transform(({ metadata, spec: { holderIdentity, renewTime = 0, leaseDurationSeconds = 0 } }) => ({
+  .transform(({ metadata, spec }) => ({
     resourceVersion: metadata.resourceVersion,
-    holder: holderIdentity,
-    heldUntil: holderIdentity ? renewTime + leaseDurationSeconds * SECOND : 0,
+    holder: spec.holderIdentity,
+    /** By its holder's clock. */
+    renewedAt: spec.renewTime ?? 0,
+    /** By the API server's. */
+    writtenAt: latest(metadata.managedFields.map(({ time }) => time)) ?? 0,
   }));
-
 export type Lease = z.output<typeof schema>;
 
 export function readLease(kube: Kube): Promise<Lease | undefined> {

@@ -4,17 +4,24 @@ import { DRAIN_KEY } from '../model/drain.ts';
 import { type Node, taintSchema } from '../model/node.ts';
 import { instant } from '../model/time.ts';
 import { type Kube, pathOf } from './client.ts';
-import { CLUSTER_AUTOSCALER, doNotDisruptIn, quantities, strings } from './fields.ts';
+import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
 import { type MergePatch, updateObject } from './update.ts';
 
 const NODES = '/api/v1/nodes';
 const EC2_PROVIDER_ID = /^(?:aws:\/\/.*\/|\/*)(i-[0-9a-f]+)$/;
-const COMPUTE_TYPES: Record<string, Node['compute']> = { fargate: 'fargate', hybrid: 'hybrid', auto: 'auto-mode' };
-const KUBELET_STATES: Record<string, Node['kubelet']> = { True: 'ready', Unknown: 'silent' };
+const COMPUTE_TYPES = new Map<string | undefined, Node['compute']>([
+  ['fargate', 'fargate'],
+  ['hybrid', 'hybrid'],
+  ['auto', 'auto-mode'],
+]);
+const KUBELET_STATES = new Map<string | undefined, Node['kubelet']>([
+  ['True', 'ready'],
+  ['Unknown', 'silent'],
+]);
 
 const SCALE_DOWN_DISABLED = `${CLUSTER_AUTOSCALER}/scale-down-disabled`;
 
-const condition = z.object({ type: z.string(), status: z.string(), lastTransitionTime: instant.nullish() });
+const condition = z.object({ type: z.string(), status: z.string(), lastTransitionTime: clientTime });
 const owner = z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() });
 
 const apiNode = z
@@ -45,8 +52,8 @@ const apiNode = z
       uid: metadata.uid,
       resourceVersion: metadata.resourceVersion,
       instanceId,
-      compute: COMPUTE_TYPES[metadata.labels['eks.amazonaws.com/compute-type'] ?? ''] ?? (instanceId ? 'ec2' : 'other'),
-      kubelet: KUBELET_STATES[ready?.status ?? ''] ?? 'unready',
+      compute: COMPUTE_TYPES.get(metadata.labels['eks.amazonaws.com/compute-type']) ?? (instanceId ? 'ec2' : 'other'),
+      kubelet: KUBELET_STATES.get(ready?.status) ?? 'unready',
       unschedulable: spec.unschedulable,
       labels: metadata.labels,
       taints: spec.taints,

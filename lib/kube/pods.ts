@@ -5,7 +5,7 @@ import { SECOND } from '../model/time.ts';
 import { apiPod } from './api-pod.ts';
 import { type Kube, pathOf } from './client.ts';
 import { evictionApiVersion } from './discovery.ts';
-import { hasStatus, KubeError, unless } from './errors.ts';
+import { findAdmissionRefusal, hasStatus, KubeError, unless } from './errors.ts';
 
 const PODS = '/api/v1/pods';
 
@@ -69,11 +69,10 @@ export async function deletePod(kube: Kube, pod: Pod, graceSeconds: number): Pro
 /** Tells a refusal that is about this pod from a fault, such as a missing right, that is about us. */
 function blockerIn(error: unknown): string | undefined {
   if (!(error instanceof KubeError)) return undefined;
-  const aboutThePod = /PodDisruptionBudget|admission webhook|failed calling webhook|ValidatingAdmissionPolicy/i;
   return (
     error.causeOf('DisruptionBudget') ??
     error.causeOf('NamespaceTerminating') ??
-    (aboutThePod.test(error.explanation) ? error.explanation : undefined)
+    (/PodDisruptionBudget/i.test(error.explanation) ? error.explanation : findAdmissionRefusal(error))
   );
 }
 

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { messageOf } from '../model/errors.ts';
 import type { Kube } from './client.ts';
-import { unless } from './errors.ts';
+import { hasStatus, unless } from './errors.ts';
 import { strings } from './fields.ts';
 import { updateObject } from './update.ts';
 
@@ -24,9 +25,24 @@ export function stateKeyOf(group: string): string {
   return `${group.replace(/[^\w-]/g, '_').slice(0, 200)}.${digest.slice(0, 8)}`;
 }
 
+/** The name that a key was made from, if it had no character that a key may not. */
+export function findNameIn(key: string): string | undefined {
+  const stem = key.slice(0, key.lastIndexOf('.'));
+  return [stem, stem.replace('_', '/'), stem.replaceAll('_', '.')].find((name) => stateKeyOf(name) === key);
+}
+
 /** Unlike a pool's key, it has no dot. */
 export function clusterKeyOf(owner: string): string {
   return `cluster-${owner}`;
+}
+
+export function isClusterKey(key: string): boolean {
+  return key.startsWith('cluster-') && !isPoolKey(key);
+}
+
+/** Apart from the rest, so that whoever lowers those HPAs by hand can remove it. */
+export function raisedKeyOf(owner: string): string {
+  return `raised-${owner}`;
 }
 
 /** Every deployment heeds these, so that a pause holds whichever configuration it was given with. */
@@ -56,4 +72,9 @@ export async function updateState(
     kube.send({ method: 'POST', path: CONFIG_MAPS, body: { metadata: { name: STATE_NAME } } }, z.unknown()),
   );
   if (!(await write())) throw new Error(`The ConfigMap ${STATE_NAME} was deleted while it was being written`);
+}
+
+/** Whether a write was refused because the ConfigMap would pass Kubernetes' limit of 1 MiB. */
+export function isStateFull(error: unknown): boolean {
+  return hasStatus(error, 413) || (hasStatus(error, 422) && /too long/i.test(messageOf(error)));
 }

@@ -15,6 +15,7 @@ const FIXED: Partial<Record<Action['type'], Change>> = {
   heartbeat: between('held', 'held for longer'),
   'complete-hook': between('held', 'CONTINUE'),
   detach: between('InService', 'Detached'),
+  untag: between({ taggedAsDetached: true }, { taggedAsDetached: false }),
   terminate: between('present', 'terminated'),
   remove: between('InService', 'terminated'),
   unprotect: between({ protectedFromScaleIn: true }, { protectedFromScaleIn: false }),

@@ -21,6 +21,8 @@ const causeSchema = z.object({
   startAt: instant.optional(),
   /** When the machine goes down, whatever is still running on it. */
   deadline: instant.optional(),
+  /** The deadline is ours to move: at it the pods are told to stop, and the machine stays for their grace periods. */
+  allowsGrace: z.boolean().optional(),
   /** If the machine is still up by then, the threat never came. */
   expiresAt: instant,
 });
@@ -46,6 +48,8 @@ const removalSchema = z.object({
   floor: z.number(),
   /** The node's label asks for it. At its floor the group then launches another, and the node goes all the same. */
   isRequested: z.boolean().optional(),
+  /** The group is to launch another in its place. */
+  keepsSize: z.boolean().optional(),
   /** How the UIDs begin of the pods for which room was found. Any other pod calls the removal off. */
   pods: z.array(z.string()),
   evictedAt: instant.optional(),
@@ -74,6 +78,10 @@ const drainRecordSchema = z.object({
   cordonedAt: instant.optional(),
   drainedAt: instant.optional(),
   evictingSince: instant.optional(),
+  /** Since when no pod has been left to wait for. */
+  emptySince: instant.optional(),
+  /** The marks that an admission policy does not let us add, and what it said. */
+  refused: z.object({ marks: z.enum(['taints', 'taints and labels']), by: z.string() }).optional(),
   /** The evictions that the last step saw refused. */
   blocked: z.array(z.object({ pod: z.string(), by: z.string() })).optional(),
   /** Poolkeeper set these marks, whose look does not tell them from another's. */
@@ -89,10 +97,22 @@ export function encodeRecord(record: DrainRecord): string {
   return JSON.stringify(z.encode(drainRecordSchema, record));
 }
 
-/** The node's record, if it has one. An annotation that cannot be read is returned as the error that says why. */
+/** Far more steps than any drain takes, and far fewer than a number can count. */
+const MAX_STEP = 2 ** 40;
+
+/**
+ * The node's record, if it has one. An annotation that cannot be read is returned as the error that says why, and so
+ * is one that is about another machine, as on a Node that was restored from a backup.
+ */
 export function readRecord(node: Node): DrainRecord | InputError | undefined {
   if (node.drain === undefined) return undefined;
-  return readStored(drainRecordSchema, node.drain, `The annotation ${DRAIN_KEY} of ${node.name}`);
+  const what = `The annotation ${DRAIN_KEY} of ${node.name}`;
+  const record = readStored(drainRecordSchema, node.drain, what);
+  if (record instanceof InputError) return record;
+  if (record.step > MAX_STEP) return new InputError(`${what} is at step ${record.step}`);
+  return record.instanceId === node.instanceId
+    ? record
+    : new InputError(`${what} is about ${record.instanceId}, and the Node is ${node.instanceId ?? 'no instance'}`);
 }
 
 /** The node's record, for callers to whom an unreadable one is as good as none. */
@@ -111,4 +131,9 @@ export function keepsCordon(phase: Phase | undefined): boolean {
 
 export function removalReasonOf(record: DrainRecord | undefined): RemovalReason | undefined {
   return record?.causes.map(({ reason }) => reason).find(isRemovalReason);
+}
+
+/** Whether its removal is going to make its group one smaller. */
+export function shrinksGroup(record: DrainRecord | undefined): boolean {
+  return record?.removal !== undefined && !record.removal.keepsSize;
 }

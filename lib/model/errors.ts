@@ -5,6 +5,11 @@ export class InputError extends Error {
   override readonly name: string = 'InputError';
 }
 
+/** It was stored by a later release, so it is not ours to mend or replace. */
+export class NewerFormatError extends InputError {
+  readonly isNewer = true;
+}
+
 export function messageOf(error: unknown): string {
   // A connection that fails on every address arrives as an AggregateError with no message of its own.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
@@ -34,7 +39,7 @@ export function parseStored<Schema extends z.ZodType>(schema: Schema, text: stri
   const value = parseJson(text, what);
   const version = typeof value === 'object' && value !== null && 'version' in value ? value.version : undefined;
   if (typeof version === 'number' && version > 1) {
-    throw new InputError(`${what} has format version ${version}, and this Poolkeeper reads version 1`);
+    throw new NewerFormatError(`${what} has format version ${version}, and this Poolkeeper reads version 1`);
   }
   return parseAs(schema, value, what);
 }

@@ -40,6 +40,10 @@ const estateFactsSchema = z.object({
   nodeClass: z.string().optional(),
   /** Why it is not ours to delete. */
   keeper: z.string().optional(),
+  /** The IAM role of a managed node group's nodes. */
+  role: z.string().optional(),
+  /** The other nodes that need that role to stay mapped. Read only for an empty node group that is to be deleted. */
+  roleUsers: z.string().optional(),
   isBeingDeleted: z.boolean().optional(),
   /** The update or instance refresh that is under way. */
   busy: z.string().optional(),
@@ -101,6 +105,6 @@ export function encodeSaved(owner: string, limits: Limits): string {
   return JSON.stringify({ version: 1, owner, ...limits } satisfies Saved);
 }
 
-export function readSaved({ saved, name }: EstateFacts): Saved | InputError | undefined {
+export function readSaved({ saved, name }: Pick<EstateFacts, 'saved' | 'name'>): Saved | InputError | undefined {
   return saved === undefined ? undefined : readStored(savedSchema, saved, `${SAVED_KEY} on ${name}`);
 }

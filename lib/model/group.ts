@@ -57,7 +57,7 @@ export const groupSchema = z.object({
   unsizable: z.string().optional(),
   recipe: recipeSchema.optional(),
   members: z.array(memberSchema),
-  /** Read only while a hook holds one of the members. */
+  /** Read only while a hook holds one of the members, or where a removal has to know whether one would. */
   hooks: z.array(hookDefinitionSchema),
 });
 export type Group = z.output<typeof groupSchema>;
@@ -92,3 +92,6 @@ export function isGroupOf(
 ): boolean {
   return pool.autoScalingGroup === group.name || (group.nodeGroup !== undefined && pool.nodeGroup === group.nodeGroup);
 }
+
+/** The most instances that one call protects from scale-in, or releases. */
+export const MAX_PROTECTED_IDS = 50;

@@ -2,6 +2,14 @@ import * as z from 'zod';
 import { karpenterPoolSchema } from './karpenter.ts';
 import { instant } from './time.ts';
 
+/** The tags that an instance gets before it is detached: which deployment did that for which cluster, and its Node. */
+export const DETACHED_TAG = 'poolkeeper.dev/detached';
+export const DETACHED_NODE_TAG = 'poolkeeper.dev/node';
+
+export function toDetachedTag({ owner, name }: { owner: string; name: string }): string {
+  return `${owner}/${name}`;
+}
+
 export const instanceSchema = z.object({
   id: z.string(),
   /** EC2's six states, as far as a drain tells them apart. */
@@ -17,6 +25,10 @@ export const instanceSchema = z.object({
   image: z.string().optional(),
   /** The launch template and version that its tags name. */
   source: z.string().optional(),
+  /** The ARN of its instance profile. */
+  profile: z.string().optional(),
+  /** What its tags say, if Poolkeeper has set out to detach it. */
+  detached: z.object({ by: z.string(), node: z.string().optional() }).optional(),
 });
 export type Instance = z.output<typeof instanceSchema>;
 

@@ -40,7 +40,7 @@ const budgetSchema = z.object({
 });
 export type DisruptionBudget = z.output<typeof budgetSchema>;
 
-const namespaceSchema = z.object({ name: z.string(), labels: labelsSchema, protectedBy: z.string().optional() });
+export const namespaceSchema = z.object({ name: z.string(), labels: labelsSchema, protectedBy: z.string().optional() });
 export type Namespace = z.output<typeof namespaceSchema>;
 
 const claimSchema = z.object({

@@ -13,7 +13,7 @@ export const COUNTS = {
   HooksCompleted: 'lifecycle actions',
   InstancesTerminated: 'instances',
   LaunchesFailed: 'rests that pools began',
-  ScalingBlocked: 'pools and workloads that wait for someone, in each pass',
+  ScalingBlocked: 'whatever is `blocked` but evictions, in each pass or step',
   PoolsEmptied: 'pools',
   PoolsDeleted: 'pools',
   WorkloadsScaled: 'writes',

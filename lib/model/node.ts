@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { resourcesSchema } from './resources.ts';
-import { instant } from './time.ts';
+import { instant, MINUTE } from './time.ts';
 
 export const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 
@@ -34,3 +34,10 @@ export const nodeSchema = z.object({
   delayedBy: z.string().optional(),
 });
 export type Node = z.output<typeof nodeSchema>;
+
+/** After this long, Kubernetes itself gives up on the pods of a node that it cannot reach. */
+const LONG_SILENCE = 5 * MINUTE;
+
+export function isLongSilent({ kubelet, kubeletSince }: Node, now: number): boolean {
+  return kubelet === 'silent' && now >= kubeletSince + LONG_SILENCE;
+}

@@ -1,4 +1,6 @@
 import { type Change, changeBy } from './audit.ts';
+import type { BlockingReason } from './fix.ts';
+import { findFix } from './fix.ts';
 import type { Hook } from './notice.ts';
 import { type Pod, podName } from './pod.ts';
 import type { Reason } from './reason.ts';
@@ -67,12 +69,21 @@ export type Action = {
   | { type: 'recommend'; size: Resize }
   | { type: 'lower-minimum'; group: string; awake: Awake; min: number }
   | { type: 'wake'; group: string; min: number; isBack: boolean }
-  | { type: 'delete-claim' | 'terminate' | 'notify' }
-  | { type: 'hold'; pod?: Pod }
+  | { type: 'delete-claim' | 'terminate' | 'notify' | 'untag' }
+  | { type: 'hold'; pod?: Pod; isBlocked?: boolean }
 );
 
 export function hold(reason: Reason, detail?: string, pod?: Pod): Action {
   return { type: 'hold', reason, detail, ...(pod && { pod }) };
+}
+
+/** A hold that has no end of its own. */
+export function blocked(reason: BlockingReason, detail?: string, pod?: Pod): Action {
+  return asBlocked(hold(reason, detail, pod));
+}
+
+export function asBlocked(action: Action, isBlocked = true): Action {
+  return action.type === 'hold' ? { ...action, isBlocked } : action;
 }
 
 /** Whether the action takes a call of its own, beyond the write of the Node. */
@@ -117,10 +128,14 @@ export interface Entry extends Subject, Partial<Change> {
   size?: Resize | undefined;
   signal?: SignalReport | undefined;
   detail?: string | undefined;
+  /** What to do about it, where it waits for someone. */
+  fix?: string | undefined;
 }
 
-/** The holds that last until someone sees to them. */
-const BLOCKING: ReadonlySet<Reason> = new Set([
+/** The holds that always last until someone sees to them. */
+const BLOCKING: ReadonlySet<Reason> = new Set<BlockingReason>([
+  'too-many-unready',
+  'nodes-missing',
   'cannot-decommission',
   'reverted',
   'orphans-in-doubt',
@@ -132,11 +147,12 @@ const BLOCKING: ReadonlySet<Reason> = new Set([
 /** The holds that are failures, even in a preview. */
 const FAILING: ReadonlySet<Reason> = new Set(['signal-failed', 'state-unreadable']);
 
-function statusOf({ type, reason }: Action, status: Status): Status {
+function statusOf(action: Action, status: Status): Status {
+  const { type, reason } = action;
   if (type === 'recommend') return 'observed';
   if (type === 'hold' && FAILING.has(reason)) return 'failed';
   if (type !== 'hold' || status === 'failed' || status === 'blocked') return status;
-  return BLOCKING.has(reason) ? 'blocked' : 'held';
+  return action.isBlocked || BLOCKING.has(reason) ? 'blocked' : 'held';
 }
 
 /** A pool or workload that could not be read is a failure, even in a preview. */
@@ -144,18 +160,21 @@ export function statusOfTrouble({ reason }: Action, otherwise: Status): Status {
   return reason === 'call-failed' ? 'failed' : otherwise;
 }
 
-export function entryFor(subject: Subject, action: Action, status: Status): Entry {
+export function entryFor(subject: Subject, action: Action, given: Status): Entry {
+  const status = statusOf(action, given);
+  const needsSomeone = action.type === 'hold' && status !== 'held';
   return {
     ...subject,
     eventId: action.eventId ?? subject.eventId,
     action: action.type,
-    status: statusOf(action, status),
+    status,
     reason: action.reason,
     target: targetOf(action),
     size: 'size' in action ? action.size : undefined,
     signal: action.signal,
     ...changeBy(action),
     detail: action.detail,
+    fix: needsSomeone ? findFix(action.reason) : undefined,
   };
 }
 

@@ -19,6 +19,8 @@ export const podSchema = z.object({
   finalizers: z.array(z.string()),
   /** The scheduler would put the pod on a node that Poolkeeper has cordoned. */
   toleratesCordon: z.boolean(),
+  /** The writer that made it with a `nodeName`, so that no scheduler chose its node. */
+  boundBy: z.string().optional(),
   volumeClaims: z.array(z.string()),
   labels: labelsSchema.default({}),
   needs: needsSchema.default(NO_NEEDS),
@@ -59,13 +61,23 @@ export function isPresent(pod: Pod): boolean {
   return isWorkload(pod) && pod.goneBy === undefined;
 }
 
+/** Whether it is a workload that may still be running. Only the end of its grace period says that it is not. */
+export function isWorking(pod: Pod, now: number): boolean {
+  return isWorkload(pod) && now <= (pod.goneBy ?? now);
+}
+
+/** Whether a cordon may fail to keep its replacement off the node. */
+export function mayReturn({ toleratesCordon, boundBy, controller }: Pod): boolean {
+  return toleratesCordon || (boundBy !== undefined && controller !== undefined);
+}
+
 export function isProtected({ protectedBy, finished, goneBy }: Pod): boolean {
   return protectedBy !== undefined && !finished && goneBy === undefined;
 }
 
 /** Whether the pod is sure to be evicted still, as opposed to staying, being on its way out, or perhaps coming back. */
 export function awaitsEviction(pod: Pod): boolean {
-  return isPresent(pod) && !pod.toleratesCordon;
+  return isPresent(pod) && !mayReturn(pod);
 }
 
 /** Has the replicas of a workload share their labels and needs. Decisions are much faster for it. */

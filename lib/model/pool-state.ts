@@ -47,6 +47,8 @@ const retirementSchema = mandateSchema.extend({
   /** Some of the instances and claims that have no Node. */
   leftovers: sightingsSchema.optional(),
   leftoversRemovedAt: instant.optional(),
+  /** Since when it has had no node, and has still not been empty or gone. */
+  nodelessSince: instant.optional(),
   emptiedAt: instant.optional(),
   deletedAt: instant.optional(),
   /** The class to look at once the pool is gone. */

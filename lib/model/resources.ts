@@ -4,6 +4,11 @@ import * as z from 'zod';
 export const resourcesSchema = z.record(z.string(), z.number());
 export type Resources = z.output<typeof resourcesSchema>;
 
+/** A name that every object seems to have, such as "constructor", is no resource's, and would spoil every sum. */
+export function isResourceName(name: string): boolean {
+  return !(name in Object.prototype);
+}
+
 const ACCELERATORS = ['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'habana.ai/gaudi'];
 
 function combined(all: Resources[], combine: (amounts: number[]) => number): Resources {

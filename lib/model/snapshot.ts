@@ -1,13 +1,30 @@
 import * as z from 'zod';
+import { raisedHpasSchema } from './cluster-state.ts';
 import { parseStored } from './errors.ts';
 import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';
-import { inventorySchema } from './inventory.ts';
+import { inventorySchema, namespaceSchema } from './inventory.ts';
 import { nodeSchema } from './node.ts';
 import { pauseSchema } from './pause.ts';
 import { podInterner, podSchema } from './pod.ts';
 import { instant } from './time.ts';
 import { workloadsSchema } from './workload.ts';
+
+/** What the state ConfigMap says beyond the pools that a pass decides on. */
+const storedSchema = z.object({
+  /** The text of the cluster's own key. */
+  state: z.string().optional(),
+  /** A deployment of another name works in the cluster too. */
+  isShared: z.boolean(),
+  /** It is over its limit even without all that can be dropped. */
+  isFull: z.boolean(),
+  /** Why each key that may hold a pause cannot be read. */
+  unreadable: z.array(z.string()),
+  /** The pools and workloads that are not as their owners left them. */
+  unfinished: z.array(z.object({ key: z.string(), name: z.string().optional(), state: z.string() })),
+  raised: z.object({ key: z.string(), hpas: raisedHpasSchema }),
+});
+export type Stored = z.output<typeof storedSchema>;
 
 /**
  * A cluster, or the part of it that a decision needs. An instance or group that is missing from it is unknown,
@@ -30,6 +47,11 @@ const snapshotSchema = z.object({
   /** Absent when they were not read. */
   pauses: z.array(pauseSchema).optional(),
   workloads: workloadsSchema.optional(),
+  /** Those that are not to be disrupted. Read only for the drain of a terminate hook. */
+  namespaces: z.array(namespaceSchema).optional(),
+  /** Load balancers may send traffic to the nodes. Read only for a node that is about to be ended. */
+  hasInstanceTargets: z.boolean().optional(),
+  stored: storedSchema.optional(),
 });
 export type Snapshot = z.output<typeof snapshotSchema>;
 export type Volume = NonNullable<Snapshot['volumes']>[number];

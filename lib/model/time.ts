@@ -5,8 +5,12 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+/** The last moment that ISO 8601 can write with four digits for the year. */
+export const END_OF_TIME = Date.UTC(9999, 11, 31);
+
+/** Times are worked out from other people's numbers, so one that is out of range is written as the nearest that is not. */
 export function isoTime(time: number): string {
-  return new Date(time).toISOString();
+  return new Date(Math.min(Math.max(time, 0), END_OF_TIME)).toISOString();
 }
 
 /** A moment: milliseconds since 1970 in memory, ISO 8601 wherever it is stored. */
@@ -14,6 +18,11 @@ export const instant = z.codec(z.iso.datetime({ offset: true }), z.number(), {
   decode: (text) => Date.parse(text),
   encode: isoTime,
 });
+
+/** Whether a moment that is said to be past is further ahead than clocks differ. */
+export function isAhead(moment: number, now: number): boolean {
+  return moment > now + MINUTE;
+}
 
 /** The first of the moments that are known. */
 export function earliest(times: readonly (number | undefined)[]): number | undefined {

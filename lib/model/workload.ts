@@ -52,6 +52,8 @@ export const workloadsSchema = z.object({
   hpas: z.array(hpaSchema),
   readings: z.array(readingSchema),
   pauses: z.array(pauseSchema).optional(),
+  /** The text of the key that lists the HPAs that we have raised. */
+  raised: z.string().optional(),
   /** The text of the cluster's own key in the state ConfigMap. */
   state: z.string().optional(),
 });

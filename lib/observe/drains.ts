@@ -2,10 +2,15 @@ import { limitedTo } from '../aws/account.ts';
 import { describeInstances } from '../aws/ec2.ts';
 import { describeGroups } from '../aws/groups.ts';
 import { costlyReadsFor, isOnlyWatched } from '../decide/drain/view.ts';
+import type { Kube } from '../kube/client.ts';
+import { unless } from '../kube/errors.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listCachedPods, listPods } from '../kube/pods.ts';
+import { hasInstanceTargets } from '../kube/services.ts';
+import { listNamespaces } from '../kube/workloads.ts';
 import { distinct } from '../model/collections.ts';
 import type { DrainRecord } from '../model/drain.ts';
+import type { Namespace } from '../model/inventory.ts';
 import type { Node } from '../model/node.ts';
 import { isPresent, type Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -25,8 +30,8 @@ export interface Drain {
 
 export interface Observation {
   snapshot: Snapshot;
-  /** False if a step needed every Node and they could not be listed. Such a step cannot be decided. */
-  hasAllNodes: boolean;
+  /** The reads that failed and that a step which needs them cannot be decided without. */
+  lacking: ('allNodes' | 'namespaces')[];
   /** What could not be read. It is missing from the snapshot, which a decision takes as unknown. */
   errors: unknown[];
 }
@@ -52,21 +57,45 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
       return undefined;
     });
   const needing = (need: keyof ReturnType<typeof costlyReadsFor>): Drain[] =>
-    drains.filter(({ record, pods }) => costlyReadsFor(record, pods, now)[need]);
+    drains.filter((drain) => costlyReadsFor(drain, config.interruptions, now)[need]);
 
   const impatient = limitedTo(aws, AWS_PATIENCE);
   const pods = drains.flatMap((drain) => drain.pods);
-  const [instances = [], groups = [], allNodes, volumes, pauses] = await Promise.all([
+  const [instances = [], groups = [], allNodes, volumes, pauses, namespaces, hasInstanceTargets] = await Promise.all([
     unknownOnFailure(describeInstances(impatient, distinct(drains.map(({ record }) => record.instanceId)))),
     unknownOnFailure(describeGroups(impatient, distinct(needing('group').map(({ record }) => record.group)))),
     needing('allNodes').length > 0 ? unknownOnFailure(listNodes(kube)) : undefined,
     needing('volumes').length > 0 ? unknownOnFailure(observeVolumes(kube, pods)) : undefined,
     unknownOnFailure(observePauses(cluster)),
+    needing('namespaces').length > 0 ? unknownOnFailure(observeProtectedNamespaces(kube)) : undefined,
+    needing('services').length > 0 && unknownOnFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
   ]);
   const nodes = allNodes ?? drains.map(({ node }) => node);
   return {
-    snapshot: { version: 1, cluster: config.id, takenAt: now, nodes, pods, instances, groups, volumes, pauses },
-    hasAllNodes: allNodes !== undefined,
+    snapshot: {
+      version: 1,
+      cluster: config.id,
+      takenAt: now,
+      nodes,
+      pods,
+      instances,
+      groups,
+      volumes,
+      pauses,
+      namespaces,
+      hasInstanceTargets,
+    },
+    lacking: [...(allNodes ? [] : ['allNodes' as const]), ...(namespaces ? [] : ['namespaces' as const])],
     errors,
   };
+}
+
+// Under rights that do not reach these two, a drain does without them, and `doctor` names the right.
+
+export async function observeProtectedNamespaces(kube: Kube): Promise<Namespace[]> {
+  return (await unless([403], listNamespaces(kube)))?.filter(({ protectedBy }) => protectedBy) ?? [];
+}
+
+export async function observeInstanceTargets(kube: Kube): Promise<boolean> {
+  return (await unless([403], hasInstanceTargets(kube))) ?? false;
 }

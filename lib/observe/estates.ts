@@ -155,6 +155,7 @@ function factsOf(
     limits: group ? limitsOfGroup(group) : {},
     saved: group?.tags[SAVED_KEY],
     keeper: stack ? `it belongs to the CloudFormation stack ${stack}` : warmPool,
+    role: nodeGroup?.role,
     isBeingDeleted,
     busy: updateOf(nodeGroup),
     problem: problems.find((problem) => typeof problem === 'string'),

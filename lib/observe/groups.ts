@@ -1,4 +1,6 @@
-import { describeGroups, findGroups } from '../aws/groups.ts';
+import pMap from 'p-map';
+import type { Aws } from '../aws/account.ts';
+import { describeGroups, findGroups, hookDefinitions } from '../aws/groups.ts';
 import { describeNodeGroup, type NodeGroup } from '../aws/node-groups.ts';
 import type { PoolConfig } from '../config/schema.ts';
 import { namedGroups } from '../config/settings.ts';
@@ -30,4 +32,14 @@ export async function findGroupOf(
     (await describeGroups(aws, nodeGroup.groups))[0] ??
     known.find((each) => each.nodeGroup === managed);
   return { group, nodeGroup };
+}
+
+/** Adds the hooks of the groups that even out their zones. Where they cannot be read, none is counted on. */
+export function withHooks(aws: Aws, groups: Group[]): Promise<Group[]> {
+  const withOwn = async (group: Group): Promise<Group> => {
+    const { rebalancesZones, nodeGroup, members, hooks, name } = group;
+    if (!rebalancesZones || nodeGroup || members.length < 2 || hooks.length > 0) return group;
+    return { ...group, hooks: await hookDefinitions(aws, name).catch(() => []) };
+  };
+  return pMap(groups, withOwn, { concurrency: 2 });
 }

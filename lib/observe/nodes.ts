@@ -9,6 +9,9 @@ export function nodeFinder(kube: Kube): (instance: Instance) => Promise<Node | u
   const all = new Cached(() => listNodes(kube));
   return async ({ id, dnsName }) => {
     const named = dnsName === undefined ? undefined : await getNode(kube, dnsName);
-    return named?.instanceId === id ? named : (await all.get()).find(({ instanceId }) => instanceId === id);
+    if (named?.instanceId === id && named.kubelet !== 'silent') return named;
+    // A kubelet that came back under another name has left a silent Node behind, and the pods are on the new one.
+    const own = (await all.get()).filter(({ instanceId }) => instanceId === id);
+    return own.find(({ kubelet }) => kubelet !== 'silent') ?? (named?.instanceId === id ? named : own[0]);
   };
 }

@@ -1,7 +1,7 @@
 import type { ClusterConfig } from '../config/schema.ts';
 import { unless } from '../kube/errors.ts';
 import { clusterKeyOf, PAUSES_KEY, readState, type StateData } from '../kube/state.ts';
-import { readClusterState } from '../model/cluster-state.ts';
+import { assumePaused, readClusterState } from '../model/cluster-state.ts';
 import { InputError } from '../model/errors.ts';
 import type { Pause } from '../model/pause.ts';
 import type { Cluster } from './fleet.ts';
@@ -11,12 +11,9 @@ export async function observePauses({ config, kube }: Cluster): Promise<Pause[]>
   return pausesIn((await unless([403], readState(kube))) ?? {}, config);
 }
 
-/** A state that cannot be read may hold a pause. */
 export function pausesIn(data: StateData, { owner }: ClusterConfig): Pause[] {
   return [clusterKeyOf(owner), PAUSES_KEY].flatMap((key): Pause[] => {
-    const state = readClusterState(data[key]);
-    return state instanceof InputError
-      ? [{ since: 0, covers: 'voluntary', note: state.message }]
-      : (state.pauses ?? []);
+    const state = readClusterState(data[key], key);
+    return (state instanceof InputError ? assumePaused(state) : state).pauses ?? [];
   });
 }

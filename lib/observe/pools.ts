@@ -61,7 +61,7 @@ function wantedPools(
   const isWanted = (pool: PoolConfig): boolean =>
     (scaling.enabled && pool.scaling !== false) || !!pool.roll?.enabled || isSteered(pool);
   const wanted = [...pools.filter((pool) => pool.karpenter === undefined && isWanted(pool)), ...discovered];
-  // Settings that are taken away midway leave a roll to forget, or a pool to wake.
+  // Settings that are taken away midway leave a roll to forget, a pool to wake, or protection to lift.
   const abandoned = groups
     .filter((group) => isUnfinished(state[stateKeyOf(group.name)]) && !wanted.some((pool) => isGroupOf(pool, group)))
     .map(({ name }) => ({ name, autoScalingGroup: name, scaling: false }));
@@ -120,8 +120,8 @@ function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, node
   if (unsizable) throw new InputError(`${name}: ${unsizable}`);
 }
 
-/** Whether its state is that of a roll, or of a pool under a ceiling. */
+/** Whether its state is that of a roll, of a pool under a ceiling, or of instances that we have protected. */
 export function isUnfinished(text: string | undefined): boolean {
   const state = readPoolState(text, '');
-  return !(state instanceof InputError) && (state.roll ?? state.sleep) !== undefined;
+  return !(state instanceof InputError) && (state.roll ?? state.sleep ?? state.shield) !== undefined;
 }

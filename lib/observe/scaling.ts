@@ -13,9 +13,10 @@ import type { Inventory } from '../model/inventory.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { observeEstates, type Reach } from './estates.ts';
 import type { Cluster } from './fleet.ts';
-import { observeGroups } from './groups.ts';
+import { observeGroups, withHooks } from './groups.ts';
 import { pausesIn } from './pauses.ts';
 import { observePools } from './pools.ts';
+import { observeRoleUsers } from './roles.ts';
 import { observeSignals } from './signals.ts';
 
 /** All that sizing and retiring a cluster's pools rests on. But for single pools, it is complete or it fails. */
@@ -43,7 +44,13 @@ export async function observeScaling(
     const found = new Set(instances.map(({ id }) => id));
     const missing = distinct([...members, ...others]).filter((id) => !found.has(id));
     instances.push(...(await describeInstances(aws, missing)));
-    return { pools: sized.pools, register, groups, instances, pauses: pausesIn(state, config) };
+    return {
+      pools: sized.pools,
+      register: register && (await observeRoleUsers(cluster, register, groups, instances)),
+      groups: await withHooks(aws, groups),
+      instances,
+      pauses: pausesIn(state, config),
+    };
   };
   const [
     { groups, instances, pauses, ...pools },

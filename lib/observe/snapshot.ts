@@ -9,6 +9,7 @@ import type { Instance } from '../model/instance.ts';
 import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { observeInstanceTargets, observeProtectedNamespaces } from './drains.ts';
 import type { Cluster } from './fleet.ts';
 import { observePauses } from './pauses.ts';
 import { observeVolumes } from './volumes.ts';
@@ -38,10 +39,12 @@ export async function completed(
     ...known.nodes.map((node) => recordOf(node)?.group),
   ]);
   const missing = named.filter((name) => !known.groups.some((group) => group.name === name));
-  const [more, volumes, pauses] = await Promise.all([
+  const [more, volumes, pauses, namespaces, hasInstanceTargets] = await Promise.all([
     describeGroups(aws, missing),
     observeVolumes(kube, known.pods),
     observePauses(cluster),
+    observeProtectedNamespaces(kube),
+    observeInstanceTargets(kube),
   ]);
   return {
     version: 1,
@@ -52,5 +55,7 @@ export async function completed(
     groups: [...known.groups, ...more],
     volumes,
     pauses,
+    namespaces,
+    hasInstanceTargets,
   };
 }

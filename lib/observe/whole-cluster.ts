@@ -4,6 +4,7 @@ import { listNodes } from '../kube/nodes.ts';
 import { listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { observeCleanup } from './cleanup.ts';
 import type { Reach } from './estates.ts';
 import type { Cluster } from './fleet.ts';
 import { observeGroups } from './groups.ts';
@@ -31,9 +32,6 @@ export async function snapshotCluster(cluster: Cluster, now: number, wanted?: Re
     ]),
   );
   const workloads = hasWorkloads(cluster.config) ? await observeWorkloads(cluster, now) : undefined;
-  return {
-    ...(await completed(cluster, { nodes, pods, instances, groups }, now)),
-    inventory: scaled?.inventory,
-    workloads,
-  };
+  const snapshot = await completed(cluster, { nodes, pods, instances, groups }, now);
+  return observeCleanup(cluster, { ...snapshot, inventory: scaled?.inventory, workloads });
 }

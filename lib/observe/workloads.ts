@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { WorkloadConfig } from '../config/schema.ts';
 import { listHpas } from '../kube/hpas.ts';
 import { readScale } from '../kube/scales.ts';
-import { clusterKeyOf, readState, stateKeyOf } from '../kube/state.ts';
+import { clusterKeyOf, raisedKeyOf, readState, stateKeyOf } from '../kube/state.ts';
 import { InputError, messageOf } from '../model/errors.ts';
 import { type WorkloadFacts, type Workloads, workloadKey } from '../model/workload.ts';
 import type { Cluster } from './fleet.ts';
@@ -28,6 +28,7 @@ export async function observeWorkloads({ config, aws, kube }: Cluster, now: numb
     hpas,
     readings,
     pauses: pausesIn(state, config),
+    raised: state[raisedKeyOf(config.owner)],
     state: state[clusterKeyOf(config.owner)],
   };
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../model/errors.ts';
+import { FIXES } from '../model/fix.ts';
 import { type Action, type Entry, entryFor, type Outcome, type Subject } from '../model/plan.ts';
 import { REASONS, type Reason, THREATS } from '../model/reason.ts';
 
@@ -8,9 +9,13 @@ export function entryOfOutcome(subject: Subject, { action, result, detail }: Out
     case 'done':
       return entry;
     case 'deleted':
-      return { ...entry, action: 'delete-pod', reason: 'deadline-reached' };
+      return {
+        ...entry,
+        action: 'delete-pod',
+        reason: action.reason === 'blocked-too-long' ? action.reason : 'deadline-reached',
+      };
     case 'blocked':
-      return { ...entry, status: 'blocked', reason: 'pod-blocked' };
+      return { ...entry, status: 'blocked', reason: 'pod-blocked', fix: FIXES['pod-blocked'] };
     case 'failed':
       return { ...entry, status: 'failed' };
     case 'absent':
@@ -40,4 +45,9 @@ export function failureEntry(subject: Subject, error: unknown): Entry {
 export function explanationOf({ reason, detail }: Entry): string {
   if (reason === 'signal-read' && detail) return detail;
   return detail ? `${REASONS[reason]}: ${detail}` : REASONS[reason];
+}
+
+/** Why, and what to do where someone has to. */
+export function explainWithFix(entry: Entry): string {
+  return entry.fix ? `${explanationOf(entry)}. ${entry.fix}.` : explanationOf(entry);
 }

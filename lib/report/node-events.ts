@@ -33,6 +33,7 @@ const NOT_DONE: Partial<Record<Reason, Heading>> = {
   'pod-blocked': warning('EvictionBlocked'),
   'pod-stuck': warning('PodStuck'),
   'pod-tolerates-cordon': warning('PodToleratesCordon'),
+  'mark-refused': warning('MarkRefused'),
   'cannot-replace': warning('CannotReplace'),
   'waiting-for-budget': normal('WaitingForBudget'),
   'waiting-for-replacement': normal('WaitingForReplacement'),

@@ -1,5 +1,5 @@
 import { saveClusterState } from '../apply/state.ts';
-import { clusterKeyOf } from '../kube/state.ts';
+import { clusterKeyOf, isStateFull } from '../kube/state.ts';
 import { encodeClusterState, readClusterState } from '../model/cluster-state.ts';
 import { InputError } from '../model/errors.ts';
 import type { Cluster } from '../observe/fleet.ts';
@@ -15,7 +15,12 @@ export async function recordConfiguration(
   const state = readClusterState(text);
   if (!run.isDeployed || state instanceof InputError) return text;
   if (state.configuration !== configuration && writesTo(run, cluster)) {
-    await saveClusterState(cluster.kube, clusterKeyOf(owner), { configuration });
+    try {
+      await saveClusterState(cluster.kube, clusterKeyOf(owner), { configuration });
+    } catch (error) {
+      // The pass reports a full ConfigMap, and grows all the same.
+      if (!isStateFull(error)) throw error;
+    }
   }
   return encodeClusterState({ ...state, configuration });
 }

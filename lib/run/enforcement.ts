@@ -17,10 +17,11 @@ import {
   remarkEntries,
 } from '../decide/scale/decision.ts';
 import { newsOfPool } from '../decide/scale/story.ts';
+import { isStateFull } from '../kube/state.ts';
 import { recordOf } from '../model/drain.ts';
 import { estateKey } from '../model/estate.ts';
 import type { Node } from '../model/node.ts';
-import { type Entry, entryFor, hold, statusOfTrouble } from '../model/plan.ts';
+import { blocked, type Entry, entryFor, hold, statusOfTrouble } from '../model/plan.ts';
 import { newsIn } from '../model/pool-state.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -75,18 +76,7 @@ export class Enforcement {
     const { run, cluster, decision } = this;
     let applied: (readonly [PoolDecision, PoolOutcome])[];
     try {
-      const changes = [
-        ...decision.pools.map(({ group, change, state }) => [group.name, newsIn(change, state)] as const),
-        ...decision.estates.map(
-          ({ estate, change }) => [estateKey(estate.facts), newsIn(change, estate.state)] as const,
-        ),
-      ];
-      await saveState(
-        cluster.kube,
-        changes,
-        run.now(),
-        snapshot.groups.map(({ name }) => name),
-      );
+      if (!(await this.#save(snapshot))) return await this.#growOnly(tenure);
       const spared = new Set<Node>();
       for (const estate of decision.estates)
         for (const node of await this.#estate(estate, tenure, snapshot)) spared.add(node);
@@ -106,6 +96,38 @@ export class Enforcement {
     const rest = decision.nodes.filter((node) => !movesNode(node));
     await this.#nodes(rest, tenure);
     await this.#explain();
+  }
+
+  /** Returns whether there was room for the state. */
+  async #save({ groups }: Snapshot): Promise<boolean> {
+    const { run, cluster, decision } = this;
+    const changes = [
+      ...decision.pools.map(({ group, change, state }) => [group.name, newsIn(change, state)] as const),
+      ...decision.estates.map(({ estate, change }) => [estateKey(estate.facts), newsIn(change, estate.state)] as const),
+    ];
+    try {
+      await saveState(
+        cluster.kube,
+        changes,
+        run.now(),
+        groups.map(({ name }) => name),
+      );
+      return true;
+    } catch (error) {
+      if (!isStateFull(error)) throw error;
+      run.report(
+        entryFor({ cluster: decision.cluster }, blocked('state-full', 'pools grow, and nothing is removed'), 'held'),
+      );
+      return false;
+    }
+  }
+
+  /** A size is set from a fresh reading, so growing needs no state. A roll does: it would surge again in every pass. */
+  async #growOnly(tenure: Tenure | undefined): Promise<void> {
+    for (const pool of this.decision.pools) {
+      const actions = pool.actions.filter(({ type, reason }) => type === 'grow' && reason !== 'roll');
+      await this.#pool({ ...pool, actions, change: {}, strays: [], unshield: undefined }, tenure);
+    }
   }
 
   /** A drain may count on the room, and on the share of a budget, of a node that is given back. */
@@ -202,6 +224,10 @@ export class Enforcement {
       run.report(failureEntry(subject, error));
       return [];
     });
-    for (const { entry } of this.terms.tellsAll ? remarks : news) if (entry.action === 'hold') run.report(entry);
+    // What is blocked is told in every pass, since that feeds the alarm.
+    const told = new Set(
+      this.terms.tellsAll ? remarks : [...news, ...remarks.filter(({ entry }) => entry.status === 'blocked')],
+    );
+    for (const { entry } of told) if (entry.action === 'hold') run.report(entry);
   }
 }

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { applyActions } from '../apply/actions.ts';
+import { updateRecord } from '../apply/record.ts';
 import { type Arrival, decideIntake, type Intake } from '../decide/drain/intake.ts';
 import { previewNotices } from '../decide/drain/preview.ts';
 import { arrivalSubject, unreadable } from '../decide/drain/subjects.ts';
-import { updateNode } from '../kube/nodes.ts';
 import type { Node } from '../model/node.ts';
 import type { Pause } from '../model/pause.ts';
 import { SECOND } from '../model/time.ts';
@@ -58,7 +58,7 @@ async function store(
   let intake: Intake | undefined;
   const written =
     node &&
-    (await updateNode(kube, node, (current) => {
+    (await updateRecord(kube, node, (current) => {
       intake = decideIntake(arrival, current, config, run.now(), pauses);
       return intake.node ?? current;
     }));

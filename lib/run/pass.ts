@@ -1,16 +1,18 @@
 import pMap from 'p-map';
-import { advanceRecord } from '../apply/record.ts';
+import { advanceRecord, restoreMarks } from '../apply/record.ts';
 import { describeInstances } from '../aws/ec2.ts';
 import { hasWorkloads } from '../config/settings.ts';
 import { isAtRest } from '../decide/drain/pace.ts';
-import { drainAges, isOverdue, missedHooks } from '../decide/drain/pass.ts';
+import { drainAges, findLostLabel, isJunk, isMarked, isOverdue, missedHooks } from '../decide/drain/pass.ts';
 import { previewPass } from '../decide/drain/preview.ts';
-import { ABANDONED, drainSubject, unreadable } from '../decide/drain/subjects.ts';
+import { ABANDONED, drainSubject, replaceJunk, unreadable } from '../decide/drain/subjects.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { distinct } from '../model/collections.ts';
 import { DRAIN_KEY, readRecord, recordOf } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
+import type { Group } from '../model/group.ts';
 import type { Node } from '../model/node.ts';
+import type { Notice } from '../model/notice.ts';
 import { entryFor } from '../model/plan.ts';
 import type { PassWork } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
@@ -19,6 +21,7 @@ import { placeOf } from '../observe/roster.ts';
 import { snapshotAround } from '../observe/snapshot.ts';
 import { failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
+import { takeCleanup } from './cleanup.ts';
 import { takeNotices } from './notices.ts';
 import { type Run, writesTo } from './run.ts';
 import { takeScaling } from './scaling.ts';
@@ -56,16 +59,24 @@ async function tendDrains(
   reportFailure: (error: unknown) => void,
 ): Promise<void> {
   if (isQuick && !writesTo(run, cluster)) return;
-  const marked = await listNodes(cluster.kube, DRAIN_KEY);
-  if (!writesTo(run, cluster)) return previewOnly(run, cluster, marked);
-  if (!isQuick)
-    for (const measure of drainAges(marked, run.now())) run.measure({ ...measure, cluster: cluster.config.id });
-  const drains = isQuick ? marked.filter(recordOf) : marked;
-  await pMap(drains, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
-  const { interruptions } = cluster.config;
-  if (isQuick || !interruptions.enabled || interruptions.lifecycleHooks.length === 0) return;
-  const missed = missedHooks(await observeGroups(cluster), marked, interruptions, run.now());
-  await takeNotices(run, missed, [placeOf(cluster)]);
+  // Only a listing of every Node shows one that has lost its label, or that has a taint and no drain.
+  const nodes = await listNodes(cluster.kube, isQuick ? DRAIN_KEY : undefined);
+  const marked = nodes.filter(isMarked);
+  if (writesTo(run, cluster)) {
+    if (!isQuick)
+      for (const measure of drainAges(marked, run.now())) run.measure({ ...measure, cluster: cluster.config.id });
+    const drains = isQuick ? marked.filter(recordOf) : marked;
+    await pMap(drains, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
+  }
+  if (isQuick) return;
+
+  const groups = await observeGroups(cluster);
+  const missed = missedHooks(groups, marked, cluster.config.interruptions, run.now());
+  const hooks = writesTo(run, cluster)
+    ? takeNotices(run, missed, [placeOf(cluster)])
+    : previewOnly(run, cluster, { marked, missed, groups });
+  await hooks.catch(reportFailure);
+  await takeCleanup(run, cluster, nodes, groups);
 }
 
 /** A pass that an operator asked for: over every cluster, and every drain in it. */
@@ -77,20 +88,26 @@ async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Pro
   const now = run.now();
   const record = readRecord(node);
   const subject = drainSubject(cluster.config, node);
-  if (record instanceof InputError) {
-    run.report(unreadable(subject, record));
-  } else if (!record) {
-    if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, ABANDONED, 'done'));
-  } else if (isOverdue(record, now) || (scope === 'all' && isAtRest(record))) {
+  if (record instanceof InputError && !isJunk(node, record)) return run.report(unreadable(subject, record));
+  if (record instanceof InputError || !record) {
+    const action = record ? replaceJunk(record) : ABANDONED;
+    if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, action, 'done'));
+    return;
+  }
+  const relabelling = findLostLabel(node, record, now);
+  if (relabelling && (await restoreMarks(cluster.kube, node))) run.report(entryFor(subject, relabelling, 'done'));
+  if (isOverdue(record, now) || (scope === 'all' && isAtRest(record))) {
     await queueStep(run, cluster, node.name, { ...record, due: now }, 'next', now);
   } else if (scope === 'all') {
     await queueStep(run, cluster, node.name, record, 'copy', now);
   }
 }
 
-async function previewOnly(run: Run, cluster: Cluster, marked: Node[]): Promise<void> {
-  const groups = await observeGroups(cluster);
-  const missed = missedHooks(groups, marked, cluster.config.interruptions, run.now());
+async function previewOnly(
+  run: Run,
+  cluster: Cluster,
+  { marked, missed, groups }: { marked: Node[]; missed: Notice[]; groups: Group[] },
+): Promise<void> {
   const concerned = [...marked, ...missed];
   if (concerned.length === 0) return;
   const instances = await describeInstances(cluster.aws, distinct(concerned.map(({ instanceId }) => instanceId)));

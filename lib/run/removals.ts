@@ -1,6 +1,7 @@
 import { seeLease, Tenure } from '../apply/lease.ts';
 import { freshGroup } from '../apply/sizes.ts';
 import { drainSubject } from '../decide/drain/subjects.ts';
+import { listPods } from '../kube/pods.ts';
 import { distinct } from '../model/collections.ts';
 import { entryFor, hold } from '../model/plan.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -12,7 +13,7 @@ import type { Run } from './run.ts';
 
 const LEASE_RETRY = 2 * SECOND;
 
-/** Takes the last step of a removal under the Lease, on a snapshot whose group has only just been read. */
+/** Takes the last step of a removal under the Lease, on a snapshot whose group and pods have only just been read. */
 export async function underLease(
   run: Run,
   cluster: Cluster,
@@ -27,9 +28,12 @@ export async function underLease(
   }
   try {
     const takenAt = run.now();
-    const groups = distinct([await freshGroup(cluster, record.group ?? '')]);
+    const [group, pods] = await Promise.all([
+      freshGroup(cluster, record.group ?? ''),
+      listPods(cluster.kube, node.name),
+    ]);
     tenure.check();
-    await takeStep({ ...snapshot, groups, takenAt }, tenure);
+    await takeStep({ ...snapshot, groups: distinct([group]), pods, takenAt }, tenure);
   } finally {
     await tenure.end();
   }

@@ -60,15 +60,15 @@ export async function takeSteps<Request extends StepRequest>(
 
   const observation = await observeDrains(cluster, [...drains.values()], run.now());
   for (const error of observation.errors) run.report(failureEntry({ cluster: cluster.config.id }, error));
-  const { snapshot, hasAllNodes } = observation;
+  const { snapshot, lacking } = observation;
   const removals = new Map<Request, Drain>();
   await forEach(ordered, async (request) => {
     const drain = drains.get(request);
     if (!drain) return;
-    if (!hasAllNodes && costlyReadsFor(drain.record, drain.pods, snapshot.takenAt).allNodes) {
-      throw new Error("The cluster's nodes could not be listed");
-    }
-    // A threat does not wait for that, and voluntary work does.
+    const needs = costlyReadsFor(drain, cluster.config.interruptions, snapshot.takenAt);
+    const lack = lacking.find((read) => needs[read]);
+    if (lack) throw new Error(`The cluster's ${lack === 'allNodes' ? 'nodes' : lack} could not be listed`);
+    // Interruption drains go on when the pauses cannot be read. Voluntary drains wait.
     if (!snapshot.pauses && drain.record.removal) throw new Error('Whether the work is paused could not be read');
     if (stepOf(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
     else await takeStep(run, cluster, request, drain, snapshot);
@@ -98,7 +98,13 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
     const leftBehind =
       instance?.group === undefined && (instance?.state === 'running' || instance?.state === 'stopped');
     return leftBehind
-      ? drop(entryFor({ ...subject, instanceId: work.detached }, hold('instance-left-behind'), 'failed'))
+      ? drop(
+          entryFor(
+            { ...subject, instanceId: work.detached },
+            hold('instance-left-behind', 'its Node is gone'),
+            'blocked',
+          ),
+        )
       : drop();
   }
   const record = readRecord(node);

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { ClusterSettings, Selector } from '../config/schema.ts';
 import { by, groupBy } from '../model/collections.ts';
-import { type Entry, entryFor, hold } from '../model/plan.ts';
+import { blocked, type Entry, entryFor, hold } from '../model/plan.ts';
 import { PASS_INTERVAL, type PassWork, type Work } from '../model/work.ts';
 import type { Cluster } from '../observe/fleet.ts';
 import { placeOf } from '../observe/roster.ts';
@@ -40,7 +40,7 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
         const selector = run.roster.selectors.find((each) => each.id === id);
         if (selector) return passIn(run, selector, own) ? await queuePasses(run, selector) : undefined;
         const cluster = await run.roster.find(id);
-        if (!cluster) return run.report(entryFor({ cluster: id }, hold('cluster-not-configured'), 'held'));
+        if (!cluster) return reportUnconfigured(run, id, own);
         for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
         for (const delivery of own) {
           if (delivery.work.type !== 'request') continue;
@@ -59,6 +59,19 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
   );
   await notifying;
   return failures;
+}
+
+/** No pass comes to such a cluster again, so this is the last word on the drains that it is left with. */
+function reportUnconfigured(run: Run, cluster: string, deliveries: Delivery[]): void {
+  run.report(entryFor({ cluster }, hold('cluster-not-configured'), 'held'));
+  for (const { work } of deliveries) {
+    if (work.type !== 'step') continue;
+    const detail =
+      'its drain has stopped. To end that: run "poolkeeper release" with a configuration that lists the cluster';
+    run.report(
+      entryFor({ cluster, node: work.node, instanceId: work.detached }, blocked('marks-left-behind', detail), 'held'),
+    );
+  }
 }
 
 async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[]): Promise<[Delivery, unknown][]> {

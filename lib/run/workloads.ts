@@ -2,13 +2,16 @@ import pMap from 'p-map';
 import { attempt } from '../apply/actions.ts';
 import { saveState } from '../apply/state.ts';
 import { applyToWorkload } from '../apply/workloads.ts';
+import type { WorkloadWrite } from '../decide/signals/workload-decision.ts';
 import {
   lowers,
   previewWorkload,
   type WorkloadDecision,
   workloadSubject,
 } from '../decide/signals/workload-decision.ts';
-import { decideWorkloads } from '../decide/signals/workloads.ts';
+import { decideWorkloads, listRaised } from '../decide/signals/workloads.ts';
+import { raisedKeyOf, updateState } from '../kube/state.ts';
+import { encodeClusterState } from '../model/cluster-state.ts';
 import type { Entry } from '../model/plan.ts';
 import { newsIn } from '../model/pool-state.ts';
 import { workloadKey } from '../model/workload.ts';
@@ -38,6 +41,7 @@ export async function takeWorkloads(run: Run, cluster: Cluster, { tellsAll }: { 
     () => true,
     (error: unknown) => void run.report(failureEntry({ cluster: config.id }, error)),
   );
+  const written: WorkloadWrite[] = [];
   const carryOut = async (decision: WorkloadDecision): Promise<void> => {
     const { write, isPreview } = decision;
     if (!write || isPreview) return tell(previewWorkload(decision, config));
@@ -45,10 +49,15 @@ export async function takeWorkloads(run: Run, cluster: Cluster, { tellsAll }: { 
     const outcome = await attempt(write.action, async () => ({
       result: (await applyToWorkload(cluster, write.intent)) ? 'done' : 'absent',
     }));
+    if (outcome.result === 'done') written.push(write.intent);
     tell([
       ...previewWorkload({ ...decision, write: undefined }, config),
       entryOfOutcome(workloadSubject(config, decision), outcome),
     ]);
   };
   await pMap(decisions, carryOut, { concurrency: 10 });
+
+  const raised = listRaised(observed.hpas, written, config.owner);
+  const text = raised.length > 0 ? encodeClusterState({ version: 1, raised }) : undefined;
+  if (text !== observed.raised) await updateState(kube, () => ({ [raisedKeyOf(config.owner)]: text ?? null }));
 }

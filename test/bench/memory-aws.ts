@@ -90,6 +90,8 @@ export class MemoryAws extends Front<AwsCall> {
           action,
           xml({ AutoScalingGroups: listed('AutoScalingGroupNames.').includes(GROUP) ? this.#group() : '' }),
         );
+      case 'CreateTags':
+        return { status: 200, body: xml({ CreateTagsResponse: xml({ return: true }) }) };
       case 'DetachInstances':
         for (const id of listed('InstanceIds.')) this.#detached.add(id);
         return queryAnswer(action);

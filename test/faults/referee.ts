@@ -1,12 +1,13 @@
-import { SECOND } from '../../lib/model/time.ts';
+import { MINUTE, SECOND } from '../../lib/model/time.ts';
 import type { AwsCall } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 
 export const RETIREMENT_BUDGET = 1;
-/** The pods' grace period, and ten seconds for the calls. */
-const LAST_CALL = 40 * SECOND;
+/** For the calls, between the last moment at which a grace period fits and the deletion. */
+const LEEWAY = 10 * SECOND;
+
 const RECORD = 'poolkeeper.dev/drain';
 
 /** Watches each call as it takes effect, and the state at the end. It shares no code with the product. */
@@ -14,6 +15,8 @@ export class Referee {
   readonly violations: string[] = [];
   /** When AWS takes each instance that it has warned of or holds. */
   readonly deadlines = new Map<string, number>();
+  /** Until when each of those has time for its budgets, whatever its pods' grace periods. */
+  readonly #patience = new Map<string, number>();
   /** The instances whose end is accounted for. */
   readonly ended = new Set<string>();
   readonly #decremented = new Set<string>();
@@ -26,23 +29,38 @@ export class Referee {
     cluster.kube.witness = (call) => this.#seeKube(call);
   }
 
+  /** EC2 gives two minutes, and budgets hold for at least the first. */
+  seeWarning(id: string) {
+    this.deadlines.set(id, this.now() + 2 * MINUTE);
+    this.#patience.set(id, this.now() + MINUTE);
+  }
+
+  /** The hook may hold the instance for 500 minutes, and budgets hold for 30. */
+  seeHook(id: string) {
+    this.deadlines.set(id, this.now() + 500 * MINUTE);
+    this.#patience.set(id, this.now() + 30 * MINUTE);
+  }
+
   async #seeAws({ action, input }: AwsCall) {
     const id = input.InstanceId ?? input['InstanceId.1'] ?? input['InstanceIds.member.1'];
     if (input.ShouldDecrementDesiredCapacity === 'true') {
       if (this.#decremented.has(id)) this.violations.push(`${id} is decremented twice`);
       this.#decremented.add(id);
     }
+    if (action === 'DetachInstances' && !('poolkeeper.dev/detached' in (await this.cluster.machines.tagsOf({ id }))))
+      this.violations.push(`${id} is detached with no tag that leads to it`);
     if (!/^(Terminate|CompleteLifecycle)/.test(action)) return;
     const { node } = this.cluster.machines.all().find((machine) => machine.id === id);
-    const left = await this.#servingOn(node);
-    const isDue = action.startsWith('Complete') && this.#isNearDeadline(id);
-    if (left.length > 0 && !isDue) this.violations.push(`${action} for ${node}, which still runs ${left}`);
+    const left = await this.#workingOn(node);
+    if (left.length > 0) this.violations.push(`${action} for ${node}, which still runs ${left}`);
     this.ended.add(id);
   }
 
   /** An event that is acknowledged in time has to have left its Node cordoned, with the reason on it. */
   async seeAcknowledged(body: string) {
-    const { detail } = JSON.parse(body);
+    const { detail, 'detail-type': type } = JSON.parse(body);
+    // It waits for its turn, uncordoned.
+    if (type.includes('Rebalance')) return;
     const id = detail['instance-id'] ?? detail.EC2InstanceId;
     const machine = this.cluster.machines.all().find((each) => each.id === id);
     const node = await this.cluster.node(machine);
@@ -56,18 +74,24 @@ export class Referee {
   async #seeKube({ method, path }: KubeCall) {
     const pod = method === 'DELETE' && path.includes('/pods/') && (await this.cluster.admin.get(path));
     const machine = pod && this.cluster.machines.all().find(({ node }) => node === pod.spec.nodeName);
-    if (machine && !this.#isNearDeadline(machine.id)) this.violations.push(`${path} is deleted before a deadline`);
+    if (!machine) return;
+    const [patience = Number.POSITIVE_INFINITY, deadline] = [this.#patience, this.deadlines].map((each) =>
+      each.get(machine.id),
+    );
+    // A hook's machine waits for the grace period. One that EC2 takes has to begin it in time.
+    const isHeld = this.cluster.aws.lifecycle.states.has(machine.id);
+    const lastMoment = isHeld ? 0 : deadline - pod.spec.terminationGracePeriodSeconds * SECOND - LEEWAY;
+    if (this.now() < patience || this.now() < lastMoment)
+      this.violations.push(`${path} is deleted while there is time`);
   }
 
-  #isNearDeadline(id: string) {
-    return this.now() > (this.deadlines.get(id) ?? Number.POSITIVE_INFINITY) - LAST_CALL;
-  }
-
-  /** Not the pods that are stopping: the trial's clock skips past their grace periods. */
-  async #servingOn(node: string) {
+  /** A pod that is told to stop may work until the end of its grace period. */
+  async #workingOn(node: string) {
     const { admin, workloads } = this.cluster;
     const pods = await admin.list(`${workloads.core}/pods?fieldSelector=spec.nodeName=${node}`);
-    return pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.name);
+    return pods
+      .filter(({ metadata }) => !metadata.deletionTimestamp || this.now() < Date.parse(metadata.deletionTimestamp))
+      .map(({ metadata }) => metadata.name);
   }
 
   #nodes() {
@@ -96,7 +120,7 @@ export class Referee {
   }
 
   /** What is wrong with the state, if this is its last. */
-  async faultsOfState() {
+  async faultsOfState(members: string[]) {
     const { machines, aws } = this.cluster;
     const ofNodes = (await this.#nodes()).flatMap(({ metadata, spec }) =>
       [
@@ -111,6 +135,9 @@ export class Referee {
       .all()
       .flatMap((machine) => [
         ...aws.lifecycle.holding(machine.id).map((hook) => `${hook} still holds ${machine.id}`),
+        ...(machines.stateOf(machine) !== 'terminated' && !members.includes(machine.id)
+          ? [`${machine.id} is left running in no group`]
+          : []),
         ...(machines.stateOf(machine) === 'terminated' && !this.ended.has(machine.id)
           ? [`${machine.node} was ended by a change of size, with no drain`]
           : []),

@@ -3,13 +3,14 @@ import { handleBatch } from '../../lib/lambda/batch.ts';
 import { eventHandler } from '../../lib/lambda/interruption.ts';
 import { workHandler } from '../../lib/lambda/reconcile.ts';
 import { chunks } from '../../lib/model/collections.ts';
-import { isoTime, MINUTE, SECOND } from '../../lib/model/time.ts';
+import { isoTime, SECOND } from '../../lib/model/time.ts';
 import { encodeWork } from '../../lib/model/work.ts';
 import { AT_ONCE, guardedService, pool, requesting, rolledPool } from '../integration/pools.ts';
-import { spotWarning } from '../sandbox/aws/events.ts';
+import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Dice } from '../sandbox/dice.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { Mishaps } from './mishaps.ts';
 import { UnrulyQueue } from './queue.ts';
 import { RETIREMENT_BUDGET, Referee } from './referee.ts';
 import { Weather } from './weather.ts';
@@ -27,22 +28,31 @@ const GENERAL_MAX = 6;
  */
 export async function runTrial(cluster: Cluster, seed: number) {
   const { machines, workloads, admin } = cluster;
-  const general = await pool(cluster, 'general', 2, { input: { MinSize: 1, MaxSize: GENERAL_MAX } });
+  const faults = new Map<string, number>();
+  const note = (fault: string) => void faults.set(fault, (faults.get(fault) ?? 0) + 1);
+  const mishaps = new Mishaps(cluster, note);
   const legacy = await pool(cluster, 'legacy', 2, { input: { MinSize: 2 } });
+  await mishaps.createSlowPod();
+  const general = await pool(cluster, 'general', 2, { input: { MinSize: 1, MaxSize: GENERAL_MAX } });
   const rolled = await rolledPool(cluster, 'rolled', 2);
   await rolled.newVersion();
-  await guardedService(cluster, REPLICAS, requesting({ cpu: '150m' }));
+  // Some seeds have a grace period that is longer than a spot warning's notice.
+  const terminationGracePeriodSeconds = seed % 2 === 0 ? 30 : 600;
+  await guardedService(cluster, REPLICAS, requesting({ cpu: '150m' }, { terminationGracePeriodSeconds }));
   const pools = [
     general.config,
     { ...legacy.config, decommission: true },
     { ...rolled.config, roll: true, scaling: false },
   ];
-  cluster.configure({ scaling: { scaleDown: AT_ONCE }, retirement: { budget: RETIREMENT_BUDGET }, pools });
+  cluster.configure({
+    interruptions: { policies: { rebalance: 'replace' } },
+    scaling: { scaleDown: AT_ONCE },
+    retirement: { budget: RETIREMENT_BUDGET },
+    pools,
+  });
 
   const [dice, plot] = [new Dice(seed), new Dice(`plot ${seed}`)];
   const driver = new Driver(cluster);
-  const faults = new Map<string, number>();
-  const note = (fault: string) => void faults.set(fault, (faults.get(fault) ?? 0) + 1);
   const [events, work] = [0, 1].map(() => new UnrulyQueue(dice, driver.now, note));
   const queueWork = ({ work: next, due, unchained }) => unchained || work.send(encodeWork(next), due);
   const queuePass = () =>
@@ -74,19 +84,24 @@ export async function runTrial(cluster: Cluster, seed: number) {
     const machine = await victim([general, legacy, rolled]);
     if (!machine) return;
     doomed.add(machine);
-    referee.deadlines.set(machine.id, driver.now() + 2 * MINUTE);
+    referee.seeWarning(machine.id);
     publish(spotWarning(machine.id));
   };
   const scaleIn = async () => {
     const machine = (await general.desired()) > 1 && (await victim([general]));
     if (!machine) return;
-    referee.deadlines.set(machine.id, driver.now() + 500 * MINUTE);
+    referee.seeHook(machine.id);
     publish(await machines.hold(machine, 'terminate'));
+  };
+  let atRisk: { id: string; node: string };
+  const advise = async () => {
+    atRisk = await victim([general]);
+    if (atRisk) publish(rebalanceRecommendation(atRisk.id));
   };
   const burstSize = 2 + plot.below(4);
   const burst = () => workloads.create('Deployment', 'burst', burstSize, requesting({ cpu: '1500m' }));
   const outage = async () => Object.assign(weather, { isUnreachable: true });
-  const happenings = [warn, warn, scaleIn, burst, outage].map((happen) => ({
+  const happenings = [warn, warn, scaleIn, advise, burst, outage].map((happen) => ({
     happen,
     at: plot.below(EVENTFUL_TICKS),
   }));
@@ -98,6 +113,8 @@ export async function runTrial(cluster: Cluster, seed: number) {
       referee.ended.add(machine.id);
       if (machines.stateOf(machine) !== 'terminated') await machines.terminate(machine);
     }
+    await mishaps.finishSlowPods(legacy.machines);
+    if (atRisk && !doomed.has(atRisk)) await mishaps.deleteNodeOnceDetached(atRisk, await general.members());
     queuePass();
     await deliverAll();
     await Promise.all([cluster.aws.settled(), cluster.kube.settled()]);
@@ -128,7 +145,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   await admin.delete(`${workloads.core}/pods?labelSelector=app=burst`);
 
   const unrest = async () => {
-    const expected = { general: 1, legacy: 0, rolled: '2,2', web: REPLICAS, messages: 0, doomed: 0, strays: 0 };
+    const expected = { general: 1, legacy: 0, rolled: '2,2', web: REPLICAS, messages: 0, doomed: 0 };
     const members = (await Promise.all([general, legacy, rolled].map((each) => each.members()))).flat();
     const found = {
       general: await general.desired(),
@@ -137,11 +154,12 @@ export async function runTrial(cluster: Cluster, seed: number) {
       web: (await workloads.running('web')).length,
       messages: events.waiting.size + work.waiting.size,
       doomed: doomed.size,
-      strays: machines.all().filter((each) => machines.stateOf(each) !== 'terminated' && !members.includes(each.id))
-        .length,
     };
     const unmet = Object.keys(expected).filter((key) => found[key] !== expected[key]);
-    return [...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`), ...(await referee.faultsOfState())];
+    return [
+      ...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`),
+      ...(await referee.faultsOfState(members)),
+    ];
   };
   let left = ['it never stopped writing'];
   for (let count = 0, quiet = 0; count < CALM_TICKS && left.length > 0 && referee.violations.length === 0; count += 1) {

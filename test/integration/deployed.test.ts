@@ -120,10 +120,10 @@ describe.concurrent('doctor', () => {
 
     expect([code, troubles]).toEqual([
       0,
-      [expect.stringMatching(/^warning rights: your own identity.* has all 16, .* -> Run this as an admin/)],
+      [expect.stringMatching(/^warning rights: your own identity.* has all 18, .* -> Run this as an admin/)],
     ]);
     expect(checks.map(({ check }) => check).join(', ')).toBe(
-      'credentials, interruption queue, work queue, dead-letter queue, rules, schedule, endpoint, reach, access entry, rights, hooks, rivals',
+      'credentials, interruption queue, work queue, dead-letter queue, rules, schedule, endpoint, reach, access entry, rights, state, hooks, rivals',
     );
     expect(cluster.aws.calls.filter(({ action }) => !/^(Describe|Get|List)/.test(action))).toEqual([]);
   });
@@ -163,7 +163,7 @@ describe.concurrent('doctor', () => {
         /^failed rules: no enabled rule delivers: AWS Health Event -> Deploy/,
         /^failed schedule: .*disabled -> aws events enable-rule/,
         /^failed access entry: .* -> .*aws eks create-access-entry .*--kubernetes-groups poolkeeper/,
-        /^failed rights: your own identity.* may not patch nodes, create pods\/eviction, .* -> poolkeeper rbac/,
+        /^failed rights: your own identity.* may not patch nodes, list services, list namespaces, create pods\/eviction, .* -> poolkeeper rbac/,
         /^failed hooks: .*general: the terminate hook .* -> Deploy again/,
         /^warning hooks: .*bare: no terminate hook .* -> List/,
         /^failed rivals: Node Termination Handler .*\/nth.* -> Uninstall/,

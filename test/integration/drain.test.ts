@@ -118,16 +118,20 @@ describe.concurrent('a drain', () => {
     await deployment.logged({ reason: 'pod-tolerates-cordon' });
   });
 
-  test('does not wait for a dead kubelet, nor call a running machine out of service', async ({ cluster, expect }) => {
+  test('waits out the grace period on a dead kubelet, and calls no running machine out of service', async ({
+    cluster,
+    expect,
+  }) => {
     const [doomed] = await cluster.machines.group(1);
-    await cluster.workloads.pod('web', doomed.node, { spec: { terminationGracePeriodSeconds: 3600 } });
+    await cluster.workloads.pod('web', doomed.node, { spec: { terminationGracePeriodSeconds: 6 } });
     await cluster.machines.setReady(doomed, 'Unknown');
     const deployment = await cluster.deploy();
 
     await deployment.publish(stateChange(doomed.id, 'stopped'));
     await cluster.reaches(doomed, 'drained');
 
-    expect((await cluster.workloads.get('web')).metadata.deletionTimestamp).toBeDefined();
+    const { deletionTimestamp } = (await cluster.workloads.get('web')).metadata;
+    expect(Date.parse((await cluster.record(doomed)).drainedAt)).toBeGreaterThan(Date.parse(deletionTimestamp));
     expect(marksOf(await cluster.node(doomed))).toEqual(DRAIN_MARKS);
   });
 

@@ -55,6 +55,11 @@ export const STOPPED = { pollers: { interruption: 0, work: 0 } };
 
 export const OUTAGE = { status: 500, body: 'The sandbox injected this fault' };
 
+/** Has the API server give an empty list of Nodes. Returns the function that ends that. */
+export function listNoNodes({ kube }: Cluster) {
+  return kube.inject(({ path }) => path === '/api/v1/nodes', { status: 200, body: '{"items":[],"metadata":{}}' });
+}
+
 /** The product's own client, for tests of what it reads and writes. */
 export function connect(cluster: Cluster) {
   const account = openAccount({});

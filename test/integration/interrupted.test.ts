@@ -6,6 +6,7 @@ import { isAwsWrite } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
+import { SAFE_TO_EVICT } from '../sandbox/kube/workloads.ts';
 import { connect, isAction, test } from './fixture.ts';
 import { discoveryTags, pool, rolledPool } from './pools.ts';
 
@@ -62,7 +63,7 @@ const gistOf = ({ action, input, method, path, body }) =>
 /** Kills the function after each write that `isFatal` picks, and checks the end. Returns how many writes were made. */
 async function runKilled(cluster: Cluster, name: string, isFatal: (gist: string, index: number) => boolean, expect) {
   const { old, look, end } = await WORKS[name](cluster);
-  await cluster.workloads.pod('web', old.node);
+  await cluster.workloads.pod('web', old.node, SAFE_TO_EVICT);
   await cluster.machines.standalone();
   const driver = new Driver(cluster);
   let writes = 0;

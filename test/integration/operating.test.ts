@@ -247,6 +247,10 @@ describe.concurrent('stopping', () => {
     await cluster.machines.hold(held, 'terminate');
     await driver.until('the hook is held', () => cluster.record(held));
 
+    const refused = await planned(cluster, 'release', '--yes');
+    expect([refused.code, refused.entries]).toMatchObject([1, [{ node: held.node, reason: 'unfinished' }]]);
+    await cluster.admin.delete(`${cluster.workloads.core}/pods/${held.id}`, { gracePeriodSeconds: 0 });
+
     const declined = await cluster.cli(['release'], { input: 'no\n' });
     expect([declined.code, (await legacy.described()).min]).toEqual([1, 0]);
     for (const step of ['restore', 'wake', 'complete-hook', 'unmark']) expect(declined.stderr).toContain(step);

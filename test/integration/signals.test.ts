@@ -59,6 +59,11 @@ describe.concurrent('one configuration', () => {
 
     await busy.set('ALARM');
     await driver.pass();
+    cluster.configure();
+    await driver.pass();
+    expect(driver.having({ reason: 'marks-left-behind' })).toMatchObject([
+      { detail: expect.stringMatching(/theirs .*"minReplicas":2/) },
+    ]);
     cluster.configure({ workloads: [worker.config], prune: true });
     await driver.pass();
     expect(await sizes()).toEqual([0, undefined, 2]);

@@ -178,7 +178,7 @@ describe.concurrent('a spot warning', () => {
     cluster.kube.inject(isEviction, { status: 429, body: 'Too many requests' });
     const deployment = await cluster.deploy();
 
-    await deployment.publish(spotWarning(doomed.id));
+    await deployment.publish(spotWarning(doomed.id, { secondsLeft: 60 }));
     await cluster.reaches(doomed, 'drained');
 
     expect(cluster.kube.calls.filter(isEviction)).toHaveLength(1);
@@ -195,7 +195,7 @@ describe.concurrent('a spot warning', () => {
     await cluster.admin.delete(`/api/v1/nodes/${doomed.node}`);
 
     expect(await deployment.logged({ reason: 'instance-left-behind' })).toMatchObject({
-      level: 'ERROR',
+      status: 'blocked',
       instanceId: doomed.id,
     });
   });

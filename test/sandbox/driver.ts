@@ -1,9 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { loadConfig } from '../../lib/config/load.ts';
+import { readEvent } from '../../lib/events/envelope.ts';
+import { intentsOf } from '../../lib/events/sources.ts';
 import type { Milestone } from '../../lib/model/milestone.ts';
 import type { Entry } from '../../lib/model/plan.ts';
 import { Fleet } from '../../lib/observe/fleet.ts';
 import { Roster } from '../../lib/observe/roster.ts';
+import { takeIntents } from '../../lib/run/events.ts';
 import type { Followup, Run } from '../../lib/run/run.ts';
 import { takeWork } from '../../lib/run/work.ts';
 import type { Cluster } from './cluster.ts';
@@ -59,6 +62,18 @@ export class Driver {
 
   pass() {
     return this.#take([{ version: 1, type: 'pass', cluster: this.cluster.name, time: this.now() }]);
+  }
+
+  /** Hands events to the interruption function, as one batch. */
+  async receive(...events: object[]) {
+    await this.invoke(
+      (run) =>
+        takeIntents(
+          run,
+          events.flatMap((event) => intentsOf(readEvent(event, run.now()), run.report)),
+        ),
+      (followup) => this.#queue.push(followup),
+    );
   }
 
   /** A pass, and half a minute later the steps that are queued. */

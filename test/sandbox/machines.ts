@@ -83,13 +83,14 @@ export class Machines {
   }
 
   /** An instance in no group. Tags that are given replace the one that names the cluster. */
-  async standalone(tags?: Record<string, string>, { joins = true } = {}) {
+  async standalone(tags?: Record<string, string>, { joins = true, input = {} } = {}) {
     const [machine] = await this.#change(async ({ ec2 }) => {
       const { Instances } = await ec2.runInstances({
         LaunchTemplate: { LaunchTemplateName: 'node' },
         MinCount: 1,
         MaxCount: 1,
         TagSpecifications: [{ ResourceType: 'instance', Tags: this.#tags(tags, tags === undefined) }],
+        ...input,
       });
       if (!joins) this.#absent.add(Instances[0].InstanceId);
     });
@@ -106,6 +107,12 @@ export class Machines {
 
   all(): Machine[] {
     return [...this.#known.values()];
+  }
+
+  async tagsOf({ id }: Machine): Promise<Record<string, string>> {
+    const { moto } = this.world;
+    const { Reservations } = await moto.inTurn(() => moto.ec2.describeInstances({ InstanceIds: [id] }));
+    return Object.fromEntries(Reservations[0].Instances[0].Tags.map(({ Key, Value }) => [Key, Value]));
   }
 
   /** The group as Auto Scaling describes it, if it exists. */
@@ -185,10 +192,15 @@ export class Machines {
     this.world.kubelets.bringUp(node);
   }
 
-  async setReady({ node }: Machine, status: 'True' | 'False' | 'Unknown') {
+  /** `since` is how long ago that happened. Without it, the kubelet has been so since its Node was made. */
+  async setReady({ node }: Machine, status: 'True' | 'False' | 'Unknown', since?: number) {
     this.world.kubelets[status === 'Unknown' ? 'bringDown' : 'bringUp'](node);
     await this.world.admin.patch(`/api/v1/nodes/${node}/status`, {
-      status: { conditions: [{ type: 'Ready', status }] },
+      status: {
+        conditions: [
+          { type: 'Ready', status, lastTransitionTime: since === undefined ? undefined : new Date(Date.now() - since) },
+        ],
+      },
     });
   }
 

@@ -53,6 +53,7 @@ export const pod = (name: string, overrides: Partial<Pod> = {}): Pod => ({
   volumeClaims: [],
   labels: {},
   needs: NO_NEEDS,
+  controller: 'ReplicaSet',
   ...overrides,
 });
 

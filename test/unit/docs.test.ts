@@ -36,7 +36,7 @@ test('every key of the configuration is listed', () => {
 });
 
 test('every link between pages leads to a file and a heading', () => {
-  const pages = ['../README.md', '../CONTRIBUTING.md', ...readdirSync('docs')];
+  const pages = ['../README.md', '../CONTRIBUTING.md', '../CHANGELOG.md', ...readdirSync('docs')];
   const links = pages.flatMap((name) =>
     [...page(name).matchAll(/\]\((?!http)(.*?)(?:#(.*?))?\)/g)].map(([, file, anchor]) => ({ name, file, anchor })),
   );

@@ -23,7 +23,7 @@ test('the configuration opens', async () => {
 
 test("a node's annotation opens whole", () => {
   const drain = sample('node-annotation.json');
-  expectWhole(encodeRecord(readRecord(node({ drain }))), drain);
+  expectWhole(encodeRecord(readRecord(node({ drain, instanceId: JSON.parse(drain).instanceId }))), drain);
 });
 
 test('the ConfigMap opens whole, under the same keys', () => {

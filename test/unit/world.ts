@@ -217,11 +217,15 @@ export class World {
   finishRemovals() {
     const { snapshot } = this;
     const going = snapshot.nodes.filter((each) => recordOf(each)?.removal);
-    for (const { instanceId, name } of going) {
+    for (const each of going) {
+      const { instanceId, name } = each;
       const own = snapshot.groups.find(({ members }) => members.some(({ id }) => id === instanceId));
-      Object.assign(own, { desired: own.desired - 1, members: own.members.filter(({ id }) => id !== instanceId) });
+      Object.assign(own, {
+        desired: own.desired - (recordOf(each).removal.keepsSize ? 0 : 1),
+        members: own.members.filter(({ id }) => id !== instanceId),
+      });
       snapshot.instances = snapshot.instances.filter(({ id }) => id !== instanceId);
-      snapshot.pods = snapshot.pods.filter((each) => each.node !== name);
+      snapshot.pods = snapshot.pods.filter((pod) => pod.node !== name);
     }
     snapshot.nodes = snapshot.nodes.filter((each) => !going.includes(each));
     return going.map(({ name }) => name);

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
 import { takePasses } from '../../run/pass.ts';
 import { commonOptions } from '../options.ts';
-import { printPlan } from '../output.ts';
+import { printOutcome } from '../output.ts';
 import { Session } from '../session.ts';
 import { whileShowing } from '../terminal.ts';
 
@@ -12,5 +12,5 @@ export async function apply(options: z.output<typeof applyOptions>): Promise<num
   const session = await Session.open(options, { apply: true });
   await whileShowing('Taking a pass', takePasses(session.run()));
   await session.follow(options.timeout);
-  return printPlan(session.plan(), options);
+  return printOutcome(session.plan(), options);
 }

@@ -5,9 +5,11 @@ import { duration } from '../../config/values.ts';
 import { DELETED_WHEN_EMPTY } from '../../decide/retire/advance.ts';
 import { type Decision, entriesOf } from '../../decide/scale/decision.ts';
 import { decideScaling } from '../../decide/scale/scale.ts';
+import { distinct } from '../../model/collections.ts';
 import { InputError } from '../../model/errors.ts';
-import { type Entry, entryFor, planOf, previewStatus } from '../../model/plan.ts';
+import { type Entry, entryFor, hold, planOf, previewStatus } from '../../model/plan.ts';
 import type { Reason } from '../../model/reason.ts';
+import { REASONS } from '../../model/reason.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { observeScaling } from '../../observe/scaling.ts';
 import { agreesTo } from '../confirm.ts';
@@ -25,6 +27,9 @@ const UNDER_WAY: Reason[] = [
   'changed-meanwhile',
 ];
 
+/** Waits that end by themselves or at an operator's word, but not soon. */
+const PUTTING_OFF: Reason[] = ['waiting-for-window', 'waiting-for-budget', 'pool-busy', 'cluster-busy', 'paused'];
+
 export const decommissionOptions = commonOptions.extend({ yes: flag, cancel: flag, orphans: flag, timeout: duration });
 type Options = z.output<typeof decommissionOptions>;
 
@@ -40,7 +45,11 @@ export async function decommission(options: Options, words: string[]): Promise<n
 
   const { petitions, preview } = await rehearse(session.only(), options, words);
   const plan = planOf(preview, [config]);
-  if (petitions.length === 0 || config.mode === 'observe') return printPlan(plan, options);
+  if (petitions.length === 0) return printPlan(plan, options);
+  if (config.mode === 'observe') {
+    const refusal = hold('unfinished', 'observe mode changes nothing');
+    return printPlan(planOf([...preview, entryFor({ cluster: config.id }, refusal, 'failed')], [config]), options);
+  }
   if (!options.yes && !options.cancel) {
     const machines = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
     const deletes = preview.some(
@@ -59,7 +68,33 @@ export async function decommission(options: Options, words: string[]): Promise<n
   const isOurs = (entry: Entry): boolean => petitions.some(({ concerns }) => concerns(entry));
   await session.passWhile((entries) => isUnderWay(entries, isOurs), options.timeout);
   const entries = session.plan().entries.filter((entry) => entry.status !== 'held' || isOurs(entry));
-  return printPlan(planOf(entries, [config]), options);
+  const unfinished = await findUnfinished(session.only(), petitions, entries, options.cancel);
+  return printPlan(planOf([...entries, ...unfinished], [config]), options);
+}
+
+/** A failure for each request that has not been met, so that nothing goes on to destroy a pool that is still in use. */
+async function findUnfinished(
+  cluster: Cluster,
+  petitions: Petition[],
+  entries: Entry[],
+  cancels: boolean,
+): Promise<Entry[]> {
+  const snapshot = cancels ? undefined : await observeScaling(cluster, Date.now(), 'all');
+  return petitions.flatMap(({ subject, concerns, findRemains }) => {
+    const waits = entries.filter(
+      (entry) =>
+        concerns(entry) &&
+        (entry.status === 'blocked' || (entry.status === 'held' && PUTTING_OFF.includes(entry.reason))),
+    );
+    const remains = snapshot && findRemains(snapshot);
+    // With no machine left, only a wait of the pool itself, as for its deletion, is still work.
+    const open = remains
+      ? waits
+      : waits.filter(({ node, instanceId, reason }) => !node && !instanceId && (!cancels || reason === 'paused'));
+    if (!remains && open.length === 0) return [];
+    const causes = distinct(open.map(({ reason }) => REASONS[reason]));
+    return entryFor(subject, hold('unfinished', distinct([remains, ...causes]).join('; ')), 'failed');
+  });
 }
 
 function chooseCluster(session: Session): ClusterConfig {
@@ -106,7 +141,8 @@ function isUnderWay(entries: Entry[], isOurs: (entry: Entry) => boolean): boolea
   const isMoving = ({ status, reason, action }: Entry): boolean =>
     (status === 'done' && action !== 'emptied') || UNDER_WAY.includes(reason);
   // The last instances are going down, and no node has anything to say.
-  const isEnding = own.some(({ reason }) => reason === 'pool-emptying') && own.length === 1;
+  const isEnding =
+    own.some(({ reason, status }) => reason === 'pool-emptying' && status === 'held') && own.length === 1;
   return (
     isEnding || (lacksRoom ? entries : [...own, ...entries.filter(({ pool, node }) => !pool && !node)]).some(isMoving)
   );

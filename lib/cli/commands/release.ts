@@ -1,18 +1,19 @@
 import pMap from 'p-map';
 import type * as z from 'zod';
-import { watchesPools } from '../../../infra/features.ts';
 import { attempt } from '../../apply/actions.ts';
 import { addPause } from '../../apply/pauses.ts';
 import { awaitRunningPass, forgetPools, undo } from '../../apply/release.ts';
-import { decideRelease, type Undoing } from '../../decide/survey/release.ts';
+import { watchesPools } from '../../config/features.ts';
+import { decideRelease, findUndrained, type Undoing } from '../../decide/survey/release.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Action, type Entry, entryFor, hold, planOf, previewStatus, statusOfTrouble } from '../../model/plan.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { snapshotCluster } from '../../observe/whole-cluster.ts';
 import { entryOfOutcome, failureEntry } from '../../report/entries.ts';
 import { agreesTo } from '../confirm.ts';
 import { commonOptions, flag } from '../options.ts';
-import { printPlan } from '../output.ts';
+import { printOutcome } from '../output.ts';
 import { Session } from '../session.ts';
 import { whileShowing } from '../terminal.ts';
 
@@ -49,19 +50,26 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
   const entries = await forEach('Releasing', (cluster) =>
     cluster.config.mode === 'observe' ? decline(cluster) : letGo(cluster),
   );
-  return printPlan(planOf(entries, clusters), options);
+  return printOutcome(planOf(entries, clusters), options);
+}
+
+function readWhole(cluster: Cluster): Promise<Snapshot> {
+  return snapshotCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
 }
 
 async function undoingsIn(cluster: Cluster): Promise<Undoing[]> {
-  const snapshot = await snapshotCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
+  const snapshot = await readWhole(cluster);
   return decideRelease(snapshot, cluster.config, snapshot.takenAt);
 }
 
 async function preview(cluster: Cluster): Promise<Entry[]> {
   const { id } = cluster.config;
+  const snapshot = await readWhole(cluster);
+  const undrained = findUndrained(snapshot, cluster.config, snapshot.takenAt);
+  if (undrained.length > 0) return undrained;
   const all = [
     { subject: { cluster: id }, action: STANDING_DOWN },
-    ...(await undoingsIn(cluster)),
+    ...decideRelease(snapshot, cluster.config, snapshot.takenAt),
     { subject: { cluster: id }, action: FORGETTING },
   ];
   return all.map(({ subject, action }) =>
@@ -78,6 +86,8 @@ async function decline(cluster: Cluster): Promise<Entry[]> {
 
 async function letGo(cluster: Cluster): Promise<Entry[]> {
   const subject = { cluster: cluster.config.id };
+  const undrained = findUndrained(await readWhole(cluster), cluster.config, Date.now());
+  if (undrained.length > 0) return undrained;
   // First, or the next pass would do it all again.
   await addPause(cluster, { since: Date.now(), covers: 'released' });
   if (watchesPools(cluster.config)) await awaitRunningPass(cluster);

@@ -6,7 +6,7 @@ import { type Entry, entryFor, hold, planOf } from '../../model/plan.ts';
 import { takeIntents } from '../../run/events.ts';
 import { readIntents } from '../event-files.ts';
 import { flag } from '../options.ts';
-import { printPlan } from '../output.ts';
+import { printOutcome, printPlan } from '../output.ts';
 import { loadSnapshot } from '../selection.ts';
 import { Session } from '../session.ts';
 import { whileShowing } from '../terminal.ts';
@@ -23,7 +23,7 @@ export async function replay(options: Options, paths: string[]): Promise<number>
   await whileShowing('Replaying', takeIntents(session.run(), intents));
   await session.follow(options.timeout);
   const plan = session.plan();
-  const exitCode = printPlan(plan, options);
+  const exitCode = (options.apply ? printOutcome : printPlan)(plan, options);
   if (plan.summary.planned > 0) console.error('This was a preview. Add --apply to do it.');
   if (plan.entries.some(({ reason }) => reason === 'event-expired'))
     console.error('--force drains a node although its event has passed.');

@@ -1,9 +1,9 @@
 import { controllerRoleName } from '../../../infra/blueprint/names.ts';
 import { arnAt } from '../../../infra/blueprint/site.ts';
-import { rolls } from '../../../infra/features.ts';
 import { KUBERNETES_GROUP } from '../../../infra/rbac.ts';
 import { accessEntryGroups, busPolicy, type ClusterAccess, clusterAccess, rulesTargeting } from '../../aws/inspect.ts';
 import { accountOf } from '../../config/cluster-id.ts';
+import { rolls } from '../../config/features.ts';
 import { signalsOf, sizesPools } from '../../config/settings.ts';
 import { serverVersion } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
@@ -14,6 +14,7 @@ import { judgePools } from './pools.ts';
 import { judgeRights } from './rights.ts';
 import { judgeRivals } from './rivals.ts';
 import { judgeSignals } from './signals.ts';
+import { judgeState } from './state.ts';
 
 export async function examineCluster(patient: Patient, cluster: Cluster): Promise<Check[]> {
   const { id, roleArn, region = patient.place.region } = cluster.config;
@@ -39,6 +40,7 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
   const checks = await Promise.all([
     examine(id, 'access entry', async () => judgeAccessEntry(patient, cluster, await access)),
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
+    reached ? examine(id, 'state', () => judgeState(cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(cluster)) : [],
     reached && (sizesPools(cluster.config) || rolls(cluster.config))

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { HOOK_KINDS, hookName } from '../../../infra/blueprint/names.ts';
-import { completesHooks } from '../../../infra/features.ts';
 import { hookDefinitions } from '../../aws/groups.ts';
+import { completesHooks } from '../../config/features.ts';
 import { matchesHook } from '../../decide/drain/policy.ts';
 import type { Group, HookDefinition } from '../../model/group.ts';
 import type { Cluster } from '../../observe/fleet.ts';

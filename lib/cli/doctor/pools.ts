@@ -1,12 +1,15 @@
 import { autoscalerOf } from '../../decide/scale/pool/tags.ts';
+import { rebalancesUndrained } from '../../decide/scale/shrink/zones.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
+import { quote } from '../../model/shell.ts';
 import type { Cluster } from '../../observe/fleet.ts';
-import { observeGroups } from '../../observe/groups.ts';
+import { observeGroups, withHooks } from '../../observe/groups.ts';
 import { observePools } from '../../observe/pools.ts';
 import { type Finding, failed, ok, warning } from './check.ts';
 
 export async function judgePools(cluster: Cluster): Promise<Finding[]> {
-  const { pools, groups } = await observePools(cluster, await observeGroups(cluster), {});
+  const { pools, groups: found } = await observePools(cluster, await observeGroups(cluster), {});
+  const groups = await withHooks(cluster.aws, found);
   if (pools.length === 0) return [warning('there is none to size', 'List them under pools, or set scaling.discover.')];
   const autoscalers = await listAutoscalers(cluster.kube);
   const findings = pools.flatMap(({ name, group: groupName, problem, error, unsized }) => {
@@ -20,11 +23,10 @@ export async function judgePools(cluster: Cluster): Promise<Finding[]> {
         'To hand it over, take it from that one by its tags or flags.',
       );
     }
-    // EKS needs the process for its updates, and drains what it ends.
-    if (!group.rebalancesZones || group.nodeGroup) return [];
+    if (!rebalancesUndrained(group, cluster.config.interruptions)) return [];
     return warning(
-      `${name} spans zones, so a removal can make Auto Scaling end another node to even them out`,
-      `aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${group.name}`,
+      `${name} evens out its zones with no hook to drain what it ends, so only nodes of its fullest zones can be removed`,
+      `List it under provision.terminateHooks, or run: aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${quote(group.name)}`,
     );
   });
   return findings.length > 0 ? findings : [ok(pools.map(({ name }) => name).join(', '))];

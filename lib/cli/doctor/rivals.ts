@@ -1,4 +1,4 @@
-import { evicts } from '../../../infra/features.ts';
+import { evicts } from '../../config/features.ts';
 import { runningImages } from '../../kube/inspect.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { type Finding, failed, ok } from './check.ts';

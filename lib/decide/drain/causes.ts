@@ -10,6 +10,9 @@ import { isOurHook, policyFor } from './policy.ts';
 /** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
 export const AWS_LAG = 2 * MINUTE;
 
+/** How long budgets and do-not-disrupt hold against a terminate hook, unless the configuration sets a deadline. */
+export const HOOK_PATIENCE = 30 * MINUTE;
+
 export type ThreatNotice = Notice & { reason: Threat };
 
 export function causeOf(notice: ThreatNotice, policy: Cause['policy'], settings: Interruptions, now: number): Cause {
@@ -27,12 +30,14 @@ export function causeOf(notice: ThreatNotice, policy: Cause['policy'], settings:
     };
   }
   if (hook) {
-    const limit = time + settings.hookDeadline;
+    const limit = time + (settings.hookDeadline ?? HOOK_PATIENCE);
+    const isOurs = isOurHook(hook.name, settings);
     // Whoever owns another hook decides when the machine goes.
     return {
       ...cause,
       key: hook.name,
-      deadline: isOurHook(hook.name, settings) ? limit : undefined,
+      deadline: isOurs ? limit : undefined,
+      allowsGrace: (isOurs && settings.hookDeadline === undefined) || undefined,
       expiresAt: limit + AWS_LAG,
     };
   }
@@ -85,6 +90,9 @@ export function isCommitted({ phase, replacement }: DrainRecord): boolean {
   return phase === 'terminating' || replacement?.method === 'detach' || replacement?.method === 'claim';
 }
 
+/** What a record forgets when its evictions stop. */
+export const NOT_EVICTING = { evictingSince: undefined, emptySince: undefined, blocked: undefined };
+
 /** Brings the record up to date with the machine. One that was started again has left its threats behind. */
 export function withInstance(record: DrainRecord, instance: Instance | undefined): DrainRecord {
   if (isOff(instance)) return { ...record, off: true };
@@ -92,7 +100,7 @@ export function withInstance(record: DrainRecord, instance: Instance | undefined
   if (!restarted) return record;
   const running = { ...record, launchedAt: instance.launchedAt, off: undefined };
   if (isCommitted(record)) return running;
-  const forgotten = { slot: undefined, replacement: undefined, removal: undefined, evictingSince: undefined };
+  const forgotten = { slot: undefined, replacement: undefined, removal: undefined, ...NOT_EVICTING };
   return { ...running, ...forgotten, causes: [], hooks: [] };
 }
 

@@ -1,15 +1,23 @@
-import type { Interruptions } from '../../config/schema.ts';
+import type { ClusterConfig } from '../../config/schema.ts';
 import type { DrainRecord } from '../../model/drain.ts';
+import { pendingHooks } from '../../model/drain.ts';
 import { isOff } from '../../model/instance.ts';
+import { isLongSilent } from '../../model/node.ts';
 import { type Action, hold, isCall } from '../../model/plan.ts';
+import { mayReturn } from '../../model/pod.ts';
 import type { DrainReason } from '../../model/reason.ts';
 import { earliest } from '../../model/time.ts';
+import { protectionOf } from './blockers.ts';
+import type { Deadlines } from './deadlines.ts';
+import { findDeadlines } from './deadlines.ts';
+import type { EvictionTerms } from './evictions.ts';
 import { decideEvictions } from './evictions.ts';
-import { completions, heartbeats, hookLimit, isHookConfirmed } from './hooks.ts';
-import { decideRemoval } from './removal.ts';
+import { completions, heartbeats, heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
+import { decideRemoval, judgePodsOfRemoval } from './removal.ts';
 import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
 import type { Stance } from './stance.ts';
-import { type NodeView, waitsForVolumes } from './view.ts';
+import { awaitInstance, findIdentityDoubt, findLastWait, findTerminationBlocker, findTwins } from './termination.ts';
+import type { NodeView } from './view.ts';
 
 export interface Emptying {
   record: DrainRecord;
@@ -22,17 +30,23 @@ export interface EmptyingTerms {
   stance: Stance;
   reason: DrainReason;
   threatPassed: boolean;
-  settings: Interruptions;
+  cluster: ClusterConfig;
 }
 
 /** The work on a node that is already cordoned: new capacity, evictions, volumes, then hooks or termination. */
 export function decideEmptying(view: NodeView, stored: DrainRecord, terms: EmptyingTerms, now: number): Emptying {
-  const { stance, reason, threatPassed, settings } = terms;
-  const { instance, group } = view;
+  const { stance, reason, threatPassed, cluster } = terms;
+  const { node, instance, group } = view;
   const down = instance !== undefined && instance.state !== 'running';
-  const deadline = down ? now : earliest([stance.deadline, hookLimit(stored, group)]);
-  const overdue = deadline !== undefined && now >= deadline;
-  const keepHolding = overdue ? completions(stored, 'deadline-reached') : heartbeats(stored, group, now);
+  const deadlines: Deadlines = down ? { deadline: now } : findDeadlines(stored, stance, group);
+  const overdue = now >= (deadlines.deadline ?? Number.POSITIVE_INFINITY);
+  const lastMoment = earliest([deadlines.deadline, deadlines.stopAt]);
+  // The machine may be at work under another Node's name, and then only a deadline lets it go.
+  const twin = findTwins(node, view.nodes).find(({ kubelet }) => kubelet !== 'silent');
+  const doubt =
+    down || now >= (lastMoment ?? now) ? undefined : twin && findIdentityDoubt(instance, twin, cluster.name);
+  const hookEnd = (overdue && 'deadline-reached') || (!twin && isLongSilent(node, now) && 'kubelet-silent');
+  const keepHolding = hookEnd ? completions(stored, hookEnd) : heartbeats(stored, group, now);
 
   const { replacement, actions: requests } = decideReplacement(view, stored, stance.draining);
   const replacing = { ...stored, replacement };
@@ -40,48 +54,65 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const wait =
     onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
       ? hold('waiting-for-hook')
-      : capacityWait(view, replacing, stance.draining, deadline, now);
-  if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: deadline };
+      : capacityWait(view, replacing, stance.draining, lastMoment, now);
+  if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: lastMoment };
 
-  const record = { ...replacing, evictingSince: stored.evictingSince ?? now };
+  const evicting = { ...replacing, evictingSince: stored.evictingSince ?? now };
   const evictions = decideEvictions(
     view.pods,
     {
+      ...deadlines,
+      ...(evicting.removal
+        ? judgePodsOfRemoval(evicting, evicting.removal, cluster, now)
+        : judgePodsOfThreat(view, evicting.evictingSince, stance, deadlines)),
       reason,
-      deadline,
-      kubelet: down ? 'silent' : view.node.kubelet,
-      deleteBlockedPods: settings.deleteBlockedPods,
-      evictingSince: record.evictingSince,
+      kubelet: down ? 'off' : node.kubelet,
+      deleteBlockedPods: cluster.interruptions.deleteBlockedPods,
     },
     now,
   );
+  const record = { ...evicting, emptySince: evictions.empty ? (stored.emptySince ?? now) : undefined };
   const actions = [...requests, ...evictions.actions];
   const inPhase = (phase: DrainRecord['phase'], more: Action[]): Emptying => ({
     record: { ...record, phase: stored.phase === 'terminating' ? stored.phase : phase },
     actions: [...actions, ...more],
-    wakeAt: earliest([evictions.nextLastCall, deadline]),
+    wakeAt: earliest([evictions.nextLastCall, deadlines.deadline]),
   });
 
   if (!isOff(instance)) {
     if (!evictions.empty) return inPhase('draining', keepHolding);
-    const volumes = down || overdue ? undefined : volumeWait(view, record, now);
-    if (volumes) return inPhase('draining', [volumes, ...keepHolding]);
+    const lastWait = down || overdue ? undefined : findLastWait(view, record, cluster.interruptions, now);
+    if (lastWait) return inPhase('draining', [lastWait, ...keepHolding]);
     // The scheduler may have bound a pod just as the node was cordoned, so the node has to be seen empty twice.
     if (stored.phase === 'draining') return inPhase('drained', keepHolding);
+    if (doubt && pendingHooks(record).length > 0) return inPhase('drained', [doubt, ...keepHolding]);
   }
+
   const ending = completions(record, isOff(instance) ? 'instance-off' : 'terminate-hook');
   if (record.removal) {
-    const { removal, actions: last } = decideRemoval(view, record, record.removal, now);
+    const { removal, actions: last } = decideRemoval(view, record, record.removal, cluster, now);
     const emptying = inPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
     return { ...emptying, record: { ...emptying.record, removal } };
   }
   if (mustTerminate(view, record, stance.draining, threatPassed)) {
-    return inPhase('terminating', [...ending, { type: 'terminate', reason }]);
+    const blocker = findTerminationBlocker(view, cluster.name);
+    return inPhase(blocker ? 'drained' : 'terminating', [...ending, blocker ?? { type: 'terminate', reason }]);
   }
-  return inPhase('drained', ending.length > 0 ? ending : [hold('waiting-for-instance')]);
+  return inPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, threatPassed, now)]);
 }
 
-function volumeWait({ node, volumes }: NodeView, record: DrainRecord, now: number): Action | undefined {
-  if (node.kubelet === 'silent' || !waitsForVolumes(record, now) || volumes?.length === 0) return undefined;
-  return hold('waiting-for-volumes', volumes?.map(({ name }) => name).join(', ') ?? 'they could not be read');
+/** Do-not-disrupt holds only against a hook of ours. Any other threat leaves a pod nothing to gain by staying. */
+function judgePodsOfThreat(
+  { node, namespaces = [] }: NodeView,
+  evictingSince: number,
+  { draining }: Stance,
+  { stopAt = Number.POSITIVE_INFINITY }: Deadlines,
+): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
+  return {
+    findHold: (pod) => {
+      const protection = heedsDoNotDisrupt(draining) ? protectionOf({ node, pods: [pod] }, namespaces) : undefined;
+      return protection && hold(protection.reason, protection.detail, pod);
+    },
+    hasReturned: (pod) => pod.createdAt > (mayReturn(pod) ? evictingSince : stopAt),
+  };
 }

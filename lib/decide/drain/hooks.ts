@@ -1,9 +1,10 @@
+import type { Cause } from '../../model/drain.ts';
 import { type DrainRecord, type HeldHook, pendingHooks } from '../../model/drain.ts';
 import { type Group, type HookDefinition, isInService } from '../../model/group.ts';
 import type { Hook, Notice } from '../../model/notice.ts';
 import type { Action } from '../../model/plan.ts';
 import type { Reason } from '../../model/reason.ts';
-import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+import { MINUTE, SECOND } from '../../model/time.ts';
 import { AWS_LAG } from './causes.ts';
 
 /** The shortest heartbeat timeout that Auto Scaling allows, assumed while the hook's own is unknown. */
@@ -22,14 +23,13 @@ export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: Notic
   return [...hooks.filter((each) => each !== known), { ...hook, since: time }];
 }
 
-/** When Auto Scaling will stop holding the instance in spite of heartbeats. */
-export function hookLimit(record: DrainRecord, group: Group | undefined): number | undefined {
-  return earliest(
-    pendingHooks(record).map((hook) => {
-      const definition = definitionOf(hook, group);
-      return definition && hook.since + definition.limitSeconds * SECOND - LIMIT_MARGIN;
-    }),
-  );
+/** When Auto Scaling will stop holding the instance for each hook, in spite of heartbeats. */
+export function findHookLimits(record: DrainRecord, group: Group | undefined): { since: number; at: number }[] {
+  return pendingHooks(record).flatMap((hook) => {
+    const { since } = hook;
+    const definition = definitionOf(hook, group);
+    return definition ? { since, at: since + definition.limitSeconds * SECOND - LIMIT_MARGIN } : [];
+  });
 }
 
 /** A late or replayed event can name a hook that is long over, so Auto Scaling has to bear it out. */
@@ -60,4 +60,10 @@ export function completions(record: DrainRecord, reason: Reason): Action[] {
 
 function definitionOf(hook: Hook, group: Group | undefined): HookDefinition | undefined {
   return group?.hooks.find(({ name }) => name === hook.name);
+}
+
+/** Whether nothing but terminate hooks drains the node, and it is we who keep its machine. */
+export function heedsDoNotDisrupt(draining: Cause[]): boolean {
+  const hasDeadline = draining.some(({ deadline }) => deadline !== undefined);
+  return hasDeadline && draining.every(({ reason }) => reason === 'terminate-hook');
 }

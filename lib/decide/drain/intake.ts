@@ -1,6 +1,6 @@
 import type { ClusterConfig } from '../../config/schema.ts';
-import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../../model/drain.ts';
-import { InputError } from '../../model/errors.ts';
+import { type Cause, type DrainRecord, encodeRecord, readRecord, recordOf } from '../../model/drain.ts';
+import { InputError, NewerFormatError } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import type { Hook, Notice } from '../../model/notice.ts';
@@ -14,6 +14,7 @@ import { markChanges, withRecord } from './marks.ts';
 import { poolOf } from './policy.ts';
 import { stanceOf } from './stance.ts';
 import { type Story, stamped, storyBetween } from './story.ts';
+import { replaceJunk } from './subjects.ts';
 import { triage } from './triage.ts';
 
 /** All that one batch says about one instance. */
@@ -65,8 +66,11 @@ export function decideIntake(
   }
   if (!node) return intake;
 
-  const stored = readRecord(node);
-  if (stored instanceof InputError) return storables.length > 0 ? { ...intake, refusal: stored } : intake;
+  const found = readRecord(node);
+  if (found instanceof InputError && storables.length === 0) return intake;
+  if (found instanceof NewerFormatError) return { ...intake, refusal: found };
+  if (found instanceof InputError) intake.actions.push(replaceJunk(found));
+  const stored = recordOf(node);
   const launching = stored !== undefined && notices.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 

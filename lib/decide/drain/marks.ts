@@ -14,7 +14,7 @@ function isEmptied(record: DrainRecord | undefined): boolean {
 
 /** Kubernetes detaches the volumes of a node that is out of service, which corrupts them unless the machine is off. */
 function isOutOfService(record: DrainRecord | undefined): boolean {
-  return isEmptied(record) && record?.off === true;
+  return isEmptied(record) && record?.off === true && !record.refused;
 }
 
 /** The node with the given record and the marks that go with it. A mark that another writer set is never removed. */
@@ -24,15 +24,21 @@ export function withRecord(node: Node, record: DrainRecord | undefined): Node {
   const outOfService = mark(isOutOfService(record), hasTaint(node.taints, OUT_OF_SERVICE), owned?.ownsOutOfService);
 
   const { [DRAIN_KEY]: _phase, [LOAD_BALANCER_LABEL]: exclusion, ...labels } = node.labels;
-  if (record) labels[DRAIN_KEY] = record.phase;
-  if (mark(isEmptied(record), exclusion !== undefined, exclusion === OURS).present) {
+  const mayTaint = !record?.refused || hasTaint(node.taints, DRAINING);
+  const mayLabel = record?.refused?.marks !== 'taints and labels';
+  if (record && mayLabel) labels[DRAIN_KEY] = record.phase;
+  if (mark(isEmptied(record) && mayLabel, exclusion !== undefined, exclusion === OURS).present) {
     labels[LOAD_BALANCER_LABEL] = exclusion ?? OURS;
   }
   return {
     ...node,
     labels,
     unschedulable: cordon.present,
-    taints: setTaint(setTaint(node.taints, DRAINING, keepsCordon(record?.phase)), OUT_OF_SERVICE, outOfService.present),
+    taints: setTaint(
+      setTaint(node.taints, DRAINING, keepsCordon(record?.phase) && mayTaint),
+      OUT_OF_SERVICE,
+      outOfService.present,
+    ),
     drain: record && encodeRecord({ ...record, ownsCordon: cordon.ours, ownsOutOfService: outOfService.ours }),
   };
 }

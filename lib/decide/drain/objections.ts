@@ -4,10 +4,11 @@ import { type DrainRecord, type Removal, removalReasonOf } from '../../model/dra
 import { isRequested } from '../../model/estate.ts';
 import { type Group, isInService } from '../../model/group.ts';
 import { pauseOn } from '../../model/pause.ts';
-import { isPresent, isProtected, type Pod, podName } from '../../model/pod.ts';
+import { isPresent, isProtected, mayReturn, type Pod, podName } from '../../model/pod.ts';
 import { isoTime } from '../../model/time.ts';
 import { closedUntil } from '../../model/window.ts';
 import { ceilingOf } from '../signals/ceiling.ts';
+import { findForceAfter, findPodBlocker, findSetAside } from './blockers.ts';
 import type { Release } from './marks.ts';
 import type { NodeView } from './view.ts';
 
@@ -38,13 +39,23 @@ export function objectionTo(
   if (node.protectedBy) return { reason: 'do-not-disrupt', detail: node.protectedBy };
   const guarded = pods.find(isProtected);
   if (guarded) return { reason: 'do-not-disrupt', detail: `${guarded.protectedBy} on ${podName(guarded)}` };
+  const setAside = removalReasonOf(record) === 'decommission' ? undefined : findSetAside(node, record);
+  if (setAside) return { reason: setAside.reason, detail: setAside.detail };
+
   const present = pods.filter(isPresent);
-  const newcomer = present.find((pod) => !removal.pods.includes(shortUid(pod)));
+  const forces = findForceAfter(removalReasonOf(record), cluster) !== undefined;
+  // Giving the node back for a pod that the next pass sees nothing wrong with would only have that evicted again.
+  const staysCordonedFor = (pod: Pod): boolean => !isScaleDown && mayReturn(pod) && (forces || !findPodBlocker(pod));
+  const newcomer = present.find((pod) => !removal.pods.includes(shortUid(pod)) && !staysCordonedFor(pod));
   if (newcomer) {
     return { reason: isScaleDown ? 'drain-failed' : 'changed-meanwhile', detail: `${podName(newcomer)} has arrived` };
   }
+  for (const pod of forces ? [] : present) {
+    const blocker = findPodBlocker(pod);
+    if (blocker) return { reason: blocker.reason, detail: `${podName(pod)}: ${blocker.detail}` };
+  }
   // Instances that are protected from scale-in stay on in a group of size zero, and nothing replaces those.
-  const mayPassFloor = removal.isRequested || (group?.desired === 0 && !isScaleDown);
+  const mayPassFloor = removal.isRequested || removal.keepsSize || (group?.desired === 0 && !isScaleDown);
   if (group && isInService(group, record.instanceId) && isAtFloor(group, removal) && !mayPassFloor) {
     return { reason: 'at-minimum', detail: `${group.name} is at ${group.desired}` };
   }

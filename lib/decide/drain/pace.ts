@@ -1,6 +1,6 @@
 import { type DrainRecord, keepsCordon, pendingHooks } from '../../model/drain.ts';
 import { type Action, isCall } from '../../model/plan.ts';
-import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+import { earliest, HOUR, MINUTE, SECOND } from '../../model/time.ts';
 import { MAX_DELAY } from '../../model/work.ts';
 import { stanceOf } from './stance.ts';
 
@@ -8,6 +8,9 @@ const HURRIED = 2 * SECOND;
 const STEADY = 5 * SECOND;
 const QUEUED = 15 * SECOND;
 const RESTING = 30 * SECOND;
+
+/** Auto Scaling lets no hook hold an instance for longer. */
+const LONGEST_HOOK = 48 * HOUR;
 
 /** Whether the drain has come as far as it can until time passes or AWS acts. */
 export function isResting(before: DrainRecord, after: DrainRecord, actions: Action[]): boolean {
@@ -39,13 +42,18 @@ function pause(before: DrainRecord, after: DrainRecord, actions: Action[], now: 
   if (isResting(before, after, actions)) return RESTING;
   if (after.phase === 'queued') return QUEUED;
   const { deadline = Number.POSITIVE_INFINITY } = stanceOf(after, now);
-  return after.phase === 'drained' || deadline - now < 3 * MINUTE ? HURRIED : STEADY;
+  return after.phase === 'drained' || Math.abs(deadline - now) < 3 * MINUTE ? HURRIED : STEADY;
 }
 
 /**
  * Whether the next step is queued. Lambda's own cap on chains is off, so this is their bound: a chain ends when its
- * last cause expires, and whatever is left by then is stepped by the passes.
+ * last cause expires and no hook needs heartbeats, and whatever is left by then is stepped by the passes.
  */
-export function isChained({ due, causes }: DrainRecord, now: number): boolean {
-  return due - now <= MAX_DELAY && (due <= now || causes.some(({ expiresAt }) => now < expiresAt));
+export function isChained(record: DrainRecord, now: number): boolean {
+  const { due, causes } = record;
+  const ends = [
+    ...causes.map(({ expiresAt }) => expiresAt),
+    ...pendingHooks(record).map(({ since }) => since + LONGEST_HOOK),
+  ];
+  return due - now <= MAX_DELAY && (due <= now || ends.some((end) => now < end));
 }

@@ -1,19 +1,43 @@
 import type { Interruptions } from '../../config/schema.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
-import { type DrainRecord, recordOf } from '../../model/drain.ts';
+import { DRAIN_KEY, DRAIN_TAINT, type DrainRecord, recordOf } from '../../model/drain.ts';
+import { type InputError, NewerFormatError } from '../../model/errors.ts';
 import { type Group, heldBy, isWarm } from '../../model/group.ts';
 import type { Measure } from '../../model/metric.ts';
 import type { Node } from '../../model/node.ts';
 import type { Notice } from '../../model/notice.ts';
+import type { Action } from '../../model/plan.ts';
 import { earliest, SECOND } from '../../model/time.ts';
+import { MAX_DELAY } from '../../model/work.ts';
 import { sameHook } from './hooks.ts';
+import { withRecord } from './marks.ts';
 import { isOurHook, policyFor } from './policy.ts';
+import { stanceOf } from './stance.ts';
 
 /** A step that is later than this is taken for lost. */
 const OVERDUE = 30 * SECOND;
 
-export function isOverdue({ due }: DrainRecord, now: number): boolean {
-  return now - due >= OVERDUE;
+export function isOverdue({ due, phase }: DrainRecord, now: number): boolean {
+  // No step of a drain that has begun is put off for that long, so such a time is wrong.
+  return now - due >= OVERDUE || (phase !== 'scheduled' && due > now + MAX_DELAY);
+}
+
+/** Whether a node has a record or the label of one. Either may have been removed without the other. */
+export function isMarked({ drain, labels }: Node): boolean {
+  return drain !== undefined || DRAIN_KEY in labels;
+}
+
+/** Whether an annotation that cannot be read may be dropped: it is no later release's, and keeps no node cordoned. */
+export function isJunk(node: Node, error: InputError): boolean {
+  return !(error instanceof NewerFormatError) && !node.taints.some(({ key }) => key === DRAIN_TAINT);
+}
+
+/** The write that puts back the label by which quick passes, and people, find a drain. */
+export function findLostLabel(node: Node, record: DrainRecord, now: number): Action | undefined {
+  if (DRAIN_KEY in node.labels || !(DRAIN_KEY in withRecord(node, record).labels)) return undefined;
+  const change = { before: { labelled: false }, after: { labelled: true } };
+  const reason = stanceOf(record, now).lead?.reason ?? 'threat-passed';
+  return { type: 'record', reason, change, detail: `the label ${DRAIN_KEY} had been removed` };
 }
 
 /** For each pool, how long its oldest drain has been at work. */

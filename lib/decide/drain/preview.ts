@@ -1,11 +1,12 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { groupBy } from '../../model/collections.ts';
-import { DRAIN_KEY, type DrainRecord, readRecord } from '../../model/drain.ts';
+import { type DrainRecord, readRecord } from '../../model/drain.ts';
 import { InputError } from '../../model/errors.ts';
 import type { Node } from '../../model/node.ts';
 import type { Notice } from '../../model/notice.ts';
 import {
   type Action,
+  blocked,
   type Entry,
   entryFor,
   hold,
@@ -18,10 +19,10 @@ import { podName } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { decideIntake } from './intake.ts';
 import { withRecord } from './marks.ts';
-import { missedHooks } from './pass.ts';
+import { isJunk, isMarked, missedHooks } from './pass.ts';
 import { withOutcomes } from './progress.ts';
 import { decideStep } from './step.ts';
-import { ABANDONED, arrivalSubject, drainSubject, unreadable } from './subjects.ts';
+import { ABANDONED, arrivalSubject, drainSubject, replaceJunk, unreadable } from './subjects.ts';
 import { viewOf } from './view.ts';
 
 /** Claiming a slot, cordoning and finding the node empty each take a step before the first call is made. */
@@ -35,7 +36,7 @@ export function previewNotices(snapshot: Snapshot, notices: Notice[], cluster: C
 /** What a pass would do: the next step of every drain, and the hooks that no event told of. */
 export function previewPass(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
   const notices = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
-  const marked = snapshot.nodes.filter(({ labels }) => DRAIN_KEY in labels);
+  const marked = snapshot.nodes.filter(isMarked);
   return preview(snapshot, notices, marked, cluster, now);
 }
 
@@ -67,14 +68,15 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
     for (const node of [...nodes.values()].filter(({ name }) => stepping.has(name))) {
       stepping.delete(node.name);
       const record = readRecord(node);
-      if (record instanceof InputError) entries.push(unreadable(drainSubject(cluster, node), record));
+      if (record instanceof InputError && isJunk(node, record)) add(drainSubject(cluster, node), [replaceJunk(record)]);
+      else if (record instanceof InputError) entries.push(unreadable(drainSubject(cluster, node), record));
       else if (!record) add(drainSubject(cluster, node), [ABANDONED]);
       else {
         const view = viewOf({ ...snapshot, nodes: [...nodes.values()] }, node, record);
         const step = decideStep(view, record, cluster, now);
         add(
           drainSubject(cluster, node, record),
-          step.actions.map((action) => annotated(action, record)),
+          step.actions.flatMap((action) => annotated(action, record)),
         );
         const heartbeats = step.actions
           .filter(({ type }) => type === 'heartbeat')
@@ -93,12 +95,15 @@ function onlyPrepares(action: Action): boolean {
 }
 
 /** A preview cannot ask the API server, but the record knows what it answered last. */
-function annotated(action: Action, { blocked }: DrainRecord): Action {
-  if (action.type !== 'evict') return action;
-  const refusal = blocked?.find(({ pod }) => pod === podName(action.pod));
+function annotated(action: Action, record: DrainRecord): Action[] {
+  if (action.type !== 'evict') return [action];
+  const refusal = record.blocked?.find(({ pod }) => pod === podName(action.pod));
   const notes = [
     refusal && `refused so far: ${refusal.by}`,
     action.orDeleteWithin !== undefined && `if refused, deleted with ${action.orDeleteWithin}s of grace`,
   ];
-  return { ...action, detail: notes.filter(Boolean).join('; ') || undefined };
+  const eviction = { ...action, detail: notes.filter(Boolean).join('; ') || undefined };
+  return refusal && action.orDeleteWithin === undefined
+    ? [eviction, blocked('pod-blocked', refusal.by, action.pod)]
+    : [eviction];
 }

@@ -3,14 +3,19 @@ import { type DrainRecord, keepsCordon, type Removal, removalReasonOf } from '..
 import { isInService } from '../../model/group.ts';
 import { karpenterPoolIn } from '../../model/karpenter.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { isPresent, type Pod } from '../../model/pod.ts';
+import { isPresent, mayReturn, type Pod } from '../../model/pod.ts';
 import { LEASE_DURATION } from '../../model/pool-state.ts';
 import { isRemovalReason, type RemovalReason } from '../../model/reason.ts';
 import { MINUTE, SECOND } from '../../model/time.ts';
+import { findForceAfter, findPodBlocker } from './blockers.ts';
+import { NOT_EVICTING } from './causes.ts';
+import type { EvictionTerms } from './evictions.ts';
+import { planEviction } from './evictions.ts';
 import type { Release } from './marks.ts';
 import { isAtFloor, objectionTo, shortUid } from './objections.ts';
 import { stanceOf } from './stance.ts';
 import { stamped } from './story.ts';
+import { awaitInstance, findTerminationBlocker } from './termination.ts';
 import type { NodeView } from './view.ts';
 
 /** The scheduler may still bind a pod to a node that has just been cordoned, so the first step waits this long. */
@@ -19,7 +24,7 @@ const SETTLING = 5 * SECOND;
 const SLACK = 10 * MINUTE;
 const LONGEST_DELAY = 2 * MINUTE;
 
-export interface RemovalTerms extends Pick<Removal, 'floor' | 'isRequested'> {
+export interface RemovalTerms extends Pick<Removal, 'floor' | 'isRequested' | 'keepsSize'> {
   reason: RemovalReason;
   /** How long each pod's eviction is expected to be refused for. */
   patience: number;
@@ -49,10 +54,7 @@ export function withRemoval(
 export function withoutRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
   const rest = dropRemoval(record);
   const { lead, phase } = stanceOf(rest, now);
-  return (
-    lead &&
-    stamped({ ...rest, phase, step: record.step + 1, due: now, evictingSince: undefined, blocked: undefined }, now)
-  );
+  return lead && stamped({ ...rest, phase, step: record.step + 1, due: now, ...NOT_EVICTING }, now);
 }
 
 /** Whether the node is cordoned only to be removed, and can still be had back. */
@@ -94,20 +96,49 @@ export function reviewRemoval(
   return release ? { record: rest, release } : { record };
 }
 
+/** A pod that would be lost or would come back stays until `forceAfter`. Those that came back since are not waited for. */
+export function judgePodsOfRemoval(
+  record: DrainRecord,
+  removal: Removal,
+  cluster: ClusterConfig,
+  now: number,
+): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
+  return {
+    findHold: (pod) => (isForced(record, cluster, now) ? undefined : findPodBlocker(pod)),
+    hasReturned: (pod) => mayReturn(pod) && !removal.pods.includes(shortUid(pod)),
+  };
+}
+
+function isForced(record: DrainRecord, cluster: ClusterConfig, now: number): boolean {
+  const forceAfter = findForceAfter(removalReasonOf(record), cluster);
+  return forceAfter !== undefined && now >= (record.evictingSince ?? now) + forceAfter;
+}
+
 /** What is left to do for a node that is empty. */
 export function decideRemoval(
   view: NodeView,
   record: DrainRecord,
   removal: Removal,
+  cluster: ClusterConfig,
   now: number,
 ): { removal: Removal; actions: Action[] } {
   const { node, pods } = view;
   const calls = callsToEnd(view, record, removal, now);
-  if (calls.length === 0 || pods.some(isPresent)) return { removal, actions: [hold('waiting-for-instance')] };
+  if (calls.length === 0) return { removal, actions: [awaitInstance(view, record, true, now)] };
+  // A pod that comes back after every eviction leaves only with the machine, so both are done in one step.
+  const returned = isForced(record, cluster, now) ? pods.filter(isPresent) : [];
+  const blocker = findTerminationBlocker(
+    { ...view, pods: pods.filter((pod) => !returned.includes(pod)) },
+    cluster.name,
+  );
+  if (blocker) return { removal, actions: [blocker] };
   if (node.delayedBy && now < (record.evictingSince ?? now) + LONGEST_DELAY) {
     return { removal, actions: [hold('waiting-for-release', node.delayedBy)] };
   }
-  return { removal: { ...removal, calledAt: now }, actions: calls };
+  const evictions = returned.map((pod) =>
+    planEviction(pod, { reason: 'blocked-too-long', deleteBlockedPods: true }, true, now),
+  );
+  return { removal: { ...removal, calledAt: now }, actions: [...evictions, ...calls] };
 }
 
 function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: number): Action[] {
@@ -120,12 +151,15 @@ function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: 
     return isThere ? [...claim, { type: 'terminate', reason }] : [];
   }
   const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);
-  if (!group || !isInService(group, record.instanceId) || !mayCall) return [];
+  if (!instance || !group || !isInService(group, record.instanceId) || !mayCall) return [];
   const replacing = {
     keepsSize: true,
-    detail: group.desired > 0 ? 'the pool is at its minimum, so another is launched' : undefined,
+    detail:
+      group.desired > 0
+        ? `${removal.keepsSize ? '' : 'the pool is at its minimum, so '}another is launched`
+        : undefined,
   };
-  const keepsSize = isAtFloor(group, removal);
+  const keepsSize = removal.keepsSize || isAtFloor(group, removal);
   const change = { before: { size: group.desired }, after: { size: group.desired - (keepsSize ? 0 : 1) } };
   return [{ type: 'remove', reason, group: group.name, change, ...(keepsSize && replacing) }];
 }

@@ -1,18 +1,21 @@
 import { type Cause, type DrainRecord, type Replacement, recordOf } from '../../model/drain.ts';
 import { type Group, isInService, memberOf } from '../../model/group.ts';
 import { karpenterPoolIn } from '../../model/karpenter.ts';
-import { type Action, hold } from '../../model/plan.ts';
-import { isPresent, isWorkload } from '../../model/pod.ts';
+import { type Action, blocked, hold } from '../../model/plan.ts';
+import { isWorkload } from '../../model/pod.ts';
 import type { DrainReason } from '../../model/reason.ts';
-import { SECOND } from '../../model/time.ts';
+import { MINUTE, SECOND } from '../../model/time.ts';
 import { wantsReplacement } from './causes.ts';
-import { lastCallOf } from './evictions.ts';
+import { findLastWholeGrace } from './deadlines.ts';
 import type { NodeView } from './view.ts';
 
 const SPOT: ReadonlySet<DrainReason> = new Set(['spot-interruption', 'rebalance-recommendation']);
 
 /** What is left for orderly evictions when a deadline ends the wait for new capacity. */
 const EVICTION_WINDOW = 30 * SECOND;
+
+/** A replacement that takes longer than this is not going to come by itself. */
+const REPLACEMENT_PATIENCE = 15 * MINUTE;
 
 /** Catches the record up with a detach that went through unrecorded, or that Auto Scaling has overtaken. */
 export function withGroup(record: DrainRecord, group: Group | undefined): DrainRecord {
@@ -80,13 +83,14 @@ export function capacityWait(
   if (record.evictingSince !== undefined || method === 'claim' || method === 'none') return undefined;
   if (draining.some(({ policy }) => policy !== 'replace')) return undefined;
   if (deadline !== undefined) {
-    const lastCalls = view.pods.filter(isWorkload).map((pod) => lastCallOf(pod, deadline));
+    const lastCalls = view.pods.filter(isWorkload).map((pod) => findLastWholeGrace(pod, deadline));
     if (now >= Math.min(deadline, ...lastCalls) - EVICTION_WINDOW) return undefined;
   }
-  if (!view.group || !method) return hold('waiting-for-replacement');
+  const wait = deadline === undefined && now >= (record.cordonedAt ?? now) + REPLACEMENT_PATIENCE ? blocked : hold;
+  if (!view.group || !method) return wait('waiting-for-replacement');
   const ready = readyCapacity(view, view.group);
   if (ready >= view.group.desired) return undefined;
-  return hold('waiting-for-replacement', `${ready} of ${view.group.desired} Ready in ${view.group.name}`);
+  return wait('waiting-for-replacement', `${ready} of ${view.group.desired} Ready in ${view.group.name}`);
 }
 
 function readyCapacity({ node, nodes }: NodeView, group: Group): number {
@@ -99,14 +103,12 @@ function readyCapacity({ node, nodes }: NodeView, group: Group): number {
 
 /** Whether it falls to Poolkeeper to terminate the instance once it is drained. */
 export function mustTerminate(
-  { instance, group, pods }: NodeView,
+  { instance, group }: NodeView,
   record: DrainRecord,
   draining: Cause[],
   threatPassed: boolean,
 ): boolean {
   if (instance?.state !== 'running' && instance?.state !== 'stopped') return false;
-  // A pod that tolerates the cordon is not waited for, but it serves, and may be all that its budget has left.
-  if (instance.state === 'running' && pods.some(isPresent)) return false;
   if (record.phase === 'terminating') return true;
   const replaces = draining.some(({ policy }) => policy === 'replace');
   // No group will ever clean up a detached instance.

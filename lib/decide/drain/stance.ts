@@ -13,6 +13,8 @@ export interface Stance {
   /** The cause that actions are put down to: the most pressing one. */
   lead: Cause | undefined;
   wantsSlot: boolean;
+  /** The causes whose deadlines count. */
+  binding: Cause[];
   deadline: number | undefined;
 }
 
@@ -23,12 +25,14 @@ export function stanceOf(record: DrainRecord, now: number): Stance {
     .sort((a, b) => (a.deadline ?? Number.MAX_VALUE) - (b.deadline ?? Number.MAX_VALUE));
   const acting = started.filter((cause) => committed || record.slot === 'held' || !canWait(cause, now));
   const draining = acting.filter(({ policy }) => policy !== 'cordon');
+  const binding = started.filter((cause) => isBinding(cause, record, now));
   return {
     phase: phaseOf(started, acting, draining),
     draining,
     lead: draining[0] ?? acting[0] ?? started[0] ?? record.causes[0],
     wantsSlot: draining.length === 0 && acting.length < started.length,
-    deadline: earliest(started.filter((cause) => isBinding(cause, record, now)).map(({ deadline }) => deadline)),
+    binding,
+    deadline: earliest(binding.map(({ deadline }) => deadline)),
   };
 }
 

@@ -5,7 +5,7 @@ import { interruptionPauseOn } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { earliest, isoTime, SECOND } from '../../model/time.ts';
 import { budgetOf, nextSlot } from './budget.ts';
-import { isCommitted, standingCauses, withInstance, withPolicies } from './causes.ts';
+import { isCommitted, NOT_EVICTING, standingCauses, withInstance, withPolicies } from './causes.ts';
 import { decideEmptying, type Emptying } from './emptying.ts';
 import { completions, heartbeats } from './hooks.ts';
 import { markChanges } from './marks.ts';
@@ -49,13 +49,17 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
       ? decideEmptying(
           view,
           { ...admitted, phase: emptyingPhase(stored) },
-          { stance, reason, threatPassed, settings },
+          { stance, reason, threatPassed, cluster },
           now,
         )
       : withoutEvictions(view, { ...admitted, phase: stance.phase }, settings);
+  const refusal = record.refused ? [hold('mark-refused', `${record.refused.marks}: ${record.refused.by}`)] : [];
   return {
     record: stamped({ ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) }, now),
-    actions: [...markChanges(stored, record, reason, release), ...actions].map((action) => ({ ...action, eventId })),
+    actions: [...markChanges(stored, record, reason, release), ...refusal, ...actions].map((action) => ({
+      ...action,
+      eventId,
+    })),
     resting: isResting(stored, record, actions),
   };
 }
@@ -82,7 +86,7 @@ function emptyingPhase({ phase }: DrainRecord): DrainRecord['phase'] {
 }
 
 function withoutEvictions({ nodes }: NodeView, stored: DrainRecord, settings: Interruptions): Emptying {
-  const record = { ...stored, evictingSince: undefined, blocked: undefined };
+  const record = { ...stored, ...NOT_EVICTING };
   if (record.phase === 'scheduled') {
     const start = earliest(record.causes.map(({ startAt }) => startAt));
     return {

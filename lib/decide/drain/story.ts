@@ -47,7 +47,8 @@ export function storyBetween(
   if (!keepsCordon(after?.phase)) story.news.push(...newsOf({ reason }, 'cancelled', `given back: ${why}`, before));
   if (after?.drainedAt !== undefined) {
     const seconds = (now - (before.cordonedAt ?? now)) / SECOND;
-    const isLate = now > (earliest(before.causes.map(({ deadline }) => deadline)) ?? now);
+    const isLate =
+      now > (earliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
     const text = `drained in ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
     story.news.push(...newsOf({ reason }, isLate ? 'failed' : 'finished', text, before));
     story.measures.push(

@@ -1,5 +1,7 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { type DrainRecord, recordOf } from '../../model/drain.ts';
+import type { InputError } from '../../model/errors.ts';
+import { FIXES } from '../../model/fix.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import type { Action, Entry, Subject } from '../../model/plan.ts';
@@ -13,6 +15,11 @@ export const ABANDONED: Action = {
   detail: 'the annotation was removed; a cordon or an out-of-service taint stays, since only it said whose they are',
 };
 
+export function replaceJunk({ message }: InputError): Action {
+  const change = { before: { readable: false }, after: { readable: true } };
+  return { type: 'record', reason: 'record-unreadable', change, detail: `${message}, so it is dropped` };
+}
+
 export function arrivalSubject(cluster: ClusterConfig, instance: Instance, node: Node | undefined): Subject {
   const pool = (node && recordOf(node)?.pool) ?? poolOf(cluster, instance, node);
   return { cluster: cluster.id, pool, node: node?.name, instanceId: instance.id };
@@ -23,5 +30,12 @@ export function drainSubject(cluster: ClusterConfig, node: Node, record?: DrainR
 }
 
 export function unreadable(subject: Subject, { message }: Error): Entry {
-  return { ...subject, action: 'hold', status: 'failed', reason: 'record-unreadable', detail: message };
+  return {
+    ...subject,
+    action: 'hold',
+    status: 'failed',
+    reason: 'record-unreadable',
+    detail: message,
+    fix: FIXES['record-unreadable'],
+  };
 }

@@ -4,7 +4,8 @@ import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import type { Hook, Notice } from '../../model/notice.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { causeOf, isStale, type ThreatNotice } from './causes.ts';
+import { isAhead } from '../../model/time.ts';
+import { causeOf, HOOK_PATIENCE, isStale, type ThreatNotice } from './causes.ts';
 import { isOurHook, policyFor } from './policy.ts';
 
 /** What one notice comes to: something to store on the Node, or actions that deal with it here and now. */
@@ -24,10 +25,18 @@ export function triage(
     if (!hook) return { actions: [hold('hook-not-ours', notice.hook?.name)] };
     if (notice.warm || node?.kubelet === 'ready') return { actions: [{ type: 'complete-hook', reason, hook }] };
     // No heartbeats: the hook's own timeout and default result say what becomes of an instance that never joins.
-    const givenUp = instance.state === 'terminated' || now >= notice.time + settings.hookDeadline;
+    const givenUp = instance.state === 'terminated' || now >= notice.time + (settings.hookDeadline ?? HOOK_PATIENCE);
     return { actions: [hold(givenUp ? 'no-node' : 'waiting-for-node')], again: !givenUp };
   }
-  return triageThreat({ ...notice, reason }, hook, instance, node, settings, now);
+  return triageThreat({ ...withPlausibleTime(notice, now), reason }, hook, instance, node, settings, now);
+}
+
+/** An event cannot have been sent in the future, and would have its deadline missed if that were believed. */
+function withPlausibleTime(notice: Notice, now: number): Notice {
+  const { time, deadline, reason } = notice;
+  if (!isAhead(time, now)) return notice;
+  const isRelative = reason === 'spot-interruption' && deadline !== undefined;
+  return { ...notice, time: now, deadline: isRelative ? deadline - time + now : deadline };
 }
 
 function triageThreat(

@@ -1,11 +1,15 @@
-import { type DrainRecord, pendingHooks } from '../../model/drain.ts';
+import type { Interruptions } from '../../config/schema.ts';
+import { type DrainRecord, keepsCordon, pendingHooks } from '../../model/drain.ts';
 import type { Group } from '../../model/group.ts';
 import type { Instance } from '../../model/instance.ts';
+import type { Namespace } from '../../model/inventory.ts';
 import type { Node } from '../../model/node.ts';
+import { isLongSilent } from '../../model/node.ts';
 import type { Pause } from '../../model/pause.ts';
-import { awaitsEviction, type Pod } from '../../model/pod.ts';
+import { awaitsEviction, isPresent, type Pod } from '../../model/pod.ts';
 import type { Snapshot, Volume } from '../../model/snapshot.ts';
 import { wantsReplacement } from './causes.ts';
+import { heedsDoNotDisrupt } from './hooks.ts';
 import { stanceOf } from './stance.ts';
 
 /** The part of a snapshot that one node's step looks at. What is undefined is unknown. */
@@ -17,6 +21,8 @@ export interface NodeView {
   volumes: Volume[] | undefined;
   nodes: Node[];
   pauses?: Pause[] | undefined;
+  namespaces?: Namespace[] | undefined;
+  hasInstanceTargets?: boolean | undefined;
 }
 
 export function viewOf(snapshot: Snapshot, node: Node, record: DrainRecord): NodeView {
@@ -28,6 +34,8 @@ export function viewOf(snapshot: Snapshot, node: Node, record: DrainRecord): Nod
     volumes: snapshot.volumes?.filter((volume) => volume.node === node.name),
     nodes: snapshot.nodes,
     pauses: snapshot.pauses,
+    namespaces: snapshot.namespaces,
+    hasInstanceTargets: snapshot.hasInstanceTargets,
   };
 }
 
@@ -36,24 +44,37 @@ export interface CostlyReads {
   allNodes: boolean;
   group: boolean;
   volumes: boolean;
+  namespaces: boolean;
+  services: boolean;
 }
 
-export function costlyReadsFor(record: DrainRecord, pods: Pod[], now: number): CostlyReads {
+export function costlyReadsFor(
+  { node, record, pods }: { node: Node; record: DrainRecord; pods: Pod[] },
+  { loadBalancerDelay }: Interruptions,
+  now: number,
+): CostlyReads {
   const replaces = record.causes.some(({ policy }) => policy === 'replace');
   const hooked = record.causes.some(({ reason }) => reason === 'terminate-hook');
   const { replacement } = record;
   const replacementOpen = replacement
     ? replacement.method === 'detach' && !replacement.requested
     : record.causes.some(wantsReplacement);
+  const { wantsSlot, draining } = stanceOf(record, now);
+  const isEnding = isOursToEnd(record, now) && !pods.some(awaitsEviction);
+  // Before a machine is let go, no other Node may turn out to be the same one.
+  const mayEndNow =
+    (isEnding && record.phase !== 'draining') || (pendingHooks(record).length > 0 && isLongSilent(node, now));
   return {
-    allNodes: stanceOf(record, now).wantsSlot || (replaces && record.evictingSince === undefined),
+    allNodes: wantsSlot || (replaces && record.evictingSince === undefined) || (mayEndNow && keepsCordon(record.phase)),
     group: replaces || hooked || replacementOpen || record.removal !== undefined,
-    volumes: waitsForVolumes(record, now) && !pods.some(awaitsEviction),
+    volumes: isEnding,
+    namespaces: heedsDoNotDisrupt(draining) && pods.some(isPresent),
+    services: isEnding && now < (record.evictingSince ?? now) + loadBalancerDelay,
   };
 }
 
-/** Volumes matter where Poolkeeper picks the moment at which the machine goes. */
-export function waitsForVolumes(record: DrainRecord, now: number): boolean {
+/** Whether Poolkeeper picks the moment at which the machine goes. */
+export function isOursToEnd(record: DrainRecord, now: number): boolean {
   const outlivedThreat =
     record.replacement?.method === 'detach' && record.causes.every(({ expiresAt }) => now >= expiresAt);
   const terminates = record.causes.some(({ policy }) => policy === 'replace' || policy === 'remove');
@@ -62,5 +83,5 @@ export function waitsForVolumes(record: DrainRecord, now: number): boolean {
 
 /** The node has been seen empty, and it is AWS that will end it: all that is left is to look out for a late pod. */
 export function isOnlyWatched(record: DrainRecord): boolean {
-  return record.phase === 'drained' && !waitsForVolumes(record, Number.POSITIVE_INFINITY);
+  return record.phase === 'drained' && !isOursToEnd(record, Number.POSITIVE_INFINITY);
 }

@@ -1,12 +1,13 @@
 import { windowsOf } from '../../config/settings.ts';
 import { isStopped, stoppedLimits } from '../../model/estate.ts';
 import { isWarm } from '../../model/group.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, asBlocked, hold } from '../../model/plan.ts';
 import type { Retirement } from '../../model/pool-state.ts';
-import { doubtAboutNodes } from '../scale/grow/strays.ts';
+import { ENDING_PATIENCE } from '../drain/termination.ts';
+import { countVanished, findHealthGate } from '../scale/pool/health.ts';
 import { decideDeletion, type Stage } from './deletion.ts';
 import type { Circumstances, EstateDecision } from './estate-decision.ts';
-import { type Estate, exists, liveClaims, remainsOf } from './estates.ts';
+import { type Estate, exists, liveClaims, liveMachines, remainsOf } from './estates.ts';
 import { decideLeftovers } from './leftovers.ts';
 import { windowWait } from './retirees.ts';
 import { haltOf } from './reverts.ts';
@@ -22,24 +23,41 @@ export function advance(
 ): Partial<EstateDecision> {
   const { facts, name, machines } = estate;
   const { cluster, now } = around;
-  const known = { ...seen, begunAt: seen.begunAt ?? now, hadNodes: seen.hadNodes || machines.length > 0 || undefined };
+  const remains = facts.isBeingDeleted ? 'it is being deleted' : remainsOf(estate);
+  const closed = windowWait(windowsOf(cluster, name), now);
+  // A node says for itself what it waits for. What is left without one has only this to speak for it.
+  const nodelessSince =
+    remains && !closed && liveMachines(estate).length === 0 ? (seen.nodelessSince ?? now) : undefined;
+  const isStuck = now >= (nodelessSince ?? now) + ENDING_PATIENCE;
+  const known = {
+    ...seen,
+    begunAt: seen.begunAt ?? now,
+    hadNodes: seen.hadNodes || machines.length > 0 || undefined,
+    nodelessSince,
+  };
   const obstacle =
     haltOf(known, name) ??
-    (facts.isBeingDeleted ? hold('pool-emptying', 'it is being deleted') : undefined) ??
+    (facts.isBeingDeleted ? asBlocked(hold('pool-emptying', remains), isStuck) : undefined) ??
     (facts.busy ? hold('pool-busy', facts.busy) : around.busy);
   if (obstacle) return { change: { retirement: known }, actions: [obstacle] };
 
   const stopping = stoppingOf(estate);
-  const closed = windowWait(windowsOf(cluster, name), now);
-  const doubt = doubtAboutNodes(around.machines);
-  const objection = closed ?? (doubt === undefined ? undefined : hold('cannot-decommission', doubt));
+  const objection = closed ?? around.listingDoubt ?? findVanishing(estate, around);
   const terms = { cluster: cluster.name, machines: around.machines, objection };
   const { leftovers, retirement } = decideLeftovers(estate, known, terms, now);
-  const remains = remainsOf(estate);
   const last = remains
-    ? { actions: emptying(estate, remains, deletes), retirement: { ...retirement, emptiedAt: undefined } }
+    ? { actions: emptying(estate, remains, deletes, isStuck), retirement: { ...retirement, emptiedAt: undefined } }
     : finish(estate, retirement, deletes, closed, now);
   return { change: { retirement: last.retirement }, actions: [...stopping, ...last.actions], leftovers, nodes: 'go' };
+}
+
+/** Instances that have lost their Nodes together may be running pods that Kubernetes has forgotten. */
+function findVanishing({ instances, machines, state }: Estate, around: Circumstances): Action | undefined {
+  const { scaling } = around.cluster;
+  const joined = new Set(around.machines.map(({ node }) => node.instanceId));
+  const nodeless = instances.filter(({ id, state }) => state === 'running' && !joined.has(id));
+  const vanished = countVanished(nodeless, state, around.machines.length === 0, scaling, around.now);
+  return vanished > 0 ? findHealthGate(machines, vanished, scaling) : undefined;
 }
 
 function stoppingOf(estate: Estate): Action[] {
@@ -64,7 +82,7 @@ function stoppingOf(estate: Estate): Action[] {
   ];
 }
 
-function emptying({ group, facts }: Estate, remains: string, deletes: boolean): Action[] {
+function emptying({ group, facts }: Estate, remains: string, deletes: boolean, isStuck: boolean): Action[] {
   const then = deletes && !facts.keeper && facts.identity ? `; ${DELETED_WHEN_EMPTY}` : '';
   // With no instance left, lowering the size can cost none.
   const isOnlyAsked = group?.members.every(isWarm) && group.desired > 0;
@@ -72,7 +90,7 @@ function emptying({ group, facts }: Estate, remains: string, deletes: boolean): 
     group && isOnlyAsked
       ? [{ type: 'withdraw', reason: 'decommission', group: group.name, size: { from: group.desired, to: 0 } }]
       : [];
-  return [...withdrawal, hold('pool-emptying', `${remains}${then}`)];
+  return [...withdrawal, asBlocked(hold('pool-emptying', `${remains}${then}`), isStuck)];
 }
 
 function finish(estate: Estate, before: Retirement, deletes: boolean, pause: Action | undefined, now: number): Stage {

@@ -1,18 +1,22 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { allowedBy, type Budget } from '../../model/budget.ts';
-import { by } from '../../model/collections.ts';
+import { by, distinct, groupBy } from '../../model/collections.ts';
 import { keepsCordon, removalReasonOf } from '../../model/drain.ts';
 import { isOff } from '../../model/instance.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, asBlocked, hold } from '../../model/plan.ts';
 import { isPresent, type Pod, someNames } from '../../model/pod.ts';
 import { HOUR } from '../../model/time.ts';
+import { findPodBlocker } from '../drain/blockers.ts';
 import { blankRecord } from '../drain/intake.ts';
 import { withRemoval } from '../drain/removal.ts';
+import type { Board } from '../fit/board.ts';
 import type { NodeDecision } from '../scale/decision.ts';
 import { type Machine, withDrainRecord } from '../scale/pool/machines.ts';
+import { isDoomedByAnother } from '../scale/pool/taints.ts';
 import type { Scene } from '../scale/scene.ts';
 import { budgetFinder } from '../scale/shrink/blockers.ts';
 import { Rehearsal } from '../scale/shrink/rehearsal.ts';
+import { ZoneBalance } from '../scale/shrink/zones.ts';
 import { bindingOf, type Cohort } from './retirees.ts';
 
 const DEFAULT_BUDGET: Budget = { percent: 10 };
@@ -46,13 +50,24 @@ export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterCon
 
   const verdicts = new Map<Turn, Action | undefined>();
   const crowded: Turn[] = [];
-  for (const turn of turnsOf(cohorts, scene)) {
+  const zones = new ZoneBalance(scene);
+  const replaced = new Set<Turn>();
+  const turns = turnsOf(cohorts, scene);
+  const bindings = findBindings(turns, scene, rehearsal.board);
+  for (const turn of turns) {
     const { cohort, machine } = turn;
+    // Whoever asks for a failed node to go knows of the failure.
+    const gate = cohort.reason === 'decommission' && machine.node.kubelet !== 'ready' ? undefined : scene.healthGate;
+    const uneven = cohort.keepsSize ? undefined : zones.findBlocker(machine);
+    if (cohort.keepsSize || (uneven && cohort.mayReplace)) replaced.add(turn);
     const wait =
-      bindingOf(machine, scene, cohort.needsRoom ? rehearsal.board : undefined) ?? cohort.wait ?? quota.refusal(cohort);
+      bindings.get(turn) ?? gate ?? cohort.wait ?? quota.refusal(cohort) ?? (replaced.has(turn) ? undefined : uneven);
     const fits = (left: Pod[]): boolean => left.length === 0 || !cohort.needsRoom;
     const left = wait ? [] : rehearsal.board.attempt(() => rehearsal.evacuate(machine), fits);
-    if (!wait && fits(left)) quota.take(cohort);
+    if (!wait && fits(left)) {
+      quota.take(cohort);
+      if (!replaced.has(turn)) zones.take(machine);
+    }
     if (!fits(left)) crowded.push(turn);
     verdicts.set(
       turn,
@@ -77,7 +92,11 @@ export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterCon
 
   const nodes = [...verdicts].map(([turn, wait]): NodeDecision => {
     const { cohort, machine } = turn;
-    return { node: machine.node, pool: cohort.pool, ...(wait ? { actions: [wait] } : beginning(turn, scene.now)) };
+    return {
+      node: machine.node,
+      pool: cohort.pool,
+      ...(wait ? { actions: [wait] } : beginning(turn, replaced.has(turn), scene.now)),
+    };
   });
   const begun = new Map(nodes.map(({ node, record }) => [node, record]));
   const machines = scene.machines.map((machine): Machine => {
@@ -90,10 +109,29 @@ export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterCon
   return { nodes, stranded, scene: { ...scene, machines, pending: [...scene.pending, ...pending] } };
 }
 
+/** What keeps each node. That blocks nothing yet while its cohort has enough others to go on with. */
+function findBindings(turns: Turn[], scene: Scene, board: Board): Map<Turn, Action | undefined> {
+  return new Map(
+    [...groupBy(turns, ({ cohort }) => cohort)].flatMap(([{ reason, needsRoom, surplus }, own]) => {
+      const found = own.map(({ machine }) => bindingOf(machine, reason, scene, needsRoom ? board : undefined));
+      const hasOthers = found.filter((binding) => !binding).length >= Math.max(1, surplus);
+      return own.map((turn, index) => {
+        const binding = found[index];
+        return [turn, binding && hasOthers ? asBlocked(binding, false) : binding] as const;
+      });
+    }),
+  );
+}
+
 /** Nodes that cost little come first, and last those that a disruption budget would keep in the way. */
 function turnsOf(cohorts: Cohort[], { inventory }: Scene): Turn[] {
   const budgetsOf = budgetFinder(inventory.budgets);
-  const isFree = ({ record, condition }: Machine): boolean => condition !== 'leaving' && !keepsCordon(record?.phase);
+  // A node on standby, or with another controller's taint, only looks as if it were leaving. It is told why it stays.
+  const isFree = ({ record, condition, member, node, instance }: Machine): boolean =>
+    !keepsCordon(record?.phase) &&
+    (condition !== 'leaving' ||
+      member?.lifecycle === 'Standby' ||
+      (isDoomedByAnother(node) && instance?.state === 'running'));
   return cohorts
     .flatMap((cohort) => [...cohort.members.keys()].filter(isFree).map((machine) => ({ cohort, machine })))
     .map((turn) => {
@@ -115,13 +153,21 @@ function turnsOf(cohorts: Cohort[], { inventory }: Scene): Turn[] {
     );
 }
 
-function beginning({ cohort, machine }: Turn, now: number): Pick<NodeDecision, 'actions' | 'record'> {
+function beginning(
+  { cohort, machine }: Turn,
+  keepsSize: boolean,
+  now: number,
+): Pick<NodeDecision, 'actions' | 'record'> {
   const { instance, record, group, pods } = machine;
   const { reason, pool, floor, isRequested, members } = cohort;
   const before = record ?? (instance && blankRecord(instance, pool, now));
-  const terms = { reason, floor, isRequested, patience: HOUR };
+  const terms = { reason, floor, isRequested, keepsSize: keepsSize || undefined, patience: HOUR };
+  const forced = distinct(pods.filter(isPresent).map(findPodBlocker)).map((blocker) => ({
+    ...blocker,
+    detail: `${blocker.detail}, and is evicted once forceAfter has passed`,
+  }));
   return {
-    actions: [{ type: 'cordon', reason, detail: members.get(machine) }],
+    actions: [{ type: 'cordon', reason, detail: members.get(machine) }, ...forced],
     record: before && withRemoval({ ...before, pool, group: group?.name }, pods.filter(isPresent), terms, now),
   };
 }

@@ -53,6 +53,7 @@ export function cohortsOfRequests(
         budget: listed?.budget,
         floor: supplies.find(({ pool }) => pool.group === group)?.pool.min ?? 0,
         isRequested: true,
+        mayReplace: true,
         isMarked: false,
         since: now,
       };

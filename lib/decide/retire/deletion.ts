@@ -1,6 +1,6 @@
 import type { Register } from '../../model/estate.ts';
 import { generationOf } from '../../model/karpenter.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, blocked, hold } from '../../model/plan.ts';
 import type { Retirement } from '../../model/pool-state.ts';
 import type { Estate } from './estates.ts';
 
@@ -17,6 +17,7 @@ export function decideDeletion(
   now: number,
 ): Stage {
   if (facts.keeper) return { actions: [hold('not-ours-to-delete', facts.keeper)], retirement };
+  if (facts.roleUsers) return { actions: [blocked('role-in-use', facts.roleUsers)], retirement };
   if (pause) return { actions: [pause], retirement };
   return {
     actions: [{ type: 'delete-pool', reason: 'decommission', target: `${facts.kind} ${facts.name}` }],

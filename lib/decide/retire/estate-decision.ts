@@ -25,6 +25,8 @@ export interface Circumstances {
   register: Register;
   orphanage: Orphanage;
   machines: Machine[];
+  /** Why an instance that seems to have no Node may have one. */
+  listingDoubt: Action | undefined;
   pauses: Pause[] | undefined;
   /** The control plane is being updated. */
   busy: Action | undefined;

@@ -2,7 +2,7 @@ import type { ClusterConfig } from '../../config/schema.ts';
 import type { ClusterState } from '../../model/cluster-state.ts';
 import { by } from '../../model/collections.ts';
 import { isPresent, type Pod, podName } from '../../model/pod.ts';
-import { MINUTE } from '../../model/time.ts';
+import { isAhead, MINUTE } from '../../model/time.ts';
 import type { NodeDecision } from '../scale/decision.ts';
 import type { Machine } from '../scale/pool/machines.ts';
 
@@ -14,7 +14,8 @@ export function decideForce(
   { retirement: { forceAfter, forceInterval } }: ClusterConfig,
   now: number,
 ): NodeDecision | undefined {
-  if (forceAfter === undefined || now < (forced?.at ?? 0) + forceInterval) return undefined;
+  const forcedAt = forced && !isAhead(forced.at, now) ? forced.at : 0;
+  if (forceAfter === undefined || now < forcedAt + forceInterval) return undefined;
   if (pods.some(({ uid, goneBy = 0 }) => uid === forced?.uid && now < goneBy + MINUTE)) return undefined;
 
   const overdue = going

@@ -24,6 +24,7 @@ export function clusterBusy({ busy }: Inventory): Action | undefined {
 /** The stage of each pool, and what there is to say about the cluster or about a listed pool that was not found. */
 export function decideEstates(
   machines: Machine[],
+  listingDoubt: Action | undefined,
   { snapshot, inventory, cluster }: { snapshot: Snapshot; inventory: Inventory; cluster: ClusterConfig },
   now: number,
 ): { estates: EstateDecision[]; remarks: { pool?: string; action: Action }[] } {
@@ -36,6 +37,7 @@ export function decideEstates(
     register,
     orphanage,
     machines,
+    listingDoubt,
     pauses: snapshot.pauses,
     busy: clusterBusy(inventory),
     now,

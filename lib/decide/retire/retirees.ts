@@ -1,18 +1,20 @@
 import type { Budget } from '../../model/budget.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, asBlocked, blocked, hold } from '../../model/plan.ts';
 import { isPresent } from '../../model/pod.ts';
 import type { RemovalReason } from '../../model/reason.ts';
 import { isoTime } from '../../model/time.ts';
 import { closedUntil, type Window } from '../../model/window.ts';
+import { findForceAfter, findPodBlocker, findSetAside, protectionOf } from '../drain/blockers.ts';
 import type { RemovalTerms } from '../drain/removal.ts';
+import { findIdentityDoubt } from '../drain/termination.ts';
 import type { Board } from '../fit/board.ts';
 import { unmodelledIn } from '../scale/grow/pending.ts';
 import type { Machine } from '../scale/pool/machines.ts';
+import { isDoomedByAnother } from '../scale/pool/taints.ts';
 import type { Scene } from '../scale/scene.ts';
-import { protectionOf } from '../scale/shrink/blockers.ts';
 
 /** The nodes of one pool that are to go for one reason. */
-export interface Cohort extends Pick<RemovalTerms, 'floor' | 'isRequested'> {
+export interface Cohort extends Pick<RemovalTerms, 'floor' | 'isRequested' | 'keepsSize'> {
   reason: Exclude<RemovalReason, 'scale-down'>;
   pool: string | undefined;
   /** Each with what is to be said about why. */
@@ -28,6 +30,8 @@ export interface Cohort extends Pick<RemovalTerms, 'floor' | 'isRequested'> {
   isMarked: boolean;
   /** A node goes only if its pods fit elsewhere. */
   needsRoom: boolean;
+  /** Where a smaller group would be uneven across its zones, a node is replaced. Otherwise it waits for its turn. */
+  mayReplace?: boolean | undefined;
   /** Other pools may grow for its pods. */
   buysRoom: boolean;
   since: number;
@@ -41,22 +45,31 @@ export function windowWait(windows: Window[], now: number): Action | undefined {
 /** Why the node may not be drained, however much room there is. */
 export function bindingOf(
   machine: Machine,
-  { inventory, scaling }: Pick<Scene, 'inventory' | 'scaling'>,
+  reason: Cohort['reason'],
+  { inventory, cluster }: Pick<Scene, 'inventory' | 'cluster'>,
   rules: Board | undefined,
 ): Action | undefined {
-  const { node, record, instance, group, member, pods } = machine;
-  if (node.compute !== 'ec2') return hold('node-not-managed', node.compute);
-  if (node.drain !== undefined && !record) return hold('record-unreadable');
-  if (!instance) return hold('waiting-for-instance', 'EC2 does not know it');
+  const { node, record, instance, group, member, pods, twin } = machine;
+  if (node.compute !== 'ec2') return blocked('node-not-managed', node.compute);
+  if (node.drain !== undefined && !record) return blocked('record-unreadable');
+  if (!instance) return blocked('waiting-for-instance', 'EC2 does not know it');
   if (instance.group !== undefined && !group)
     return hold('cannot-decommission', `${instance.group} has no tag for the cluster`);
-  if (member && member.lifecycle !== 'InService') return hold('waiting-for-instance', `it is ${member.lifecycle}`);
-  const protection = protectionOf(machine, inventory.namespaces);
-  if (protection) return protection;
+  if (member && member.lifecycle !== 'InService')
+    return asBlocked(hold('waiting-for-instance', `it is ${member.lifecycle}`), member.lifecycle === 'Standby');
+  if (isDoomedByAnother(node)) return blocked('node-set-aside', 'another controller has tainted it for removal');
+  const ofNode =
+    findIdentityDoubt(instance, twin, cluster.name) ??
+    protectionOf(machine, inventory.namespaces) ??
+    (reason === 'decommission' ? undefined : findSetAside(node, record));
+  if (ofNode) return asBlocked(ofNode);
+  // With `forceAfter` the drain begins, and such a pod stays until then.
+  const forces = findForceAfter(reason, cluster) !== undefined;
   for (const pod of pods.filter(isPresent)) {
-    if (pod.toleratesCordon) return hold('pod-would-return', undefined, pod);
-    const unmodelled = rules && unmodelledIn(pod, rules, scaling);
-    if (unmodelled) return hold('pod-not-modelled', unmodelled, pod);
+    const blocker = forces ? undefined : findPodBlocker(pod);
+    if (blocker) return asBlocked(blocker);
+    const unmodelled = rules && unmodelledIn(pod, rules, cluster.scaling);
+    if (unmodelled) return blocked('pod-not-modelled', unmodelled, pod);
   }
   return undefined;
 }

@@ -1,12 +1,12 @@
 import type { ClusterConfig, Roll } from '../../config/schema.ts';
 import { windowsOf } from '../../config/settings.ts';
 import { allowedBy } from '../../model/budget.ts';
-import { removalReasonOf } from '../../model/drain.ts';
+import { removalReasonOf, shrinksGroup } from '../../model/drain.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
 import type { PoolState, RollState, StateChange } from '../../model/pool-state.ts';
 import { isoTime } from '../../model/time.ts';
-import { brakeOf, type Launches } from '../scale/grow/launches.ts';
+import type { Launches } from '../scale/grow/launches.ts';
 import type { Machine } from '../scale/pool/machines.ts';
 import type { Pool } from '../scale/pool/pools.ts';
 import { isMarkedRetiring } from './marks.ts';
@@ -36,8 +36,9 @@ export interface RollTerms {
 export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: RollTerms): Rolling {
   const { name, group, launch, machines } = pool;
   const { cluster, isBound, now } = terms;
-  const removing = machines.filter(({ record, member }) => record?.removal && member?.lifecycle === 'InService');
-  const going = removing.filter(({ record }) => removalReasonOf(record) === 'roll');
+  const inService = machines.filter(({ member }) => member?.lifecycle === 'InService');
+  const removing = inService.filter(({ record }) => shrinksGroup(record));
+  const going = inService.filter(({ record }) => record?.removal && removalReasonOf(record) === 'roll');
   const staying = machines.filter(({ condition }) => condition !== 'leaving');
   const outdated = new Map(
     [...staying, ...going].flatMap((machine) => {
@@ -53,14 +54,15 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     { size: group.desired - removing.length, timeout: cluster.scaling.launchTimeout },
     now,
   );
-  const obstacle = pool.handsOff ?? terms.obstacle ?? brakeOf(machines, cluster.scaling);
+  const obstacle = pool.handsOff ?? terms.obstacle ?? pool.healthGate;
+  // With no room to grow first, a node is drained first, and its group launches another in its place.
   const isFull = state.base >= pool.max && group.desired <= state.base;
-  const pause = isFull
-    ? hold('at-limit', `it is at its maximum of ${pool.max}`)
-    : windowWait(windowsOf(cluster, name), now);
+  const pause = windowWait(windowsOf(cluster, name), now);
   const movable = failure ? [] : [...outdated.keys()].filter((machine) => going.includes(machine) || !isBound(machine));
   const width = roll.maxSurge ?? allowedBy(roll.maxUnavailable, state.base);
-  const surge = obstacle || pause || movable.length === 0 ? 0 : Math.min(width, movable.length) + (state.detours ?? 0);
+  const isRolling = !obstacle && !pause && movable.length > 0;
+  const surge = isRolling && !isFull ? Math.min(width, movable.length) + (state.detours ?? 0) : 0;
+  const arrival = arrivalWait(pool, launches, state, failure !== undefined);
   // Whether the size has already fallen for an instance that is being terminated cannot be told.
   const isSizeInDoubt = removing.some(({ record }) => record?.removal?.calledAt !== undefined);
   const surplus = group.desired - removing.length - state.base;
@@ -77,15 +79,18 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     size: state.base,
     budget: roll.maxUnavailable,
     floor: state.base,
-    surplus,
-    wait: pause ?? arrivalWait(pool, launches, state, failure !== undefined),
-    isMarked: !givesBack && surge > 0,
+    surplus: isFull ? Number.POSITIVE_INFINITY : surplus,
+    keepsSize: isFull,
+    mayReplace: !givesBack,
+    wait: pause ?? arrival,
+    isMarked: isRolling,
     needsRoom: cluster.retirement.waitForRoom,
-    buysRoom: !givesBack && (state.detours ?? 0) >= group.zones.length - 1,
+    buysRoom: !givesBack && !isFull && (state.detours ?? 0) >= group.zones.length - 1,
     since: state.since,
   };
+  const awaitsLastNode = isFull && pool.state.roll !== undefined && arrival !== undefined && !failure;
   return {
-    state: surge > 0 || surplus > 0 || going.length > 0 ? state : undefined,
+    state: isRolling || surplus > 0 || going.length > 0 || awaitsLastNode ? state : undefined,
     failure,
     size: surge > 0 && !isSizeInDoubt ? state.base + surge : 0,
     cohort: obstacle ? undefined : cohort,
@@ -106,7 +111,7 @@ export function rollChange(
 ): StateChange {
   if (!state) return { roll: undefined, rollFailure: failure };
   // Auto Scaling cannot be told a zone, and reaches the one of a volume by launching in the others first.
-  const needsZone = from >= size && stranded.some(({ volumeClaims }) => volumeClaims.length > 0);
+  const needsZone = size > 0 && from >= size && stranded.some(({ volumeClaims }) => volumeClaims.length > 0);
   const detours = Math.min((state.detours ?? 0) + (needsZone ? 1 : 0), Math.max(0, zones - 1)) || undefined;
   const forPods = Math.max(0, to - Math.max(from, size));
   return {

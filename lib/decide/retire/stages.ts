@@ -2,8 +2,9 @@ import { windowsOf } from '../../config/settings.ts';
 import { removalReasonOf } from '../../model/drain.ts';
 import type { EstateFacts, Saved } from '../../model/estate.ts';
 import { pauseOn } from '../../model/pause.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, blocked, hold } from '../../model/plan.ts';
 import type { Retirement } from '../../model/pool-state.ts';
+import { quote } from '../../model/shell.ts';
 import { DAY } from '../../model/time.ts';
 import type { Machine } from '../scale/pool/machines.ts';
 import { advance } from './advance.ts';
@@ -87,6 +88,10 @@ function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Pa
   const isWanted = listed !== undefined || (state.cancelledAt ?? 0) >= since;
   const isMarked = ({ node, record }: Machine): boolean =>
     isMarkedRetiring(node) || removalReasonOf(record) === 'decommission';
+  const halfDone = blocked(
+    'marks-left-behind',
+    `its growth is still stopped. To restore it: poolkeeper decommission --cancel ${quote(facts.name)}`,
+  );
   // While this is stored, passes keep looking at the pool.
   const isUnfinished = saved !== undefined || (state.retirement !== undefined && machines.some(isMarked));
   return {
@@ -95,7 +100,8 @@ function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Pa
       request: undefined,
       confirmedAt: undefined,
     },
-    actions: saved && isWanted ? [restoring(facts, saved, 'pool-wanted')] : [],
+    actions:
+      saved && isWanted ? [restoring(facts, saved, 'pool-wanted')] : saved && machines.length > 0 ? [halfDone] : [],
   };
 }
 

@@ -1,5 +1,6 @@
 import type { DrainRecord } from '../../model/drain.ts';
 import type { Group } from '../../model/group.ts';
+import type { Instance } from '../../model/instance.ts';
 import type { Measure } from '../../model/metric.ts';
 import type { Node } from '../../model/node.ts';
 import { type Action, type Entry, entryFor, type Status, type Subject, statusOfTrouble } from '../../model/plan.ts';
@@ -33,7 +34,7 @@ export interface PoolDecision {
   actions: Action[];
   /** The pods that it grows for. */
   helped: Pod[];
-  strays: { instanceId: string; action: Action }[];
+  strays: { instance: Instance; action: Action }[];
   /** The members whose scale-in protection has served its purpose, once that is so. */
   unshield: string[] | undefined;
 }
@@ -79,8 +80,8 @@ export function entriesOf(decision: Decision, status: Status): Entry[] {
     ]),
     ...decision.pools.flatMap((pool) => [
       ...lines(poolSubject(decision, pool), pool.actions),
-      ...pool.strays.flatMap(({ instanceId, action }) =>
-        lines({ ...poolSubject(decision, pool), instanceId }, [action]),
+      ...pool.strays.flatMap(({ instance, action }) =>
+        lines({ ...poolSubject(decision, pool), instanceId: instance.id }, [action]),
       ),
     ]),
     ...remarkEntries(decision),

@@ -4,7 +4,7 @@ import type { Reason } from '../../model/reason.ts';
 import type { Growth } from './grow/growth.ts';
 import type { Scene } from './scene.ts';
 
-const UNMET: ReadonlySet<Reason> = new Set([
+export const UNMET: ReadonlySet<Reason> = new Set([
   'no-pool-fits',
   'pools-cannot-grow',
   'pod-not-modelled',

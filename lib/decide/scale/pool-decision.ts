@@ -1,5 +1,5 @@
 import type { ClusterConfig } from '../../config/schema.ts';
-import { type Action, hold } from '../../model/plan.ts';
+import { type Action, asBlocked, hold } from '../../model/plan.ts';
 import { type Pod, someNames } from '../../model/pod.ts';
 import { REASONS } from '../../model/reason.ts';
 import type { Batch } from '../retire/batch.ts';
@@ -18,7 +18,7 @@ export interface Outlook {
   /** Those of every kind of removal. */
   removals: NodeDecision[];
   /** Why no instance is to be removed for lack of a Node. */
-  doubt: string | undefined;
+  doubt: Action | undefined;
   stranded: Batch['stranded'];
 }
 
@@ -30,14 +30,14 @@ export function decidePool(
   now: number,
 ): PoolDecision {
   const { pool, launches, rolling, course } = supply;
-  const { name, group, state, learned, handsOff } = pool;
+  const { name, group, state, learned, handsOff, healthGate } = pool;
   const helped = growth.helped.get(supply) ?? [];
   const added = growth.order.of(supply);
   const changes = [...launches.actions, ...(added > 0 ? [growing(supply, added, helped)] : [])];
   const size = Math.min(group.desired, ...changes.flatMap((action) => ('size' in action ? action.size.to : [])));
   const strays = decideStrays(
     pool.isIdle ? { ...pool, strays: [] } : pool,
-    { size, objection: handsOff ? REASONS[handsOff.reason] : doubt },
+    { size, objection: handsOff ? hold('never-joined', REASONS[handsOff.reason]) : (doubt ?? pool.healthGate) },
     cluster,
     now,
   );
@@ -77,6 +77,7 @@ export function decidePool(
       ...standings,
       ...(course?.action ? [course.action] : []),
       ...(rolling ? [rolling.remark] : []),
+      ...(healthGate && !standings.some(({ reason }) => reason === healthGate.reason) ? [healthGate] : []),
       ...pool.remarks,
     ],
     helped,
@@ -108,6 +109,7 @@ function standing(supply: Supply, growth: Growth): Action[] {
   if (coming > 0) return [hold('waiting-for-capacity', `${coming} of ${size}`)];
   const limit = growth.order.limitOn(supply);
   const isWanted = size < supply.floor || growth.wanted.has(supply);
-  if (limit && isWanted) return [hold('at-limit', limit)];
+  // A roll waits for its new node for as long as the limit stands.
+  if (limit && isWanted) return [asBlocked(hold('at-limit', limit), size < (supply.rolling?.size ?? 0))];
   return pool.isSized ? [hold('size-is-right', `it has ${size}, and may have ${pool.min} to ${pool.max}`)] : [];
 }

@@ -2,22 +2,24 @@ import type { ClusterConfig } from '../../config/schema.ts';
 import { plansRetirement, sizesPools } from '../../config/settings.ts';
 import { by, groupBy } from '../../model/collections.ts';
 import type { Inventory } from '../../model/inventory.ts';
-import { type Entry, entryFor, hold, previewStatus } from '../../model/plan.ts';
+import { asBlocked, type Entry, entryFor, hold, previewStatus } from '../../model/plan.ts';
 import { isPresent, podName } from '../../model/pod.ts';
 import { isNews } from '../../model/pool-state.ts';
-import { REASONS } from '../../model/reason.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { Board } from '../fit/board.ts';
+import type { Batch } from '../retire/batch.ts';
 import { clusterBusy, decideEstates, decideRetirement } from '../retire/retire.ts';
 import { bindingOf } from '../retire/retirees.ts';
 import { planRoll, type RollTerms } from '../retire/roll.ts';
 import { steerPool } from '../signals/pools.ts';
-import { type Decision, entriesOf } from './decision.ts';
-import { brakeOf, reviewLaunches } from './grow/launches.ts';
+import type { NodeDecision } from './decision.ts';
+import { type Decision, entriesOf, movesNode } from './decision.ts';
+import type { Growth } from './grow/growth.ts';
+import { reviewLaunches } from './grow/launches.ts';
 import { awaitedFrom, exclusionOf, isPending } from './grow/pending.ts';
-import { doubtAboutNodes } from './grow/strays.ts';
 import { Supply } from './grow/supply.ts';
-import { measuresOf } from './measures.ts';
+import { measuresOf, UNMET } from './measures.ts';
+import { findHealthGate, findListingDoubt, findUnlistedNodes } from './pool/health.ts';
 import { machinesOf } from './pool/machines.ts';
 import { resolvePool } from './pool/pools.ts';
 import { decidePool } from './pool-decision.ts';
@@ -37,7 +39,11 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
   const { scaling, retirement } = cluster;
   const given = { snapshot, inventory, cluster };
   const machines = machinesOf(snapshot, inventory, scaling, now).sort(by(({ node }) => node.name));
-  const { estates, remarks } = decideEstates(machines, given, now);
+  const unlisted = findUnlistedNodes(snapshot, now);
+  const onEc2 = machines.filter(({ node }) => node.compute === 'ec2');
+  const healthGate = findHealthGate(onEc2, unlisted.length, scaling);
+  const listingDoubt = findListingDoubt(machines, unlisted);
+  const { estates, remarks } = decideEstates(machines, listingDoubt, given, now);
   const retiring = estates.filter(({ isRetiring }) => isRetiring).map(({ estate }) => estate);
   for (const machine of retiring.flatMap((estate) => estate.machines)) machine.isRetiring = true;
   const isRetired = (name: string, group: string | undefined): boolean =>
@@ -50,14 +56,10 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
     .sort(by(({ name }) => name))
     .map((facts) => resolvePool(facts, byGroup.get(facts.group ?? facts.name) ?? [], given, now));
   const rules = new Board([], inventory);
-  const brake = brakeOf(
-    machines.filter(({ node }) => node.compute === 'ec2'),
-    scaling,
-  );
   const rollTerms: RollTerms = {
     cluster,
-    obstacle: clusterBusy(inventory) ?? brake,
-    isBound: (machine) => !!bindingOf(machine, { inventory, scaling }, retirement.waitForRoom ? rules : undefined),
+    obstacle: clusterBusy(inventory) ?? healthGate,
+    isBound: (machine) => !!bindingOf(machine, 'roll', given, retirement.waitForRoom ? rules : undefined),
     now,
   };
   const supplies = resolved.flatMap((pool) => {
@@ -75,12 +77,16 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
   const pending = scaling.enabled ? counting : [];
   const unplaced = unbound.filter((pod) => !isPending(pod));
 
-  const scene = { machines, supplies, pending, unplaced, inventory, scaling, now };
+  const scene = { machines, supplies, pending, unplaced, inventory, scaling, cluster, healthGate, now };
   for (const supply of supplies) supply.course = steerPool(supply, scene, counting, rules, cluster);
   const batch = decideRetirement(scene, estates, snapshot, cluster);
-  const { growth, nodes } = settle(batch.scene, brake ?? clusterBusy(inventory));
-  const doubt = brake ? REASONS[brake.reason] : doubtAboutNodes(machines);
-  const removals = [...batch.nodes, ...nodes];
+  const { growth, nodes } = settle(batch.scene, healthGate ?? clusterBusy(inventory));
+  const doubt = healthGate ?? listingDoubt;
+  // Where no pool is sized, what becomes of the timers on nodes is for the clean-up to say.
+  const removals = [
+    ...blockWithoutRoom(batch, growth),
+    ...nodes.filter((each) => sizesPools(cluster) || movesNode(each)),
+  ];
   const pods = [
     ...waiting.flatMap(({ pod, action }) => (action && scaling.enabled ? [{ pod, action }] : [])),
     ...growth.unhelped,
@@ -90,7 +96,7 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
     cluster: cluster.id,
     measures: measuresOf(scene, growth, { pending: waiting.length, actions: pods.map(({ action }) => action) }),
     unknown,
-    remarks,
+    remarks: [...remarks, ...(healthGate ? [{ action: healthGate }] : [])],
     estates: estates.filter(({ estate, actions, change }) => actions.length > 0 || isNews(change, estate.state)),
     pools: supplies.map((supply) =>
       decidePool(supply, { growth, nodes, removals, doubt, stranded: batch.stranded }, cluster, now),
@@ -103,4 +109,17 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
     ),
     pods: pods.sort(by(({ pod }) => podName(pod))),
   };
+}
+
+/** A node that waits for room is blocked unless that room is being bought. */
+function blockWithoutRoom({ nodes, stranded, scene }: Batch, { unhelped }: Growth): NodeDecision[] {
+  const helped = new Set(scene.pending.map(({ uid }) => uid));
+  for (const { pod, action } of unhelped) if (UNMET.has(action.reason)) helped.delete(pod.uid);
+  const stuck = [...stranded].filter(([, pods]) => pods.some(({ uid }) => !helped.has(uid))).map(([{ pool }]) => pool);
+  return nodes.map((node) => ({
+    ...node,
+    actions: node.actions.map((action) =>
+      action.reason === 'no-room-elsewhere' ? asBlocked(action, stuck.includes(node.pool)) : action,
+    ),
+  }));
 }

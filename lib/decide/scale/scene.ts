@@ -1,6 +1,8 @@
-import type { Scaling } from '../../config/schema.ts';
+import type { ClusterConfig, Scaling } from '../../config/schema.ts';
+import { shrinksGroup } from '../../model/drain.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import type { Needs } from '../../model/needs.ts';
+import type { Action } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
 import { Board } from '../fit/board.ts';
 import type { Supply } from './grow/supply.ts';
@@ -16,6 +18,9 @@ export interface Scene {
   unplaced: Pod[];
   inventory: Inventory;
   scaling: Scaling;
+  cluster: ClusterConfig;
+  /** Why nothing is removed from the cluster: too many of its nodes have failed or vanished. */
+  healthGate: Action | undefined;
   now: number;
 }
 
@@ -40,6 +45,6 @@ export function takesPods({ condition, node, isRetiring }: Machine): boolean {
 /** The pool's desired size once the scale-downs that are under way have ended. */
 export function sizeAfterRemovals({ machines }: Scene, { pool }: Supply): number {
   const isGoing = ({ group, member, record }: Machine): boolean =>
-    group === pool.group && member?.lifecycle === 'InService' && record?.removal !== undefined;
+    group === pool.group && member?.lifecycle === 'InService' && shrinksGroup(record);
   return pool.group.desired - machines.filter(isGoing).length;
 }

@@ -2,8 +2,18 @@ import type { ClusterConfig, WorkloadConfig } from '../../config/schema.ts';
 import { foreignnessOf } from '../../model/cluster-state.ts';
 import { InputError } from '../../model/errors.ts';
 import { type Action, hold } from '../../model/plan.ts';
-import { type Hpa, nameOfTarget, readRaise, type Workloads } from '../../model/workload.ts';
-import { controls, differences, hpaNameOf, isHalted, raiseOn, specFor, specOf, withFloor } from './hpas.ts';
+import { type Hpa, nameOfTarget, type Workloads } from '../../model/workload.ts';
+import {
+  controls,
+  differences,
+  findOwnRaise,
+  hpaNameOf,
+  isHalted,
+  raiseOn,
+  specFor,
+  specOf,
+  withFloor,
+} from './hpas.ts';
 import type { Recommendation } from './recommend.ts';
 import type { Sizing, Steer, WorkloadDecision } from './workload-decision.ts';
 
@@ -75,21 +85,20 @@ export function raising(
   return { action, intent: { raise: hpa, floor: size } };
 }
 
-/** The HPAs that we made or raised for a workload that has since left the configuration. */
+/** The HPAs that we made or raised for a workload that has since left the configuration, or is now only observed. */
 export function leftoverHpas({ hpas, state }: Workloads, cluster: ClusterConfig): WorkloadDecision[] {
   const { workloads, owner, prune, fingerprint } = cluster;
   const foreignness = foreignnessOf(state, fingerprint);
-  return hpas
-    .filter((hpa) => !workloads.some((each) => each.target.namespace === hpa.namespace && hpaNameOf(each) === hpa.name))
-    .flatMap((hpa): WorkloadDecision | [] => {
-      const about = { name: hpa.name, isPreview: false, lines: [] };
-      const raise = readRaise(hpa);
-      const isRaised = !(raise instanceof InputError) && raise?.owner === owner;
-      if (!isRaised && !(prune && hpa.owner === owner)) return [];
-      if (foreignness) return { ...about, lines: [hold('hpa-unlisted', `it stays, since ${foreignness}`)] };
-      if (isRaised)
-        return { ...about, write: raising(hpa, { size: 0, reason: 'hpa-restored', detail: undefined }, owner) };
-      const action: Action = { type: 'delete-hpa', reason: 'hpa-unlisted', target: `${hpa.namespace}/${hpa.name}` };
-      return { ...about, write: { action, intent: { prune: hpa } } };
-    });
+  return hpas.flatMap((hpa): WorkloadDecision | [] => {
+    const about = { name: hpa.name, isPreview: false, lines: [] };
+    const listed = workloads.find((each) => each.target.namespace === hpa.namespace && hpaNameOf(each) === hpa.name);
+    const isRaised = findOwnRaise(hpa, owner) !== undefined;
+    const isLeft = isRaised ? !listed || listed.mode === 'observe' : !listed && prune && hpa.owner === owner;
+    if (!isLeft) return [];
+    if (foreignness) return { ...about, lines: [hold('hpa-unlisted', `it stays, since ${foreignness}`)] };
+    if (isRaised)
+      return { ...about, write: raising(hpa, { size: 0, reason: 'hpa-restored', detail: undefined }, owner) };
+    const action: Action = { type: 'delete-hpa', reason: 'hpa-unlisted', target: `${hpa.namespace}/${hpa.name}` };
+    return { ...about, write: { action, intent: { prune: hpa } } };
+  });
 }

@@ -65,3 +65,8 @@ export function withFloor(hpa: Hpa, floor: number, owner: string): Hpa {
   const min = isHalted(raise) ? own : wanted;
   return { ...hpa, min, saved: JSON.stringify({ ...raise, raisedTo: min }) };
 }
+
+export function findOwnRaise(hpa: Hpa, owner: string): Raise | undefined {
+  const raise = readRaise(hpa);
+  return raise instanceof InputError || raise?.owner !== owner ? undefined : raise;
+}

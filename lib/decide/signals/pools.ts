@@ -92,7 +92,7 @@ function excessOf(pool: Pool, current: number, action: Action | undefined, now: 
     budget,
     floor,
     surplus,
-    wait: undefined,
+    wait: pool.healthGate,
     isMarked: floor === 0,
     needsRoom: false,
     buysRoom: false,

@@ -3,13 +3,15 @@ import { InputError } from '../../model/errors.ts';
 import { pauseOn } from '../../model/pause.ts';
 import { type Entry, hold } from '../../model/plan.ts';
 import { readPoolState } from '../../model/pool-state.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Snapshot, Stored } from '../../model/snapshot.ts';
+import type { Hpa } from '../../model/workload.ts';
 import { nameOfTarget, type Workloads } from '../../model/workload.ts';
 import { leftoverHpas, manageHpa, raiseExisting } from './hpa-steering.ts';
-import { controls, hpaNameOf } from './hpas.ts';
+import { controls, findOwnRaise, hpaNameOf, withFloor } from './hpas.ts';
 import { opinionsOf } from './opinions.ts';
 import { recommend } from './recommend.ts';
 import { scaleDirectly } from './replicas.ts';
+import type { WorkloadWrite } from './workload-decision.ts';
 import { previewWorkload, type Steer, type WorkloadDecision } from './workload-decision.ts';
 
 export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadDecision[] {
@@ -85,4 +87,14 @@ function decideWorkload(
     write,
     memory: { state, change: { signals: history } },
   };
+}
+
+/** The HPAs that are raised after these writes. Without the right to list HPAs, only this tells of them. */
+export function listRaised(hpas: Hpa[], written: WorkloadWrite[], owner: string): Stored['raised']['hpas'] {
+  const intents = written.filter((intent) => 'raise' in intent);
+  return hpas.flatMap((hpa) => {
+    const intent = intents.find(({ raise }) => raise === hpa);
+    const raise = findOwnRaise(intent ? withFloor(hpa, intent.floor, owner) : hpa, owner);
+    return raise ? { namespace: hpa.namespace, name: hpa.name, min: raise.min } : [];
+  });
 }

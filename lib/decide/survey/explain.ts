@@ -82,7 +82,10 @@ function standingOf({ node, nominatedNode, goneBy, finished }: Pod): string {
 
 function explainNode(wanted: string, { snapshot, cluster }: Evidence, all: Entry[]): ReturnType<Explainer> {
   const node = snapshot.nodes.find(({ name, instanceId }) => name === wanted || instanceId === wanted);
-  if (!node) return undefined;
+  if (!node) {
+    const entries = all.filter(({ instanceId }) => instanceId === wanted);
+    return entries.length > 0 ? { name: wanted, facts: ['The instance has no Node.'], entries } : undefined;
+  }
   const pool = poolsIn(snapshot, cluster).find(({ nodes }) => nodes.includes(node))?.name;
   const entries = all.filter((entry) => entry.node === node.name);
   const causes = (recordOf(node)?.causes ?? []).map(({ reason, since, eventId, deadline }) => {
@@ -126,7 +129,11 @@ function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: En
     lastChange ? `At ${lastChange.at}, ${lastChange.text}.` : [],
     [...holds].map(([reason, alike]) => `For ${alike.length} of its nodes, ${REASONS[reason]}.`),
   ];
-  return { name, facts: facts.flat(), entries: own.filter(({ node, action }) => !node || action !== 'hold') };
+  return {
+    name,
+    facts: facts.flat(),
+    entries: own.filter(({ node, action, status }) => !node || action !== 'hold' || status === 'blocked'),
+  };
 }
 
 function explainWorkload(name: string, { snapshot }: Evidence, all: Entry[]): ReturnType<Explainer> {

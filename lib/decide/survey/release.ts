@@ -1,24 +1,27 @@
 import type { ClusterConfig } from '../../config/schema.ts';
-import { DRAIN_KEY, type DrainRecord, pendingHooks, recordOf } from '../../model/drain.ts';
+import { DRAIN_KEY, pendingHooks, recordOf } from '../../model/drain.ts';
 import { InputError } from '../../model/errors.ts';
 import { REQUEST_LABEL } from '../../model/estate.ts';
 import type { Group } from '../../model/group.ts';
 import type { Node } from '../../model/node.ts';
 import type { Hook } from '../../model/notice.ts';
-import { type Action, hold, type Subject } from '../../model/plan.ts';
+import type { Entry } from '../../model/plan.ts';
+import { type Action, blocked, entryFor, hold, type Subject } from '../../model/plan.ts';
+import { isWorking, someNames } from '../../model/pod.ts';
 import { readPoolState } from '../../model/pool-state.ts';
 import { readAwake } from '../../model/signals.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import { nameOfTarget, readRaise } from '../../model/workload.ts';
-import { withRecord } from '../drain/marks.ts';
+import { nameOfTarget } from '../../model/workload.ts';
+import { withoutOwnMarks } from '../cleanup/cleanup.ts';
+import { toTerminateCommand } from '../cleanup/commands.ts';
+import { isDetaching, isInGroup, isTaggedAsDetached } from '../cleanup/detached.ts';
 import { missedHooks } from '../drain/pass.ts';
+import { drainSubject } from '../drain/subjects.ts';
 import { type Estate, estatesOf } from '../retire/estates.ts';
-import { withRetiringMark } from '../retire/marks.ts';
 import { restoring } from '../retire/stages.ts';
-import { dueForRelease } from '../scale/grow/shield.ts';
-import { withUnneededSince } from '../scale/pool/taints.ts';
+import { listShielded } from '../scale/grow/shield.ts';
 import { raising } from '../signals/hpa-steering.ts';
-import { differences, specFor, specOf } from '../signals/hpas.ts';
+import { differences, findOwnRaise, specFor, specOf } from '../signals/hpas.ts';
 import { waking } from '../signals/sleep.ts';
 import type { WorkloadWrite } from '../signals/workload-decision.ts';
 import { poolsIn } from './census.ts';
@@ -37,14 +40,37 @@ export interface Undoing {
 
 /** What it takes to leave a cluster as if Poolkeeper had never been there, as far as that can be. */
 export function decideRelease(snapshot: Snapshot, cluster: ClusterConfig, now: number): Undoing[] {
-  return [...ofPools(snapshot, cluster), ...ofWorkloads(snapshot, cluster), ...ofNodes(snapshot, cluster, now)];
+  return [
+    ...ofPools(snapshot, cluster),
+    ...ofWorkloads(snapshot, cluster),
+    ...ofNodes(snapshot, cluster, now),
+    ...ofDetached(snapshot, cluster),
+  ];
+}
+
+/** Letting go completes our hooks, which would end these machines with their pods still at work. */
+export function findUndrained({ nodes, pods, groups }: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const unrecorded = missedHooks(groups, nodes, cluster.interruptions, now).filter(
+    ({ reason }) => reason === 'terminate-hook',
+  );
+  return nodes.flatMap((node) => {
+    const record = recordOf(node);
+    const isHeld =
+      (record && pendingHooks(record).length > 0) ||
+      unrecorded.some(({ instanceId }) => instanceId === node.instanceId);
+    const working = isHeld ? pods.filter((pod) => pod.node === node.name && isWorking(pod, now)) : [];
+    const detail = `a terminate hook holds it for ${someNames(working)}. Let its drain end, or drain it yourself, and run this again`;
+    return working.length > 0
+      ? entryFor(drainSubject(cluster, node, record), hold('unfinished', detail), 'failed')
+      : [];
+  });
 }
 
 export function withoutMarks(node: Node): Node {
   const {
     labels: { [REQUEST_LABEL]: _, ...labels },
     ...rest
-  } = withRecord(withRetiringMark(withUnneededSince(node, undefined), false), undefined);
+  } = withoutOwnMarks(node);
   return { ...rest, labels };
 }
 
@@ -66,10 +92,7 @@ function ofPools(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
       readPoolState(pools.find((pool) => pool.group === group.name)?.state, name),
     ];
     if (awake instanceof InputError) return [{ subject: about(name), action: hold('state-unreadable', awake.message) }];
-    const ids =
-      state instanceof InputError
-        ? []
-        : (dueForRelease({ ...group, desired: group.members.length }, state.shield, Number.POSITIVE_INFINITY) ?? []);
+    const ids = state instanceof InputError ? [] : listShielded(group, state.shield);
     const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
     const isOurs = awake?.owner === cluster.owner;
     const actions: (Action | false)[] = [
@@ -93,9 +116,7 @@ function ofWorkloads({ workloads: observed }: Snapshot, { id, owner, workloads }
     on: intent && { intent },
   });
   const raised = hpas.flatMap((hpa) => {
-    const raise = readRaise(hpa);
-    const isOurs = !(raise instanceof InputError) && raise?.owner === owner;
-    const write = isOurs ? raising(hpa, { size: 0, reason: 'released', detail: undefined }, owner) : undefined;
+    const write = findOwnRaise(hpa, owner) && raising(hpa, { size: 0, reason: 'released', detail: undefined }, owner);
     return write ? undoing(hpa.name, write.action, write.intent) : [];
   });
   const steered = workloads.flatMap((workload) => {
@@ -135,13 +156,12 @@ function ofWorkloads({ workloads: observed }: Snapshot, { id, owner, workloads }
 }
 
 function ofNodes({ nodes, groups }: Snapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
-  const completing = (subject: Subject, instanceId: string, hook: Hook, isDrained: boolean): Undoing => ({
+  const completing = (subject: Subject, instanceId: string, hook: Hook): Undoing => ({
     subject,
     action: {
       type: 'complete-hook',
       reason: 'released',
       hook,
-      detail: isDrained ? undefined : 'the instance goes on as it is, drained or not',
     },
     on: { instanceId },
   });
@@ -152,28 +172,26 @@ function ofNodes({ nodes, groups }: Snapshot, { id, interruptions }: ClusterConf
     const subject = { cluster: id, pool: record?.pool, node: node.name, instanceId: node.instanceId };
     const change = { before: { marks }, after: { marks: [] } };
     return [
-      ...(record
-        ? pendingHooks(record).map((hook) => completing(subject, record.instanceId, hook, record.phase === 'drained'))
-        : []),
-      ...(isDetached(record)
-        ? [
-            {
-              subject,
-              action: hold('left-as-it-is', 'its instance is detached from its group: terminate it or attach it'),
-            },
-          ]
-        : []),
+      ...(record ? pendingHooks(record).map((hook) => completing(subject, record.instanceId, hook)) : []),
       { subject, action: { type: 'unmark', reason: 'released', detail: marks.join(', '), change }, on: { node } },
     ];
   });
   const unrecorded = missedHooks(groups, nodes, interruptions, now).flatMap(({ instanceId, hook }) =>
-    hook ? completing({ cluster: id, instanceId }, instanceId, hook, false) : [],
+    hook ? completing({ cluster: id, instanceId }, instanceId, hook) : [],
   );
   return [...marked, ...unrecorded];
 }
 
-function isDetached(record: DrainRecord | undefined): boolean {
-  return record?.replacement?.method === 'detach' && record.phase !== 'terminating';
+/** Nothing looks after a detached instance once Poolkeeper has let go, and only its owner can say what is to become of it. */
+function ofDetached(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
+  return snapshot.instances.flatMap((instance): Undoing | [] => {
+    const node = snapshot.nodes.find(({ instanceId }) => instanceId === instance.id);
+    const isLeft =
+      (isTaggedAsDetached(instance, cluster) || (isDetaching(node) && instance.state === 'running')) &&
+      !isInGroup(instance, snapshot.groups);
+    const action = blocked('instance-left-behind', `to end it: ${toTerminateCommand(cluster, instance.id, node)}`);
+    return isLeft ? { subject: { cluster: cluster.id, instanceId: instance.id }, action } : [];
+  });
 }
 
 function marksOn(node: Node): string[] {

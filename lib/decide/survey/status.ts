@@ -2,6 +2,7 @@ import type { ClusterConfig } from '../../config/schema.ts';
 import { by, groupBy, sumOf } from '../../model/collections.ts';
 import { type Phase, recordOf } from '../../model/drain.ts';
 import { InputError } from '../../model/errors.ts';
+import { FIXES } from '../../model/fix.ts';
 import type { Node } from '../../model/node.ts';
 import type { Pause } from '../../model/pause.ts';
 import type { Entry } from '../../model/plan.ts';
@@ -37,7 +38,7 @@ export interface DrainStatus {
   deadline: string | undefined;
   secondsLeft: number | undefined;
   pods: number;
-  blocked: { pod: string; by: string }[];
+  blocked: { pod: string; by: string; fix: string }[];
   /** What else its next step would wait for. */
   waits: Entry[];
 }
@@ -63,16 +64,24 @@ export function statusOf(snapshot: Snapshot, cluster: ClusterConfig, entries: En
     pods.filter(({ finished }) => !finished),
     ({ node }) => node,
   );
-  const general = entries.filter(
-    ({ node, instanceId, signal, status }) => !node && !instanceId && !(signal && status === 'held'),
+  const draining = new Set(nodes.filter(recordOf).map(({ name }) => name));
+  const needsSomeone = ({ status }: Entry): boolean => status === 'failed' || status === 'blocked';
+  // A drain shows its own waits. Any other machine is shown only if it waits for someone, or is in no pool's care.
+  const general = entries.filter((entry) =>
+    (entry.node ?? entry.instanceId)
+      ? (needsSomeone(entry) || entry.reason === 'instance-left-behind') && !draining.has(entry.node ?? '')
+      : !(entry.signal && entry.status === 'held'),
   );
+  const pools = poolsIn(snapshot, cluster);
+  const isShown = ({ pool, workload }: Entry): boolean =>
+    pools.some(({ name }) => name === pool) || (workloads?.targets ?? []).some(({ name }) => name === workload);
   return {
     id: cluster.id,
     mode: cluster.mode,
     pauses: pauses.map((pause) => ({ ...pause, since: isoTime(pause.since) })),
     ...counted(nodes),
     pendingPods: pods.filter(isPending).length,
-    pools: poolsIn(snapshot, cluster).map((pool) => ({
+    pools: pools.map((pool) => ({
       ...poolStatus(pool, podsOn, snapshot, cluster, now),
       decisions: general.filter((entry) => entry.pool === pool.name),
     })),
@@ -89,9 +98,7 @@ export function statusOf(snapshot: Snapshot, cluster: ClusterConfig, entries: En
       replicas: scale?.desired ?? scale?.observed,
       decisions: general.filter(({ workload }) => workload === name),
     })),
-    problems: entries.filter(
-      ({ pool, workload, status }) => !pool && !workload && (status === 'failed' || status === 'blocked'),
-    ),
+    problems: general.filter((entry) => !isShown(entry) && (needsSomeone(entry) || entry.instanceId)),
   };
 }
 
@@ -142,9 +149,14 @@ function drainStatus(node: Node, pods: Pod[], entries: Entry[], now: number): Dr
     deadline: deadline === undefined ? undefined : isoTime(deadline),
     secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
     pods: left.length,
-    blocked: record.blocked?.filter(({ pod }) => left.some((each) => podName(each) === pod)) ?? [],
+    blocked: (record.blocked ?? [])
+      .filter(({ pod }) => left.some((each) => podName(each) === pod))
+      .map((each) => ({ ...each, fix: FIXES['pod-blocked'] })),
     waits: entries.filter(
-      (entry) => entry.node === node.name && entry.action === 'hold' && entry.reason !== 'waiting-for-drain',
+      (entry) =>
+        entry.node === node.name &&
+        entry.action === 'hold' &&
+        !['waiting-for-drain', 'pod-blocked'].includes(entry.reason),
     ),
   };
   return [status];

@@ -116,6 +116,7 @@ export class AwsFront extends Front<AwsCall> {
           await this.moto.autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName: name });
           return forward();
         });
+      case 'CreateTags':
       case 'CreateOrUpdateTags':
       case 'DeleteTags':
       case 'SetInstanceProtection':

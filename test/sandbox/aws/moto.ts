@@ -3,6 +3,7 @@ import { CloudWatch } from '@aws-sdk/client-cloudwatch';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { EKS } from '@aws-sdk/client-eks';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
+import { IAM } from '@aws-sdk/client-iam';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { SNS } from '@aws-sdk/client-sns';
 import { SQS } from '@aws-sdk/client-sqs';
@@ -78,6 +79,7 @@ async function clientsFor(url: string, region: string, credentials: typeof DUMMY
     autoScaling: new AutoScaling(settings),
     eks: new EKS(settings),
     events: new EventBridge(settings),
+    iam: new IAM(settings),
     sqs: new SQS(settings),
     sns: new SNS(settings),
     cloudWatch: new CloudWatch(settings),

@@ -8,7 +8,7 @@ import { CLUSTER_LABEL } from './workloads.ts';
 
 const CLUSTER_LISTING = /^(\/api\/v1\/nodes|\/apis\/karpenter[\w.]+\/\w+\/\w+)$/;
 const NAMESPACED_LISTING =
-  /^(\/api\/v1|\/apis\/\w+\/v\w+)\/(pods|horizontalpodautoscalers|persistentvolumeclaims|daemonsets|deployments|poddisruptionbudgets)$/;
+  /^(\/api\/v1|\/apis\/\w+\/v\w+)\/(pods|services|horizontalpodautoscalers|persistentvolumeclaims|daemonsets|deployments|poddisruptionbudgets)$/;
 
 export interface KubeCall {
   method: string;

@@ -5,6 +5,11 @@ import { SHUTDOWN_ANNOTATION, STARTUP_ANNOTATION } from './kubelets.ts';
 /** Names the cluster that a Node was made for, so that clusters can share one API server. */
 export const CLUSTER_LABEL = 'sandbox.poolkeeper.dev/cluster';
 
+/** Lets a pod with no controller be evicted for work that could wait. */
+export const SAFE_TO_EVICT = {
+  metadata: { annotations: { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' } },
+};
+
 export interface PodOptions {
   startupSeconds?: number;
   shutdownSeconds?: number;
@@ -58,9 +63,9 @@ export class Workloads {
     return `${collection}/${name}`;
   }
 
-  /** A pod that its budget does not let go. Returns the function that lifts the budget. */
+  /** A pod that nothing but its budget keeps. Returns the function that lifts the budget. */
   async guardedPod(name: string, nodeName: string, options: PodOptions = {}) {
-    await this.pod(name, nodeName, options);
+    await this.pod(name, nodeName, { ...options, metadata: { ...SAFE_TO_EVICT.metadata, ...options.metadata } });
     const path = await this.budget(name, { minAvailable: 1 });
     return () => this.admin.delete(path);
   }
@@ -91,8 +96,12 @@ export class Workloads {
     return {
       metadata: {
         labels: { app },
-        annotations: { [STARTUP_ANNOTATION]: String(startupSeconds), [SHUTDOWN_ANNOTATION]: String(shutdownSeconds) },
         ...metadata,
+        annotations: {
+          [STARTUP_ANNOTATION]: String(startupSeconds),
+          [SHUTDOWN_ANNOTATION]: String(shutdownSeconds),
+          ...metadata?.annotations,
+        },
       },
       spec: {
         nodeSelector: { [CLUSTER_LABEL]: this.namespace },

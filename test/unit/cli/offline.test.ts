@@ -73,6 +73,11 @@ describe.concurrent('the built CLI, with no network', () => {
       FLEET,
       'Several clusters are called "a". Choose from: eu-west-1/a, us-east-2/a',
     ],
+    [
+      ['rbac', '--config', '-'],
+      'version: 1\nclusters: [{ name: a, mode: enforce }, { name: b }]',
+      'choose one with --cluster: a, b',
+    ],
     [['snapshot', '--config', '-', '--out', '-'], FLEET, 'Choose one cluster with --cluster'],
     [['plan', '--snapshot', EXAMPLE.snapshot], '', 'No cluster is called "demo"'],
     [['plan', '--snapshot', '-'], '{"version":2}', 'format version 2'],

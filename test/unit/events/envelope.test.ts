@@ -79,11 +79,27 @@ test.each([
 });
 
 test.each([
+  { time: '' },
+  { time: undefined },
+  { time: null },
+  { time: '2026-13-02T12:00:00Z' },
+  { time: 1772452800 },
+  { time: '', id: null, region: '', account: 123456789012 },
+  { time: '', detail: { 'instance-id': ID, 'instance-action': null } },
+])('a spot warning with %j is timed from its message', (odd) => {
+  const [notice] = readEvent({ ...aws.spotWarning(ID), ...odd }, 5000).notices;
+  expect(notice).toMatchObject({ instanceId: ID, time: 5000, deadline: 125_000 });
+  expect(notice.region).not.toBe('');
+});
+
+const REQUEST = { source: 'poolkeeper', 'detail-type': 'Decommission Pool', detail: { cluster: 'prod', pool: 'old' } };
+
+test.each([
   [null, 'not an EventBridge event'],
   [{ Message: 'hello' }, 'SNS notification is not JSON'],
   [aws.spotWarning('web-1'), 'instance-id: expected the id of an EC2 instance'],
-  [at(aws.spotWarning(ID), '2026-03-02T12:00:00'), 'time: expected a time with a zone'],
-  [at(aws.spotWarning(ID), '2026-13-02T12:00:00Z'), 'time: expected a date that exists'],
+  [at(REQUEST, '2026-03-02T12:00:00'), 'time: expected a time with a zone'],
+  [at(REQUEST, '2026-13-02T12:00:00Z'), 'time: expected a date that exists'],
   [health({ startTime: 'soon' }), 'startTime'],
   [{ ...terminate.detail, LifecycleHookName: undefined }, 'LifecycleHookName'],
 ])('refuses a malformed event (case %#)', (event, cause) => {

@@ -155,7 +155,10 @@ describe('permissions', () => {
     ],
     [{ roleArn: MEMBER_ROLE }, []],
     [{ interruptions: { policies: { spot: 'cordon', capacityReservation: 'notify' } } }, HOOKS],
-    [{ interruptions: { lifecycleHooks: [] } }, ['autoscaling:DetachInstances', 'ec2:TerminateInstances']],
+    [
+      { interruptions: { lifecycleHooks: [] } },
+      ['autoscaling:DetachInstances', 'ec2:CreateTags', 'ec2:DeleteTags', 'ec2:TerminateInstances'],
+    ],
   ])('the settings %j may write with %j', (settings, expected) => {
     expect(actionsOf(hub(withCluster(settings)).roles.controller).filter(isWrite)).toEqual(expected);
   });
@@ -166,7 +169,13 @@ describe('permissions', () => {
       { name: 'watched', mode: 'observe', scaling: { discover: true } },
     ];
     const writes = hub({ clusters }).roles.controller.statements.filter(({ Action }) => Action.some(isWrite));
-    expect(writes.map(({ Condition, Resource }) => Condition ?? Resource)).toEqual([
+    const conditionsOf = (effect: string) =>
+      writes.filter(({ Effect }) => Effect === effect).map(({ Condition, Resource }) => Condition ?? Resource);
+    expect(conditionsOf('Deny')).toEqual([
+      { 'ForAnyValue:StringNotEquals': { 'aws:TagKeys': ['poolkeeper.dev/detached', 'poolkeeper.dev/node'] } },
+      { Null: { 'aws:TagKeys': 'true' } },
+    ]);
+    expect(conditionsOf('Allow')).toEqual([
       { StringEquals: { 'aws:ResourceTag/eks:cluster-name': ['prod'] } },
       { StringEquals: { 'aws:ResourceTag/aws:eks:cluster-name': ['prod'] } },
       { Null: { 'aws:ResourceTag/kubernetes.io/cluster/prod': 'false' } },

@@ -4,6 +4,7 @@ import { countedMembers } from '../../../model/group.ts';
 import { type Action, hold } from '../../../model/plan.ts';
 import type { Backoff, StateChange } from '../../../model/pool-state.ts';
 import { isoTime, latest, SECOND } from '../../../model/time.ts';
+import { findGrowthGate } from '../pool/health.ts';
 import type { Machine } from '../pool/machines.ts';
 import type { Pool } from '../pool/pools.ts';
 import { shieldFor } from './shield.ts';
@@ -44,7 +45,7 @@ export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling
     obstacle:
       (rest === undefined ? undefined : hold('backing-off', rest)) ??
       (shortfall && hold('launch-failed', shortfall.cause)) ??
-      brakeOf(pool.machines, scaling),
+      findGrowthGate(pool.machines, scaling),
     lastFailedAt: latest([backoff?.failedAt, state.refusedAt]),
     actions: [
       ...(isNew ? [{ type: 'back-off', reason: 'launch-failed', detail: rest } as const] : []),
@@ -52,13 +53,6 @@ export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling
     ],
     change: { shortSince, backoff, ...withdrawal?.change },
   };
-}
-
-/** So many nodes are unready that the cause is unlikely to be in the nodes. */
-export function brakeOf(machines: Machine[], { brake }: Scaling): Action | undefined {
-  const unready = machines.filter(({ condition }) => condition === 'unready').length;
-  const isOn = unready > brake.nodes && unready > brake.share * machines.length;
-  return isOn ? hold('too-many-unready', `${unready} of ${machines.length}`) : undefined;
 }
 
 function shortfallOf(

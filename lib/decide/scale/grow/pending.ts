@@ -1,12 +1,15 @@
 import type { Scaling } from '../../../config/schema.ts';
-import { type Action, hold } from '../../../model/plan.ts';
+import { type Action, asBlocked, hold } from '../../../model/plan.ts';
 import { isPresent, type Pod } from '../../../model/pod.ts';
-import { isoTime, SECOND } from '../../../model/time.ts';
+import { DAY, isoTime, SECOND } from '../../../model/time.ts';
 import type { Board } from '../../fit/board.ts';
 import type { UnknownPool } from '../pool/pools.ts';
 
 /** The API server cuts times down to seconds, and its clock is not ours. */
 const OVERLAP = 2 * SECOND;
+
+/** The longest that `newPodDelay` can be. A pod that asks for more has most likely got it wrong. */
+const LONGEST_DELAY = 30 * DAY;
 
 /** Whether the scheduler has given up on the pod, and is not making room for it either. */
 export function isPending(pod: Pod): boolean {
@@ -38,7 +41,8 @@ export function exclusionOf(pod: Pod, board: Board, scaling: Scaling, now: numbe
   if (isExpendable(pod, scaling))
     return hold('pod-expendable', `${pod.priority} is below ${scaling.expendableBelow}`, pod);
   const from = countsFrom(pod, scaling);
-  if (from > now + OVERLAP) return hold('pod-too-new', `until ${isoTime(from)}`, pod);
+  if (from > now + OVERLAP)
+    return asBlocked(hold('pod-too-new', `until ${isoTime(from)}`, pod), from > now + LONGEST_DELAY);
   const unmodelled = unmodelledIn(pod, board, scaling);
   return unmodelled === undefined ? undefined : hold('pod-not-modelled', unmodelled, pod);
 }

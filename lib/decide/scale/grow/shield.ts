@@ -20,6 +20,11 @@ export function shieldFor(group: Group, earlier: Shield | undefined, now: number
 /** The members to release, or undefined while it is too early. */
 export function dueForRelease(group: Group, shield: Shield | undefined, now: number): string[] | undefined {
   if (!shield || now < shield.since + LEASE_DURATION || countedMembers(group).length > group.desired) return undefined;
+  return listShielded(group, shield);
+}
+
+/** The members whose protection is ours. */
+export function listShielded(group: Group, shield: Shield | undefined): string[] {
   return group.members
     .filter((member) => member.lifecycle === 'InService' && member.protectedFromScaleIn && covers(shield, member))
     .map(({ id }) => id);

@@ -1,13 +1,13 @@
 import type { ClusterConfig } from '../../../config/schema.ts';
-import { isInService } from '../../../model/group.ts';
+import { isInService, memberOf } from '../../../model/group.ts';
 import type { Instance } from '../../../model/instance.ts';
-import { type Action, hold } from '../../../model/plan.ts';
+import { type Action, blocked, hold } from '../../../model/plan.ts';
 import { LEASE_DURATION, type StateChange } from '../../../model/pool-state.ts';
 import { firstSeen, sightingsOf } from '../../../model/sightings.ts';
 import { MINUTE } from '../../../model/time.ts';
 import type { PoolDecision } from '../decision.ts';
-import type { Machine } from '../pool/machines.ts';
 import type { Pool } from '../pool/pools.ts';
+import { ZoneBalance } from '../shrink/zones.ts';
 
 const MAX_WATCHED = 10;
 
@@ -15,24 +15,24 @@ export interface StrayTerms {
   /** The desired size once the pass's other changes are made. */
   size: number;
   /** Why nothing is to be removed now. */
-  objection: string | undefined;
-}
-
-/** Why it cannot be told that an instance has no Node. */
-export function doubtAboutNodes(machines: Machine[]): string | undefined {
-  const unidentified = machines.find(({ node }) => node.compute === 'other');
-  return unidentified && `it could be ${unidentified.node.name}, which names no instance`;
+  objection: Action | undefined;
 }
 
 /** Each instance without a Node is reported by one pass and removed by a later one, so no single reading ends any. */
 export function decideStrays(
-  { strays, state, group, min }: Pool,
+  { strays, state, group, min, machines }: Pool,
   { size, objection }: StrayTerms,
-  { name, scaling: { launchTimeout } }: ClusterConfig,
+  cluster: ClusterConfig,
   now: number,
 ): { strays: PoolDecision['strays']; change: StateChange } {
-  const objectionTo = ({ clusters }: Instance): string | undefined =>
-    clusters.length > 0 && !clusters.includes(name) ? `its tags name ${clusters.join(', ')}` : objection;
+  const {
+    name,
+    scaling: { launchTimeout },
+  } = cluster;
+  const objectionTo = ({ clusters }: Instance): Action | undefined =>
+    clusters.length > 0 && !clusters.includes(name)
+      ? blocked('never-joined', `its tags name ${clusters.join(', ')}`)
+      : objection;
   const removable = strays.filter((stray) => isInService(group, stray.id) && !objectionTo(stray)).map(({ id }) => id);
   const watched = sightingsOf(removable, state.strays, MAX_WATCHED, now);
   const isDue = (stray: Instance): boolean => {
@@ -45,15 +45,20 @@ export function decideStrays(
   const mayCall = now >= (state.straysRemovedAt ?? 0) + LEASE_DURATION;
   const doomed = mayCall ? strays.filter(isDue) : [];
 
+  const zones = new ZoneBalance({ machines, cluster });
   const actionFor = (stray: Instance): Action => {
     const turn = doomed.indexOf(stray);
-    if (turn === -1) return hold('never-joined', objectionTo(stray));
-    const keepsSize = size - turn <= min;
-    const detail = keepsSize ? 'the pool is at its minimum, so another is launched' : undefined;
+    if (turn === -1) return objectionTo(stray) ?? hold('never-joined');
+    const place = { group, member: memberOf(group, stray.id) };
+    const why =
+      (size - turn <= min && 'the pool is at its minimum') ||
+      (zones.findBlocker(place) && 'the zones are to stay even');
+    const [keepsSize, detail] = [Boolean(why), why ? `${why}, so another is launched` : undefined];
+    if (!keepsSize) zones.take(place);
     return { type: 'remove', reason: 'never-joined', group: group.name, keepsSize, detail };
   };
   return {
-    strays: strays.map((stray) => ({ instanceId: stray.id, action: actionFor(stray) })),
+    strays: strays.map((stray) => ({ instance: stray, action: actionFor(stray) })),
     change: {
       strays: watched,
       ...(doomed.length > 0 && { straysRemovedAt: now }),

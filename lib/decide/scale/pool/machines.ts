@@ -10,6 +10,7 @@ import { gpusIn, type Resources } from '../../../model/resources.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import { MINUTE } from '../../../model/time.ts';
 import { withRecord } from '../../drain/marks.ts';
+import { findTwins } from '../../drain/termination.ts';
 import type { Site } from '../../fit/site.ts';
 import { declaredBy } from './tags.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
@@ -35,6 +36,8 @@ export interface Machine {
   startedAt: number;
   /** What it has yet to get, if it has never finished starting. */
   lacks: string | undefined;
+  /** Another Node that names the same instance. */
+  twin: Node | undefined;
   /** Its pool is being decommissioned. */
   isRetiring?: boolean;
 }
@@ -45,6 +48,7 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
     ({ node, nominatedNode }) => node ?? nominatedNode,
   );
   const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
+  const byInstance = groupBy(snapshot.nodes, ({ instanceId }) => instanceId);
   const limits = new Map(inventory.attachLimits.map(({ node, limits }) => [node, limits]));
   const seats = new Map(
     snapshot.groups.flatMap((group) => {
@@ -79,6 +83,7 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       startedAt,
       lacks,
+      twin: node.instanceId ? findTwins(node, byInstance.get(node.instanceId) ?? [])[0] : undefined,
     };
   });
 }

@@ -11,6 +11,7 @@ import { type Awake, readAwake } from '../../../model/signals.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import type { Template } from '../../../model/template.ts';
 import { ceilingOf } from '../../signals/ceiling.ts';
+import { countVanished, findHealthGate } from './health.ts';
 import type { Machine } from './machines.ts';
 import { membersWithoutNode, type Nodeless } from './members.ts';
 import { autoscalerOf, declaredBy, isTaggedFor } from './tags.ts';
@@ -50,6 +51,8 @@ export interface Pool extends Nodeless {
   missing: number;
   /** Why its size is left alone for now. What it has on the way counts all the same. */
   handsOff: Action | undefined;
+  /** Why nothing is removed from it: too many of its nodes have failed or vanished. */
+  healthGate: Action | undefined;
   remarks: Action[];
 }
 
@@ -137,6 +140,11 @@ export function resolvePool(
       pauseOn(snapshot.pauses, { pool: name }) ??
       (observesRival ? undefined : rival) ??
       (facts.busy ? hold('pool-busy', facts.busy) : undefined),
+    healthGate: findHealthGate(
+      machines,
+      countVanished(strays, state, snapshot.nodes.length === 0, scaling, now),
+      scaling,
+    ),
     remarks: [
       ...(observesRival ? [rival] : []),
       ...declared.ignored.map((tag) => hold('tag-ignored', tag)),

@@ -4,6 +4,7 @@ import type { Autoscaler } from '../../../model/inventory.ts';
 import type { Taint } from '../../../model/node.ts';
 import { amountOf } from '../../../model/quantity.ts';
 import type { Resources } from '../../../model/resources.ts';
+import { isResourceName } from '../../../model/resources.ts';
 import { type Labels, labelOf } from '../../../model/selector.ts';
 import { goDuration } from '../../../model/time.ts';
 
@@ -70,7 +71,7 @@ function declare(declared: Declared, kind: string, key: string, text: string): b
     declared.taints.push({ key, value, effect });
   } else if (kind === 'resources') {
     const amount = amountOf(key, text);
-    if (amount === undefined || amount < 0) return false;
+    if (amount === undefined || amount < 0 || !isResourceName(key)) return false;
     declared.resources[key] = amount;
   } else {
     const option = optionOf(key, text);

@@ -1,6 +1,7 @@
 import type { Scaling } from '../../../config/schema.ts';
 import type { Node, Taint } from '../../../model/node.ts';
-import { SECOND } from '../../../model/time.ts';
+import { isAhead, SECOND } from '../../../model/time.ts';
+import { ZONAL_SHIFT_PREFIX } from '../../drain/blockers.ts';
 
 /** Its value says since when, in seconds, so the timer is kept on the node. It only makes the node a last choice. */
 const UNNEEDED = 'poolkeeper.dev/unneeded';
@@ -22,6 +23,7 @@ const PASSING_PREFIXES = [
   'poolkeeper.dev/',
   'aws-node-termination-handler/',
   'DeletionCandidateOfClusterAutoscaler',
+  ZONAL_SHIFT_PREFIX,
 ];
 
 /** Another controller is about to end the machine. */
@@ -50,9 +52,11 @@ export function isMarkedUnneeded({ taints }: Node): boolean {
   return taints.some(({ key }) => key === UNNEEDED);
 }
 
-export function unneededSince({ taints }: Node): number | undefined {
+/** A value that is no moment of the past counts as none, so the timer starts again. */
+export function unneededSince({ taints }: Node, now: number): number | undefined {
   const seconds = taints.find(({ key }) => key === UNNEEDED)?.value ?? '';
-  return /^\d{1,10}$/.test(seconds) ? Number(seconds) * SECOND : undefined;
+  const since = Number(seconds) * SECOND;
+  return /^\d{1,10}$/.test(seconds) && !isAhead(since, now) ? since : undefined;
 }
 
 export function withUnneededSince(node: Node, since: number | undefined): Node {

@@ -1,10 +1,12 @@
 import type { ScaleDown } from '../../../config/schema.ts';
 import { remember } from '../../../model/collections.ts';
-import type { DisruptionBudget, Namespace } from '../../../model/inventory.ts';
+import type { DisruptionBudget } from '../../../model/inventory.ts';
 import { type Action, hold } from '../../../model/plan.ts';
-import { isPresent, isProtected, type Pod, podName } from '../../../model/pod.ts';
+import { isPresent, type Pod, podName } from '../../../model/pod.ts';
 import type { Labels } from '../../../model/selector.ts';
 import { HOUR } from '../../../model/time.ts';
+import { findPodBlocker, findSetAside, protectionOf } from '../../drain/blockers.ts';
+import { findIdentityDoubt } from '../../drain/termination.ts';
 import type { Board } from '../../fit/board.ts';
 import { SelectorIndex } from '../../fit/selector-index.ts';
 import { isExpendable, unmodelledIn } from '../grow/pending.ts';
@@ -24,18 +26,6 @@ export function budgetFinder(budgets: DisruptionBudget[]): BudgetFinder {
     remember(known, labels, () => index.matching(labels)).filter((budget) => budget.namespace === namespace);
 }
 
-/** The mark, on the node, one of its pods or their namespace, that asks for it to be left alone. */
-export function protectionOf({ node, pods }: Machine, namespaces: Namespace[]): Action | undefined {
-  if (node.protectedBy) return hold('do-not-disrupt', node.protectedBy);
-  const marked = pods.find(isProtected);
-  if (marked) return hold('do-not-disrupt', marked.protectedBy, marked);
-  for (const { name, protectedBy } of namespaces.filter((each) => each.protectedBy)) {
-    const pod = pods.find((each) => each.namespace === name && isPresent(each));
-    if (pod) return hold('do-not-disrupt', `${protectedBy} on the namespace ${name}`, pod);
-  }
-  return undefined;
-}
-
 /** Why the node may not go, wherever there is room for its pods. */
 export function objectionTo(
   machine: Machine,
@@ -51,8 +41,12 @@ export function objectionTo(
   const percent = (fraction: number): string => `${Math.round(fraction * 100)}%`;
   if (share >= threshold)
     return hold('node-in-use', `${percent(share)} of its ${resource}, and it may go below ${percent(threshold)}`);
-  const protection = protectionOf(machine, scene.inventory.namespaces);
-  if (protection) return protection;
+  const { node, record, instance, twin } = machine;
+  const ofNode =
+    protectionOf(machine, scene.inventory.namespaces) ??
+    findSetAside(node, record) ??
+    findIdentityDoubt(instance, twin, scene.cluster.name);
+  if (ofNode) return ofNode;
   for (const pod of machine.pods.filter(isPresent)) {
     const blocker = blockerOf(pod, scene, board, budgetsOf(pod));
     if (blocker) return blocker;
@@ -64,7 +58,8 @@ function blockerOf(pod: Pod, scene: Scene, board: Board, budgets: DisruptionBudg
   const { scaling, now } = scene;
   const unmodelled = unmodelledIn(pod, board, scaling);
   if (unmodelled) return hold('pod-not-modelled', unmodelled, pod);
-  if (pod.toleratesCordon) return hold('pod-would-return', undefined, pod);
+  const blocker = findPodBlocker(pod);
+  if (blocker) return blocker;
   const isVouchedFor = pod.safeToEvict || isExpendable(pod, scaling);
   const doubt = isVouchedFor ? undefined : doubtAbout(pod, budgets, scaling.scaleDown, now);
   if (doubt) return doubt;
@@ -74,8 +69,7 @@ function blockerOf(pod: Pod, scene: Scene, board: Board, budgets: DisruptionBudg
 }
 
 function doubtAbout(pod: Pod, budgets: DisruptionBudget[], settings: ScaleDown, now: number): Action | undefined {
-  const { controller, namespace, createdAt, localVolume } = pod;
-  if (!controller) return hold('pod-not-replicated', 'it has no controller', pod);
+  const { controller = '', namespace, createdAt, localVolume } = pod;
   if (settings.keepCustomControllers && !REPLICATING.includes(controller)) {
     return hold('pod-not-replicated', `its controller is a ${controller}`, pod);
   }

@@ -2,7 +2,7 @@ import { removalReasonOf } from '../../../model/drain.ts';
 import type { DisruptionBudget } from '../../../model/inventory.ts';
 import { type Action, hold } from '../../../model/plan.ts';
 import { isPresent, type Pod } from '../../../model/pod.ts';
-import { isoTime, latest } from '../../../model/time.ts';
+import { isAhead, isoTime, latest } from '../../../model/time.ts';
 import { blankRecord } from '../../drain/intake.ts';
 import { withRemoval } from '../../drain/removal.ts';
 import { Counts } from '../../fit/tally.ts';
@@ -12,6 +12,7 @@ import { isMarkedUnneeded, unneededSince } from '../pool/taints.ts';
 import { type Scene, supplyOf } from '../scene.ts';
 import { type BudgetFinder, budgetFinder } from './blockers.ts';
 import { type Candidate, findUnneeded } from './unneeded.ts';
+import { ZoneBalance } from './zones.ts';
 
 export interface Conditions {
   /** The pending pods that have a place on a node that is there, by its name. */
@@ -33,10 +34,13 @@ export function decideShrinking(scene: Scene, { awaited, brake, grows }: Conditi
     const { node, instance, record, pods } = machine;
     const about = { node, pool: supply.pool.name };
     if (blocker) return { ...about, actions: [...unmarking(machine), blocker] };
-    const wait = now < ripeAt ? hold('waiting-for-time', `until ${isoTime(ripeAt)}`) : (pause ?? takeTurn(machine));
+    const wait =
+      now < ripeAt
+        ? hold('waiting-for-time', `until ${isoTime(ripeAt)}`)
+        : (pause ?? supply.pool.healthGate ?? takeTurn(machine));
     if (wait || !instance) {
       const mark: Action[] =
-        unneededSince(node) === undefined ? [{ type: 'mark-unneeded', reason: 'node-unneeded' }] : [];
+        unneededSince(node, now) === undefined ? [{ type: 'mark-unneeded', reason: 'node-unneeded' }] : [];
       return { ...about, actions: [...mark, ...(wait ? [wait] : [])] };
     }
     const { min, scaleDown } = supply.pool;
@@ -66,7 +70,9 @@ function unmarking({ node }: Machine): Action[] {
 
 /** As in Cluster Autoscaler, a change in one pool rests them all. */
 function cooldownOf({ supplies, scaling: { scaleDown }, now }: Scene, grows: boolean): Action | undefined {
-  const after = (moment: number | undefined, delay: number): number | undefined => moment && moment + delay;
+  // A wrong time in one pool's state must not rest them all for good.
+  const after = (moment: number | undefined, delay: number): number | undefined =>
+    moment && !isAhead(moment, now) ? moment + delay : undefined;
   const until = latest([
     grows ? now + scaleDown.delayAfterScaleUp : undefined,
     ...supplies.flatMap(({ pool: { state } }) => [
@@ -79,10 +85,12 @@ function cooldownOf({ supplies, scaling: { scaleDown }, now }: Scene, grows: boo
 }
 
 /** Lets nodes go while there is room among the removals under way, and says why not otherwise. */
-function turnsIn(
-  { machines, scaling: { scaleDown } }: Scene,
-  budgetsOf: BudgetFinder,
-): (machine: Machine) => Action | undefined {
+function turnsIn(scene: Scene, budgetsOf: BudgetFinder): (machine: Machine) => Action | undefined {
+  const {
+    machines,
+    scaling: { scaleDown },
+  } = scene;
+  const zones = new ZoneBalance(scene);
   const going: Machine[] = [];
   const promised = new Counts<DisruptionBudget>();
   const budgetsOn = ({ pods }: Machine): DisruptionBudget[] => pods.filter(isPresent).flatMap(budgetsOf);
@@ -101,8 +109,9 @@ function turnsIn(
       return hold('waiting-for-turn', `${scaleDown.maxDrains} with pods at a time`);
     }
     const shared = budgetsOn(machine).find((budget) => promised.of(budget) >= budget.allowed);
-    return shared
-      ? hold('waiting-for-turn', `they use up the budget ${shared.namespace}/${shared.name}`)
-      : admit(machine);
+    if (shared) return hold('waiting-for-turn', `they use up the budget ${shared.namespace}/${shared.name}`);
+    if (zones.findBlocker(machine)) return hold('waiting-for-turn', 'the zones are to stay even');
+    zones.take(machine);
+    return admit(machine);
   };
 }

@@ -1,6 +1,7 @@
 import { by } from '../../../model/collections.ts';
 import { removalReasonOf } from '../../../model/drain.ts';
 import { isPresent } from '../../../model/pod.ts';
+import { protectionOf } from '../../drain/blockers.ts';
 import type { Release } from '../../drain/marks.ts';
 import { isRetractable, withoutRemoval } from '../../drain/removal.ts';
 import type { NodeDecision } from '../decision.ts';
@@ -10,7 +11,6 @@ import { Order } from '../grow/order.ts';
 import { seatAll } from '../grow/packing.ts';
 import { type Machine, siteOf, withDrainRecord } from '../pool/machines.ts';
 import { type Scene, sizeAfterRemovals, supplyOf, takesPods } from '../scene.ts';
-import { protectionOf } from './blockers.ts';
 
 type Wanted = [Machine, Release][];
 
@@ -58,6 +58,8 @@ function noLongerOurs(leaving: Machine[], scene: Scene): Wanted {
     const pool = supplyOf(scene, machine)?.pool;
     const { busy } = scene.inventory;
     if (busy) return [[machine, { reason: 'cluster-busy', detail: busy }]];
+    const gate = scene.healthGate ?? pool?.healthGate;
+    if (gate) return [[machine, { reason: gate.reason, detail: gate.detail }]];
     if (pool?.scaleDown.enabled && !pool.handsOff) return [];
     const { reason = 'node-needed', detail = 'its pool is not to be scaled down' } = pool?.handsOff ?? {};
     return [[machine, { reason, detail }]];

@@ -2,12 +2,14 @@ import { by } from '../../../model/collections.ts';
 import { type Action, hold } from '../../../model/plan.ts';
 import { isPresent, type Pod } from '../../../model/pod.ts';
 import { SECOND } from '../../../model/time.ts';
+import { findSetAside } from '../../drain/blockers.ts';
 import type { Supply } from '../grow/supply.ts';
 import type { Machine } from '../pool/machines.ts';
 import { unneededSince } from '../pool/taints.ts';
 import { type Scene, sizeAfterRemovals, supplyOf } from '../scene.ts';
 import { type BudgetFinder, objectionTo } from './blockers.ts';
 import { Rehearsal } from './rehearsal.ts';
+import { ZoneBalance } from './zones.ts';
 
 /** A node of a pool that may shrink. */
 export interface Candidate {
@@ -30,37 +32,44 @@ export function findUnneeded(scene: Scene, awaited: Map<string, Pod[]>, budgetsO
   for (const machine of scene.machines.filter(({ condition }) => condition === 'leaving')) rehearsal.evacuate(machine);
 
   const surplus = new Map(scene.supplies.map((supply) => [supply, stayingIn(scene, supply) - supply.floor]));
+  const zones = new ZoneBalance(scene);
   const remove = (machine: Machine, supply: Supply): Action | undefined => {
     const [coming] = awaited.get(machine.node.name) ?? [];
     if (coming) return hold('pod-expected', undefined, coming);
     const spare = surplus.get(supply) ?? 0;
     if (spare <= 0) return hold('at-minimum', `it keeps ${supply.floor}`);
+    const uneven = zones.findLastingBlocker(machine);
+    if (uneven) return uneven;
     const [stranded] = rehearsal.board.attempt(
       () => rehearsal.evacuate(machine),
       (left) => left.length === 0,
     );
     if (stranded) return hold('no-room-elsewhere', undefined, stranded);
     surplus.set(supply, spare - 1);
+    zones.take(machine);
     return undefined;
   };
-  return rehearsal.emptiestFirst
-    .flatMap((machine) => {
+  const candidates = rehearsal.emptiestFirst
+    .flatMap((machine): Candidate[] => {
       const supply = shrinkingSupply(scene, machine);
-      return supply ? [{ machine, supply, ripeAt: ripeAt(machine, supply, scene.now) }] : [];
+      return supply ? [{ machine, supply, ripeAt: ripeAt(machine, supply, scene.now), blocker: undefined }] : [];
     })
     .sort(
       by(
         ({ machine }) => machine.pods.some(isPresent),
         (each) => each.ripeAt,
       ),
-    )
-    .map(({ machine, supply, ripeAt }) => ({
-      machine,
-      supply,
-      ripeAt,
-      blocker:
-        objectionTo(machine, supply.pool.scaleDown, scene, rehearsal.board, budgetsOf) ?? remove(machine, supply),
-    }));
+    );
+  // A removal in one zone can make room for one in another, so those that were refused for that get further turns.
+  for (let waiting = candidates, before = Number.POSITIVE_INFINITY; waiting.length < before; ) {
+    for (const candidate of waiting) {
+      const { machine, supply } = candidate;
+      candidate.blocker =
+        objectionTo(machine, supply.pool.scaleDown, scene, rehearsal.board, budgetsOf) ?? remove(machine, supply);
+    }
+    [before, waiting] = [waiting.length, waiting.filter(({ blocker }) => blocker?.reason === 'zones-uneven')];
+  }
+  return candidates;
 }
 
 function shrinkingSupply(scene: Scene, machine: Machine): Supply | undefined {
@@ -71,15 +80,16 @@ function shrinkingSupply(scene: Scene, machine: Machine): Supply | undefined {
   return isKnown && node.compute === 'ec2' && (condition === 'usable' || condition === 'unready') ? supply : undefined;
 }
 
-/** Nodes that have yet to come do not count, since they may never. */
+/** Nodes that have yet to come do not count, since they may never. Nor do those that are set aside. */
 function stayingIn(scene: Scene, supply: Supply): number {
   const staying = scene.machines.filter(
-    ({ group, condition }) => group === supply.pool.group && condition !== 'leaving',
+    ({ group, condition, node, record }) =>
+      group === supply.pool.group && condition !== 'leaving' && !findSetAside(node, record),
   );
   return Math.min(sizeAfterRemovals(scene, supply), staying.length);
 }
 
 function ripeAt({ node, condition }: Machine, { pool: { scaleDown } }: Supply, now: number): number {
-  const since = unneededSince(node) ?? now - (now % SECOND);
+  const since = unneededSince(node, now) ?? now - (now % SECOND);
   return since + (condition === 'unready' ? scaleDown.unreadyAfter : scaleDown.after);
 }

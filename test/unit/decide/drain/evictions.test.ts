@@ -8,7 +8,8 @@ const TERMS = {
   kubelet: 'ready',
   deadline: undefined,
   deleteBlockedPods: true,
-  evictingSince: NOW,
+  findHold: () => undefined,
+  hasReturned: ({ name }) => name === 'successor',
 };
 const decide = (pods, terms = {}) => decideEvictions(pods, { ...TERMS, ...terms }, NOW);
 const evictions = (pods, terms = {}) => decide(pods, terms).actions.filter(({ type }) => type === 'evict');
@@ -25,7 +26,9 @@ test.each([
   ['a stuck pod holds nothing up', [dns, leaving(61_000)], {}, ['dns'], false],
   ['a last call comes before its tier', [cni, web], { deadline: NOW + 35_000 }, ['cni', 'web'], false],
   ['tiers mean nothing to a dead kubelet', [cni, web], { kubelet: 'silent' }, ['cni', 'web'], false],
-  ['a dead kubelet is not waited for', [leaving(-30_000)], { kubelet: 'silent' }, [], true],
+  ['a silent kubelet gets the grace period', [leaving(-30_000)], { kubelet: 'silent' }, [], false],
+  ['a silent kubelet gets no more than that', [leaving(1)], { kubelet: 'silent' }, [], true],
+  ['a machine that is off is not waited for', [leaving(-30_000)], { kubelet: 'off' }, [], true],
   ['an unready kubelet gets the grace period', [leaving(-1)], { kubelet: 'unready' }, [], false],
   ['an unready kubelet gets no more than that', [leaving(1)], { kubelet: 'unready' }, [], true],
   [
@@ -36,7 +39,7 @@ test.each([
     true,
   ],
   ['a pod that tolerates the cordon is evicted', [pod('a', { toleratesCordon: true })], {}, ['a'], false],
-  ['its successor is not', [pod('a', { toleratesCordon: true, createdAt: NOW + 1 })], {}, [], true],
+  ['its successor is not', [pod('successor', { toleratesCordon: true })], {}, [], true],
 ])('%s', (_name, pods, terms, evicted, empty) => {
   expect(evictions(pods, terms).map((action) => action.pod.name)).toEqual(evicted);
   expect(decide(pods, terms).empty).toBe(empty);
@@ -78,6 +81,7 @@ test('only workloads go, and a budget is overridden only at a last call, never w
   );
   const terms = fc.record({
     deadline: fc.option(fc.integer({ min: NOW - 60_000, max: NOW + 300_000 }), { nil: undefined }),
+    holdsUntil: fc.integer({ min: NOW - 60_000, max: NOW + 60_000 }),
     deleteBlockedPods: fc.boolean(),
     kubelet: fc.constantFrom('ready', 'unready', 'silent'),
   });
@@ -86,7 +90,7 @@ test('only workloads go, and a budget is overridden only at a last call, never w
       const all = specs.map((spec, index) => pod(`pod-${index}`, spec));
       const evicted = evictions(all, given);
       const isLastCall = ({ graceSeconds }) =>
-        given.deadline !== undefined && given.deadline - NOW <= (graceSeconds + 5) * 1000;
+        given.deadline !== undefined && NOW >= given.holdsUntil && given.deadline - NOW <= (graceSeconds + 5) * 1000;
       for (const each of all) {
         const eviction = evicted.find((action) => action.pod === each);
         if (each.kind !== 'ordinary') expect(eviction).toBeUndefined();

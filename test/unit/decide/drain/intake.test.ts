@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decideIntake } from '../../../../lib/decide/drain/intake.ts';
 import { stanceOf } from '../../../../lib/decide/drain/stance.ts';
-import { recordOf } from '../../../../lib/model/drain.ts';
+import { encodeRecord, recordOf } from '../../../../lib/model/drain.ts';
 import { DAY, HOUR, MINUTE } from '../../../../lib/model/time.ts';
-import { cluster, HOOK, instance, NOW, node, notice, SEED, words } from '../../builders.ts';
+import { cluster, HOOK, instance, NOW, node, notice, record, SEED, words } from '../../builders.ts';
 
 const DEFAULTS = cluster();
 const intake = (notices, { on = node(), machine = instance(), config = DEFAULTS, now = NOW } = {}) =>
@@ -160,7 +160,22 @@ test('an instance that was started again leaves its old threats behind', () => {
   expect(warned.node.taints).toHaveLength(1);
 });
 
-test.each(['{"version":2}', '{"version":1}', 'oops'])('the annotation %s is left as it is', (drain) => {
+test.each(['{"version":1}', 'oops', '', 'true', encodeRecord(record([], { instanceId: 'i-2' }))])(
+  'the annotation %j is reported and replaced',
+  (drain) => {
+    const result = intake([notice('spot-interruption')], { on: node({ drain }) });
+    expect([result.node.unschedulable, result.record.instanceId]).toEqual([true, 'i-1']);
+    expect(result.actions[0]).toMatchObject({ type: 'record', reason: 'record-unreadable' });
+  },
+);
+
+test('a spot warning from the future has two minutes from now', () => {
+  const { record: stored } = intake([notice('spot-interruption', { time: NOW + DAY })]);
+  expect(stored.causes).toMatchObject([{ since: NOW, deadline: NOW + 2 * MINUTE }]);
+});
+
+test('an annotation of a newer format is left as it is', () => {
+  const drain = '{"version":2}';
   const result = intake([notice('spot-interruption')], { on: node({ drain }) });
   expect(result).toMatchObject({ node: node({ drain }), record: undefined, refusal: expect.any(Error) });
 });

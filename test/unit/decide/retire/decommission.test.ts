@@ -63,7 +63,8 @@ describe('a batch', () => {
     ['do-not-disrupt', { metadata: { annotations: { 'karpenter.sh/do-not-evict': 'true' } } }],
     ['pod-not-modelled', { spec: { schedulerName: 'volcano' } }],
     ['pod-would-return', { spec: { tolerations: [{ operator: 'Exists' }] } }],
-    ['cordon', { metadata: { ownerReferences: [] } }],
+    ['pod-not-replicated', { metadata: { ownerReferences: [] } }],
+    ['cordon', { controller: undefined, safeToEvict: true }],
   ])('a pod leads to %s', (word, options) => {
     const { world, nodes } = worldOf({ old: 1 });
     world.pods(1, {}, { on: nodes[0], ...options });
@@ -235,7 +236,9 @@ describe('an orphan', () => {
     ],
     ['is discovered', () => withOrphan({ group: { tags } }, { discover: true, scaleDown: false })],
   ])('is none if it %s', (_name, make) => {
-    expect(anHourOn(make()).entries.filter(({ pool }) => pool === 'old')).toEqual([]);
+    expect(
+      anHourOn(make()).entries.filter(({ pool, reason }) => pool === 'old' && reason !== 'marks-left-behind'),
+    ).toEqual([]);
   });
 
   test.each([

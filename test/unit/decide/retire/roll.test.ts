@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { recordOf } from '../../../../lib/model/drain.ts';
 import { ZONE_LABEL } from '../../../../lib/model/selector.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../../lib/model/time.ts';
@@ -54,7 +54,6 @@ test('nothing is drained until the new node is Ready', () => {
 
 test.each([
   ['too-many-unready', {}, { kubelet: 'silent', kubeletSince: NOW - HOUR }],
-  ['at-limit', { group: { max: 4 } }, OLD],
   ['pool-busy', { facts: { busy: 'a refresh' } }, OLD],
   ['do-not-disrupt', {}, { ...OLD, protectedBy: 'a mark' }],
   ['waiting-for-window', { config: { roll: true, windows: [{ start: '0 2 * * *', duration: '1h' }] } }, OLD],
@@ -157,10 +156,49 @@ test('any roll keeps its Ready nodes, keeps to its limits, and ends up to date a
   );
 });
 
-test('a pool at its maximum can still be scaled down', () => {
-  const world = rolled({}, { group: { max: 2 } }, { scaleDown: { after: '0s' } });
-  const nodes = [world.node('general', OLD), world.node('general', OLD)];
-  expect(world.pass().removed).toEqual(nodes);
+describe('a pool whose minimum is its maximum', () => {
+  function full(cpu: string) {
+    const world = rolled({}, { group: { min: 3, max: 3 } });
+    const nodes = [1, 2, 3].map(() => world.node('general', OLD));
+    for (const on of nodes) world.pods(1, { cpu }, { on });
+    return { world, nodes };
+  }
+
+  test('has one node drained first, and the next only when its replacement is Ready', () => {
+    const { world, nodes } = full('1');
+    for (const name of nodes) {
+      expect(world.pass()).toMatchObject({ sizes: {}, removed: [name] });
+      expect(world.pass().removed).toEqual([]);
+      world.finishRemovals();
+      expect([world.pass().removed, world.group('general').desired]).toEqual([[], 3]);
+      deliver(world);
+    }
+    expect(world.pass().about('general')).toEqual(['up-to-date']);
+  });
+
+  test('stops when a replacement does not come up', () => {
+    const { world } = full('1');
+    world.pass();
+    world.finishRemovals();
+    deliver(world, { kubelet: 'unready' });
+    world.now += 16 * MINUTE;
+    const { removed, about } = world.pass();
+    expect([removed, about('general').at(-1)]).toEqual([[], 'roll-failed']);
+  });
+
+  test('is blocked if its pods fit nowhere else', () => {
+    const { entries, removed } = full('3').world.decide();
+    expect(removed).toEqual([]);
+    expect(entries.filter(({ status }) => status === 'blocked')).toMatchObject(
+      Array(3).fill({ reason: 'no-room-elsewhere', fix: expect.stringContaining('waitForRoom') }),
+    );
+  });
+});
+
+test("a roll that the cluster's limit keeps from growing is blocked", () => {
+  const world = rolled({}, {}, { limits: { nodes: 1 }, scaleDown: false });
+  world.node('general', OLD);
+  expect(world.decide().entries).toContainEqual(expect.objectContaining({ reason: 'at-limit', status: 'blocked' }));
 });
 
 test('what another writer adds is kept, even below an earlier surge', () => {

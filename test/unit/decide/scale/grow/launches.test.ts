@@ -87,7 +87,7 @@ test.each([3, 120])('only our own protection is lifted from a group of %i, and t
 });
 
 test('an instance that never joins is reported, then removed, and at the minimum replaced', () => {
-  const world = new World().pool('general', { config: { min: 1 } });
+  const world = new World().pool('general', { config: { min: 1 }, state: { grewAt: NOW - 15 * MINUTE } });
   const ids = [world.instance('general', { age: 15 * MINUTE }), world.instance('general', { age: 15 * MINUTE })];
   const first = world.pass();
   expect([first.about('general'), ...ids.map(first.about)]).toEqual([['back-off'], ['never-joined'], ['never-joined']]);
@@ -124,8 +124,11 @@ test.each([
 });
 
 test('an old instance whose Node goes missing has a whole timeout of its own', () => {
-  const world = new World().pool('general', { state: { strays: [{ id: 'i-1', since: NOW - HOUR }] } });
+  const world = new World({ scaleDown: false }).pool('general', {
+    state: { strays: [{ id: 'i-1', since: NOW - HOUR }] },
+  });
   const [_first, second] = [world.instance('general'), world.instance('general')];
+  for (const _ of [1, 2, 3]) world.node('general');
   const verdicts = [0, 14, 1].map((minutes) => {
     world.now += minutes * MINUTE;
     return world.pass().about(second)[0];

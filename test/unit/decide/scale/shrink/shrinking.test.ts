@@ -22,7 +22,9 @@ test.each([
   ['pod-not-replicated', { controller: undefined }],
   ['pod-not-replicated', { controller: 'Workflow' }],
   ['cordon', { controller: undefined, metadata: annotated('safe-to-evict', 'true') }],
-  ['cordon', { controller: undefined, priority: -11 }],
+  ['pod-not-replicated', { controller: undefined, priority: -11 }],
+  ['cordon', { controller: 'Workflow', priority: -11 }],
+  ['pod-would-return', { boundBy: 'kube-controller-manager' }],
   ['cordon', { controller: undefined, finished: true }],
   ['cordon', { controller: undefined, kind: 'mirror' }],
   ['cordon', { controller: undefined, metadata: annotated('daemonset-pod', 'true') }],
@@ -133,8 +135,8 @@ test.each([
 });
 
 test.each([
-  [3, 1],
-  [4, 0],
+  [2, 1],
+  [3, 0],
 ])('with %i nodes unready beside two that are Ready, %i is removed', (unready, removed) => {
   const { world } = pair();
   for (let index = 0; index < unready; index += 1) world.node('general', { kubelet: 'silent', kubeletSince: NOW });

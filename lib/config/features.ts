@@ -1,5 +1,5 @@
-import type { ClusterSettings, Policy } from '../lib/config/schema.ts';
-import { allowsRetirement, isSteered, sizesPools } from '../lib/config/settings.ts';
+import type { ClusterSettings, Policy } from './schema.ts';
+import { allowsRetirement, isSteered, sizesPools } from './settings.ts';
 
 // What a cluster's settings can lead to. Kubernetes rights and IAM actions are both granted by these.
 
@@ -59,4 +59,17 @@ export function rolls(cluster: ClusterSettings): boolean {
 export function lowersMinimums(cluster: ClusterSettings): boolean {
   const hasCeiling = cluster.pools.some(({ signals }) => signals?.some(({ window }) => window?.max !== undefined));
   return retires(cluster) || (scales(cluster) && hasCeiling);
+}
+
+export function patchesNodes(cluster: ClusterSettings): boolean {
+  return uses(cluster, 'cordon', 'drain', 'replace') || changesPools(cluster);
+}
+
+export function terminatesInstances(cluster: ClusterSettings): boolean {
+  return replaces(cluster) || retires(cluster);
+}
+
+/** Whether it ever picks the moment at which a drained machine goes. */
+export function endsMachines(cluster: ClusterSettings): boolean {
+  return (completesHooks(cluster) && evicts(cluster)) || replaces(cluster) || removesNodes(cluster);
 }

@@ -1,0 +1,13 @@
+import { GetInstanceProfileCommand, IAMClient } from '@aws-sdk/client-iam';
+import type { Aws } from './account.ts';
+import { call } from './call.ts';
+import { clientsOf } from './clients.ts';
+
+const iamOf = clientsOf((settings) => new IAMClient(settings));
+
+/** The ARNs of the roles that an instance profile holds. */
+export async function listProfileRoles(aws: Aws, arn: string): Promise<string[]> {
+  const command = new GetInstanceProfileCommand({ InstanceProfileName: arn.split('/').at(-1) });
+  const { InstanceProfile } = await call('iam:GetInstanceProfile', iamOf(aws).send(command, aws.options));
+  return InstanceProfile?.Roles?.flatMap(({ Arn }) => Arn ?? []) ?? [];
+}

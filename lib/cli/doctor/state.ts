@@ -1,0 +1,20 @@
+import { unless } from '../../kube/errors.ts';
+import { readState } from '../../kube/state.ts';
+import { measureState, STATE_LIMIT } from '../../kube/state-size.ts';
+import { FIXES } from '../../model/fix.ts';
+import { summarizeState } from '../../observe/cleanup.ts';
+import type { Cluster } from '../../observe/fleet.ts';
+import { observeGroups } from '../../observe/groups.ts';
+import type { Finding } from './check.ts';
+import { failed, ok } from './check.ts';
+
+export async function judgeState(cluster: Cluster): Promise<Finding[]> {
+  const [data = {}, groups] = await Promise.all([unless([403], readState(cluster.kube)), observeGroups(cluster)]);
+  const { unreadable, isFull } = summarizeState(data, groups, cluster.config);
+  const size = `${Math.ceil(measureState(data) / 1024)} of ${STATE_LIMIT / 1024} KiB`;
+  const findings = [
+    ...unreadable.map((cause) => failed(cause, 'Run "poolkeeper resume --all", or upgrade if the format is newer.')),
+    ...(isFull ? [failed(`it holds ${size}`, `${FIXES['state-full']}.`)] : []),
+  ];
+  return findings.length > 0 ? findings : [ok(size)];
+}

@@ -1,0 +1,87 @@
+import { replaces, terminatesInstances } from '../../config/features.ts';
+import type { ClusterConfig } from '../../config/schema.ts';
+import { readClusterState } from '../../model/cluster-state.ts';
+import { recordOf } from '../../model/drain.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Group } from '../../model/group.ts';
+import { memberOf } from '../../model/group.ts';
+import type { Instance } from '../../model/instance.ts';
+import { toDetachedTag } from '../../model/instance.ts';
+import type { Node } from '../../model/node.ts';
+import { pauseOn } from '../../model/pause.ts';
+import type { Action } from '../../model/plan.ts';
+import { blocked, hold } from '../../model/plan.ts';
+import { isWorking, someNames } from '../../model/pod.ts';
+import type { Sightings } from '../../model/sightings.ts';
+import { firstSeen, sightingsOf } from '../../model/sightings.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { isAhead, isoTime, MINUTE } from '../../model/time.ts';
+import type { Chore } from './cleanup.ts';
+import { toTerminateCommand } from './commands.ts';
+
+/** A kubelet whose Node is deleted stops its pods as it learns that they are gone, and may also register again. */
+const NODELESS_PATIENCE = 15 * MINUTE;
+
+const MAX_WATCHED = 20;
+
+/** Whether the node's own drain is what ends its instance. */
+export function isDetaching(node: Node | undefined): boolean {
+  return node !== undefined && recordOf(node)?.replacement?.method === 'detach';
+}
+
+export function isTaggedAsDetached({ detached, state }: Instance, cluster: ClusterConfig): boolean {
+  return detached?.by === toDetachedTag(cluster) && (state === 'running' || state === 'stopped');
+}
+
+/** EC2 can name an instance's group for a while after it has left, so that counts only for a group that was not read. */
+export function isInGroup({ id, group: named }: Instance, groups: Group[]): boolean {
+  return (
+    groups.some((group) => memberOf(group, id)) || (named !== undefined && !groups.some(({ name }) => name === named))
+  );
+}
+
+/** What becomes of the instances that are tagged as detached and that no drain looks after. */
+export function decideDetached(
+  snapshot: Snapshot,
+  cluster: ClusterConfig,
+  now: number,
+): { chores: Chore[]; sightings: Sightings | undefined } {
+  const { nodes, groups, instances, stored, pauses } = snapshot;
+  const state = readClusterState(stored?.state);
+  const seen = state instanceof InputError ? undefined : state.detached;
+  const nodeless: string[] = [];
+  const decide = (instance: Instance, node: Node | undefined): Action | undefined => {
+    const { id } = instance;
+    if (isInGroup(instance, groups))
+      return node && replaces(cluster) ? { type: 'untag', reason: 'instance-attached' } : undefined;
+    const command = toTerminateCommand(cluster, id, node);
+    if (node) return blocked('instance-left-behind', `it is still a node. To end it: ${command}`);
+    if (!terminatesInstances(cluster))
+      return blocked('instance-left-behind', `its Node is gone. To end it: ${command}`);
+    const blocker = findBlocker(instance, snapshot, now) ?? pauseOn(pauses, {});
+    if (blocker) return blocker;
+    nodeless.push(id);
+    const endsAt = instance.state === 'stopped' ? now : (firstSeen(seen, id) ?? now) + NODELESS_PATIENCE;
+    return now < endsAt
+      ? hold('instance-left-behind', `its Node is gone, and it is terminated at ${isoTime(endsAt)}`)
+      : { type: 'terminate', reason: 'instance-left-behind', detail: 'its Node is gone' };
+  };
+  const chores = instances
+    .filter((instance) => isTaggedAsDetached(instance, cluster))
+    .flatMap((instance): Chore | [] => {
+      const node = nodes.find(({ instanceId }) => instanceId === instance.id);
+      const action = isDetaching(node) ? undefined : decide(instance, node);
+      return action ? { subject: { node: node?.name, instanceId: instance.id }, action } : [];
+    });
+  const plausible = seen?.filter(({ since }) => !isAhead(since, now));
+  return { chores, sightings: sightingsOf(nodeless, plausible, MAX_WATCHED, now) };
+}
+
+/** Why there may still be work on an instance that seems to have no Node. */
+function findBlocker({ state, detached }: Instance, { nodes, pods }: Snapshot, now: number): Action | undefined {
+  if (state === 'stopped') return undefined;
+  const working = pods.filter((pod) => pod.node === detached?.node && isWorking(pod, now));
+  if (working.length > 0)
+    return blocked('instance-left-behind', `its Node is gone, and ${someNames(working)} may still be running`);
+  return nodes.length === 0 ? hold('nodes-missing', 'no Node at all is listed') : undefined;
+}

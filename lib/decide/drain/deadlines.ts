@@ -1,0 +1,46 @@
+import { by } from '../../model/collections.ts';
+import type { DrainRecord } from '../../model/drain.ts';
+import type { Group } from '../../model/group.ts';
+import type { Pod } from '../../model/pod.ts';
+import { earliest, SECOND } from '../../model/time.ts';
+import { findHookLimits } from './hooks.ts';
+import type { Stance } from './stance.ts';
+
+/** Room for the queue, the step and the kubelet between a pod's eviction and the start of its grace period. */
+const MARGIN = 5 * SECOND;
+
+/** How much time a drain has. It is the one place that says when a PodDisruptionBudget gives way. */
+export interface Deadlines {
+  /** When the machine goes down, whatever is still running on it. */
+  deadline?: number | undefined;
+  /** That deadline overrides no budget before this, however long a pod's grace period is. */
+  holdsUntil?: number | undefined;
+  /** When a terminate hook stops waiting for budgets. The pods still get their grace periods. */
+  stopAt?: number | undefined;
+}
+
+export function findDeadlines(record: DrainRecord, { binding }: Stance, group: Group | undefined): Deadlines {
+  const stopAt = earliest(binding.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
+  const ofCauses = binding.flatMap(({ deadline, allowsGrace, since, startAt }) => {
+    if (deadline === undefined || allowsGrace) return [];
+    // Maintenance is announced weeks ahead, so its notice runs from when the drain could begin.
+    const start = startAt === undefined ? since : Math.max(since, startAt, record.cordonedAt ?? 0);
+    return { deadline, holdsUntil: (start + deadline) / 2 };
+  });
+  const ofHooks = findHookLimits(record, group).map(({ since, at }) => ({
+    deadline: at,
+    holdsUntil: Math.min(stopAt ?? (since + at) / 2, at - MARGIN),
+  }));
+  const [first] = [...ofCauses, ...ofHooks].sort(by(({ deadline }) => deadline));
+  return { ...first, stopAt };
+}
+
+/** The last moment at which a pod can be told to stop and still get its whole grace period. */
+export function findLastWholeGrace(pod: Pod, deadline = Number.POSITIVE_INFINITY): number {
+  return deadline - pod.graceSeconds * SECOND - MARGIN;
+}
+
+/** The moment from which a pod is told to stop, whatever its budget or its annotations say. */
+export function findLastCall(pod: Pod, { deadline, holdsUntil = 0, stopAt }: Deadlines): number {
+  return Math.min(stopAt ?? Number.POSITIVE_INFINITY, Math.max(holdsUntil, findLastWholeGrace(pod, deadline)));
+}

@@ -1,0 +1,72 @@
+import type { Interruptions } from '../../config/schema.ts';
+import type { DrainRecord } from '../../model/drain.ts';
+import { isWarm, memberOf } from '../../model/group.ts';
+import type { Instance } from '../../model/instance.ts';
+import { isOff } from '../../model/instance.ts';
+import type { Node } from '../../model/node.ts';
+import type { Action } from '../../model/plan.ts';
+import { blocked, hold } from '../../model/plan.ts';
+import { isPresent } from '../../model/pod.ts';
+import { HOUR, isoTime, MINUTE } from '../../model/time.ts';
+import type { NodeView } from './view.ts';
+import { isOursToEnd } from './view.ts';
+
+// The checks between an empty node and the end of its machine.
+
+/** Kubernetes detaches a volume by force after six minutes, so one that is still there by now is not going to go. */
+const VOLUME_PATIENCE = 7 * MINUTE;
+
+/** Longer than the hooks of EKS and of other handlers hold an instance by default. */
+export const ENDING_PATIENCE = HOUR;
+
+/** Why Poolkeeper may not terminate the machine of a node that it has drained. */
+export function findTerminationBlocker(view: NodeView, cluster: string): Action | undefined {
+  const { node, nodes, instance, pods } = view;
+  if (isOff(instance)) return undefined;
+  const doubt = findIdentityDoubt(instance, findTwins(node, nodes)[0], cluster);
+  // A pod that came back is not waited for, but it serves, and may be all that its budget has left.
+  const pod = pods.find(isPresent);
+  return doubt ?? (pod && blocked('pod-would-return', undefined, pod));
+}
+
+/** Why emptying a Node may not have emptied its instance. */
+export function findIdentityDoubt(
+  instance: Instance | undefined,
+  twin: Node | undefined,
+  cluster: string,
+): Action | undefined {
+  if (twin) return blocked('instance-in-doubt', `the Node ${twin.name} names the same instance`);
+  const { clusters = [] } = instance ?? {};
+  const isAnothers = clusters.length > 0 && !clusters.includes(cluster);
+  return isAnothers ? blocked('instance-in-doubt', `the instance's tags name ${clusters.join(', ')}`) : undefined;
+}
+
+/** The other Nodes of the same instance. A kubelet that comes back under another name leaves its old Node behind. */
+export function findTwins({ name, instanceId }: Node, nodes: Node[]): Node[] {
+  return nodes.filter((other) => other.name !== name && other.instanceId === instanceId);
+}
+
+/** What still has to let go of a node whose pods are gone. */
+export function findLastWait(
+  { node, volumes, hasInstanceTargets }: NodeView,
+  record: DrainRecord,
+  { loadBalancerDelay }: Interruptions,
+  now: number,
+): Action | undefined {
+  if (!isOursToEnd(record, now)) return undefined;
+  const { evictingSince = now, emptySince = now } = record;
+  if (node.kubelet !== 'silent' && volumes?.length !== 0 && now < emptySince + VOLUME_PATIENCE) {
+    return hold('waiting-for-volumes', volumes?.map(({ name }) => name).join(', ') ?? 'they could not be read');
+  }
+  const until = evictingSince + loadBalancerDelay;
+  return hasInstanceTargets && now < until ? hold('waiting-for-load-balancers', `until ${isoTime(until)}`) : undefined;
+}
+
+/** The wait for a drained node's instance to go. It is blocked once an end that was due has long failed to come. */
+export function awaitInstance({ instance, group }: NodeView, record: DrainRecord, isDue: boolean, now: number): Action {
+  const member = memberOf(group, record.instanceId);
+  const isEnding = isDue || member?.lifecycle.startsWith('Terminating');
+  const isLate = now >= (record.drainedAt ?? now) + ENDING_PATIENCE;
+  if (!isEnding || !isLate || isOff(instance) || (member && isWarm(member))) return hold('waiting-for-instance');
+  return blocked('waiting-for-instance', `it is ${member?.lifecycle ?? instance?.state ?? 'unknown to EC2'}`);
+}

@@ -1,0 +1,45 @@
+import pMap from 'p-map';
+import { applyActions } from '../apply/actions.ts';
+import { applyToNode } from '../apply/marks.ts';
+import { saveClusterState } from '../apply/state.ts';
+import type { Chore } from '../decide/cleanup/cleanup.ts';
+import { decideCleanup, previewCleanup } from '../decide/cleanup/cleanup.ts';
+import { clusterKeyOf } from '../kube/state.ts';
+import { readClusterState } from '../model/cluster-state.ts';
+import { canonical } from '../model/collections.ts';
+import { InputError } from '../model/errors.ts';
+import type { Group } from '../model/group.ts';
+import type { Node } from '../model/node.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { observeCleanup } from '../observe/cleanup.ts';
+import type { Cluster } from '../observe/fleet.ts';
+import type { Run } from './run.ts';
+import { reportOutcomes, writesTo } from './run.ts';
+
+/** Undoes, ends or reports what earlier work has left behind, given every Node and the cluster's groups. */
+export async function takeCleanup(run: Run, cluster: Cluster, nodes: Node[], groups: Group[]): Promise<void> {
+  const { config, kube } = cluster;
+  const known: Snapshot = {
+    version: 1,
+    cluster: config.id,
+    takenAt: run.now(),
+    nodes,
+    groups,
+    pods: [],
+    instances: [],
+  };
+  const snapshot = await observeCleanup(cluster, known);
+  if (!writesTo(run, cluster)) return previewCleanup(snapshot, config, run.now()).forEach(run.report);
+
+  const { chores, sightings } = decideCleanup(snapshot, config, run.now());
+  const carryOut = async ({ subject, action, node }: Chore): Promise<void> => {
+    const outcomes = node
+      ? await applyToNode(cluster, undefined, { node, pool: subject.pool, actions: [action] }, run.now())
+      : await applyActions(cluster, { instanceId: subject.instanceId ?? '', node }, [action]);
+    reportOutcomes(run, subject, outcomes);
+  };
+  await pMap(chores, carryOut, { concurrency: 10 });
+  const state = readClusterState(snapshot.stored?.state);
+  if (!(state instanceof InputError) && canonical(state.detached) !== canonical(sightings))
+    await saveClusterState(kube, clusterKeyOf(config.owner), { detached: sightings });
+}
