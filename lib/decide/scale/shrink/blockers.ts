@@ -2,7 +2,7 @@ import type { ScaleDown } from '../../../config/schema.ts';
 import { remember } from '../../../model/collections.ts';
 import type { DisruptionBudget } from '../../../model/inventory.ts';
 import { type Action, hold } from '../../../model/plan.ts';
-import { isPresent, type Pod, podName } from '../../../model/pod.ts';
+import { isPresent, mayReturn, type Pod, podName } from '../../../model/pod.ts';
 import type { Labels } from '../../../model/selector.ts';
 import { HOUR } from '../../../model/time.ts';
 import { findPodBlocker, findSetAside, protectionOf } from '../../drain/blockers.ts';
@@ -11,6 +11,7 @@ import type { Board } from '../../fit/board.ts';
 import { SelectorIndex } from '../../fit/selector-index.ts';
 import { isExpendable, unmodelledIn } from '../grow/pending.ts';
 import type { Machine } from '../pool/machines.ts';
+import type { Pool } from '../pool/pools.ts';
 import type { Scene } from '../scene.ts';
 
 const REPLICATING = ['ReplicaSet', 'ReplicationController', 'Job', 'StatefulSet'];
@@ -29,7 +30,7 @@ export function budgetFinder(budgets: DisruptionBudget[]): BudgetFinder {
 /** Why the node may not go, wherever there is room for its pods. */
 export function objectionTo(
   machine: Machine,
-  settings: ScaleDown,
+  { scaleDown: settings, state }: Pool,
   scene: Scene,
   board: Board,
   budgetsOf: BudgetFinder,
@@ -50,6 +51,9 @@ export function objectionTo(
   for (const pod of machine.pods.filter(isPresent)) {
     const blocker = blockerOf(pod, scene, board, budgetsOf(pod));
     if (blocker) return blocker;
+    // An operator may choose another node next time. Once a drain has been undone here, that is not tried again and again.
+    if (mayReturn(pod) && state.undoneAt !== undefined)
+      return hold('pod-would-return', 'its controller named the node', pod);
   }
   return undefined;
 }

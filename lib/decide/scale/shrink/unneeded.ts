@@ -65,7 +65,7 @@ export function findUnneeded(scene: Scene, awaited: Map<string, Pod[]>, budgetsO
     for (const candidate of waiting) {
       const { machine, supply } = candidate;
       candidate.blocker =
-        objectionTo(machine, supply.pool.scaleDown, scene, rehearsal.board, budgetsOf) ?? remove(machine, supply);
+        objectionTo(machine, supply.pool, scene, rehearsal.board, budgetsOf) ?? remove(machine, supply);
     }
     [before, waiting] = [waiting.length, waiting.filter(({ blocker }) => blocker?.reason === 'zones-uneven')];
   }

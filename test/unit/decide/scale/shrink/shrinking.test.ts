@@ -143,6 +143,15 @@ test.each([
   expect(world.decide().removed).toHaveLength(removed);
 });
 
+test.each([
+  [undefined, 'cordon'],
+  [NOW - HOUR, 'pod-would-return'],
+])('a pod that an operator put on the node, after a drain was undone at %s, leads to %s', (undoneAt, verdict) => {
+  const { world, on } = pair(AT_ONCE, { state: { undoneAt } });
+  world.pods(1, { cpu: '1' }, { on, boundBy: 'an-operator' });
+  expect(world.decide().about(on)).toEqual([verdict]);
+});
+
 test('two nodes cannot both move into the same room, in one pass or in two', () => {
   const world = new World({ scaleDown: { ...AT_ONCE, maxDrains: 9 } }).pool('general');
   world.pods(1, { cpu: '2500m' }, { on: world.node('general') });
