@@ -41,11 +41,11 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Ac
       { concurrency: EVICTIONS_AT_ONCE },
     ),
   ]);
-  // A hook is completed at its deadline whatever has become of the pods, but nothing makes us terminate.
-  const untold = evictions.find(({ result }) => result !== 'done' && result !== 'deleted');
-  const end = (action: Action): Outcome | Promise<Outcome> =>
-    untold && action.type !== 'complete-hook' ? { action, result: 'absent' } : apply(action);
-  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine), end))];
+  const areTold = evictions.every(({ result }) => result === 'done' || result === 'deleted');
+  // A hook that has another reason, such as its deadline, is completed whatever has become of the pods.
+  const isDue = ({ type, reason }: Action): boolean =>
+    areTold || (type === 'complete-hook' && reason !== 'terminate-hook');
+  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine).filter(isDue), apply))];
 }
 
 export async function attempt(action: Action, perform: () => Promise<Result>): Promise<Outcome> {

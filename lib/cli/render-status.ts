@@ -93,11 +93,16 @@ function drainHeading(cluster: string, { pool, node }: DrainStatus): string {
   return [cluster, pool, node].filter(Boolean).join(' / ');
 }
 
-function drainRows({ phase, reasons, secondsLeft, pods, blocked, waits }: DrainStatus): Row[] {
-  const left =
-    secondsLeft === undefined
-      ? 'no deadline'
-      : `${lengthOf(Math.abs(secondsLeft))} ${secondsLeft < 0 ? 'past its deadline' : 'left'}`;
+function describeTimeLeft({ secondsLeft, allowsGrace }: DrainStatus): string {
+  if (secondsLeft === undefined) return 'no deadline';
+  const length = lengthOf(Math.abs(secondsLeft));
+  if (allowsGrace) return secondsLeft < 0 ? 'pods have their grace periods' : `budgets hold for ${length} more`;
+  return `${length} ${secondsLeft < 0 ? 'past its deadline' : 'left'}`;
+}
+
+function drainRows(drain: DrainStatus): Row[] {
+  const { phase, reasons, pods, blocked, waits } = drain;
+  const left = describeTimeLeft(drain);
   return [
     { label: phase, text: `${reasons.join(', ')}; ${left}; ${counted(pods, 'pod')} on it`, style: 'yellow' },
     ...blocked.map(({ pod, by }): Row => ({ label: 'blocked', text: `${pod}: ${by}`, style: 'red' })),

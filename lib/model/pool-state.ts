@@ -92,6 +92,8 @@ const poolStateSchema = z.object({
   /** Some of the instances that have no Node, with when each was first reported. */
   strays: sightingsSchema.optional(),
   straysRemovedAt: instant.optional(),
+  /** Every instance that was launched by then has been a Node, so one that is none has not merely failed to join. */
+  joinedUpTo: instant.optional(),
   request: requestSchema.optional(),
   cancelledAt: instant.optional(),
   /** When an operator had a decommission go on that had stopped over reverts. */

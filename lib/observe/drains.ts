@@ -30,8 +30,8 @@ export interface Drain {
 
 export interface Observation {
   snapshot: Snapshot;
-  /** The reads that failed and that a step which needs them cannot be decided without. */
-  lacking: ('allNodes' | 'namespaces')[];
+  /** False if a step needed every Node and they could not be listed. Such a step cannot be decided. */
+  hasAllNodes: boolean;
   /** What could not be read. It is missing from the snapshot, which a decision takes as unknown. */
   errors: unknown[];
 }
@@ -67,7 +67,9 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
     needing('allNodes').length > 0 ? unknownOnFailure(listNodes(kube)) : undefined,
     needing('volumes').length > 0 ? unknownOnFailure(observeVolumes(kube, pods)) : undefined,
     unknownOnFailure(observePauses(cluster)),
-    needing('namespaces').length > 0 ? unknownOnFailure(observeProtectedNamespaces(kube)) : undefined,
+    needing('namespaces').length > 0
+      ? unknownOnFailure(observeProtectedNamespaces(kube)).then((found) => found ?? assumeProtected(pods))
+      : undefined,
     needing('services').length > 0 && unknownOnFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
   ]);
   const nodes = allNodes ?? drains.map(({ node }) => node);
@@ -85,9 +87,14 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
       namespaces,
       hasInstanceTargets,
     },
-    lacking: [...(allNodes ? [] : ['allNodes' as const]), ...(namespaces ? [] : ['namespaces' as const])],
+    hasAllNodes: allNodes !== undefined,
     errors,
   };
+}
+
+function assumeProtected(pods: Pod[]): Namespace[] {
+  const names = distinct(pods.map(({ namespace }) => namespace));
+  return names.map((name) => ({ name, labels: {}, protectedBy: 'a mark that could not be read' }));
 }
 
 // Under rights that do not reach these two, a drain does without them, and `doctor` names the right.

@@ -1,6 +1,10 @@
+import pMap from 'p-map';
+import { mayHaveWork } from '../decide/drain/termination.ts';
 import type { Kube } from '../kube/client.ts';
 import { getNode, listNodes } from '../kube/nodes.ts';
+import { listPods } from '../kube/pods.ts';
 import { Cached } from '../model/cached.ts';
+import { distinct } from '../model/collections.ts';
 import type { Instance } from '../model/instance.ts';
 import type { Node } from '../model/node.ts';
 
@@ -13,5 +17,17 @@ export function nodeFinder(kube: Kube): (instance: Instance) => Promise<Node | u
     // A kubelet that came back under another name has left a silent Node behind, and the pods are on the new one.
     const own = (await all.get()).filter(({ instanceId }) => instanceId === id);
     return own.find(({ kubelet }) => kubelet !== 'silent') ?? (named?.instanceId === id ? named : own[0]);
+  };
+}
+
+/** Tells whether pods may be at work on an instance whose Node was not found. A batch shares its listings. */
+export function workFinder(kube: Kube): (instance: Instance, now: number) => Promise<boolean> {
+  const [allNodes, allPods] = [new Cached(() => listNodes(kube)), new Cached(() => listPods(kube))];
+  return async (instance, now) => {
+    if (instance.state !== 'running') return false;
+    const nodes = await allNodes.get();
+    const names = distinct([instance.dnsName, instance.id]);
+    const pods = nodes.length === 0 ? await allPods.get() : (await pMap(names, (name) => listPods(kube, name))).flat();
+    return mayHaveWork(instance, nodes, pods, now);
   };
 }

@@ -49,5 +49,8 @@ export function explanationOf({ reason, detail }: Entry): string {
 
 /** Why, and what to do where someone has to. */
 export function explainWithFix(entry: Entry): string {
-  return entry.fix ? `${explanationOf(entry)}. ${entry.fix}.` : explanationOf(entry);
+  // Such a detail ends in the command, which is easier to copy with nothing after it.
+  return entry.fix && entry.reason !== 'marks-left-behind'
+    ? `${explanationOf(entry)}. ${entry.fix}.`
+    : explanationOf(entry);
 }

@@ -9,7 +9,7 @@ import type { Node } from '../model/node.ts';
 import type { Pause } from '../model/pause.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from '../observe/fleet.ts';
-import { nodeFinder } from '../observe/nodes.ts';
+import { nodeFinder, workFinder } from '../observe/nodes.ts';
 import { observePauses } from '../observe/pauses.ts';
 import { snapshotAround } from '../observe/snapshot.ts';
 import { explanationOf } from '../report/entries.ts';
@@ -25,12 +25,16 @@ const JOIN_POLL = 5 * SECOND;
 export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
   if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
   const failures: Failures<Arrival> = new Map();
-  const findNode = nodeFinder(cluster.kube);
+  const [findNode, hasWork] = [nodeFinder(cluster.kube), workFinder(cluster.kube)];
   // A pause that cannot be read does not keep a machine's last two minutes from being used.
   const pausing = observePauses(cluster).catch(() => []);
   const stores = arrivals.map((arrival) => ({
     arrival,
-    stored: findNode(arrival.instance).then(async (node) => store(run, cluster, arrival, node, await pausing)),
+    stored: findNode(arrival.instance).then(async (node) => {
+      const isThreatened = arrival.notices.some(({ reason }) => reason !== 'launch-hook');
+      const isInDoubt = !node && isThreatened && (await hasWork(arrival.instance, run.now()));
+      return store(run, cluster, { ...arrival, isInDoubt }, node, await pausing);
+    }),
   }));
   // Evicted pods must not land on a node of the same batch, so no step is queued until all are marked.
   await Promise.race([

@@ -13,7 +13,7 @@ import { getNode } from '../kube/nodes.ts';
 import { distinct } from '../model/collections.ts';
 import { readRecord } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
-import { entryFor, hold } from '../model/plan.ts';
+import { asBlocked, entryFor, hold } from '../model/plan.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { StepWork } from '../model/work.ts';
 import { type Drain, observeDrain, observeDrains } from '../observe/drains.ts';
@@ -60,14 +60,14 @@ export async function takeSteps<Request extends StepRequest>(
 
   const observation = await observeDrains(cluster, [...drains.values()], run.now());
   for (const error of observation.errors) run.report(failureEntry({ cluster: cluster.config.id }, error));
-  const { snapshot, lacking } = observation;
+  const { snapshot, hasAllNodes } = observation;
   const removals = new Map<Request, Drain>();
   await forEach(ordered, async (request) => {
     const drain = drains.get(request);
     if (!drain) return;
-    const needs = costlyReadsFor(drain, cluster.config.interruptions, snapshot.takenAt);
-    const lack = lacking.find((read) => needs[read]);
-    if (lack) throw new Error(`The cluster's ${lack === 'allNodes' ? 'nodes' : lack} could not be listed`);
+    if (!hasAllNodes && costlyReadsFor(drain, cluster.config.interruptions, snapshot.takenAt).allNodes) {
+      throw new Error("The cluster's nodes could not be listed");
+    }
     // Interruption drains go on when the pauses cannot be read. Voluntary drains wait.
     if (!snapshot.pauses && drain.record.removal) throw new Error('Whether the work is paused could not be read');
     if (stepOf(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
@@ -97,15 +97,9 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
     const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
     const leftBehind =
       instance?.group === undefined && (instance?.state === 'running' || instance?.state === 'stopped');
-    return leftBehind
-      ? drop(
-          entryFor(
-            { ...subject, instanceId: work.detached },
-            hold('instance-left-behind', 'its Node is gone'),
-            'blocked',
-          ),
-        )
-      : drop();
+    // Passes see to one that has the tag.
+    const action = asBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
+    return leftBehind ? drop(entryFor({ ...subject, instanceId: work.detached }, action, 'held')) : drop();
   }
   const record = readRecord(node);
   if (record instanceof InputError) return drop(unreadable(drainSubject(cluster.config, node), record));

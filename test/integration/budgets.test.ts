@@ -4,9 +4,10 @@ import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { until } from '../sandbox/until.ts';
-import { isAction, isDelete, isEviction, LOAD_BALANCER_LABEL, test } from './fixture.ts';
+import { isAction, isDelete, isEviction, LOAD_BALANCER_LABEL, listNoNodes, OUTAGE, test } from './fixture.ts';
 import { guardedService, requesting } from './pools.ts';
 
+const HEARTBEAT = 'RecordLifecycleActionHeartbeat';
 const grace = (seconds: number, spec = {}) => ({ spec: { terminationGracePeriodSeconds: seconds, ...spec } });
 const isHeld = ({ aws }: Cluster, { id }) => aws.lifecycle.holding(id).length > 0;
 
@@ -88,8 +89,61 @@ describe.concurrent('a terminate hook', () => {
     const deployment = await cluster.deploy();
     await deployment.publish(await cluster.machines.hold(machine, 'terminate'));
     await until('the hook is completed', () => !isHeld(cluster, machine));
-    expect(cluster.kube.calls.filter(isEviction).length).toBeLessThanOrEqual(2);
+    expect(cluster.kube.calls.filter(isEviction).length).toBeLessThanOrEqual(3);
   });
+
+  test('is kept open by a pod that came back, for as long as its budget holds', async ({ cluster, expect }) => {
+    const [machine] = await cluster.machines.group(1);
+    const driver = new Driver(cluster);
+    await driver.receive(await cluster.machines.hold(machine, 'terminate'));
+    await cluster.editRecord(machine, (record) => ({ ...record, evictingSince: new Date(Date.now() - MINUTE) }));
+    await cluster.workloads.guardedPod('back', machine.node, { spec: { tolerations: [{ operator: 'Exists' }] } });
+
+    await driver.rounds(5);
+    expect([isHeld(cluster, machine), (await cluster.record(machine)).phase]).toEqual([true, 'drained']);
+    expect(cluster.aws.callsTo(HEARTBEAT).length).toBeGreaterThan(1);
+
+    driver.skip(30 * MINUTE);
+    await driver.round();
+    expect([isHeld(cluster, machine), cluster.kube.calls.filter(isDelete).length]).toEqual([false, 1]);
+  });
+
+  test('is kept alive, with its pods, while namespaces cannot be read', async ({ cluster, expect }) => {
+    const [machine] = await cluster.machines.group(1);
+    await cluster.workloads.pod('web', machine.node);
+    const mend = cluster.kube.inject(({ path }) => path === '/api/v1/namespaces', OUTAGE);
+    const driver = new Driver(cluster);
+    await driver.receive(await cluster.machines.hold(machine, 'terminate'));
+
+    await driver.rounds(4);
+    expect([cluster.aws.callsTo(HEARTBEAT).length, await cluster.workloads.namesOn(machine.node)]).toEqual([
+      2,
+      ['web'],
+    ]);
+    mend();
+    await driver.until('the hook is completed', () => !isHeld(cluster, machine), 6);
+  });
+
+  test.for(['deleted', 'missing from an empty listing'])(
+    'is kept alive while pods run on a Node that is %s',
+    async (how, { cluster, expect }) => {
+      cluster.machines.joining = false;
+      const [machine] = await cluster.machines.group(1);
+      await cluster.machines.join(machine, how === 'deleted' ? {} : { name: `${cluster.name}-custom` });
+      await cluster.workloads.pod('db', machine.node);
+      if (how === 'deleted') await cluster.admin.delete(`/api/v1/nodes/${machine.node}`);
+      else listNoNodes(cluster);
+      const driver = new Driver(cluster);
+      driver.skip(10 * MINUTE);
+      await cluster.machines.hold(machine, 'terminate');
+
+      await driver.rounds(2);
+      expect([isHeld(cluster, machine), driver.having({ reason: 'nodes-missing' }).length]).toEqual([true, 2]);
+      await cluster.admin.delete(`${cluster.workloads.core}/pods/db`, { gracePeriodSeconds: 0 });
+      await driver.round();
+      expect(isHeld(cluster, machine)).toBe(false);
+    },
+  );
 
   const IP = { 'service.beta.kubernetes.io/aws-load-balancer-nlb-target-type': 'ip' };
   test.for([

@@ -53,6 +53,13 @@ describe.concurrent('a detached instance', () => {
     expect((await cluster.cli(['status'])).stdout).toMatch(new RegExp(`blocked .*${command}`));
   });
 
+  test("keeps its pool's decommission from reporting success", async ({ cluster, expect }) => {
+    const { machine } = await detached(cluster);
+    const { code, having } = await planned(cluster, 'decommission', machine.group, '--yes', '--timeout', '12s');
+    expect([code, having({ action: 'emptied' }), cluster.machines.stateOf(machine)]).toEqual([1, [], 'running']);
+    expect(cluster.aws.callsTo('TerminateInstanceInAutoScalingGroup')).toHaveLength(1);
+  });
+
   test('keeps release from reporting success', async ({ cluster, expect }) => {
     const { machine } = await detached(cluster);
     for (const _ of [1, 2]) {

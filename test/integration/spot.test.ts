@@ -195,7 +195,7 @@ describe.concurrent('a spot warning', () => {
     await cluster.admin.delete(`/api/v1/nodes/${doomed.node}`);
 
     expect(await deployment.logged({ reason: 'instance-left-behind' })).toMatchObject({
-      status: 'blocked',
+      status: 'held',
       instanceId: doomed.id,
     });
   });

@@ -140,6 +140,20 @@ describe.concurrent('a decommission', () => {
     expect([code, having({ reason: 'unfinished' }).length, await blue.desired()]).toEqual([1, 1, 1]);
   });
 
+  test('exits 0 when it is done, whatever is wrong in another pool', async ({ cluster, expect }) => {
+    const [blue, green] = [await pool(cluster, 'blue', 1), await pool(cluster, 'green', 1)];
+    await cluster.admin.patch(`/api/v1/nodes/${green.machines[0].node}`, {
+      metadata: { annotations: { 'poolkeeper.dev/drain': '{"version":2}' } },
+    });
+    const { code, having } = await planned(
+      cluster.configure({ pools: [blue.config] }),
+      'decommission',
+      'blue',
+      '--yes',
+    );
+    expect([code, having({ status: 'failed' }).length, await blue.desired()]).toEqual([0, 1, 0]);
+  });
+
   test('keeps an empty node group while another node has its role', async ({ cluster, expect }) => {
     const { iam } = cluster.sandbox.moto;
     const names = { RoleName: `${cluster.name}-node`, InstanceProfileName: `${cluster.name}-profile` };

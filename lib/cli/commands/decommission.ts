@@ -69,7 +69,11 @@ export async function decommission(options: Options, words: string[]): Promise<n
   await session.passWhile((entries) => isUnderWay(entries, isOurs), options.timeout);
   const entries = session.plan().entries.filter((entry) => entry.status !== 'held' || isOurs(entry));
   const unfinished = await findUnfinished(session.only(), petitions, entries, options.cancel);
-  return printPlan(planOf([...entries, ...unfinished], [config]), options);
+  printPlan(planOf([...entries, ...unfinished], [config]), options);
+  // What fails in another pool is shown, and is no reason to hold up whatever waits for this one.
+  const isElsewhere = (entry: Entry): boolean =>
+    !isOurs(entry) && (entry.pool ?? entry.node ?? entry.instanceId ?? entry.workload) !== undefined;
+  return [...entries, ...unfinished].some((entry) => entry.status === 'failed' && !isElsewhere(entry)) ? 1 : 0;
 }
 
 /** A failure for each request that has not been met, so that nothing goes on to destroy a pool that is still in use. */

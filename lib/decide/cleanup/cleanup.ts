@@ -1,9 +1,10 @@
 import { changesPools, lowersMinimums, patchesNodes, retires, scales } from '../../config/features.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { hasWorkloads, namedGroups } from '../../config/settings.ts';
-import { recordOf } from '../../model/drain.ts';
+import type { DrainRecord } from '../../model/drain.ts';
+import { pendingHooks, recordOf, removalReasonOf } from '../../model/drain.ts';
 import { InputError } from '../../model/errors.ts';
-import { readSaved, SAVED_KEY } from '../../model/estate.ts';
+import { estateKey, readSaved, SAVED_KEY } from '../../model/estate.ts';
 import type { Group } from '../../model/group.ts';
 import { generationOf } from '../../model/karpenter.ts';
 import type { Node } from '../../model/node.ts';
@@ -24,6 +25,7 @@ import { listShielded } from '../scale/grow/shield.ts';
 import { isTaggedFor } from '../scale/pool/tags.ts';
 import { isMarkedUnneeded, withUnneededSince } from '../scale/pool/taints.ts';
 import {
+  toCompleteCommand,
   toForgetCommand,
   toLowerCommand,
   toRestoreCommand,
@@ -51,14 +53,27 @@ export interface Cleanup {
   sightings: Sightings | undefined;
 }
 
+interface Terms {
+  cluster: ClusterConfig;
+  isAttended: boolean;
+  now: number;
+}
+
 export function decideCleanup(snapshot: Snapshot, cluster: ClusterConfig, now: number): Cleanup {
   if (isReleased(snapshot.pauses)) return { chores: [], sightings: undefined };
   const { chores, sightings } = decideDetached(snapshot, cluster, now);
+  // The CLI can decommission a pool where the functions may not, and it is at work for as long as its drains go on.
+  const isAttended =
+    cluster.mode === 'enforce' &&
+    snapshot.nodes
+      .map(recordOf)
+      .some((record) => removalReasonOf(record) === 'decommission' && !isAbandoned(record, now));
+  const terms = { cluster, isAttended, now };
   const all = [
     ...chores,
-    ...snapshot.nodes.flatMap((node) => reviewNode(node, snapshot.stored?.isShared === true, cluster, now)),
-    ...snapshot.groups.flatMap((group) => reviewGroup(group, snapshot, cluster)),
-    ...(snapshot.stored ? reviewState(snapshot.stored, cluster) : []),
+    ...snapshot.nodes.flatMap((node) => reviewNode(node, snapshot.stored?.isShared === true, terms)),
+    ...snapshot.groups.flatMap((group) => reviewGroup(group, snapshot, terms)),
+    ...(snapshot.stored ? reviewState(snapshot.stored, terms) : []),
   ];
   return { chores: all.map((chore) => ({ ...chore, subject: { cluster: cluster.id, ...chore.subject } })), sightings };
 }
@@ -73,23 +88,27 @@ export function withoutOwnMarks(node: Node): Node {
   return withRecord(withRetiringMark(withUnneededSince(node, undefined), false), undefined);
 }
 
+function isAbandoned(record: DrainRecord | undefined, now: number): boolean {
+  return now > (record?.due ?? 0) + ABANDONED_AFTER;
+}
+
 function leftBehind(subject: Subject, what: string, command: string): Chore {
   return { subject, action: blocked('marks-left-behind', `${what}. To end that: ${command}`) };
 }
 
 /** Marks do not say whose they are, so beside another deployment only a drain that has come to a stop is judged. */
-function reviewNode(node: Node, isShared: boolean, cluster: ClusterConfig, now: number): Chore[] {
+function reviewNode(node: Node, isShared: boolean, { cluster, isAttended, now }: Terms): Chore[] {
   const record = recordOf(node);
   const subject = drainSubject(cluster, node, record);
   const taints: Action[] = [];
   if (!isShared && isMarkedUnneeded(node) && !scales(cluster))
     taints.push({ type: 'mark-needed', reason: 'node-needed' });
-  if (!isShared && isMarkedRetiring(node) && !changesPools(cluster))
+  if (!isShared && !isAttended && isMarkedRetiring(node) && !changesPools(cluster))
     taints.push({ type: 'unmark-retiring', reason: 'node-needed' });
   if (patchesNodes(cluster)) return taints.map((action) => ({ subject, action, node }));
 
   // Where it still enforces, a drain goes on for as long as the old rights are there.
-  const isStopped = record && ((cluster.mode === 'observe' && !isShared) || now > record.due + ABANDONED_AFTER);
+  const isStopped = record && ((cluster.mode === 'observe' && !isShared) || isAbandoned(record, now));
   if (isStopped && isDetaching(node) && record.replacement?.requested) {
     return [
       leftBehind(
@@ -99,6 +118,14 @@ function reviewNode(node: Node, isShared: boolean, cluster: ClusterConfig, now: 
       ),
     ];
   }
+  if (isStopped && pendingHooks(record).length > 0)
+    return [
+      leftBehind(
+        subject,
+        'its hook gets no heartbeats, and is going to time out',
+        toCompleteCommand(cluster, node, record),
+      ),
+    ];
   if (!isStopped && (record || taints.length === 0)) return [];
   const what = record
     ? `its drain for ${record.causes.map(({ reason }) => reason).join(', ')} has stopped`
@@ -106,7 +133,7 @@ function reviewNode(node: Node, isShared: boolean, cluster: ClusterConfig, now: 
   return [leftBehind(subject, what, toUnmarkCommand(node, withoutOwnMarks(node)))];
 }
 
-function reviewGroup(group: Group, { stored }: Snapshot, cluster: ClusterConfig): Chore[] {
+function reviewGroup(group: Group, { stored }: Snapshot, { cluster, isAttended }: Terms): Chore[] {
   const subject = { pool: poolOf(cluster, { group: group.name, nodeGroup: group.nodeGroup }, undefined) };
   // Rights go by a group's tags, or by its name in the configuration.
   const isGranted = isTaggedFor(group, cluster.name) || namedGroups(cluster).includes(group.name);
@@ -115,12 +142,24 @@ function reviewGroup(group: Group, { stored }: Snapshot, cluster: ClusterConfig)
   const [saved, awake] = [ours(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })), ours(readAwake(group))];
   const state = readPoolState(stored?.unfinished.find(({ name }) => name === group.name)?.state, group.name);
   const shielded = state instanceof InputError || stored?.isShared ? [] : listShielded(group, state.shield);
+  // A request that stayed would be taken up again once the setting is back.
+  const estate = estateKey(
+    group.nodeGroup ? { kind: 'NodeGroup', name: group.nodeGroup } : { kind: 'AutoScalingGroup', name: group.name },
+  );
+  const requests = (stored?.unfinished ?? [])
+    .filter(({ name }) => name === estate)
+    .map(({ key }) => toForgetCommand(key));
   const chores: (Chore | false | undefined)[] = [
     // One that has been emptied is as its owner asked for it to be.
     saved &&
       group.members.length > 0 &&
+      !isAttended &&
       !(isGranted && retires(cluster)) &&
-      leftBehind(subject, 'its decommission has stopped half-way', toRestoreCommand(cluster, group, SAVED_KEY, saved)),
+      leftBehind(
+        subject,
+        'its decommission has stopped half-way',
+        [toRestoreCommand(cluster, group, SAVED_KEY, saved), ...requests].join(' && '),
+      ),
     awake &&
       !(isGranted && lowersMinimums(cluster)) &&
       leftBehind(subject, 'a ceiling has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
@@ -131,7 +170,8 @@ function reviewGroup(group: Group, { stored }: Snapshot, cluster: ClusterConfig)
   return chores.filter((chore) => chore !== false && chore !== undefined);
 }
 
-function reviewState({ unreadable, isFull, unfinished, raised }: Stored, cluster: ClusterConfig): Chore[] {
+function reviewState({ unreadable, isFull, unfinished, raised }: Stored, terms: Terms): Chore[] {
+  const { cluster } = terms;
   const isRaiseLeft = raised.hpas.length > 0 && (cluster.mode === 'observe' || !hasWorkloads(cluster));
   const lowering = [...raised.hpas.map(toLowerCommand), toForgetCommand(raised.key)].join(' && ');
   return [
@@ -144,20 +184,20 @@ function reviewState({ unreadable, isFull, unfinished, raised }: Stored, cluster
     })),
     ...(isFull ? [{ subject: {}, action: blocked('state-full') }] : []),
     ...(isRaiseLeft ? [leftBehind({}, 'the minimum of an HPA is still raised', lowering)] : []),
-    ...unfinished.flatMap((each) => reviewUnfinished(each, cluster) ?? []),
+    ...unfinished.flatMap((each) => reviewUnfinished(each, terms) ?? []),
   ];
 }
 
 /** Karpenter's pools and workloads cannot be read without the settings for them, so only the state tells of these. */
 function reviewUnfinished(
   { key, name = key, state: text }: Stored['unfinished'][number],
-  cluster: ClusterConfig,
+  { cluster, isAttended }: Terms,
 ): Chore | undefined {
   const state = readPoolState(text, name);
   if (state instanceof InputError) return undefined;
   const { retirement, signals } = state;
   const isHalfDone = retirement?.isStopped && !retirement.emptiedAt && retirement.owner === cluster.owner;
-  if (isHalfDone && generationOf(retirement.kind) && !retires(cluster)) {
+  if (isHalfDone && !isAttended && generationOf(retirement.kind) && !retires(cluster)) {
     const what = `its decommission has stopped half-way, with its limit at 0 and the old one in ${SAVED_KEY}`;
     return leftBehind({ pool: retirement.name }, what, `put that limit back, and run ${toForgetCommand(key)}`);
   }

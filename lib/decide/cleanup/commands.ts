@@ -1,6 +1,7 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { chunks } from '../../model/collections.ts';
-import { DRAIN_KEY } from '../../model/drain.ts';
+import type { DrainRecord } from '../../model/drain.ts';
+import { DRAIN_KEY, pendingHooks } from '../../model/drain.ts';
 import type { Limits } from '../../model/estate.ts';
 import { SAVED_KEY } from '../../model/estate.ts';
 import type { Group } from '../../model/group.ts';
@@ -32,7 +33,19 @@ export function toUnmarkCommand(node: Node, bare: Node): string {
 
 export function toTerminateCommand(cluster: ClusterConfig, instanceId: string, node: Node | undefined): string {
   const terminate = aws(cluster, 'ec2 terminate-instances --instance-ids', instanceId);
-  return node ? `kubectl drain ${node.name} --ignore-daemonsets --delete-emptydir-data && ${terminate}` : terminate;
+  return node ? `${toDrainCommand(node)} && ${terminate}` : terminate;
+}
+
+export function toCompleteCommand(cluster: ClusterConfig, node: Node, record: DrainRecord): string {
+  const command = 'autoscaling complete-lifecycle-action --lifecycle-action-result CONTINUE --instance-id';
+  const completions = pendingHooks(record).map(({ name, group }) =>
+    aws(cluster, command, record.instanceId, '--auto-scaling-group-name', group, '--lifecycle-hook-name', name),
+  );
+  return [toDrainCommand(node), ...completions].join(' && ');
+}
+
+function toDrainCommand({ name }: Node): string {
+  return `kubectl drain ${name} --ignore-daemonsets --delete-emptydir-data`;
 }
 
 /** Gives a group the limits that a tag of ours keeps, and takes that tag off. */

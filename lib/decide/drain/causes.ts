@@ -4,7 +4,7 @@ import { type Group, isInService } from '../../model/group.ts';
 import { type Instance, isOff } from '../../model/instance.ts';
 import type { Notice } from '../../model/notice.ts';
 import { isRemovalReason, type Threat } from '../../model/reason.ts';
-import { earliest, MINUTE, SECOND } from '../../model/time.ts';
+import { earliest, isoTime, MINUTE, SECOND } from '../../model/time.ts';
 import { isOurHook, policyFor } from './policy.ts';
 
 /** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
@@ -129,4 +129,8 @@ export function standingCauses(
     // An instance in a warm pool may keep running, and is to stay cordoned until it is back in service.
     return pendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;
   });
+}
+
+export function describeDeadline({ deadline, allowsGrace }: Cause): string | undefined {
+  return deadline === undefined ? undefined : `${allowsGrace ? 'budgets hold until' : 'deadline'} ${isoTime(deadline)}`;
 }

@@ -3,6 +3,7 @@ import type { DrainRecord } from '../../model/drain.ts';
 import type { Group } from '../../model/group.ts';
 import type { Pod } from '../../model/pod.ts';
 import { earliest, SECOND } from '../../model/time.ts';
+import { AWS_LAG, HOOK_PATIENCE } from './causes.ts';
 import { findHookLimits } from './hooks.ts';
 import type { Stance } from './stance.ts';
 
@@ -20,11 +21,14 @@ export interface Deadlines {
 }
 
 export function findDeadlines(record: DrainRecord, { binding }: Stance, group: Group | undefined): Deadlines {
-  const stopAt = earliest(binding.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
+  const planned = earliest(binding.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
+  // A drain that a pause has put off past that moment has given its budgets no time yet.
+  const { cordonedAt = 0 } = record;
+  const stopAt = planned !== undefined && cordonedAt > planned + AWS_LAG ? cordonedAt + HOOK_PATIENCE : planned;
   const ofCauses = binding.flatMap(({ deadline, allowsGrace, since, startAt }) => {
     if (deadline === undefined || allowsGrace) return [];
     // Maintenance is announced weeks ahead, so its notice runs from when the drain could begin.
-    const start = startAt === undefined ? since : Math.max(since, startAt, record.cordonedAt ?? 0);
+    const start = startAt === undefined ? since : Math.max(since, startAt, cordonedAt);
     return { deadline, holdsUntil: (start + deadline) / 2 };
   });
   const ofHooks = findHookLimits(record, group).map(({ since, at }) => ({

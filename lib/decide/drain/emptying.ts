@@ -1,8 +1,6 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import type { DrainRecord } from '../../model/drain.ts';
-import { pendingHooks } from '../../model/drain.ts';
 import { isOff } from '../../model/instance.ts';
-import { isLongSilent } from '../../model/node.ts';
 import { type Action, hold, isCall } from '../../model/plan.ts';
 import { mayReturn } from '../../model/pod.ts';
 import type { DrainReason } from '../../model/reason.ts';
@@ -12,11 +10,11 @@ import type { Deadlines } from './deadlines.ts';
 import { findDeadlines } from './deadlines.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { decideEvictions } from './evictions.ts';
-import { completions, heartbeats, heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
+import { heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
 import { decideRemoval, judgePodsOfRemoval } from './removal.ts';
 import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
 import type { Stance } from './stance.ts';
-import { awaitInstance, findIdentityDoubt, findLastWait, findTerminationBlocker, findTwins } from './termination.ts';
+import { awaitInstance, endHooks, findLastWait, findTerminationBlocker, holdHooks } from './termination.ts';
 import type { NodeView } from './view.ts';
 
 export interface Emptying {
@@ -41,12 +39,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const deadlines: Deadlines = down ? { deadline: now } : findDeadlines(stored, stance, group);
   const overdue = now >= (deadlines.deadline ?? Number.POSITIVE_INFINITY);
   const lastMoment = earliest([deadlines.deadline, deadlines.stopAt]);
-  // The machine may be at work under another Node's name, and then only a deadline lets it go.
-  const twin = findTwins(node, view.nodes).find(({ kubelet }) => kubelet !== 'silent');
-  const doubt =
-    down || now >= (lastMoment ?? now) ? undefined : twin && findIdentityDoubt(instance, twin, cluster.name);
-  const hookEnd = (overdue && 'deadline-reached') || (!twin && isLongSilent(node, now) && 'kubelet-silent');
-  const keepHolding = hookEnd ? completions(stored, hookEnd) : heartbeats(stored, group, now);
+  const keepHolding = holdHooks(view, stored, deadlines, now);
 
   const { replacement, actions: requests } = decideReplacement(view, stored, stance.draining);
   const replacing = { ...stored, replacement };
@@ -64,7 +57,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
       ...deadlines,
       ...(evicting.removal
         ? judgePodsOfRemoval(evicting, evicting.removal, cluster, now)
-        : judgePodsOfThreat(view, evicting.evictingSince, stance, deadlines)),
+        : judgePodsOfThreat(view, evicting.evictingSince, stance)),
       reason,
       kubelet: down ? 'off' : node.kubelet,
       deleteBlockedPods: cluster.interruptions.deleteBlockedPods,
@@ -85,10 +78,9 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
     if (lastWait) return inPhase('draining', [lastWait, ...keepHolding]);
     // The scheduler may have bound a pod just as the node was cordoned, so the node has to be seen empty twice.
     if (stored.phase === 'draining') return inPhase('drained', keepHolding);
-    if (doubt && pendingHooks(record).length > 0) return inPhase('drained', [doubt, ...keepHolding]);
   }
 
-  const ending = completions(record, isOff(instance) ? 'instance-off' : 'terminate-hook');
+  const ending = endHooks(view, record, deadlines, cluster, now);
   if (record.removal) {
     const { removal, actions: last } = decideRemoval(view, record, record.removal, cluster, now);
     const emptying = inPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
@@ -106,13 +98,12 @@ function judgePodsOfThreat(
   { node, namespaces = [] }: NodeView,
   evictingSince: number,
   { draining }: Stance,
-  { stopAt = Number.POSITIVE_INFINITY }: Deadlines,
 ): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
   return {
     findHold: (pod) => {
       const protection = heedsDoNotDisrupt(draining) ? protectionOf({ node, pods: [pod] }, namespaces) : undefined;
       return protection && hold(protection.reason, protection.detail, pod);
     },
-    hasReturned: (pod) => pod.createdAt > (mayReturn(pod) ? evictingSince : stopAt),
+    hasReturned: (pod) => mayReturn(pod) && pod.createdAt > evictingSince,
   };
 }

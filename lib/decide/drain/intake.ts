@@ -7,8 +7,7 @@ import type { Hook, Notice } from '../../model/notice.ts';
 import { interruptionPauseOn, isReleased, type Pause } from '../../model/pause.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { REASONS } from '../../model/reason.ts';
-import { isoTime } from '../../model/time.ts';
-import { sameCause, withCause, withInstance } from './causes.ts';
+import { describeDeadline, sameCause, withCause, withInstance } from './causes.ts';
 import { withHook } from './hooks.ts';
 import { markChanges, withRecord } from './marks.ts';
 import { poolOf } from './policy.ts';
@@ -21,6 +20,8 @@ import { triage } from './triage.ts';
 export interface Arrival {
   instance: Instance;
   notices: Notice[];
+  /** No Node was found, and pods may be at work on it all the same. */
+  isInDoubt?: boolean | undefined;
 }
 
 export interface Intake {
@@ -44,7 +45,7 @@ interface Storable {
 
 /** Turns notices into marks and a stored intent. Everything slower is left to the steps. */
 export function decideIntake(
-  { instance, notices }: Arrival,
+  { instance, notices, isInDoubt }: Arrival,
   node: Node | undefined,
   cluster: ClusterConfig,
   now: number,
@@ -55,7 +56,7 @@ export function decideIntake(
     return { ...intake, actions: notices.map(({ eventId }) => ({ ...hold('released'), eventId })) };
   const storables: Storable[] = [];
   for (const notice of notices) {
-    const verdict = triage(notice, instance, node, cluster.interruptions, now);
+    const verdict = triage(notice, { instance, isInDoubt }, node, cluster.interruptions, now);
     if ('cause' in verdict) {
       storables.push({ notice, ...verdict });
       continue;
@@ -125,7 +126,7 @@ function store(record: DrainRecord, { notice, cause, hook }: Storable): [DrainRe
     hooks: hook ? withHook(record.hooks, hook, notice) : record.hooks,
   };
   if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
-  const detail = cause.deadline === undefined ? undefined : `deadline ${isoTime(cause.deadline)}`;
+  const detail = describeDeadline(cause);
   const causesOf = ({ causes }: DrainRecord): object => ({ causes: causes.map(({ reason }) => reason) });
   const change = { before: causesOf(record), after: causesOf(next) };
   return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail, change }];

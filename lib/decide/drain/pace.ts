@@ -42,7 +42,8 @@ function pause(before: DrainRecord, after: DrainRecord, actions: Action[], now: 
   if (isResting(before, after, actions)) return RESTING;
   if (after.phase === 'queued') return QUEUED;
   const { deadline = Number.POSITIVE_INFINITY } = stanceOf(after, now);
-  return after.phase === 'drained' || Math.abs(deadline - now) < 3 * MINUTE ? HURRIED : STEADY;
+  const isEmpty = after.phase === 'drained' && !actions.some(({ type }) => type === 'evict');
+  return isEmpty || Math.abs(deadline - now) < 3 * MINUTE ? HURRIED : STEADY;
 }
 
 /**

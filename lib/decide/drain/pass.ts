@@ -42,7 +42,7 @@ export function findLostLabel(node: Node, record: DrainRecord, now: number): Act
 
 /** For each pool, how long its oldest drain has been at work. */
 export function drainAges(marked: Node[], now: number): Measure[] {
-  const draining = distinct(marked.map(recordOf)).filter(({ phase }) => phase === 'draining');
+  const draining = distinct(marked.map(recordOf)).filter(({ phase, blocked }) => phase === 'draining' || blocked);
   return [...groupBy(draining, ({ pool }) => pool)].map(([pool, records]) => {
     const since = earliest(records.map(({ cordonedAt, evictingSince }) => cordonedAt ?? evictingSince)) ?? now;
     return { name: 'DrainAge', pool, value: (now - since) / SECOND };

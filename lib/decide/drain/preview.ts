@@ -23,6 +23,7 @@ import { isJunk, isMarked, missedHooks } from './pass.ts';
 import { withOutcomes } from './progress.ts';
 import { decideStep } from './step.ts';
 import { ABANDONED, arrivalSubject, drainSubject, replaceJunk, unreadable } from './subjects.ts';
+import { mayHaveWork } from './termination.ts';
 import { viewOf } from './view.ts';
 
 /** Claiming a slot, cordoning and finding the node empty each take a step before the first call is made. */
@@ -56,7 +57,8 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
       continue;
     }
     const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
-    const intake = decideIntake({ instance, notices: own }, node, cluster, now, snapshot.pauses);
+    const isInDoubt = !node && mayHaveWork(instance, snapshot.nodes, snapshot.pods, now);
+    const intake = decideIntake({ instance, notices: own, isInDoubt }, node, cluster, now, snapshot.pauses);
     const subject = arrivalSubject(cluster, instance, node);
     add(subject, intake.actions);
     if (intake.refusal) entries.push(unreadable(subject, intake.refusal));

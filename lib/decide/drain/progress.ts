@@ -40,7 +40,7 @@ function afterProgress(removal: Removal, outcomes: Outcome[], now: number): Remo
 }
 
 function afterCalls(hook: HeldHook, outcomes: Outcome[], now: number): HeldHook {
-  const outcome = outcomes.find(({ action }) => 'hook' in action && sameHook(action.hook, hook));
+  const outcome = outcomes.findLast(({ action }) => 'hook' in action && sameHook(action.hook, hook));
   if (!outcome || outcome.result === 'failed') return hook;
   const stillHeld = outcome.action.type === 'heartbeat' && outcome.result === 'done';
   return stillHeld ? { ...hook, heartbeatAt: now } : { ...hook, endedAt: now };

@@ -1,13 +1,21 @@
-import type { Interruptions } from '../../config/schema.ts';
+import type { ClusterConfig, Interruptions } from '../../config/schema.ts';
 import type { DrainRecord } from '../../model/drain.ts';
+import { pendingHooks } from '../../model/drain.ts';
 import { isWarm, memberOf } from '../../model/group.ts';
 import type { Instance } from '../../model/instance.ts';
 import { isOff } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
+import { isLongSilent } from '../../model/node.ts';
 import type { Action } from '../../model/plan.ts';
 import { blocked, hold } from '../../model/plan.ts';
-import { isPresent } from '../../model/pod.ts';
+import type { Pod } from '../../model/pod.ts';
+import { isPresent, isWorking } from '../../model/pod.ts';
+import type { Reason } from '../../model/reason.ts';
 import { HOUR, isoTime, MINUTE } from '../../model/time.ts';
+import type { Deadlines } from './deadlines.ts';
+import { findLastCall } from './deadlines.ts';
+import { planEviction } from './evictions.ts';
+import { completions, heartbeats } from './hooks.ts';
 import type { NodeView } from './view.ts';
 import { isOursToEnd } from './view.ts';
 
@@ -27,6 +35,53 @@ export function findTerminationBlocker(view: NodeView, cluster: string): Action 
   // A pod that came back is not waited for, but it serves, and may be all that its budget has left.
   const pod = pods.find(isPresent);
   return doubt ?? (pod && blocked('pod-would-return', undefined, pod));
+}
+
+/** Keeps the hooks of a node that is not ready to go alive, unless there is no time or no reason left to. */
+export function holdHooks(view: NodeView, record: DrainRecord, deadlines: Deadlines, now: number): Action[] {
+  const end = findHookEnd(view, deadlines, now);
+  return end ? completions(record, end) : heartbeats(record, view.group, now);
+}
+
+/** Completes the hooks of a node that is drained, which ends its machine as surely as a termination. */
+export function endHooks(
+  view: NodeView,
+  record: DrainRecord,
+  deadlines: Deadlines,
+  cluster: ClusterConfig,
+  now: number,
+): Action[] {
+  const { instance, group, pods } = view;
+  const end = isOff(instance) ? 'instance-off' : findHookEnd(view, deadlines, now);
+  if (end || pendingHooks(record).length === 0) return completions(record, end ?? 'terminate-hook');
+  const twin = findReportingTwin(view);
+  const doubt =
+    twin && now < (deadlines.stopAt ?? Number.POSITIVE_INFINITY) && findIdentityDoubt(instance, twin, cluster.name);
+  if (doubt) return [doubt, ...heartbeats(record, group, now)];
+  // Pods that came back count in their budgets, so the hook is completed only if their evictions go through.
+  const terms = { ...deadlines, ...cluster.interruptions, reason: 'terminate-hook' } as const;
+  const evictions = pods
+    .filter(isPresent)
+    .map((pod) => planEviction(pod, terms, now >= findLastCall(pod, deadlines), now));
+  return [
+    ...evictions,
+    ...(evictions.length > 0 ? heartbeats(record, group, now) : []),
+    ...completions(record, 'terminate-hook'),
+  ];
+}
+
+/** Why a hook is completed whatever is left on the node. */
+function findHookEnd(
+  view: NodeView,
+  { deadline = Number.POSITIVE_INFINITY }: Deadlines,
+  now: number,
+): Reason | undefined {
+  if (now >= deadline) return 'deadline-reached';
+  return isLongSilent(view.node, now) && !findReportingTwin(view) ? 'kubelet-silent' : undefined;
+}
+
+function findReportingTwin({ node, nodes }: NodeView): Node | undefined {
+  return findTwins(node, nodes).find(({ kubelet }) => kubelet !== 'silent');
 }
 
 /** Why emptying a Node may not have emptied its instance. */
@@ -69,4 +124,11 @@ export function awaitInstance({ instance, group }: NodeView, record: DrainRecord
   const isLate = now >= (record.drainedAt ?? now) + ENDING_PATIENCE;
   if (!isEnding || !isLate || isOff(instance) || (member && isWarm(member))) return hold('waiting-for-instance');
   return blocked('waiting-for-instance', `it is ${member?.lifecycle ?? instance?.state ?? 'unknown to EC2'}`);
+}
+
+/** Whether pods may be at work on an instance that has no Node: under its name or, if no Node is listed, under any. */
+export function mayHaveWork({ id, dnsName, state }: Instance, nodes: Node[], pods: Pod[], now: number): boolean {
+  const mayBeIt = ({ node }: Pod): boolean =>
+    node !== undefined && (nodes.length === 0 || node === dnsName || node === id);
+  return state === 'running' && pods.some((pod) => mayBeIt(pod) && isWorking(pod, now));
 }

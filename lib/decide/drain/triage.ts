@@ -11,9 +11,14 @@ import { isOurHook, policyFor } from './policy.ts';
 /** What one notice comes to: something to store on the Node, or actions that deal with it here and now. */
 export type Verdict = { cause: Cause; hook: Hook | undefined } | { actions: Action[]; again?: boolean };
 
+interface Target {
+  instance: Instance;
+  isInDoubt: boolean | undefined;
+}
+
 export function triage(
   notice: Notice,
-  instance: Instance,
+  target: Target,
   node: Node | undefined,
   settings: Interruptions,
   now: number,
@@ -25,10 +30,11 @@ export function triage(
     if (!hook) return { actions: [hold('hook-not-ours', notice.hook?.name)] };
     if (notice.warm || node?.kubelet === 'ready') return { actions: [{ type: 'complete-hook', reason, hook }] };
     // No heartbeats: the hook's own timeout and default result say what becomes of an instance that never joins.
-    const givenUp = instance.state === 'terminated' || now >= notice.time + (settings.hookDeadline ?? HOOK_PATIENCE);
+    const givenUp =
+      target.instance.state === 'terminated' || now >= notice.time + (settings.hookDeadline ?? HOOK_PATIENCE);
     return { actions: [hold(givenUp ? 'no-node' : 'waiting-for-node')], again: !givenUp };
   }
-  return triageThreat({ ...withPlausibleTime(notice, now), reason }, hook, instance, node, settings, now);
+  return triageThreat({ ...withPlausibleTime(notice, now), reason }, hook, target, node, settings, now);
 }
 
 /** An event cannot have been sent in the future, and would have its deadline missed if that were believed. */
@@ -42,7 +48,7 @@ function withPlausibleTime(notice: Notice, now: number): Notice {
 function triageThreat(
   notice: ThreatNotice,
   hook: Hook | undefined,
-  instance: Instance,
+  { instance, isInDoubt }: Target,
   node: Node | undefined,
   settings: Interruptions,
   now: number,
@@ -73,9 +79,10 @@ function triageThreat(
   if (node) return { cause, hook };
 
   // Counted from the launch, so that a wait that is begun twice still ends once.
-  const joinBy = Math.min(instance.launchedAt + settings.joinTimeout, cause.deadline ?? cause.expiresAt);
+  const lastChance = cause.deadline ?? cause.expiresAt;
+  const joinBy = isInDoubt ? lastChance : Math.min(instance.launchedAt + settings.joinTimeout, lastChance);
   if (running && !notice.warm && now < joinBy) {
-    const waiting = hold('waiting-for-node');
+    const waiting = isInDoubt ? hold('nodes-missing', 'pods may be at work on it') : hold('waiting-for-node');
     return { actions: hook ? [waiting, { type: 'heartbeat', reason, hook }] : [waiting], again: true };
   }
   return { actions: [hook ? { type: 'complete-hook', reason: 'no-node', hook } : hold('no-node')] };

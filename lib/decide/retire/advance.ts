@@ -1,10 +1,11 @@
 import { windowsOf } from '../../config/settings.ts';
 import { isStopped, stoppedLimits } from '../../model/estate.ts';
 import { isWarm } from '../../model/group.ts';
+import type { Instance } from '../../model/instance.ts';
 import { type Action, asBlocked, hold } from '../../model/plan.ts';
 import type { Retirement } from '../../model/pool-state.ts';
 import { ENDING_PATIENCE } from '../drain/termination.ts';
-import { countVanished, findHealthGate } from '../scale/pool/health.ts';
+import { countVanished, findHealthGate, findJoinedUpTo } from '../scale/pool/health.ts';
 import { decideDeletion, type Stage } from './deletion.ts';
 import type { Circumstances, EstateDecision } from './estate-decision.ts';
 import { type Estate, exists, liveClaims, liveMachines, remainsOf } from './estates.ts';
@@ -42,20 +43,26 @@ export function advance(
   if (obstacle) return { change: { retirement: known }, actions: [obstacle] };
 
   const stopping = stoppingOf(estate);
-  const objection = closed ?? around.listingDoubt ?? findVanishing(estate, around);
+  const joined = new Set(around.machines.map(({ node }) => node.instanceId));
+  const nodeless = estate.instances.filter(({ id, state }) => state === 'running' && !joined.has(id));
+  const objection = closed ?? around.listingDoubt ?? findVanishing(estate, nodeless, around);
   const terms = { cluster: cluster.name, machines: around.machines, objection };
   const { leftovers, retirement } = decideLeftovers(estate, known, terms, now);
   const last = remains
     ? { actions: emptying(estate, remains, deletes, isStuck), retirement: { ...retirement, emptiedAt: undefined } }
     : finish(estate, retirement, deletes, closed, now);
-  return { change: { retirement: last.retirement }, actions: [...stopping, ...last.actions], leftovers, nodes: 'go' };
+  const joinedUpTo = findJoinedUpTo(machines, nodeless, estate.state);
+  return {
+    change: { retirement: last.retirement, joinedUpTo },
+    actions: [...stopping, ...last.actions],
+    leftovers,
+    nodes: 'go',
+  };
 }
 
 /** Instances that have lost their Nodes together may be running pods that Kubernetes has forgotten. */
-function findVanishing({ instances, machines, state }: Estate, around: Circumstances): Action | undefined {
+function findVanishing({ machines, state }: Estate, nodeless: Instance[], around: Circumstances): Action | undefined {
   const { scaling } = around.cluster;
-  const joined = new Set(around.machines.map(({ node }) => node.instanceId));
-  const nodeless = instances.filter(({ id, state }) => state === 'running' && !joined.has(id));
   const vanished = countVanished(nodeless, state, around.machines.length === 0, scaling, around.now);
   return vanished > 0 ? findHealthGate(machines, vanished, scaling) : undefined;
 }

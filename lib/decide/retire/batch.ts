@@ -17,7 +17,7 @@ import type { Scene } from '../scale/scene.ts';
 import { budgetFinder } from '../scale/shrink/blockers.ts';
 import { Rehearsal } from '../scale/shrink/rehearsal.ts';
 import { ZoneBalance } from '../scale/shrink/zones.ts';
-import { bindingOf, type Cohort } from './retirees.ts';
+import { bindingOf, type Cohort, findGateOn } from './retirees.ts';
 
 const DEFAULT_BUDGET: Budget = { percent: 10 };
 
@@ -53,11 +53,10 @@ export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterCon
   const zones = new ZoneBalance(scene);
   const replaced = new Set<Turn>();
   const turns = turnsOf(cohorts, scene);
-  const bindings = findBindings(turns, scene, rehearsal.board);
+  const bindings = findBindings(turns, scene, rehearsal.board, zones);
   for (const turn of turns) {
     const { cohort, machine } = turn;
-    // Whoever asks for a failed node to go knows of the failure.
-    const gate = cohort.reason === 'decommission' && machine.node.kubelet !== 'ready' ? undefined : scene.healthGate;
+    const gate = findGateOn(machine, cohort.reason, scene);
     const uneven = cohort.keepsSize ? undefined : zones.findBlocker(machine);
     if (cohort.keepsSize || (uneven && cohort.mayReplace)) replaced.add(turn);
     const wait =
@@ -110,11 +109,14 @@ export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterCon
 }
 
 /** What keeps each node. That blocks nothing yet while its cohort has enough others to go on with. */
-function findBindings(turns: Turn[], scene: Scene, board: Board): Map<Turn, Action | undefined> {
+function findBindings(turns: Turn[], scene: Scene, board: Board, zones: ZoneBalance): Map<Turn, Action | undefined> {
   return new Map(
-    [...groupBy(turns, ({ cohort }) => cohort)].flatMap(([{ reason, needsRoom, surplus }, own]) => {
+    [...groupBy(turns, ({ cohort }) => cohort)].flatMap(([{ reason, needsRoom, surplus, mayReplace }, own]) => {
       const found = own.map(({ machine }) => bindingOf(machine, reason, scene, needsRoom ? board : undefined));
-      const hasOthers = found.filter((binding) => !binding).length >= Math.max(1, surplus);
+      const free = own.filter(
+        ({ machine }, index) => !found[index] && (mayReplace || !zones.findLastingBlocker(machine)),
+      );
+      const hasOthers = free.length >= Math.max(1, surplus);
       return own.map((turn, index) => {
         const binding = found[index];
         return [turn, binding && hasOthers ? asBlocked(binding, false) : binding] as const;

@@ -35,7 +35,7 @@ export function estatesOf(
 ): Estate[] {
   const estates = register.estates.map((facts): Estate => {
     const group = snapshot.groups.find(({ name }) => name === facts.group);
-    const own = machines.filter((machine) => (group ? machine.group === group : isKarpenters(machine, facts)));
+    const own = machines.filter((machine) => (group ? isOfGroup(machine, group) : isKarpenters(machine, facts)));
     const claims = register.claims.filter(({ pool }) => isSamePool(pool, facts));
     const ids = new Set([
       ...(group?.members.filter((member) => !isWarm(member)).map(({ id }) => id) ?? []),
@@ -91,6 +91,11 @@ export function remainsOf(estate: Estate): string | undefined {
   };
   const left = Object.entries(counts).filter(([, count]) => count > 0);
   return left.map(([what, count]) => `${what}: ${count}`).join(', ') || undefined;
+}
+
+/** One that was detached for a replacement still needs the pool's role and security groups until it is gone. */
+function isOfGroup({ group, record }: Machine, wanted: Group): boolean {
+  return group === wanted || (record?.group === wanted.name && record.replacement?.method === 'detach');
 }
 
 /** A group's node may carry Karpenter's label, and is the group's all the same. */

@@ -12,6 +12,7 @@ import { type Batch, decideBatch, isGoing } from './batch.ts';
 import { decideForce } from './force.ts';
 import { isMarkedRetiring } from './marks.ts';
 import type { Cohort } from './retirees.ts';
+import { findGateOn } from './retirees.ts';
 
 export interface NodeTerms {
   cohorts: Cohort[];
@@ -33,8 +34,9 @@ export function retireNodes(observed: Scene, terms: NodeTerms, cluster: ClusterC
 
   const releaseOf = (machine: Machine): Release | undefined => {
     if (!machine.record || !isRetractable(machine.record, now)) return undefined;
-    if (!cohortOf.has(machine)) return excuses.get(machine) ?? { reason: 'node-needed' };
-    return protectionOf(machine, inventory.namespaces);
+    const cohort = cohortOf.get(machine);
+    if (!cohort) return excuses.get(machine) ?? { reason: 'node-needed' };
+    return protectionOf(machine, inventory.namespaces) ?? findGateOn(machine, cohort.reason, observed);
   };
   const going = ours.filter(isGoing).map((machine) => ({ machine, release: releaseOf(machine) }));
   const kept = going.filter(({ release }) => !release).map(({ machine }) => machine);

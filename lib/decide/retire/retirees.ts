@@ -73,3 +73,14 @@ export function bindingOf(
   }
   return undefined;
 }
+
+/** The mass failure that keeps a node from being retired, or has it given back. */
+export function findGateOn(
+  { node, group }: Machine,
+  reason: Cohort['reason'],
+  { healthGate, supplies }: Scene,
+): Action | undefined {
+  // Whoever decommissions a node that has failed knows of the failure.
+  if (reason === 'decommission') return node.kubelet === 'ready' ? healthGate : undefined;
+  return healthGate ?? supplies.find(({ pool }) => pool.group === group)?.pool.healthGate;
+}

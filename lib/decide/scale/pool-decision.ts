@@ -57,6 +57,7 @@ export function decidePool(
     state,
     change: {
       learned,
+      joinedUpTo: pool.joinedUpTo,
       ...launches.change,
       ...strays.change,
       ...course?.change,

@@ -92,7 +92,7 @@ function excessOf(pool: Pool, current: number, action: Action | undefined, now: 
     budget,
     floor,
     surplus,
-    wait: pool.healthGate,
+    wait: undefined,
     isMarked: floor === 0,
     needsRoom: false,
     buysRoom: false,

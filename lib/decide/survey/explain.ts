@@ -10,6 +10,7 @@ import { type Pod, podName } from '../../model/pod.ts';
 import { REASONS } from '../../model/reason.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { isoTime } from '../../model/time.ts';
+import { describeDeadline } from '../drain/causes.ts';
 import { isPending } from '../scale/grow/pending.ts';
 import { decideScaling } from '../scale/scale.ts';
 import { poolsIn } from './census.ts';
@@ -88,12 +89,9 @@ function explainNode(wanted: string, { snapshot, cluster }: Evidence, all: Entry
   }
   const pool = poolsIn(snapshot, cluster).find(({ nodes }) => nodes.includes(node))?.name;
   const entries = all.filter((entry) => entry.node === node.name);
-  const causes = (recordOf(node)?.causes ?? []).map(({ reason, since, eventId, deadline }) => {
-    const details = [
-      `since ${isoTime(since)}`,
-      eventId && `event ${eventId}`,
-      deadline && `deadline ${isoTime(deadline)}`,
-    ];
+  const causes = (recordOf(node)?.causes ?? []).map((cause) => {
+    const { reason, since, eventId } = cause;
+    const details = [`since ${isoTime(since)}`, eventId && `event ${eventId}`, describeDeadline(cause)];
     return `It is going, because ${REASONS[reason]} (${details.filter(Boolean).join(', ')}).`;
   });
   const state = `It is in the pool ${pool}, and is ${node.kubelet === 'ready' ? '' : 'not '}Ready${node.unschedulable ? ' and cordoned' : ''}.`;

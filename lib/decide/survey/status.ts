@@ -37,6 +37,8 @@ export interface DrainStatus {
   reasons: DrainReason[];
   deadline: string | undefined;
   secondsLeft: number | undefined;
+  /** The deadline only ends the wait for budgets, and the pods then get their grace periods. */
+  allowsGrace: true | undefined;
   pods: number;
   blocked: { pod: string; by: string; fix: string }[];
   /** What else its next step would wait for. */
@@ -139,7 +141,7 @@ function poolStatus(
 function drainStatus(node: Node, pods: Pod[], entries: Entry[], now: number): DrainStatus[] {
   const record = recordOf(node);
   if (!record) return [];
-  const { deadline } = stanceOf(record, now);
+  const { deadline, binding } = stanceOf(record, now);
   const left = pods.filter(isWorkload);
   const status: DrainStatus = {
     node: node.name,
@@ -148,6 +150,7 @@ function drainStatus(node: Node, pods: Pod[], entries: Entry[], now: number): Dr
     reasons: record.causes.map(({ reason }) => reason),
     deadline: deadline === undefined ? undefined : isoTime(deadline),
     secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
+    allowsGrace: binding.some((cause) => cause.deadline === deadline && cause.allowsGrace) || undefined,
     pods: left.length,
     blocked: (record.blocked ?? [])
       .filter(({ pod }) => left.some((each) => podName(each) === pod))

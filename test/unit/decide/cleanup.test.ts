@@ -88,6 +88,21 @@ describe.each([
       drain({ replacement: { method: 'detach', requested: true } }),
       /kubectl drain node-1 .* terminate-instances/,
     ],
+    [
+      'a hook',
+      drain({ hooks: [{ name: 'poolkeeper-1', group: 'general', since: NOW }] }),
+      /: kubectl drain node-1 .* complete-lifecycle-action .* poolkeeper-1$/,
+    ],
+    [
+      'a decommission that was asked for',
+      {
+        ...tagged({ 'poolkeeper.dev/saved': encodeSaved('poolkeeper', { min: 4 }) }),
+        data: ofPool('general', {
+          request: { kind: 'AutoScalingGroup', name: 'general', owner: 'poolkeeper', at: NOW },
+        }),
+      },
+      /delete-tags .* kubectl patch configmap .*general\./,
+    ],
     ['a taint', { nodes: [unneeded] }, /: kubectl taint node node-1 poolkeeper.dev\/unneeded-$/],
     ['a sleep', tagged({ 'poolkeeper.dev/awake': awake }), /general --min-size 2 --desired-capacity 3 .*delete-tags/],
     [
@@ -138,4 +153,14 @@ describe.each([
       { reason: 'marks-left-behind', detail: expect.stringMatching(command) },
     ]);
   });
+});
+
+test('a decommission that the CLI is at work on is left to it', () => {
+  const going = record([cause('decommission', { policy: 'remove' })], { removal: { floor: 0, pods: [] } });
+  const parts = {
+    ...tagged({ 'poolkeeper.dev/saved': encodeSaved('poolkeeper', { min: 4 }) }),
+    nodes: [withRecord(retiring, going)],
+  };
+  const { entries, blocked } = decide(parts);
+  expect([blocked, entries.filter(({ action }) => action === 'unmark-retiring')]).toEqual([[], []]);
 });

@@ -7,7 +7,7 @@ import { isWorking } from '../../../model/pod.ts';
 import type { PoolState } from '../../../model/pool-state.ts';
 import { firstSeen } from '../../../model/sightings.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
-import { MINUTE, SECOND } from '../../../model/time.ts';
+import { earliest, latest, MINUTE, SECOND } from '../../../model/time.ts';
 import type { Machine } from './machines.ts';
 
 // When so much is wrong that the cause is unlikely to be in the nodes, removing them would only make it worse.
@@ -30,8 +30,10 @@ export function findGrowthGate(machines: Machine[], { brake }: Scaling): Action 
 
 /** Why nothing is to be removed from a pool or cluster, given how many of its Nodes have vanished. */
 export function findHealthGate(machines: Machine[], vanished: number, { brake }: Scaling): Action | undefined {
-  const failing = countUnready(machines) + vanished;
-  const all = machines.filter(({ condition }) => condition !== 'leaving').length + vanished;
+  // A node that we could give back still counts, or beginning its removal could close the gate and giving it back open it.
+  const removing = machines.filter(({ record }) => record?.removal && record.phase !== 'terminating');
+  const failing = countUnready(machines) + removing.filter(({ node }) => node.kubelet !== 'ready').length + vanished;
+  const all = machines.filter(({ condition }) => condition !== 'leaving').length + removing.length + vanished;
   // Where there are few nodes, most of them is too many. One node that fails is no sign of anything.
   const tolerated = brake.nodes ?? Math.max(1, Math.min(TOLERATED_UNREADY, Math.floor(all / 2)));
   if (failing <= tolerated || failing <= brake.share * all) return undefined;
@@ -56,15 +58,27 @@ export function findListingDoubt(machines: Machine[], unlisted: string[]): Actio
   return nameless && hold('nodes-missing', `it could be ${nameless.node.name}, which names no instance`);
 }
 
+/** The time up to which every instance that a pool has launched has been seen as a Node. */
+export function findJoinedUpTo(
+  machines: Machine[],
+  nodeless: Instance[],
+  { joinedUpTo }: PoolState,
+): number | undefined {
+  const firstGap = earliest(nodeless.map(({ launchedAt }) => launchedAt)) ?? Number.POSITIVE_INFINITY;
+  const launches = distinct(machines.map(({ instance }) => instance?.launchedAt));
+  return latest([joinedUpTo, ...launches.filter((launchedAt) => launchedAt < firstGap)]);
+}
+
 /** How many of some instances without a Node are more likely to have lost it than never to have joined. */
 export function countVanished(
   nodeless: Instance[],
-  { strays, grewAt = Number.POSITIVE_INFINITY }: PoolState,
+  { strays, grewAt = Number.POSITIVE_INFINITY, joinedUpTo = 0 }: PoolState,
   isListingEmpty: boolean,
   { launchTimeout }: Scaling,
   now: number,
 ): number {
   return nodeless.filter(({ id, launchedAt }) => {
+    if (launchedAt <= joinedUpTo) return true;
     const lateBy = (firstSeen(strays, id) ?? now) - launchedAt - launchTimeout;
     const isJustLaunched = launchedAt >= grewAt - SKEW;
     return lateBy > Math.max(launchTimeout, NOTICED_WITHIN) || (isListingEmpty && lateBy >= 0 && !isJustLaunched);

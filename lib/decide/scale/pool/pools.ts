@@ -11,7 +11,7 @@ import { type Awake, readAwake } from '../../../model/signals.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import type { Template } from '../../../model/template.ts';
 import { ceilingOf } from '../../signals/ceiling.ts';
-import { countVanished, findHealthGate } from './health.ts';
+import { countVanished, findHealthGate, findJoinedUpTo } from './health.ts';
 import type { Machine } from './machines.ts';
 import { membersWithoutNode, type Nodeless } from './members.ts';
 import { autoscalerOf, declaredBy, isTaggedFor } from './tags.ts';
@@ -53,6 +53,7 @@ export interface Pool extends Nodeless {
   handsOff: Action | undefined;
   /** Why nothing is removed from it: too many of its nodes have failed or vanished. */
   healthGate: Action | undefined;
+  joinedUpTo: PoolState['joinedUpTo'];
   remarks: Action[];
 }
 
@@ -92,6 +93,9 @@ export function resolvePool(
   if (awake && awake.owner !== cluster.owner)
     return { name, problem: hold('pool-not-understood', `the deployment ${awake.owner} holds it under a ceiling`) };
 
+  // An instance from a warm pool is older than its time to join.
+  const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));
+  const nodeless = [...strays, ...snapshot.instances.filter(({ id }) => young.has(id))];
   const declared = declaredBy(group);
   const { template, learned, belied } = nextNodeOf({ group, launch, machines, state }, scaling, now);
 
@@ -142,9 +146,10 @@ export function resolvePool(
       (facts.busy ? hold('pool-busy', facts.busy) : undefined),
     healthGate: findHealthGate(
       machines,
-      countVanished(strays, state, snapshot.nodes.length === 0, scaling, now),
+      countVanished(nodeless, state, snapshot.nodes.length === 0, scaling, now),
       scaling,
     ),
+    joinedUpTo: findJoinedUpTo(machines, nodeless, state),
     remarks: [
       ...(observesRival ? [rival] : []),
       ...declared.ignored.map((tag) => hold('tag-ignored', tag)),

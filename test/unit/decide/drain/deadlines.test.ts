@@ -83,6 +83,12 @@ describe('a terminate hook', () => {
     expect(evictionIn(stepAfter(time, notices, slow(3600, { protectedBy: MARK }), interruptions))).toBeDefined();
   });
 
+  test('gives budgets their half hour after a pause that has outlasted it', () => {
+    const deletesAt = (time: number) =>
+      evictionIn(stepAfter(time, [hook], slow(30), {}, { cordonedAt: NOW + HOUR })).orDeleteWithin;
+    expect([deletesAt(89 * MINUTE), deletesAt(90 * MINUTE)]).toEqual([undefined, 30]);
+  });
+
   test('is kept alive, by a chain of steps, while a pod has its grace period', () => {
     const stopping = slow(3600, { goneBy: NOW + 90 * MINUTE });
     const { actions, record } = stepAfter(89 * MINUTE, [hook], stopping);
@@ -104,7 +110,7 @@ describe('a terminate hook', () => {
   });
 
   test.each([
-    ['by its controller', { boundBy: 'an-operator' }, ['pod-tolerates-cordon', 'complete-hook']],
+    ['by its controller', { boundBy: 'an-operator' }, ['pod-tolerates-cordon', 'evict', 'complete-hook']],
     ['by the scheduler', {}, ['evict']],
     ['by hand', { boundBy: 'kubectl', controller: undefined }, ['evict']],
   ])('meets a pod that was put on the cordoned node %s', (_name, more, expected) => {

@@ -44,6 +44,18 @@ describe.each([
     expect(removalsIn(anHourOf(world))).toEqual([]);
   });
 
+  test('stay if they had joined, however young they are', () => {
+    const world = new World({ scaleDown: false })
+      .pool('general', { ...options, state: { grewAt: NOW - 5 * MINUTE } })
+      .pool('other');
+    times(6, () => world.node('general', { age: 5 * MINUTE, protectedBy: 'a mark' }));
+    world.node('other');
+    world.pass();
+    world.snapshot.nodes.splice(0, 6);
+    const entries = anHourOf(world);
+    expect([removalsIn(entries), blockedIn(entries)]).toEqual([[], new Set(['nodes-missing'])]);
+  });
+
   test('go if there is one, with no pod', () => {
     const world = new World({ scaleDown: false }).pool('general', options).pool('other');
     const id = world.instance('general');
@@ -99,14 +111,20 @@ describe('nodes that are not Ready', () => {
     expect(world.decide().removed).toHaveLength(1);
   });
 
-  test('call off a scale-down that has begun', () => {
-    const world = new World(AT_ONCE).pool('general');
-    const [empty, ...busy] = times(3, () => world.node('general'));
-    for (const on of busy) world.pods(1, { cpu: '3' }, { on });
-    expect(world.pass().removed).toEqual([empty]);
-    for (const node of world.snapshot.nodes.slice(1)) Object.assign(node, FAILED);
-    expect(world.pass().about(empty)).toEqual(['uncordon']);
-  });
+  test.each([{}, { decommission: true }, { pin: 0, scaleDown: false }])(
+    'call off a removal that has begun, for good (%j)',
+    (config) => {
+      const world = new World(AT_ONCE).pool('going', { config }).pool('staying', { config: { scaleDown: false } });
+      const going = world.node('going');
+      times(3, () => world.node('staying'));
+      expect(world.pass().removed).toEqual([going]);
+      for (const node of world.snapshot.nodes.slice(1, 3)) Object.assign(node, FAILED);
+      expect(world.pass().about(going)).not.toContain('uncordon');
+      Object.assign(world.snapshot.nodes[3], FAILED);
+      expect(world.pass().about(going)).toContain('uncordon');
+      expect(world.pass().removed).toEqual([]);
+    },
+  );
 });
 
 describe.each([

@@ -73,3 +73,14 @@ test('no way of removing nodes leaves even zones uneven, and each comes to its e
     { ...SEED, numRuns: 80 },
   );
 });
+
+test('a pin is blocked by the pods of the only zone that a node may go from', () => {
+  const world = new World(false).pool('general', {
+    config: { pin: 2 },
+    group: { ...REBALANCING, zones: [ZONE_A, ZONE_B] },
+  });
+  for (const _ of [1, 2]) world.pods(1, {}, { on: world.node('general', { zone: ZONE_A }), controller: undefined });
+  world.node('general', { zone: ZONE_B });
+  const blocked = world.decide().entries.filter(({ status }) => status === 'blocked');
+  expect(blocked.map(({ reason }) => reason)).toEqual(['pod-not-replicated', 'pod-not-replicated']);
+});
