@@ -2,8 +2,8 @@ import pMap from 'p-map';
 import { applyActions } from '../apply/actions.ts';
 import { applyToNode } from '../apply/marks.ts';
 import { saveClusterState } from '../apply/state.ts';
-import type { Chore } from '../decide/cleanup/cleanup.ts';
 import { decideCleanup, previewCleanup } from '../decide/cleanup/cleanup.ts';
+import type { CleanupAction } from '../decide/cleanup/review.ts';
 import { clusterKeyOf } from '../kube/state.ts';
 import { readClusterState } from '../model/cluster-state.ts';
 import { canonical } from '../model/collections.ts';
@@ -31,14 +31,14 @@ export async function takeCleanup(run: Run, cluster: Cluster, nodes: Node[], gro
   const snapshot = await observeCleanup(cluster, known);
   if (!writesTo(run, cluster)) return previewCleanup(snapshot, config, run.now()).forEach(run.report);
 
-  const { chores, sightings } = decideCleanup(snapshot, config, run.now());
-  const carryOut = async ({ subject, action, node }: Chore): Promise<void> => {
+  const { actions, sightings } = decideCleanup(snapshot, config, run.now());
+  const carryOut = async ({ subject, action, node }: CleanupAction): Promise<void> => {
     const outcomes = node
       ? await applyToNode(cluster, undefined, { node, pool: subject.pool, actions: [action] }, run.now())
       : await applyActions(cluster, { instanceId: subject.instanceId ?? '', node }, [action]);
     reportOutcomes(run, subject, outcomes);
   };
-  await pMap(chores, carryOut, { concurrency: 10 });
+  await pMap(actions, carryOut, { concurrency: 10 });
   const state = readClusterState(snapshot.stored?.state);
   if (!(state instanceof InputError) && canonical(state.detached) !== canonical(sightings))
     await saveClusterState(kube, clusterKeyOf(config.owner), { detached: sightings });

@@ -61,6 +61,7 @@ test.for([
       'zod',
     ]);
     expect(readdirSync(join(cwd, 'node_modules/poolkeeper'))).toEqual([
+      'CHANGELOG.md',
       'LICENSE',
       'README.md',
       'dist',

@@ -16,8 +16,8 @@ import type { Sightings } from '../../model/sightings.ts';
 import { firstSeen, sightingsOf } from '../../model/sightings.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { isAhead, isoTime, MINUTE } from '../../model/time.ts';
-import type { Chore } from './cleanup.ts';
 import { toTerminateCommand } from './commands.ts';
+import type { CleanupAction } from './review.ts';
 
 /** A kubelet whose Node is deleted stops its pods as it learns that they are gone, and may also register again. */
 const NODELESS_PATIENCE = 15 * MINUTE;
@@ -45,7 +45,7 @@ export function decideDetached(
   snapshot: Snapshot,
   cluster: ClusterConfig,
   now: number,
-): { chores: Chore[]; sightings: Sightings | undefined } {
+): { actions: CleanupAction[]; sightings: Sightings | undefined } {
   const { nodes, groups, instances, stored, pauses } = snapshot;
   const state = readClusterState(stored?.state);
   const seen = state instanceof InputError ? undefined : state.detached;
@@ -66,15 +66,15 @@ export function decideDetached(
       ? hold('instance-left-behind', `its Node is gone, and it is terminated at ${isoTime(endsAt)}`)
       : { type: 'terminate', reason: 'instance-left-behind', detail: 'its Node is gone' };
   };
-  const chores = instances
+  const actions = instances
     .filter((instance) => isTaggedAsDetached(instance, cluster))
-    .flatMap((instance): Chore | [] => {
+    .flatMap((instance): CleanupAction | [] => {
       const node = nodes.find(({ instanceId }) => instanceId === instance.id);
       const action = isDetaching(node) ? undefined : decide(instance, node);
       return action ? { subject: { node: node?.name, instanceId: instance.id }, action } : [];
     });
   const plausible = seen?.filter(({ since }) => !isAhead(since, now));
-  return { chores, sightings: sightingsOf(nodeless, plausible, MAX_WATCHED, now) };
+  return { actions, sightings: sightingsOf(nodeless, plausible, MAX_WATCHED, now) };
 }
 
 /** Why there may still be work on an instance that seems to have no Node. */

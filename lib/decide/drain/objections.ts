@@ -83,7 +83,7 @@ function switchedOffFor(record: DrainRecord, cluster: ClusterConfig): string | u
   return reason === 'roll' && !listed?.roll?.enabled ? 'rolling' : undefined;
 }
 
-/** Only a scale-down gives up. The others wait for as long as it takes. */
+/** Only a scale-down gives up. The others go on trying, and show as blocked. */
 function impatienceWith(
   { causes, blocked = [], evictingSince }: DrainRecord,
   { evictedAt }: Removal,
