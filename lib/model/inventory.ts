@@ -19,6 +19,8 @@ const poolFactsSchema = z.object({
   error: z.string().optional(),
   /** The update or instance refresh that is under way. */
   busy: z.string().optional(),
+  /** The call that failed, so that an instance refresh may be under way unseen. */
+  refreshError: z.string().optional(),
   /** The calls that failed and that it can be sized without. */
   doubts: z.array(z.string()).default([]),
   launch: launchSchema.optional(),

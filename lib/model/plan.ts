@@ -145,7 +145,7 @@ const BLOCKING: ReadonlySet<Reason> = new Set<BlockingReason>([
 ]);
 
 /** The holds that are failures, even in a preview. */
-const FAILING: ReadonlySet<Reason> = new Set(['signal-failed', 'state-unreadable']);
+const FAILING: ReadonlySet<Reason> = new Set(['call-failed', 'signal-failed', 'state-unreadable']);
 
 function statusOf(action: Action, status: Status): Status {
   const { type, reason } = action;
@@ -153,11 +153,6 @@ function statusOf(action: Action, status: Status): Status {
   if (type === 'hold' && FAILING.has(reason)) return 'failed';
   if (type !== 'hold' || status === 'failed' || status === 'blocked') return status;
   return action.isBlocked || BLOCKING.has(reason) ? 'blocked' : 'held';
-}
-
-/** A pool or workload that could not be read is a failure, even in a preview. */
-export function statusOfTrouble({ reason }: Action, otherwise: Status): Status {
-  return reason === 'call-failed' ? 'failed' : otherwise;
 }
 
 export function entryFor(subject: Subject, action: Action, given: Status): Entry {

@@ -74,12 +74,15 @@ async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Pr
   const facts: PoolFacts = { name: wanted.name, unsized, doubts: [] };
   const orDoubt = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
     pending.catch((error: unknown) => void facts.doubts.push(messageOf(error)));
+  const noteRefreshError = (error: unknown): undefined => {
+    facts.refreshError = messageOf(error);
+  };
   try {
     const { group, nodeGroup } = await locate(cluster, wanted, known);
     refuseUnsizable(cluster.config.name, group, nodeGroup);
     const [launch, busy, failure] = await Promise.all([
       observeLaunch(aws, group, nodeGroup),
-      updateOf(nodeGroup) ?? orDoubt(refreshUnderWay(aws, group.name)),
+      updateOf(nodeGroup) ?? refreshUnderWay(aws, group.name).catch(noteRefreshError),
       group.desired > countedMembers(group).length ? orDoubt(latestLaunchFailure(aws, group.name)) : undefined,
     ]);
     const isAliased = wanted.roll?.enabled && !launch.images;

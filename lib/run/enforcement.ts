@@ -21,7 +21,7 @@ import { isStateFull } from '../kube/state.ts';
 import { recordOf } from '../model/drain.ts';
 import { estateKey } from '../model/estate.ts';
 import type { Node } from '../model/node.ts';
-import { blocked, type Entry, entryFor, hold, statusOfTrouble } from '../model/plan.ts';
+import { blocked, type Entry, entryFor, hold } from '../model/plan.ts';
 import { newsIn } from '../model/pool-state.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -148,8 +148,7 @@ export class Enforcement {
     const { outcomes, correction, mayGrow } = await applyToEstate(cluster, tenure, decision, inventory?.register);
     for (const { instanceId, ...outcome } of outcomes) {
       const entry = entryOfOutcome({ ...poolSubject(this.decision, estate), instanceId }, outcome);
-      if (terms.tellsAll || !isRoutine(entry))
-        run.report({ ...entry, status: statusOfTrouble(outcome.action, entry.status) });
+      if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
     }
     await saveState(cluster.kube, [[estateKey(estate.facts), correction]], run.now());
     tellStory(run, poolSubject(this.decision, estate), {

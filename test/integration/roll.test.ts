@@ -1,8 +1,9 @@
 import { describe } from 'vitest';
 import { MINUTE } from '../../lib/model/time.ts';
+import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { Driver } from '../sandbox/driver.ts';
-import { marksOf, test } from './fixture.ts';
-import { AT_ONCE, guardedService, planned, rolledPool } from './pools.ts';
+import { isAction, marksOf, test } from './fixture.ts';
+import { AT_ONCE, burst, guardedService, planned, rolledPool } from './pools.ts';
 
 describe.concurrent('rolling', () => {
   test('brings a group to a new version, a new node first, and ends at its size', async ({ cluster, expect }) => {
@@ -43,6 +44,22 @@ describe.concurrent('rolling', () => {
       detail: expect.stringContaining('did not join'),
     });
     expect((await cluster.node(general.machines[0])).spec.taints).toBeUndefined();
+  });
+
+  test('a pool that may be in a refresh grows, and loses no node', async ({ cluster, expect }) => {
+    const [rolled, shrunk] = [await rolledPool(cluster, 'rolled', 1), await rolledPool(cluster, 'shrunk', 1)];
+    await rolled.newVersion();
+    const pools = [{ ...rolled.config, roll: true, scaling: false }, shrunk.config];
+    const driver = new Driver(cluster.configure({ scaling: { scaleDown: AT_ONCE }, pools }));
+    cluster.aws.inject(isAction('DescribeInstanceRefreshes'), awsError('AccessDenied', 'Not allowed'));
+
+    await driver.rounds(3);
+    expect(cluster.aws.writes()).toEqual([]);
+    expect(driver.having({ action: 'cordon' })).toEqual([]);
+    expect(driver.having({ pool: 'shrunk', status: 'failed' })[0].detail).toContain('DescribeInstanceRefreshes');
+
+    await burst(cluster, 'web', 4);
+    await driver.until('the pool has grown', async () => (await shrunk.desired()) > 1);
   });
 
   test('rolls and scale-downs hold during an update or a refresh', async ({ cluster, expect }) => {

@@ -6,7 +6,7 @@ import { awaitRunningPass, forgetPools, undo } from '../../apply/release.ts';
 import { watchesPools } from '../../config/features.ts';
 import { decideRelease, findUndrained, type Undoing } from '../../decide/survey/release.ts';
 import { groupBy } from '../../model/collections.ts';
-import { type Action, type Entry, entryFor, hold, planOf, previewStatus, statusOfTrouble } from '../../model/plan.ts';
+import { type Action, type Entry, entryFor, hold, planOf, previewStatus } from '../../model/plan.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Cluster } from '../../observe/fleet.ts';
 import { snapshotCluster } from '../../observe/whole-cluster.ts';
@@ -72,9 +72,7 @@ async function preview(cluster: Cluster): Promise<Entry[]> {
     ...decideRelease(snapshot, cluster.config, snapshot.takenAt),
     { subject: { cluster: id }, action: FORGETTING },
   ];
-  return all.map(({ subject, action }) =>
-    entryFor(subject, action, statusOfTrouble(action, previewStatus(cluster.config))),
-  );
+  return all.map(({ subject, action }) => entryFor(subject, action, previewStatus(cluster.config)));
 }
 
 /** Observe mode writes nothing, and a script that uninstalls next has to learn that something is left. */
@@ -111,7 +109,7 @@ async function undoAll(cluster: Cluster, undoings: Undoing[]): Promise<Entry[]> 
         return { result: 'done' };
       });
       const entry = entryOfOutcome(undoing.subject, outcome);
-      entries.push({ ...entry, status: statusOfTrouble(undoing.action, entry.status) });
+      entries.push(entry);
       if (outcome.result === 'failed') break;
     }
     return entries;

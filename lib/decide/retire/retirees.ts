@@ -82,5 +82,5 @@ export function findGateOn(
 ): Action | undefined {
   // Whoever decommissions a node that has failed knows of the failure.
   if (reason === 'decommission') return node.kubelet === 'ready' ? healthGate : undefined;
-  return healthGate ?? supplies.find(({ pool }) => pool.group === group)?.pool.healthGate;
+  return healthGate ?? supplies.find(({ pool }) => pool.group === group)?.pool.removalBlocker;
 }

@@ -54,7 +54,7 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     { size: group.desired - removing.length, timeout: cluster.scaling.launchTimeout },
     now,
   );
-  const obstacle = pool.handsOff ?? terms.obstacle ?? pool.healthGate;
+  const obstacle = pool.handsOff ?? terms.obstacle ?? pool.removalBlocker;
   // With no room to grow first, a node is drained first, and its group launches another in its place.
   const isFull = state.base >= pool.max && group.desired <= state.base;
   const pause = windowWait(windowsOf(cluster, name), now);

@@ -3,7 +3,7 @@ import type { Group } from '../../model/group.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Measure } from '../../model/metric.ts';
 import type { Node } from '../../model/node.ts';
-import { type Action, type Entry, entryFor, type Status, type Subject, statusOfTrouble } from '../../model/plan.ts';
+import { type Action, type Entry, entryFor, type Status, type Subject } from '../../model/plan.ts';
 import type { Pod } from '../../model/pod.ts';
 import { isNews, type PoolState, type StateChange } from '../../model/pool-state.ts';
 import type { EstateDecision } from '../retire/estate-decision.ts';
@@ -63,7 +63,7 @@ export function remarkEntries({ cluster, unknown, remarks }: Decision): Entry[] 
     ...unknown.map(({ name, problem }) =>
       entryFor({ cluster, pool: name }, problem, problem.reason === 'pool-not-understood' ? 'blocked' : 'failed'),
     ),
-    ...remarks.map(({ pool, action }) => entryFor({ cluster, pool }, action, statusOfTrouble(action, 'held'))),
+    ...remarks.map(({ pool, action }) => entryFor({ cluster, pool }, action, 'held')),
   ];
 }
 
@@ -73,7 +73,7 @@ export function entriesOf(decision: Decision, status: Status): Entry[] {
     actions.map((action) => entryFor(subject, action, status));
   return [
     ...decision.estates.flatMap(({ estate, actions, leftovers }) => [
-      ...actions.map((action) => entryFor(poolSubject(decision, estate), action, statusOfTrouble(action, status))),
+      ...actions.map((action) => entryFor(poolSubject(decision, estate), action, status)),
       ...leftovers.flatMap(({ instanceId, action }) =>
         lines({ ...poolSubject(decision, estate), instanceId }, [action]),
       ),

@@ -30,14 +30,14 @@ export function decidePool(
   now: number,
 ): PoolDecision {
   const { pool, launches, rolling, course } = supply;
-  const { name, group, state, learned, handsOff, healthGate } = pool;
+  const { name, group, state, learned, handsOff, removalBlocker } = pool;
   const helped = growth.helped.get(supply) ?? [];
   const added = growth.order.of(supply);
   const changes = [...launches.actions, ...(added > 0 ? [growing(supply, added, helped)] : [])];
   const size = Math.min(group.desired, ...changes.flatMap((action) => ('size' in action ? action.size.to : [])));
   const strays = decideStrays(
     pool.isIdle ? { ...pool, strays: [] } : pool,
-    { size, objection: handsOff ? hold('never-joined', REASONS[handsOff.reason]) : (doubt ?? pool.healthGate) },
+    { size, objection: handsOff ? hold('never-joined', REASONS[handsOff.reason]) : (doubt ?? removalBlocker) },
     cluster,
     now,
   );
@@ -78,7 +78,7 @@ export function decidePool(
       ...standings,
       ...(course?.action ? [course.action] : []),
       ...(rolling ? [rolling.remark] : []),
-      ...(healthGate && !standings.some(({ reason }) => reason === healthGate.reason) ? [healthGate] : []),
+      ...(removalBlocker && !standings.some(({ reason }) => reason === removalBlocker.reason) ? [removalBlocker] : []),
       ...pool.remarks,
     ],
     helped,

@@ -1,5 +1,5 @@
 import type { ClusterConfig, WorkloadConfig } from '../../config/schema.ts';
-import { type Action, type Entry, entryFor, type Status, type Subject, statusOfTrouble } from '../../model/plan.ts';
+import { type Action, type Entry, entryFor, type Status, type Subject } from '../../model/plan.ts';
 import type { PoolState, StateChange } from '../../model/pool-state.ts';
 import type { Hpa } from '../../model/workload.ts';
 import type { HpaSpec } from './hpas.ts';
@@ -41,5 +41,5 @@ export function workloadSubject({ id }: ClusterConfig, { name }: WorkloadDecisio
 export function previewWorkload(decision: WorkloadDecision, cluster: ClusterConfig): Entry[] {
   const status: Status = cluster.mode === 'observe' || decision.isPreview ? 'observed' : 'planned';
   const actions = [...decision.lines, ...(decision.write ? [decision.write.action] : [])];
-  return actions.map((action) => entryFor(workloadSubject(cluster, decision), action, statusOfTrouble(action, status)));
+  return actions.map((action) => entryFor(workloadSubject(cluster, decision), action, status));
 }

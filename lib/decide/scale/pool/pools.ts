@@ -51,8 +51,8 @@ export interface Pool extends Nodeless {
   missing: number;
   /** Why its size is left alone for now. What it has on the way counts all the same. */
   handsOff: Action | undefined;
-  /** Why nothing is removed from it: too many of its nodes have failed or vanished. */
-  healthGate: Action | undefined;
+  /** Why nothing is removed from it: too many of its nodes have failed or vanished, or AWS may be replacing them. */
+  removalBlocker: Action | undefined;
   joinedUpTo: PoolState['joinedUpTo'];
   remarks: Action[];
 }
@@ -144,11 +144,9 @@ export function resolvePool(
       pauseOn(snapshot.pauses, { pool: name }) ??
       (observesRival ? undefined : rival) ??
       (facts.busy ? hold('pool-busy', facts.busy) : undefined),
-    healthGate: findHealthGate(
-      machines,
-      countVanished(nodeless, state, snapshot.nodes.length === 0, scaling, now),
-      scaling,
-    ),
+    removalBlocker:
+      findHealthGate(machines, countVanished(nodeless, state, snapshot.nodes.length === 0, scaling, now), scaling) ??
+      (facts.refreshError ? hold('call-failed', facts.refreshError) : undefined),
     joinedUpTo: findJoinedUpTo(machines, nodeless, state),
     remarks: [
       ...(observesRival ? [rival] : []),

@@ -37,7 +37,7 @@ export function decideShrinking(scene: Scene, { awaited, brake, grows }: Conditi
     const wait =
       now < ripeAt
         ? hold('waiting-for-time', `until ${isoTime(ripeAt)}`)
-        : (pause ?? supply.pool.healthGate ?? takeTurn(machine));
+        : (pause ?? supply.pool.removalBlocker ?? takeTurn(machine));
     if (wait || !instance) {
       const mark: Action[] =
         unneededSince(node, now) === undefined ? [{ type: 'mark-unneeded', reason: 'node-unneeded' }] : [];

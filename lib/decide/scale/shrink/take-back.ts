@@ -58,7 +58,7 @@ function noLongerOurs(leaving: Machine[], scene: Scene): Wanted {
     const pool = supplyOf(scene, machine)?.pool;
     const { busy } = scene.inventory;
     if (busy) return [[machine, { reason: 'cluster-busy', detail: busy }]];
-    const gate = scene.healthGate ?? pool?.healthGate;
+    const gate = scene.healthGate ?? pool?.removalBlocker;
     if (gate) return [[machine, { reason: gate.reason, detail: gate.detail }]];
     if (pool?.scaleDown.enabled && !pool.handsOff) return [];
     const { reason = 'node-needed', detail = 'its pool is not to be scaled down' } = pool?.handsOff ?? {};
