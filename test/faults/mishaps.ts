@@ -19,6 +19,15 @@ export class Mishaps {
     return this.cluster.workloads.controller('Deployment', 'slow', 1, options);
   }
 
+  /** A pod whose budget never lets it go, and whose grace period is longer than a spot warning's notice. */
+  async createGuardedPod(machine: { id: string; node: string }) {
+    const node = await this.cluster.node(machine);
+    const isReady = node?.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
+    if (!isReady || node.spec.unschedulable) return;
+    const options = { spec: { terminationGracePeriodSeconds: 600 } };
+    await this.cluster.workloads.guardedPod(`guarded-${machine.id}`, machine.node, options);
+  }
+
   /** On one of the `fragile` machines, the kubelet is silent while such a pod stops. */
   async finishSlowPods(fragile: { node: string }[]) {
     const { admin, workloads, machines } = this.cluster;

@@ -83,6 +83,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   const warn = async () => {
     const machine = await victim([general, legacy, rolled]);
     if (!machine) return;
+    await mishaps.createGuardedPod(machine);
     doomed.add(machine);
     referee.seeWarning(machine.id);
     publish(spotWarning(machine.id));
