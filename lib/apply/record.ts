@@ -63,16 +63,17 @@ export async function advanceRecord(
 
 /** Notes what the calls achieved on whatever the record is by now. */
 export async function noteOutcomes(kube: Kube, node: Node, outcomes: Outcome[], now: number): Promise<void> {
-  await updateRecord(kube, node, (current) => {
-    const record = recordOf(current);
-    return record ? withRecord(current, withOutcomes(record, outcomes, now)) : current;
-  });
+  await amendRecord(kube, node, (record) => withOutcomes(record, outcomes, now));
 }
 
 /** Gives the node the marks that go with its record as it is by now. */
 export function restoreMarks(kube: Kube, node: Node): Promise<Node | undefined> {
+  return amendRecord(kube, node, (record) => record);
+}
+
+function amendRecord(kube: Kube, node: Node, amend: (record: DrainRecord) => DrainRecord): Promise<Node | undefined> {
   return updateRecord(kube, node, (current) => {
     const record = recordOf(current);
-    return record ? withRecord(current, record) : current;
+    return record ? withRecord(current, amend(record)) : current;
   });
 }

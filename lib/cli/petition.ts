@@ -10,6 +10,7 @@ import { updateNode } from '../kube/nodes.ts';
 import { InputError } from '../model/errors.ts';
 import { type EstateFacts, estateKey, isEstateOf, REQUEST_LABEL, type Register } from '../model/estate.ts';
 import { memberOf } from '../model/group.ts';
+import { isTerminable } from '../model/instance.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { generationOf } from '../model/karpenter.ts';
 import type { Node } from '../model/node.ts';
@@ -87,9 +88,9 @@ function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Petition
     concerns: (entry) => entry.node === node.name,
     findRemains: ({ nodes, pods, instances, groups, takenAt }) => {
       const { instanceId = '' } = node;
-      const state = instances.find(({ id }) => id === instanceId)?.state;
+      const instance = instances.find(({ id }) => id === instanceId);
       const isEnding = groups.some((group) => memberOf(group, instanceId)?.lifecycle.startsWith('Terminat'));
-      const isThere = state ? state === 'running' || state === 'stopped' : nodes.some(({ uid }) => uid === node.uid);
+      const isThere = instance ? isTerminable(instance) : nodes.some(({ uid }) => uid === node.uid);
       const isAtWork = pods.some((pod) => pod.node === node.name && isWorking(pod, takenAt));
       return isThere && (isAtWork || !isEnding) ? `${instanceId} is still there` : undefined;
     },

@@ -35,3 +35,13 @@ export type Instance = z.output<typeof instanceSchema>;
 export function isOff(instance: Instance | undefined): boolean {
   return instance?.state === 'stopped' || instance?.state === 'terminated';
 }
+
+/** Whether it is there, and neither starting nor on its way down. */
+export function isTerminable(instance: Instance | undefined): boolean {
+  return instance?.state === 'running' || instance?.state === 'stopped';
+}
+
+/** Whether the tags of an instance or group name clusters, and this one is not among them. */
+export function namesOtherClusters(named: string[], cluster: string): boolean {
+  return named.length > 0 && !named.includes(cluster);
+}

@@ -8,9 +8,12 @@ import { distinct } from '../model/collections.ts';
 import type { Instance } from '../model/instance.ts';
 import type { Node } from '../model/node.ts';
 
+export function cacheNodes(kube: Kube): Cached<Node[]> {
+  return new Cached(() => listNodes(kube));
+}
+
 /** Finds Nodes by providerID. The DNS name is only a shortcut, and all of a batch's misses share one listing. */
-export function nodeFinder(kube: Kube): (instance: Instance) => Promise<Node | undefined> {
-  const all = new Cached(() => listNodes(kube));
+export function nodeFinder(kube: Kube, all = cacheNodes(kube)): (instance: Instance) => Promise<Node | undefined> {
   return async ({ id, dnsName }) => {
     const named = dnsName === undefined ? undefined : await getNode(kube, dnsName);
     if (named?.instanceId === id && named.kubelet !== 'silent') return named;
@@ -21,8 +24,11 @@ export function nodeFinder(kube: Kube): (instance: Instance) => Promise<Node | u
 }
 
 /** Tells whether pods may be at work on an instance whose Node was not found. A batch shares its listings. */
-export function workFinder(kube: Kube): (instance: Instance, now: number) => Promise<boolean> {
-  const [allNodes, allPods] = [new Cached(() => listNodes(kube)), new Cached(() => listPods(kube))];
+export function workFinder(
+  kube: Kube,
+  allNodes: Cached<Node[]>,
+): (instance: Instance, now: number) => Promise<boolean> {
+  const allPods = new Cached(() => listPods(kube));
   return async (instance, now) => {
     if (instance.state !== 'running') return false;
     const nodes = await allNodes.get();

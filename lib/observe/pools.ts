@@ -8,6 +8,7 @@ import { isDiscoverable } from '../decide/scale/pool/tags.ts';
 import { type StateData, stateKeyOf } from '../kube/state.ts';
 import { InputError, messageOf } from '../model/errors.ts';
 import { countedMembers, type Group, isGroupOf } from '../model/group.ts';
+import { namesOtherClusters } from '../model/instance.ts';
 import type { PoolFacts } from '../model/inventory.ts';
 import { readPoolState } from '../model/pool-state.ts';
 import type { Cluster } from './fleet.ts';
@@ -114,7 +115,7 @@ async function locate(
 
 function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, nodeGroup: NodeGroup | undefined): void {
   const owners = clustersNamedBy(new Map(Object.entries(tags)));
-  if (owners.length > 0 && !owners.includes(cluster)) {
+  if (namesOtherClusters(owners, cluster)) {
     throw new InputError(`the tags of ${name} name the cluster ${owners.join(', ')}, not ${cluster}`);
   }
   if (nodeGroup && !SERVING.includes(nodeGroup.status) && !updateOf(nodeGroup)) {

@@ -9,7 +9,7 @@ import type { Node } from '../model/node.ts';
 import type { Pause } from '../model/pause.ts';
 import { SECOND } from '../model/time.ts';
 import type { Cluster } from '../observe/fleet.ts';
-import { nodeFinder, workFinder } from '../observe/nodes.ts';
+import { cacheNodes, nodeFinder, workFinder } from '../observe/nodes.ts';
 import { observePauses } from '../observe/pauses.ts';
 import { snapshotAround } from '../observe/snapshot.ts';
 import { explanationOf } from '../report/entries.ts';
@@ -25,7 +25,8 @@ const JOIN_POLL = 5 * SECOND;
 export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
   if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
   const failures: Failures<Arrival> = new Map();
-  const [findNode, hasWork] = [nodeFinder(cluster.kube), workFinder(cluster.kube)];
+  const allNodes = cacheNodes(cluster.kube);
+  const [findNode, hasWork] = [nodeFinder(cluster.kube, allNodes), workFinder(cluster.kube, allNodes)];
   // A pause that cannot be read does not keep a machine's last two minutes from being used.
   const pausing = observePauses(cluster).catch(() => []);
   const stores = arrivals.map((arrival) => ({

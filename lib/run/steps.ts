@@ -13,6 +13,7 @@ import { getNode } from '../kube/nodes.ts';
 import { distinct } from '../model/collections.ts';
 import { readRecord } from '../model/drain.ts';
 import { InputError } from '../model/errors.ts';
+import { isTerminable } from '../model/instance.ts';
 import { asBlocked, entryFor, hold } from '../model/plan.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { StepWork } from '../model/work.ts';
@@ -95,8 +96,7 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
     if (work.open && !repeated)
       tellStory(run, { ...subject, pool: work.open.pool }, storyOfLoss(work.open.reason, work.deadline));
     const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
-    const leftBehind =
-      instance?.group === undefined && (instance?.state === 'running' || instance?.state === 'stopped');
+    const leftBehind = instance?.group === undefined && isTerminable(instance);
     // Passes see to one that has the tag.
     const action = asBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
     return leftBehind ? drop(entryFor({ ...subject, instanceId: work.detached }, action, 'held')) : drop();

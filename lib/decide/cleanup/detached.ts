@@ -6,7 +6,7 @@ import { InputError } from '../../model/errors.ts';
 import type { Group } from '../../model/group.ts';
 import { memberOf } from '../../model/group.ts';
 import type { Instance } from '../../model/instance.ts';
-import { toDetachedTag } from '../../model/instance.ts';
+import { isTerminable, toDetachedTag } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import { pauseOn } from '../../model/pause.ts';
 import type { Action } from '../../model/plan.ts';
@@ -29,8 +29,8 @@ export function isDetaching(node: Node | undefined): boolean {
   return node !== undefined && recordOf(node)?.replacement?.method === 'detach';
 }
 
-export function isTaggedAsDetached({ detached, state }: Instance, cluster: ClusterConfig): boolean {
-  return detached?.by === toDetachedTag(cluster) && (state === 'running' || state === 'stopped');
+export function isTaggedAsDetached(instance: Instance, cluster: ClusterConfig): boolean {
+  return instance.detached?.by === toDetachedTag(cluster) && isTerminable(instance);
 }
 
 /** EC2 can name an instance's group for a while after it has left, so that counts only for a group that was not read. */

@@ -1,5 +1,5 @@
 import type { ClusterConfig } from '../../config/schema.ts';
-import { type Cause, type DrainRecord, encodeRecord, readRecord, recordOf } from '../../model/drain.ts';
+import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../../model/drain.ts';
 import { InputError, NewerFormatError } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
@@ -71,7 +71,7 @@ export function decideIntake(
   if (found instanceof InputError && storables.length === 0) return intake;
   if (found instanceof NewerFormatError) return { ...intake, refusal: found };
   if (found instanceof InputError) intake.actions.push(replaceJunk(found));
-  const stored = recordOf(node);
+  const stored = found instanceof InputError ? undefined : found;
   const launching = stored !== undefined && notices.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 

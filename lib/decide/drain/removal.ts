@@ -1,6 +1,7 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { type DrainRecord, keepsCordon, type Removal, removalReasonOf } from '../../model/drain.ts';
 import { isInService } from '../../model/group.ts';
+import { isTerminable } from '../../model/instance.ts';
 import { karpenterPoolIn } from '../../model/karpenter.ts';
 import { type Action, hold } from '../../model/plan.ts';
 import { isPresent, mayReturn, type Pod } from '../../model/pod.ts';
@@ -147,8 +148,7 @@ function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: 
   if (record.group === undefined) {
     // Karpenter may be gone, so the instance is not left to it. Both calls can bear being repeated.
     const claim: Action[] = karpenterPoolIn(node.labels) ? [{ type: 'delete-claim', reason }] : [];
-    const isThere = instance?.state === 'running' || instance?.state === 'stopped';
-    return isThere ? [...claim, { type: 'terminate', reason }] : [];
+    return isTerminable(instance) ? [...claim, { type: 'terminate', reason }] : [];
   }
   const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);
   if (!instance || !group || !isInService(group, record.instanceId) || !mayCall) return [];

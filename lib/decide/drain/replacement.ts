@@ -1,5 +1,6 @@
 import { type Cause, type DrainRecord, type Replacement, recordOf } from '../../model/drain.ts';
 import { type Group, isInService, memberOf } from '../../model/group.ts';
+import { isTerminable } from '../../model/instance.ts';
 import { karpenterPoolIn } from '../../model/karpenter.ts';
 import { type Action, blocked, hold } from '../../model/plan.ts';
 import { isWorkload } from '../../model/pod.ts';
@@ -108,7 +109,7 @@ export function mustTerminate(
   draining: Cause[],
   threatPassed: boolean,
 ): boolean {
-  if (instance?.state !== 'running' && instance?.state !== 'stopped') return false;
+  if (!instance || !isTerminable(instance)) return false;
   if (record.phase === 'terminating') return true;
   const replaces = draining.some(({ policy }) => policy === 'replace');
   // No group will ever clean up a detached instance.

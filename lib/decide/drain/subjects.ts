@@ -1,10 +1,10 @@
 import type { ClusterConfig } from '../../config/schema.ts';
 import { type DrainRecord, recordOf } from '../../model/drain.ts';
 import type { InputError } from '../../model/errors.ts';
-import { FIXES } from '../../model/fix.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import type { Action, Entry, Subject } from '../../model/plan.ts';
+import { entryFor, hold } from '../../model/plan.ts';
 import { poolOf } from './policy.ts';
 
 /** For a node that has the drain label but no record: someone has removed the annotation to call the drain off. */
@@ -30,12 +30,5 @@ export function drainSubject(cluster: ClusterConfig, node: Node, record?: DrainR
 }
 
 export function unreadable(subject: Subject, { message }: Error): Entry {
-  return {
-    ...subject,
-    action: 'hold',
-    status: 'failed',
-    reason: 'record-unreadable',
-    detail: message,
-    fix: FIXES['record-unreadable'],
-  };
+  return entryFor(subject, hold('record-unreadable', message), 'failed');
 }

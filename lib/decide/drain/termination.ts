@@ -3,7 +3,7 @@ import type { DrainRecord } from '../../model/drain.ts';
 import { pendingHooks } from '../../model/drain.ts';
 import { isWarm, memberOf } from '../../model/group.ts';
 import type { Instance } from '../../model/instance.ts';
-import { isOff } from '../../model/instance.ts';
+import { isOff, namesOtherClusters } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import { isLongSilent } from '../../model/node.ts';
 import type { Action } from '../../model/plan.ts';
@@ -92,7 +92,7 @@ export function findIdentityDoubt(
 ): Action | undefined {
   if (twin) return blocked('instance-in-doubt', `the Node ${twin.name} names the same instance`);
   const { clusters = [] } = instance ?? {};
-  const isAnothers = clusters.length > 0 && !clusters.includes(cluster);
+  const isAnothers = namesOtherClusters(clusters, cluster);
   return isAnothers ? blocked('instance-in-doubt', `the instance's tags name ${clusters.join(', ')}`) : undefined;
 }
 

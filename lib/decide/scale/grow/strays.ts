@@ -1,6 +1,7 @@
 import type { ClusterConfig } from '../../../config/schema.ts';
 import { isInService, memberOf } from '../../../model/group.ts';
 import type { Instance } from '../../../model/instance.ts';
+import { namesOtherClusters } from '../../../model/instance.ts';
 import { type Action, blocked, hold } from '../../../model/plan.ts';
 import { LEASE_DURATION, type StateChange } from '../../../model/pool-state.ts';
 import { firstSeen, sightingsOf } from '../../../model/sightings.ts';
@@ -30,9 +31,7 @@ export function decideStrays(
     scaling: { launchTimeout },
   } = cluster;
   const objectionTo = ({ clusters }: Instance): Action | undefined =>
-    clusters.length > 0 && !clusters.includes(name)
-      ? blocked('never-joined', `its tags name ${clusters.join(', ')}`)
-      : objection;
+    namesOtherClusters(clusters, name) ? blocked('never-joined', `its tags name ${clusters.join(', ')}`) : objection;
   const removable = strays.filter((stray) => isInService(group, stray.id) && !objectionTo(stray)).map(({ id }) => id);
   const watched = sightingsOf(removable, state.strays, MAX_WATCHED, now);
   const isDue = (stray: Instance): boolean => {
