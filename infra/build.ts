@@ -6,7 +6,13 @@ import { COMMON, FUNCTION_BUNDLES, PROGRAM } from './bundle.ts';
 
 await rm('dist', { recursive: true, force: true });
 await build(FUNCTION_BUNDLES);
-await build({ ...PROGRAM, entryPoints: [{ in: 'lib/cli/main.ts', out: 'cli/index' }] });
+// Split, so that only a command with a kubeconfig pays for loading what that needs.
+await build({
+  ...PROGRAM,
+  entryPoints: [{ in: 'lib/cli/main.ts', out: 'cli/index' }],
+  splitting: true,
+  chunkNames: 'cli/[name]-[hash]',
+});
 await chmod('dist/cli/index.mjs', 0o755);
 await writeFile('dist/poolkeeper.schema.json', `${JSON.stringify(jsonSchema(), undefined, 2)}\n`);
 

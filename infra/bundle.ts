@@ -1,37 +1,13 @@
-import { readFile } from 'node:fs/promises';
-import { isBuiltin } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import type { BuildOptions, Plugin } from 'esbuild';
+import type { BuildOptions } from 'esbuild';
 import { FUNCTION_NAMES } from './blueprint/functions.ts';
 
 const PRELUDE = [
   "import { createRequire as bundleRequire } from 'node:module';",
   'const require = bundleRequire(import.meta.url);',
+  // Node keeps quiet about what a dependency calls, but in a bundle it cannot tell one from our own code.
+  'process.noDeprecation = true;',
 ];
-
-/** Computed keys keep esbuild from dropping the SDK's unused shapes, which for EC2 are a third of a bundle. */
-const prunableSchemas: Plugin = {
-  name: 'prunable-schemas',
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /@aws-sdk.*schemas_0\.js$/ }, async ({ path }) => {
-      const source = await readFile(path, 'utf8');
-      const literals = new Map(
-        [...source.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]),
-      );
-      return { contents: source.replace(/\[(_\w+)\](?=:)/g, (key, name: string) => literals.get(name) ?? key) };
-    }),
-};
-
-/** Importing a module of Node's sets off all its lazy getters, which for node:http load a whole HTTP client. */
-const lazyBuiltins: Plugin = {
-  name: 'lazy-builtins',
-  setup: ({ onResolve, onLoad }) => {
-    onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
-      kind !== 'require-call' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
-    );
-    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
-  },
-};
 
 export const COMMON: BuildOptions = {
   absWorkingDir: fileURLToPath(new URL('..', import.meta.url)),
@@ -52,7 +28,8 @@ export const PROGRAM: BuildOptions = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 500,
-  plugins: [prunableSchemas, lazyBuiltins],
+  // The Kubernetes client's node-fetch brings a URL parser for Nodes that lacked one, with 260 KB of tables.
+  alias: { 'whatwg-url': 'node:url' },
   banner: { js: PRELUDE.join('\n') },
 };
 

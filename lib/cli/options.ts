@@ -6,6 +6,8 @@ export const flag = z.boolean().default(false);
 export const commonOptions = z.object({
   config: z.string(),
   cluster: z.string().optional(),
+  kubeconfig: z.string().min(1, { error: 'must name a file' }).optional(),
+  context: z.string().min(1, { error: 'must name a context' }).optional(),
   output: z.enum(['text', 'json']),
   detailedExitcode: flag,
 });

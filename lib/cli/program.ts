@@ -25,6 +25,8 @@ export function program(): Command {
     .version(manifest.version)
     .addOption(new Option('--config <file>', 'the configuration').env('POOLKEEPER_CONFIG').default('poolkeeper.yaml'))
     .option('--cluster <name>', 'only this cluster')
+    .option('--kubeconfig <file>', 'reach the cluster as this file says, and not through EKS')
+    .option('--context <name>', "the same, with this context of that file or of kubectl's")
     .addOption(
       new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'),
     )

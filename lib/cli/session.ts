@@ -15,6 +15,7 @@ import type { Followup, Run } from '../run/run.ts';
 import { timeLimit } from '../run/time-limit.ts';
 import { takeWork } from '../run/work.ts';
 import { Journal } from './journal.ts';
+import { applyKubeContext } from './kube-context.ts';
 import type { CommonOptions } from './options.ts';
 import { progressLine } from './render.ts';
 import { selectedClusters } from './selection.ts';
@@ -45,6 +46,7 @@ export class Session {
     const onError = (cluster: string, error: unknown): void => session.#report(failureEntry({ cluster }, error));
     const clusters = await selectedClusters(session.run().roster, options.cluster, onError);
     session.config = { ...session.config, clusters, selectors: [] };
+    await applyKubeContext(session.#fleet, clusters, options);
     return session;
   }
 

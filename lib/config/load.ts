@@ -8,6 +8,7 @@ import {
   LineCounter,
   Parser,
   parseDocument,
+  visit,
   type YAMLError,
 } from 'yaml';
 // Through `z.core`, the bundles would hold all of Zod's languages.
@@ -41,6 +42,12 @@ const TOO_MANY_PROBLEMS: Problem = {
   suggestion: 'Check that it is the right file.',
 };
 
+const NO_BREAK_INDENT: Omit<Problem, 'line'> = {
+  key: '',
+  message: 'has a no-break space (U+00A0) where YAML needs a space',
+  suggestion: 'Replace it. It comes with text that is pasted from a web page or a chat.',
+};
+
 export class ConfigError extends InputError {
   override readonly name = 'ConfigError';
 
@@ -65,6 +72,9 @@ export function parseConfig(text: string, file: string): Config {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const indented = findNoBreakIndents(text, document).map((offset) => ({ ...NO_BREAK_INDENT, line: lineAt(offset) }));
+  if (indented.length > 0) throw new ConfigError(file, indented);
+
   const problems = document.errors.map((error) => syntaxProblem(error, lineAt(error.pos[0])));
 
   // After any other syntax error the keys are guesswork, and complaints about them would mislead.
@@ -102,6 +112,20 @@ function refuseOutsized(text: string, file: string): void {
     const line = text.slice(0, parser.offset).split('\n').length;
     throw new ConfigError(file, [{ line, key: '', message: excess, suggestion: 'Check that it is the right file.' }]);
   }
+}
+
+/** YAML takes a no-break space for a letter, so one that indents a line or follows a key becomes part of some text. */
+function findNoBreakIndents(text: string, document: Document): number[] {
+  const found = [...text.matchAll(/^[ \t-]*(?:[\w$]+:)?\u00a0/gm)].slice(0, MAX_PROBLEMS);
+  let offsets = found.map(({ index, 0: { length } }) => index + length - 1);
+  if (offsets.length === 0) return [];
+  visit(document, {
+    Scalar: (_key, { type, range }) => {
+      const [start = 0, end = 0] = range ?? [];
+      if (type !== 'PLAIN') offsets = offsets.filter((offset) => offset < start || offset >= end);
+    },
+  });
+  return offsets;
 }
 
 function syntaxProblem({ code, message }: YAMLError, line: number): Problem {

@@ -1,3 +1,4 @@
+import { createScanner } from 'jsonc-parser';
 import { groupBy } from '../model/collections.ts';
 
 /** A JSON value that has not been parsed, and the line on which it begins. */
@@ -14,31 +15,20 @@ export const MAX_PIECES = 50_000;
 /** No event is nested like this, so what follows is left as one broken piece. */
 const MAX_NESTING = 64;
 
-function* tokensOf(text: string): Generator<{ token: string; start: number; end: number }> {
-  // One pattern for a whole string would overflow the stack on a long one.
-  const [tokens, stringEnd] = [/["[\]{},\n]|[^\s[\]{},"]+/g, /\\[^\n]|"|(?=\n)|$/g];
-  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
-    if (match[0] === '"') {
-      stringEnd.lastIndex = tokens.lastIndex;
-      while (stringEnd.exec(text)?.[0].startsWith('\\'));
-      tokens.lastIndex = stringEnd.lastIndex;
-    }
-    yield { token: match[0], start: match.index, end: tokens.lastIndex };
-  }
-}
-
 /**
  * The values that stand side by side in a text, with or without commas. It goes by brackets alone, so one that is
  * broken within does not take its neighbours along. JSON.parse says neither where an item is nor what follows a fault.
  */
 function piecesOf({ text, line: first }: Piece): Piece[] {
   const pieces: Piece[] = [];
-  let [line, depth] = [first, 0];
+  const scanner = createScanner(text, true);
+  let depth = 0;
   let open: { index: number; line: number } | undefined;
-  for (const { token, start: index, end } of tokensOf(text)) {
-    if (token === '\n') line += 1;
-    if (token === '\n' || token === ',') continue;
-    open ??= { index, line };
+  for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
+    const [index, end] = [scanner.getTokenOffset(), scanner.getPosition()];
+    const token = text[index];
+    if (token === ',') continue;
+    open ??= { index, line: first + scanner.getTokenStartLine() };
     if (token === '{' || token === '[') depth += 1;
     if (token === '}' || token === ']') depth = Math.max(0, depth - 1);
     if (depth > MAX_NESTING) break;

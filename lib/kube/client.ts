@@ -3,9 +3,8 @@ import { Cached } from '../model/cached.ts';
 import { remember } from '../model/collections.ts';
 import { messageOf, parseAs, parseJson } from '../model/errors.ts';
 import { SECOND } from '../model/time.ts';
-import type { Connection } from './connection.ts';
+import type { Connection, Request } from './connection.ts';
 import { hasStatus, unless } from './errors.ts';
-import type { Request } from './exchange.ts';
 
 const PAGE_SIZE = 500;
 const PAGE_TIMEOUT = 15 * SECOND;

@@ -1,18 +1,59 @@
+import type { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+// The package's index would load every generated API and model, which takes longer than a spot warning can spare.
+import {
+  HttpMethod,
+  IsomorphicFetchHttpLibrary,
+  type RequestContext,
+} from '@kubernetes/client-node/dist/gen/http/http.js';
+import { ServerConfiguration } from '@kubernetes/client-node/dist/gen/servers.js';
+import { PatchStrategy } from '@kubernetes/client-node/dist/patch.js';
 import { Cached } from '../model/cached.ts';
 import { messageOf } from '../model/errors.ts';
 import { SECOND } from '../model/time.ts';
 import { KubeError } from './errors.ts';
-import { type Address, exchange, type Request, type Response, type Server, Timeout, toServer } from './exchange.ts';
 
 const ATTEMPTS = 4;
+const DEFAULT_TIMEOUT = 5 * SECOND;
 const MAX_RETRY_AFTER = 32 * SECOND;
 const BUSY_STATUSES = new Set([429, 502, 503, 504]);
 
-export interface Credentials {
-  server(): Promise<Address>;
-  token(now: number): Promise<{ token: string; expiresAt: number }>;
+const http = new IsomorphicFetchHttpLibrary();
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | undefined>;
+  body?: object;
+  timeout?: number;
+  /** For a caller that has something better to do than to try again. */
+  once?: boolean;
 }
+
+export interface Server {
+  endpoint: string;
+  agent: Agent;
+}
+
+export interface Authorization {
+  headers: Record<string, string>;
+  expiresAt: number;
+}
+
+/** Where an API server is and who we are to it. Both are asked for again when they stop working. */
+export interface Credentials {
+  findServer(): Promise<Server>;
+  authorize(now: number): Promise<Authorization>;
+}
+
+interface Response {
+  status: number;
+  body: string;
+  /** NaN unless the server named a time. */
+  retryAfter: number;
+}
+
+class Timeout extends Error {}
 
 /**
  * The way to one API server, kept across warm invocations. Any request may be sent twice, so every write that goes
@@ -20,25 +61,25 @@ export interface Credentials {
  */
 export class Connection {
   readonly #server: Cached<Server>;
-  readonly #token: Cached<{ token: string; expiresAt: number }>;
+  readonly #authorization: Cached<Authorization>;
 
   constructor(credentials: Credentials, now: () => number = Date.now) {
-    this.#server = new Cached(async () => toServer(await credentials.server()));
-    this.#token = new Cached(
-      () => credentials.token(now()),
+    this.#server = new Cached(() => credentials.findServer());
+    this.#authorization = new Cached(
+      () => credentials.authorize(now()),
       ({ expiresAt }) => now() < expiresAt,
     );
   }
 
-  /** The body of a successful answer. */
+  /** The raw body of a successful answer. The library's models would drop the fields that they do not know. */
   async send(request: Request, signal: AbortSignal): Promise<string> {
     const name = `${request.method} ${request.path}`;
     for (let attempt = 1; ; attempt += 1) {
-      const [server, token] = await Promise.all([this.#server.get(), this.#token.get()]);
+      const [server, authorization] = await Promise.all([this.#server.get(), this.#authorization.get()]);
       const last = attempt === ATTEMPTS || request.once;
       let response: Response;
       try {
-        response = await exchange(request, server, token.token, signal);
+        response = await sendOnce(buildRequest(request, server, authorization), signal, request.timeout);
       } catch (error) {
         // The CA may have been rotated or the cluster rebuilt, and idle sockets die unseen while a function is frozen.
         if (!signal.aborted) this.#server.forget(server);
@@ -47,22 +88,61 @@ export class Connection {
         if (last || hangs || signal.aborted) {
           throw new Error(`${name} got no answer from ${server.endpoint}: ${messageOf(error)}`);
         }
-        await pause(backoff(attempt), signal);
+        await pause(pickBackoff(attempt), signal);
         continue;
       }
-      if (response.status < 300) return response.body;
+      const { status, body, retryAfter } = response;
+      if (status < 300) return body;
 
-      const error = new KubeError(name, response.status, response.body);
-      if (response.status === 401) this.#token.forget(token);
-      const busy = BUSY_STATUSES.has(response.status) && !error.causeOf('DisruptionBudget');
-      if (last || !(busy || (response.status === 401 && attempt < 3))) throw error;
-      await pause(Math.min(response.retryAfter ?? backoff(attempt), MAX_RETRY_AFTER), signal);
+      const error = new KubeError(name, status, body);
+      if (status === 401) this.#authorization.forget(authorization);
+      const busy = BUSY_STATUSES.has(status) && !error.causeOf('DisruptionBudget');
+      if (last || !(busy || (status === 401 && attempt < 3))) throw error;
+      await pause(Math.min(retryAfter >= 0 ? retryAfter : pickBackoff(attempt), MAX_RETRY_AFTER), signal);
       if (signal.aborted) throw error;
     }
   }
 }
 
-function backoff(attempt: number): number {
+function buildRequest(
+  { method, path, query = {}, body }: Request,
+  { endpoint, agent }: Server,
+  { headers }: Authorization,
+): RequestContext {
+  const context = new ServerConfiguration(endpoint, {}).makeRequestContext(path, HttpMethod[method]);
+  context.setAgent(agent);
+  for (const [key, value] of Object.entries(query)) if (value) context.setQueryParam(key, value);
+  for (const [key, value] of Object.entries(headers)) context.setHeaderParam(key, value);
+  context.setHeaderParam('Accept', 'application/json');
+  context.setHeaderParam('User-Agent', 'poolkeeper');
+  if (body) {
+    context.setHeaderParam('Content-Type', method === 'PATCH' ? PatchStrategy.MergePatch : 'application/json');
+    context.setBody(JSON.stringify(body));
+  }
+  return context;
+}
+
+/** Gives the whole answer, whatever its status. */
+async function sendOnce(context: RequestContext, signal: AbortSignal, timeout = DEFAULT_TIMEOUT): Promise<Response> {
+  signal.throwIfAborted();
+  const limit = new AbortController();
+  const giveUp = (): void => limit.abort(signal.reason);
+  const timer = setTimeout(() => limit.abort(new Timeout(`timed out after ${timeout / SECOND}s`)), timeout);
+  signal.addEventListener('abort', giveUp);
+  context.setSignal(limit.signal);
+  try {
+    const { httpStatusCode: status, headers, body } = await http.send(context).toPromise();
+    return { status, body: await body.text(), retryAfter: Number(headers['retry-after']) * SECOND };
+  } catch (error) {
+    // The library blames the user for every abort.
+    throw limit.signal.reason ?? error;
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', giveUp);
+  }
+}
+
+function pickBackoff(attempt: number): number {
   return Math.random() * 50 * 2 ** attempt;
 }
 

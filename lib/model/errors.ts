@@ -20,7 +20,9 @@ export function parseJson(text: string, what: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new InputError(`${what} is not JSON: ${messageOf(error)}`);
+    // It comes with text that is pasted from a web page or a chat, and looks like a space in the parser's message.
+    const hint = /^[ \t]*\u00a0/m.test(text) ? '. It is indented with a no-break space (U+00A0)' : '';
+    throw new InputError(`${what} is not JSON: ${messageOf(error)}${hint}`);
   }
 }
 

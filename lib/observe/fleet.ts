@@ -1,9 +1,10 @@
 import { type Account, type Aws, openAccount } from '../aws/account.ts';
-import { type ClusterIdentity, describeCluster, identifyCluster, isClusterGone, signToken } from '../aws/eks.ts';
+import { type ClusterIdentity, identifyCluster } from '../aws/eks.ts';
 import type { ClusterConfig, ClusterSettings } from '../config/schema.ts';
 import { Kube } from '../kube/client.ts';
 import { Connection, type Credentials } from '../kube/connection.ts';
-import type { Address } from '../kube/exchange.ts';
+import { createEksCredentials } from '../kube/eks-credentials.ts';
+
 import { Cached } from '../model/cached.ts';
 import { remember } from '../model/collections.ts';
 import { MINUTE } from '../model/time.ts';
@@ -36,14 +37,14 @@ export class Fleet {
   }
 
   open(config: ClusterConfig, signal: AbortSignal): Cluster {
-    const account = this.#account(config);
-    const connect = (): Connection =>
-      new Connection({
-        server: serverFinder(account, config.name),
-        token: (now) => signToken(account, config.name, now),
-      });
-    const connection = remember(this.#connections, `${accountKey(config)} ${config.name}`, connect);
+    const connect = (): Connection => new Connection(createEksCredentials(this.#account(config), config.name));
+    const connection = remember(this.#connections, toConnectionKey(config), connect);
     return { config, aws: this.aws(config, signal), kube: new Kube(connection, signal) };
+  }
+
+  /** Has the cluster reached with these in place of the credentials that EKS gives. */
+  connect(config: ClusterConfig, credentials: Credentials): void {
+    this.#connections.set(toConnectionKey(config), new Connection(credentials));
   }
 
   identify(location: Location, cluster: string): Promise<ClusterIdentity> {
@@ -60,15 +61,6 @@ export class Fleet {
   }
 }
 
-/** A socket that has died says nothing against the last endpoint and CA, so they serve on while EKS does not answer. */
-function serverFinder(account: Account, cluster: string): Credentials['server'] {
-  let known: Address | undefined;
-  return async () => {
-    try {
-      known = await describeCluster(account, cluster);
-    } catch (error) {
-      if (!known || isClusterGone(error)) throw error;
-    }
-    return known;
-  };
+function toConnectionKey(config: ClusterConfig): string {
+  return `${accountKey(config)} ${config.name}`;
 }

@@ -26,7 +26,7 @@ export function placeOf(cluster: Cluster): Place {
 }
 
 /** By its tags or, failing those, by its group. */
-function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance): boolean {
+export function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance): boolean {
   return clusters.length > 0 ? clusters.includes(cluster.name) : namedGroups(cluster).includes(group);
 }
 

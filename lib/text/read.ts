@@ -1,6 +1,6 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { InputError, messageOf } from '../model/errors.ts';
-import { decodeText } from './decode.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -10,7 +10,7 @@ const PLAIN_CAUSES: Record<string, string> = {
   EACCES: 'permission is denied',
 };
 
-/** Reads a file, or standard input for `-`, and stops as soon as it is past the limit. */
+/** Reads a file, or standard input for `-`, as UTF-8 or as its byte order mark says. It stops once past the limit. */
 export async function readText(path: string, maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -24,14 +24,14 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
   } catch (error) {
     throw unreadable(path, error);
   }
-  return decodeText(Buffer.concat(chunks));
+  return legacyHookDecode(Buffer.concat(chunks));
 }
 
 /** For a construct, which cannot wait. */
 export function readTextSync(path: string, maxBytes: number): string {
   try {
     checkSize(statSync(path).size, maxBytes);
-    return decodeText(readFileSync(path));
+    return legacyHookDecode(readFileSync(path));
   } catch (error) {
     throw unreadable(path, error);
   }

@@ -8,7 +8,7 @@ import { ACCOUNT, DUMMY_KEYS } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { makeCertificate } from '../sandbox/kube/certificate.ts';
 import { until } from '../sandbox/until.ts';
-import { isAction, STOPPED, test } from './fixture.ts';
+import { credentialsFor, isAction, STOPPED, test } from './fixture.ts';
 
 /** A warm interruption function, and a way to have it handle one more event. It returns whether that succeeded. */
 async function warmFunction(cluster: Cluster, env = {}) {
@@ -60,8 +60,7 @@ describe.concurrent("a cluster's credentials", () => {
   test('are renewed before the token expires', async ({ cluster, expect }) => {
     const account = openAccount({});
     let now = Date.now() - 14 * 60_000;
-    const server = async () => ({ endpoint: cluster.kube.url, ca: cluster.kube.ca });
-    const connection = new Connection({ server, token: (at) => signToken(account, cluster.name, at) }, () => now);
+    const connection = new Connection(credentialsFor(cluster), () => now);
     const list = () => connection.send({ method: 'GET', path: '/api/v1/nodes' }, new AbortController().signal);
 
     await list();

@@ -1,8 +1,8 @@
 import { test as base } from 'vitest';
 import { openAccount } from '../../lib/aws/account.ts';
-import { signToken } from '../../lib/aws/eks.ts';
 import { Kube } from '../../lib/kube/client.ts';
 import { Connection } from '../../lib/kube/connection.ts';
+import { createEksCredentials, toServer } from '../../lib/kube/eks-credentials.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 
@@ -62,10 +62,10 @@ export function listNoNodes({ kube }: Cluster) {
 
 /** The product's own client, for tests of what it reads and writes. */
 export function connect(cluster: Cluster) {
-  const account = openAccount({});
-  const connection = new Connection({
-    server: async () => ({ endpoint: cluster.kube.url, ca: cluster.kube.ca }),
-    token: (now) => signToken(account, cluster.name, now),
-  });
-  return new Kube(connection, new AbortController().signal);
+  return new Kube(new Connection(credentialsFor(cluster)), new AbortController().signal);
 }
+
+export const credentialsFor = ({ name, kube }: Cluster) => ({
+  ...createEksCredentials(openAccount({}), name),
+  findServer: async () => toServer({ endpoint: kube.url, ca: kube.ca }),
+});

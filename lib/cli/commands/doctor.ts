@@ -15,6 +15,7 @@ import { timeLimit } from '../../run/time-limit.ts';
 import { type Check, failed, ok, type Patient, warning } from '../doctor/check.ts';
 import { examineCluster } from '../doctor/cluster.ts';
 import { examineDelivery } from '../doctor/delivery.ts';
+import { applyKubeContext } from '../kube-context.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { observeNote } from '../render.ts';
@@ -73,6 +74,7 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
       });
     },
   );
+  await applyKubeContext(fleet, clusters, options);
   const isIdle = ({ id }: Selector): boolean =>
     !clusters.some(({ selectedBy }) => selectedBy === id) && !checks.some(({ subject }) => subject === id);
   for (const { id } of options.cluster === undefined ? config.selectors.filter(isIdle) : []) {

@@ -115,3 +115,19 @@ test.each([
 ])('refuses %s', (_name, text, expected) => {
   expect(problemsIn(text)[0]).toContain(expected);
 });
+
+const TAGGED = 'version: 1\nclusters:\n  - selector:\n      team: a\u00a0b\n      note: "c\n        \u00a0d"\n';
+
+test('a no-break space in a value is kept, with any line ends', () => {
+  for (const text of [TAGGED, TAGGED.replaceAll('\n', '\r\n')])
+    expect(parseConfig(text, 'f').selectors[0].selector).toEqual({ team: 'a\u00a0b', note: 'c \u00a0d' });
+});
+
+test.each([
+  ['  - selector', '\u00a0\u00a0- selector', 3],
+  ['  - selector', '  -\u00a0selector', 3],
+  ['      team', '      \u00a0team', 4],
+  ['version: 1', 'version:\u00a01', 1],
+])('a no-break space in place of a space is named (case %#)', (clean, pasted, line) => {
+  expect(() => parseConfig(TAGGED.replace(clean, pasted), 'f')).toThrow(`f:${line}: The file has a no-break space`);
+});

@@ -57,3 +57,10 @@ test('names an event that is cut off, once', () => {
     reported: [expect.stringMatching(/^events.json:1: The entry is not JSON/)],
   });
 });
+
+test('keeps a no-break space in a string, and names one in the indentation', () => {
+  const [source] = sourcesInText(json({ ...a, id: 'a\u00a0b' }), 'events.json');
+
+  expect(source.load().id).toBe('a\u00a0b');
+  expect(read(json(a, undefined, '\u00a0')).reported).toEqual([expect.stringContaining('no-break space')]);
+});

@@ -1,19 +1,24 @@
-import { expect, test } from 'vitest';
-import { decodeText } from '../../../lib/text/decode.ts';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { printable } from '../../../lib/text/printable.ts';
+import { MIB, readText, readTextSync } from '../../../lib/text/read.ts';
 
-const TEXT = 'name: größe\nb: 1\n';
+const TEXT = 'name: größe\u00a02\r\nb: 1\n';
 
 test.each([
-  ['a byte order mark', Buffer.from(`\ufeff${TEXT}`)],
-  ['CRLF', Buffer.from(TEXT.replaceAll('\n', '\r\n'))],
-  ['no-break spaces', Buffer.from(TEXT.replaceAll(' ', '\u00a0'))],
-  ['CR', Buffer.from(TEXT.replaceAll('\n', '\r'))],
+  ['UTF-8', Buffer.from(TEXT)],
+  ['UTF-8 with a byte order mark', Buffer.from(`\ufeff${TEXT}`)],
   ['UTF-16LE', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
   ['UTF-16BE', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
-  ['UTF-16 with no mark', Buffer.from(TEXT, 'utf16le')],
-])('a file with %s reads as a clean one', (_name, bytes) => {
-  expect(decodeText(bytes)).toBe(TEXT);
+])('a file in %s is read with every character as it is', async (_name, bytes) => {
+  const folder = mkdtempSync(join(tmpdir(), 'poolkeeper-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const file = join(folder, 'file');
+  writeFileSync(file, bytes);
+
+  expect([await readText(file, MIB), readTextSync(file, MIB)]).toEqual([TEXT, TEXT]);
 });
 
 test('control characters are spelled out, and other text is kept', () => {

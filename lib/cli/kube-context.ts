@@ -1,0 +1,47 @@
+import { describeInstances } from '../aws/ec2.ts';
+import { describeCluster } from '../aws/eks.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { listNodes } from '../kube/nodes.ts';
+import { distinct } from '../model/collections.ts';
+import { InputError } from '../model/errors.ts';
+import { namesOtherClusters } from '../model/instance.ts';
+import { MINUTE } from '../model/time.ts';
+import type { Cluster, Fleet } from '../observe/fleet.ts';
+import { owns } from '../observe/roster.ts';
+import { timeLimit } from '../run/time-limit.ts';
+import type { CommonOptions } from './options.ts';
+
+/** Has the one cluster reached through a kubeconfig, if the options name one or a context. */
+export async function applyKubeContext(
+  clients: Fleet,
+  clusters: ClusterConfig[],
+  { kubeconfig, context: wanted }: CommonOptions,
+): Promise<void> {
+  if (kubeconfig === undefined && wanted === undefined) return;
+  const [config, ...others] = clusters;
+  if (!config || others.length > 0) {
+    const known = clusters.map(({ id }) => id).join(', ') || 'none';
+    throw new InputError(`A context leads to one cluster. Choose it with --cluster: ${known}.`);
+  }
+  const { loadKubeContext } = await import('../kube/kubeconfig.ts');
+  const { name, endpoint, credentials } = await loadKubeContext(kubeconfig, wanted);
+  clients.connect(config, credentials);
+  const doubt = await findMismatch(clients.open(config, timeLimit(MINUTE)), endpoint);
+  if (doubt) throw new InputError(`The context "${name}" does not seem to lead to ${config.id}: ${doubt}.`);
+}
+
+/**
+ * Beside another cluster's Nodes, every instance of this one would look as if it had never joined. A tunnel hides the
+ * address, and a proxy the certificate too, so it is the Nodes that tell.
+ */
+async function findMismatch({ config, aws, kube }: Cluster, endpoint: string): Promise<string | undefined> {
+  const own = await describeCluster(aws, config.name);
+  if (own.endpoint.toLowerCase() === endpoint.toLowerCase()) return undefined;
+  const nodes = await listNodes(kube);
+  const instances = await describeInstances(aws, distinct(nodes.map(({ instanceId }) => instanceId)));
+  const stranger = instances.find(({ clusters }) => namesOtherClusters(clusters, config.name));
+  if (instances.some((instance) => owns(config, instance))) return undefined;
+  return stranger
+    ? `its nodes are tagged for ${stranger.clusters.join(', ')}`
+    : 'it has another address, and no node that is tagged for that cluster';
+}

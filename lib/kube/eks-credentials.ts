@@ -1,0 +1,33 @@
+import { Agent } from 'node:https';
+import { createSecureContext } from 'node:tls';
+import type { Account } from '../aws/account.ts';
+import { describeCluster, isClusterGone, signToken } from '../aws/eks.ts';
+import { MINUTE } from '../model/time.ts';
+import type { Credentials, Server } from './connection.ts';
+
+/** The endpoint and CA that EKS gives, with the account's own identity. */
+export function createEksCredentials(account: Account, cluster: string): Credentials {
+  let known: { endpoint: string; ca: string } | undefined;
+  return {
+    findServer: async () => {
+      try {
+        known = await describeCluster(account, cluster);
+      } catch (error) {
+        // A socket that has died says nothing against the last endpoint and CA, so they serve while EKS does not answer.
+        if (!known || isClusterGone(error)) throw error;
+      }
+      return toServer(known);
+    },
+    authorize: async (now) => {
+      const { token, expiresAt } = await signToken(account, cluster, now);
+      return { headers: { Authorization: `Bearer ${token}` }, expiresAt };
+    },
+  };
+}
+
+export function toServer({ endpoint, ca }: { endpoint: string; ca: string }): Server {
+  if (!endpoint.startsWith('https://')) throw new Error(`The cluster's endpoint, ${endpoint}, does not use TLS`);
+  const secureContext = createSecureContext({ ca });
+  // Spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED cannot switch verification off.
+  return { endpoint, agent: new Agent({ secureContext, rejectUnauthorized: true, keepAlive: true, timeout: MINUTE }) };
+}
