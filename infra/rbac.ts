@@ -17,7 +17,7 @@ import { allowsRetirement, hasWorkloads } from '../lib/config/settings.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
-import { CLASS_GROUP, GENERATIONS, KARPENTER_GROUP } from '../lib/model/karpenter.ts';
+import { CLASS_GROUP, GENERATIONS, KARPENTER_GROUP } from '../lib/providers/karpenter/generations.ts';
 import { targetRules } from './target-rules.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */

@@ -1,6 +1,6 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
+import { apiGroupOf } from '../lib/cluster/workload.ts';
 import type { ClusterSettings, WorkloadConfig } from '../lib/config/schema.ts';
-import { apiGroupOf } from '../lib/model/workload.ts';
 
 /**
  * The rights on one workload's target, by its name. They hold in every namespace, since a Role cannot be applied to

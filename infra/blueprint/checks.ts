@@ -1,9 +1,9 @@
 import { handlesEvents } from '../../lib/config/features.ts';
 import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
 import { allSettings } from '../../lib/config/settings.ts';
-import { isOurHook, policyFor } from '../../lib/decide/drain/policy.ts';
-import { groupBy } from '../../lib/model/collections.ts';
-import { InputError } from '../../lib/model/errors.ts';
+import { isOurHook, policyFor } from '../../lib/interruption/policy.ts';
+import { groupBy } from '../../lib/primitives/collections.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { HOOK_KINDS, type HookKind, hookName, isArn, type Names } from './names.ts';
 import type { Site } from './site.ts';
 

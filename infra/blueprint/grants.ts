@@ -3,7 +3,7 @@ import type { Receiver } from '../../lib/config/notifications.ts';
 import type { ClusterSettings, Signal } from '../../lib/config/schema.ts';
 import { signalsOf } from '../../lib/config/settings.ts';
 import type { SecretReference } from '../../lib/config/values.ts';
-import { distinct, groupBy } from '../../lib/model/collections.ts';
+import { distinct, groupBy } from '../../lib/primitives/collections.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';
 
 // The rights on things that the configuration names one by one.

@@ -1,7 +1,7 @@
 import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
 import { allSettings } from '../../lib/config/settings.ts';
-import { distinct } from '../../lib/model/collections.ts';
-import { InputError } from '../../lib/model/errors.ts';
+import { distinct } from '../../lib/primitives/collections.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { refuse, repeatedClusters, swallowedWarnings, unansweredHooks, unreadableQueue } from './checks.ts';
 import {
   FUNCTION_NAMES,

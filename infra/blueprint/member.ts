@@ -1,8 +1,8 @@
 import { accountOf } from '../../lib/config/cluster-id.ts';
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { allSettings } from '../../lib/config/settings.ts';
-import { distinct } from '../../lib/model/collections.ts';
-import { InputError } from '../../lib/model/errors.ts';
+import { distinct } from '../../lib/primitives/collections.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { refuse, unansweredHooks } from './checks.ts';
 import { controllerRoleName, namesOf } from './names.ts';
 import {

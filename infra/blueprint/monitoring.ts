@@ -1,5 +1,5 @@
-import { METRIC_NAMESPACE, type MetricName } from '../../lib/model/metric.ts';
-import { HOUR, SECOND } from '../../lib/model/time.ts';
+import { METRIC_NAMESPACE, type MetricName } from '../../lib/planner/metrics.ts';
+import { HOUR, SECOND } from '../../lib/primitives/time.ts';
 import { type Names, queueNameIn } from './names.ts';
 import { capitalized } from './parts.ts';
 import type { PlainResource } from './provision.ts';

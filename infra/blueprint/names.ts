@@ -1,6 +1,6 @@
 import type { Config } from '../../lib/config/schema.ts';
 import { matching, queueName, queueNameOrArn } from '../../lib/config/values.ts';
-import { InputError } from '../../lib/model/errors.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 
 export const DEFAULT_STAGE = 'dev';
 

@@ -1,3 +1,5 @@
+import { discoveryTag } from '../../lib/cluster/group-tags.ts';
+import { DETACHED_NODE_TAG, DETACHED_TAG } from '../../lib/cluster/instance.ts';
 import {
   changesPools,
   completesHooks,
@@ -11,10 +13,8 @@ import {
 } from '../../lib/config/features.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
 import { namedGroups } from '../../lib/config/settings.ts';
-import { discoveryTag } from '../../lib/decide/scale/pool/tags.ts';
-import { distinct, groupBy } from '../../lib/model/collections.ts';
-import { InputError } from '../../lib/model/errors.ts';
-import { DETACHED_NODE_TAG, DETACHED_TAG } from '../../lib/model/instance.ts';
+import { distinct, groupBy } from '../../lib/primitives/collections.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { signalStatements } from './grants.ts';
 import { type Policies, packPolicies } from './policies.ts';
 import { allow, arnAt, type Site, type Statement } from './site.ts';

@@ -1,4 +1,4 @@
-import { chunks } from '../../lib/model/collections.ts';
+import { chunks } from '../../lib/primitives/collections.ts';
 import type { Statement } from './site.ts';
 
 /** A role's inline policies hold 10,240 characters. The rest is left for the queues, the logs and the network. */

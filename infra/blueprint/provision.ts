@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { ClusterConfig } from '../../lib/config/schema.ts';
-import { distinct } from '../../lib/model/collections.ts';
+import { distinct } from '../../lib/primitives/collections.ts';
 import { KUBERNETES_GROUP } from '../rbac.ts';
 import { HOOK_KINDS, hookName } from './names.ts';
 import { capitalized } from './parts.ts';

@@ -1,10 +1,10 @@
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { allSettings, signalsOf } from '../../lib/config/settings.ts';
-import { ALARM_EVENT } from '../../lib/events/alarm.ts';
-import { DECOMMISSION_EVENT } from '../../lib/events/decommission.ts';
-import { DOWN_STATES } from '../../lib/events/ec2.ts';
-import { HANDLED_EVENTS } from '../../lib/events/envelope.ts';
-import { distinct, groupBy } from '../../lib/model/collections.ts';
+import { HANDLED_EVENTS } from '../../lib/interruption/envelope.ts';
+import { ALARM_EVENT } from '../../lib/interruption/events/alarm.ts';
+import { DECOMMISSION_EVENT } from '../../lib/interruption/events/decommission.ts';
+import { DOWN_STATES } from '../../lib/interruption/events/ec2.ts';
+import { distinct, groupBy } from '../../lib/primitives/collections.ts';
 
 export interface EventPattern {
   source: string[];

@@ -2,7 +2,7 @@ import { Token } from 'aws-cdk-lib';
 import { fillIn, standInFor } from '../../lib/config/deferred.ts';
 import { MAX_CONFIG_BYTES, parseConfig } from '../../lib/config/load.ts';
 import type { Config, ConfigFile } from '../../lib/config/schema.ts';
-import { InputError } from '../../lib/model/errors.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { readTextSync } from '../../lib/text/read.ts';
 
 /** Their values share a function's 4 KB of environment. */

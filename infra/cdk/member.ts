@@ -1,7 +1,7 @@
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as sqs from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { InputError } from '../../lib/model/errors.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { planMember } from '../blueprint/member.ts';
 import { type PoolkeeperConfig, prepareConfig } from './config.ts';
 import { createPlain, createQueue, createRole, createRule, siteOf, targetAt, warn } from './parts.ts';

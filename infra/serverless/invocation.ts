@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { MAX_CONFIG_BYTES, parseConfig } from '../../lib/config/load.ts';
 import type { Config } from '../../lib/config/schema.ts';
 import { region as regionName } from '../../lib/config/values.ts';
-import { InputError, parseAs } from '../../lib/model/errors.ts';
+import { InputError, parseAs } from '../../lib/primitives/errors.ts';
 import { readText } from '../../lib/text/read.ts';
 import { DEFAULT_STAGE } from '../blueprint/names.ts';
 import type { Site } from '../blueprint/site.ts';

@@ -1,4 +1,4 @@
-import { InputError } from '../../lib/model/errors.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
 import { planMember } from '../blueprint/member.ts';
 import { readInvocation } from './invocation.ts';
 import {

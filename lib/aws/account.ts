@@ -2,7 +2,7 @@ import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
-import { SECOND } from '../model/time.ts';
+import { SECOND } from '../primitives/time.ts';
 import { CLIENT_SETTINGS } from './call.ts';
 
 /** The clients for one region of one account. They outlive an invocation, and with them their credentials. */

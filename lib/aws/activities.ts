@@ -1,5 +1,5 @@
 import { DescribeInstanceRefreshesCommand, DescribeScalingActivitiesCommand } from '@aws-sdk/client-auto-scaling';
-import type { PoolFacts } from '../model/inventory.ts';
+import type { PoolFacts } from '../cluster/scaling-data.ts';
 import { shorten } from '../text/printable.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';

@@ -1,5 +1,5 @@
-import { messageOf } from '../model/errors.ts';
-import { SECOND } from '../model/time.ts';
+import { messageOf } from '../primitives/errors.ts';
+import { SECOND } from '../primitives/time.ts';
 
 /** The SDK has no timeouts of its own, and without `throwOnRequestTimeout` it only warns. */
 export const CLIENT_SETTINGS = {

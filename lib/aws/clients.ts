@@ -1,5 +1,5 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
-import { remember } from '../model/collections.ts';
+import { remember } from '../primitives/collections.ts';
 import type { Account } from './account.ts';
 import { CLIENT_SETTINGS } from './call.ts';
 

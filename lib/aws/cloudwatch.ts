@@ -4,10 +4,10 @@ import {
   GetMetricStatisticsCommand,
   Statistic,
 } from '@aws-sdk/client-cloudwatch';
+import type { Reading } from '../cluster/formats/signals.ts';
 import type { Signal } from '../config/schema.ts';
-import { by } from '../model/collections.ts';
-import type { Reading } from '../model/signals.ts';
-import { MINUTE, SECOND } from '../model/time.ts';
+import { by } from '../primitives/collections.ts';
+import { MINUTE, SECOND } from '../primitives/time.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
 import { clientsOf } from './clients.ts';

@@ -6,7 +6,7 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import { SECOND } from '../model/time.ts';
+import { SECOND } from '../primitives/time.ts';
 import { CLIENT_SETTINGS, call } from './call.ts';
 
 const LONGEST_HIDING = 12 * 60 * 60;

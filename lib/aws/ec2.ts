@@ -6,10 +6,10 @@ import {
   paginateDescribeInstances,
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
-import { chunks } from '../model/collections.ts';
-import type { Instance } from '../model/instance.ts';
-import { DETACHED_NODE_TAG, DETACHED_TAG } from '../model/instance.ts';
-import { GENERATIONS, karpenterPoolIn } from '../model/karpenter.ts';
+import type { Instance } from '../cluster/instance.ts';
+import { DETACHED_NODE_TAG, DETACHED_TAG } from '../cluster/instance.ts';
+import { chunks } from '../primitives/collections.ts';
+import { GENERATIONS, karpenterPoolIn } from '../providers/karpenter/generations.ts';
 import type { Aws } from './account.ts';
 import { allPages, call } from './call.ts';
 import { templateSource } from './recipes.ts';

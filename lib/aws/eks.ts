@@ -1,7 +1,7 @@
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { type Cluster, DescribeClusterCommand, paginateListClusters } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { MINUTE } from '../model/time.ts';
+import { MINUTE } from '../primitives/time.ts';
 import { type Account, regionOf } from './account.ts';
 import { AwsError, allPages, call } from './call.ts';
 

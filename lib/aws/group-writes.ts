@@ -7,8 +7,8 @@ import {
   TerminateInstanceInAutoScalingGroupCommand,
   UpdateAutoScalingGroupCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { chunks } from '../model/collections.ts';
-import { MAX_PROTECTED_IDS } from '../model/group.ts';
+import { MAX_PROTECTED_IDS } from '../cluster/group.ts';
+import { chunks } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
 

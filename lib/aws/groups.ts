@@ -8,8 +8,8 @@ import {
   paginateDescribeWarmPool,
 } from '@aws-sdk/client-auto-scaling';
 import pMap from 'p-map';
-import { chunks } from '../model/collections.ts';
-import { type Group, type HookDefinition, heldBy, type Member } from '../model/group.ts';
+import { type Group, type HookDefinition, heldBy, type Member } from '../cluster/group.ts';
+import { chunks } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
 import { allPages, call, isValidationError } from './call.ts';
 import { recipeOf, sourceOf, whyUnsizable } from './recipes.ts';

@@ -1,8 +1,8 @@
 import { type EC2Client, type InstanceTypeInfo, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
-import { chunks } from '../model/collections.ts';
-import type { InstanceType } from '../model/launch.ts';
-import { MEBIBYTE } from '../model/quantity.ts';
-import { total } from '../model/resources.ts';
+import type { InstanceType } from '../cluster/launch.ts';
+import { MEBIBYTE } from '../cluster/quantity.ts';
+import { total } from '../cluster/resources.ts';
+import { chunks } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
 import { allPages } from './call.ts';
 

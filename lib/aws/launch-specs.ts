@@ -1,9 +1,9 @@
 import { gunzipSync } from 'node:zlib';
 import { DescribeLaunchConfigurationsCommand } from '@aws-sdk/client-auto-scaling';
 import { DescribeLaunchTemplateVersionsCommand } from '@aws-sdk/client-ec2';
-import type { Recipe } from '../model/group.ts';
-import type { InstanceType } from '../model/launch.ts';
-import { MEBIBYTE } from '../model/quantity.ts';
+import type { Recipe } from '../cluster/group.ts';
+import type { InstanceType } from '../cluster/launch.ts';
+import { MEBIBYTE } from '../cluster/quantity.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
 import { leastOf, templateSource } from './recipes.ts';

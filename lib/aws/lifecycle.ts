@@ -3,7 +3,7 @@ import {
   RecordLifecycleActionHeartbeatCommand,
   type RecordLifecycleActionHeartbeatCommandInput,
 } from '@aws-sdk/client-auto-scaling';
-import type { Hook } from '../model/notice.ts';
+import type { Hook } from '../cluster/formats/interruption-event.ts';
 import type { Aws } from './account.ts';
 import { call, isValidationError } from './call.ts';
 

@@ -1,6 +1,6 @@
 import { DeleteNodegroupCommand, DescribeNodegroupCommand, type Nodegroup } from '@aws-sdk/client-eks';
-import type { Taint } from '../model/node.ts';
-import type { Labels } from '../model/selector.ts';
+import type { Taint } from '../cluster/node.ts';
+import type { Labels } from '../cluster/selector.ts';
 import type { Aws } from './account.ts';
 import { AwsError, call } from './call.ts';
 

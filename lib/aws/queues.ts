@@ -1,6 +1,6 @@
 import { ChangeMessageVisibilityCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { SECOND } from '../model/time.ts';
-import { MAX_DELAY } from '../model/work.ts';
+import { MAX_DELAY } from '../cluster/formats/work.ts';
+import { SECOND } from '../primitives/time.ts';
 import { CLIENT_SETTINGS, call } from './call.ts';
 
 export type Attributes = Record<string, { DataType: string; StringValue?: string; BinaryValue?: Uint8Array }>;

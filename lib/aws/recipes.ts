@@ -1,8 +1,8 @@
 import type { AutoScalingGroup, Instance, InstanceRequirements } from '@aws-sdk/client-auto-scaling';
-import { distinct } from '../model/collections.ts';
-import type { Recipe } from '../model/group.ts';
-import { ANY_TYPE, type InstanceType } from '../model/launch.ts';
-import { MEBIBYTE } from '../model/quantity.ts';
+import type { Recipe } from '../cluster/group.ts';
+import { ANY_TYPE, type InstanceType } from '../cluster/launch.ts';
+import { MEBIBYTE } from '../cluster/quantity.ts';
+import { distinct } from '../primitives/collections.ts';
 
 // What a group's description says about the instances that it launches.
 

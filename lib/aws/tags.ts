@@ -1,4 +1,4 @@
-import { distinct } from '../model/collections.ts';
+import { distinct } from '../primitives/collections.ts';
 
 const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
 const CLUSTER_KEYS = ['eks:cluster-name', 'aws:eks:cluster-name', 'eks:eks-cluster-name'];

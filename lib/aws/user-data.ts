@@ -1,7 +1,7 @@
-import type { Kubelet } from '../model/launch.ts';
-import type { Taint } from '../model/node.ts';
-import { amountOf } from '../model/quantity.ts';
-import type { Resources } from '../model/resources.ts';
+import type { Kubelet } from '../cluster/launch.ts';
+import type { Taint } from '../cluster/node.ts';
+import { amountOf } from '../cluster/quantity.ts';
+import type { Resources } from '../cluster/resources.ts';
 
 type Pair = [key: string, value: string];
 

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import type { Plan } from '../model/plan.ts';
+import type { Plan } from '../planner/plan.ts';
 import { printable } from '../text/printable.ts';
 import type { CommonOptions } from './options.ts';
 import { printJson } from './output.ts';

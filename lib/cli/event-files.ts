@@ -1,9 +1,9 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
-import type { Intent } from '../events/fields.ts';
-import { badInput, intentsIn, sourcesInText } from '../events/sources.ts';
-import { InputError, messageOf } from '../model/errors.ts';
-import { type Entry, entryFor, hold } from '../model/plan.ts';
+import { badInput, intentsIn, sourcesInText } from '../interruption/event-input.ts';
+import type { Intent } from '../interruption/events/fields.ts';
+import { type Entry, entryFor, hold } from '../planner/plan.ts';
+import { InputError, messageOf } from '../primitives/errors.ts';
 import { MIB, readText } from '../text/read.ts';
 
 const MAX_FILE_BYTES = 16 * MIB;

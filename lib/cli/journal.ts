@@ -1,4 +1,4 @@
-import type { Entry } from '../model/plan.ts';
+import type { Entry } from '../planner/plan.ts';
 
 /** The entries of a command that follows drains through many steps, without the repeats and the waits that ended. */
 export class Journal {

@@ -1,14 +1,14 @@
 import { describeInstances } from '../aws/ec2.ts';
 import { describeCluster } from '../aws/eks.ts';
+import { namesOtherClusters } from '../cluster/instance.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import type { Cluster, Fleet } from '../controllers/client-cache.ts';
+import { owns } from '../controllers/cluster-registry.ts';
+import { timeLimit } from '../controllers/time-limit.ts';
 import { listNodes } from '../kube/nodes.ts';
-import { distinct } from '../model/collections.ts';
-import { InputError } from '../model/errors.ts';
-import { namesOtherClusters } from '../model/instance.ts';
-import { MINUTE } from '../model/time.ts';
-import type { Cluster, Fleet } from '../observe/fleet.ts';
-import { owns } from '../observe/roster.ts';
-import { timeLimit } from '../run/time-limit.ts';
+import { distinct } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import { MINUTE } from '../primitives/time.ts';
 import type { CommonOptions } from './options.ts';
 
 /** Has the one cluster reached through a kubeconfig, if the options name one or a context. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { ConfigError } from '../config/load.ts';
-import { messageOf } from '../model/errors.ts';
+import { messageOf } from '../primitives/errors.ts';
 import { printable } from '../text/printable.ts';
 import { program } from './program.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { InputError } from '../model/errors.ts';
+import { InputError } from '../primitives/errors.ts';
 
 export const flag = z.boolean().default(false);
 

@@ -1,5 +1,5 @@
-import type { Entry, Plan } from '../model/plan.ts';
-import type { Reason } from '../model/reason.ts';
+import type { Entry, Plan } from '../planner/plan.ts';
+import type { Reason } from '../planner/reasons.ts';
 import { printable } from '../text/printable.ts';
 import type { CommonOptions } from './options.ts';
 import { observeNote, renderPlan } from './render.ts';

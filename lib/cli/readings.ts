@@ -1,7 +1,7 @@
 import pMap from 'p-map';
-import type { Evidence } from '../decide/survey/explain.ts';
-import { messageOf } from '../model/errors.ts';
-import { snapshotCluster } from '../observe/whole-cluster.ts';
+import { snapshotCluster } from '../controllers/observe/whole-cluster.ts';
+import { messageOf } from '../primitives/errors.ts';
+import type { Evidence } from '../report/explain.ts';
 import { type PlanOptions, refuseLiveTime } from './commands/plan.ts';
 import { loadSnapshot } from './selection.ts';
 import { Session } from './session.ts';

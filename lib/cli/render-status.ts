@@ -1,6 +1,6 @@
-import type { ClusterStatus, DrainStatus, PoolStatus } from '../decide/survey/status.ts';
-import type { Entry } from '../model/plan.ts';
+import type { Entry } from '../planner/plan.ts';
 import { explainWithFix } from '../report/entries.ts';
+import type { ClusterStatus, DrainStatus, PoolStatus } from '../report/status.ts';
 import type { Readings } from './readings.ts';
 import { labelOf, styleOf } from './render.ts';
 import { paragraph, type Row, section } from './terminal.ts';

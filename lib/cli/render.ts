@@ -1,6 +1,6 @@
-import { distinct, groupBy } from '../model/collections.ts';
-import type { Entry, Plan, Status } from '../model/plan.ts';
-import { isoTime } from '../model/time.ts';
+import type { Entry, Plan, Status } from '../planner/plan.ts';
+import { distinct, groupBy } from '../primitives/collections.ts';
+import { isoTime } from '../primitives/time.ts';
 import { explainWithFix, explanationOf } from '../report/entries.ts';
 import { printable } from '../text/printable.ts';
 import { paragraph, type Style, section } from './terminal.ts';

@@ -1,14 +1,14 @@
 import pMap from 'p-map';
 import type { DeadLetter } from '../aws/dead-letters.ts';
-import { readEvent } from '../events/envelope.ts';
-import { badInput, forced, intentsOf } from '../events/sources.ts';
-import { InputError, parseJson } from '../model/errors.ts';
-import type { Entry } from '../model/plan.ts';
-import { decodeWork, type Work } from '../model/work.ts';
+import { decodeWork, type Work } from '../cluster/formats/work.ts';
+import { takeIntents } from '../controllers/events.ts';
+import type { Run } from '../controllers/run.ts';
+import { takeWork } from '../controllers/work.ts';
+import { readEvent } from '../interruption/envelope.ts';
+import { badInput, forced, intentsOf } from '../interruption/event-input.ts';
+import type { Entry } from '../planner/plan.ts';
+import { InputError, parseJson } from '../primitives/errors.ts';
 import { explanationOf } from '../report/entries.ts';
-import { takeIntents } from '../run/events.ts';
-import type { Run } from '../run/run.ts';
-import { takeWork } from '../run/work.ts';
 import { shorten } from '../text/printable.ts';
 import type { Session } from './session.ts';
 

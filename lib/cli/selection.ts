@@ -1,10 +1,10 @@
+import { decodeSnapshot, type Snapshot } from '../cluster/snapshot.ts';
 import { clusterNameIn } from '../config/cluster-id.ts';
 import { loadConfig } from '../config/load.ts';
 import type { ClusterConfig, ClusterSettings, Config } from '../config/schema.ts';
 import { allSettings, selectedCluster } from '../config/settings.ts';
-import { InputError } from '../model/errors.ts';
-import { decodeSnapshot, type Snapshot } from '../model/snapshot.ts';
-import type { Roster } from '../observe/roster.ts';
+import type { Roster } from '../controllers/cluster-registry.ts';
+import { InputError } from '../primitives/errors.ts';
 import { MIB, readText } from '../text/read.ts';
 import type { CommonOptions } from './options.ts';
 

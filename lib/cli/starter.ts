@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { ClusterAccess } from '../aws/inspect.ts';
-import { distinct } from '../model/collections.ts';
-import type { Group } from '../model/group.ts';
+import type { Group } from '../cluster/group.ts';
+import { distinct } from '../primitives/collections.ts';
 
 export interface Found extends ClusterAccess {
   name: string;

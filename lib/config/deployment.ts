@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { distinct } from '../model/collections.ts';
+import { distinct } from '../primitives/collections.ts';
 import { topicArn } from './notifications.ts';
 import { LOG_RETENTION_DAYS, matching, queueName, queueNameOrArn, roleArn } from './values.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MINUTE } from '../model/time.ts';
+import { MINUTE } from '../primitives/time.ts';
 import { budget, delay, duration, matching } from './values.ts';
 
 export const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);

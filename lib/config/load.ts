@@ -13,7 +13,7 @@ import {
 } from 'yaml';
 // Through `z.core`, the bundles would hold all of Zod's languages.
 import { toDotPath } from 'zod/v4/core';
-import { InputError, messageOf } from '../model/errors.ts';
+import { InputError, messageOf } from '../primitives/errors.ts';
 import { printable, shorten } from '../text/printable.ts';
 import { MIB, readText } from '../text/read.ts';
 import { explain, type KeyPath } from './problems.ts';

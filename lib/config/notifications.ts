@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { WORK_KINDS } from '../model/milestone.ts';
+import { WORK_KINDS } from '../cluster/formats/notification.ts';
 import { exactlyOne, matching, secretReference } from './values.ts';
 
 export const topicArn = matching(

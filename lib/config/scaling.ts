@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { DEFAULT_SCHEDULER } from '../model/needs.ts';
-import { MINUTE, SECOND } from '../model/time.ts';
+import { DEFAULT_SCHEDULER } from '../cluster/pod-requirements.ts';
+import { MINUTE, SECOND } from '../primitives/time.ts';
 import { count, delay, duration, fraction, matching, quantity, switchable } from './values.ts';
 
 const MAX_POOL_SIZE = 100_000;

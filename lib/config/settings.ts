@@ -1,5 +1,5 @@
-import { distinct } from '../model/collections.ts';
-import type { Window } from '../model/window.ts';
+import { distinct } from '../primitives/collections.ts';
+import type { Window } from '../primitives/window.ts';
 import { clusterId } from './cluster-id.ts';
 import type { ClusterConfig, ClusterSettings, Config, Selector, Signal, Steering } from './schema.ts';
 

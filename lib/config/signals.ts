@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { HOUR, MINUTE } from '../model/time.ts';
+import { HOUR, MINUTE } from '../primitives/time.ts';
 import {
   count,
   delay,

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Budget } from '../model/budget.ts';
-import { amountOf } from '../model/quantity.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../model/time.ts';
-import { nextStart } from '../model/window.ts';
+import { amountOf } from '../cluster/quantity.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
+import { nextStart } from '../primitives/window.ts';
+import type { Budget } from './budget.ts';
 
 const UNITS: Record<string, number> = { d: DAY, h: HOUR, m: MINUTE, s: SECOND };
 const DURATION_RULE = 'must be a duration with a unit, such as 90s, 10m or 1h30m';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { apiGroupOf, nameOfTarget } from '../model/workload.ts';
+import { apiGroupOf, nameOfTarget } from '../cluster/workload.ts';
 import { MAX_SIZE, steering } from './signals.ts';
 import { count, matching } from './values.ts';
 

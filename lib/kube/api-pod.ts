@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { DRAIN_TAINT } from '../model/drain.ts';
-import { tolerates } from '../model/needs.ts';
-import { CORDON_TAINT } from '../model/node.ts';
-import type { Pod } from '../model/pod.ts';
-import { largest } from '../model/resources.ts';
-import type { Labels } from '../model/selector.ts';
-import { DAY, END_OF_TIME, goDuration, instant, SECOND } from '../model/time.ts';
+import { DRAIN_TAINT } from '../cluster/formats/drain-record.ts';
+import { CORDON_TAINT } from '../cluster/node.ts';
+import type { Pod } from '../cluster/pod.ts';
+import { tolerates } from '../cluster/pod-requirements.ts';
+import { largest } from '../cluster/resources.ts';
+import type { Labels } from '../cluster/selector.ts';
+import { DAY, END_OF_TIME, goDuration, instant, SECOND } from '../primitives/time.ts';
 import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
 import { needsIn, type PodSpec, podSpec } from './pod-spec.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Autoscaler } from '../model/inventory.ts';
+import type { Autoscaler } from '../cluster/scaling-data.ts';
 import type { Kube } from './client.ts';
 
 const words = z.array(z.string()).default([]);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Claim, Inventory } from '../model/inventory.ts';
-import { type LabelSelector, OLD_ZONE_LABEL, ZONE_LABEL } from '../model/selector.ts';
+import type { Claim, Inventory } from '../cluster/scaling-data.ts';
+import { type LabelSelector, OLD_ZONE_LABEL, ZONE_LABEL } from '../cluster/selector.ts';
 import type { Kube } from './client.ts';
 import { nodeSelector, strings } from './fields.ts';
 

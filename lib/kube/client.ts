@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { Cached } from '../model/cached.ts';
-import { remember } from '../model/collections.ts';
-import { messageOf, parseAs, parseJson } from '../model/errors.ts';
-import { SECOND } from '../model/time.ts';
+import { Cached } from '../primitives/cached.ts';
+import { remember } from '../primitives/collections.ts';
+import { messageOf, parseAs, parseJson } from '../primitives/errors.ts';
+import { SECOND } from '../primitives/time.ts';
 import type { Connection, Request } from './connection.ts';
 import { hasStatus, unless } from './errors.ts';
 

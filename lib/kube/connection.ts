@@ -8,9 +8,9 @@ import {
 } from '@kubernetes/client-node/dist/gen/http/http.js';
 import { ServerConfiguration } from '@kubernetes/client-node/dist/gen/servers.js';
 import { PatchStrategy } from '@kubernetes/client-node/dist/patch.js';
-import { Cached } from '../model/cached.ts';
-import { messageOf } from '../model/errors.ts';
-import { SECOND } from '../model/time.ts';
+import { Cached } from '../primitives/cached.ts';
+import { messageOf } from '../primitives/errors.ts';
+import { SECOND } from '../primitives/time.ts';
 import { KubeError } from './errors.ts';
 
 const ATTEMPTS = 4;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { distinct } from '../model/collections.ts';
+import { distinct } from '../primitives/collections.ts';
 import type { Kube } from './client.ts';
 
 const version = z.object({ groupVersion: z.string() });

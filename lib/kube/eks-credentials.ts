@@ -2,7 +2,7 @@ import { Agent } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { Account } from '../aws/account.ts';
 import { describeCluster, isClusterGone, signToken } from '../aws/eks.ts';
-import { MINUTE } from '../model/time.ts';
+import { MINUTE } from '../primitives/time.ts';
 import type { Credentials, Server } from './connection.ts';
 
 /** The endpoint and CA that EKS gives, with the account's own identity. */

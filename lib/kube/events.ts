@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime } from '../model/time.ts';
+import { isoTime } from '../primitives/time.ts';
 import { type Kube, pathOf } from './client.ts';
 import { KubeError, unless } from './errors.ts';
 

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { amountOf } from '../model/quantity.ts';
-import type { Resources } from '../model/resources.ts';
-import { isResourceName } from '../model/resources.ts';
-import { type LabelSelector, type Labels, NAME_KEY, selectorFor, selectorSchema } from '../model/selector.ts';
-import { instant } from '../model/time.ts';
+import { amountOf } from '../cluster/quantity.ts';
+import type { Resources } from '../cluster/resources.ts';
+import { isResourceName } from '../cluster/resources.ts';
+import { type LabelSelector, type Labels, NAME_KEY, selectorFor, selectorSchema } from '../cluster/selector.ts';
+import { instant } from '../primitives/time.ts';
 
 // Fields that several kinds of object have.
 

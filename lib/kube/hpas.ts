@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { canonical } from '../model/collections.ts';
-import { OWNER_KEY, SAVED_KEY } from '../model/estate.ts';
-import type { Hpa } from '../model/workload.ts';
+import { OWNER_KEY, SAVED_KEY } from '../cluster/pool-resource.ts';
+import type { Hpa } from '../cluster/workload.ts';
+import { canonical } from '../primitives/collections.ts';
 import { type Kube, pathOf } from './client.ts';
 import { servedVersions } from './discovery.ts';
 import { unless } from './errors.ts';

@@ -2,8 +2,8 @@
 import { dirname } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { HttpMethod, RequestContext } from '@kubernetes/client-node/dist/gen/http/http.js';
-import { InputError, messageOf } from '../model/errors.ts';
-import { MINUTE } from '../model/time.ts';
+import { InputError, messageOf } from '../primitives/errors.ts';
+import { MINUTE } from '../primitives/time.ts';
 import { MIB, readText } from '../text/read.ts';
 import type { Credentials } from './connection.ts';
 

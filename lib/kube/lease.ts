@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { LEASE_DURATION } from '../model/pool-state.ts';
-import { isoTime, latest, SECOND } from '../model/time.ts';
+import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
+import { isoTime, latest, SECOND } from '../primitives/time.ts';
 import type { Kube } from './client.ts';
 import { unless } from './errors.ts';
 import { clientTime } from './fields.ts';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { DRAIN_KEY } from '../model/drain.ts';
-import { type Node, taintSchema } from '../model/node.ts';
-import { instant } from '../model/time.ts';
+import { DRAIN_KEY } from '../cluster/formats/drain-record.ts';
+import { type Node, taintSchema } from '../cluster/node.ts';
+import { instant } from '../primitives/time.ts';
 import { type Kube, pathOf } from './client.ts';
 import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
 import { type MergePatch, updateObject } from './update.ts';

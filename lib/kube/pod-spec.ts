@@ -6,8 +6,8 @@ import {
   type PodTerm,
   type Spread,
   tolerationSchema,
-} from '../model/needs.ts';
-import { type Labels, selectorFor } from '../model/selector.ts';
+} from '../cluster/pod-requirements.ts';
+import { type Labels, selectorFor } from '../cluster/selector.ts';
 import { labelSelector, nodeSelector, quantities, strings } from './fields.ts';
 import { isSidecar, requested, requestsOf } from './requests.ts';
 

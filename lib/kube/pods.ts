@@ -1,7 +1,7 @@
 import type { V1DeleteOptions, V1Eviction } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { type Pod, podInterner } from '../model/pod.ts';
-import { SECOND } from '../model/time.ts';
+import { type Pod, podInterner } from '../cluster/pod.ts';
+import { SECOND } from '../primitives/time.ts';
 import { apiPod } from './api-pod.ts';
 import { type Kube, pathOf } from './client.ts';
 import { evictionApiVersion } from './discovery.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { largest, type Resources, total } from '../model/resources.ts';
+import { largest, type Resources, total } from '../cluster/resources.ts';
 import { quantities } from './fields.ts';
 
 const POD_LEVEL = /^(cpu|memory|hugepages-.*)$/;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { InputError } from '../model/errors.ts';
-import { apiGroupOf, nameOfTarget, type Scale, type Target } from '../model/workload.ts';
+import { apiGroupOf, nameOfTarget, type Scale, type Target } from '../cluster/workload.ts';
+import { InputError } from '../primitives/errors.ts';
 import { type Kube, pathOf } from './client.ts';
 import { servedResources } from './discovery.ts';
 import { KubeError } from './errors.ts';

@@ -1,7 +1,7 @@
-import { by, sumOf } from '../model/collections.ts';
-import { InputError } from '../model/errors.ts';
-import type { PoolState } from '../model/pool-state.ts';
-import { encodePoolState, readPoolState } from '../model/pool-state.ts';
+import type { PoolState } from '../cluster/formats/pool-state.ts';
+import { encodePoolState, readPoolState } from '../cluster/formats/pool-state.ts';
+import { by, sumOf } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
 import type { StateData } from './state.ts';
 import { isPoolKey } from './state.ts';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { messageOf } from '../model/errors.ts';
+import { messageOf } from '../primitives/errors.ts';
 import type { Kube } from './client.ts';
 import { hasStatus, unless } from './errors.ts';
 import { strings } from './fields.ts';

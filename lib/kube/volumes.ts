@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import type { Pod } from '../model/pod.ts';
-import type { Volume } from '../model/snapshot.ts';
+import type { Pod } from '../cluster/pod.ts';
+import type { Volume } from '../cluster/snapshot.ts';
 import { type Kube, pathOf } from './client.ts';
 
 const attachment = z.object({

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Daemon, DisruptionBudget, Namespace } from '../model/inventory.ts';
+import type { Daemon, DisruptionBudget, Namespace } from '../cluster/scaling-data.ts';
 import type { Kube } from './client.ts';
 import { resourcePath } from './discovery.ts';
 import { doNotDisruptIn, labelSelector, strings } from './fields.ts';

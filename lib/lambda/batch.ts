@@ -1,8 +1,8 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type { Attributes } from '../aws/queues.ts';
-import { InputError, messageOf } from '../model/errors.ts';
+import type { Failures } from '../controllers/run.ts';
+import { InputError, messageOf } from '../primitives/errors.ts';
 import { failureEntry } from '../report/entries.ts';
-import type { Failures } from '../run/run.ts';
 import { printable, shorten } from '../text/printable.ts';
 import type { Invocation } from './invocation.ts';
 import { MAX_DELIVERIES, secondsBeforeRetry } from './retries.ts';

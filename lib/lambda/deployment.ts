@@ -3,7 +3,7 @@ import { Queues } from '../aws/queues.ts';
 import { fillIn } from '../config/deferred.ts';
 import { loadConfig, MAX_CONFIG_BYTES, parseConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
-import { parseAs, parseJson } from '../model/errors.ts';
+import { parseAs, parseJson } from '../primitives/errors.ts';
 import { readText } from '../text/read.ts';
 
 const variable = z.string({ error: 'not set' }).min(1, { error: 'not set' });

@@ -1,10 +1,10 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { readEvent } from '../events/envelope.ts';
-import type { Intent } from '../events/fields.ts';
-import { intentsOf } from '../events/sources.ts';
-import { parseJson } from '../model/errors.ts';
-import { takeIntents } from '../run/events.ts';
-import type { Run } from '../run/run.ts';
+import { takeIntents } from '../controllers/events.ts';
+import type { Run } from '../controllers/run.ts';
+import { readEvent } from '../interruption/envelope.ts';
+import { intentsOf } from '../interruption/event-input.ts';
+import type { Intent } from '../interruption/events/fields.ts';
+import { parseJson } from '../primitives/errors.ts';
 import { type BatchHandler, handleBatch } from './batch.ts';
 import type { InvocationContext } from './invocation.ts';
 import { withRun } from './run.ts';

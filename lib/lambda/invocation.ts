@@ -1,14 +1,14 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { MiddlewareObj } from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { Cached } from '../model/cached.ts';
-import { messageOf } from '../model/errors.ts';
-import type { Measure } from '../model/metric.ts';
-import type { Entry } from '../model/plan.ts';
-import { SECOND } from '../model/time.ts';
+import { timeLimit } from '../controllers/time-limit.ts';
+import type { Measure } from '../planner/metrics.ts';
+import type { Entry } from '../planner/plan.ts';
+import { Cached } from '../primitives/cached.ts';
+import { messageOf } from '../primitives/errors.ts';
+import { SECOND } from '../primitives/time.ts';
 import { logEntry } from '../report/log.ts';
 import { publishMetrics } from '../report/metrics.ts';
-import { timeLimit } from '../run/time-limit.ts';
 import { type Deployment, loadDeployment } from './deployment.ts';
 
 /** Kept back from the function's timeout, so that what is finished is acknowledged even when one cluster hangs. */

@@ -1,7 +1,7 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { decodeWork } from '../model/work.ts';
-import type { Run } from '../run/run.ts';
-import { type Delivery, takeWork } from '../run/work.ts';
+import { decodeWork } from '../cluster/formats/work.ts';
+import type { Run } from '../controllers/run.ts';
+import { type Delivery, takeWork } from '../controllers/work.ts';
 import { type BatchHandler, deliveryOf, handleBatch } from './batch.ts';
 import type { InvocationContext } from './invocation.ts';
 import { withRun } from './run.ts';

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { allSettings } from '../config/settings.ts';
-import { forced, intentsIn, sourcesIn } from '../events/sources.ts';
-import { InputError, parseAs, parseJson } from '../model/errors.ts';
-import { type Plan, planOf } from '../model/plan.ts';
-import { takeIntents } from '../run/events.ts';
-import { takePass } from '../run/pass.ts';
+import { takeIntents } from '../controllers/events.ts';
+import { takePass } from '../controllers/pass.ts';
+import { forced, intentsIn, sourcesIn } from '../interruption/event-input.ts';
+import { type Plan, planOf } from '../planner/plan.ts';
+import { InputError, parseAs, parseJson } from '../primitives/errors.ts';
 import type { InvocationContext } from './invocation.ts';
 import { withRun } from './run.ts';
 

@@ -1,8 +1,8 @@
-import { encodeWork } from '../model/work.ts';
-import { Fleet } from '../observe/fleet.ts';
-import { Roster } from '../observe/roster.ts';
-import { queueAnnouncements } from '../run/announcements.ts';
-import type { Run } from '../run/run.ts';
+import { encodeWork } from '../cluster/formats/work.ts';
+import { Fleet } from '../controllers/client-cache.ts';
+import { Roster } from '../controllers/cluster-registry.ts';
+import { queueAnnouncements } from '../controllers/record/notifications.ts';
+import type { Run } from '../controllers/run.ts';
 import type { Invocation } from './invocation.ts';
 
 const fleet = new Fleet();

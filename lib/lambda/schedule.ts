@@ -1,8 +1,8 @@
 import pMap from 'p-map';
+import { encodeWork } from '../cluster/formats/work.ts';
 import { allSettings } from '../config/settings.ts';
-import { messageOf } from '../model/errors.ts';
-import { encodeWork } from '../model/work.ts';
-import { passesFrom } from '../run/ticks.ts';
+import { passesFrom } from '../controllers/ticks.ts';
+import { messageOf } from '../primitives/errors.ts';
 import type { InvocationContext } from './invocation.ts';
 
 /** Queues a minute's passes for each cluster and selector, so that each is its own message and fails alone. */

@@ -1,7 +1,7 @@
-import { messageOf } from '../model/errors.ts';
-import { FIXES } from '../model/fix.ts';
-import { type Action, type Entry, entryFor, type Outcome, type Subject } from '../model/plan.ts';
-import { REASONS, type Reason, THREATS } from '../model/reason.ts';
+import { FIXES } from '../planner/fixes.ts';
+import { type Action, type Entry, entryFor, type Outcome, type Subject } from '../planner/plan.ts';
+import { REASONS, type Reason, THREATS } from '../planner/reasons.ts';
+import { messageOf } from '../primitives/errors.ts';
 
 export function entryOfOutcome(subject: Subject, { action, result, detail }: Outcome): Entry {
   const entry = { ...entryFor(subject, action, 'done'), detail: detail ?? action.detail };

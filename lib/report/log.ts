@@ -1,6 +1,6 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { Entry } from '../model/plan.ts';
-import { REASONS } from '../model/reason.ts';
+import type { Entry } from '../planner/plan.ts';
+import { REASONS } from '../planner/reasons.ts';
 
 /** One JSON line. Outside text goes in fields of its own, so the message is always one of ours. */
 export function logEntry(logger: Logger, entry: Entry, trigger: string): void {

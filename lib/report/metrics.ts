@@ -1,8 +1,8 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { groupBy, sumOf } from '../model/collections.ts';
-import { type CountName, MEASURES, METRIC_NAMESPACE, type Measure } from '../model/metric.ts';
-import type { Entry } from '../model/plan.ts';
-import type { Reason } from '../model/reason.ts';
+import { type CountName, MEASURES, METRIC_NAMESPACE, type Measure } from '../planner/metrics.ts';
+import type { Entry } from '../planner/plan.ts';
+import type { Reason } from '../planner/reasons.ts';
+import { groupBy, sumOf } from '../primitives/collections.ts';
 
 const DONE: Partial<Record<Entry['action'], CountName>> = {
   notify: 'NoticesReported',

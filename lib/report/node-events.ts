@@ -1,9 +1,9 @@
+import type { Node } from '../cluster/node.ts';
 import type { Kube } from '../kube/client.ts';
 import { createEvent, type KubeEvent } from '../kube/events.ts';
-import { distinct, groupBy } from '../model/collections.ts';
-import type { Node } from '../model/node.ts';
-import type { Entry } from '../model/plan.ts';
-import type { Reason } from '../model/reason.ts';
+import type { Entry } from '../planner/plan.ts';
+import type { Reason } from '../planner/reasons.ts';
+import { distinct, groupBy } from '../primitives/collections.ts';
 import { printable, shorten } from '../text/printable.ts';
 import { explanationOf } from './entries.ts';
 

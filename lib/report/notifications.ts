@@ -3,10 +3,10 @@ import * as z from 'zod';
 import type { Aws } from '../aws/account.ts';
 import { publishToTopic, putEvent } from '../aws/publish.ts';
 import { readSecret } from '../aws/secrets.ts';
+import { type Milestone, milestoneSchema } from '../cluster/formats/notification.ts';
 import type { Receiver } from '../config/notifications.ts';
 import type { SecretReference } from '../config/values.ts';
-import { type Milestone, milestoneSchema } from '../model/milestone.ts';
-import { SECOND } from '../model/time.ts';
+import { SECOND } from '../primitives/time.ts';
 import { printable } from '../text/printable.ts';
 import { post } from '../web/post.ts';
 

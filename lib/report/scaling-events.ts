@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import type { Kube } from '../kube/client.ts';
 import { createEvent, eventName, type KubeEvent, listEventNames } from '../kube/events.ts';
-import { by } from '../model/collections.ts';
-import type { Entry } from '../model/plan.ts';
-import type { Reason } from '../model/reason.ts';
+import type { Entry } from '../planner/plan.ts';
+import type { Reason } from '../planner/reasons.ts';
+import { by } from '../primitives/collections.ts';
 import { explanationOf } from './entries.ts';
 import { eventMessage } from './node-events.ts';
 

@@ -1,6 +1,6 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { InputError, messageOf } from '../model/errors.ts';
+import { InputError, messageOf } from '../primitives/errors.ts';
 
 export const MIB = 1024 * 1024;
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../model/errors.ts';
-import { SECOND } from '../model/time.ts';
+import { messageOf } from '../primitives/errors.ts';
+import { SECOND } from '../primitives/time.ts';
 import { MIB } from '../text/read.ts';
 
 export interface Post {

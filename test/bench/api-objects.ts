@@ -1,7 +1,7 @@
-import type { Group } from '../../lib/model/group.ts';
-import type { Node } from '../../lib/model/node.ts';
-import type { Pod } from '../../lib/model/pod.ts';
-import { isoTime } from '../../lib/model/time.ts';
+import type { Group } from '../../lib/cluster/group.ts';
+import type { Node } from '../../lib/cluster/node.ts';
+import type { Pod } from '../../lib/cluster/pod.ts';
+import { isoTime } from '../../lib/primitives/time.ts';
 import { queryAnswer } from '../sandbox/aws/launches.ts';
 
 // A cluster in memory as the APIs would send it, with the bulk that real objects have and no decision uses.

@@ -1,5 +1,5 @@
 import { FUNCTIONS } from '../../infra/blueprint/functions.ts';
-import { sumOf } from '../../lib/model/collections.ts';
+import { sumOf } from '../../lib/primitives/collections.ts';
 import { pool } from '../integration/pools.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/model/selector.ts';
+import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
 import { NOW } from '../unit/builders.ts';
 import { affinity, size, spreadOver, World, ZONE_A, ZONE_B, ZONE_C } from '../unit/world.ts';
 

@@ -1,5 +1,5 @@
-import type { Pod } from '../../lib/model/pod.ts';
-import type { Resources } from '../../lib/model/resources.ts';
+import type { Pod } from '../../lib/cluster/pod.ts';
+import type { Resources } from '../../lib/cluster/resources.ts';
 
 // What packing is measured against. It shares no code with the product.
 

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { chunks } from '../../lib/model/collections.ts';
+import { chunks } from '../../lib/primitives/collections.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import type { World } from '../unit/world.ts';

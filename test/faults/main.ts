@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { chunks } from '../../lib/model/collections.ts';
+import { chunks } from '../../lib/primitives/collections.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { runTrial } from './trial.ts';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { MAX_RECEIVE_COUNT, visibilityTimeoutFor } from '../../infra/blueprint/functions.ts';
-import { MINUTE, SECOND } from '../../lib/model/time.ts';
+import { MINUTE, SECOND } from '../../lib/primitives/time.ts';
 import type { Dice } from '../sandbox/dice.ts';
 
 interface Message {

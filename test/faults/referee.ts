@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../../lib/model/time.ts';
+import { MINUTE, SECOND } from '../../lib/primitives/time.ts';
 import type { AwsCall } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';

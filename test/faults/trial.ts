@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { encodeWork } from '../../lib/cluster/formats/work.ts';
 import { handleBatch } from '../../lib/lambda/batch.ts';
 import { eventHandler } from '../../lib/lambda/interruption.ts';
 import { workHandler } from '../../lib/lambda/reconcile.ts';
-import { chunks } from '../../lib/model/collections.ts';
-import { isoTime, SECOND } from '../../lib/model/time.ts';
-import { encodeWork } from '../../lib/model/work.ts';
+import { chunks } from '../../lib/primitives/collections.ts';
+import { isoTime, SECOND } from '../../lib/primitives/time.ts';
 import { AT_ONCE, guardedService, pool, requesting, rolledPool } from '../integration/pools.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';

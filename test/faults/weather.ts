@@ -1,4 +1,4 @@
-import { LEASE_DURATION } from '../../lib/model/pool-state.ts';
+import { LEASE_DURATION } from '../../lib/cluster/formats/pool-state.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';

@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { MINUTE } from '../../lib/model/time.ts';
+import { MINUTE } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';

@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
 import { stateKeyOf } from '../../lib/kube/state.ts';
-import { HOUR, isoTime, MINUTE } from '../../lib/model/time.ts';
+import { HOUR, isoTime, MINUTE } from '../../lib/primitives/time.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
-import { HOUR, MINUTE } from '../../lib/model/time.ts';
+import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { describe } from 'vitest';
+import { LEASE_DURATION } from '../../lib/cluster/formats/pool-state.ts';
 import { takeLease } from '../../lib/kube/lease.ts';
-import { LEASE_DURATION } from '../../lib/model/pool-state.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { loadConfig } from '../../lib/config/load.ts';
 import { stateKeyOf } from '../../lib/kube/state.ts';
-import { HOUR } from '../../lib/model/time.ts';
+import { HOUR } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { until } from '../sandbox/until.ts';

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe } from 'vitest';
-import { Board } from '../../lib/decide/fit/board.ts';
 import { apiPod } from '../../lib/kube/api-pod.ts';
 import { listAttachLimits, listClaims } from '../../lib/kube/claims.ts';
 import { listNodes } from '../../lib/kube/nodes.ts';
 import { listNamespaces } from '../../lib/kube/workloads.ts';
+import { Board } from '../../lib/scheduling/simulator.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import { until } from '../sandbox/until.ts';

@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { MINUTE } from '../../lib/model/time.ts';
+import { MINUTE } from '../../lib/primitives/time.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { isAction, marksOf, test } from './fixture.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { HOUR } from '../../lib/model/time.ts';
+import { HOUR } from '../../lib/primitives/time.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { CRDS } from '../sandbox/karpenter.ts';

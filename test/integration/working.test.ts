@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { DAY, HOUR, MINUTE } from '../../lib/model/time.ts';
+import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { SAFE_TO_EVICT } from '../sandbox/kube/workloads.ts';

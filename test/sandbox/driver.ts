@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
+import type { Milestone } from '../../lib/cluster/formats/notification.ts';
 import { loadConfig } from '../../lib/config/load.ts';
-import { readEvent } from '../../lib/events/envelope.ts';
-import { intentsOf } from '../../lib/events/sources.ts';
-import type { Milestone } from '../../lib/model/milestone.ts';
-import type { Entry } from '../../lib/model/plan.ts';
-import { Fleet } from '../../lib/observe/fleet.ts';
-import { Roster } from '../../lib/observe/roster.ts';
-import { takeIntents } from '../../lib/run/events.ts';
-import type { Followup, Run } from '../../lib/run/run.ts';
-import { takeWork } from '../../lib/run/work.ts';
+import { Fleet } from '../../lib/controllers/client-cache.ts';
+import { Roster } from '../../lib/controllers/cluster-registry.ts';
+import { takeIntents } from '../../lib/controllers/events.ts';
+import type { Followup, Run } from '../../lib/controllers/run.ts';
+import { takeWork } from '../../lib/controllers/work.ts';
+import { readEvent } from '../../lib/interruption/envelope.ts';
+import { intentsOf } from '../../lib/interruption/event-input.ts';
+import type { Entry } from '../../lib/planner/plan.ts';
 import type { Cluster } from './cluster.ts';
 
 /** Longer than the Lease lasts, and than a step may be overdue. */

@@ -1,4 +1,4 @@
-import { groupBy } from '../../lib/model/collections.ts';
+import { groupBy } from '../../lib/primitives/collections.ts';
 import { lifecycleAction } from './aws/events.ts';
 import type { Launches } from './aws/launches.ts';
 import type { Lifecycle } from './aws/lifecycle.ts';

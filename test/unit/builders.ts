@@ -1,13 +1,13 @@
+import type { Cause, DrainRecord } from '../../lib/cluster/formats/drain-record.ts';
+import type { Notice } from '../../lib/cluster/formats/interruption-event.ts';
+import type { Group } from '../../lib/cluster/group.ts';
+import type { Instance } from '../../lib/cluster/instance.ts';
+import type { Node } from '../../lib/cluster/node.ts';
+import type { Pod } from '../../lib/cluster/pod.ts';
+import { NO_NEEDS } from '../../lib/cluster/pod-requirements.ts';
 import { parseConfig } from '../../lib/config/load.ts';
-import type { NodeView } from '../../lib/decide/drain/view.ts';
-import type { Cause, DrainRecord } from '../../lib/model/drain.ts';
-import type { Group } from '../../lib/model/group.ts';
-import type { Instance } from '../../lib/model/instance.ts';
-import { NO_NEEDS } from '../../lib/model/needs.ts';
-import type { Node } from '../../lib/model/node.ts';
-import type { Notice } from '../../lib/model/notice.ts';
-import type { Pod } from '../../lib/model/pod.ts';
-import { DAY, HOUR, MINUTE } from '../../lib/model/time.ts';
+import type { NodeView } from '../../lib/drain/view.ts';
+import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 
 export const NOW = Date.parse('2026-03-02T12:00:00Z');
 export const SEED = { seed: 20260302, numRuns: 300 };

@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { jsonSchema } from '../../lib/config/json-schema.ts';
 import { parseConfig } from '../../lib/config/load.ts';
-import { COUNTS, MEASURES } from '../../lib/model/metric.ts';
-import { REASONS } from '../../lib/model/reason.ts';
+import { COUNTS, MEASURES } from '../../lib/planner/metrics.ts';
+import { REASONS } from '../../lib/planner/reasons.ts';
 
 const page = (name: string) => readFileSync(`docs/${name}`, 'utf8');
 

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { encodeClusterState, readClusterState } from '../../lib/cluster/formats/deployment-state.ts';
+import { encodeRecord, readRecord } from '../../lib/cluster/formats/drain-record.ts';
+import { encodePoolState, readPoolState } from '../../lib/cluster/formats/pool-state.ts';
+import { decodeWork, encodeWork } from '../../lib/cluster/formats/work.ts';
+import { decodeSnapshot, encodeSnapshot } from '../../lib/cluster/snapshot.ts';
 import { loadConfig } from '../../lib/config/load.ts';
-import { previewAll } from '../../lib/decide/survey/preview.ts';
+import { pausesIn } from '../../lib/controllers/observe/pauses.ts';
 import { clusterKeyOf, stateKeyOf } from '../../lib/kube/state.ts';
-import { encodeClusterState, readClusterState } from '../../lib/model/cluster-state.ts';
-import { encodeRecord, readRecord } from '../../lib/model/drain.ts';
-import { encodePoolState, readPoolState } from '../../lib/model/pool-state.ts';
-import { decodeSnapshot, encodeSnapshot } from '../../lib/model/snapshot.ts';
-import { decodeWork, encodeWork } from '../../lib/model/work.ts';
-import { pausesIn } from '../../lib/observe/pauses.ts';
+import { previewAll } from '../../lib/planner/preview.ts';
 import { cluster, node } from './builders.ts';
 
 // What version 1 stores. These files are never edited: a later format gets a folder of its own.

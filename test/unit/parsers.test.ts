@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { amountOf } from '../../lib/cluster/quantity.ts';
 import { ConfigError, parseConfig } from '../../lib/config/load.ts';
 import { duration } from '../../lib/config/values.ts';
-import { intentsIn, sourcesInText } from '../../lib/events/sources.ts';
-import { InputError } from '../../lib/model/errors.ts';
-import { amountOf } from '../../lib/model/quantity.ts';
-import { goDuration } from '../../lib/model/time.ts';
+import { intentsIn, sourcesInText } from '../../lib/interruption/event-input.ts';
+import { InputError } from '../../lib/primitives/errors.ts';
+import { goDuration } from '../../lib/primitives/time.ts';
 import { lifecycleAction, spotWarning, viaSns } from '../sandbox/aws/events.ts';
 import { fullConfig } from '../sandbox/stacks/configs.ts';
 import { NOW, SEED } from './builders.ts';

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
-import { takePasses } from '../../run/pass.ts';
+import { takePasses } from '../../controllers/pass.ts';
 import { commonOptions } from '../options.ts';
 import { printOutcome } from '../output.ts';
 import { Session } from '../session.ts';

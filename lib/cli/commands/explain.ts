@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { explain as explainOne } from '../../decide/survey/explain.ts';
-import { InputError } from '../../model/errors.ts';
+import { InputError } from '../../primitives/errors.ts';
+import { explain as explainOne } from '../../report/explain.ts';
 import { printable } from '../../text/printable.ts';
 import { printJson } from '../output.ts';
 import { readerFor } from '../readings.ts';

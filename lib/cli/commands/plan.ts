@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { previewAll } from '../../decide/survey/preview.ts';
-import { eventTime } from '../../events/fields.ts';
-import { InputError } from '../../model/errors.ts';
-import { planOf } from '../../model/plan.ts';
-import { takePasses } from '../../run/pass.ts';
+import { takePasses } from '../../controllers/pass.ts';
+import { eventTime } from '../../interruption/events/fields.ts';
+import { planOf } from '../../planner/plan.ts';
+import { previewAll } from '../../planner/preview.ts';
+import { InputError } from '../../primitives/errors.ts';
 import { commonOptions } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { loadSnapshot } from '../selection.ts';

@@ -1,9 +1,9 @@
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
-import { previewNotices } from '../../decide/drain/preview.ts';
-import { forced } from '../../events/sources.ts';
-import { type Entry, entryFor, hold, planOf } from '../../model/plan.ts';
-import { takeIntents } from '../../run/events.ts';
+import { takeIntents } from '../../controllers/events.ts';
+import { forced } from '../../interruption/event-input.ts';
+import { previewNotices } from '../../planner/drain-preview.ts';
+import { type Entry, entryFor, hold, planOf } from '../../planner/plan.ts';
 import { readIntents } from '../event-files.ts';
 import { flag } from '../options.ts';
 import { printOutcome, printPlan } from '../output.ts';

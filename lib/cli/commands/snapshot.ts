@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import * as z from 'zod';
-import { encodeSnapshot } from '../../model/snapshot.ts';
-import { snapshotCluster } from '../../observe/whole-cluster.ts';
+import { encodeSnapshot } from '../../cluster/snapshot.ts';
+import { snapshotCluster } from '../../controllers/observe/whole-cluster.ts';
 import { printable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';

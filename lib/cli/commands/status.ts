@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
-import { NO_POOL } from '../../decide/survey/census.ts';
-import { previewAll } from '../../decide/survey/preview.ts';
-import { type ClusterStatus, statusOf } from '../../decide/survey/status.ts';
-import { sumOf } from '../../model/collections.ts';
-import { isoTime } from '../../model/time.ts';
+import { NO_POOL } from '../../planner/node-pools.ts';
+import { previewAll } from '../../planner/preview.ts';
+import { sumOf } from '../../primitives/collections.ts';
+import { isoTime } from '../../primitives/time.ts';
+import { type ClusterStatus, statusOf } from '../../report/status.ts';
 import { flag } from '../options.ts';
 import { printJson } from '../output.ts';
 import { type Readings, readerFor } from '../readings.ts';

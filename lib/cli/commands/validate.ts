@@ -1,6 +1,6 @@
 import { swallowedWarnings, unansweredHooks } from '../../../infra/blueprint/checks.ts';
 import { ConfigError, loadConfig } from '../../config/load.ts';
-import { observedIds } from '../../model/plan.ts';
+import { observedIds } from '../../planner/plan.ts';
 import { printable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';

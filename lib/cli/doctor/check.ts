@@ -1,7 +1,7 @@
 import type { Names } from '../../../infra/blueprint/names.ts';
 import type { Account } from '../../aws/account.ts';
 import type { Config } from '../../config/schema.ts';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf } from '../../primitives/errors.ts';
 
 /** Whatever is not ok says how to mend it. */
 export type Finding = { status: 'ok'; detail: string } | { status: 'warning' | 'failed'; detail: string; fix: string };

@@ -5,8 +5,8 @@ import { accessEntryGroups, busPolicy, type ClusterAccess, clusterAccess, rulesT
 import { accountOf } from '../../config/cluster-id.ts';
 import { rolls } from '../../config/features.ts';
 import { signalsOf, sizesPools } from '../../config/settings.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
 import { serverVersion } from '../../kube/inspect.ts';
-import type { Cluster } from '../../observe/fleet.ts';
 import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
 import { interruptionQueueArn, judgeRules } from './delivery.ts';
 import { judgeHooks } from './hooks.ts';

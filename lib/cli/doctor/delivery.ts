@@ -3,8 +3,8 @@ import { FUNCTIONS } from '../../../infra/blueprint/functions.ts';
 import { isArn, queueNameIn } from '../../../infra/blueprint/names.ts';
 import { arnAt } from '../../../infra/blueprint/site.ts';
 import { describeQueue, describeRule, type QueueFacts, type Rule, rulesTargeting } from '../../aws/inspect.ts';
-import { HANDLED_EVENTS } from '../../events/envelope.ts';
-import { parseJson } from '../../model/errors.ts';
+import { HANDLED_EVENTS } from '../../interruption/envelope.ts';
+import { parseJson } from '../../primitives/errors.ts';
 import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
 
 const DEPLOY = 'Deploy Poolkeeper, or tell this command the --stage, region and queue names that it was deployed with.';

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import { HOOK_KINDS, hookName } from '../../../infra/blueprint/names.ts';
 import { hookDefinitions } from '../../aws/groups.ts';
+import type { Group, HookDefinition } from '../../cluster/group.ts';
 import { completesHooks } from '../../config/features.ts';
-import { matchesHook } from '../../decide/drain/policy.ts';
-import type { Group, HookDefinition } from '../../model/group.ts';
-import type { Cluster } from '../../observe/fleet.ts';
-import { observeGroups } from '../../observe/groups.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
+import { matchesHook } from '../../interruption/policy.ts';
+import { observeGroups } from '../../providers/groups.ts';
 import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 
 export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<Finding[]> {

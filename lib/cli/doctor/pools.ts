@@ -1,10 +1,10 @@
-import { autoscalerOf } from '../../decide/scale/pool/tags.ts';
-import { rebalancesUndrained } from '../../decide/scale/shrink/zones.ts';
+import { autoscalerOf } from '../../cluster/group-tags.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
+import { observePools } from '../../controllers/observe/pools.ts';
+import { rebalancesUndrained } from '../../disruption/zones.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
-import { quote } from '../../model/shell.ts';
-import type { Cluster } from '../../observe/fleet.ts';
-import { observeGroups, withHooks } from '../../observe/groups.ts';
-import { observePools } from '../../observe/pools.ts';
+import { observeGroups, withHooks } from '../../providers/groups.ts';
+import { quote } from '../../text/shell.ts';
 import { type Finding, failed, ok, warning } from './check.ts';
 
 export async function judgePools(cluster: Cluster): Promise<Finding[]> {

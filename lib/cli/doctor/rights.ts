@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { KUBERNETES_GROUP, rightsFor } from '../../../infra/rbac.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
 import { type Access, callerMay, groupMay } from '../../kube/inspect.ts';
-import type { Cluster } from '../../observe/fleet.ts';
 import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 
 /** Asks the API server about each right that the cluster's settings need. */

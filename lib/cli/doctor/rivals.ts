@@ -1,6 +1,6 @@
 import { evicts } from '../../config/features.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
 import { runningImages } from '../../kube/inspect.ts';
-import type { Cluster } from '../../observe/fleet.ts';
 import { type Finding, failed, ok } from './check.ts';
 
 /** Controllers that drain on the same events, and may complete a hook while Poolkeeper's drain is still going. */

@@ -1,7 +1,7 @@
-import { decideWorkloads } from '../../decide/signals/workloads.ts';
-import type { Cluster } from '../../observe/fleet.ts';
-import { observeSignals } from '../../observe/signals.ts';
-import { observeWorkloads } from '../../observe/workloads.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
+import { observeSignals } from '../../controllers/observe/signals.ts';
+import { observeWorkloads } from '../../controllers/observe/workloads.ts';
+import { decideWorkloads } from '../../workloads/workloads.ts';
 import { type Finding, failed, ok } from './check.ts';
 
 /** Reads every source and target once, with the caller's own rights and from the caller's network. */

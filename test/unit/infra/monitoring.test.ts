@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { monitoring } from '../../../infra/blueprint/monitoring.ts';
 import { namesOf } from '../../../infra/blueprint/names.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
-import { COUNTS, MEASURES, METRIC_NAMESPACE } from '../../../lib/model/metric.ts';
+import { COUNTS, MEASURES, METRIC_NAMESPACE } from '../../../lib/planner/metrics.ts';
 import { HUB } from '../../sandbox/stacks/configs.ts';
 
 const names = namesOf(parseConfig('version: 1\nclusters: [{ name: a }]', 'a test'), {});

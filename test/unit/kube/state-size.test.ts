@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { encodePoolState, readPoolState } from '../../../lib/cluster/formats/pool-state.ts';
 import { stateKeyOf } from '../../../lib/kube/state.ts';
 import { fitState, isOverLimit, measureState, STATE_LIMIT } from '../../../lib/kube/state-size.ts';
-import { encodePoolState, readPoolState } from '../../../lib/model/pool-state.ts';
 import { NOW } from '../builders.ts';
 
 const template = {

@@ -1,0 +1,43 @@
+import { recordOf, removalReasonOf } from '../cluster/formats/drain-record.ts';
+import { isReleased } from '../cluster/formats/pause.ts';
+import type { Sightings } from '../cluster/formats/sightings.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import type { Entry } from '../planner/plan.ts';
+import { entryFor, previewStatus } from '../planner/plan.ts';
+import { decideDetached } from './detached.ts';
+import { reviewGroup } from './groups.ts';
+import { isAbandoned, reviewNode } from './nodes.ts';
+import type { CleanupAction } from './review.ts';
+import { reviewState } from './state.ts';
+
+// What is left of earlier work when a setting is taken away or the mode changes. It is undone, or shown as blocked.
+
+export interface Cleanup {
+  actions: CleanupAction[];
+  /** The detached instances to remember as having no Node. */
+  sightings: Sightings | undefined;
+}
+
+export function decideCleanup(snapshot: Snapshot, cluster: ClusterConfig, now: number): Cleanup {
+  if (isReleased(snapshot.pauses)) return { actions: [], sightings: undefined };
+  const { actions, sightings } = decideDetached(snapshot, cluster, now);
+  const isDecommissioning =
+    cluster.mode === 'enforce' &&
+    snapshot.nodes
+      .map(recordOf)
+      .some((record) => removalReasonOf(record) === 'decommission' && !isAbandoned(record, now));
+  const review = { cluster, isDecommissioning, now };
+  const all = [
+    ...actions,
+    ...snapshot.nodes.flatMap((node) => reviewNode(node, snapshot.stored?.isShared === true, review)),
+    ...snapshot.groups.flatMap((group) => reviewGroup(group, snapshot, review)),
+    ...(snapshot.stored ? reviewState(snapshot.stored, review) : []),
+  ];
+  return { actions: all.map((each) => ({ ...each, subject: { cluster: cluster.id, ...each.subject } })), sightings };
+}
+
+export function previewCleanup(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const { actions } = decideCleanup(snapshot, cluster, now);
+  return actions.map(({ subject, action }) => entryFor(subject, action, previewStatus(cluster)));
+}

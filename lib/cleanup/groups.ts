@@ -1,0 +1,55 @@
+import { readPoolState } from '../cluster/formats/pool-state.ts';
+import { AWAKE_KEY, readAwake } from '../cluster/formats/signals.ts';
+import type { Group } from '../cluster/group.ts';
+import { isTaggedFor } from '../cluster/group-tags.ts';
+import { estateKey, readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import { changesPools, lowersMinimums, retires } from '../config/features.ts';
+import { namedGroups } from '../config/settings.ts';
+import { poolOf } from '../interruption/policy.ts';
+import { InputError } from '../primitives/errors.ts';
+import { listShielded } from '../provisioning/scale-in-protection.ts';
+import { toForgetCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
+import type { CleanupAction, Review } from './review.ts';
+import { leftBehind } from './review.ts';
+
+export function reviewGroup(
+  group: Group,
+  { stored }: Snapshot,
+  { cluster, isDecommissioning }: Review,
+): CleanupAction[] {
+  const subject = { pool: poolOf(cluster, { group: group.name, nodeGroup: group.nodeGroup }, undefined) };
+  // Rights go by a group's tags, or by its name in the configuration.
+  const isGranted = isTaggedFor(group, cluster.name) || namedGroups(cluster).includes(group.name);
+  const ours = <Tag extends { owner: string }>(tag: Tag | InputError | undefined): Tag | undefined =>
+    tag instanceof InputError || tag?.owner !== cluster.owner ? undefined : tag;
+  const [saved, awake] = [ours(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })), ours(readAwake(group))];
+  const state = readPoolState(stored?.unfinished.find(({ name }) => name === group.name)?.state, group.name);
+  const shielded = state instanceof InputError || stored?.isShared ? [] : listShielded(group, state.shield);
+  // A request that stayed would be taken up again once the setting is back.
+  const estate = estateKey(
+    group.nodeGroup ? { kind: 'NodeGroup', name: group.nodeGroup } : { kind: 'AutoScalingGroup', name: group.name },
+  );
+  const requests = (stored?.unfinished ?? [])
+    .filter(({ name }) => name === estate)
+    .map(({ key }) => toForgetCommand(key));
+  const actions: (CleanupAction | false | undefined)[] = [
+    // One that has been emptied is as its owner asked for it to be.
+    saved &&
+      group.members.length > 0 &&
+      !isDecommissioning &&
+      !(isGranted && retires(cluster)) &&
+      leftBehind(
+        subject,
+        'its decommission has stopped half-way',
+        [toRestoreCommand(cluster, group, SAVED_KEY, saved), ...requests].join(' && '),
+      ),
+    awake &&
+      !(isGranted && lowersMinimums(cluster)) &&
+      leftBehind(subject, 'a ceiling has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
+    shielded.length > 0 &&
+      !(isGranted && changesPools(cluster)) &&
+      leftBehind(subject, 'its instances are protected from scale-in', toUnprotectCommand(cluster, group, shielded)),
+  ];
+  return actions.filter((each) => each !== false && each !== undefined);
+}

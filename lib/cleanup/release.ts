@@ -1,0 +1,205 @@
+import { DRAIN_KEY, pendingHooks, recordOf } from '../cluster/formats/drain-record.ts';
+import type { Hook } from '../cluster/formats/interruption-event.ts';
+import { readPoolState } from '../cluster/formats/pool-state.ts';
+import { readAwake } from '../cluster/formats/signals.ts';
+import type { Group } from '../cluster/group.ts';
+import type { Node } from '../cluster/node.ts';
+import { type Estate, estatesOf } from '../cluster/node-pool.ts';
+import { isWorking, someNames } from '../cluster/pod.ts';
+import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import { nameOfTarget } from '../cluster/workload.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { restoring } from '../decommission/stages.ts';
+import { missedHooks } from '../drain/recovery.ts';
+import { drainSubject } from '../drain/subjects.ts';
+import { poolsIn } from '../planner/node-pools.ts';
+import type { Entry } from '../planner/plan.ts';
+import { type Action, blocked, entryFor, hold, type Subject } from '../planner/plan.ts';
+import { InputError } from '../primitives/errors.ts';
+import { listShielded } from '../provisioning/scale-in-protection.ts';
+import { waking } from '../signals/sleep.ts';
+import { raising } from '../workloads/hpa-scaling.ts';
+import { differences, findOwnRaise, specFor, specOf } from '../workloads/hpas.ts';
+import type { WorkloadWrite } from '../workloads/workload-plan.ts';
+import { toTerminateCommand } from './commands.ts';
+import { isDetaching, isInGroup, isTaggedAsDetached } from './detached.ts';
+import { withoutOwnMarks } from './nodes.ts';
+
+/** One thing to undo, with what it is done to. */
+export interface Undoing {
+  subject: Subject;
+  action: Action;
+  on?:
+    | { node: Node }
+    | { estate: Estate }
+    | { group: Group; ids?: string[] }
+    | { intent: WorkloadWrite }
+    | { instanceId: string };
+}
+
+/** What it takes to leave a cluster as if Poolkeeper had never been there, as far as that can be. */
+export function decideRelease(snapshot: Snapshot, cluster: ClusterConfig, now: number): Undoing[] {
+  return [
+    ...ofPools(snapshot, cluster),
+    ...ofWorkloads(snapshot, cluster),
+    ...ofNodes(snapshot, cluster, now),
+    ...ofDetached(snapshot, cluster),
+  ];
+}
+
+/** Letting go completes our hooks, which would end these machines with their pods still at work. */
+export function findUndrained({ nodes, pods, groups }: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const unrecorded = missedHooks(groups, nodes, cluster.interruptions, now).filter(
+    ({ reason }) => reason === 'terminate-hook',
+  );
+  return nodes.flatMap((node) => {
+    const record = recordOf(node);
+    const isHeld =
+      (record && pendingHooks(record).length > 0) ||
+      unrecorded.some(({ instanceId }) => instanceId === node.instanceId);
+    const working = isHeld ? pods.filter((pod) => pod.node === node.name && isWorking(pod, now)) : [];
+    const detail = `a terminate hook holds it for ${someNames(working)}. Let its drain end, or drain it yourself, and run this again`;
+    return working.length > 0
+      ? entryFor(drainSubject(cluster, node, record), hold('unfinished', detail), 'failed')
+      : [];
+  });
+}
+
+export function withoutMarks(node: Node): Node {
+  const {
+    labels: { [REQUEST_LABEL]: _, ...labels },
+    ...rest
+  } = withoutOwnMarks(node);
+  return { ...rest, labels };
+}
+
+function ofPools(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
+  const { register, pools = [] } = snapshot.inventory ?? {};
+  const about = (pool: string | undefined): Subject => ({ cluster: cluster.id, pool });
+  const stopped = (register ? estatesOf(register, [], snapshot, cluster) : []).flatMap((estate): Undoing[] => {
+    const { name, facts, saved, trouble } = estate;
+    if (trouble && (facts.saved !== undefined || facts.error))
+      return [{ subject: about(name), action: hold('call-failed', trouble.detail) }];
+    return saved?.owner === cluster.owner
+      ? [{ subject: about(name), action: restoring(facts, saved, 'released'), on: { estate } }]
+      : [];
+  });
+  const others = poolsIn(snapshot, cluster).flatMap(({ name, group }): Undoing[] => {
+    if (!group) return [];
+    const [awake, state] = [
+      readAwake(group),
+      readPoolState(pools.find((pool) => pool.group === group.name)?.state, name),
+    ];
+    if (awake instanceof InputError) return [{ subject: about(name), action: hold('state-unreadable', awake.message) }];
+    const ids = state instanceof InputError ? [] : listShielded(group, state.shield);
+    const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
+    const isOurs = awake?.owner === cluster.owner;
+    const actions: (Action | false)[] = [
+      isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
+      isOurs && waking(group, awake.min, true, 'released'),
+      ids.length > 0 && { type: 'unprotect', reason: 'released', group: group.name },
+    ];
+    return actions
+      .filter((action) => action !== false)
+      .map((action) => ({ subject: about(name), action, on: { group, ids } }));
+  });
+  const unlisted = register?.error ? [{ subject: about(undefined), action: hold('call-failed', register.error) }] : [];
+  return [...stopped, ...others, ...unlisted];
+}
+
+function ofWorkloads({ workloads: observed }: Snapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
+  const { hpas = [], targets = [] } = observed ?? {};
+  const undoing = (workload: string, action: Action, intent?: WorkloadWrite): Undoing => ({
+    subject: { cluster: id, workload },
+    action,
+    on: intent && { intent },
+  });
+  const raised = hpas.flatMap((hpa) => {
+    const write = findOwnRaise(hpa, owner) && raising(hpa, { size: 0, reason: 'released', detail: undefined }, owner);
+    return write ? undoing(hpa.name, write.action, write.intent) : [];
+  });
+  const steered = workloads.flatMap((workload) => {
+    const { name, target, min = 1, max = min } = workload;
+    const known = hpas.find(
+      (each) => each.owner === owner && each.name === name && each.namespace === target.namespace,
+    );
+    if (known && workload.hpa && !workload.hpa.existing) {
+      const spec = specFor(workload, min, max);
+      const detail = differences(known, spec).join(', ');
+      const action: Action = {
+        type: 'update-hpa',
+        reason: 'released',
+        target: `${known.namespace}/${name}`,
+        detail,
+        change: { before: specOf(known), after: spec },
+      };
+      return detail ? undoing(name, action, { manage: known, spec, known }) : [];
+    }
+    const { scale, state: text } = targets.find((each) => each.name === name) ?? {};
+    const state = readPoolState(text, name);
+    const size = {
+      from: scale?.desired ?? 0,
+      to: (state instanceof InputError ? undefined : state.signals?.before) ?? 0,
+    };
+    if (scale && size.to > size.from)
+      return undoing(
+        name,
+        { type: 'scale', reason: 'released', target: nameOfTarget(target), size },
+        { scale: target, replicas: size.to },
+      );
+    return scale?.desired === 0
+      ? undoing(name, hold('left-as-it-is', 'it has no replicas, and nothing will raise them'))
+      : [];
+  });
+  return [...raised, ...steered];
+}
+
+function ofNodes({ nodes, groups }: Snapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
+  const completing = (subject: Subject, instanceId: string, hook: Hook): Undoing => ({
+    subject,
+    action: {
+      type: 'complete-hook',
+      reason: 'released',
+      hook,
+    },
+    on: { instanceId },
+  });
+  const marked = nodes.flatMap((node): Undoing[] => {
+    const marks = marksOn(node);
+    if (marks.length === 0) return [];
+    const record = recordOf(node);
+    const subject = { cluster: id, pool: record?.pool, node: node.name, instanceId: node.instanceId };
+    const change = { before: { marks }, after: { marks: [] } };
+    return [
+      ...(record ? pendingHooks(record).map((hook) => completing(subject, record.instanceId, hook)) : []),
+      { subject, action: { type: 'unmark', reason: 'released', detail: marks.join(', '), change }, on: { node } },
+    ];
+  });
+  const unrecorded = missedHooks(groups, nodes, interruptions, now).flatMap(({ instanceId, hook }) =>
+    hook ? completing({ cluster: id, instanceId }, instanceId, hook) : [],
+  );
+  return [...marked, ...unrecorded];
+}
+
+/** Nothing looks after a detached instance once Poolkeeper has let go, and only its owner can say what is to become of it. */
+function ofDetached(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
+  return snapshot.instances.flatMap((instance): Undoing | [] => {
+    const node = snapshot.nodes.find(({ instanceId }) => instanceId === instance.id);
+    const isLeft =
+      (isTaggedAsDetached(instance, cluster) || (isDetaching(node) && instance.state === 'running')) &&
+      !isInGroup(instance, snapshot.groups);
+    const action = blocked('instance-left-behind', `to end it: ${toTerminateCommand(cluster, instance.id, node)}`);
+    return isLeft ? { subject: { cluster: cluster.id, instanceId: instance.id }, action } : [];
+  });
+}
+
+function marksOn(node: Node): string[] {
+  const bare = withoutMarks(node);
+  return [
+    ...(node.drain !== undefined && !(DRAIN_KEY in node.labels) ? [DRAIN_KEY] : []),
+    ...Object.keys(node.labels).filter((key) => !(key in bare.labels)),
+    ...node.taints.filter((taint) => !bare.taints.includes(taint)).map(({ key }) => key),
+    ...(node.unschedulable && !bare.unschedulable ? ['the cordon'] : []),
+  ];
+}

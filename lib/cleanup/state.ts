@@ -1,0 +1,50 @@
+import { readPoolState } from '../cluster/formats/pool-state.ts';
+import { SAVED_KEY } from '../cluster/pool-resource.ts';
+import type { Stored } from '../cluster/snapshot.ts';
+import { nameOfTarget, workloadKey } from '../cluster/workload.ts';
+import { retires } from '../config/features.ts';
+import { hasWorkloads } from '../config/settings.ts';
+import { blocked, hold } from '../planner/plan.ts';
+import { InputError } from '../primitives/errors.ts';
+import { generationOf } from '../providers/karpenter/generations.ts';
+import { toForgetCommand, toLowerCommand } from './commands.ts';
+import type { CleanupAction, Review } from './review.ts';
+import { leftBehind } from './review.ts';
+
+export function reviewState({ unreadable, isFull, unfinished, raised }: Stored, review: Review): CleanupAction[] {
+  const { cluster } = review;
+  const isRaiseLeft = raised.hpas.length > 0 && (cluster.mode === 'observe' || !hasWorkloads(cluster));
+  const lowering = [...raised.hpas.map(toLowerCommand), toForgetCommand(raised.key)].join(' && ');
+  return [
+    ...unreadable.map((cause) => ({
+      subject: {},
+      action: hold(
+        'state-unreadable',
+        `${cause}. It counts as a pause, and "poolkeeper resume --all" clears it unless it is newer`,
+      ),
+    })),
+    ...(isFull ? [{ subject: {}, action: blocked('state-full') }] : []),
+    ...(isRaiseLeft ? [leftBehind({}, 'the minimum of an HPA is still raised', lowering)] : []),
+    ...unfinished.flatMap((each) => reviewUnfinished(each, review) ?? []),
+  ];
+}
+
+/** Karpenter's pools and workloads cannot be read without the settings for them, so only the state tells of these. */
+function reviewUnfinished(
+  { key, name = key, state: text }: Stored['unfinished'][number],
+  { cluster, isDecommissioning }: Review,
+): CleanupAction | undefined {
+  const state = readPoolState(text, name);
+  if (state instanceof InputError) return undefined;
+  const { retirement, signals } = state;
+  const isHalfDone = retirement?.isStopped && !retirement.emptiedAt && retirement.owner === cluster.owner;
+  if (isHalfDone && !isDecommissioning && generationOf(retirement.kind) && !retires(cluster)) {
+    const what = `its decommission has stopped half-way, with its limit at 0 and the old one in ${SAVED_KEY}`;
+    return leftBehind({ pool: retirement.name }, what, `put that limit back, and run ${toForgetCommand(key)}`);
+  }
+  const workload = cluster.workloads.find((each) => workloadKey(each.name) === name);
+  const isSteered = cluster.mode === 'enforce' && workload !== undefined && workload.mode !== 'observe';
+  if (signals?.before === undefined || isSteered) return undefined;
+  const what = `a ceiling has lowered ${workload ? nameOfTarget(workload.target) : name} from ${signals.before} replicas`;
+  return leftBehind({ workload: workload?.name }, what, `scale it back, and run ${toForgetCommand(key)}`);
+}

@@ -1,0 +1,134 @@
+import * as z from 'zod';
+import { canonical } from '../../primitives/collections.ts';
+import { type InputError, readStored } from '../../primitives/errors.ts';
+import { instant, SECOND } from '../../primitives/time.ts';
+import { templateSchema } from '../node-template.ts';
+import { estateKindSchema } from '../pool-resource.ts';
+import { sightingsSchema } from './sightings.ts';
+import { historySchema } from './signals.ts';
+
+/** How long the Lease lasts. A call that was made under it has had its effect, or will have none, by then. */
+export const LEASE_DURATION = 30 * SECOND;
+
+/** When another writer has undone one change this often, Poolkeeper stops making it. */
+export const MAX_REVERTS = 2;
+
+const backoffSchema = z.object({ failedAt: instant, until: instant, cause: z.string() });
+export type Backoff = z.output<typeof backoffSchema>;
+
+/** The members whose scale-in protection is ours to lift: those named, or all but those. */
+const shieldSchema = z.object({ since: instant, members: z.enum(['only', 'except']), ids: z.array(z.string()) });
+export type Shield = z.output<typeof shieldSchema>;
+
+/** Which pool is to go, and which deployment sees to that. */
+const mandateSchema = z.object({
+  kind: estateKindSchema,
+  name: z.string(),
+  identity: z.string().optional(),
+  owner: z.string(),
+});
+
+/** A command's or an event's request to decommission the pool. */
+const requestSchema = mandateSchema.extend({ at: instant });
+
+/** How far a decommission has come. Only a pass writes it, and only under the Lease. */
+const retirementSchema = mandateSchema.extend({
+  since: instant,
+  /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
+  orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
+  begunAt: instant.optional(),
+  /** Its growth has been seen stopped, so growth from now on is another writer's doing. */
+  isStopped: z.boolean().optional(),
+  /** The least size that it has been seen with. */
+  size: z.number().optional(),
+  reverts: z.number().optional(),
+  /** One of its instances has been seen as a node of this cluster. */
+  hadNodes: z.boolean().optional(),
+  /** Some of the instances and claims that have no Node. */
+  leftovers: sightingsSchema.optional(),
+  leftoversRemovedAt: instant.optional(),
+  /** Since when it has had no node, and has still not been empty or gone. */
+  nodelessSince: instant.optional(),
+  emptiedAt: instant.optional(),
+  deletedAt: instant.optional(),
+  /** The class to look at once the pool is gone. */
+  nodeClass: z.string().optional(),
+});
+export type Retirement = z.output<typeof retirementSchema>;
+
+const rollSchema = z.object({
+  /** What the nodes are rolled to, and since when. */
+  target: z.string(),
+  since: instant,
+  /** The size at which the pool is to end. */
+  base: z.number(),
+  /** The size that we have last seen or asked for. Any more is another writer's, and raises the base. */
+  asked: z.number(),
+  /** Further nodes, to reach the zone of a volume. */
+  detours: z.number().optional(),
+});
+export type RollState = z.output<typeof rollSchema>;
+
+/** What is remembered about a pool, or a workload, from one pass to the next. */
+const poolStateSchema = z.object({
+  version: z.literal(1),
+  writtenAt: instant.optional(),
+  learned: z.object({ definition: z.string(), template: templateSchema }).optional(),
+  grewAt: instant.optional(),
+  /** Since when it has been growing, until all the new nodes are there or have failed. */
+  growingSince: instant.optional(),
+  /** Its last change of size, in words. */
+  decided: z.object({ at: instant, text: z.string() }).optional(),
+  shrankAt: instant.optional(),
+  /** When a scale-down last had to be undone. */
+  undoneAt: instant.optional(),
+  /** Since when the group has had fewer instances than it should. */
+  shortSince: instant.optional(),
+  /** When Auto Scaling last refused a new size. */
+  refusedAt: instant.optional(),
+  /** Kept past its end, so that the next one is longer. */
+  backoff: backoffSchema.optional(),
+  shield: shieldSchema.optional(),
+  /** Some of the instances that have no Node, with when each was first reported. */
+  strays: sightingsSchema.optional(),
+  straysRemovedAt: instant.optional(),
+  /** Every instance that was launched by then has been a Node, so one that is none has not merely failed to join. */
+  joinedUpTo: instant.optional(),
+  request: requestSchema.optional(),
+  cancelledAt: instant.optional(),
+  /** When an operator had a decommission go on that had stopped over reverts. */
+  resumedAt: instant.optional(),
+  /** When an operator let the pool be retired as an orphan, however large. */
+  confirmedAt: instant.optional(),
+  retirement: retirementSchema.optional(),
+  signals: historySchema.optional(),
+  /** Under a ceiling: the minimum that we have given it, and how often another writer has raised that. */
+  sleep: z.object({ min: z.number(), reverts: z.number() }).optional(),
+  roll: rollSchema.optional(),
+  rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
+});
+export type PoolState = z.output<typeof poolStateSchema>;
+
+/** The fields to set. One that is undefined is removed. */
+export type StateChange = Omit<PoolState, 'version' | 'writtenAt'>;
+
+export function encodePoolState(state: PoolState): string {
+  return JSON.stringify(z.encode(poolStateSchema, state));
+}
+
+/** A text that cannot be read is returned as the error that says why. */
+export function readPoolState(text: string | undefined, group: string): PoolState | InputError {
+  return text === undefined ? { version: 1 } : readStored(poolStateSchema, text, `The stored state of ${group}`);
+}
+
+/** The part of a change that the state does not have yet. Writing no more than that keeps what others wrote since. */
+export function newsIn(change: StateChange, state: PoolState): StateChange {
+  const stored = new Map(Object.entries(state));
+  return Object.fromEntries(
+    Object.entries(change).filter(([key, value]) => canonical(value) !== canonical(stored.get(key))),
+  );
+}
+
+export function isNews(change: StateChange, state: PoolState): boolean {
+  return Object.keys(newsIn(change, state)).length > 0;
+}

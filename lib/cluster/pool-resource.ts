@@ -1,0 +1,110 @@
+import * as z from 'zod';
+import { type InputError, readStored } from '../primitives/errors.ts';
+import { KARPENTER_KINDS, nodeClaimSchema, nodeClassSchema, refersTo } from '../providers/karpenter/generations.ts';
+import { amountOf } from './quantity.ts';
+import type { Labels } from './selector.ts';
+
+/** The tag or label that says which deployment may retire a pool once it is no longer listed. */
+export const OWNER_KEY = 'poolkeeper.dev/owner';
+/** The tag or annotation that keeps a pool's limits while its growth is stopped. */
+export const SAVED_KEY = 'poolkeeper.dev/saved';
+/** The label that asks for one node to be decommissioned. */
+export const REQUEST_LABEL = 'poolkeeper.dev/decommission';
+
+export const estateKindSchema = z.enum(['AutoScalingGroup', 'NodeGroup', ...KARPENTER_KINDS]);
+
+/** What lets a pool grow. A group has the first two, and a Karpenter pool the others. */
+const limitsSchema = z.object({
+  min: z.number().optional(),
+  /** The tag by which Cluster Autoscaler finds the group. */
+  autoscaler: z.object({ value: z.string(), propagates: z.boolean() }).optional(),
+  /** Of nodes if the pool has replicas, and of cpu otherwise. */
+  limit: z.union([z.string(), z.number()]).optional(),
+  replicas: z.number().optional(),
+});
+export type Limits = z.output<typeof limitsSchema>;
+
+const savedSchema = limitsSchema.extend({ version: z.literal(1), owner: z.string() });
+export type Saved = z.output<typeof savedSchema>;
+
+/** A pool of any kind, listed or not, as retiring it needs to know it. */
+const estateFactsSchema = z.object({
+  kind: estateKindSchema,
+  name: z.string(),
+  group: z.string().optional(),
+  /** Tells it from another that takes its name. Absent when the pool itself is gone. */
+  identity: z.string().optional(),
+  owner: z.string().optional(),
+  limits: limitsSchema.default({}),
+  saved: z.string().optional(),
+  nodeClass: z.string().optional(),
+  /** Why it is not ours to delete. */
+  keeper: z.string().optional(),
+  /** The IAM role of a managed node group's nodes. */
+  role: z.string().optional(),
+  /** The other nodes that need that role to stay mapped. Read only for an empty node group that is to be deleted. */
+  roleUsers: z.string().optional(),
+  isBeingDeleted: z.boolean().optional(),
+  /** The update or instance refresh that is under way. */
+  busy: z.string().optional(),
+  /** Why it cannot be retired. */
+  problem: z.string().optional(),
+  /** The call that failed, so that it is not fully known. */
+  error: z.string().optional(),
+  /** The text of its key in the state ConfigMap. */
+  state: z.string().optional(),
+});
+export type EstateFacts = z.output<typeof estateFactsSchema>;
+export type EstateName = Pick<EstateFacts, 'kind' | 'name'>;
+
+/** Every pool of a cluster. */
+export const registerSchema = z.object({
+  estates: z.array(estateFactsSchema),
+  claims: z.array(nodeClaimSchema),
+  classes: z.array(nodeClassSchema),
+  /** Why Karpenter's objects could not be listed. None of them is here then. */
+  error: z.string().optional(),
+  /** The text of the cluster's own key in the state ConfigMap. */
+  state: z.string().optional(),
+});
+export type Register = z.output<typeof registerSchema>;
+
+export function isRequested(labels: Labels): boolean {
+  return labels[REQUEST_LABEL] === 'true';
+}
+
+/** What its state is stored under. A node group keeps its name when it is made again, and its group does not. */
+export function estateKey({ kind, name }: EstateName): string {
+  return kind === 'AutoScalingGroup' ? name : `${kind.toLowerCase()}/${name}`;
+}
+
+/** Whether it is what a listed pool means. */
+export function isEstateOf(
+  pool: Partial<Record<'autoScalingGroup' | 'nodeGroup' | 'karpenter', string | undefined>>,
+  estate: Pick<EstateFacts, 'kind' | 'name' | 'group'>,
+): boolean {
+  if (estate.kind === 'NodeGroup' && pool.nodeGroup === estate.name) return true;
+  const group = estate.kind === 'AutoScalingGroup' ? estate.name : estate.group;
+  return (group !== undefined && pool.autoScalingGroup === group) || refersTo(pool.karpenter, estate);
+}
+
+export function isStopped({ min, autoscaler, limit }: Limits): boolean {
+  return min === undefined ? amountOf('cpu', String(limit)) === 0 : min === 0 && autoscaler === undefined;
+}
+
+export function stoppedLimits(limits: Limits, claims: number): Limits {
+  const { min, limit, replicas } = limits;
+  if (min !== undefined) return { min: 0 };
+  return {
+    limit: isStopped(limits) ? limit : '0',
+    replicas: replicas === undefined ? undefined : Math.min(replicas, claims),
+  };
+}
+
+export function encodeSaved(owner: string, limits: Limits): string {
+  return JSON.stringify({ version: 1, owner, ...limits } satisfies Saved);
+}
+
+export function readSaved({ saved, name }: Pick<EstateFacts, 'saved' | 'name'>): Saved | InputError | undefined {
+  return saved === undefined ? undefined : readStored(savedSchema, saved, `${SAVED_KEY} on ${name}`);
+}

@@ -1,0 +1,86 @@
+import * as z from 'zod';
+import { instant } from '../primitives/time.ts';
+import { readingSchema } from './formats/signals.ts';
+import { launchSchema } from './launch.ts';
+import { needsSchema } from './pod-requirements.ts';
+import { registerSchema } from './pool-resource.ts';
+import { resourcesSchema } from './resources.ts';
+import { labelsSchema, selectorSchema } from './selector.ts';
+
+const poolFactsSchema = z.object({
+  name: z.string(),
+  /** Its Auto Scaling group, if that was found. */
+  group: z.string().optional(),
+  /** It does not grow for pods, and is read for its signals or to be rolled. */
+  unsized: z.boolean().optional(),
+  /** Why the pool cannot be sized, with what was looked for. */
+  problem: z.string().optional(),
+  /** The call that failed, so that the pool could not be read. */
+  error: z.string().optional(),
+  /** The update or instance refresh that is under way. */
+  busy: z.string().optional(),
+  /** The call that failed, so that an instance refresh may be under way unseen. */
+  refreshError: z.string().optional(),
+  /** The calls that failed and that it can be sized without. */
+  doubts: z.array(z.string()).default([]),
+  launch: launchSchema.optional(),
+  /** The group's latest launch, if it failed. Read only while the group is short of instances. */
+  failure: z.object({ at: instant, message: z.string() }).optional(),
+  /** The text of its key in the state ConfigMap. */
+  state: z.string().optional(),
+});
+export type PoolFacts = z.output<typeof poolFactsSchema>;
+
+const daemonSchema = z.object({ namespace: z.string(), labels: labelsSchema, needs: needsSchema });
+export type Daemon = z.output<typeof daemonSchema>;
+
+const budgetSchema = z.object({
+  namespace: z.string(),
+  name: z.string(),
+  selector: selectorSchema,
+  allowed: z.number(),
+});
+export type DisruptionBudget = z.output<typeof budgetSchema>;
+
+export const namespaceSchema = z.object({ name: z.string(), labels: labelsSchema, protectedBy: z.string().optional() });
+export type Namespace = z.output<typeof namespaceSchema>;
+
+const claimSchema = z.object({
+  namespace: z.string(),
+  name: z.string(),
+  /** Where the volume is or can be made: of each list of selectors, one has to hold. */
+  places: z.array(z.array(selectorSchema)),
+  driver: z.string().optional(),
+  /** Only one pod at a time may use it. */
+  exclusive: z.boolean(),
+  /** Why nothing can be said about where its pod fits. */
+  unmodelled: z.string().optional(),
+});
+export type Claim = z.output<typeof claimSchema>;
+
+/** A Cluster Autoscaler that is installed, and the groups that its flags give it. */
+const autoscalerSchema = z.object({
+  name: z.string(),
+  groups: z.array(z.string()),
+  /** A group is discovered if it has every tag of one list. A tag without a value matches any. */
+  discovers: z.array(z.array(z.object({ key: z.string(), value: z.string().optional() }))),
+});
+export type Autoscaler = z.output<typeof autoscalerSchema>;
+
+/** What a pass has to know beyond nodes, pods, instances and groups. */
+export const inventorySchema = z.object({
+  pools: z.array(poolFactsSchema),
+  daemons: z.array(daemonSchema),
+  budgets: z.array(budgetSchema),
+  namespaces: z.array(namespaceSchema),
+  claims: z.array(claimSchema),
+  attachLimits: z.array(z.object({ node: z.string(), limits: resourcesSchema })),
+  autoscalers: z.array(autoscalerSchema),
+  /** The update of the control plane that is under way. */
+  busy: z.string().optional(),
+  /** Of the pools' signals. */
+  readings: z.array(readingSchema).optional(),
+  /** Read only while something is, or may have to be, retired. */
+  register: registerSchema.optional(),
+});
+export type Inventory = z.output<typeof inventorySchema>;

@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { parseStored } from '../primitives/errors.ts';
+import { instant } from '../primitives/time.ts';
+import { raisedHpasSchema } from './formats/deployment-state.ts';
+import { pauseSchema } from './formats/pause.ts';
+import { groupSchema } from './group.ts';
+import { instanceSchema } from './instance.ts';
+import { nodeSchema } from './node.ts';
+import { podInterner, podSchema } from './pod.ts';
+import { inventorySchema, namespaceSchema } from './scaling-data.ts';
+import { workloadsSchema } from './workload.ts';
+
+/** What the state ConfigMap says beyond the pools that a pass decides on. */
+const storedSchema = z.object({
+  /** The text of the cluster's own key. */
+  state: z.string().optional(),
+  /** A deployment of another name works in the cluster too. */
+  isShared: z.boolean(),
+  /** It is over its limit even without all that can be dropped. */
+  isFull: z.boolean(),
+  /** Why each key that may hold a pause cannot be read. */
+  unreadable: z.array(z.string()),
+  /** The pools and workloads that are not as their owners left them. */
+  unfinished: z.array(z.object({ key: z.string(), name: z.string().optional(), state: z.string() })),
+  raised: z.object({ key: z.string(), hpas: raisedHpasSchema }),
+});
+export type Stored = z.output<typeof storedSchema>;
+
+/**
+ * A cluster, or the part of it that a decision needs. An instance or group that is missing from it is unknown,
+ * not gone.
+ */
+const snapshotSchema = z.object({
+  version: z.literal(1),
+  cluster: z.string(),
+  /** The selector that covered the cluster, which cannot be worked out offline. */
+  selectedBy: z.string().optional(),
+  takenAt: instant,
+  nodes: z.array(nodeSchema),
+  pods: z.array(podSchema),
+  instances: z.array(instanceSchema),
+  groups: z.array(groupSchema),
+  /** The attached volumes, less those of pods that no eviction will move. Absent when they were not read. */
+  volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
+  /** Read only for a cluster that is scaled. */
+  inventory: inventorySchema.optional(),
+  /** Absent when they were not read. */
+  pauses: z.array(pauseSchema).optional(),
+  workloads: workloadsSchema.optional(),
+  /** Those that are not to be disrupted. Read only for the drain of a terminate hook. */
+  namespaces: z.array(namespaceSchema).optional(),
+  /** Load balancers may send traffic to the nodes. Read only for a node that is about to be ended. */
+  hasInstanceTargets: z.boolean().optional(),
+  stored: storedSchema.optional(),
+});
+export type Snapshot = z.output<typeof snapshotSchema>;
+export type Volume = NonNullable<Snapshot['volumes']>[number];
+
+export function encodeSnapshot(snapshot: Snapshot): string {
+  return `${JSON.stringify(z.encode(snapshotSchema, snapshot), undefined, 2)}\n`;
+}
+
+export function decodeSnapshot(text: string, what: string): Snapshot {
+  const snapshot = parseStored(snapshotSchema, text, what);
+  return { ...snapshot, pods: snapshot.pods.map(podInterner()) };
+}

@@ -1,0 +1,128 @@
+import type { Scaling } from '../config/schema.ts';
+import { withRecord } from '../drain/marks.ts';
+import { findTwins } from '../drain/termination.ts';
+import { by, groupBy } from '../primitives/collections.ts';
+import { MINUTE } from '../primitives/time.ts';
+import type { Site } from '../scheduling/filters.ts';
+import { type DrainRecord, keepsCordon, recordOf } from './formats/drain-record.ts';
+import { countedMembers, type Group, type Member } from './group.ts';
+import { declaredBy } from './group-tags.ts';
+import { type Instance, isOff } from './instance.ts';
+import type { Node } from './node.ts';
+import type { Pod } from './pod.ts';
+import { gpusIn, type Resources } from './resources.ts';
+import type { Inventory } from './scaling-data.ts';
+import type { Snapshot } from './snapshot.ts';
+import { isDoomedByAnother, isStartupTaint } from './taints.ts';
+import { type Utilization, utilizationOf } from './utilization.ts';
+
+const ACCELERATOR_LABEL = 'k8s.amazonaws.com/accelerator';
+/** A kubelet that has not been Ready since this soon after its start never was. */
+const FIRST_REPORT = 2 * MINUTE;
+
+/** A Node with all that is known about it. */
+export interface Machine {
+  node: Node;
+  instance: Instance | undefined;
+  group: Group | undefined;
+  member: Member | undefined;
+  record: DrainRecord | undefined;
+  /** The pods that hold resources on it. */
+  pods: Pod[];
+  utilization: Utilization;
+  attachLimits: Resources;
+  condition: 'usable' | 'starting' | 'unready' | 'leaving';
+  /** Its instance may have been started again, from a warm pool, long after its Node was made. */
+  startedAt: number;
+  /** What it has yet to get, if it has never finished starting. */
+  lacks: string | undefined;
+  /** Another Node that names the same instance. */
+  twin: Node | undefined;
+  /** Its pool is being decommissioned. */
+  isRetiring?: boolean;
+}
+
+export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Scaling, now: number): Machine[] {
+  const pods = groupBy(
+    snapshot.pods.filter(({ finished }) => !finished),
+    ({ node, nominatedNode }) => node ?? nominatedNode,
+  );
+  const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
+  const byInstance = groupBy(snapshot.nodes, ({ instanceId }) => instanceId);
+  const limits = new Map(inventory.attachLimits.map(({ node, limits }) => [node, limits]));
+  const seats = new Map(
+    snapshot.groups.flatMap((group) => {
+      const [counted, promised] = [new Set(countedMembers(group)), promisedBy(group, inventory)];
+      return group.members.map((member) => [member.id, { group, member, promised, counts: counted.has(member) }]);
+    }),
+  );
+
+  return snapshot.nodes.map((node) => {
+    const {
+      group,
+      member,
+      promised = { gpu: false, resources: [] },
+      counts = true,
+    } = seats.get(node.instanceId ?? '') ?? {};
+    const [instance, record] = [instances.get(node.instanceId ?? ''), recordOf(node)];
+    const isLeaving = !counts || isOff(instance) || keepsCordon(record?.phase) || isDoomedByAnother(node);
+    const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
+    const lacks = lackOf(node, startedAt, promised, scaling);
+    const isStarting = lacks !== undefined && now < startedAt + scaling.launchTimeout;
+    const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
+    const own = (pods.get(node.name) ?? []).sort(by(({ name }) => name));
+    return {
+      node,
+      instance,
+      group,
+      member,
+      record,
+      pods: own,
+      utilization: utilizationOf(node.allocatable, own),
+      attachLimits: limits.get(node.name) ?? {},
+      condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
+      startedAt,
+      lacks,
+      twin: node.instanceId ? findTwins(node, byInstance.get(node.instanceId) ?? [])[0] : undefined,
+    };
+  });
+}
+
+/** The machine as it is once its scale-down has begun, or has been called off. */
+export function withDrainRecord(machine: Machine, record: DrainRecord | undefined): Machine {
+  const node = withRecord(machine.node, record);
+  const staying = node.kubelet === 'ready' ? 'usable' : 'unready';
+  return { ...machine, node, record, condition: keepsCordon(record?.phase) ? 'leaving' : staying };
+}
+
+export function siteOf({ node: { name, labels, taints, unschedulable, allocatable }, attachLimits }: Machine): Site {
+  return { name, labels, taints, unschedulable, allocatable, attachLimits };
+}
+
+/** What a device plugin is expected to add to a group's nodes. */
+interface Promised {
+  gpu: boolean;
+  resources: string[];
+}
+
+function promisedBy(group: Group, { pools }: Inventory): Promised {
+  const types = pools.find((pool) => pool.group === group.name)?.launch?.types ?? [];
+  const tagged = Object.entries(declaredBy(group).resources);
+  return {
+    gpu: types.length > 0 && types.every(({ hardware }) => gpusIn(hardware) > 0),
+    resources: tagged.filter(([name, amount]) => name.includes('/') && amount > 0).map(([name]) => name),
+  };
+}
+
+function lackOf(node: Node, startedAt: number, promised: Promised, scaling: Scaling): string | undefined {
+  if (node.kubelet !== 'ready') return node.kubeletSince < startedAt + FIRST_REPORT ? 'is not Ready' : undefined;
+  const taint = node.taints.find((each) => isStartupTaint(each, scaling));
+  if (taint) return `still has the taint ${taint.key}`;
+  // A plugin may offer a GPU in slices, under a name of its own.
+  const hasGpu =
+    gpusIn(node.allocatable) > 0 ||
+    Object.keys(node.allocatable).some((name) => /^nvidia\.com\/(mig|gpu\.)/.test(name));
+  if ((promised.gpu || ACCELERATOR_LABEL in node.labels) && !hasGpu) return 'offers no GPU';
+  const missing = promised.resources.find((name) => !node.allocatable[name]);
+  return missing && `offers no ${missing}`;
+}

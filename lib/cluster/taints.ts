@@ -1,0 +1,68 @@
+import type { Scaling } from '../config/schema.ts';
+import { ZONAL_SHIFT_PREFIX } from '../disruption/blockers.ts';
+import { isAhead, SECOND } from '../primitives/time.ts';
+import type { Node, Taint } from './node.ts';
+
+/** Its value says since when, in seconds, so the timer is kept on the node. It only makes the node a last choice. */
+const UNNEEDED = 'poolkeeper.dev/unneeded';
+
+const STARTUP_PREFIXES = [
+  'startup-taint.cluster-autoscaler.kubernetes.io/',
+  'ignore-taint.cluster-autoscaler.kubernetes.io/',
+  'node.cloudprovider.kubernetes.io/uninitialized',
+  'node.kubernetes.io/not-ready',
+  'node.kubernetes.io/network-unavailable',
+  'karpenter.sh/unregistered',
+];
+
+/** What Kubernetes and controllers put on a node for a while. The pool's next node will not have them. */
+const PASSING_PREFIXES = [
+  'node.kubernetes.io/',
+  'node.cloudprovider.kubernetes.io/',
+  'status-taint.cluster-autoscaler.kubernetes.io/',
+  'poolkeeper.dev/',
+  'aws-node-termination-handler/',
+  'DeletionCandidateOfClusterAutoscaler',
+  ZONAL_SHIFT_PREFIX,
+];
+
+/** Another controller is about to end the machine. */
+const DOOM = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
+
+export function isStartupTaint({ key }: Taint, { startupTaints }: Scaling): boolean {
+  // The second is how Cilium and the CSI drivers keep pods off a node until they run there.
+  return (
+    STARTUP_PREFIXES.some((prefix) => key.startsWith(prefix)) ||
+    key.endsWith('/agent-not-ready') ||
+    startupTaints.includes(key)
+  );
+}
+
+export function lastingTaints(taints: Taint[], scaling: Scaling): Taint[] {
+  const isPassing = ({ key }: Taint): boolean =>
+    DOOM.includes(key) || PASSING_PREFIXES.some((prefix) => key.startsWith(prefix));
+  return taints.filter((taint) => !isPassing(taint) && !isStartupTaint(taint, scaling));
+}
+
+export function isDoomedByAnother({ taints }: Node): boolean {
+  return taints.some(({ key }) => DOOM.includes(key));
+}
+
+export function isMarkedUnneeded({ taints }: Node): boolean {
+  return taints.some(({ key }) => key === UNNEEDED);
+}
+
+/** A value that is no moment of the past counts as none, so the timer starts again. */
+export function unneededSince({ taints }: Node, now: number): number | undefined {
+  const seconds = taints.find(({ key }) => key === UNNEEDED)?.value ?? '';
+  const since = Number(seconds) * SECOND;
+  return /^\d{1,10}$/.test(seconds) && !isAhead(since, now) ? since : undefined;
+}
+
+export function withUnneededSince(node: Node, since: number | undefined): Node {
+  const taints = node.taints.filter(({ key }) => key !== UNNEEDED);
+  if (since !== undefined) {
+    taints.push({ key: UNNEEDED, value: String(Math.floor(since / SECOND)), effect: 'PreferNoSchedule' });
+  }
+  return { ...node, taints };
+}

@@ -1,0 +1,32 @@
+import { signalsOf } from '../config/settings.ts';
+import type { AlarmChange } from '../interruption/events/fields.ts';
+import { entryFor, hold } from '../planner/plan.ts';
+import { type Failures, noteFailure, type Run } from './run.ts';
+
+/** Starts a pass over each cluster that follows one of the alarms. */
+export async function takeAlarms(run: Run, changes: AlarmChange[]): Promise<Failures<AlarmChange>> {
+  const failures: Failures<AlarmChange> = new Map();
+  for (const change of changes) {
+    const { alarm: target, eventId } = change;
+    const following = run.roster.settings.filter((each) => signalsOf(each).some(({ alarm }) => alarm?.name === target));
+    if (following.length === 0)
+      run.report(entryFor({ eventId }, hold('event-not-relevant', `no signal follows ${target}`), 'held'));
+    for (const { id: cluster } of following) {
+      try {
+        const time = run.now();
+        if (run.apply)
+          await run.schedule({ work: { version: 1, type: 'pass', cluster, time, eventId }, due: time, kind: 'next' });
+        run.report(
+          entryFor(
+            { cluster, eventId },
+            { type: 'pass', reason: 'alarm-changed', target },
+            run.apply ? 'done' : 'planned',
+          ),
+        );
+      } catch (error) {
+        noteFailure(run, failures, change, { cluster, eventId }, error);
+      }
+    }
+  }
+  return failures;
+}

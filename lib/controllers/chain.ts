@@ -1,0 +1,35 @@
+import type { DrainRecord } from '../cluster/formats/drain-record.ts';
+import { isChained } from '../drain/pace.ts';
+import { openReasonOf } from '../drain/report.ts';
+import { stanceOf } from '../drain/status.ts';
+import type { Cluster } from './client-cache.ts';
+import type { Followup, Run } from './run.ts';
+
+/** Queues the step that the record waits for. A second copy does no harm: whichever runs first makes the other stale. */
+export async function queueStep(
+  run: Run,
+  cluster: Cluster,
+  node: string,
+  record: DrainRecord,
+  kind: Followup['kind'],
+  decidedAt: number,
+): Promise<void> {
+  const { step, due, replacement, instanceId } = record;
+  const { deadline } = stanceOf(record, decidedAt);
+  const detached = replacement?.method === 'detach' ? instanceId : undefined;
+  const reason = openReasonOf(record, decidedAt);
+  const open = reason && { reason, pool: record.pool };
+  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached, open } as const;
+  await run.schedule({ work, due, kind, unchained: !isChained(record, decidedAt) });
+}
+
+export function queuePass(
+  run: Run,
+  { config }: Cluster,
+  delay: number,
+  kind: Followup['kind'],
+  retries?: number,
+): Promise<void> {
+  const time = run.now() + delay;
+  return run.schedule({ work: { version: 1, type: 'pass', cluster: config.id, time, retries }, due: time, kind });
+}

@@ -1,0 +1,66 @@
+import { type Account, type Aws, openAccount } from '../aws/account.ts';
+import { type ClusterIdentity, identifyCluster } from '../aws/eks.ts';
+import type { ClusterConfig, ClusterSettings } from '../config/schema.ts';
+import { Kube } from '../kube/client.ts';
+import { Connection, type Credentials } from '../kube/connection.ts';
+import { createEksCredentials } from '../kube/eks-credentials.ts';
+
+import { Cached } from '../primitives/cached.ts';
+import { remember } from '../primitives/collections.ts';
+import { MINUTE } from '../primitives/time.ts';
+
+const TAGS_LIFETIME = 5 * MINUTE;
+
+/** A cluster and its AWS account, for as long as one invocation may use them. */
+export interface Cluster {
+  config: ClusterConfig;
+  aws: Aws;
+  kube: Kube;
+}
+
+type Dated = ClusterIdentity & { expiresAt: number };
+type Location = Pick<ClusterSettings, 'region' | 'roleArn'>;
+
+/** Clusters with the same key are reached with the same AWS clients. */
+export function accountKey({ region, roleArn }: Location): string {
+  return `${region} ${roleArn}`;
+}
+
+/** Keeps clients, credentials and connections from one warm invocation to the next. Opening a cluster calls nothing. */
+export class Fleet {
+  readonly #accounts = new Map<string, Account>();
+  readonly #connections = new Map<string, Connection>();
+  readonly #identities = new Map<string, Cached<Dated>>();
+
+  aws(location: Location, signal: AbortSignal): Aws {
+    return { ...this.#account(location), options: { abortSignal: signal } };
+  }
+
+  open(config: ClusterConfig, signal: AbortSignal): Cluster {
+    const connect = (): Connection => new Connection(createEksCredentials(this.#account(config), config.name));
+    const connection = remember(this.#connections, toConnectionKey(config), connect);
+    return { config, aws: this.aws(config, signal), kube: new Kube(connection, signal) };
+  }
+
+  /** Has the cluster reached with these in place of the credentials that EKS gives. */
+  connect(config: ClusterConfig, credentials: Credentials): void {
+    this.#connections.set(toConnectionKey(config), new Connection(credentials));
+  }
+
+  identify(location: Location, cluster: string): Promise<ClusterIdentity> {
+    const load = async (): Promise<Dated> => ({
+      ...(await identifyCluster(this.#account(location), cluster)),
+      expiresAt: Date.now() + TAGS_LIFETIME,
+    });
+    const isFresh = ({ expiresAt }: Dated): boolean => Date.now() < expiresAt;
+    return remember(this.#identities, `${accountKey(location)} ${cluster}`, () => new Cached(load, isFresh)).get();
+  }
+
+  #account(location: Location): Account {
+    return remember(this.#accounts, accountKey(location), () => openAccount(location));
+  }
+}
+
+function toConnectionKey(config: ClusterConfig): string {
+  return `${accountKey(config)} ${config.name}`;
+}

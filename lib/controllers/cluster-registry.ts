@@ -1,0 +1,146 @@
+import pMap from 'p-map';
+import { type Aws, regionOf } from '../aws/account.ts';
+import { listClusters } from '../aws/eks.ts';
+import type { Instance } from '../cluster/instance.ts';
+import { accountOf, clusterNameIn } from '../config/cluster-id.ts';
+import type { ClusterConfig, ClusterSettings, Config, Selector } from '../config/schema.ts';
+import { allSettings, namedGroups, selectedCluster } from '../config/settings.ts';
+import { groupBy, remember } from '../primitives/collections.ts';
+import { accountKey, type Cluster, type Fleet } from './client-cache.ts';
+
+/** One region of one account. */
+export interface Place {
+  aws: Aws;
+  /** Known only where a role says it. */
+  account: string | undefined;
+  clusterOf(instance: Instance): Promise<Cluster | undefined>;
+}
+
+/** The place of one cluster, for work that is already known to be about it. */
+export function placeOf(cluster: Cluster): Place {
+  return {
+    aws: cluster.aws,
+    account: accountOf(cluster.config),
+    clusterOf: async (instance) => (owns(cluster.config, instance) ? cluster : undefined),
+  };
+}
+
+/** By its tags or, failing those, by its group. */
+export function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance): boolean {
+  return clusters.length > 0 ? clusters.includes(cluster.name) : namedGroups(cluster).includes(group);
+}
+
+/**
+ * The clusters that a configuration covers, for one run. A cluster's own entry comes before any selector, and an
+ * earlier entry before a later one.
+ */
+export class Roster {
+  readonly #opened = new Map<string, Cluster>();
+
+  constructor(
+    readonly config: Config,
+    private readonly fleet: Fleet,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  get selectors(): Selector[] {
+    return this.config.selectors;
+  }
+
+  get settings(): ClusterSettings[] {
+    return allSettings(this.config);
+  }
+
+  get opened(): Cluster[] {
+    return [...this.#opened.values()];
+  }
+
+  /** The account and region of the deployment itself. */
+  home(): Aws {
+    return this.fleet.aws({}, this.signal);
+  }
+
+  /** The cluster with this id, or the only one with this name. */
+  async called(wanted: string): Promise<Cluster | undefined> {
+    const [only, ...others] = this.config.clusters.filter(({ name }) => name === wanted);
+    return (await this.find(wanted)) ?? (only && others.length === 0 ? this.find(only.id) : undefined);
+  }
+
+  named(): Cluster[] {
+    return this.config.clusters.map((cluster) => this.#open(cluster));
+  }
+
+  places(): Place[] {
+    return [...groupBy(allSettings(this.config), accountKey)].flatMap(([key, [first]]) => {
+      const isHere = (settings: ClusterSettings): boolean => accountKey(settings) === key;
+      const clusterOf = async (instance: Instance): Promise<Cluster | undefined> => {
+        const named = this.config.clusters.find((cluster) => isHere(cluster) && owns(cluster, instance));
+        return named
+          ? this.#unlessRepeated(named)
+          : this.#firstSelected(this.selectors.filter(isHere), instance.clusters);
+      };
+      return first ? [{ aws: this.fleet.aws(first, this.signal), account: accountOf(first), clusterOf }] : [];
+    });
+  }
+
+  /** The cluster with this id, if the configuration still covers it. */
+  async find(id: string): Promise<Cluster | undefined> {
+    const named = this.config.clusters.find((cluster) => cluster.id === id);
+    if (named) return this.#unlessRepeated(named);
+    const name = clusterNameIn(id);
+    return this.#firstSelected(
+      this.selectors.filter((selector) => selectedCluster(selector, name).id === id),
+      [name],
+    );
+  }
+
+  /** One cluster whose tags cannot be read does not hide the others. */
+  async selectedBy(selector: Selector, onError: (error: unknown) => void): Promise<Cluster[]> {
+    const names = await listClusters(this.fleet.aws(selector, this.signal));
+    const found = await pMap(names, (name) => this.#firstSelected([selector], [name]).catch(onError), {
+      concurrency: 5,
+    });
+    return found.flatMap((cluster) => cluster ?? []);
+  }
+
+  async #firstSelected(selectors: Selector[], names: string[]): Promise<Cluster | undefined> {
+    for (const selector of selectors) {
+      for (const name of names) {
+        if (await this.#selects(selector, name)) return this.#open(selectedCluster(selector, name));
+      }
+    }
+    return undefined;
+  }
+
+  async #selects(selector: Selector, name: string): Promise<boolean> {
+    const { tags } = await this.fleet.identify(selector, name);
+    const matches = (each: Selector): boolean =>
+      Object.entries(each.selector).every(([key, value]) => tags[key] === value);
+    if (!matches(selector)) return false;
+    const namesakes = this.config.clusters.filter((cluster) => cluster.name === name);
+    const earlier = this.selectors.slice(0, this.selectors.indexOf(selector)).filter(matches);
+    return !(await this.#sharesPlace(selector, [...namesakes, ...earlier], name));
+  }
+
+  async #unlessRepeated(cluster: ClusterConfig): Promise<Cluster | undefined> {
+    const { clusters } = this.config;
+    const earlier = clusters.slice(0, clusters.indexOf(cluster)).filter(({ name }) => name === cluster.name);
+    return (await this.#sharesPlace(cluster, earlier, cluster.name)) ? undefined : this.#open(cluster);
+  }
+
+  /** Two entries can mean one place in different words, since region and role may be left out. */
+  async #sharesPlace(own: ClusterSettings, others: ClusterSettings[], name: string): Promise<boolean> {
+    const region = (each: ClusterSettings): Promise<string> => regionOf(this.fleet.aws(each, this.signal));
+    const account = async (each: ClusterSettings): Promise<string | undefined> =>
+      accountOf(each) ?? (await this.fleet.identify(each, name)).account;
+    for (const other of others) {
+      if ((await region(own)) !== (await region(other))) continue;
+      if (own.roleArn === other.roleArn || (await account(own)) === (await account(other))) return true;
+    }
+    return false;
+  }
+
+  #open(cluster: ClusterConfig): Cluster {
+    return remember(this.#opened, cluster.id, () => this.fleet.open(cluster, this.signal));
+  }
+}

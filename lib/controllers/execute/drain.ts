@@ -1,0 +1,101 @@
+import pMap from 'p-map';
+import { tagAsDetached, terminateInstance, untagAsDetached } from '../../aws/ec2.ts';
+import { removeInstance } from '../../aws/group-writes.ts';
+import { detachInstance } from '../../aws/groups.ts';
+import { completeHook, sendHeartbeat } from '../../aws/lifecycle.ts';
+import { toDetachedTag } from '../../cluster/instance.ts';
+import type { Node } from '../../cluster/node.ts';
+import { deletePod, evictPod } from '../../kube/pods.ts';
+import type { Action, Eviction, Outcome } from '../../planner/plan.ts';
+import { messageOf } from '../../primitives/errors.ts';
+import { deleteClaimOf } from '../../providers/karpenter/claims.ts';
+import type { Cluster } from '../client-cache.ts';
+import { held, type Tenure } from '../lease.ts';
+
+const EVICTIONS_AT_ONCE = 10;
+
+export interface Target {
+  instanceId: string;
+  node: Node | undefined;
+  tenure?: Tenure | undefined;
+}
+
+type Result = Omit<Outcome, 'action'>;
+
+/**
+ * Makes the calls of a plan whose record is already on the Node. One that fails stops no other, and is planned
+ * again by the next step.
+ */
+export async function applyActions(cluster: Cluster, target: Target, actions: Action[]): Promise<Outcome[]> {
+  const apply = (action: Action): Promise<Outcome> => attempt(action, () => perform(cluster, target, action));
+  // Whatever lets the machine go comes after the pods have been told.
+  const endsMachine = ({ type }: Action): boolean => ['complete-hook', 'terminate', 'remove'].includes(type);
+  const [others, evictions] = await Promise.all([
+    pMap(
+      actions.filter((action) => action.type !== 'evict' && !endsMachine(action)),
+      apply,
+    ),
+    pMap(
+      actions.filter(({ type }) => type === 'evict'),
+      apply,
+      { concurrency: EVICTIONS_AT_ONCE },
+    ),
+  ]);
+  const areTold = evictions.every(({ result }) => result === 'done' || result === 'deleted');
+  // A hook that has another reason, such as its deadline, is completed whatever has become of the pods.
+  const isDue = ({ type, reason }: Action): boolean =>
+    areTold || (type === 'complete-hook' && reason !== 'terminate-hook');
+  return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine).filter(isDue), apply))];
+}
+
+export async function attempt(action: Action, perform: () => Promise<Result>): Promise<Outcome> {
+  try {
+    return { action, ...(await perform()) };
+  } catch (error) {
+    return { action, result: 'failed', detail: messageOf(error) };
+  }
+}
+
+async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, action: Action): Promise<Result> {
+  const { aws, kube } = cluster;
+  switch (action.type) {
+    case 'evict':
+      return evict(cluster, action);
+    case 'heartbeat':
+      return { result: await sendHeartbeat(aws, action.hook, instanceId) };
+    case 'complete-hook':
+      return { result: await completeHook(aws, action.hook, instanceId) };
+    case 'detach':
+      // Once it is detached, only the tag leads to it if its Node is deleted.
+      await tagAsDetached(aws, instanceId, toDetachedTag(cluster.config), node?.name ?? '');
+      await detachInstance(aws, action.group, instanceId);
+      return { result: 'done' };
+    case 'delete-claim': {
+      const claim = node && (await deleteClaimOf(kube, node));
+      return claim ? { result: 'done', detail: claim } : { result: 'absent' };
+    }
+    case 'untag':
+      await untagAsDetached(aws, instanceId);
+      return { result: 'done' };
+    case 'terminate':
+      await terminateInstance(aws, instanceId);
+      return { result: 'done' };
+    case 'remove':
+      await held(tenure).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
+      return { result: 'done' };
+    default:
+      // Marks were made by the write of the record, and the rest are only reported.
+      return { result: 'done' };
+  }
+}
+
+async function evict({ kube }: Cluster, { pod, graceSeconds, orDeleteWithin }: Eviction): Promise<Result> {
+  const hurried = orDeleteWithin !== undefined;
+  const eviction = evictPod(kube, pod, graceSeconds, { hurried });
+  // At a last call, an eviction that fails leaves the pod where one that is refused does.
+  const blocker = await (hurried ? eviction.catch(messageOf) : eviction);
+  if (blocker === undefined) return { result: 'done' };
+  if (orDeleteWithin === undefined) return { result: 'blocked', detail: blocker };
+  await deletePod(kube, pod, orDeleteWithin);
+  return { result: 'deleted', detail: `with ${orDeleteWithin}s of grace, in spite of: ${blocker}` };
+}

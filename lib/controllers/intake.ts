@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
+import type { Pause } from '../cluster/formats/pause.ts';
+import type { Node } from '../cluster/node.ts';
+import { arrivalSubject, unreadable } from '../drain/subjects.ts';
+import { type Arrival, decideIntake, type Intake } from '../interruption/intake.ts';
+import { previewNotices } from '../planner/drain-preview.ts';
+import { SECOND } from '../primitives/time.ts';
+import { explanationOf } from '../report/entries.ts';
+import { queueStep } from './chain.ts';
+import type { Cluster } from './client-cache.ts';
+import { applyActions } from './execute/drain.ts';
+import { cacheNodes, nodeFinder, workFinder } from './observe/nodes.ts';
+import { observePauses } from './observe/pauses.ts';
+import { snapshotAround } from './observe/snapshot.ts';
+import { updateRecord } from './record/drain-record.ts';
+import { tellStory } from './record/notifications.ts';
+import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+
+/** How long a node that is slow to take its marks may hold up the drains of the others. */
+const MARKING_PATIENCE = 3 * SECOND;
+const JOIN_POLL = 5 * SECOND;
+
+/** Marks the Nodes of one cluster, stores each intent, and queues the first steps. Nothing here waits for a pod. */
+export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
+  if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
+  const failures: Failures<Arrival> = new Map();
+  const allNodes = cacheNodes(cluster.kube);
+  const [findNode, hasWork] = [nodeFinder(cluster.kube, allNodes), workFinder(cluster.kube, allNodes)];
+  // A pause that cannot be read does not keep a machine's last two minutes from being used.
+  const pausing = observePauses(cluster).catch(() => []);
+  const stores = arrivals.map((arrival) => ({
+    arrival,
+    stored: findNode(arrival.instance).then(async (node) => {
+      const isThreatened = arrival.notices.some(({ reason }) => reason !== 'launch-hook');
+      const isInDoubt = !node && isThreatened && (await hasWork(arrival.instance, run.now()));
+      return store(run, cluster, { ...arrival, isInDoubt }, node, await pausing);
+    }),
+  }));
+  // Evicted pods must not land on a node of the same batch, so no step is queued until all are marked.
+  await Promise.race([
+    Promise.allSettled(stores.map(({ stored }) => stored)),
+    sleep(MARKING_PATIENCE, undefined, { ref: false }),
+  ]);
+  await pMap(stores, async ({ arrival, stored }) => {
+    try {
+      const failure = await followUp(run, cluster, arrival, await stored);
+      if (failure) failures.set(arrival, failure);
+    } catch (error) {
+      noteFailure(run, failures, arrival, arrivalSubject(cluster.config, arrival.instance, undefined), error);
+    }
+  });
+  return failures;
+}
+
+async function store(
+  run: Run,
+  { config, kube }: Cluster,
+  arrival: Arrival,
+  node: Node | undefined,
+  pauses: Pause[],
+): Promise<Intake> {
+  let intake: Intake | undefined;
+  const written =
+    node &&
+    (await updateRecord(kube, node, (current) => {
+      intake = decideIntake(arrival, current, config, run.now(), pauses);
+      return intake.node ?? current;
+    }));
+  return written && intake ? intake : decideIntake(arrival, undefined, config, run.now(), pauses);
+}
+
+/** Returns the error, already reported, that keeps the notices from being acknowledged. */
+async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intake: Intake): Promise<Error | undefined> {
+  const { node, record, actions, again, refusal, story = {} } = intake;
+  const subject = arrivalSubject(cluster.config, instance, node);
+  const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
+  const entries = reportOutcomes(run, subject, outcomes);
+  tellStory(run, { ...subject, eventId: entries[0]?.eventId }, story);
+  for (const entry of entries.filter(({ action }) => action === 'notify')) {
+    tellStory(run, entry, { news: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
+  }
+  if (refusal) run.report(unreadable(subject, refusal));
+
+  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now());
+  if (node) await tellNode(run, cluster, node, entries);
+  // The message comes back after a failure, and queuing its notices as well would double them each time.
+  const failed = outcomes.find(({ result }) => result === 'failed');
+  if (failed) return new Error(failed.detail);
+  for (const notice of again) {
+    const work = { version: 1, type: 'notice', cluster: cluster.config.id, notice } as const;
+    await run.schedule({ work, due: run.now() + JOIN_POLL, kind: 'next' });
+  }
+  return refusal;
+}
+
+async function previewArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
+  try {
+    const snapshot = await snapshotAround(
+      cluster,
+      arrivals.map(({ instance }) => instance),
+      [],
+      run.now(),
+    );
+    const notices = arrivals.flatMap((arrival) => arrival.notices);
+    for (const entry of previewNotices(snapshot, notices, cluster.config, run.now())) run.report(entry);
+    return new Map();
+  } catch (error) {
+    const failures: Failures<Arrival> = new Map();
+    for (const arrival of arrivals)
+      noteFailure(run, failures, arrival, arrivalSubject(cluster.config, arrival.instance, undefined), error);
+    return failures;
+  }
+}

@@ -1,0 +1,40 @@
+import { limitedTo } from '../aws/account.ts';
+import type { NotifyWork } from '../cluster/formats/work.ts';
+import { messageOf } from '../primitives/errors.ts';
+import { MINUTE, SECOND } from '../primitives/time.ts';
+import { deliver } from '../report/notifications.ts';
+import { receiverId } from './record/notifications.ts';
+import type { Run } from './run.ts';
+
+const RETRY_DELAYS = [30 * SECOND, 2 * MINUTE, 10 * MINUTE];
+const PATIENCE = 3 * SECOND;
+
+/** Sends some notifications. What fails is queued anew and far apart, so that a dead receiver costs the queue little. */
+export async function takeNotification(run: Run, work: NotifyWork): Promise<void> {
+  const { name, notifications } = run.roster.config;
+  const index = notifications.findIndex((each) => receiverId(each) === work.receiver);
+  const receiver = notifications[index];
+  if (!receiver) return;
+  const aws = limitedTo(run.roster.home(), PATIENCE);
+  const failures = await deliver(aws, receiver, name, work.milestones);
+  const [error] = failures.values();
+  if (failures.size === 0) return;
+
+  const { cluster, retries = 0 } = work;
+  const delay = RETRY_DELAYS[retries];
+  const target = `notifications[${index}]`;
+  run.report({
+    cluster,
+    action: 'hold',
+    status: delay ? 'held' : 'failed',
+    reason: 'not-notified',
+    target,
+    detail: messageOf(error),
+  });
+  if (delay)
+    await run.schedule({
+      work: { ...work, milestones: [...failures.keys()], retries: retries + 1 },
+      due: run.now() + delay,
+      kind: 'resting',
+    });
+}

@@ -1,0 +1,108 @@
+import { limitedTo } from '../../aws/account.ts';
+import { describeInstances } from '../../aws/ec2.ts';
+import { describeGroups } from '../../aws/groups.ts';
+import type { DrainRecord } from '../../cluster/formats/drain-record.ts';
+import type { Node } from '../../cluster/node.ts';
+import { isPresent, type Pod } from '../../cluster/pod.ts';
+import type { Namespace } from '../../cluster/scaling-data.ts';
+import type { Snapshot } from '../../cluster/snapshot.ts';
+import { costlyReadsFor, isOnlyWatched } from '../../drain/view.ts';
+import type { Kube } from '../../kube/client.ts';
+import { unless } from '../../kube/errors.ts';
+import { listNodes } from '../../kube/nodes.ts';
+import { listCachedPods, listPods } from '../../kube/pods.ts';
+import { hasInstanceTargets } from '../../kube/services.ts';
+import { listNamespaces } from '../../kube/workloads.ts';
+import { distinct } from '../../primitives/collections.ts';
+import { SECOND } from '../../primitives/time.ts';
+import type { Cluster } from '../client-cache.ts';
+import { observePauses } from './pauses.ts';
+import { observeVolumes } from './volumes.ts';
+
+/** Evictions do not depend on AWS, so an AWS that is slow may cost them this much and no more. */
+const AWS_PATIENCE = 4 * SECOND;
+
+export interface Drain {
+  node: Node;
+  record: DrainRecord;
+  pods: Pod[];
+}
+
+export interface Observation {
+  snapshot: Snapshot;
+  /** False if a step needed every Node and they could not be listed. Such a step cannot be decided. */
+  hasAllNodes: boolean;
+  /** What could not be read. It is missing from the snapshot, which a decision takes as unknown. */
+  errors: unknown[];
+}
+
+/**
+ * A server that cannot answer a consistent listing from its cache scans every pod for it. The first evictions for a
+ * threat can do without: each names its pod's UID, and it takes a consistent listing to call a node drained.
+ */
+export async function observeDrain({ kube }: Cluster, node: Node, record: DrainRecord): Promise<Drain> {
+  if (isOnlyWatched(record)) return { node, record, pods: await listCachedPods(kube, node.name) };
+  const isFirst = record.phase === 'draining' && record.evictingSince === undefined && !record.removal;
+  const cached = isFirst ? await listCachedPods(kube, node.name) : [];
+  return { node, record, pods: cached.some(isPresent) ? cached : await listPods(kube, node.name) };
+}
+
+/** Reads what the next steps of these drains need, once for all of them. */
+export async function observeDrains(cluster: Cluster, drains: Drain[], now: number): Promise<Observation> {
+  const { config, aws, kube } = cluster;
+  const errors: unknown[] = [];
+  const unknownOnFailure = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
+    pending.catch((error: unknown) => {
+      errors.push(error);
+      return undefined;
+    });
+  const needing = (need: keyof ReturnType<typeof costlyReadsFor>): Drain[] =>
+    drains.filter((drain) => costlyReadsFor(drain, config.interruptions, now)[need]);
+
+  const impatient = limitedTo(aws, AWS_PATIENCE);
+  const pods = drains.flatMap((drain) => drain.pods);
+  const [instances = [], groups = [], allNodes, volumes, pauses, namespaces, hasInstanceTargets] = await Promise.all([
+    unknownOnFailure(describeInstances(impatient, distinct(drains.map(({ record }) => record.instanceId)))),
+    unknownOnFailure(describeGroups(impatient, distinct(needing('group').map(({ record }) => record.group)))),
+    needing('allNodes').length > 0 ? unknownOnFailure(listNodes(kube)) : undefined,
+    needing('volumes').length > 0 ? unknownOnFailure(observeVolumes(kube, pods)) : undefined,
+    unknownOnFailure(observePauses(cluster)),
+    needing('namespaces').length > 0
+      ? unknownOnFailure(observeProtectedNamespaces(kube)).then((found) => found ?? assumeProtected(pods))
+      : undefined,
+    needing('services').length > 0 && unknownOnFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
+  ]);
+  const nodes = allNodes ?? drains.map(({ node }) => node);
+  return {
+    snapshot: {
+      version: 1,
+      cluster: config.id,
+      takenAt: now,
+      nodes,
+      pods,
+      instances,
+      groups,
+      volumes,
+      pauses,
+      namespaces,
+      hasInstanceTargets,
+    },
+    hasAllNodes: allNodes !== undefined,
+    errors,
+  };
+}
+
+function assumeProtected(pods: Pod[]): Namespace[] {
+  const names = distinct(pods.map(({ namespace }) => namespace));
+  return names.map((name) => ({ name, labels: {}, protectedBy: 'a mark that could not be read' }));
+}
+
+// Under rights that do not reach these two, a drain does without them, and `doctor` names the right.
+
+export async function observeProtectedNamespaces(kube: Kube): Promise<Namespace[]> {
+  return (await unless([403], listNamespaces(kube)))?.filter(({ protectedBy }) => protectedBy) ?? [];
+}
+
+export async function observeInstanceTargets(kube: Kube): Promise<boolean> {
+  return (await unless([403], hasInstanceTargets(kube))) ?? false;
+}

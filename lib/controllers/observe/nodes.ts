@@ -1,0 +1,39 @@
+import pMap from 'p-map';
+import type { Instance } from '../../cluster/instance.ts';
+import type { Node } from '../../cluster/node.ts';
+import { mayHaveWork } from '../../drain/termination.ts';
+import type { Kube } from '../../kube/client.ts';
+import { getNode, listNodes } from '../../kube/nodes.ts';
+import { listPods } from '../../kube/pods.ts';
+import { Cached } from '../../primitives/cached.ts';
+import { distinct } from '../../primitives/collections.ts';
+
+export function cacheNodes(kube: Kube): Cached<Node[]> {
+  return new Cached(() => listNodes(kube));
+}
+
+/** Finds Nodes by providerID. The DNS name is only a shortcut, and all of a batch's misses share one listing. */
+export function nodeFinder(kube: Kube, all = cacheNodes(kube)): (instance: Instance) => Promise<Node | undefined> {
+  return async ({ id, dnsName }) => {
+    const named = dnsName === undefined ? undefined : await getNode(kube, dnsName);
+    if (named?.instanceId === id && named.kubelet !== 'silent') return named;
+    // A kubelet that came back under another name has left a silent Node behind, and the pods are on the new one.
+    const own = (await all.get()).filter(({ instanceId }) => instanceId === id);
+    return own.find(({ kubelet }) => kubelet !== 'silent') ?? (named?.instanceId === id ? named : own[0]);
+  };
+}
+
+/** Tells whether pods may be at work on an instance whose Node was not found. A batch shares its listings. */
+export function workFinder(
+  kube: Kube,
+  allNodes: Cached<Node[]>,
+): (instance: Instance, now: number) => Promise<boolean> {
+  const allPods = new Cached(() => listPods(kube));
+  return async (instance, now) => {
+    if (instance.state !== 'running') return false;
+    const nodes = await allNodes.get();
+    const names = distinct([instance.dnsName, instance.id]);
+    const pods = nodes.length === 0 ? await allPods.get() : (await pMap(names, (name) => listPods(kube, name))).flat();
+    return mayHaveWork(instance, nodes, pods, now);
+  };
+}

@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import type { Milestone } from '../../cluster/formats/notification.ts';
+import type { Receiver } from '../../config/notifications.ts';
+import type { Story } from '../../drain/report.ts';
+import type { Subject } from '../../planner/plan.ts';
+import { chunks, groupBy } from '../../primitives/collections.ts';
+import { messageOf } from '../../primitives/errors.ts';
+import { shorten } from '../../text/printable.ts';
+import type { Run } from '../run.ts';
+
+const PER_MESSAGE = 20;
+const MAX_TEXT = 500;
+
+export function tellStory(run: Run, subject: Subject, { news, measures = [] }: Partial<Story>): void {
+  const { cluster = '', pool, node, instanceId, eventId } = subject;
+  for (const each of news ?? []) {
+    run.milestones.push({
+      ...each,
+      text: shorten(each.text, MAX_TEXT),
+      cluster,
+      pool,
+      node,
+      instanceId,
+      eventId,
+      time: run.now(),
+    });
+  }
+  for (const measure of measures) run.measure({ cluster, pool, ...measure });
+}
+
+/** A receiver is known by what it is, so that a queued notification never goes to one that has taken its place in the list. */
+export function receiverId({ about: _, ...receiver }: Receiver): string {
+  return createHash('sha256').update(JSON.stringify(receiver)).digest('hex').slice(0, 12);
+}
+
+/** Hands a run's milestones to the work queue when all else is done, so that no receiver is ever waited for by a drain. */
+export async function queueAnnouncements(run: Run): Promise<void> {
+  const byCluster = [...groupBy(run.milestones.splice(0), ({ cluster }) => cluster)];
+  const queue = async (cluster: string, receiver: string, milestones: Milestone[]): Promise<void> => {
+    try {
+      await run.schedule({
+        work: { version: 1, type: 'notify', cluster, receiver, milestones },
+        due: run.now(),
+        kind: 'next',
+      });
+    } catch (error) {
+      run.report({ cluster, action: 'hold', status: 'failed', reason: 'not-notified', detail: messageOf(error) });
+    }
+  };
+  await Promise.all(
+    run.roster.config.notifications.flatMap((receiver) =>
+      byCluster.flatMap(([cluster, all]) =>
+        chunks(
+          all.filter(({ work }) => receiver.about.includes(work)),
+          PER_MESSAGE,
+        ).map((some) => queue(cluster, receiverId(receiver), some)),
+      ),
+    ),
+  );
+}

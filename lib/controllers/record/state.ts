@@ -1,0 +1,65 @@
+import {
+  assumePaused,
+  type ClusterChange,
+  type ClusterState,
+  encodeClusterState,
+  readClusterState,
+} from '../../cluster/formats/deployment-state.ts';
+import { encodePoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
+import type { Kube } from '../../kube/client.ts';
+import { type StateData, stateKeyOf, updateState } from '../../kube/state.ts';
+import { fitState } from '../../kube/state-size.ts';
+import { groupBy } from '../../primitives/collections.ts';
+import { InputError, NewerFormatError } from '../../primitives/errors.ts';
+import { DAY } from '../../primitives/time.ts';
+
+const KEPT_FOR = 30 * DAY;
+
+/**
+ * Merges changes into the state of some pools. Given all the pools that there are, it also drops the state of those
+ * that are long gone.
+ */
+export async function saveState(
+  kube: Kube,
+  changes: (readonly [string, StateChange])[],
+  now: number,
+  allGroups?: string[],
+): Promise<void> {
+  const news = changes.filter(([, change]) => Object.keys(change).length > 0);
+  if (news.length === 0) return;
+  await updateState(kube, (data) => {
+    const written = [...groupBy(news, ([group]) => group)].map(([group, own]) => {
+      const key = stateKeyOf(group);
+      const state = readPoolState(data[key], group);
+      if (state instanceof InputError) throw new Error(state.message);
+      const changed = own.reduce((sum, [, change]) => Object.assign(sum, change), state);
+      return [key, encodePoolState({ ...changed, writtenAt: now })];
+    });
+    const existing = allGroups && new Set(allGroups.map(stateKeyOf));
+    const dropped = existing ? forgottenIn(data, existing, now) : [];
+    return fitState(data, Object.fromEntries([...dropped.map((key) => [key, null]), ...written]), existing);
+  });
+}
+
+export function saveClusterState(
+  kube: Kube,
+  key: string,
+  change: ClusterChange | ((state: ClusterState) => ClusterChange),
+): Promise<void> {
+  return updateState(kube, (data) => {
+    const found = readClusterState(data[key], key);
+    if (found instanceof NewerFormatError) throw new Error(found.message);
+    // Junk is replaced by the pause that it has counted as, which `resume` can lift.
+    const state = found instanceof InputError ? assumePaused(found) : found;
+    const changed = { ...state, ...(typeof change === 'function' ? change(state) : change) };
+    return fitState(data, { [key]: encodeClusterState(changed) });
+  });
+}
+
+function forgottenIn(data: StateData, kept: Set<string>, now: number): string[] {
+  return Object.keys(data).filter((key) => {
+    const state = readPoolState(data[key], key);
+    if (state instanceof InputError || state.retirement || state.signals?.before !== undefined) return false;
+    return !kept.has(key) && now > (state.writtenAt ?? now) + KEPT_FOR;
+  });
+}

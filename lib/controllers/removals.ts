@@ -1,0 +1,40 @@
+import type { Snapshot } from '../cluster/snapshot.ts';
+import { drainSubject } from '../drain/subjects.ts';
+import { listPods } from '../kube/pods.ts';
+import { entryFor, hold } from '../planner/plan.ts';
+import { distinct } from '../primitives/collections.ts';
+import { SECOND } from '../primitives/time.ts';
+import { freshGroup } from '../providers/auto-scaling-group/sizes.ts';
+import { queueStep } from './chain.ts';
+import type { Cluster } from './client-cache.ts';
+import { seeLease, Tenure } from './lease.ts';
+import type { Drain } from './observe/drains.ts';
+import type { Run } from './run.ts';
+
+const LEASE_RETRY = 2 * SECOND;
+
+/** Takes the last step of a removal under the Lease, on a snapshot whose group and pods have only just been read. */
+export async function underLease(
+  run: Run,
+  cluster: Cluster,
+  { node, record }: Drain,
+  snapshot: Snapshot,
+  takeStep: (fresh: Snapshot, tenure: Tenure) => Promise<void>,
+): Promise<void> {
+  const tenure = await Tenure.begin(cluster, await seeLease(cluster, run.now()), run.now);
+  if (!tenure) {
+    run.report(entryFor(drainSubject(cluster.config, node, record), hold('waiting-for-lease'), 'held'));
+    return queueStep(run, cluster, node.name, { ...record, due: run.now() + LEASE_RETRY }, 'next', run.now());
+  }
+  try {
+    const takenAt = run.now();
+    const [group, pods] = await Promise.all([
+      freshGroup(cluster, record.group ?? ''),
+      listPods(cluster.kube, node.name),
+    ]);
+    tenure.check();
+    await takeStep({ ...snapshot, groups: distinct([group]), pods, takenAt }, tenure);
+  } finally {
+    await tenure.end();
+  }
+}

@@ -1,0 +1,78 @@
+import type { Request } from '../cluster/formats/decommission-event.ts';
+import { readPoolState } from '../cluster/formats/pool-state.ts';
+import { estateKey } from '../cluster/pool-resource.ts';
+import { allowsRetirement } from '../config/settings.ts';
+import { findEstate } from '../decommission/lookup.ts';
+import { type Action, entryFor, hold, previewStatus } from '../planner/plan.ts';
+import { InputError } from '../primitives/errors.ts';
+import { HOUR } from '../primitives/time.ts';
+import { queuePass } from './chain.ts';
+import type { Cluster } from './client-cache.ts';
+import { observeRegister } from './observe/retirement.ts';
+import { saveState } from './record/state.ts';
+import { type Failures, noteFailure, type Run, writesTo } from './run.ts';
+
+/** A request that is replayed from an archive or a dead-letter queue is seldom still meant. */
+const FRESH_FOR = HOUR;
+
+/** Hands the events' requests that may be granted to the work queue. */
+export async function admitRequests(run: Run, requests: Request[]): Promise<Failures<Request>> {
+  const failures: Failures<Request> = new Map();
+  for (const request of requests) {
+    const subject = { cluster: request.cluster, pool: request.pool, eventId: request.eventId };
+    try {
+      const cluster = await run.roster.called(request.cluster);
+      const refusal = refusalOf(run, cluster, request);
+      if (refusal || !cluster) run.report(entryFor(subject, hold('request-refused', refusal), 'held'));
+      else if (writesTo(run, cluster)) {
+        const work = { version: 1, type: 'request', cluster: cluster.config.id, request } as const;
+        await run.schedule({ work, due: run.now(), kind: 'next' });
+      } else run.report(entryFor(subject, requesting(request), previewStatus(cluster.config)));
+    } catch (error) {
+      noteFailure(run, failures, request, subject, error);
+    }
+  }
+  return failures;
+}
+
+/** Stores a request, tied to the pool as it exists now, and has a pass take it up. */
+export async function takeRequest(run: Run, cluster: Cluster, request: Request): Promise<void> {
+  const { config, kube } = cluster;
+  const report = (action: Action): void =>
+    run.report(entryFor({ cluster: config.id, pool: request.pool, eventId: request.eventId }, action, 'done'));
+  const refusal = writesTo(run, cluster) ? refusalOf(run, cluster, request) : 'the cluster is in observe mode';
+  if (refusal) return report(hold('request-refused', refusal));
+
+  const facts = findEstate(await observeRegister(cluster), request.pool, config);
+  if (!facts || facts instanceof InputError)
+    return report(facts ? hold('request-refused', facts.message) : hold('pool-gone'));
+  const state = readPoolState(facts.state, facts.name);
+  if (state instanceof InputError) throw state;
+  if (request.time <= (state.cancelledAt ?? 0)) return report(hold('request-refused', 'it has been cancelled since'));
+  if (request.time <= (state.request?.at ?? 0)) return report(hold('already-recorded'));
+
+  const { kind, name, identity } = facts;
+  await saveState(
+    kube,
+    [[estateKey(facts), { request: { kind, name, identity, owner: config.owner, at: request.time } }]],
+    run.now(),
+  );
+  report(requesting(request));
+  await queuePass(run, cluster, 0, 'next');
+}
+
+function requesting({ pool, account }: Request): Action {
+  return { type: 'request', reason: 'decommission', target: pool, detail: `asked for by the account ${account}` };
+}
+
+function refusalOf({ roster, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
+  const accounts = roster.config.decommissionEvents?.accounts ?? [];
+  if (accounts.length === 0) return 'the configuration has no decommissionEvents';
+  if (!accounts.includes(request.account ?? '')) return `the account ${request.account} is not allowed`;
+  if (!cluster) return 'no one cluster of the configuration has that name';
+  if (!cluster.config.pools.some(({ name }) => name === request.pool)) return 'the pool is not listed';
+  if (!allowsRetirement(cluster.config)) return 'retirement is switched off';
+  // One from the future could never be cancelled.
+  const age = now() - request.time;
+  return age > FRESH_FOR || age < -FRESH_FOR / 60 ? 'its time is not within the last hour' : undefined;
+}

@@ -1,0 +1,150 @@
+import pMap from 'p-map';
+import { describeInstances } from '../aws/ec2.ts';
+import { readRecord } from '../cluster/formats/drain-record.ts';
+import type { StepWork } from '../cluster/formats/work.ts';
+import { isTerminable } from '../cluster/instance.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import { isAtRest } from '../drain/pace.ts';
+import { storyBetween, storyOfLoss } from '../drain/report.ts';
+import { decideStep, type Step } from '../drain/step.ts';
+import { drainSubject, unreadable } from '../drain/subjects.ts';
+import { costlyReadsFor, viewOf } from '../drain/view.ts';
+import { getNode } from '../kube/nodes.ts';
+import { asBlocked, entryFor, hold } from '../planner/plan.ts';
+import { distinct } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import { explanationOf, failureEntry } from '../report/entries.ts';
+import { queueStep } from './chain.ts';
+import type { Cluster } from './client-cache.ts';
+import { applyActions } from './execute/drain.ts';
+import type { Tenure } from './lease.ts';
+import { type Drain, observeDrain, observeDrains } from './observe/drains.ts';
+import { advanceRecord, noteOutcomes } from './record/drain-record.ts';
+import { tellStory } from './record/notifications.ts';
+import { saveState } from './record/state.ts';
+import { underLease } from './removals.ts';
+import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+
+const NODES_AT_ONCE = 10;
+
+export interface StepRequest {
+  work: StepWork;
+  /** An earlier attempt may have advanced the record and died before it queued the next step. */
+  repeated: boolean;
+}
+
+/** Runs the queued steps of one cluster, the most pressing first. */
+export async function takeSteps<Request extends StepRequest>(
+  run: Run,
+  cluster: Cluster,
+  requests: Request[],
+): Promise<Failures<Request>> {
+  const failures: Failures<Request> = new Map();
+  const forEach = async (items: Request[], task: (request: Request) => Promise<void>): Promise<void> => {
+    const guarded = (request: Request): Promise<void> =>
+      task(request).catch((error: unknown) =>
+        noteFailure(run, failures, request, { cluster: cluster.config.id, node: request.work.node }, error),
+      );
+    await pMap(items, guarded, { concurrency: NODES_AT_ONCE });
+  };
+
+  const deadlineOf = ({ work }: Request): number => work.deadline ?? Number.MAX_VALUE;
+  const ordered = requests.toSorted((a, b) => deadlineOf(a) - deadlineOf(b));
+  const drains = new Map<Request, Drain>();
+  await forEach(ordered, async (request) => {
+    const drain = await currentDrain(run, cluster, request);
+    // Two copies of a step in one batch would write the same record, and each take the write for its own.
+    const isCopy = [...drains.values()].some(({ node }) => node.name === drain?.node.name);
+    if (drain && !isCopy) drains.set(request, drain);
+  });
+  if (drains.size === 0) return failures;
+
+  const observation = await observeDrains(cluster, [...drains.values()], run.now());
+  for (const error of observation.errors) run.report(failureEntry({ cluster: cluster.config.id }, error));
+  const { snapshot, hasAllNodes } = observation;
+  const removals = new Map<Request, Drain>();
+  await forEach(ordered, async (request) => {
+    const drain = drains.get(request);
+    if (!drain) return;
+    if (!hasAllNodes && costlyReadsFor(drain, cluster.config.interruptions, snapshot.takenAt).allNodes) {
+      throw new Error("The cluster's nodes could not be listed");
+    }
+    // Interruption drains go on when the pauses cannot be read. Voluntary drains wait.
+    if (!snapshot.pauses && drain.record.removal) throw new Error('Whether the work is paused could not be read');
+    if (stepOf(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
+    else await takeStep(run, cluster, request, drain, snapshot);
+  });
+  for (const [request, drain] of removals) {
+    await forEach([request], () =>
+      underLease(run, cluster, drain, snapshot, (fresh, tenure) =>
+        takeStep(run, cluster, request, drain, fresh, tenure),
+      ),
+    );
+  }
+  return failures;
+}
+
+/** The drain that the request is a step of, or undefined if the request has been overtaken. */
+async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: StepRequest): Promise<Drain | undefined> {
+  const subject = { cluster: cluster.config.id, node: work.node };
+  const drop = (entry = entryFor(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
+  if (!writesTo(run, cluster))
+    return drop(entryFor(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
+
+  const node = await getNode(cluster.kube, work.node);
+  if (!node) {
+    if (work.open && !repeated)
+      tellStory(run, { ...subject, pool: work.open.pool }, storyOfLoss(work.open.reason, work.deadline));
+    const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
+    const leftBehind = instance?.group === undefined && isTerminable(instance);
+    // Passes see to one that has the tag.
+    const action = asBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
+    return leftBehind ? drop(entryFor({ ...subject, instanceId: work.detached }, action, 'held')) : drop();
+  }
+  const record = readRecord(node);
+  if (record instanceof InputError) return drop(unreadable(drainSubject(cluster.config, node), record));
+  if (record?.step === work.step) return observeDrain(cluster, node, record);
+  if (record && repeated)
+    await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
+  return drop();
+}
+
+/** Decided as of the observation, since what was read depends on the time. */
+function stepOf({ config }: Cluster, { node, record }: Drain, snapshot: Snapshot): Step {
+  return decideStep(viewOf(snapshot, node, record), record, config, snapshot.takenAt);
+}
+
+async function takeStep(
+  run: Run,
+  cluster: Cluster,
+  request: StepRequest,
+  drain: Drain,
+  snapshot: Snapshot,
+  tenure?: Tenure,
+): Promise<void> {
+  const { node, record } = drain;
+  const now = snapshot.takenAt;
+  const step = stepOf(cluster, drain, snapshot);
+  const written = await advanceRecord(cluster.kube, node, step.record);
+  if (!written) {
+    await currentDrain(run, cluster, request);
+    return;
+  }
+  const subject = drainSubject(cluster.config, node, record);
+  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, tenure }, step.actions);
+  const entries = reportOutcomes(run, subject, outcomes);
+  const release = entries.find(({ action }) => action === 'uncordon');
+  tellStory(
+    run,
+    { ...subject, eventId: entries[0]?.eventId },
+    storyBetween(record, step.record, release && explanationOf(release), now),
+  );
+  // Should this write fail, the next step repeats some calls, all of which can bear that.
+  const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));
+  await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);
+  if (record.group && step.actions.some(({ reason }) => reason === 'drain-failed')) {
+    await saveState(cluster.kube, [[record.group, { undoneAt: now }]], now).catch(reportFailure);
+  }
+  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next', now);
+  await tellNode(run, cluster, node, entries);
+}

@@ -1,0 +1,121 @@
+import pMap from 'p-map';
+import { PASS_INTERVAL, type PassWork, type Work } from '../cluster/formats/work.ts';
+import type { ClusterSettings, Selector } from '../config/schema.ts';
+import { blocked, type Entry, entryFor, hold } from '../planner/plan.ts';
+import { by, groupBy } from '../primitives/collections.ts';
+import { failureEntry } from '../report/entries.ts';
+import type { Cluster } from './client-cache.ts';
+import { placeOf } from './cluster-registry.ts';
+import { takeNotices } from './interruptions.ts';
+import { takeNotification } from './notify.ts';
+import { takePass } from './pass.ts';
+import { takeRequest } from './requests.ts';
+import { type Failures, noteFailure, type Run } from './run.ts';
+import { takeSteps } from './steps.ts';
+import { passesFrom } from './ticks.ts';
+
+export interface Delivery {
+  work: Work;
+  /** It has been delivered before. */
+  repeated: boolean;
+}
+
+/** Does a batch of queued work. Clusters go side by side, and in each the drains come before the pass. */
+export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failures<Delivery>> {
+  const failures: Failures<Delivery> = new Map();
+  const notifying = pMap(deliveries, async (delivery) => {
+    const { work } = delivery;
+    if (work.type !== 'notify') return;
+    await takeNotification(run, work).catch((error: unknown) =>
+      noteFailure(run, failures, delivery, { cluster: work.cluster }, error),
+    );
+  });
+  await pMap(
+    groupBy(
+      deliveries.filter(({ work }) => work.type !== 'notify'),
+      ({ work }) => work.cluster,
+    ),
+    async ([id, own]) => {
+      try {
+        const selector = run.roster.selectors.find((each) => each.id === id);
+        if (selector) return passIn(run, selector, own) ? await queuePasses(run, selector) : undefined;
+        const cluster = await run.roster.find(id);
+        if (!cluster) return reportUnconfigured(run, id, own);
+        for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
+        for (const delivery of own) {
+          if (delivery.work.type !== 'request') continue;
+          await takeRequest(run, cluster, delivery.work.request).catch((error: unknown) =>
+            noteFailure(run, failures, delivery, { cluster: id }, error),
+          );
+        }
+        const pass = passIn(run, cluster.config, own);
+        const report = (entry: Entry): void => run.report({ ...entry, eventId: entry.eventId ?? pass?.eventId });
+        if (pass) await takePass({ ...run, report }, cluster, 'overdue', pass);
+      } catch (error) {
+        run.report(failureEntry({ cluster: id }, error));
+        for (const delivery of own.filter(({ work }) => work.type !== 'pass')) failures.set(delivery, error);
+      }
+    },
+  );
+  await notifying;
+  return failures;
+}
+
+/** No pass comes to such a cluster again, so this is the last word on the drains that it is left with. */
+function reportUnconfigured(run: Run, cluster: string, deliveries: Delivery[]): void {
+  run.report(entryFor({ cluster }, hold('cluster-not-configured'), 'held'));
+  for (const { work } of deliveries) {
+    if (work.type !== 'step') continue;
+    const detail =
+      'its drain has stopped. To end that: run "poolkeeper release" with a configuration that lists the cluster';
+    run.report(
+      entryFor({ cluster, node: work.node, instanceId: work.detached }, blocked('marks-left-behind', detail), 'held'),
+    );
+  }
+}
+
+async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[]): Promise<[Delivery, unknown][]> {
+  const steps = deliveries.flatMap((delivery) => {
+    const { work, repeated } = delivery;
+    return work.type === 'step' ? [{ work, repeated, delivery }] : [];
+  });
+  const waiting = deliveries.flatMap((delivery) =>
+    delivery.work.type === 'notice' ? [{ notice: delivery.work.notice, delivery }] : [],
+  );
+  const notices = waiting.map(({ notice }) => notice);
+  const [failedSteps, failedNotices] = await Promise.all([
+    takeSteps(run, cluster, steps),
+    takeNotices(run, notices, [placeOf(cluster)]),
+  ]);
+  return [
+    ...[...failedSteps].map(([{ delivery }, error]): [Delivery, unknown] => [delivery, error]),
+    ...waiting
+      .filter(({ notice }) => failedNotices.has(notice))
+      .map(({ notice, delivery }): [Delivery, unknown] => [delivery, failedNotices.get(notice)]),
+  ];
+}
+
+/** Several passes in a batch make one, and one that is older than its interval makes none. */
+function passIn(run: Run, { id, scaling }: ClusterSettings, deliveries: Delivery[]): PassWork | undefined {
+  const passes = deliveries.flatMap(({ work }) => (work.type === 'pass' ? work : []));
+  const isFresh = ({ time, since }: PassWork): boolean =>
+    run.now() - time <= (since === undefined ? PASS_INTERVAL : scaling.interval);
+  if (passes.length > 0 && !passes.some(isFresh)) {
+    run.report(entryFor({ cluster: id }, hold('stale-work', 'a pass'), 'held'));
+    return undefined;
+  }
+  // The one that looks furthest back does for them all, and a full one looks at everything.
+  return passes.sort(by(({ since = 0 }) => since))[0];
+}
+
+/** A selector's pass gives each of its clusters passes of its own. */
+async function queuePasses(run: Run, selector: Selector): Promise<void> {
+  const clusters = await run.roster.selectedBy(selector, (error) =>
+    run.report(failureEntry({ cluster: selector.id }, error)),
+  );
+  const passes = clusters.flatMap(({ config }) => passesFrom(run.now(), config));
+  await pMap(passes, (work) => run.schedule({ work, due: work.time, kind: 'next' }), {
+    concurrency: 10,
+    stopOnError: false,
+  });
+}

@@ -1,0 +1,61 @@
+import type { Scene } from '../cluster/cluster-state.ts';
+import { shrinksGroup } from '../cluster/formats/drain-record.ts';
+import type { Group } from '../cluster/group.ts';
+import { countedMembers } from '../cluster/group.ts';
+import type { Machine } from '../cluster/state-node.ts';
+import type { Interruptions } from '../config/schema.ts';
+import { isOurHook, policyFor } from '../interruption/policy.ts';
+import type { Action } from '../planner/plan.ts';
+import { hold } from '../planner/plan.ts';
+import { groupBy, remember } from '../primitives/collections.ts';
+import { Counts } from '../scheduling/domains.ts';
+
+/**
+ * Whether a removal that leaves the group's zones uneven would cost a busy node. AZRebalance then ends one of its own
+ * choice, and only a hook of ours, or that of a managed node group, drains it first.
+ * https://docs.aws.amazon.com/autoscaling/ec2/userguide/ec2-auto-scaling-availability-zone-balanced.html
+ */
+export function rebalancesUndrained({ rebalancesZones, nodeGroup, hooks }: Group, settings: Interruptions): boolean {
+  const isHooked = hooks.some(({ name, transition }) => transition === 'terminate' && isOurHook(name, settings));
+  const drains = ['drain', 'replace'].includes(policyFor('terminate-hook', settings));
+  return rebalancesZones === true && nodeGroup === undefined && !(isHooked && drains);
+}
+
+type GroupMember = Pick<Machine, 'group' | 'member'>;
+
+/** Counts the removals from each zone of such groups, and lets through those that make no group more uneven. */
+export class ZoneBalance {
+  readonly #going = new Map<Group, Counts<string>>();
+
+  constructor(private readonly scene: Pick<Scene, 'machines' | 'cluster'>) {
+    for (const machine of scene.machines)
+      if (shrinksGroup(machine.record) && machine.member?.lifecycle === 'InService') this.take(machine);
+  }
+
+  /** For a removal that begins now. Drains end in any order, so it cannot count on those in other zones. */
+  findBlocker(machine: GroupMember): Action | undefined {
+    return this.#judge(machine, false);
+  }
+
+  /** For one that begins once those before it have ended. */
+  findLastingBlocker(machine: GroupMember): Action | undefined {
+    return this.#judge(machine, true);
+  }
+
+  take({ group, member }: GroupMember): void {
+    if (group) remember(this.#going, group, () => new Counts<string>()).change(member?.zone ?? '', 1);
+  }
+
+  #judge({ group, member }: GroupMember, haveEnded: boolean): Action | undefined {
+    const zone = member?.zone;
+    if (!group || zone === undefined || !rebalancesUndrained(group, this.scene.cluster.interruptions)) return undefined;
+    const members = groupBy(countedMembers(group), (each) => each.zone);
+    const present = (each: string): number => members.get(each)?.length ?? 0;
+    const staying = (each: string): number => present(each) - (this.#going.get(group)?.of(each) ?? 0);
+    const most = Math.max(...group.zones.map(haveEnded ? staying : present));
+    const isEven = staying(zone) - 1 >= Math.min(most - 1, ...group.zones.map(staying));
+    // Auto Scaling empties a zone that the group has left anyway.
+    if (isEven || !group.zones.includes(zone)) return undefined;
+    return hold('zones-uneven', `${zone} would have ${staying(zone) - 1}, and another zone ${most}`);
+  }
+}

@@ -1,0 +1,136 @@
+import { type Cause, type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
+import type { Notice } from '../cluster/formats/interruption-event.ts';
+import { type Group, isInService } from '../cluster/group.ts';
+import { type Instance, isOff } from '../cluster/instance.ts';
+import type { Interruptions } from '../config/schema.ts';
+import { isOurHook, policyFor } from '../interruption/policy.ts';
+import { isRemovalReason, type Threat } from '../planner/reasons.ts';
+import { earliest, isoTime, MINUTE, SECOND } from '../primitives/time.ts';
+
+/** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
+export const AWS_LAG = 2 * MINUTE;
+
+/** How long budgets and do-not-disrupt hold against a terminate hook, unless the configuration sets a deadline. */
+export const HOOK_PATIENCE = 30 * MINUTE;
+
+export type ThreatNotice = Notice & { reason: Threat };
+
+export function causeOf(notice: ThreatNotice, policy: Cause['policy'], settings: Interruptions, now: number): Cause {
+  const { reason, eventId, time, deadline, hook, maintenance } = notice;
+  const cause = { reason, policy, eventId, since: time };
+  if (maintenance) {
+    const { id: key, start, end = start, closed } = maintenance;
+    if (closed) return { ...cause, key, expiresAt: Math.min(time, now) };
+    return {
+      ...cause,
+      key,
+      startAt: start - settings.maintenanceLead,
+      deadline: now < start ? deadline : undefined,
+      expiresAt: Math.max(start, end) + settings.undoAfter,
+    };
+  }
+  if (hook) {
+    const limit = time + (settings.hookDeadline ?? HOOK_PATIENCE);
+    const isOurs = isOurHook(hook.name, settings);
+    // Whoever owns another hook decides when the machine goes.
+    return {
+      ...cause,
+      key: hook.name,
+      deadline: isOurs ? limit : undefined,
+      allowsGrace: (isOurs && settings.hookDeadline === undefined) || undefined,
+      expiresAt: limit + AWS_LAG,
+    };
+  }
+  if (reason === 'instance-state-change') return { ...cause, expiresAt: time + AWS_LAG };
+  return { ...cause, deadline, expiresAt: (deadline ?? time) + settings.undoAfter };
+}
+
+/** Whether a new cause comes too late to be believed, given that the machine is still up. */
+export function isStale(cause: Cause, { launchedAt }: Instance, now: number): boolean {
+  // Maintenance is announced for the future, and all else is about the run of the machine in which it was sent.
+  const isOfEarlierRun = cause.startAt === undefined && launchedAt > (cause.deadline ?? cause.since) + SECOND;
+  if (isOfEarlierRun) return true;
+  return now >= Math.min(cause.expiresAt, (cause.deadline ?? Number.POSITIVE_INFINITY) + AWS_LAG);
+}
+
+export function sameCause(a: Cause, b: Cause): boolean {
+  return a.reason === b.reason && a.key === b.key;
+}
+
+export function withCause(causes: Cause[], added: Cause): Cause[] {
+  if (!causes.some((known) => sameCause(known, added))) return [...causes, added];
+  return causes.map((known) => (sameCause(known, added) ? merged(known, added) : known));
+}
+
+function merged(known: Cause, added: Cause): Cause {
+  const isNewer = added.since > known.since;
+  if (known.reason === 'scheduled-maintenance') {
+    // Health moves and closes its events, so the latest word counts. Times are whole seconds, hence the tie.
+    if (!isNewer && (added.since < known.since || added.eventId === known.eventId)) return known;
+    // Word that the work has begun carries no deadline, and must not make it work that can wait.
+    const deadline = added.deadline ?? (added.startAt === known.startAt ? known.deadline : undefined);
+    return { ...added, deadline, policy: known.policy };
+  }
+  if (known.deadline !== undefined && added.since > known.deadline + AWS_LAG) return added;
+  return {
+    ...known,
+    deadline: earliest([known.deadline, added.deadline]),
+    expiresAt: Math.max(known.expiresAt, added.expiresAt),
+  };
+}
+
+/** Asked for, or because the machine is lost for sure and its group does not know yet. */
+export function wantsReplacement({ policy, reason }: Cause): boolean {
+  const doomed = reason === 'spot-interruption' || reason === 'capacity-reservation-interruption';
+  return policy === 'replace' || (policy === 'drain' && doomed);
+}
+
+/** Past this point the node is not taken back: its instance has left its pool, or is being terminated. */
+export function isCommitted({ phase, replacement }: DrainRecord): boolean {
+  return phase === 'terminating' || replacement?.method === 'detach' || replacement?.method === 'claim';
+}
+
+/** What a record forgets when its evictions stop. */
+export const NOT_EVICTING = { evictingSince: undefined, emptySince: undefined, blocked: undefined };
+
+/** Brings the record up to date with the machine. One that was started again has left its threats behind. */
+export function withInstance(record: DrainRecord, instance: Instance | undefined): DrainRecord {
+  if (isOff(instance)) return { ...record, off: true };
+  const restarted = instance?.state === 'running' && (record.off || instance.launchedAt > record.launchedAt);
+  if (!restarted) return record;
+  const running = { ...record, launchedAt: instance.launchedAt, off: undefined };
+  if (isCommitted(record)) return running;
+  const forgotten = { slot: undefined, replacement: undefined, removal: undefined, ...NOT_EVICTING };
+  return { ...running, ...forgotten, causes: [], hooks: [] };
+}
+
+/** A cause can wait for weeks, so until it is acted on it follows the configuration. */
+export function withPolicies(record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
+  const causes = record.causes.flatMap((cause): Cause[] => {
+    if (isRemovalReason(cause.reason)) return [cause];
+    if (isCommitted(record) || (keepsCordon(record.phase) && (cause.startAt ?? now) <= now)) return [cause];
+    const policy = policyFor(cause.reason, settings);
+    return policy === 'ignore' || policy === 'notify' ? [] : [{ ...cause, policy }];
+  });
+  return { ...record, causes };
+}
+
+/** The causes whose threat has come or may still come. Under doubt they all stand. */
+export function standingCauses(
+  record: DrainRecord,
+  instance: Instance | undefined,
+  group: Group | undefined,
+  now: number,
+): Cause[] {
+  if (instance?.state !== 'running') return record.causes;
+  return record.causes.filter((cause) => {
+    if (isRemovalReason(cause.reason)) return true;
+    if (cause.reason !== 'terminate-hook') return now < cause.expiresAt;
+    // An instance in a warm pool may keep running, and is to stay cordoned until it is back in service.
+    return pendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;
+  });
+}
+
+export function describeDeadline({ deadline, allowsGrace }: Cause): string | undefined {
+  return deadline === undefined ? undefined : `${allowsGrace ? 'budgets hold until' : 'deadline'} ${isoTime(deadline)}`;
+}

@@ -1,0 +1,109 @@
+import type { DrainRecord } from '../cluster/formats/drain-record.ts';
+import { isOff } from '../cluster/instance.ts';
+import { mayReturn } from '../cluster/pod.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { protectionOf } from '../disruption/blockers.ts';
+import { type Action, hold, isCall } from '../planner/plan.ts';
+import type { DrainReason } from '../planner/reasons.ts';
+import { earliest } from '../primitives/time.ts';
+import type { Deadlines } from './deadlines.ts';
+import { findDeadlines } from './deadlines.ts';
+import type { EvictionTerms } from './evictions.ts';
+import { decideEvictions } from './evictions.ts';
+import { heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
+import { decideRemoval, judgePodsOfRemoval } from './removal.ts';
+import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
+import type { Stance } from './status.ts';
+import { awaitInstance, endHooks, findLastWait, findTerminationBlocker, holdHooks } from './termination.ts';
+import type { NodeView } from './view.ts';
+
+export interface Emptying {
+  record: DrainRecord;
+  actions: Action[];
+  /** A moment that the next step must not miss. */
+  wakeAt?: number | undefined;
+}
+
+export interface EmptyingTerms {
+  stance: Stance;
+  reason: DrainReason;
+  threatPassed: boolean;
+  cluster: ClusterConfig;
+}
+
+/** The work on a node that is already cordoned: new capacity, evictions, volumes, then hooks or termination. */
+export function decideEmptying(view: NodeView, stored: DrainRecord, terms: EmptyingTerms, now: number): Emptying {
+  const { stance, reason, threatPassed, cluster } = terms;
+  const { node, instance, group } = view;
+  const down = instance !== undefined && instance.state !== 'running';
+  const deadlines: Deadlines = down ? { deadline: now } : findDeadlines(stored, stance, group);
+  const overdue = now >= (deadlines.deadline ?? Number.POSITIVE_INFINITY);
+  const lastMoment = earliest([deadlines.deadline, deadlines.stopAt]);
+  const keepHolding = holdHooks(view, stored, deadlines, now);
+
+  const { replacement, actions: requests } = decideReplacement(view, stored, stance.draining);
+  const replacing = { ...stored, replacement };
+  const onlyHooks = stance.draining.every((cause) => cause.reason === 'terminate-hook');
+  const wait =
+    onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
+      ? hold('waiting-for-hook')
+      : capacityWait(view, replacing, stance.draining, lastMoment, now);
+  if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: lastMoment };
+
+  const evicting = { ...replacing, evictingSince: stored.evictingSince ?? now };
+  const evictions = decideEvictions(
+    view.pods,
+    {
+      ...deadlines,
+      ...(evicting.removal
+        ? judgePodsOfRemoval(evicting, evicting.removal, cluster, now)
+        : judgePodsOfThreat(view, evicting.evictingSince, stance)),
+      reason,
+      kubelet: down ? 'off' : node.kubelet,
+      deleteBlockedPods: cluster.interruptions.deleteBlockedPods,
+    },
+    now,
+  );
+  const record = { ...evicting, emptySince: evictions.empty ? (stored.emptySince ?? now) : undefined };
+  const actions = [...requests, ...evictions.actions];
+  const inPhase = (phase: DrainRecord['phase'], more: Action[]): Emptying => ({
+    record: { ...record, phase: stored.phase === 'terminating' ? stored.phase : phase },
+    actions: [...actions, ...more],
+    wakeAt: earliest([evictions.nextLastCall, deadlines.deadline]),
+  });
+
+  if (!isOff(instance)) {
+    if (!evictions.empty) return inPhase('draining', keepHolding);
+    const lastWait = down || overdue ? undefined : findLastWait(view, record, cluster.interruptions, now);
+    if (lastWait) return inPhase('draining', [lastWait, ...keepHolding]);
+    // The scheduler may have bound a pod just as the node was cordoned, so the node has to be seen empty twice.
+    if (stored.phase === 'draining') return inPhase('drained', keepHolding);
+  }
+
+  const ending = endHooks(view, record, deadlines, cluster, now);
+  if (record.removal) {
+    const { removal, actions: last } = decideRemoval(view, record, record.removal, cluster, now);
+    const emptying = inPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
+    return { ...emptying, record: { ...emptying.record, removal } };
+  }
+  if (mustTerminate(view, record, stance.draining, threatPassed)) {
+    const blocker = findTerminationBlocker(view, cluster.name);
+    return inPhase(blocker ? 'drained' : 'terminating', [...ending, blocker ?? { type: 'terminate', reason }]);
+  }
+  return inPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, threatPassed, now)]);
+}
+
+/** Do-not-disrupt holds only against a hook of ours. Any other threat leaves a pod nothing to gain by staying. */
+function judgePodsOfThreat(
+  { node, namespaces = [] }: NodeView,
+  evictingSince: number,
+  { draining }: Stance,
+): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
+  return {
+    findHold: (pod) => {
+      const protection = heedsDoNotDisrupt(draining) ? protectionOf({ node, pods: [pod] }, namespaces) : undefined;
+      return protection && hold(protection.reason, protection.detail, pod);
+    },
+    hasReturned: (pod) => mayReturn(pod) && pod.createdAt > evictingSince,
+  };
+}

@@ -1,0 +1,69 @@
+import type { Cause } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, type HeldHook, pendingHooks } from '../cluster/formats/drain-record.ts';
+import type { Hook, Notice } from '../cluster/formats/interruption-event.ts';
+import { type Group, type HookDefinition, isInService } from '../cluster/group.ts';
+import type { Action } from '../planner/plan.ts';
+import type { Reason } from '../planner/reasons.ts';
+import { MINUTE, SECOND } from '../primitives/time.ts';
+import { AWS_LAG } from './causes.ts';
+
+/** The shortest heartbeat timeout that Auto Scaling allows, assumed while the hook's own is unknown. */
+const SHORTEST_TIMEOUT_SECONDS = 30;
+const LIMIT_MARGIN = 30 * SECOND;
+
+export function sameHook(a: Hook, b: Hook): boolean {
+  return a.name === b.name && a.group === b.group;
+}
+
+export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: Notice): HeldHook[] {
+  const known = hooks.find((each) => sameHook(each, hook));
+  // An instance can come back from a warm pool and be held by the same hook again.
+  const heldAgain = known && eventId !== undefined && time > known.since && hook.token !== known.token;
+  if (known && !heldAgain) return hooks;
+  return [...hooks.filter((each) => each !== known), { ...hook, since: time }];
+}
+
+/** When Auto Scaling will stop holding the instance for each hook, in spite of heartbeats. */
+export function findHookLimits(record: DrainRecord, group: Group | undefined): { since: number; at: number }[] {
+  return pendingHooks(record).flatMap((hook) => {
+    const { since } = hook;
+    const definition = definitionOf(hook, group);
+    return definition ? { since, at: since + definition.limitSeconds * SECOND - LIMIT_MARGIN } : [];
+  });
+}
+
+/** A late or replayed event can name a hook that is long over, so Auto Scaling has to bear it out. */
+export function isHookConfirmed(
+  { hooks, causes, instanceId }: DrainRecord,
+  group: Group | undefined,
+  now: number,
+): boolean {
+  if (group && !isInService(group, instanceId)) return true;
+  // Another's hook cannot be tried with a heartbeat.
+  if (hooks.length === 0) return causes.some(({ since }) => now < since + AWS_LAG);
+  return hooks.some(({ heartbeatAt }) => heartbeatAt !== undefined);
+}
+
+export function heartbeats(record: DrainRecord, group: Group | undefined, now: number): Action[] {
+  const isDue = (hook: HeldHook): boolean => {
+    const timeout = (definitionOf(hook, group)?.heartbeatSeconds ?? SHORTEST_TIMEOUT_SECONDS) * SECOND;
+    return hook.heartbeatAt === undefined || now - hook.heartbeatAt >= Math.min(timeout / 3, MINUTE);
+  };
+  return pendingHooks(record)
+    .filter(isDue)
+    .map((hook) => ({ type: 'heartbeat', reason: 'terminate-hook', hook }));
+}
+
+export function completions(record: DrainRecord, reason: Reason): Action[] {
+  return pendingHooks(record).map((hook) => ({ type: 'complete-hook', reason, hook }));
+}
+
+function definitionOf(hook: Hook, group: Group | undefined): HookDefinition | undefined {
+  return group?.hooks.find(({ name }) => name === hook.name);
+}
+
+/** Whether nothing but terminate hooks drains the node, and it is we who keep its machine. */
+export function heedsDoNotDisrupt(draining: Cause[]): boolean {
+  const hasDeadline = draining.some(({ deadline }) => deadline !== undefined);
+  return hasDeadline && draining.every(({ reason }) => reason === 'terminate-hook');
+}

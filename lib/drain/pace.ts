@@ -1,0 +1,60 @@
+import { type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
+import { MAX_DELAY } from '../cluster/formats/work.ts';
+import { type Action, isCall } from '../planner/plan.ts';
+import { earliest, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
+import { stanceOf } from './status.ts';
+
+const HURRIED = 2 * SECOND;
+const STEADY = 5 * SECOND;
+const QUEUED = 15 * SECOND;
+const RESTING = 30 * SECOND;
+
+/** Auto Scaling lets no hook hold an instance for longer. */
+const LONGEST_HOOK = 48 * HOUR;
+
+/** Whether the drain has come as far as it can until time passes or AWS acts. */
+export function isResting(before: DrainRecord, after: DrainRecord, actions: Action[]): boolean {
+  if (after.phase === 'queued' || after.phase === 'draining' || after.slot === 'claimed') return false;
+  if (after.phase === 'drained' && before.phase === 'draining') return false;
+  return pendingHooks(after).length === 0 && !actions.some(isCall);
+}
+
+/** The same, as far as a stored record tells. */
+export function isAtRest(record: DrainRecord): boolean {
+  return isResting(record, record, []);
+}
+
+export function nextDue(
+  before: DrainRecord,
+  after: DrainRecord,
+  actions: Action[],
+  wakeAt: number | undefined,
+  now: number,
+): number {
+  const moments = [wakeAt, ...after.causes.flatMap(({ startAt, expiresAt }) => [startAt, expiresAt])];
+  const next = earliest(moments.filter((moment = now) => moment > now)) ?? Number.POSITIVE_INFINITY;
+  if (after.phase === 'scheduled' && Number.isFinite(next)) return next;
+  return Math.min(next, now + pause(before, after, actions, now));
+}
+
+function pause(before: DrainRecord, after: DrainRecord, actions: Action[], now: number): number {
+  if (after.slot === 'claimed' || (after.phase === 'draining' && !keepsCordon(before.phase))) return 0;
+  if (isResting(before, after, actions)) return RESTING;
+  if (after.phase === 'queued') return QUEUED;
+  const { deadline = Number.POSITIVE_INFINITY } = stanceOf(after, now);
+  const isEmpty = after.phase === 'drained' && !actions.some(({ type }) => type === 'evict');
+  return isEmpty || Math.abs(deadline - now) < 3 * MINUTE ? HURRIED : STEADY;
+}
+
+/**
+ * Whether the next step is queued. Lambda's own cap on chains is off, so this is their bound: a chain ends when its
+ * last cause expires and no hook needs heartbeats, and whatever is left by then is stepped by the passes.
+ */
+export function isChained(record: DrainRecord, now: number): boolean {
+  const { due, causes } = record;
+  const ends = [
+    ...causes.map(({ expiresAt }) => expiresAt),
+    ...pendingHooks(record).map(({ since }) => since + LONGEST_HOOK),
+  ];
+  return due - now <= MAX_DELAY && (due <= now || ends.some((end) => now < end));
+}

@@ -1,0 +1,77 @@
+import { DRAIN_KEY, DRAIN_TAINT, type DrainRecord, recordOf } from '../cluster/formats/drain-record.ts';
+import type { Notice } from '../cluster/formats/interruption-event.ts';
+import { MAX_DELAY } from '../cluster/formats/work.ts';
+import { type Group, heldBy, isWarm } from '../cluster/group.ts';
+import type { Node } from '../cluster/node.ts';
+import type { Interruptions } from '../config/schema.ts';
+import { isOurHook, policyFor } from '../interruption/policy.ts';
+import type { Measure } from '../planner/metrics.ts';
+import type { Action } from '../planner/plan.ts';
+import { distinct, groupBy } from '../primitives/collections.ts';
+import { type InputError, NewerFormatError } from '../primitives/errors.ts';
+import { earliest, SECOND } from '../primitives/time.ts';
+import { sameHook } from './hooks.ts';
+import { withRecord } from './marks.ts';
+import { stanceOf } from './status.ts';
+
+/** A step that is later than this is taken for lost. */
+const OVERDUE = 30 * SECOND;
+
+export function isOverdue({ due, phase }: DrainRecord, now: number): boolean {
+  // No step of a drain that has begun is put off for that long, so such a time is wrong.
+  return now - due >= OVERDUE || (phase !== 'scheduled' && due > now + MAX_DELAY);
+}
+
+/** Whether a node has a record or the label of one. Either may have been removed without the other. */
+export function isMarked({ drain, labels }: Node): boolean {
+  return drain !== undefined || DRAIN_KEY in labels;
+}
+
+/** Whether an annotation that cannot be read may be dropped: it is no later release's, and keeps no node cordoned. */
+export function isJunk(node: Node, error: InputError): boolean {
+  return !(error instanceof NewerFormatError) && !node.taints.some(({ key }) => key === DRAIN_TAINT);
+}
+
+/** The write that puts back the label by which quick passes, and people, find a drain. */
+export function findLostLabel(node: Node, record: DrainRecord, now: number): Action | undefined {
+  if (DRAIN_KEY in node.labels || !(DRAIN_KEY in withRecord(node, record).labels)) return undefined;
+  const change = { before: { labelled: false }, after: { labelled: true } };
+  const reason = stanceOf(record, now).lead?.reason ?? 'threat-passed';
+  return { type: 'record', reason, change, detail: `the label ${DRAIN_KEY} had been removed` };
+}
+
+/** For each pool, how long its oldest drain has been at work. */
+export function drainAges(marked: Node[], now: number): Measure[] {
+  const draining = distinct(marked.map(recordOf)).filter(({ phase, blocked }) => phase === 'draining' || blocked);
+  return [...groupBy(draining, ({ pool }) => pool)].map(([pool, records]) => {
+    const since = earliest(records.map(({ cordonedAt, evictingSince }) => cordonedAt ?? evictingSince)) ?? now;
+    return { name: 'DrainAge', pool, value: (now - since) / SECOND };
+  });
+}
+
+/**
+ * Notices for the instances that one of our hooks may be holding unrecorded. Auto Scaling does not say which hook
+ * it waits for, and a call for one that is over does no harm.
+ */
+export function missedHooks(groups: Group[], nodes: Node[], settings: Interruptions, now: number): Notice[] {
+  const recorded = new Map(nodes.map((node) => [node.instanceId, recordOf(node)?.hooks]));
+  return groups.flatMap((group) =>
+    group.members.flatMap((member) => {
+      const transition = heldBy(member);
+      if (transition === 'terminate' && policyFor('terminate-hook', settings) === 'ignore') return [];
+      return group.hooks
+        .filter((definition) => definition.transition === transition && isOurHook(definition.name, settings))
+        .map(({ name }) => ({ name, group: group.name }))
+        .filter((hook) => !recorded.get(member.id)?.some((known) => sameHook(known, hook)))
+        .map(
+          (hook): Notice => ({
+            reason: transition === 'launch' ? 'launch-hook' : 'terminate-hook',
+            instanceId: member.id,
+            time: now,
+            hook,
+            warm: isWarm(member),
+          }),
+        );
+    }),
+  );
+}

@@ -1,0 +1,122 @@
+import { type Cause, type DrainRecord, type Replacement, recordOf } from '../cluster/formats/drain-record.ts';
+import { type Group, isInService, memberOf } from '../cluster/group.ts';
+import { isTerminable } from '../cluster/instance.ts';
+import { isWorkload } from '../cluster/pod.ts';
+import { type Action, blocked, hold } from '../planner/plan.ts';
+import type { DrainReason } from '../planner/reasons.ts';
+import { MINUTE, SECOND } from '../primitives/time.ts';
+import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
+import { wantsReplacement } from './causes.ts';
+import { findLastWholeGrace } from './deadlines.ts';
+import type { NodeView } from './view.ts';
+
+const SPOT: ReadonlySet<DrainReason> = new Set(['spot-interruption', 'rebalance-recommendation']);
+
+/** What is left for orderly evictions when a deadline ends the wait for new capacity. */
+const EVICTION_WINDOW = 30 * SECOND;
+
+/** A replacement that takes longer than this is not going to come by itself. */
+const REPLACEMENT_PATIENCE = 15 * MINUTE;
+
+/** Catches the record up with a detach that went through unrecorded, or that Auto Scaling has overtaken. */
+export function withGroup(record: DrainRecord, group: Group | undefined): DrainRecord {
+  if (!group || record.replacement?.method !== 'detach' || record.replacement.requested) return record;
+  const lifecycle = memberOf(group, record.instanceId)?.lifecycle ?? 'Detached';
+  if (lifecycle.startsWith('Detach')) return { ...record, replacement: { method: 'detach', requested: true } };
+  return lifecycle.startsWith('Terminat') ? { ...record, replacement: { method: 'aws' } } : record;
+}
+
+/** Chooses once how the node is replaced, and asks for that until the request has gone through. */
+export function decideReplacement(
+  view: NodeView,
+  record: DrainRecord,
+  draining: Cause[],
+): { replacement: Replacement | undefined; actions: Action[] } {
+  const cause = record.removal ? undefined : draining.find(wantsReplacement);
+  const replacement = record.replacement ?? (cause && choose(view, record, cause.reason));
+  if (!cause || !replacement || replacement.requested) return { replacement, actions: [] };
+
+  const { reason } = cause;
+  const actions: Action[] = [];
+  if (replacement.method === 'claim') actions.push({ type: 'delete-claim', reason });
+  if (replacement.method === 'detach' && view.group && isInService(view.group, record.instanceId)) {
+    actions.push({ type: 'detach', reason, group: view.group.name });
+  }
+  if (!record.replacement && replacement.method === 'aws') actions.push(hold('replaced-by-aws'));
+  if (!record.replacement && replacement.method === 'none') {
+    actions.push(
+      hold('cannot-replace', view.group?.launchSuspended ? "the group's Launch process is suspended" : undefined),
+    );
+  }
+  return { replacement, actions };
+}
+
+function choose(
+  { node, group, instance }: NodeView,
+  record: DrainRecord,
+  reason: DrainReason,
+): Replacement | undefined {
+  if (karpenterPoolIn(node.labels)) return { method: 'claim' };
+  if (record.group === undefined) return { method: 'none' };
+  if (!group) return undefined;
+  const lifecycle = memberOf(group, record.instanceId)?.lifecycle;
+  if (lifecycle?.startsWith('Pending')) return undefined;
+  if (group.launchSuspended || lifecycle === 'Standby') return { method: 'none' };
+  const awsReplaces =
+    lifecycle !== 'InService' ||
+    (instance !== undefined && instance.state !== 'running') ||
+    reason === 'terminate-hook' ||
+    reason === 'instance-state-change' ||
+    (group.capacityRebalance && SPOT.has(reason)) ||
+    (group.nodeGroup !== undefined && reason !== 'scheduled-maintenance');
+  return { method: awsReplaces ? 'aws' : 'detach' };
+}
+
+/** Why evictions have to wait for new capacity, if they do. Only the `replace` policy ever waits. */
+export function capacityWait(
+  view: NodeView,
+  record: DrainRecord,
+  draining: Cause[],
+  deadline: number | undefined,
+  now: number,
+): Action | undefined {
+  const method = record.replacement?.method;
+  if (record.evictingSince !== undefined || method === 'claim' || method === 'none') return undefined;
+  if (draining.some(({ policy }) => policy !== 'replace')) return undefined;
+  if (deadline !== undefined) {
+    const lastCalls = view.pods.filter(isWorkload).map((pod) => findLastWholeGrace(pod, deadline));
+    if (now >= Math.min(deadline, ...lastCalls) - EVICTION_WINDOW) return undefined;
+  }
+  const wait = deadline === undefined && now >= (record.cordonedAt ?? now) + REPLACEMENT_PATIENCE ? blocked : hold;
+  if (!view.group || !method) return wait('waiting-for-replacement');
+  const ready = readyCapacity(view, view.group);
+  if (ready >= view.group.desired) return undefined;
+  return wait('waiting-for-replacement', `${ready} of ${view.group.desired} Ready in ${view.group.name}`);
+}
+
+function readyCapacity({ node, nodes }: NodeView, group: Group): number {
+  const staying = nodes.filter((other) => other.name !== node.name && !recordOf(other)?.replacement);
+  const ready = new Set(staying.filter(({ kubelet }) => kubelet === 'ready').map(({ instanceId }) => instanceId));
+  return group.members
+    .filter(({ id, lifecycle }) => lifecycle === 'InService' && ready.has(id))
+    .reduce((sum, { weight }) => sum + weight, 0);
+}
+
+/** Whether it falls to Poolkeeper to terminate the instance once it is drained. */
+export function mustTerminate(
+  { instance, group }: NodeView,
+  record: DrainRecord,
+  draining: Cause[],
+  threatPassed: boolean,
+): boolean {
+  if (!instance || !isTerminable(instance)) return false;
+  if (record.phase === 'terminating') return true;
+  const replaces = draining.some(({ policy }) => policy === 'replace');
+  // No group will ever clean up a detached instance.
+  if (record.replacement?.method === 'detach') {
+    return record.replacement.requested === true && (replaces || threatPassed || instance.state === 'stopped');
+  }
+  // After a hook, Auto Scaling decides between termination and a warm pool.
+  const hooked = record.causes.some(({ reason }) => reason === 'terminate-hook');
+  return replaces && !hooked && record.replacement?.method === 'aws' && isInService(group, instance.id);
+}

@@ -1,0 +1,107 @@
+import * as z from 'zod';
+import { type Entry, entryFor, hold } from '../planner/plan.ts';
+import { InputError, parseJson } from '../primitives/errors.ts';
+import { MIB } from '../text/read.ts';
+import { readEvent } from './envelope.ts';
+import type { Intent, Reading } from './events/fields.ts';
+import { insideOf, MAX_PIECES, type Piece, topPiecesOf } from './json-text.ts';
+
+/** Twice what SQS takes, for the quoting of a message's body. */
+const MAX_ENTRY = 2 * MIB;
+/** No envelope is as deep: an array of batches of messages. */
+const MAX_DEPTH = 4;
+const BATCH_KEYS = ['"Records"', '"Messages"'];
+
+/** An event as an operator hands it in, not yet read. */
+export interface Source {
+  /** Where it is, for the error that says what is wrong with it. */
+  place: string;
+  load(): unknown;
+}
+
+const batch = z.union([
+  z.object({ Records: z.array(z.unknown()) }).transform(({ Records }) => Records),
+  z.object({ Messages: z.array(z.unknown()) }).transform(({ Messages }) => Messages),
+  z.array(z.unknown()),
+]);
+/** A message of SQS as Lambda or the AWS CLI shows it, or one of SNS as Lambda does. */
+const message = z.union([
+  z.object({ body: z.string() }).transform(({ body }) => body),
+  z.object({ Body: z.string() }).transform(({ Body }) => Body),
+  z.object({ Sns: z.object({ Message: z.string() }) }).transform(({ Sns }) => Sns.Message),
+]);
+
+/** The events in a file, each with its line. */
+export function sourcesInText(text: string, file: string): Source[] {
+  if (!/[[{]/.test(text)) throw new InputError(`${file}:1: The file is ${text.trim() ? 'not JSON' : 'empty'}`);
+  const pieces: Piece[] = [];
+  for (const piece of unpacked(topPiecesOf(text), 0)) {
+    if (pieces.push(piece) > MAX_PIECES)
+      throw new InputError(`${file} holds more than the limit of ${MAX_PIECES} entries`);
+  }
+  return pieces.map(({ text: own, line }) => ({
+    place: `${file}:${line}`,
+    load: () => {
+      if (own.length > MAX_ENTRY) throw new InputError('The entry is larger than the limit of 2 MiB');
+      return opened(parseJson(own, 'The entry'));
+    },
+  }));
+}
+
+/** The events in a value: itself, or the items of the array or batch that it is. */
+export function sourcesIn(value: unknown, place: string, depth = 0): Source[] {
+  const items = depth < MAX_DEPTH ? batch.safeParse(value).data : undefined;
+  if (!items) return [{ place, load: () => opened(value) }];
+  return items.flatMap((item, index) => sourcesIn(item, `${place}, entry ${index + 1}`, depth + 1));
+}
+
+function* unpacked(pieces: Piece[], depth: number): Generator<Piece> {
+  for (const piece of pieces) {
+    const contents = depth < MAX_DEPTH ? contentsOf(piece) : undefined;
+    yield* contents ? unpacked(contents, depth + 1) : [piece];
+  }
+}
+
+/** The items of an array, or the array of a batch. */
+function contentsOf(piece: Piece): Piece[] | undefined {
+  if (piece.text.startsWith('[')) return insideOf(piece);
+  const parts = piece.text.startsWith('{') && BATCH_KEYS.some((key) => piece.text.includes(key)) ? insideOf(piece) : [];
+  const items = parts.find(
+    ({ text }, index) => text.startsWith('[') && BATCH_KEYS.includes(parts[index - 2]?.text ?? ''),
+  );
+  return items && [items];
+}
+
+function opened(value: unknown): unknown {
+  const body = message.safeParse(value).data;
+  return body === undefined ? value : parseJson(body, 'The message');
+}
+
+/** Reads every event. One that is broken or asks for nothing is reported, and the rest go on. */
+export function intentsIn(sources: Source[], now: number, report: (entry: Entry) => void): Intent[] {
+  return sources.flatMap(({ place, load }) => {
+    try {
+      return intentsOf(readEvent(load(), now), report);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      report(badInput(`${place}: ${error.message}`));
+      return [];
+    }
+  });
+}
+
+export function intentsOf(reading: Reading, report: (entry: Entry) => void): Intent[] {
+  if ('notices' in reading) return reading.notices;
+  if ('intent' in reading) return [reading.intent];
+  report(entryFor({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
+  return [];
+}
+
+/** Has the notices drain their nodes even if their moment has passed. */
+export function forced(intents: Intent[], force: boolean): Intent[] {
+  return intents.map((intent) => (force && 'instanceId' in intent ? { ...intent, isForced: true } : intent));
+}
+
+export function badInput(detail: string): Entry {
+  return { action: 'hold', status: 'failed', reason: 'bad-input', detail };
+}

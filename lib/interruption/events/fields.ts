@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import type { Request } from '../../cluster/formats/decommission-event.ts';
+import type { Notice } from '../../cluster/formats/interruption-event.ts';
+import type { Reason } from '../../planner/reasons.ts';
+
+const INSTANCE = /(?:^|:instance\/)(i-[0-9a-f]{8,32})$/;
+
+/** AWS writes ISO 8601, and in Health events RFC 1123. */
+export const eventTime = z
+  .string()
+  .regex(/^\d{4}-\d\d-\d\d[T ][\d:.]{8,18}(Z|[+-]\d\d:?\d\d)$|^\w{3}, \d\d? \w{3} \d{4} [\d:]{8} (GMT|UTC)$/, {
+    error: 'expected a time with a zone, such as 2026-01-31T09:30:00Z',
+  })
+  .transform((text) => Date.parse(text))
+  .pipe(z.number({ error: 'expected a date that exists' }).min(0).max(Date.UTC(9000, 0)));
+
+/** The instance that an id or an ARN names. */
+export function instanceIdIn(text: string): string | undefined {
+  return INSTANCE.exec(text)?.[1];
+}
+
+export const instanceId = z
+  .string()
+  .transform(instanceIdIn)
+  .pipe(z.string({ error: 'expected the id of an EC2 instance' }));
+
+/** What every envelope says of its event. */
+type Origin = Pick<Notice, 'time' | 'region' | 'account'> & { eventId: string };
+
+export interface AlarmChange {
+  alarm: string;
+  eventId: string;
+}
+
+export type Intent = Notice | Request | AlarmChange;
+
+/** What an event asks for, or the reason why it asks for nothing. */
+export type Reading =
+  { notices: Notice[] } | { intent: Request | AlarmChange } | { skipped: Reason; detail?: string; eventId?: string };
+
+export type Parser = (detail: unknown, origin: Origin) => Reading;

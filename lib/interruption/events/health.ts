@@ -1,0 +1,46 @@
+import * as z from 'zod';
+import { distinct } from '../../primitives/collections.ts';
+import { parseAs } from '../../primitives/errors.ts';
+import { eventTime, instanceIdIn, type Parser } from './fields.ts';
+
+// The set of codes is open. One that is not known to take the machine down gets a drain, but no deadline.
+const TAKES_MACHINE_DOWN = /RETIREMENT|STOP|TERMINAT|REBOOT|POWER/;
+
+const heading = z.object({ service: z.string(), eventTypeCategory: z.string() });
+const scheduledChange = z.object({
+  eventArn: z.string().max(1600).optional(),
+  eventTypeCode: z.string().max(200),
+  statusCode: z.string().optional(),
+  startTime: eventTime,
+  endTime: eventTime.optional().catch(undefined),
+  eventRegion: z.string().optional(),
+  affectedEntities: z.array(z.object({ entityValue: z.string(), status: z.string().optional() })).default([]),
+});
+
+export const parseHealthEvent: Parser = (detail, origin) => {
+  const what = 'The detail of the Health event';
+  const { service, eventTypeCategory } = parseAs(heading, detail, what);
+  if (service !== 'EC2' || eventTypeCategory !== 'scheduledChange') {
+    return { skipped: 'event-not-relevant', detail: `a Health event of category ${eventTypeCategory} for ${service}` };
+  }
+  const change = parseAs(scheduledChange, detail, what);
+  const instancesOf = (entities: typeof change.affectedEntities): string[] =>
+    distinct(entities.map(({ entityValue }) => instanceIdIn(entityValue)));
+  const resolved = new Set(instancesOf(change.affectedEntities.filter(({ status }) => status === 'RESOLVED')));
+
+  const notices = instancesOf(change.affectedEntities).map((instanceId) => ({
+    ...origin,
+    // The envelope names where the event was delivered, which for a backup copy is another region.
+    region: change.eventRegion ?? origin.region,
+    reason: 'scheduled-maintenance' as const,
+    instanceId,
+    deadline: TAKES_MACHINE_DOWN.test(change.eventTypeCode) ? change.startTime : undefined,
+    maintenance: {
+      id: change.eventArn ?? change.eventTypeCode,
+      start: change.startTime,
+      end: change.endTime,
+      closed: change.statusCode === 'closed' || resolved.has(instanceId),
+    },
+  }));
+  return notices.length > 0 ? { notices } : { skipped: 'event-not-relevant', detail: 'it names no instance' };
+};

@@ -1,0 +1,133 @@
+import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../cluster/formats/drain-record.ts';
+import type { Hook, Notice } from '../cluster/formats/interruption-event.ts';
+import { interruptionPauseOn, isReleased, type Pause } from '../cluster/formats/pause.ts';
+import type { Instance } from '../cluster/instance.ts';
+import type { Node } from '../cluster/node.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { describeDeadline, sameCause, withCause, withInstance } from '../drain/causes.ts';
+import { withHook } from '../drain/hooks.ts';
+import { markChanges, withRecord } from '../drain/marks.ts';
+import { type Story, stamped, storyBetween } from '../drain/report.ts';
+import { stanceOf } from '../drain/status.ts';
+import { replaceJunk } from '../drain/subjects.ts';
+import { type Action, hold } from '../planner/plan.ts';
+import { REASONS } from '../planner/reasons.ts';
+import { InputError, NewerFormatError } from '../primitives/errors.ts';
+import { poolOf } from './policy.ts';
+import { triage } from './triage.ts';
+
+/** All that one batch says about one instance. */
+export interface Arrival {
+  instance: Instance;
+  notices: Notice[];
+  /** No Node was found, and pods may be at work on it all the same. */
+  isInDoubt?: boolean | undefined;
+}
+
+export interface Intake {
+  /** The Node as it is to be written. */
+  node: Node | undefined;
+  /** The drain that these notices are part of, whose next step has to be on the queue before they are acknowledged. */
+  record: DrainRecord | undefined;
+  actions: Action[];
+  /** Notices that wait for a Node, and travel on the work queue meanwhile. */
+  again: Notice[];
+  story?: Story;
+  /** Why the Node cannot take what should be stored on it. */
+  refusal?: InputError;
+}
+
+interface Storable {
+  notice: Notice;
+  cause: Cause;
+  hook: Hook | undefined;
+}
+
+/** Turns notices into marks and a stored intent. Everything slower is left to the steps. */
+export function decideIntake(
+  { instance, notices, isInDoubt }: Arrival,
+  node: Node | undefined,
+  cluster: ClusterConfig,
+  now: number,
+  pauses: Pause[] = [],
+): Intake {
+  const intake: Intake = { node, record: undefined, actions: [], again: [] };
+  if (isReleased(pauses))
+    return { ...intake, actions: notices.map(({ eventId }) => ({ ...hold('released'), eventId })) };
+  const storables: Storable[] = [];
+  for (const notice of notices) {
+    const verdict = triage(notice, { instance, isInDoubt }, node, cluster.interruptions, now);
+    if ('cause' in verdict) {
+      storables.push({ notice, ...verdict });
+      continue;
+    }
+    intake.actions.push(...verdict.actions.map((action) => ({ ...action, eventId: notice.eventId })));
+    // What a pass found, the next pass finds again.
+    if (verdict.again && notice.eventId !== undefined) intake.again.push(notice);
+  }
+  if (!node) return intake;
+
+  const found = readRecord(node);
+  if (found instanceof InputError && storables.length === 0) return intake;
+  if (found instanceof NewerFormatError) return { ...intake, refusal: found };
+  if (found instanceof InputError) intake.actions.push(replaceJunk(found));
+  const stored = found instanceof InputError ? undefined : found;
+  const launching = stored !== undefined && notices.some(({ reason }) => reason === 'launch-hook');
+  if (storables.length === 0 && !launching) return intake;
+
+  let draft = withInstance(stored ?? blankRecord(instance, poolOf(cluster, instance, node), now), instance);
+  for (const storable of storables) {
+    const [next, action] = store(draft, storable);
+    intake.actions.push({ ...action, eventId: storable.notice.eventId });
+    draft = next;
+  }
+  if (stored && encodeRecord(draft) === encodeRecord(stored)) return { ...intake, record: stored };
+
+  const { lead, phase } = stanceOf(draft, now);
+  const keepsPhase =
+    phase === 'draining' && (draft.phase === 'drained' || draft.phase === 'terminating') && draft.evictingSince;
+  // During a pause the intent is stored all the same, so that nothing is lost by it.
+  const pause = interruptionPauseOn(pauses, draft.pool);
+  const record =
+    lead &&
+    stamped({ ...draft, phase: keepsPhase || pause ? draft.phase : phase, step: draft.step + 1, due: now }, now);
+  const changes = markChanges(stored, record, lead?.reason ?? 'threat-passed');
+  intake.actions.push(...changes.map((action) => ({ ...action, eventId: lead?.eventId })));
+  if (pause) intake.actions.push(pause);
+  return {
+    ...intake,
+    node: withRecord(node, record),
+    record,
+    story: storyBetween(stored, record, REASONS['threat-passed'], now),
+  };
+}
+
+export function blankRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
+  return {
+    version: 1,
+    phase: 'scheduled',
+    step: 0,
+    due: now,
+    instanceId: id,
+    launchedAt,
+    pool,
+    group,
+    causes: [],
+    hooks: [],
+  };
+}
+
+function store(record: DrainRecord, { notice, cause, hook }: Storable): [DrainRecord, Action] {
+  const closed = notice.maintenance?.closed === true;
+  if (closed && !record.causes.some((known) => sameCause(known, cause))) return [record, hold('threat-passed')];
+  const next = {
+    ...record,
+    causes: withCause(record.causes, cause),
+    hooks: hook ? withHook(record.hooks, hook, notice) : record.hooks,
+  };
+  if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
+  const detail = describeDeadline(cause);
+  const causesOf = ({ causes }: DrainRecord): object => ({ causes: causes.map(({ reason }) => reason) });
+  const change = { before: causesOf(record), after: causesOf(next) };
+  return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail, change }];
+}

@@ -1,0 +1,111 @@
+import { type DrainRecord, readRecord } from '../cluster/formats/drain-record.ts';
+import type { Notice } from '../cluster/formats/interruption-event.ts';
+import type { Node } from '../cluster/node.ts';
+import { podName } from '../cluster/pod.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { withRecord } from '../drain/marks.ts';
+import { withOutcomes } from '../drain/progress.ts';
+import { isJunk, isMarked, missedHooks } from '../drain/recovery.ts';
+import { decideStep } from '../drain/step.ts';
+import { ABANDONED, arrivalSubject, drainSubject, replaceJunk, unreadable } from '../drain/subjects.ts';
+import { mayHaveWork } from '../drain/termination.ts';
+import { viewOf } from '../drain/view.ts';
+import { decideIntake } from '../interruption/intake.ts';
+import { groupBy } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import {
+  type Action,
+  blocked,
+  type Entry,
+  entryFor,
+  hold,
+  isCall,
+  type Outcome,
+  previewStatus,
+  type Subject,
+} from './plan.ts';
+
+/** Claiming a slot, cordoning and finding the node empty each take a step before the first call is made. */
+const STEPS_TO_FIRST_CALL = 4;
+
+/** What the notices would set off, up to the first calls. What follows depends on the answers to those. */
+export function previewNotices(snapshot: Snapshot, notices: Notice[], cluster: ClusterConfig, now: number): Entry[] {
+  return preview(snapshot, notices, [], cluster, now);
+}
+
+/** What a pass would do: the next step of every drain, and the hooks that no event told of. */
+export function previewPass(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const notices = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
+  const marked = snapshot.nodes.filter(isMarked);
+  return preview(snapshot, notices, marked, cluster, now);
+}
+
+function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster: ClusterConfig, now: number): Entry[] {
+  const status = previewStatus(cluster);
+  const nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
+  const entries: Entry[] = [];
+  const add = (subject: Subject, actions: Action[]): void => {
+    entries.push(...actions.map((action) => entryFor(subject, action, status)));
+  };
+
+  const stepping = new Set(marked.map(({ name }) => name));
+  for (const [instanceId, own] of groupBy(notices, (notice) => notice.instanceId)) {
+    const instance = snapshot.instances.find(({ id }) => id === instanceId);
+    if (!instance) {
+      for (const { eventId } of own) add({ instanceId, eventId }, [hold('not-our-instance')]);
+      continue;
+    }
+    const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
+    const isInDoubt = !node && mayHaveWork(instance, snapshot.nodes, snapshot.pods, now);
+    const intake = decideIntake({ instance, notices: own, isInDoubt }, node, cluster, now, snapshot.pauses);
+    const subject = arrivalSubject(cluster, instance, node);
+    add(subject, intake.actions);
+    if (intake.refusal) entries.push(unreadable(subject, intake.refusal));
+    if (intake.node) nodes.set(intake.node.name, intake.node);
+    if (intake.node && intake.record) stepping.add(intake.node.name);
+  }
+
+  for (let round = 0; round < STEPS_TO_FIRST_CALL; round += 1) {
+    for (const node of [...nodes.values()].filter(({ name }) => stepping.has(name))) {
+      stepping.delete(node.name);
+      const record = readRecord(node);
+      if (record instanceof InputError && isJunk(node, record)) add(drainSubject(cluster, node), [replaceJunk(record)]);
+      else if (record instanceof InputError) entries.push(unreadable(drainSubject(cluster, node), record));
+      else if (!record) add(drainSubject(cluster, node), [ABANDONED]);
+      else {
+        const view = viewOf({ ...snapshot, nodes: [...nodes.values()] }, node, record);
+        const step = decideStep(view, record, cluster, now);
+        add(
+          drainSubject(cluster, node, record),
+          step.actions.flatMap((action) => annotated(action, record)),
+        );
+        const heartbeats = step.actions
+          .filter(({ type }) => type === 'heartbeat')
+          .map((action): Outcome => ({ action, result: 'done' }));
+        nodes.set(node.name, withRecord(node, step.record && withOutcomes(step.record, heartbeats, now)));
+        if (!step.resting && step.actions.every(onlyPrepares)) stepping.add(node.name);
+      }
+    }
+  }
+  return entries;
+}
+
+function onlyPrepares(action: Action): boolean {
+  if (action.type === 'hold') return action.reason === 'waiting-for-hook';
+  return action.type === 'heartbeat' || !isCall(action);
+}
+
+/** A preview cannot ask the API server, but the record knows what it answered last. */
+function annotated(action: Action, record: DrainRecord): Action[] {
+  if (action.type !== 'evict') return [action];
+  const refusal = record.blocked?.find(({ pod }) => pod === podName(action.pod));
+  const notes = [
+    refusal && `refused so far: ${refusal.by}`,
+    action.orDeleteWithin !== undefined && `if refused, deleted with ${action.orDeleteWithin}s of grace`,
+  ];
+  const eviction = { ...action, detail: notes.filter(Boolean).join('; ') || undefined };
+  return refusal && action.orDeleteWithin === undefined
+    ? [eviction, blocked('pod-blocked', refusal.by, action.pod)]
+    : [eviction];
+}

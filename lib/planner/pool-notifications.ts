@@ -1,0 +1,61 @@
+import type { News } from '../cluster/formats/notification.ts';
+import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
+import { haltOf } from '../decommission/reverts.ts';
+import type { Action } from './plan.ts';
+import { REASONS, type Reason } from './reasons.ts';
+
+/** A pool's milestones are the changes of its stored state, which each happen once. */
+export function newsOfPool(before: PoolState, change: StateChange, actions: Action[]): News[] {
+  const after = { ...before, ...change };
+  const said = (reason: Reason): Action | undefined => actions.find((action) => action.reason === reason);
+  const begins = (read: (state: PoolState) => unknown): boolean =>
+    read(before) === undefined && read(after) !== undefined;
+  const ends = (read: (state: PoolState) => unknown): boolean =>
+    read(before) !== undefined && read(after) === undefined;
+  const underWay = ({ retirement: each }: PoolState): unknown =>
+    each && !each.emptiedAt && !haltOf(each, '') ? each.begunAt : undefined;
+  const rolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure ? undefined : roll);
+  const wasEmpty = begins(({ retirement }) => retirement?.begunAt) && after.retirement?.emptiedAt !== undefined;
+  const growth = actions.find((action) => action.type === 'grow');
+
+  const candidates: [unknown, News][] = [
+    [begins(underWay) || wasEmpty, { work: 'decommission', stage: 'started', text: 'its decommission has begun' }],
+    [ends(underWay) || wasEmpty, { work: 'decommission', ...decommissionOutcome(after, said) }],
+    [
+      begins(rolling),
+      { work: 'roll', stage: 'started', text: `${said('roll')?.detail ?? 'its'} nodes are being replaced` },
+    ],
+    [ends(rolling), { work: 'roll', ...rollOutcome(after, said) }],
+    [begins(({ sleep }) => sleep), { work: 'ceiling', stage: 'started', text: 'a window holds it down' }],
+    [ends(({ sleep }) => sleep), { work: 'ceiling', stage: 'finished', text: 'it is back at its limits' }],
+    [
+      begins(({ growingSince }) => growingSince),
+      { work: 'scaling', stage: 'started', text: `it grows, because ${REASONS[growth?.reason ?? 'pods-pending']}` },
+    ],
+    [ends(({ growingSince }) => growingSince), { work: 'scaling', ...growthOutcome(said) }],
+  ];
+  return candidates.filter(([happens]) => happens).map(([, news]) => news);
+}
+
+type Said = (reason: Reason) => Action | undefined;
+type Outcome = Pick<News, 'stage' | 'text'>;
+
+function decommissionOutcome({ retirement }: PoolState, said: Said): Outcome {
+  if (said('reverted')) return { stage: 'failed', text: REASONS.reverted };
+  if (retirement?.emptiedAt || said('pool-gone')) return { stage: 'finished', text: REASONS['pool-empty'] };
+  return { stage: 'cancelled', text: REASONS['pool-wanted'] };
+}
+
+function rollOutcome({ rollFailure }: PoolState, said: Said): Outcome {
+  if (rollFailure) return { stage: 'failed', text: `${REASONS['roll-failed']}: ${rollFailure.cause}` };
+  return said('up-to-date')
+    ? { stage: 'finished', text: REASONS['up-to-date'] }
+    : { stage: 'cancelled', text: 'the roll has to wait' };
+}
+
+function growthOutcome(said: Said): Outcome {
+  const failure = said('launch-failed') ?? said('backing-off');
+  return failure
+    ? { stage: 'failed', text: failure.detail ?? REASONS['launch-failed'] }
+    : { stage: 'finished', text: 'its new nodes are Ready' };
+}

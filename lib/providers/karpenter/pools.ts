@@ -1,0 +1,96 @@
+import * as z from 'zod';
+import { type EstateFacts, type Limits, type Register, SAVED_KEY } from '../../cluster/pool-resource.ts';
+import { type Kube, pathOf } from '../../kube/client.ts';
+import { resourcePath } from '../../kube/discovery.ts';
+import { fieldsAt } from '../../kube/fields.ts';
+import { type MergePatch, updateObject } from '../../kube/update.ts';
+import { listNodeClaims } from './claims.ts';
+import { CLASS_GROUP, GENERATIONS, type Generation, KARPENTER_GROUP } from './generations.ts';
+import { type ApiObject, apiObject, classAt, listObjects } from './objects.ts';
+
+const amount = z.union([z.string(), z.number()]);
+
+/** A pool's limits and the text of its saved ones. */
+export type Settings = Pick<EstateFacts, 'limits' | 'saved'>;
+
+/** The pools, claims and classes of every generation that is installed at this moment. */
+export async function listKarpenter(kube: Kube): Promise<Pick<Register, 'estates' | 'claims' | 'classes'>> {
+  const all = await Promise.all(
+    GENERATIONS.map(async (generation) => {
+      const [pools, claims, classes] = await Promise.all([
+        listObjects(kube, KARPENTER_GROUP, generation.pool.resource),
+        listNodeClaims(kube, generation),
+        listObjects(kube, CLASS_GROUP, generation.nodeClass.resource),
+      ]);
+      return {
+        estates: pools.map((pool) => toEstate(pool, generation)),
+        claims,
+        classes: classes
+          .filter(({ deletedAt }) => deletedAt === undefined)
+          .map(({ name, uid, owner }) => ({ of: generation.pool.kind, name, uid, owner })),
+      };
+    }),
+  );
+  return {
+    estates: all.flatMap(({ estates }) => estates),
+    claims: all.flatMap(({ claims }) => claims),
+    classes: all.flatMap(({ classes }) => classes),
+  };
+}
+
+/** Writes limits and saved values in one patch. Returns whether the pool is still the one that was seen. */
+export async function updatePool(
+  kube: Kube,
+  generation: Generation,
+  { name, identity }: EstateFacts,
+  change: (current: Settings) => Settings,
+): Promise<boolean> {
+  const collection = await resourcePath(kube, KARPENTER_GROUP, generation.pool.resource);
+  if (!collection) return false;
+  const written = await updateObject(kube, { path: pathOf(collection, name), schema: apiObject }, (pool) =>
+    pool.uid === identity ? patchFor(pool, generation, change) : undefined,
+  );
+  return written?.uid === identity;
+}
+
+function toEstate(pool: ApiObject, generation: Generation): EstateFacts {
+  return {
+    kind: generation.pool.kind,
+    name: pool.name,
+    identity: pool.uid,
+    owner: pool.owner,
+    limits: limitsOf(pool, generation),
+    saved: pool.saved,
+    nodeClass: classAt(pool, generation.poolClassAt, generation.nodeClass.kind),
+    isBeingDeleted: pool.deletedAt !== undefined,
+  };
+}
+
+function limitsOf({ spec }: ApiObject, { limitsAt }: Generation): Limits {
+  const replicas = z.number().safeParse(fieldsAt(spec, []).replicas).data;
+  return { limit: amount.safeParse(fieldsAt(spec, limitsAt)[limitedBy(replicas)]).data, replicas };
+}
+
+/** A pool with replicas accepts no other limit. */
+function limitedBy(replicas: number | undefined): string {
+  return replicas === undefined ? 'cpu' : 'nodes';
+}
+
+function patchFor(
+  pool: ApiObject,
+  generation: Generation,
+  change: (current: Settings) => Settings,
+): MergePatch | undefined {
+  const before = limitsOf(pool, generation);
+  const { limits, saved } = change({ limits: before, saved: pool.saved });
+  if (limits.limit === before.limit && limits.replicas === before.replicas && saved === pool.saved) return undefined;
+  const key = limitedBy(before.replicas);
+  const hasOthers = Object.keys(fieldsAt(pool.spec, generation.limitsAt)).some((each) => each !== key);
+  const spec =
+    limits.limit === undefined && !hasOthers
+      ? { limits: null }
+      : generation.limitsAt.reduceRight<object>((inner, field) => ({ [field]: inner }), {
+          [key]: limits.limit ?? null,
+        });
+  return { metadata: { annotations: { [SAVED_KEY]: saved ?? null } }, spec: { ...spec, replicas: limits.replicas } };
+}

@@ -1,0 +1,48 @@
+import pMap from 'p-map';
+import { listProfileRoles } from '../../aws/instance-profiles.ts';
+import type { Group, Member } from '../../cluster/group.ts';
+import type { Instance } from '../../cluster/instance.ts';
+import type { EstateFacts, Register } from '../../cluster/pool-resource.ts';
+import { isEstateOf } from '../../cluster/pool-resource.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
+import { remember } from '../../primitives/collections.ts';
+import { messageOf } from '../../primitives/errors.ts';
+
+/**
+ * Notes, on each empty node group that is to be deleted, which other nodes have its role. EKS takes the role's mapping
+ * away with the last node group that has it, and those nodes then lose the cluster.
+ * https://docs.aws.amazon.com/eks/latest/userguide/delete-managed-node-group.html
+ */
+export async function observeRoleUsers(
+  { config, aws }: Cluster,
+  register: Register,
+  groups: Group[],
+  instances: Instance[],
+): Promise<Register> {
+  const membersOf = ({ group }: EstateFacts): Member[] => groups.find(({ name }) => name === group)?.members ?? [];
+  const managed = register.estates.filter(({ role, isBeingDeleted }) => role && !isBeingDeleted);
+  const ofManaged = new Set(managed.flatMap(membersOf).map(({ id }) => id));
+  const others = instances.filter(({ id, state, profile }) => profile && state !== 'terminated' && !ofManaged.has(id));
+  const isAtRisk = (facts: EstateFacts): boolean => {
+    const listed = config.pools.find((pool) => isEstateOf(pool, facts));
+    const deletes = listed
+      ? listed.delete === true
+      : config.orphans.enabled && config.orphans.delete && facts.owner === config.owner;
+    const isKeptMapped = managed.some((each) => each.role === facts.role && membersOf(each).length > 0);
+    return deletes && managed.includes(facts) && !isKeptMapped;
+  };
+  const roles = new Map<string, Promise<string[]>>();
+  const findUsers = async ({ role = '' }: EstateFacts): Promise<string | undefined> => {
+    for (const { id, profile = '' } of others) {
+      if ((await remember(roles, profile, () => listProfileRoles(aws, profile))).includes(role))
+        return `${id} has ${role}`;
+    }
+    return undefined;
+  };
+  const estates = await pMap(register.estates, async (facts) =>
+    isAtRisk(facts)
+      ? { ...facts, roleUsers: await findUsers(facts).catch((error: unknown) => `perhaps, since ${messageOf(error)}`) }
+      : facts,
+  );
+  return { ...register, estates };
+}

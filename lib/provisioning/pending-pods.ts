@@ -1,0 +1,56 @@
+import { isPresent, type Pod } from '../cluster/pod.ts';
+import type { Scaling } from '../config/schema.ts';
+import { type Action, asBlocked, hold } from '../planner/plan.ts';
+import { DAY, isoTime, SECOND } from '../primitives/time.ts';
+import type { Board } from '../scheduling/simulator.ts';
+import type { UnknownPool } from './pool-scaling.ts';
+
+/** The API server cuts times down to seconds, and its clock is not ours. */
+const OVERLAP = 2 * SECOND;
+
+/** The longest that `newPodDelay` can be. A pod that asks for more has most likely got it wrong. */
+const LONGEST_DELAY = 30 * DAY;
+
+/** Whether the scheduler has given up on the pod, and is not making room for it either. */
+export function isPending(pod: Pod): boolean {
+  return isPresent(pod) && !pod.node && !pod.nominatedNode && pod.unschedulableSince !== undefined;
+}
+
+export function isExpendable({ priority }: Pod, { expendableBelow }: Scaling): boolean {
+  return priority < expendableBelow;
+}
+
+/** The moment from which a node may be bought for a pending pod. */
+function countsFrom({ unschedulableSince = 0, createdAt, scaleUpDelay }: Pod, { newPodDelay }: Scaling): number {
+  return Math.max(unschedulableSince, createdAt + (scaleUpDelay ?? newPodDelay));
+}
+
+/** Whether a pass at `since` cannot have known of all the pods that count now. */
+export function hasNewWork(pods: Pod[], since: number, scaling: Scaling, now: number): boolean {
+  const isNew = (from: number): boolean => from >= since - OVERLAP && from <= now + OVERLAP;
+  return pods.some((pod) => isPending(pod) && !isExpendable(pod, scaling) && isNew(countsFrom(pod, scaling)));
+}
+
+/** What keeps Poolkeeper from telling where the pod fits. */
+export function unmodelledIn(pod: Pod, board: Board, { schedulers }: Scaling): string | undefined {
+  return schedulers.includes(pod.needs.scheduler) ? board.unmodelled(pod) : `the scheduler ${pod.needs.scheduler}`;
+}
+
+/** Why no node is bought for a pending pod, wherever it might fit. */
+export function exclusionOf(pod: Pod, board: Board, scaling: Scaling, now: number): Action | undefined {
+  if (isExpendable(pod, scaling))
+    return hold('pod-expendable', `${pod.priority} is below ${scaling.expendableBelow}`, pod);
+  const from = countsFrom(pod, scaling);
+  if (from > now + OVERLAP)
+    return asBlocked(hold('pod-too-new', `until ${isoTime(from)}`, pod), from > now + LONGEST_DELAY);
+  const unmodelled = unmodelledIn(pod, board, scaling);
+  return unmodelled === undefined ? undefined : hold('pod-not-modelled', unmodelled, pod);
+}
+
+/** A pool that has just grown and cannot be read now may have the pod's node on its way, which must not be bought twice. */
+export function awaitedFrom(unknown: UnknownPool[], pod: Pod): Action | undefined {
+  const pool = unknown.find(
+    ({ growingSince = 0 }) => growingSince >= (pod.unschedulableSince ?? 0) && growingSince > 0,
+  );
+  return pool && hold('waiting-for-capacity', `perhaps from ${pool.name}, which cannot be read`, pod);
+}

@@ -1,0 +1,100 @@
+import type { Group } from '../../cluster/group.ts';
+import { ANY_TYPE, type Launch } from '../../cluster/launch.ts';
+import type { Template } from '../../cluster/node-template.ts';
+import { gpusIn, isAccelerator, less, type Resources, smallest, total } from '../../cluster/resources.ts';
+import { HOSTNAME_LABEL, type Labels } from '../../cluster/selector.ts';
+import type { Machine } from '../../cluster/state-node.ts';
+import { lastingTaints } from '../../cluster/taints.ts';
+import type { Scaling } from '../../config/schema.ts';
+import { by } from '../../primitives/collections.ts';
+import { MINUTE } from '../../primitives/time.ts';
+import { nodeOfType, sharedLabels } from './derived.ts';
+
+/** DaemonSets add labels and resources to a node in its first moments. */
+const SETTLING = MINUTE;
+
+/** Labels that are about one machine or one moment. */
+const OWN_LABEL = /^(poolkeeper\.dev\/|alpha\.eksctl\.io\/instance-id$|node\.kubernetes\.io\/exclude-from-)/;
+const ZONE_ID_LABEL = 'topology.k8s.aws/zone-id';
+
+/** The pool's nodes that are like the one that it would launch now. */
+export function modelsAmong(machines: Machine[], launch: Launch, now: number): Machine[] {
+  return machines.filter((machine) => isModel(machine, launch, now));
+}
+
+/** What those nodes have in common. */
+export function learnTemplate(
+  models: Machine[],
+  { zones }: Group,
+  launch: Launch,
+  scaling: Scaling,
+): Template | undefined {
+  const [first] = models;
+  if (!first) return undefined;
+
+  // A mixed group may launch any of its types next, also one that it is not running now.
+  const unseen = launch.types
+    .filter(
+      ({ name }) =>
+        (launch.types.length > 1 || name === ANY_TYPE) && !models.some(({ member }) => member?.type === name),
+    )
+    .map((type) => nodeOfType(type, launch, {}));
+  const zoneLabels = Object.keys(first.node.labels).filter((key) =>
+    models.every(({ node, member }) => node.labels[key] === member?.zone),
+  );
+  const isGeneral = ([key, value]: [string, string]): boolean =>
+    key !== HOSTNAME_LABEL &&
+    !OWN_LABEL.test(key) &&
+    !zoneLabels.includes(key) &&
+    (key !== ZONE_ID_LABEL || zones.length === 1) &&
+    unseen.every(({ labels }) => (labels[key] ?? value) === value);
+  const labels: Labels = Object.fromEntries(
+    Object.entries(sharedLabels(models.map(({ node }) => node.labels))).filter(isGeneral),
+  );
+  const taints = lastingTaints(first.node.taints, scaling)
+    .filter(({ key }) => models.every(({ node }) => node.taints.some((taint) => taint.key === key)))
+    .map(({ key, value, effect }) => ({ key, value, effect }));
+  return {
+    labels,
+    zoneLabels,
+    taints,
+    capacity: cappedBy(
+      smallest(models.map(({ node }) => node.capacity)),
+      unseen.map(({ capacity }) => capacity),
+    ),
+    allocatable: cappedBy(
+      smallest(models.map(roomOn)),
+      unseen.map(({ allocatable }) => allocatable),
+    ),
+    attachLimits: cappedLimits(models.map(({ attachLimits }) => attachLimits)),
+  };
+}
+
+function isModel({ node, member, condition, lacks }: Machine, { sources, types }: Launch, now: number): boolean {
+  const isCurrent =
+    (member?.source === undefined || sources.includes(member.source)) &&
+    (member?.type === undefined || types.some(({ name }) => name === member.type || name === ANY_TYPE));
+  const isSettled = condition === 'usable' && lacks === undefined && now >= node.kubeletSince + SETTLING;
+  return isCurrent && isSettled && !node.unschedulable && (node.allocatable.pods ?? 0) > 0;
+}
+
+/** Static pods, and others that come with a node but that no DaemonSet tells of, are taken off once and for all. */
+function roomOn({ node, pods }: Machine): Resources {
+  const fixtures = pods.filter(({ kind, controller }) => kind !== 'ordinary' && controller !== 'DaemonSet');
+  return less(node.allocatable, total(fixtures.map(({ needs }) => needs.requests)));
+}
+
+function cappedBy(known: Resources, estimates: Resources[]): Resources {
+  const capped = (name: string, amount: number): number => {
+    if (isAccelerator(name)) return Math.min(amount, ...estimates.map(gpusIn));
+    const dependsOnType = name === 'cpu' || name === 'memory';
+    return dependsOnType ? Math.min(amount, ...estimates.map((each) => each[name] ?? 0)) : amount;
+  };
+  return Object.fromEntries(Object.entries(known).map(([name, amount]) => [name, capped(name, amount)]));
+}
+
+/** A driver that a node does not name sets no limit there. */
+function cappedLimits(all: Resources[]): Resources {
+  const largestFirst = all.flatMap((limits) => Object.entries(limits)).sort(by(([, limit]) => -limit));
+  return Object.fromEntries(largestFirst);
+}

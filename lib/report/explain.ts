@@ -1,0 +1,143 @@
+import { recordOf } from '../cluster/formats/drain-record.ts';
+import type { Node } from '../cluster/node.ts';
+import { type Pod, podName } from '../cluster/pod.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { isSteered, sizesPools } from '../config/settings.ts';
+import { describeDeadline } from '../drain/causes.ts';
+import { poolsIn } from '../planner/node-pools.ts';
+import type { Entry } from '../planner/plan.ts';
+import { decideScaling } from '../planner/planner.ts';
+import { previewAll } from '../planner/preview.ts';
+import { REASONS } from '../planner/reasons.ts';
+import { groupBy } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import { isoTime } from '../primitives/time.ts';
+import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
+import { isPending } from '../provisioning/pending-pods.ts';
+import { statusOf } from './status.ts';
+
+export interface Explanation {
+  cluster: string;
+  name: string;
+  /** How it stands, in sentences. */
+  facts: string[];
+  /** The lines of the next pass that bear on it. */
+  entries: Entry[];
+}
+
+export interface Evidence {
+  snapshot: Snapshot;
+  cluster: ClusterConfig;
+  now: number;
+}
+
+type Explainer = (name: string, evidence: Evidence, entries: Entry[]) => Omit<Explanation, 'cluster'> | undefined;
+
+const EXPLAINERS = {
+  pod: explainPod,
+  node: explainNode,
+  pool: explainPool,
+  workload: explainWorkload,
+} satisfies Record<string, Explainer>;
+export type Explainable = keyof typeof EXPLAINERS;
+
+/** Undefined if the cluster has nothing of that name. */
+export function explain(kind: Explainable, name: string, evidence: Evidence): Explanation | undefined {
+  const { snapshot, cluster, now } = evidence;
+  const found = EXPLAINERS[kind](name, evidence, previewAll(snapshot, cluster, now));
+  return found && { cluster: cluster.id, ...found };
+}
+
+function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnType<Explainer> {
+  const [pod, ...namesakes] = evidence.snapshot.pods.filter((each) => podName(each) === wanted || each.name === wanted);
+  if (!pod) return undefined;
+  if (namesakes.length > 0)
+    throw new InputError(`Several pods are called "${wanted}": ${[pod, ...namesakes].map(podName).join(', ')}.`);
+  const name = podName(pod);
+  const entries = all.filter(({ target }) => target === name);
+  if (!isPending(pod)) return { name, facts: [standingOf(pod)], entries };
+
+  const waiting = `The scheduler has found no node for it since ${isoTime(pod.unschedulableSince ?? 0)}.`;
+  const { snapshot, cluster, now } = evidence;
+  if (!cluster.scaling.enabled || !snapshot.inventory)
+    return { name, facts: [waiting, 'Scaling is off, so no node is bought for pods.'], entries };
+  if (entries.length > 0) return { name, facts: [waiting], entries };
+  const helper = decideScaling(snapshot, snapshot.inventory, cluster, now).pools.find(({ helped }) =>
+    helped.includes(pod),
+  );
+  const isHelp = ({ pool, action, reason }: Entry): boolean =>
+    helper ? pool === helper.name && action === 'grow' : reason === 'waiting-for-capacity';
+  const outlook = helper ? `The next pass grows ${helper.name} for it.` : 'It fits on a node that is on its way.';
+  return { name, facts: [waiting, outlook], entries: all.filter(isHelp) };
+}
+
+function standingOf({ node, nominatedNode, goneBy, finished }: Pod): string {
+  if (finished) return 'It has finished.';
+  if (goneBy !== undefined) return `It is shutting down, until ${isoTime(goneBy)} at the latest.`;
+  if (node) return `It has a node: ${node}.`;
+  return nominatedNode
+    ? `The scheduler is making room for it on ${nominatedNode}.`
+    : 'The scheduler has not called it unschedulable, as with a scheduling gate, so no node is bought for it.';
+}
+
+function explainNode(wanted: string, { snapshot, cluster }: Evidence, all: Entry[]): ReturnType<Explainer> {
+  const node = snapshot.nodes.find(({ name, instanceId }) => name === wanted || instanceId === wanted);
+  if (!node) {
+    const entries = all.filter(({ instanceId }) => instanceId === wanted);
+    return entries.length > 0 ? { name: wanted, facts: ['The instance has no Node.'], entries } : undefined;
+  }
+  const pool = poolsIn(snapshot, cluster).find(({ nodes }) => nodes.includes(node))?.name;
+  const entries = all.filter((entry) => entry.node === node.name);
+  const causes = (recordOf(node)?.causes ?? []).map((cause) => {
+    const { reason, since, eventId } = cause;
+    const details = [`since ${isoTime(since)}`, eventId && `event ${eventId}`, describeDeadline(cause)];
+    return `It is going, because ${REASONS[reason]} (${details.filter(Boolean).join(', ')}).`;
+  });
+  const state = `It is in the pool ${pool}, and is ${node.kubelet === 'ready' ? '' : 'not '}Ready${node.unschedulable ? ' and cordoned' : ''}.`;
+  if (causes.length + entries.length > 0) return { name: node.name, facts: [state, ...causes], entries };
+  const ofPool = all.filter((entry) => entry.pool === pool && !entry.node && !entry.signal);
+  return { name: node.name, facts: [state, `It stays: ${whyUntouched(node, ofPool)}.`], entries: ofPool };
+}
+
+function whyUntouched(node: Node, ofPool: Entry[]): string {
+  if (node.compute !== 'ec2') return REASONS['node-not-managed'];
+  if (karpenterPoolIn(node.labels)) return 'no event threatens it, and Karpenter sizes its pool';
+  return ofPool.length > 0
+    ? 'no event threatens it, and it is still starting or its pool is not scaled down now'
+    : 'no event threatens it, and its pool is not scaled';
+}
+
+function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
+  const pool = statusOf(snapshot, cluster, all, now).pools.find((each) => each.name === name);
+  if (!pool) return undefined;
+  const { nodes, ready, desired, min, max, lastChange } = pool;
+  const own = all.filter((entry) => entry.pool === name);
+  const holds = groupBy(
+    own.filter(({ node, action }) => node && action === 'hold'),
+    ({ reason }) => reason,
+  );
+  const isSized =
+    sizesPools(cluster) &&
+    (snapshot.inventory?.pools.some((each) => each.name === name && !each.unsized) ||
+      isSteered(cluster.pools.find((each) => each.name === name) ?? {}));
+  const facts = [
+    `Nodes: ${nodes}, of which ${ready} Ready.${desired === undefined ? '' : ` Its group is set to ${desired}, within ${min} to ${max}.`}`,
+    isSized ? [] : 'Poolkeeper does not scale it.',
+    lastChange ? `At ${lastChange.at}, ${lastChange.text}.` : [],
+    [...holds].map(([reason, alike]) => `For ${alike.length} of its nodes, ${REASONS[reason]}.`),
+  ];
+  return {
+    name,
+    facts: facts.flat(),
+    entries: own.filter(({ node, action, status }) => !node || action !== 'hold' || status === 'blocked'),
+  };
+}
+
+function explainWorkload(name: string, { snapshot }: Evidence, all: Entry[]): ReturnType<Explainer> {
+  const found = snapshot.workloads?.targets.find((each) => each.name === name);
+  const facts = found?.scale
+    ? [`Its replicas are ${found.scale.desired ?? 'unset'}, and it has ${found.scale.observed}.`]
+    : [];
+  return found && { name, facts, entries: all.filter(({ workload }) => workload === name) };
+}

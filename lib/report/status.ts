@@ -1,0 +1,166 @@
+import { type Phase, recordOf } from '../cluster/formats/drain-record.ts';
+import type { Pause } from '../cluster/formats/pause.ts';
+import { readPoolState } from '../cluster/formats/pool-state.ts';
+import type { Node } from '../cluster/node.ts';
+import { isWorkload, type Pod, podName } from '../cluster/pod.ts';
+import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { stanceOf } from '../drain/status.ts';
+import { FIXES } from '../planner/fixes.ts';
+import { type Census, poolsIn } from '../planner/node-pools.ts';
+import type { Entry } from '../planner/plan.ts';
+import type { DrainReason } from '../planner/reasons.ts';
+import { by, groupBy, sumOf } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import { isoTime, SECOND } from '../primitives/time.ts';
+import { isPending } from '../provisioning/pending-pods.ts';
+
+export interface PoolStatus {
+  name: string;
+  nodes: number;
+  ready: number;
+  desired?: number | undefined;
+  min?: number | undefined;
+  max?: number | undefined;
+  /** Shares of what its nodes offer. */
+  requested: { cpu: number; memory: number };
+  backoff?: { until: string; cause: string } | undefined;
+  lastChange?: { at: string; text: string } | undefined;
+  /** What a pass would say of it now. */
+  decisions: Entry[];
+}
+
+export interface DrainStatus {
+  node: string;
+  pool: string | undefined;
+  phase: Phase;
+  reasons: DrainReason[];
+  deadline: string | undefined;
+  secondsLeft: number | undefined;
+  /** The deadline only ends the wait for budgets, and the pods then get their grace periods. */
+  allowsGrace: true | undefined;
+  pods: number;
+  blocked: { pod: string; by: string; fix: string }[];
+  /** What else its next step would wait for. */
+  waits: Entry[];
+}
+
+export interface ClusterStatus {
+  id: string;
+  mode: ClusterConfig['mode'];
+  pauses: (Omit<Pause, 'since'> & { since: string })[];
+  nodes: number;
+  ready: number;
+  pendingPods: number;
+  pools: PoolStatus[];
+  drains: DrainStatus[];
+  workloads: { name: string; replicas: number | undefined; decisions: Entry[] }[];
+  /** What is wrong with the cluster as a whole. */
+  problems: Entry[];
+}
+
+/** The cluster at a glance, given what a pass would do there. */
+export function statusOf(snapshot: Snapshot, cluster: ClusterConfig, entries: Entry[], now: number): ClusterStatus {
+  const { nodes, pods, pauses = [], workloads } = snapshot;
+  const podsOn = groupBy(
+    pods.filter(({ finished }) => !finished),
+    ({ node }) => node,
+  );
+  const draining = new Set(nodes.filter(recordOf).map(({ name }) => name));
+  const needsSomeone = ({ status }: Entry): boolean => status === 'failed' || status === 'blocked';
+  // A drain shows its own waits. Any other machine is shown only if it waits for someone, or is in no pool's care.
+  const general = entries.filter((entry) =>
+    (entry.node ?? entry.instanceId)
+      ? (needsSomeone(entry) || entry.reason === 'instance-left-behind') && !draining.has(entry.node ?? '')
+      : !(entry.signal && entry.status === 'held'),
+  );
+  const pools = poolsIn(snapshot, cluster);
+  const isShown = ({ pool, workload }: Entry): boolean =>
+    pools.some(({ name }) => name === pool) || (workloads?.targets ?? []).some(({ name }) => name === workload);
+  return {
+    id: cluster.id,
+    mode: cluster.mode,
+    pauses: pauses.map((pause) => ({ ...pause, since: isoTime(pause.since) })),
+    ...counted(nodes),
+    pendingPods: pods.filter(isPending).length,
+    pools: pools.map((pool) => ({
+      ...poolStatus(pool, podsOn, snapshot, cluster, now),
+      decisions: general.filter((entry) => entry.pool === pool.name),
+    })),
+    drains: nodes
+      .flatMap((node) => drainStatus(node, podsOn.get(node.name) ?? [], entries, now))
+      .sort(
+        by(
+          ({ secondsLeft = Number.MAX_VALUE }) => secondsLeft,
+          ({ node }) => node,
+        ),
+      ),
+    workloads: (workloads?.targets ?? []).map(({ name, scale }) => ({
+      name,
+      replicas: scale?.desired ?? scale?.observed,
+      decisions: general.filter(({ workload }) => workload === name),
+    })),
+    problems: general.filter((entry) => !isShown(entry) && (needsSomeone(entry) || entry.instanceId)),
+  };
+}
+
+function counted(nodes: Node[]): { nodes: number; ready: number } {
+  return { nodes: nodes.length, ready: nodes.filter(({ kubelet }) => kubelet === 'ready').length };
+}
+
+function poolStatus(
+  { name, group, nodes }: Census,
+  podsOn: Map<string | undefined, Pod[]>,
+  { inventory }: Snapshot,
+  { pools }: ClusterConfig,
+  now: number,
+): Omit<PoolStatus, 'decisions'> {
+  const { min = 0, max = Number.POSITIVE_INFINITY } = pools.find((pool) => pool.name === name) ?? {};
+  const within = (size: number): number | undefined => group && Math.min(Math.max(size, group.min), group.max);
+  const state = readPoolState(inventory?.pools.find((pool) => pool.name === name)?.state, name);
+  const { backoff, decided } = state instanceof InputError ? { backoff: undefined, decided: undefined } : state;
+  const shareOf = (resource: string): number => {
+    const requested = sumOf(nodes, (node) =>
+      sumOf(podsOn.get(node.name) ?? [], ({ needs }) => needs.requests[resource] ?? 0),
+    );
+    const offered = sumOf(nodes, ({ allocatable }) => allocatable[resource] ?? 0);
+    return Math.round((1000 * requested) / Math.max(1, offered)) / 1000;
+  };
+  return {
+    name,
+    ...counted(nodes),
+    desired: group?.desired,
+    min: within(min),
+    max: within(max),
+    requested: { cpu: shareOf('cpu'), memory: shareOf('memory') },
+    backoff: backoff && now < backoff.until ? { until: isoTime(backoff.until), cause: backoff.cause } : undefined,
+    lastChange: decided && { at: isoTime(decided.at), text: decided.text },
+  };
+}
+
+function drainStatus(node: Node, pods: Pod[], entries: Entry[], now: number): DrainStatus[] {
+  const record = recordOf(node);
+  if (!record) return [];
+  const { deadline, binding } = stanceOf(record, now);
+  const left = pods.filter(isWorkload);
+  const status: DrainStatus = {
+    node: node.name,
+    pool: record.pool,
+    phase: record.phase,
+    reasons: record.causes.map(({ reason }) => reason),
+    deadline: deadline === undefined ? undefined : isoTime(deadline),
+    secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
+    allowsGrace: binding.some((cause) => cause.deadline === deadline && cause.allowsGrace) || undefined,
+    pods: left.length,
+    blocked: (record.blocked ?? [])
+      .filter(({ pod }) => left.some((each) => podName(each) === pod))
+      .map((each) => ({ ...each, fix: FIXES['pod-blocked'] })),
+    waits: entries.filter(
+      (entry) =>
+        entry.node === node.name &&
+        entry.action === 'hold' &&
+        !['waiting-for-drain', 'pod-blocked'].includes(entry.reason),
+    ),
+  };
+  return [status];
+}

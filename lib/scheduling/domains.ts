@@ -1,0 +1,70 @@
+import { labelOf } from '../cluster/selector.ts';
+import type { Site } from './filters.ts';
+
+/** Counts by key. A key whose count is zero is not kept. */
+export class Counts<Key> extends Map<Key, number> {
+  of(key: Key): number {
+    return this.get(key) ?? 0;
+  }
+
+  change(key: Key, by: number): number {
+    const count = this.of(key) + by;
+    if (count === 0) this.delete(key);
+    else this.set(key, count);
+    return count;
+  }
+}
+
+/** The values of one node label, among the sites that take part. */
+export class Domains {
+  readonly #sites = new Counts<string>();
+
+  constructor(
+    readonly key: string,
+    private readonly takesPart: (site: Site) => boolean = () => true,
+  ) {}
+
+  get size(): number {
+    return this.#sites.size;
+  }
+
+  of(site: Site): string | undefined {
+    return this.takesPart(site) ? labelOf(site.labels, this.key) : undefined;
+  }
+
+  count(site: Site, change: 1 | -1): void {
+    const domain = this.of(site);
+    if (domain !== undefined) this.#sites.change(domain, change);
+  }
+}
+
+/** How many pods of some kind each domain has. */
+export class Tally {
+  readonly #pods = new Counts<string>();
+  /** How many domains have each number of pods, so that the least is found without visiting them all. */
+  readonly #levels = new Counts<number>();
+
+  constructor(readonly domains: Domains) {}
+
+  get isEmpty(): boolean {
+    return this.#pods.size === 0;
+  }
+
+  get least(): number {
+    return this.isEmpty || this.#pods.size < this.domains.size ? 0 : Math.min(...this.#levels.keys());
+  }
+
+  /** The pods in the site's domain, or undefined if it lacks the label. */
+  around({ labels }: Site): number | undefined {
+    const domain = labelOf(labels, this.domains.key);
+    return domain === undefined ? undefined : this.#pods.of(domain);
+  }
+
+  count(site: Site, change: 1 | -1): void {
+    const domain = this.domains.of(site);
+    if (domain === undefined) return;
+    const level = this.#pods.change(domain, change);
+    if (level > 0) this.#levels.change(level, 1);
+    if (level - change > 0) this.#levels.change(level - change, -1);
+  }
+}

@@ -1,0 +1,75 @@
+import type { Resources } from '../cluster/resources.ts';
+import type { Host } from './node-info.ts';
+
+/** Less than any request, even one for nothing. */
+const CLOSED = -1;
+const DIMENSIONS = ['cpu', 'memory', 'pods'];
+const WIDTH = DIMENSIONS.length;
+
+/**
+ * Hosts in order, under a binary tree that holds the most that is free anywhere below each branch. Finding the first
+ * host with room skips the full ones a branch at a time, which keeps packing close to linear.
+ */
+export class Shelf {
+  readonly #hosts: Host[] = [];
+  readonly #slots = new Map<Host, number>();
+  #leaves = 1;
+  #most = new Float64Array(2 * WIDTH).fill(CLOSED);
+
+  push(host: Host): void {
+    if (this.#hosts.length === this.#leaves) this.#double();
+    this.#slots.set(host, this.#hosts.length);
+    this.#hosts.push(host);
+    this.update(host, host.free);
+  }
+
+  pop(): void {
+    const host = this.#hosts.pop();
+    if (!host) return;
+    this.update(host, undefined);
+    this.#slots.delete(host);
+  }
+
+  /** Notes what the host has free by now or, given nothing, that it takes no more pods. */
+  update(host: Host, free: Resources | undefined): void {
+    const leaf = this.#leaves + (this.#slots.get(host) ?? 0);
+    DIMENSIONS.forEach((name, dimension) => {
+      this.#most[leaf * WIDTH + dimension] = free ? Math.max(0, free[name] ?? 0) : CLOSED;
+    });
+    for (let branch = leaf >> 1; branch >= 1; branch >>= 1) this.#refresh(branch);
+  }
+
+  mayHaveRoom({ cpu = 0, memory = 0, pods = 0 }: Resources, branch = 1): boolean {
+    return cpu <= this.#at(branch, 0) && memory <= this.#at(branch, 1) && pods <= this.#at(branch, 2);
+  }
+
+  first(requests: Resources, accepts: (host: Host) => boolean): Host | undefined {
+    const wanted = { cpu: requests.cpu ?? 0, memory: requests.memory ?? 0, pods: requests.pods ?? 0 };
+    const search = (branch: number): Host | undefined => {
+      if (!this.mayHaveRoom(wanted, branch)) return undefined;
+      if (branch < this.#leaves) return search(2 * branch) ?? search(2 * branch + 1);
+      const host = this.#hosts[branch - this.#leaves];
+      return host && accepts(host) ? host : undefined;
+    };
+    return search(1);
+  }
+
+  #at(branch: number, dimension: number): number {
+    return this.#most[branch * WIDTH + dimension] ?? CLOSED;
+  }
+
+  #refresh(branch: number): void {
+    for (let dimension = 0; dimension < WIDTH; dimension += 1) {
+      const most = Math.max(this.#at(2 * branch, dimension), this.#at(2 * branch + 1, dimension));
+      this.#most[branch * WIDTH + dimension] = most;
+    }
+  }
+
+  #double(): void {
+    const leaves = this.#most.subarray(this.#leaves * WIDTH);
+    this.#leaves *= 2;
+    this.#most = new Float64Array(2 * this.#leaves * WIDTH).fill(CLOSED);
+    this.#most.set(leaves, this.#leaves * WIDTH);
+    for (let branch = this.#leaves - 1; branch >= 1; branch -= 1) this.#refresh(branch);
+  }
+}

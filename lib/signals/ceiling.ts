@@ -1,0 +1,13 @@
+import type { Steering } from '../config/schema.ts';
+import { windowOpinion } from './recommendation.ts';
+
+/** The most nodes that a window allows now. */
+export function ceilingOf({ signals = [], mode, pin }: Partial<Steering>, now: number): number | undefined {
+  const ceilings = signals.flatMap(({ window }) => (window && windowOpinion(window, now).ceiling) ?? []);
+  return mode === 'observe' || pin !== undefined || ceilings.length === 0 ? undefined : Math.min(...ceilings);
+}
+
+/** Whether its signals only ever say how small it is to be. */
+export function hasOnlyCeilings({ signals = [] }: Partial<Steering>): boolean {
+  return signals.every(({ window }) => window && window.min === undefined);
+}

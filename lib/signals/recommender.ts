@@ -1,0 +1,99 @@
+import type { History } from '../cluster/formats/signals.ts';
+import type { Steering } from '../config/schema.ts';
+import { type Action, hold } from '../planner/plan.ts';
+import type { Reason } from '../planner/reasons.ts';
+import { by } from '../primitives/collections.ts';
+import { NO_HISTORY, rateLimited, stabilized, withRecommendation, withSize } from './history.ts';
+import type { Opinion } from './recommendation.ts';
+
+export interface Steered {
+  /** The size that is being steered: replicas, nodes, or an HPA's minimum. */
+  current: number;
+  min: number;
+  max: number;
+  /** Where it goes when no signal recommends anything. */
+  resting: number;
+  history: History | undefined;
+}
+
+export interface Recommendation {
+  size: number;
+  ceiling: number | undefined;
+  /** What had the last word. */
+  reason: Reason;
+  detail: string | undefined;
+  /** One for each signal. */
+  lines: Action[];
+  history: History;
+}
+
+interface Verdict {
+  size: number;
+  reason: Reason;
+  winner: Opinion | undefined;
+}
+
+/**
+ * The HPA's arithmetic: the highest recommendation, then stabilisation, rate policies and bounds. Windows and a pin are
+ * bounds too, and so take effect at once.
+ */
+export function recommend(
+  opinions: Opinion[],
+  subject: Steered,
+  { behavior, pin }: Steering,
+  now: number,
+): Recommendation {
+  const { current, min, max, resting } = subject;
+  const [highest] = opinions.filter(({ wants }) => wants !== undefined).sort(by(({ wants = 0 }) => -wants));
+  const [floor] = opinions.filter((each) => each.floor !== undefined).sort(by((each) => -(each.floor ?? 0)));
+  const [ceiling] = opinions.filter((each) => each.ceiling !== undefined).sort(by((each) => each.ceiling ?? 0));
+  const silent = opinions.find(({ silence }) => silence);
+
+  let verdict: Verdict = {
+    size: highest?.wants ?? resting,
+    reason: highest ? 'signals' : 'no-signal',
+    winner: highest,
+  };
+  const overrule = (size: number, reason: Reason, winner = verdict.winner): void => {
+    if (size !== verdict.size) verdict = { size, reason, winner };
+  };
+  let history = withSize(subject.history ?? NO_HISTORY, current, behavior, now);
+  if (silent) overrule(Math.max(verdict.size, current), 'signal-missing', silent);
+  if (highest || silent) {
+    history = withRecommendation(history, Math.min(verdict.size, max), current, behavior, now);
+    const steady = stabilized(history, current);
+    if (steady !== Math.min(verdict.size, max)) overrule(steady, 'stabilizing');
+  }
+  overrule(rateLimited(verdict.size, current, history, behavior, now), 'rate-limited');
+  if (verdict.size < min) verdict = { size: min, reason: 'minimum', winner: undefined };
+  overrule(Math.max(verdict.size, floor?.floor ?? 0), 'window', floor);
+  overrule(Math.min(verdict.size, max), 'maximum');
+  overrule(Math.min(verdict.size, ceiling?.ceiling ?? max), 'window', ceiling);
+  if (pin !== undefined) verdict = { size: pin, reason: 'pinned', winner: undefined };
+
+  const { size, reason, winner } = verdict;
+  return {
+    size,
+    ceiling: pin ?? ceiling?.ceiling,
+    reason,
+    detail: winner && [winner.signal, wishOf(winner)].filter(Boolean).join(' '),
+    lines: opinions.map((opinion) => lineOf(opinion, opinion === winner)),
+    history: history.size !== undefined && size !== current ? { ...history, askedAt: now } : history,
+  };
+}
+
+function wishOf({ wants, floor, ceiling }: Opinion): string {
+  const bounds = [
+    floor === undefined ? [] : `at least ${floor}`,
+    ceiling === undefined ? [] : `at most ${ceiling}`,
+  ].flat();
+  const wish = wants === undefined ? bounds.join(' and ') : String(wants);
+  return wish && `wants ${wish}`;
+}
+
+function lineOf(opinion: Opinion, hasWon: boolean): Action {
+  const { signal, finding, value, wants, floor, ceiling, silence } = opinion;
+  const detail = [finding, wishOf(opinion)].filter(Boolean).join(', so it ') || undefined;
+  const reason = silence ?? (hasWon ? 'signal-won' : 'signal-read');
+  return { ...hold(reason, detail), signal: { name: signal, value, wants: wants ?? floor ?? ceiling } };
+}

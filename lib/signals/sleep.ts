@@ -1,0 +1,48 @@
+import type { PoolState } from '../cluster/formats/pool-state.ts';
+import { MAX_REVERTS } from '../cluster/formats/pool-state.ts';
+import type { Awake } from '../cluster/formats/signals.ts';
+import { countedMembers, type Group } from '../cluster/group.ts';
+import { type Action, hold } from '../planner/plan.ts';
+import type { Pool } from '../provisioning/pool-scaling.ts';
+
+/**
+ * A group cannot fall below its own minimum, so that follows a ceiling down and back up. What it was is kept on the
+ * group until the pool has its size again, since the launches that wake it can fail.
+ */
+export function decideSleep(pool: Pool, owner: string): { action?: Action | undefined; sleep: PoolState['sleep'] } {
+  const { group, awake, ceiling = Number.POSITIVE_INFINITY, state, handsOff, max } = pool;
+  if (handsOff) return { sleep: state.sleep };
+  if (!awake && Math.max(group.min, group.desired) <= ceiling) return { sleep: undefined };
+
+  const saved = awake ?? { version: 1, owner, min: group.min, desired: group.desired };
+  const min = Math.min(saved.min, ceiling, group.max);
+  const isLowered = !awake || group.min > ceiling;
+  const isReverted = isLowered && group.min > (state.sleep?.min ?? group.min);
+  const reverts = Math.min(MAX_REVERTS, (state.sleep?.reverts ?? 0) + (isReverted ? 1 : 0));
+  const sleep = { min, reverts };
+  if (isLowered && reverts >= MAX_REVERTS)
+    return { action: hold('reverted', `the minimum of ${group.name} is ${group.min} again`), sleep };
+  if (isLowered) {
+    const detail = `its size of ${saved.desired} is saved${min < group.min ? `, and its minimum goes from ${group.min} to ${min}` : ''}`;
+    const change = { before: { min: group.min }, after: { min } };
+    return {
+      action: { type: 'lower-minimum', reason: 'window', group: group.name, awake: saved, min, detail, change },
+      sleep,
+    };
+  }
+  const isBack =
+    Math.max(saved.min, saved.desired) <= ceiling && countedMembers(group).length >= Math.min(saved.desired, max);
+  return { action: isBack || group.min < min ? waking(group, min, isBack, 'window-closed') : undefined, sleep };
+}
+
+export function waking(group: Group, wanted: Awake['min'], isBack: boolean, reason: Action['reason']): Action {
+  const min = Math.max(group.min, Math.min(wanted, group.max));
+  return {
+    type: 'wake',
+    reason,
+    group: group.name,
+    min,
+    isBack,
+    change: { before: { min: group.min }, after: { min } },
+  };
+}

@@ -1,0 +1,42 @@
+import { isPresent, type Pod } from '../../cluster/pod.ts';
+import { less, type Resources, total } from '../../cluster/resources.ts';
+import type { Signal } from '../../config/schema.ts';
+import { sumOf } from '../../primitives/collections.ts';
+import type { Supply } from '../../provisioning/next-nodes.ts';
+import { type Extent, toCarry } from '../arithmetic.ts';
+import { type Opinion, shown } from '../recommendation.ts';
+
+/** One for each resource that has a target. `awaited` are the pending pods that no other pool could take. */
+export function reservedOpinions(
+  targets: NonNullable<Signal['reserved']>,
+  supply: Supply,
+  awaited: Pod[],
+  extent: Extent,
+): Opinion[] {
+  const { machines, template } = supply.pool;
+  const usable = machines.filter(({ condition }) => condition === 'usable');
+  const requestsOf = (pods: Pod[]): Resources => total(pods.map(({ needs }) => needs.requests));
+  const workloads = requestsOf([...machines.flatMap(({ pods }) => pods.filter(isPresent)), ...awaited]);
+  const perNode = (resource: string, ofNext: Resources, ofEach: Resources[]): number =>
+    usable.length > 0 ? sumOf(ofEach, (each) => each[resource] ?? 0) / usable.length : (ofNext[resource] ?? 0);
+  const fixtures = usable.map(({ pods }) => requestsOf(pods.filter(({ kind }) => kind !== 'ordinary')));
+
+  return Object.entries(targets).flatMap(([resource, percent]): Opinion | [] => {
+    if (percent === undefined) return [];
+    const signal = `reserved ${resource}`;
+    const whole = perNode(
+      resource,
+      template.allocatable,
+      usable.map(({ node }) => node.allocatable),
+    );
+    // Every new node brings its DaemonSets along, so they come off its share and are not part of the load.
+    const fixed = perNode(resource, less(template.allocatable, supply.room), fixtures);
+    const share = (whole * percent) / 100 - fixed;
+    if (share <= 0)
+      return { signal, finding: `DaemonSets alone request ${percent}% of a node`, silence: 'signal-failed' };
+    const load = workloads[resource] ?? 0;
+    const value = usable.length > 0 ? (100 * (load / usable.length + fixed)) / whole : undefined;
+    const finding = `${value === undefined ? 'no node is Ready' : `${shown(value)}%`}, against ${percent}%`;
+    return { signal, finding, value, wants: toCarry(load / share, extent) };
+  });
+}

@@ -1,0 +1,45 @@
+import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
+import type { Hpa } from '../cluster/workload.ts';
+import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
+import { type Action, type Entry, entryFor, type Status, type Subject } from '../planner/plan.ts';
+import type { Recommendation, Steered } from '../signals/recommender.ts';
+import type { HpaSpec } from './hpas.ts';
+
+/** A write, as the intent that is laid on whatever the object is by then. */
+export type WorkloadWrite =
+  | { scale: WorkloadConfig['target']; replicas: number }
+  | { manage: { namespace: string; name: string }; spec: HpaSpec; known: Hpa | undefined }
+  | { raise: Hpa; floor: number }
+  | { prune: Hpa };
+
+export interface WorkloadDecision {
+  name: string;
+  isPreview: boolean;
+  lines: Action[];
+  write?: { action: Action; intent: WorkloadWrite } | undefined;
+  memory?: { state: PoolState; change: StateChange };
+}
+
+export type Steer = (subject: Omit<Steered, 'history'>) => Recommendation;
+export type Sizing = Pick<WorkloadDecision, 'write'> & {
+  recommendation: Recommendation;
+  standing?: Action | undefined;
+};
+
+/** Whether its write takes replicas away, or lets an HPA do so. */
+export function lowers({ write }: WorkloadDecision): boolean {
+  const { action, intent } = write ?? {};
+  if (intent && 'raise' in intent) return intent.floor < intent.raise.min;
+  if (intent && 'manage' in intent) return intent.spec.min < (intent.known?.min ?? 0);
+  return action?.type === 'scale' && action.size.to < action.size.from;
+}
+
+export function workloadSubject({ id }: ClusterConfig, { name }: WorkloadDecision): Subject {
+  return { cluster: id, workload: name };
+}
+
+export function previewWorkload(decision: WorkloadDecision, cluster: ClusterConfig): Entry[] {
+  const status: Status = cluster.mode === 'observe' || decision.isPreview ? 'observed' : 'planned';
+  const actions = [...decision.lines, ...(decision.write ? [decision.write.action] : [])];
+  return actions.map((action) => entryFor(workloadSubject(cluster, decision), action, status));
+}

@@ -1,0 +1,100 @@
+import { pauseOn } from '../cluster/formats/pause.ts';
+import { readPoolState } from '../cluster/formats/pool-state.ts';
+import type { Snapshot, Stored } from '../cluster/snapshot.ts';
+import type { Hpa } from '../cluster/workload.ts';
+import { nameOfTarget, type Workloads } from '../cluster/workload.ts';
+import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
+import { type Entry, hold } from '../planner/plan.ts';
+import { InputError } from '../primitives/errors.ts';
+import { opinionsOf } from '../signals/recommendation.ts';
+import { recommend } from '../signals/recommender.ts';
+import { leftoverHpas, manageHpa, raiseExisting } from './hpa-scaling.ts';
+import { controls, findOwnRaise, hpaNameOf, withFloor } from './hpas.ts';
+import { scaleDirectly } from './replicas.ts';
+import type { WorkloadWrite } from './workload-plan.ts';
+import { previewWorkload, type Steer, type WorkloadDecision } from './workload-plan.ts';
+
+export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadDecision[] {
+  const decide = (workload: WorkloadConfig): WorkloadDecision => {
+    const about = { name: workload.name, isPreview: workload.mode === 'observe' };
+    const pause = pauseOn(observed.pauses, { workload: workload.name });
+    if (pause) return { ...about, lines: [pause] };
+    try {
+      return { ...about, ...decideWorkload(workload, observed, cluster.owner, now) };
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return { ...about, lines: [hold('cannot-scale', error.message)] };
+    }
+  };
+  return [...cluster.workloads.map(decide), ...(pauseOn(observed.pauses, {}) ? [] : leftoverHpas(observed, cluster))];
+}
+
+export function previewWorkloads({ workloads }: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const decisions = decideWorkloads(workloads ?? { targets: [], hpas: [], readings: [] }, cluster, now);
+  return decisions.flatMap((decision) => previewWorkload(decision, cluster));
+}
+
+/** Throws an InputError that says why the workload is refused. */
+function decideWorkload(
+  workload: WorkloadConfig,
+  { targets, hpas, readings }: Workloads,
+  owner: string,
+  now: number,
+): Pick<WorkloadDecision, 'lines' | 'write' | 'memory'> {
+  const { name, target, signals = [], behavior } = workload;
+  const {
+    scale,
+    problem,
+    error,
+    state: text,
+  } = targets.find((each) => each.name === name) ?? { problem: 'it is not in the snapshot' };
+  const state = readPoolState(text, name);
+  if (state instanceof InputError) return { lines: [hold('state-unreadable', state.message)] };
+  if (error) return { lines: [hold('call-failed', error)] };
+  if (!scale) throw new InputError(problem);
+
+  const own = hpas.find((each) => each.namespace === target.namespace && each.name === hpaNameOf(workload));
+  const rival = hpas.find((each) => each !== own && controls(each, target));
+  if (rival) {
+    const advice =
+      rival.owner === owner
+        ? 'It is ours, and "prune: true" removes it'
+        : `To raise its minimum, write hpa: { existing: ${rival.name} }`;
+    throw new InputError(`the HPA ${rival.name} controls ${nameOfTarget(target)}. ${advice}`);
+  }
+  const extent = { size: scale.desired ?? scale.observed, observed: scale.observed, tolerance: behavior.tolerance };
+  const opinions = signals.flatMap((signal) => opinionsOf(signal, readings, extent, now));
+  const steer: Steer = (subject) => recommend(opinions, { ...subject, history: state.signals }, workload, now);
+
+  const outcome = workload.hpa?.existing
+    ? raiseExisting(workload, own, steer, owner)
+    : ((workload.hpa && manageHpa(workload, own, steer, owner)) ??
+      scaleDirectly(
+        workload,
+        extent.size,
+        steer,
+        state.signals?.before,
+        opinions.some(({ silence }) => silence),
+      ));
+  const { recommendation, write, standing } = outcome;
+  const { lines, history, size, reason, detail } = recommendation;
+  const verdict = hold(
+    reason,
+    [`it stays at ${workload.hpa ? 'a minimum of ' : ''}${size}`, detail].filter(Boolean).join(', as '),
+  );
+  return {
+    lines: write ? lines : [...lines, standing ?? verdict],
+    write,
+    memory: { state, change: { signals: history } },
+  };
+}
+
+/** The HPAs that are raised after these writes. Without the right to list HPAs, only this tells of them. */
+export function listRaised(hpas: Hpa[], written: WorkloadWrite[], owner: string): Stored['raised']['hpas'] {
+  const intents = written.filter((intent) => 'raise' in intent);
+  return hpas.flatMap((hpa) => {
+    const intent = intents.find(({ raise }) => raise === hpa);
+    const raise = findOwnRaise(intent ? withFloor(hpa, intent.floor, owner) : hpa, owner);
+    return raise ? { namespace: hpa.namespace, name: hpa.name, min: raise.min } : [];
+  });
+}
