@@ -1,5 +1,5 @@
 import { DescribeInstanceRefreshesCommand, DescribeScalingActivitiesCommand } from '@aws-sdk/client-auto-scaling';
-import type { PoolFacts } from '../cluster/scaling-data.ts';
+import type { ObservedPool } from '../cluster/scaling-data.ts';
 import { shorten } from '../text/printable.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
@@ -13,7 +13,7 @@ const MAX_MESSAGE = 300;
 export async function latestLaunchFailure(
   { autoScaling, options }: Aws,
   AutoScalingGroupName: string,
-): Promise<PoolFacts['failure']> {
+): Promise<ObservedPool['failure']> {
   const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName, MaxRecords: 20 });
   const { Activities = [] } = await call('autoscaling:DescribeScalingActivities', autoScaling.send(command, options));
   const launch = Activities.find(

@@ -1,7 +1,7 @@
 import { recordOf, removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { isReleased } from '../cluster/formats/pause.ts';
 import type { Sightings } from '../cluster/formats/sightings.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Entry } from '../planner/plan.ts';
 import { entryFor, previewStatus } from '../planner/plan.ts';
@@ -19,7 +19,7 @@ export interface Cleanup {
   sightings: Sightings | undefined;
 }
 
-export function decideCleanup(snapshot: Snapshot, cluster: ClusterConfig, now: number): Cleanup {
+export function decideCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Cleanup {
   if (isReleased(snapshot.pauses)) return { actions: [], sightings: undefined };
   const { actions, sightings } = decideDetached(snapshot, cluster, now);
   const isDecommissioning =
@@ -37,7 +37,7 @@ export function decideCleanup(snapshot: Snapshot, cluster: ClusterConfig, now: n
   return { actions: all.map((each) => ({ ...each, subject: { cluster: cluster.id, ...each.subject } })), sightings };
 }
 
-export function previewCleanup(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+export function previewCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   const { actions } = decideCleanup(snapshot, cluster, now);
   return actions.map(({ subject, action }) => entryFor(subject, action, previewStatus(cluster)));
 }

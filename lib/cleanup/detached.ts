@@ -1,4 +1,4 @@
-import { readClusterState } from '../cluster/formats/deployment-state.ts';
+import { readDeploymentState } from '../cluster/formats/deployment-state.ts';
 import { recordOf } from '../cluster/formats/drain-record.ts';
 import { pauseOn } from '../cluster/formats/pause.ts';
 import type { Sightings } from '../cluster/formats/sightings.ts';
@@ -9,7 +9,7 @@ import type { Instance } from '../cluster/instance.ts';
 import { isTerminable, toDetachedTag } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import { isWorking, someNames } from '../cluster/pod.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { replaces, terminatesInstances } from '../config/features.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Action } from '../planner/plan.ts';
@@ -42,12 +42,12 @@ export function isInGroup({ id, group: named }: Instance, groups: Group[]): bool
 
 /** What becomes of the instances that are tagged as detached and that no drain looks after. */
 export function decideDetached(
-  snapshot: Snapshot,
+  snapshot: ClusterSnapshot,
   cluster: ClusterConfig,
   now: number,
 ): { actions: CleanupAction[]; sightings: Sightings | undefined } {
   const { nodes, groups, instances, stored, pauses } = snapshot;
-  const state = readClusterState(stored?.state);
+  const state = readDeploymentState(stored?.state);
   const seen = state instanceof InputError ? undefined : state.detached;
   const nodeless: string[] = [];
   const decide = (instance: Instance, node: Node | undefined): Action | undefined => {
@@ -78,7 +78,7 @@ export function decideDetached(
 }
 
 /** Why there may still be work on an instance that seems to have no Node. */
-function findBlocker({ state, detached }: Instance, { nodes, pods }: Snapshot, now: number): Action | undefined {
+function findBlocker({ state, detached }: Instance, { nodes, pods }: ClusterSnapshot, now: number): Action | undefined {
   if (state === 'stopped') return undefined;
   const working = pods.filter((pod) => pod.node === detached?.node && isWorking(pod, now));
   if (working.length > 0)

@@ -3,19 +3,19 @@ import { AWAKE_KEY, readAwake } from '../cluster/formats/signals.ts';
 import type { Group } from '../cluster/group.ts';
 import { isTaggedFor } from '../cluster/group-tags.ts';
 import { estateKey, readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { changesPools, lowersMinimums, retires } from '../config/features.ts';
 import { namedGroups } from '../config/settings.ts';
 import { poolOf } from '../interruption/policy.ts';
 import { InputError } from '../primitives/errors.ts';
-import { listShielded } from '../provisioning/scale-in-protection.ts';
+import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { toForgetCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
 import type { CleanupAction, Review } from './review.ts';
 import { leftBehind } from './review.ts';
 
 export function reviewGroup(
   group: Group,
-  { stored }: Snapshot,
+  { stored }: ClusterSnapshot,
   { cluster, isDecommissioning }: Review,
 ): CleanupAction[] {
   const subject = { pool: poolOf(cluster, { group: group.name, nodeGroup: group.nodeGroup }, undefined) };
@@ -25,7 +25,8 @@ export function reviewGroup(
     tag instanceof InputError || tag?.owner !== cluster.owner ? undefined : tag;
   const [saved, awake] = [ours(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })), ours(readAwake(group))];
   const state = readPoolState(stored?.unfinished.find(({ name }) => name === group.name)?.state, group.name);
-  const shielded = state instanceof InputError || stored?.isShared ? [] : listShielded(group, state.shield);
+  const protectedIds =
+    state instanceof InputError || stored?.isShared ? [] : listProtected(group, state.scaleInProtection);
   // A request that stayed would be taken up again once the setting is back.
   const estate = estateKey(
     group.nodeGroup ? { kind: 'NodeGroup', name: group.nodeGroup } : { kind: 'AutoScalingGroup', name: group.name },
@@ -47,9 +48,13 @@ export function reviewGroup(
     awake &&
       !(isGranted && lowersMinimums(cluster)) &&
       leftBehind(subject, 'a ceiling has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
-    shielded.length > 0 &&
+    protectedIds.length > 0 &&
       !(isGranted && changesPools(cluster)) &&
-      leftBehind(subject, 'its instances are protected from scale-in', toUnprotectCommand(cluster, group, shielded)),
+      leftBehind(
+        subject,
+        'its instances are protected from scale-in',
+        toUnprotectCommand(cluster, group, protectedIds),
+      ),
   ];
   return actions.filter((each) => each !== false && each !== undefined);
 }

@@ -7,7 +7,7 @@ import type { Node } from '../cluster/node.ts';
 import { type Estate, estatesOf } from '../cluster/node-pool.ts';
 import { isWorking, someNames } from '../cluster/pod.ts';
 import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { nameOfTarget } from '../cluster/workload.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { restoring } from '../decommission/stages.ts';
@@ -17,7 +17,7 @@ import { poolsIn } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
 import { type Action, blocked, entryFor, hold, type Subject } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
-import { listShielded } from '../provisioning/scale-in-protection.ts';
+import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { waking } from '../signals/sleep.ts';
 import { raising } from '../workloads/hpa-scaling.ts';
 import { differences, findOwnRaise, specFor, specOf } from '../workloads/hpas.ts';
@@ -39,7 +39,7 @@ export interface Undoing {
 }
 
 /** What it takes to leave a cluster as if Poolkeeper had never been there, as far as that can be. */
-export function decideRelease(snapshot: Snapshot, cluster: ClusterConfig, now: number): Undoing[] {
+export function decideRelease(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Undoing[] {
   return [
     ...ofPools(snapshot, cluster),
     ...ofWorkloads(snapshot, cluster),
@@ -49,7 +49,7 @@ export function decideRelease(snapshot: Snapshot, cluster: ClusterConfig, now: n
 }
 
 /** Letting go completes our hooks, which would end these machines with their pods still at work. */
-export function findUndrained({ nodes, pods, groups }: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+export function findUndrained({ nodes, pods, groups }: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   const unrecorded = missedHooks(groups, nodes, cluster.interruptions, now).filter(
     ({ reason }) => reason === 'terminate-hook',
   );
@@ -74,10 +74,10 @@ export function withoutMarks(node: Node): Node {
   return { ...rest, labels };
 }
 
-function ofPools(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
-  const { register, pools = [] } = snapshot.inventory ?? {};
+function ofPools(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[] {
+  const { listing, pools = [] } = snapshot.scalingData ?? {};
   const about = (pool: string | undefined): Subject => ({ cluster: cluster.id, pool });
-  const stopped = (register ? estatesOf(register, [], snapshot, cluster) : []).flatMap((estate): Undoing[] => {
+  const stopped = (listing ? estatesOf(listing, [], snapshot, cluster) : []).flatMap((estate): Undoing[] => {
     const { name, facts, saved, trouble } = estate;
     if (trouble && (facts.saved !== undefined || facts.error))
       return [{ subject: about(name), action: hold('call-failed', trouble.detail) }];
@@ -92,7 +92,7 @@ function ofPools(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
       readPoolState(pools.find((pool) => pool.group === group.name)?.state, name),
     ];
     if (awake instanceof InputError) return [{ subject: about(name), action: hold('state-unreadable', awake.message) }];
-    const ids = state instanceof InputError ? [] : listShielded(group, state.shield);
+    const ids = state instanceof InputError ? [] : listProtected(group, state.scaleInProtection);
     const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
     const isOurs = awake?.owner === cluster.owner;
     const actions: (Action | false)[] = [
@@ -104,11 +104,11 @@ function ofPools(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
       .filter((action) => action !== false)
       .map((action) => ({ subject: about(name), action, on: { group, ids } }));
   });
-  const unlisted = register?.error ? [{ subject: about(undefined), action: hold('call-failed', register.error) }] : [];
+  const unlisted = listing?.error ? [{ subject: about(undefined), action: hold('call-failed', listing.error) }] : [];
   return [...stopped, ...others, ...unlisted];
 }
 
-function ofWorkloads({ workloads: observed }: Snapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
+function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
   const { hpas = [], targets = [] } = observed ?? {};
   const undoing = (workload: string, action: Action, intent?: WorkloadWrite): Undoing => ({
     subject: { cluster: id, workload },
@@ -155,7 +155,7 @@ function ofWorkloads({ workloads: observed }: Snapshot, { id, owner, workloads }
   return [...raised, ...steered];
 }
 
-function ofNodes({ nodes, groups }: Snapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
+function ofNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
   const completing = (subject: Subject, instanceId: string, hook: Hook): Undoing => ({
     subject,
     action: {
@@ -183,7 +183,7 @@ function ofNodes({ nodes, groups }: Snapshot, { id, interruptions }: ClusterConf
 }
 
 /** Nothing looks after a detached instance once Poolkeeper has let go, and only its owner can say what is to become of it. */
-function ofDetached(snapshot: Snapshot, cluster: ClusterConfig): Undoing[] {
+function ofDetached(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[] {
   return snapshot.instances.flatMap((instance): Undoing | [] => {
     const node = snapshot.nodes.find(({ instanceId }) => instanceId === instance.id);
     const isLeft =

@@ -4,10 +4,10 @@ import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import { estatesOf, remainsOf } from '../cluster/node-pool.ts';
 import { isWorking } from '../cluster/pod.ts';
-import { type EstateFacts, estateKey, isEstateOf, REQUEST_LABEL, type Register } from '../cluster/pool-resource.ts';
-import type { Inventory } from '../cluster/scaling-data.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
-import { machinesOf } from '../cluster/state-node.ts';
+import { estateKey, isEstateOf, type PoolListing, type PoolResource, REQUEST_LABEL } from '../cluster/pool-resource.ts';
+import type { ScalingData } from '../cluster/scaling-data.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { saveState } from '../controllers/record/state.ts';
 import { findEstate } from '../decommission/lookup.ts';
@@ -20,25 +20,25 @@ import { InputError } from '../primitives/errors.ts';
 import { generationOf } from '../providers/karpenter/generations.ts';
 
 /** What an operator asks of one pool or node: the one write that records it, and the same write on a snapshot. */
-export interface Petition {
+export interface DecommissionRequest {
   subject: Subject;
   action: Action;
   concerns(entry: Entry): boolean;
   /** What is left of the machines that are to go. */
-  findRemains(snapshot: Snapshot & { inventory: Inventory }): string | undefined;
+  findRemains(snapshot: ClusterSnapshot & { scalingData: ScalingData }): string | undefined;
   suppose(): void;
   file(kube: Kube): Promise<unknown>;
 }
 
 export interface Surroundings {
-  snapshot: Snapshot;
-  register: Register;
+  snapshot: ClusterSnapshot;
+  listing: PoolListing;
   cluster: ClusterConfig;
   now: number;
 }
 
-export function petitionFor(words: string[], cancels: boolean, surroundings: Surroundings): Petition {
-  const { snapshot, register, cluster } = surroundings;
+export function buildRequest(words: string[], cancels: boolean, surroundings: Surroundings): DecommissionRequest {
+  const { snapshot, listing, cluster } = surroundings;
   const [name = '', kind, ...rest] = words.toReversed();
   if (rest.length > 0 || ![undefined, 'pool', 'node'].includes(kind)) {
     throw new InputError(
@@ -50,18 +50,18 @@ export function petitionFor(words: string[], cancels: boolean, surroundings: Sur
   const facts =
     kind === 'node' || (node && !cluster.pools.some((pool) => pool.name === name))
       ? undefined
-      : findEstate(register, name, cluster);
+      : findEstate(listing, name, cluster);
   if (facts instanceof InputError) throw facts;
   if (facts && node)
     throw new InputError(`A pool and a node are called "${name}". Say "pool ${name}" or "node ${name}".`);
   if (node) return forNode(node, cancels, cluster);
   if (facts) return forPool(facts, cancels, surroundings);
-  const pools = register.estates.map((each) => nameOf(each, cluster)).join(', ') || 'none';
+  const pools = listing.resources.map((each) => nameOf(each, cluster)).join(', ') || 'none';
   throw new InputError(`${cluster.id} has no ${kind ?? 'pool or node'} "${name}". Its pools are: ${pools}.`);
 }
 
 /** One for each orphan that waits to be confirmed. */
-export function confirmations({ estates }: Decision, { cluster, now }: Surroundings): Petition[] {
+export function confirmations({ estates }: Decision, { cluster, now }: Surroundings): DecommissionRequest[] {
   return estates
     .filter(({ actions }) => actions.some(({ reason }) => reason === 'needs-confirmation'))
     .map(({ estate: { facts } }) =>
@@ -69,7 +69,7 @@ export function confirmations({ estates }: Decision, { cluster, now }: Surroundi
     );
 }
 
-function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Petition {
+function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): DecommissionRequest {
   if (node.compute !== 'ec2')
     throw new InputError(`${node.name} is a ${node.compute} node, and Poolkeeper leaves those alone.`);
   const labelled = (current: Node): Node => {
@@ -99,7 +99,7 @@ function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Petition
   };
 }
 
-function forPool(facts: EstateFacts, cancels: boolean, { cluster, now }: Surroundings): Petition {
+function forPool(facts: PoolResource, cancels: boolean, { cluster, now }: Surroundings): DecommissionRequest {
   const { kind, name, identity } = facts;
   const listed = cluster.pools.find((pool) => isEstateOf(pool, facts));
   const { request, retirement } = stateOf(facts);
@@ -119,12 +119,12 @@ function forPool(facts: EstateFacts, cancels: boolean, { cluster, now }: Surroun
 }
 
 function changing(
-  facts: EstateFacts,
+  facts: PoolResource,
   { type, reason }: { type: 'request' | 'cancel'; reason: Action['reason'] },
   change: StateChange,
   cluster: ClusterConfig,
   now: number,
-): Petition {
+): DecommissionRequest {
   const pool = nameOf(facts, cluster);
   const state = stateOf(facts);
   return {
@@ -132,11 +132,11 @@ function changing(
     action: { type, reason, target: `${facts.kind} ${facts.name}` },
     concerns: (entry) => entry.pool === pool,
     findRemains: (snapshot) => {
-      const { inventory, takenAt } = snapshot;
-      const machines = machinesOf(snapshot, inventory, cluster.scaling, takenAt);
-      const estates = inventory.register ? estatesOf(inventory.register, machines, snapshot, cluster) : [];
+      const { scalingData, takenAt } = snapshot;
+      const stateNodes = buildStateNodes(snapshot, scalingData, cluster.scaling, takenAt);
+      const estates = scalingData.listing ? estatesOf(scalingData.listing, stateNodes, snapshot, cluster) : [];
       const estate = estates.find((each) => estateKey(each.facts) === estateKey(facts));
-      const failure = generationOf(facts.kind) ? inventory.register?.error : estate?.facts.error;
+      const failure = generationOf(facts.kind) ? scalingData.listing?.error : estate?.facts.error;
       return failure ?? (estate && remainsOf(estate));
     },
     suppose: () => {
@@ -146,12 +146,12 @@ function changing(
   };
 }
 
-function stateOf(facts: EstateFacts): PoolState {
+function stateOf(facts: PoolResource): PoolState {
   const state = readPoolState(facts.state, facts.name);
   if (state instanceof InputError) throw state;
   return state;
 }
 
-function nameOf(facts: EstateFacts, { pools }: ClusterConfig): string {
+function nameOf(facts: PoolResource, { pools }: ClusterConfig): string {
   return pools.find((pool) => isEstateOf(pool, facts))?.name ?? facts.name;
 }

@@ -3,7 +3,7 @@ import type { Entry } from '../planner/plan.ts';
 /** The entries of a command that follows drains through many steps, without the repeats and the waits that ended. */
 export class Journal {
   #entries: Entry[] = [];
-  #outdated = new Set<Entry>();
+  #stale = new Set<Entry>();
 
   /** Returns whether the entry is news. */
   add(entry: Entry): boolean {
@@ -17,11 +17,11 @@ export class Journal {
 
   /** Before a new pass: what is not done counts from now on only if it is said again. */
   turnPage(): void {
-    this.#outdated = new Set(this.#entries.filter(({ status }) => status !== 'done'));
+    this.#stale = new Set(this.#entries.filter(({ status }) => status !== 'done'));
   }
 
   get entries(): Entry[] {
-    return this.#entries.filter((entry) => !this.#outdated.has(entry));
+    return this.#entries.filter((entry) => !this.#stale.has(entry));
   }
 }
 

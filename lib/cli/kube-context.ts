@@ -2,7 +2,7 @@ import { describeInstances } from '../aws/ec2.ts';
 import { describeCluster } from '../aws/eks.ts';
 import { namesOtherClusters } from '../cluster/instance.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import type { Cluster, Fleet } from '../controllers/client-cache.ts';
+import type { ClientCache, Cluster } from '../controllers/client-cache.ts';
 import { owns } from '../controllers/cluster-registry.ts';
 import { timeLimit } from '../controllers/time-limit.ts';
 import { listNodes } from '../kube/nodes.ts';
@@ -13,7 +13,7 @@ import type { CommonOptions } from './options.ts';
 
 /** Has the one cluster reached through a kubeconfig, if the options name one or a context. */
 export async function applyKubeContext(
-  clients: Fleet,
+  clients: ClientCache,
   clusters: ClusterConfig[],
   { kubeconfig, context: wanted }: CommonOptions,
 ): Promise<void> {

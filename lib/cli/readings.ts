@@ -23,7 +23,7 @@ export async function readerFor(options: PlanOptions): Promise<() => Promise<Rea
   return async () => {
     const unreachable = session.plan().entries.map(({ cluster = '', detail = '' }) => ({ cluster, error: detail }));
     const reading = pMap(
-      session.run().roster.named(),
+      session.run().registry.named(),
       (cluster) =>
         snapshotCluster(cluster, Date.now()).then(
           (snapshot) => [{ snapshot, cluster: cluster.config, now: snapshot.takenAt }],

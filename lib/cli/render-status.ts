@@ -1,6 +1,6 @@
 import type { Entry } from '../planner/plan.ts';
 import { explainWithFix } from '../report/entries.ts';
-import type { ClusterStatus, DrainStatus, PoolStatus } from '../report/status.ts';
+import type { ClusterStatus, DrainSummary, PoolStatus } from '../report/status.ts';
 import type { Readings } from './readings.ts';
 import { labelOf, styleOf } from './render.ts';
 import { paragraph, type Row, section } from './terminal.ts';
@@ -89,18 +89,18 @@ function withMachine({ node, instanceId }: Entry, text: string): string {
   return [node ?? instanceId, text].filter(Boolean).join(': ');
 }
 
-function drainHeading(cluster: string, { pool, node }: DrainStatus): string {
+function drainHeading(cluster: string, { pool, node }: DrainSummary): string {
   return [cluster, pool, node].filter(Boolean).join(' / ');
 }
 
-function describeTimeLeft({ secondsLeft, allowsGrace }: DrainStatus): string {
+function describeTimeLeft({ secondsLeft, allowsGrace }: DrainSummary): string {
   if (secondsLeft === undefined) return 'no deadline';
   const length = lengthOf(Math.abs(secondsLeft));
   if (allowsGrace) return secondsLeft < 0 ? 'pods have their grace periods' : `budgets hold for ${length} more`;
   return `${length} ${secondsLeft < 0 ? 'past its deadline' : 'left'}`;
 }
 
-function drainRows(drain: DrainStatus): Row[] {
+function drainRows(drain: DrainSummary): Row[] {
   const { phase, reasons, pods, blocked, waits } = drain;
   const left = describeTimeLeft(drain);
   return [

@@ -108,8 +108,8 @@ function headingOf(entries: Entry[]): string {
   const [cluster, pool, workload, node, instanceId] = (
     ['cluster', 'pool', 'workload', 'node', 'instanceId'] as const
   ).map((key) => distinct(entries.map((entry) => entry[key]))[0]);
-  const machine = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
-  return [cluster, pool, workload && `workload ${workload}`, machine].filter(Boolean).join(' / ') || 'events';
+  const stateNode = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
+  return [cluster, pool, workload && `workload ${workload}`, stateNode].filter(Boolean).join(' / ') || 'events';
 }
 
 export function labelOf({ action, status, reason, target, size, signal }: Entry): string {

@@ -78,8 +78,8 @@ export function summaryOf(letter: DeadLetter): string {
     const content = contentOf(letter);
     if ('type' in content)
       return `a queued ${content.type} for ${content.cluster}${'node' in content ? ` / ${content.node}` : ''}`;
-    if ('notices' in content)
-      return content.notices.map(({ reason, instanceId }) => `${reason} for ${instanceId}`).join(', ');
+    if ('events' in content)
+      return content.events.map(({ reason, instanceId }) => `${reason} for ${instanceId}`).join(', ');
     if ('skipped' in content) return content.detail ?? content.skipped;
     return 'alarm' in content.intent
       ? `a change of the alarm ${content.intent.alarm}`

@@ -1,9 +1,9 @@
-import { decodeSnapshot, type Snapshot } from '../cluster/snapshot.ts';
+import { type ClusterSnapshot, decodeSnapshot } from '../cluster/snapshot.ts';
 import { clusterNameIn } from '../config/cluster-id.ts';
 import { loadConfig } from '../config/load.ts';
 import type { ClusterConfig, ClusterSettings, Config } from '../config/schema.ts';
 import { allSettings, selectedCluster } from '../config/settings.ts';
-import type { Roster } from '../controllers/cluster-registry.ts';
+import type { ClusterRegistry } from '../controllers/cluster-registry.ts';
 import { InputError } from '../primitives/errors.ts';
 import { MIB, readText } from '../text/read.ts';
 import type { CommonOptions } from './options.ts';
@@ -20,11 +20,11 @@ export function selectedSettings(config: Config, wanted: string | undefined): Cl
 
 /** The clusters that `--cluster` means, with the selectors looked up where they could matter. */
 export async function selectedClusters(
-  roster: Roster,
+  registry: ClusterRegistry,
   wanted: string | undefined,
   onError: (id: string, error: unknown) => void,
 ): Promise<ClusterConfig[]> {
-  const listed = roster.named().map(({ config }) => config.id);
+  const listed = registry.named().map(({ config }) => config.id);
   const isExact = listed.some((id) => id === wanted);
   const reporting =
     (id: string): ((error: unknown) => []) =>
@@ -34,9 +34,9 @@ export async function selectedClusters(
     };
   const named = listed
     .filter((id) => !isExact || id === wanted)
-    .map((id) => roster.find(id).then((cluster) => cluster ?? [], reporting(id)));
-  const selected = (isExact ? [] : roster.selectors).map((selector) =>
-    roster.selectedBy(selector, reporting(selector.id)).catch(reporting(selector.id)),
+    .map((id) => registry.find(id).then((cluster) => cluster ?? [], reporting(id)));
+  const selected = (isExact ? [] : registry.selectors).map((selector) =>
+    registry.selectedBy(selector, reporting(selector.id)).catch(reporting(selector.id)),
   );
   const all = (await Promise.all([...named, ...selected])).flat().map(({ config }) => config);
   return wanted === undefined ? all : [called(wanted, all)];
@@ -45,7 +45,7 @@ export async function selectedClusters(
 export async function loadSnapshot(
   file: string,
   options: CommonOptions,
-): Promise<{ snapshot: Snapshot; cluster: ClusterConfig }> {
+): Promise<{ snapshot: ClusterSnapshot; cluster: ClusterConfig }> {
   const config = await loadConfig(options.config);
   const snapshot = decodeSnapshot(await readText(file, MAX_SNAPSHOT_BYTES), `The snapshot ${file}`);
   const name = clusterNameIn(snapshot.cluster);

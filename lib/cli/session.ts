@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Milestone } from '../cluster/formats/notification.ts';
+import type { Notification } from '../cluster/formats/notification.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
-import { type Cluster, Fleet } from '../controllers/client-cache.ts';
-import { Roster } from '../controllers/cluster-registry.ts';
-import { takePass } from '../controllers/pass.ts';
+import { ClientCache, type Cluster } from '../controllers/client-cache.ts';
+import { ClusterRegistry } from '../controllers/cluster-registry.ts';
+import { reconcileCluster } from '../controllers/pass.ts';
 import { queueAnnouncements } from '../controllers/record/notifications.ts';
 import type { Followup, Run } from '../controllers/run.ts';
 import { timeLimit } from '../controllers/time-limit.ts';
@@ -30,9 +30,9 @@ const LONGEST_PAUSE = 15 * SECOND;
 
 /** Does in one process what the functions and their work queue do together. */
 export class Session {
-  readonly #fleet = new Fleet();
+  readonly #clients = new ClientCache();
   readonly #journal = new Journal();
-  readonly #milestones: Milestone[] = [];
+  readonly #notifications: Notification[] = [];
   #queue: Followup[] = [];
 
   private constructor(
@@ -44,21 +44,21 @@ export class Session {
   static async open(options: CommonOptions, { apply }: { apply: boolean }): Promise<Session> {
     const session = new Session(await loadConfig(options.config), apply);
     const onError = (cluster: string, error: unknown): void => session.#report(failureEntry({ cluster }, error));
-    const clusters = await selectedClusters(session.run().roster, options.cluster, onError);
+    const clusters = await selectedClusters(session.run().registry, options.cluster, onError);
     session.config = { ...session.config, clusters, selectors: [] };
-    await applyKubeContext(session.#fleet, clusters, options);
+    await applyKubeContext(session.#clients, clusters, options);
     return session;
   }
 
   run(): Run {
     return {
-      roster: new Roster(this.config, this.#fleet, timeLimit(ROUND_LIMIT)),
+      registry: new ClusterRegistry(this.config, this.#clients, timeLimit(ROUND_LIMIT)),
       apply: this.apply,
       isDeployed: false,
       now: Date.now,
       report: (entry) => this.#report(entry),
       measure: () => undefined,
-      milestones: this.#milestones,
+      notifications: this.#notifications,
       schedule: async (followup) => {
         if (followup.kind === 'resting') return;
         if (followup.kind === 'copy' && this.#queue.some(({ work }) => isDeepStrictEqual(work, followup.work))) return;
@@ -84,7 +84,7 @@ export class Session {
       };
       this.#journal.turnPage();
       this.#queue = this.#queue.filter(({ work }) => work.type !== 'pass');
-      await takePass({ ...run, report }, this.only(), 'all');
+      await reconcileCluster({ ...run, report }, this.only(), 'all');
       if (!goesOn(entries)) return this.#announce();
       const start = Date.now();
       await whileShowing('Following', this.#work(Math.min(end, start + LONGEST_PAUSE)));
@@ -95,7 +95,7 @@ export class Session {
 
   /** The cluster of a session that has one. */
   only(): Cluster {
-    const [cluster, ...others] = this.run().roster.named();
+    const [cluster, ...others] = this.run().registry.named();
     if (cluster && others.length === 0) return cluster;
     throw new InputError(`Choose one cluster with --cluster: ${this.config.clusters.map(({ id }) => id).join(', ')}.`);
   }
@@ -129,15 +129,15 @@ export class Session {
   }
 
   #report(entry: Entry): void {
-    const isNews = this.#journal.add(entry);
-    if (isNews && this.apply && entry.cluster && entry.status !== 'observed') progress(progressLine(entry, Date.now()));
+    const isNew = this.#journal.add(entry);
+    if (isNew && this.apply && entry.cluster && entry.status !== 'observed') progress(progressLine(entry, Date.now()));
   }
 
   #giveUp(): void {
     for (const { work } of this.#queue) {
       const subject = {
         node: work.type === 'step' ? work.node : undefined,
-        instanceId: work.type === 'notice' ? work.notice.instanceId : undefined,
+        instanceId: work.type === 'notice' ? work.event.instanceId : undefined,
       };
       this.#journal.add({ cluster: work.cluster, ...subject, action: 'hold', status: 'failed', reason: 'timed-out' });
     }

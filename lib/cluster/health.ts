@@ -7,8 +7,8 @@ import type { PoolState } from './formats/pool-state.ts';
 import { firstSeen } from './formats/sightings.ts';
 import type { Instance } from './instance.ts';
 import { isWorking } from './pod.ts';
-import type { Snapshot } from './snapshot.ts';
-import type { Machine } from './state-node.ts';
+import type { ClusterSnapshot } from './snapshot.ts';
+import type { StateNode } from './state-node.ts';
 
 // When so much is wrong that the cause is unlikely to be in the nodes, removing them would only make it worse.
 
@@ -22,65 +22,65 @@ const NOTICED_WITHIN = 5 * MINUTE;
 const SKEW = 5 * SECOND;
 
 /** Why a pool is not to grow. A small pool may: new nodes are all that can help its pods. */
-export function findGrowthGate(machines: Machine[], { brake }: Scaling): Action | undefined {
-  const unready = countUnready(machines);
-  const isOn = unready > (brake.nodes ?? TOLERATED_UNREADY) && unready > brake.share * machines.length;
-  return isOn ? hold('too-many-unready', `${unready} of ${machines.length}`) : undefined;
+export function findGrowthGate(stateNodes: StateNode[], { brake }: Scaling): Action | undefined {
+  const unready = countUnready(stateNodes);
+  const isOn = unready > (brake.nodes ?? TOLERATED_UNREADY) && unready > brake.share * stateNodes.length;
+  return isOn ? hold('too-many-unready', `${unready} of ${stateNodes.length}`) : undefined;
 }
 
 /** Why nothing is to be removed from a pool or cluster, given how many of its Nodes have vanished. */
-export function findHealthGate(machines: Machine[], vanished: number, { brake }: Scaling): Action | undefined {
+export function findHealthGate(stateNodes: StateNode[], vanished: number, { brake }: Scaling): Action | undefined {
   // A node that we could give back still counts, or beginning its removal could close the gate and giving it back open it.
-  const removing = machines.filter(({ record }) => record?.removal && record.phase !== 'terminating');
-  const failing = countUnready(machines) + removing.filter(({ node }) => node.kubelet !== 'ready').length + vanished;
-  const all = machines.filter(({ condition }) => condition !== 'leaving').length + removing.length + vanished;
+  const removing = stateNodes.filter(({ record }) => record?.removal && record.phase !== 'terminating');
+  const failing = countUnready(stateNodes) + removing.filter(({ node }) => node.kubelet !== 'ready').length + vanished;
+  const all = stateNodes.filter(({ condition }) => condition !== 'leaving').length + removing.length + vanished;
   // Where there are few nodes, most of them is too many. One node that fails is no sign of anything.
   const tolerated = brake.nodes ?? Math.max(1, Math.min(TOLERATED_UNREADY, Math.floor(all / 2)));
   if (failing <= tolerated || failing <= brake.share * all) return undefined;
   return hold(vanished > 0 ? 'nodes-missing' : 'too-many-unready', `${failing} of ${all}`);
 }
 
-function countUnready(machines: Machine[]): number {
-  return machines.filter(({ condition }) => condition === 'unready').length;
+function countUnready(stateNodes: StateNode[]): number {
+  return stateNodes.filter(({ condition }) => condition === 'unready').length;
 }
 
 /** The names of the nodes that pods are at work on and that the listing lacks. */
-export function findUnlistedNodes({ nodes, pods }: Snapshot, now: number): string[] {
+export function findUnlistedNodes({ nodes, pods }: ClusterSnapshot, now: number): string[] {
   const listed = new Set(nodes.map(({ name }) => name));
   const unlisted = pods.filter((pod) => pod.node !== undefined && !listed.has(pod.node) && isWorking(pod, now));
   return distinct(unlisted.map(({ node }) => node)).sort();
 }
 
 /** Why it cannot be told of any instance that it has no Node, and so nothing to drain. */
-export function findListingDoubt(machines: Machine[], unlisted: string[]): Action | undefined {
+export function findListingDoubt(stateNodes: StateNode[], unlisted: string[]): Action | undefined {
   if (unlisted[0]) return hold('nodes-missing', `pods are at work on ${unlisted[0]}, which is not listed`);
-  const nameless = machines.find(({ node }) => node.compute === 'other');
+  const nameless = stateNodes.find(({ node }) => node.compute === 'other');
   return nameless && hold('nodes-missing', `it could be ${nameless.node.name}, which names no instance`);
 }
 
 /** The time up to which every instance that a pool has launched has been seen as a Node. */
 export function findJoinedUpTo(
-  machines: Machine[],
+  stateNodes: StateNode[],
   nodeless: Instance[],
   { joinedUpTo }: PoolState,
 ): number | undefined {
   const firstGap = earliest(nodeless.map(({ launchedAt }) => launchedAt)) ?? Number.POSITIVE_INFINITY;
-  const launches = distinct(machines.map(({ instance }) => instance?.launchedAt));
+  const launches = distinct(stateNodes.map(({ instance }) => instance?.launchedAt));
   return latest([joinedUpTo, ...launches.filter((launchedAt) => launchedAt < firstGap)]);
 }
 
 /** How many of some instances without a Node are more likely to have lost it than never to have joined. */
 export function countVanished(
   nodeless: Instance[],
-  { strays, grewAt = Number.POSITIVE_INFINITY, joinedUpTo = 0 }: PoolState,
+  { unregistered, scaledUpAt = Number.POSITIVE_INFINITY, joinedUpTo = 0 }: PoolState,
   isListingEmpty: boolean,
   { launchTimeout }: Scaling,
   now: number,
 ): number {
   return nodeless.filter(({ id, launchedAt }) => {
     if (launchedAt <= joinedUpTo) return true;
-    const lateBy = (firstSeen(strays, id) ?? now) - launchedAt - launchTimeout;
-    const isJustLaunched = launchedAt >= grewAt - SKEW;
+    const lateBy = (firstSeen(unregistered, id) ?? now) - launchedAt - launchTimeout;
+    const isJustLaunched = launchedAt >= scaledUpAt - SKEW;
     return lateBy > Math.max(launchTimeout, NOTICED_WITHIN) || (isListingEmpty && lateBy >= 0 && !isJustLaunched);
   }).length;
 }

@@ -6,20 +6,20 @@ import { type PoolState, readPoolState } from './formats/pool-state.ts';
 import type { Group } from './group.ts';
 import { isWarm } from './group.ts';
 import type { Instance } from './instance.ts';
-import { type EstateFacts, estateKey, isEstateOf, type Register, readSaved, type Saved } from './pool-resource.ts';
-import type { Snapshot } from './snapshot.ts';
-import type { Machine } from './state-node.ts';
+import { estateKey, isEstateOf, type PoolListing, type PoolResource, readSaved, type Saved } from './pool-resource.ts';
+import type { ClusterSnapshot } from './snapshot.ts';
+import type { StateNode } from './state-node.ts';
 
 /** A pool of any kind, with everything that belongs to it. */
 export interface Estate {
-  facts: EstateFacts;
+  facts: PoolResource;
   /** Its name in the configuration or, where it is not listed, its own. */
   name: string;
   listed: PoolConfig | undefined;
   state: PoolState;
   saved: Saved | undefined;
   group: Group | undefined;
-  machines: Machine[];
+  stateNodes: StateNode[];
   claims: NodeClaim[];
   /** Those that are not terminated. */
   instances: Instance[];
@@ -28,15 +28,17 @@ export interface Estate {
 }
 
 export function estatesOf(
-  register: Register,
-  machines: Machine[],
-  snapshot: Snapshot,
+  listing: PoolListing,
+  stateNodes: StateNode[],
+  snapshot: ClusterSnapshot,
   cluster: ClusterConfig,
 ): Estate[] {
-  const estates = register.estates.map((facts): Estate => {
+  const estates = listing.resources.map((facts): Estate => {
     const group = snapshot.groups.find(({ name }) => name === facts.group);
-    const own = machines.filter((machine) => (group ? isOfGroup(machine, group) : isKarpenters(machine, facts)));
-    const claims = register.claims.filter(({ pool }) => isSamePool(pool, facts));
+    const own = stateNodes.filter((stateNode) =>
+      group ? isOfGroup(stateNode, group) : isKarpenters(stateNode, facts),
+    );
+    const claims = listing.claims.filter(({ pool }) => isSamePool(pool, facts));
     const ids = new Set([
       ...(group?.members.filter((member) => !isWarm(member)).map(({ id }) => id) ?? []),
       ...own.map(({ node }) => node.instanceId),
@@ -54,7 +56,7 @@ export function estatesOf(
       state: state instanceof InputError ? { version: 1 } : state,
       saved: saved instanceof InputError ? undefined : saved,
       group,
-      machines: own,
+      stateNodes: own,
       claims,
       instances: snapshot.instances.filter((instance) => instance.state !== 'terminated' && isOwn(instance)),
       trouble: unreadable && hold('state-unreadable', unreadable.message),
@@ -68,8 +70,8 @@ export function exists({ facts }: Estate): boolean {
 }
 
 /** The Node of a terminated instance lingers if Karpenter is not there to remove its finalizer. */
-export function liveMachines({ machines }: Estate): Machine[] {
-  return machines.filter(({ instance, node }) =>
+export function liveMachines({ stateNodes }: Estate): StateNode[] {
+  return stateNodes.filter(({ instance, node }) =>
     instance ? instance.state !== 'terminated' : node.kubelet !== 'silent',
   );
 }
@@ -94,12 +96,12 @@ export function remainsOf(estate: Estate): string | undefined {
 }
 
 /** One that was detached for a replacement still needs the pool's role and security groups until it is gone. */
-function isOfGroup({ group, record }: Machine, wanted: Group): boolean {
+function isOfGroup({ group, record }: StateNode, wanted: Group): boolean {
   return group === wanted || (record?.group === wanted.name && record.replacement?.method === 'detach');
 }
 
 /** A group's node may carry Karpenter's label, and is the group's all the same. */
-function isKarpenters({ node, group, instance }: Machine, facts: EstateFacts): boolean {
+function isKarpenters({ node, group, instance }: StateNode, facts: PoolResource): boolean {
   return !group && instance?.group === undefined && isSamePool(karpenterPoolIn(node.labels), facts);
 }
 

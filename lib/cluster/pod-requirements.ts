@@ -37,7 +37,7 @@ const hostPortSchema = z.object({ port: z.number(), protocol: z.string(), addres
 export type HostPort = z.output<typeof hostPortSchema>;
 
 /** What the scheduler insists on for a pod. Preferences are left out, since they never keep a pod waiting. */
-export const needsSchema = z.object({
+export const requirementsSchema = z.object({
   /** With the one pod slot that it takes. */
   requests: resourcesSchema,
   nodeSelector: selectorSchema,
@@ -52,9 +52,9 @@ export const needsSchema = z.object({
   /** Something else that it needs, which makes any verdict on where it fits a guess. */
   unmodelled: z.string().optional(),
 });
-export type Needs = z.output<typeof needsSchema>;
+export type PodRequirements = z.output<typeof requirementsSchema>;
 
-export const NO_NEEDS: Needs = {
+export const NO_REQUIREMENTS: PodRequirements = {
   requests: { pods: 1 },
   nodeSelector: [],
   tolerations: [],

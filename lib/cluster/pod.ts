@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { interner } from '../primitives/collections.ts';
 import { instant } from '../primitives/time.ts';
-import { type Needs, NO_NEEDS, needsSchema } from './pod-requirements.ts';
+import { NO_REQUIREMENTS, type PodRequirements, requirementsSchema } from './pod-requirements.ts';
 import { type Labels, labelsSchema } from './selector.ts';
 
 export const podSchema = z.object({
@@ -23,7 +23,7 @@ export const podSchema = z.object({
   boundBy: z.string().optional(),
   volumeClaims: z.array(z.string()),
   labels: labelsSchema.default({}),
-  needs: needsSchema.default(NO_NEEDS),
+  requirements: requirementsSchema.default(NO_REQUIREMENTS),
   /** The kind of the object that would make another if this one went. */
   controller: z.string().optional(),
   /** Since when the scheduler has found no node for it. */
@@ -82,6 +82,6 @@ export function awaitsEviction(pod: Pod): boolean {
 
 /** Has the replicas of a workload share their labels and needs. Decisions are much faster for it. */
 export function podInterner(): (pod: Pod) => Pod {
-  const [labels, needs] = [interner<Labels>(), interner<Needs>()];
-  return (pod) => ({ ...pod, labels: labels(pod.labels), needs: needs(pod.needs) });
+  const [labels, requirements] = [interner<Labels>(), interner<PodRequirements>()];
+  return (pod) => ({ ...pod, labels: labels(pod.labels), requirements: requirements(pod.requirements) });
 }

@@ -11,7 +11,7 @@ export const SAVED_KEY = 'poolkeeper.dev/saved';
 /** The label that asks for one node to be decommissioned. */
 export const REQUEST_LABEL = 'poolkeeper.dev/decommission';
 
-export const estateKindSchema = z.enum(['AutoScalingGroup', 'NodeGroup', ...KARPENTER_KINDS]);
+export const poolKindSchema = z.enum(['AutoScalingGroup', 'NodeGroup', ...KARPENTER_KINDS]);
 
 /** What lets a pool grow. A group has the first two, and a Karpenter pool the others. */
 const limitsSchema = z.object({
@@ -28,8 +28,8 @@ const savedSchema = limitsSchema.extend({ version: z.literal(1), owner: z.string
 export type Saved = z.output<typeof savedSchema>;
 
 /** A pool of any kind, listed or not, as retiring it needs to know it. */
-const estateFactsSchema = z.object({
-  kind: estateKindSchema,
+const poolResourceSchema = z.object({
+  kind: poolKindSchema,
   name: z.string(),
   group: z.string().optional(),
   /** Tells it from another that takes its name. Absent when the pool itself is gone. */
@@ -54,12 +54,12 @@ const estateFactsSchema = z.object({
   /** The text of its key in the state ConfigMap. */
   state: z.string().optional(),
 });
-export type EstateFacts = z.output<typeof estateFactsSchema>;
-export type EstateName = Pick<EstateFacts, 'kind' | 'name'>;
+export type PoolResource = z.output<typeof poolResourceSchema>;
+export type PoolId = Pick<PoolResource, 'kind' | 'name'>;
 
 /** Every pool of a cluster. */
-export const registerSchema = z.object({
-  estates: z.array(estateFactsSchema),
+export const poolListingSchema = z.object({
+  resources: z.array(poolResourceSchema),
   claims: z.array(nodeClaimSchema),
   classes: z.array(nodeClassSchema),
   /** Why Karpenter's objects could not be listed. None of them is here then. */
@@ -67,21 +67,21 @@ export const registerSchema = z.object({
   /** The text of the cluster's own key in the state ConfigMap. */
   state: z.string().optional(),
 });
-export type Register = z.output<typeof registerSchema>;
+export type PoolListing = z.output<typeof poolListingSchema>;
 
 export function isRequested(labels: Labels): boolean {
   return labels[REQUEST_LABEL] === 'true';
 }
 
 /** What its state is stored under. A node group keeps its name when it is made again, and its group does not. */
-export function estateKey({ kind, name }: EstateName): string {
+export function estateKey({ kind, name }: PoolId): string {
   return kind === 'AutoScalingGroup' ? name : `${kind.toLowerCase()}/${name}`;
 }
 
 /** Whether it is what a listed pool means. */
 export function isEstateOf(
   pool: Partial<Record<'autoScalingGroup' | 'nodeGroup' | 'karpenter', string | undefined>>,
-  estate: Pick<EstateFacts, 'kind' | 'name' | 'group'>,
+  estate: Pick<PoolResource, 'kind' | 'name' | 'group'>,
 ): boolean {
   if (estate.kind === 'NodeGroup' && pool.nodeGroup === estate.name) return true;
   const group = estate.kind === 'AutoScalingGroup' ? estate.name : estate.group;
@@ -105,6 +105,6 @@ export function encodeSaved(owner: string, limits: Limits): string {
   return JSON.stringify({ version: 1, owner, ...limits } satisfies Saved);
 }
 
-export function readSaved({ saved, name }: Pick<EstateFacts, 'saved' | 'name'>): Saved | InputError | undefined {
+export function readSaved({ saved, name }: Pick<PoolResource, 'saved' | 'name'>): Saved | InputError | undefined {
   return saved === undefined ? undefined : readStored(savedSchema, saved, `${SAVED_KEY} on ${name}`);
 }

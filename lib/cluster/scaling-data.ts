@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { instant } from '../primitives/time.ts';
 import { readingSchema } from './formats/signals.ts';
+import { storedAs } from './formats/stored-as.ts';
 import { launchSchema } from './launch.ts';
-import { needsSchema } from './pod-requirements.ts';
-import { registerSchema } from './pool-resource.ts';
+import { requirementsSchema } from './pod-requirements.ts';
+import { poolListingSchema } from './pool-resource.ts';
 import { resourcesSchema } from './resources.ts';
 import { labelsSchema, selectorSchema } from './selector.ts';
 
-const poolFactsSchema = z.object({
+const observedPoolSchema = z.object({
   name: z.string(),
   /** Its Auto Scaling group, if that was found. */
   group: z.string().optional(),
@@ -29,9 +30,12 @@ const poolFactsSchema = z.object({
   /** The text of its key in the state ConfigMap. */
   state: z.string().optional(),
 });
-export type PoolFacts = z.output<typeof poolFactsSchema>;
+export type ObservedPool = z.output<typeof observedPoolSchema>;
 
-const daemonSchema = z.object({ namespace: z.string(), labels: labelsSchema, needs: needsSchema });
+const daemonSchema = storedAs(
+  z.object({ namespace: z.string(), labels: labelsSchema, requirements: requirementsSchema }),
+  { requirements: 'needs' },
+);
 export type Daemon = z.output<typeof daemonSchema>;
 
 const budgetSchema = z.object({
@@ -40,7 +44,7 @@ const budgetSchema = z.object({
   selector: selectorSchema,
   allowed: z.number(),
 });
-export type DisruptionBudget = z.output<typeof budgetSchema>;
+export type PodDisruptionBudget = z.output<typeof budgetSchema>;
 
 export const namespaceSchema = z.object({ name: z.string(), labels: labelsSchema, protectedBy: z.string().optional() });
 export type Namespace = z.output<typeof namespaceSchema>;
@@ -56,7 +60,7 @@ const claimSchema = z.object({
   /** Why nothing can be said about where its pod fits. */
   unmodelled: z.string().optional(),
 });
-export type Claim = z.output<typeof claimSchema>;
+export type PersistentVolumeClaim = z.output<typeof claimSchema>;
 
 /** A Cluster Autoscaler that is installed, and the groups that its flags give it. */
 const autoscalerSchema = z.object({
@@ -68,12 +72,12 @@ const autoscalerSchema = z.object({
 export type Autoscaler = z.output<typeof autoscalerSchema>;
 
 /** What a pass has to know beyond nodes, pods, instances and groups. */
-export const inventorySchema = z.object({
-  pools: z.array(poolFactsSchema),
+const scalingDataSchema = z.object({
+  pools: z.array(observedPoolSchema),
   daemons: z.array(daemonSchema),
-  budgets: z.array(budgetSchema),
+  podDisruptionBudgets: z.array(budgetSchema),
   namespaces: z.array(namespaceSchema),
-  claims: z.array(claimSchema),
+  persistentVolumeClaims: z.array(claimSchema),
   attachLimits: z.array(z.object({ node: z.string(), limits: resourcesSchema })),
   autoscalers: z.array(autoscalerSchema),
   /** The update of the control plane that is under way. */
@@ -81,6 +85,12 @@ export const inventorySchema = z.object({
   /** Of the pools' signals. */
   readings: z.array(readingSchema).optional(),
   /** Read only while something is, or may have to be, retired. */
-  register: registerSchema.optional(),
+  listing: storedAs(poolListingSchema, { resources: 'estates' }).optional(),
 });
-export type Inventory = z.output<typeof inventorySchema>;
+export type ScalingData = z.output<typeof scalingDataSchema>;
+
+export const storedScalingData = storedAs(scalingDataSchema, {
+  podDisruptionBudgets: 'budgets',
+  persistentVolumeClaims: 'claims',
+  listing: 'register',
+});

@@ -3,11 +3,12 @@ import { parseStored } from '../primitives/errors.ts';
 import { instant } from '../primitives/time.ts';
 import { raisedHpasSchema } from './formats/deployment-state.ts';
 import { pauseSchema } from './formats/pause.ts';
+import { storedAs } from './formats/stored-as.ts';
 import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';
 import { nodeSchema } from './node.ts';
 import { podInterner, podSchema } from './pod.ts';
-import { inventorySchema, namespaceSchema } from './scaling-data.ts';
+import { namespaceSchema, storedScalingData } from './scaling-data.ts';
 import { workloadsSchema } from './workload.ts';
 
 /** What the state ConfigMap says beyond the pools that a pass decides on. */
@@ -37,13 +38,13 @@ const snapshotSchema = z.object({
   selectedBy: z.string().optional(),
   takenAt: instant,
   nodes: z.array(nodeSchema),
-  pods: z.array(podSchema),
+  pods: z.array(storedAs(podSchema, { requirements: 'needs' })),
   instances: z.array(instanceSchema),
   groups: z.array(groupSchema),
   /** The attached volumes, less those of pods that no eviction will move. Absent when they were not read. */
   volumes: z.array(z.object({ node: z.string(), name: z.string() })).optional(),
   /** Read only for a cluster that is scaled. */
-  inventory: inventorySchema.optional(),
+  scalingData: storedScalingData.optional(),
   /** Absent when they were not read. */
   pauses: z.array(pauseSchema).optional(),
   workloads: workloadsSchema.optional(),
@@ -53,14 +54,16 @@ const snapshotSchema = z.object({
   hasInstanceTargets: z.boolean().optional(),
   stored: storedSchema.optional(),
 });
-export type Snapshot = z.output<typeof snapshotSchema>;
-export type Volume = NonNullable<Snapshot['volumes']>[number];
+export type ClusterSnapshot = z.output<typeof snapshotSchema>;
+export type Volume = NonNullable<ClusterSnapshot['volumes']>[number];
 
-export function encodeSnapshot(snapshot: Snapshot): string {
-  return `${JSON.stringify(z.encode(snapshotSchema, snapshot), undefined, 2)}\n`;
+const storedSnapshot = storedAs(snapshotSchema, { scalingData: 'inventory' });
+
+export function encodeSnapshot(snapshot: ClusterSnapshot): string {
+  return `${JSON.stringify(z.encode(storedSnapshot, snapshot), undefined, 2)}\n`;
 }
 
-export function decodeSnapshot(text: string, what: string): Snapshot {
-  const snapshot = parseStored(snapshotSchema, text, what);
+export function decodeSnapshot(text: string, what: string): ClusterSnapshot {
+  const snapshot = parseStored(storedSnapshot, text, what);
   return { ...snapshot, pods: snapshot.pods.map(podInterner()) };
 }

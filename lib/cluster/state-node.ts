@@ -3,7 +3,7 @@ import { withRecord } from '../drain/marks.ts';
 import { findTwins } from '../drain/termination.ts';
 import { by, groupBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
-import type { Site } from '../scheduling/filters.ts';
+import type { SimulatedNode } from '../scheduling/filters.ts';
 import { type DrainRecord, keepsCordon, recordOf } from './formats/drain-record.ts';
 import { countedMembers, type Group, type Member } from './group.ts';
 import { declaredBy } from './group-tags.ts';
@@ -11,8 +11,8 @@ import { type Instance, isOff } from './instance.ts';
 import type { Node } from './node.ts';
 import type { Pod } from './pod.ts';
 import { gpusIn, type Resources } from './resources.ts';
-import type { Inventory } from './scaling-data.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { ScalingData } from './scaling-data.ts';
+import type { ClusterSnapshot } from './snapshot.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
 import { type Utilization, utilizationOf } from './utilization.ts';
 
@@ -21,7 +21,7 @@ const ACCELERATOR_LABEL = 'k8s.amazonaws.com/accelerator';
 const FIRST_REPORT = 2 * MINUTE;
 
 /** A Node with all that is known about it. */
-export interface Machine {
+export interface StateNode {
   node: Node;
   instance: Instance | undefined;
   group: Group | undefined;
@@ -42,17 +42,22 @@ export interface Machine {
   isRetiring?: boolean;
 }
 
-export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Scaling, now: number): Machine[] {
+export function buildStateNodes(
+  snapshot: ClusterSnapshot,
+  scalingData: ScalingData,
+  scaling: Scaling,
+  now: number,
+): StateNode[] {
   const pods = groupBy(
     snapshot.pods.filter(({ finished }) => !finished),
     ({ node, nominatedNode }) => node ?? nominatedNode,
   );
   const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
   const byInstance = groupBy(snapshot.nodes, ({ instanceId }) => instanceId);
-  const limits = new Map(inventory.attachLimits.map(({ node, limits }) => [node, limits]));
+  const limits = new Map(scalingData.attachLimits.map(({ node, limits }) => [node, limits]));
   const seats = new Map(
     snapshot.groups.flatMap((group) => {
-      const [counted, promised] = [new Set(countedMembers(group)), promisedBy(group, inventory)];
+      const [counted, promised] = [new Set(countedMembers(group)), promisedBy(group, scalingData)];
       return group.members.map((member) => [member.id, { group, member, promised, counts: counted.has(member) }]);
     }),
   );
@@ -89,13 +94,16 @@ export function machinesOf(snapshot: Snapshot, inventory: Inventory, scaling: Sc
 }
 
 /** The machine as it is once its scale-down has begun, or has been called off. */
-export function withDrainRecord(machine: Machine, record: DrainRecord | undefined): Machine {
-  const node = withRecord(machine.node, record);
+export function withDrainRecord(stateNode: StateNode, record: DrainRecord | undefined): StateNode {
+  const node = withRecord(stateNode.node, record);
   const staying = node.kubelet === 'ready' ? 'usable' : 'unready';
-  return { ...machine, node, record, condition: keepsCordon(record?.phase) ? 'leaving' : staying };
+  return { ...stateNode, node, record, condition: keepsCordon(record?.phase) ? 'leaving' : staying };
 }
 
-export function siteOf({ node: { name, labels, taints, unschedulable, allocatable }, attachLimits }: Machine): Site {
+export function toSimulatedNode({
+  node: { name, labels, taints, unschedulable, allocatable },
+  attachLimits,
+}: StateNode): SimulatedNode {
   return { name, labels, taints, unschedulable, allocatable, attachLimits };
 }
 
@@ -105,7 +113,7 @@ interface Promised {
   resources: string[];
 }
 
-function promisedBy(group: Group, { pools }: Inventory): Promised {
+function promisedBy(group: Group, { pools }: ScalingData): Promised {
   const types = pools.find((pool) => pool.group === group.name)?.launch?.types ?? [];
   const tagged = Object.entries(declaredBy(group).resources);
   return {

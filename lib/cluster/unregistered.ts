@@ -1,28 +1,33 @@
 import { countedMembers, type Group, type Member } from './group.ts';
 import type { Instance } from './instance.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { ClusterSnapshot } from './snapshot.ts';
 
 export interface Nodeless {
   /** The members that still have time to join. */
   joining: Member[];
   /** Those whose time is up, as of when it began. */
-  strays: Instance[];
+  unregistered: Instance[];
 }
 
 /** `calledAt` is when the group last grew. An instance from a warm pool has that long to join, however old it is. */
-export function membersWithoutNode(group: Group, snapshot: Snapshot, launchedBy: number, calledAt = 0): Nodeless {
+export function membersWithoutNode(
+  group: Group,
+  snapshot: ClusterSnapshot,
+  launchedBy: number,
+  calledAt = 0,
+): Nodeless {
   const joined = new Set(snapshot.nodes.map(({ instanceId }) => instanceId));
   // A Node has no providerID until the cloud controller has seen it.
   const nameless = new Set(snapshot.nodes.filter(({ instanceId }) => !instanceId).map(({ name }) => name));
   const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
-  const [joining, strays]: [Member[], Instance[]] = [[], []];
+  const [joining, unregistered]: [Member[], Instance[]] = [[], []];
   for (const member of countedMembers(group).filter(({ id }) => !joined.has(id))) {
     const instance = instances.get(member.id);
     if (instance && instance.state !== 'running') continue;
     const launchedAt = Math.max(instance?.launchedAt ?? 0, group.hasWarmPool ? calledAt : 0);
     if (!instance || launchedAt > launchedBy) joining.push(member);
     else if (!nameless.has(instance.dnsName ?? '') && !nameless.has(instance.id))
-      strays.push({ ...instance, launchedAt });
+      unregistered.push({ ...instance, launchedAt });
   }
-  return { joining, strays };
+  return { joining, unregistered };
 }

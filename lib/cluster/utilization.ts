@@ -15,8 +15,8 @@ export interface Utilization {
 
 export function utilizationOf(allocatable: Resources, pods: Pod[]): Utilization {
   const [daemons, others]: [Resources, Resources] = [{}, {}];
-  for (const { kind, needs, goneBy } of pods) {
-    if (goneBy === undefined) addTo(kind === 'daemon' ? daemons : others, needs.requests);
+  for (const { kind, requirements, goneBy } of pods) {
+    if (goneBy === undefined) addTo(kind === 'daemon' ? daemons : others, requirements.requests);
   }
   return {
     overall: shareOf(total([daemons, others]), allocatable),

@@ -8,7 +8,9 @@ export async function takeAlarms(run: Run, changes: AlarmChange[]): Promise<Fail
   const failures: Failures<AlarmChange> = new Map();
   for (const change of changes) {
     const { alarm: target, eventId } = change;
-    const following = run.roster.settings.filter((each) => signalsOf(each).some(({ alarm }) => alarm?.name === target));
+    const following = run.registry.settings.filter((each) =>
+      signalsOf(each).some(({ alarm }) => alarm?.name === target),
+    );
     if (following.length === 0)
       run.report(entryFor({ eventId }, hold('event-not-relevant', `no signal follows ${target}`), 'held'));
     for (const { id: cluster } of following) {

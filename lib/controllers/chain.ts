@@ -1,7 +1,7 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import { isChained } from '../drain/pace.ts';
 import { openReasonOf } from '../drain/report.ts';
-import { stanceOf } from '../drain/status.ts';
+import { findDrainStatus } from '../drain/status.ts';
 import type { Cluster } from './client-cache.ts';
 import type { Followup, Run } from './run.ts';
 
@@ -15,7 +15,7 @@ export async function queueStep(
   decidedAt: number,
 ): Promise<void> {
   const { step, due, replacement, instanceId } = record;
-  const { deadline } = stanceOf(record, decidedAt);
+  const { deadline } = findDrainStatus(record, decidedAt);
   const detached = replacement?.method === 'detach' ? instanceId : undefined;
   const reason = openReasonOf(record, decidedAt);
   const open = reason && { reason, pool: record.pool };

@@ -27,7 +27,7 @@ export function accountKey({ region, roleArn }: Location): string {
 }
 
 /** Keeps clients, credentials and connections from one warm invocation to the next. Opening a cluster calls nothing. */
-export class Fleet {
+export class ClientCache {
   readonly #accounts = new Map<string, Account>();
   readonly #connections = new Map<string, Connection>();
   readonly #identities = new Map<string, Cached<Dated>>();

@@ -6,7 +6,7 @@ import { accountOf, clusterNameIn } from '../config/cluster-id.ts';
 import type { ClusterConfig, ClusterSettings, Config, Selector } from '../config/schema.ts';
 import { allSettings, namedGroups, selectedCluster } from '../config/settings.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
-import { accountKey, type Cluster, type Fleet } from './client-cache.ts';
+import { accountKey, type ClientCache, type Cluster } from './client-cache.ts';
 
 /** One region of one account. */
 export interface Place {
@@ -34,12 +34,12 @@ export function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance)
  * The clusters that a configuration covers, for one run. A cluster's own entry comes before any selector, and an
  * earlier entry before a later one.
  */
-export class Roster {
+export class ClusterRegistry {
   readonly #opened = new Map<string, Cluster>();
 
   constructor(
     readonly config: Config,
-    private readonly fleet: Fleet,
+    private readonly clients: ClientCache,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -57,7 +57,7 @@ export class Roster {
 
   /** The account and region of the deployment itself. */
   home(): Aws {
-    return this.fleet.aws({}, this.signal);
+    return this.clients.aws({}, this.signal);
   }
 
   /** The cluster with this id, or the only one with this name. */
@@ -79,7 +79,7 @@ export class Roster {
           ? this.#unlessRepeated(named)
           : this.#firstSelected(this.selectors.filter(isHere), instance.clusters);
       };
-      return first ? [{ aws: this.fleet.aws(first, this.signal), account: accountOf(first), clusterOf }] : [];
+      return first ? [{ aws: this.clients.aws(first, this.signal), account: accountOf(first), clusterOf }] : [];
     });
   }
 
@@ -96,7 +96,7 @@ export class Roster {
 
   /** One cluster whose tags cannot be read does not hide the others. */
   async selectedBy(selector: Selector, onError: (error: unknown) => void): Promise<Cluster[]> {
-    const names = await listClusters(this.fleet.aws(selector, this.signal));
+    const names = await listClusters(this.clients.aws(selector, this.signal));
     const found = await pMap(names, (name) => this.#firstSelected([selector], [name]).catch(onError), {
       concurrency: 5,
     });
@@ -113,7 +113,7 @@ export class Roster {
   }
 
   async #selects(selector: Selector, name: string): Promise<boolean> {
-    const { tags } = await this.fleet.identify(selector, name);
+    const { tags } = await this.clients.identify(selector, name);
     const matches = (each: Selector): boolean =>
       Object.entries(each.selector).every(([key, value]) => tags[key] === value);
     if (!matches(selector)) return false;
@@ -130,9 +130,9 @@ export class Roster {
 
   /** Two entries can mean one place in different words, since region and role may be left out. */
   async #sharesPlace(own: ClusterSettings, others: ClusterSettings[], name: string): Promise<boolean> {
-    const region = (each: ClusterSettings): Promise<string> => regionOf(this.fleet.aws(each, this.signal));
+    const region = (each: ClusterSettings): Promise<string> => regionOf(this.clients.aws(each, this.signal));
     const account = async (each: ClusterSettings): Promise<string | undefined> =>
-      accountOf(each) ?? (await this.fleet.identify(each, name)).account;
+      accountOf(each) ?? (await this.clients.identify(each, name)).account;
     for (const other of others) {
       if ((await region(own)) !== (await region(other))) continue;
       if (own.roleArn === other.roleArn || (await account(own)) === (await account(other))) return true;
@@ -141,6 +141,6 @@ export class Roster {
   }
 
   #open(cluster: ClusterConfig): Cluster {
-    return remember(this.#opened, cluster.id, () => this.fleet.open(cluster, this.signal));
+    return remember(this.#opened, cluster.id, () => this.clients.open(cluster, this.signal));
   }
 }

@@ -1,16 +1,16 @@
 import type { Intent } from '../interruption/events/fields.ts';
 import { takeAlarms } from './alarms.ts';
-import { takeNotices } from './interruptions.ts';
+import { handleInterruptionEvents } from './interruptions.ts';
 import { admitRequests } from './requests.ts';
 import type { Failures, Run } from './run.ts';
 
 /** Acts on what some events ask for. */
 export async function takeIntents(run: Run, intents: Intent[]): Promise<Failures<Intent>> {
-  const notices = intents.filter((intent) => 'instanceId' in intent);
+  const events = intents.filter((intent) => 'instanceId' in intent);
   const requests = intents.filter((intent) => 'pool' in intent);
   const alarms = intents.filter((intent) => 'alarm' in intent);
   const failures = await Promise.all([
-    takeNotices(run, notices),
+    handleInterruptionEvents(run, events),
     admitRequests(run, requests),
     takeAlarms(run, alarms),
   ]);

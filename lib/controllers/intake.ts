@@ -4,7 +4,7 @@ import type { Pause } from '../cluster/formats/pause.ts';
 import type { Node } from '../cluster/node.ts';
 import { arrivalSubject, unreadable } from '../drain/subjects.ts';
 import { type Arrival, decideIntake, type Intake } from '../interruption/intake.ts';
-import { previewNotices } from '../planner/drain-preview.ts';
+import { previewEvents } from '../planner/drain-preview.ts';
 import { SECOND } from '../primitives/time.ts';
 import { explanationOf } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
@@ -14,7 +14,7 @@ import { cacheNodes, nodeFinder, workFinder } from './observe/nodes.ts';
 import { observePauses } from './observe/pauses.ts';
 import { snapshotAround } from './observe/snapshot.ts';
 import { updateRecord } from './record/drain-record.ts';
-import { tellStory } from './record/notifications.ts';
+import { announce } from './record/notifications.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
 /** How long a node that is slow to take its marks may hold up the drains of the others. */
@@ -32,8 +32,8 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
   const stores = arrivals.map((arrival) => ({
     arrival,
     stored: findNode(arrival.instance).then(async (node) => {
-      const isThreatened = arrival.notices.some(({ reason }) => reason !== 'launch-hook');
-      const isInDoubt = !node && isThreatened && (await hasWork(arrival.instance, run.now()));
+      const isInterrupted = arrival.events.some(({ reason }) => reason !== 'launch-hook');
+      const isInDoubt = !node && isInterrupted && (await hasWork(arrival.instance, run.now()));
       return store(run, cluster, { ...arrival, isInDoubt }, node, await pausing);
     }),
   }));
@@ -72,13 +72,13 @@ async function store(
 
 /** Returns the error, already reported, that keeps the notices from being acknowledged. */
 async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intake: Intake): Promise<Error | undefined> {
-  const { node, record, actions, again, refusal, story = {} } = intake;
+  const { node, record, actions, again, refusal, report = {} } = intake;
   const subject = arrivalSubject(cluster.config, instance, node);
   const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
   const entries = reportOutcomes(run, subject, outcomes);
-  tellStory(run, { ...subject, eventId: entries[0]?.eventId }, story);
+  announce(run, { ...subject, eventId: entries[0]?.eventId }, report);
   for (const entry of entries.filter(({ action }) => action === 'notify')) {
-    tellStory(run, entry, { news: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
+    announce(run, entry, { news: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
   }
   if (refusal) run.report(unreadable(subject, refusal));
 
@@ -87,8 +87,8 @@ async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intak
   // The message comes back after a failure, and queuing its notices as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');
   if (failed) return new Error(failed.detail);
-  for (const notice of again) {
-    const work = { version: 1, type: 'notice', cluster: cluster.config.id, notice } as const;
+  for (const event of again) {
+    const work = { version: 1, type: 'notice', cluster: cluster.config.id, event } as const;
     await run.schedule({ work, due: run.now() + JOIN_POLL, kind: 'next' });
   }
   return refusal;
@@ -102,8 +102,8 @@ async function previewArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]):
       [],
       run.now(),
     );
-    const notices = arrivals.flatMap((arrival) => arrival.notices);
-    for (const entry of previewNotices(snapshot, notices, cluster.config, run.now())) run.report(entry);
+    const events = arrivals.flatMap((arrival) => arrival.events);
+    for (const entry of previewEvents(snapshot, events, cluster.config, run.now())) run.report(entry);
     return new Map();
   } catch (error) {
     const failures: Failures<Arrival> = new Map();

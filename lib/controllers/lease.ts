@@ -25,7 +25,7 @@ export async function seeLease({ kube }: Cluster, now: number): Promise<LeaseSig
  * The right to change a cluster's sizes. AWS cannot compare and swap, so without it two runs could each add the same
  * nodes, or one could set a size that undoes the other's removal.
  */
-export class Tenure {
+export class HeldLease {
   #isInDoubt = false;
 
   private constructor(
@@ -36,10 +36,10 @@ export class Tenure {
   ) {}
 
   /** Undefined if the Lease was held when it was `seen`, or has been since: what was read meanwhile may be outdated. */
-  static async begin(cluster: Cluster, seen: LeaseSighting, clock: () => number): Promise<Tenure | undefined> {
+  static async begin(cluster: Cluster, seen: LeaseSighting, clock: () => number): Promise<HeldLease | undefined> {
     const now = clock();
     const lease = seen.wasHeld ? undefined : await takeLease(cluster.kube, seen.lease, now);
-    return lease && new Tenure(cluster, lease, now + WRITING_TIME, clock);
+    return lease && new HeldLease(cluster, lease, now + WRITING_TIME, clock);
   }
 
   /** Throws once it is too late to write. */
@@ -65,7 +65,7 @@ export class Tenure {
   }
 }
 
-export function held(tenure: Tenure | undefined): Tenure {
-  if (!tenure) throw new Error('This is done only under the Lease');
-  return tenure;
+export function held(lease: HeldLease | undefined): HeldLease {
+  if (!lease) throw new Error('This is done only under the Lease');
+  return lease;
 }

@@ -11,12 +11,12 @@ const PATIENCE = 3 * SECOND;
 
 /** Sends some notifications. What fails is queued anew and far apart, so that a dead receiver costs the queue little. */
 export async function takeNotification(run: Run, work: NotifyWork): Promise<void> {
-  const { name, notifications } = run.roster.config;
-  const index = notifications.findIndex((each) => receiverId(each) === work.receiver);
-  const receiver = notifications[index];
+  const { name, notifications: receivers } = run.registry.config;
+  const index = receivers.findIndex((each) => receiverId(each) === work.receiver);
+  const receiver = receivers[index];
   if (!receiver) return;
-  const aws = limitedTo(run.roster.home(), PATIENCE);
-  const failures = await deliver(aws, receiver, name, work.milestones);
+  const aws = limitedTo(run.registry.home(), PATIENCE);
+  const failures = await deliver(aws, receiver, name, work.notifications);
   const [error] = failures.values();
   if (failures.size === 0) return;
 
@@ -33,7 +33,7 @@ export async function takeNotification(run: Run, work: NotifyWork): Promise<void
   });
   if (delay)
     await run.schedule({
-      work: { ...work, milestones: [...failures.keys()], retries: retries + 1 },
+      work: { ...work, notifications: [...failures.keys()], retries: retries + 1 },
       due: run.now() + delay,
       kind: 'resting',
     });

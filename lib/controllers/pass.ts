@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { describeInstances } from '../aws/ec2.ts';
 import { DRAIN_KEY, readRecord, recordOf } from '../cluster/formats/drain-record.ts';
-import type { Notice } from '../cluster/formats/interruption-event.ts';
+import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { PassWork } from '../cluster/formats/work.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
@@ -20,7 +20,7 @@ import { queueStep } from './chain.ts';
 import { takeCleanup } from './cleanup.ts';
 import type { Cluster } from './client-cache.ts';
 import { placeOf } from './cluster-registry.ts';
-import { takeNotices } from './interruptions.ts';
+import { handleInterruptionEvents } from './interruptions.ts';
 import { snapshotAround } from './observe/snapshot.ts';
 import { advanceRecord, restoreMarks } from './record/drain-record.ts';
 import { type Run, writesTo } from './run.ts';
@@ -34,7 +34,7 @@ export type Scope = 'overdue' | 'all';
  * Looks after the pools and workloads, and finishes what was left half done. It reports its failures and does not throw, since the next
  * pass is on its way.
  */
-export async function takePass(
+export async function reconcileCluster(
   run: Run,
   cluster: Cluster,
   scope: Scope,
@@ -73,15 +73,15 @@ async function tendDrains(
   const groups = await observeGroups(cluster);
   const missed = missedHooks(groups, marked, cluster.config.interruptions, run.now());
   const hooks = writesTo(run, cluster)
-    ? takeNotices(run, missed, [placeOf(cluster)])
+    ? handleInterruptionEvents(run, missed, [placeOf(cluster)])
     : previewOnly(run, cluster, { marked, missed, groups });
   await hooks.catch(reportFailure);
   await takeCleanup(run, cluster, nodes, groups);
 }
 
 /** A pass that an operator asked for: over every cluster, and every drain in it. */
-export async function takePasses(run: Run): Promise<void> {
-  await pMap(run.roster.named(), (cluster) => takePass(run, cluster, 'all'), { concurrency: 10 });
+export async function reconcileClusters(run: Run): Promise<void> {
+  await pMap(run.registry.named(), (cluster) => reconcileCluster(run, cluster, 'all'), { concurrency: 10 });
 }
 
 async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {
@@ -106,7 +106,7 @@ async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Pro
 async function previewOnly(
   run: Run,
   cluster: Cluster,
-  { marked, missed, groups }: { marked: Node[]; missed: Notice[]; groups: Group[] },
+  { marked, missed, groups }: { marked: Node[]; missed: InterruptionEvent[]; groups: Group[] },
 ): Promise<void> {
   const concerned = [...marked, ...missed];
   if (concerned.length === 0) return;

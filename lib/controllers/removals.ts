@@ -1,4 +1,4 @@
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { drainSubject } from '../drain/subjects.ts';
 import { listPods } from '../kube/pods.ts';
 import { entryFor, hold } from '../planner/plan.ts';
@@ -7,7 +7,7 @@ import { SECOND } from '../primitives/time.ts';
 import { freshGroup } from '../providers/auto-scaling-group/sizes.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
-import { seeLease, Tenure } from './lease.ts';
+import { HeldLease, seeLease } from './lease.ts';
 import type { Drain } from './observe/drains.ts';
 import type { Run } from './run.ts';
 
@@ -18,11 +18,11 @@ export async function underLease(
   run: Run,
   cluster: Cluster,
   { node, record }: Drain,
-  snapshot: Snapshot,
-  takeStep: (fresh: Snapshot, tenure: Tenure) => Promise<void>,
+  snapshot: ClusterSnapshot,
+  takeStep: (fresh: ClusterSnapshot, lease: HeldLease) => Promise<void>,
 ): Promise<void> {
-  const tenure = await Tenure.begin(cluster, await seeLease(cluster, run.now()), run.now);
-  if (!tenure) {
+  const lease = await HeldLease.begin(cluster, await seeLease(cluster, run.now()), run.now);
+  if (!lease) {
     run.report(entryFor(drainSubject(cluster.config, node, record), hold('waiting-for-lease'), 'held'));
     return queueStep(run, cluster, node.name, { ...record, due: run.now() + LEASE_RETRY }, 'next', run.now());
   }
@@ -32,9 +32,9 @@ export async function underLease(
       freshGroup(cluster, record.group ?? ''),
       listPods(cluster.kube, node.name),
     ]);
-    tenure.check();
-    await takeStep({ ...snapshot, groups: distinct([group]), pods, takenAt }, tenure);
+    lease.check();
+    await takeStep({ ...snapshot, groups: distinct([group]), pods, takenAt }, lease);
   } finally {
-    await tenure.end();
+    await lease.end();
   }
 }

@@ -21,7 +21,7 @@ export async function admitRequests(run: Run, requests: Request[]): Promise<Fail
   for (const request of requests) {
     const subject = { cluster: request.cluster, pool: request.pool, eventId: request.eventId };
     try {
-      const cluster = await run.roster.called(request.cluster);
+      const cluster = await run.registry.called(request.cluster);
       const refusal = refusalOf(run, cluster, request);
       if (refusal || !cluster) run.report(entryFor(subject, hold('request-refused', refusal), 'held'));
       else if (writesTo(run, cluster)) {
@@ -65,8 +65,8 @@ function requesting({ pool, account }: Request): Action {
   return { type: 'request', reason: 'decommission', target: pool, detail: `asked for by the account ${account}` };
 }
 
-function refusalOf({ roster, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
-  const accounts = roster.config.decommissionEvents?.accounts ?? [];
+function refusalOf({ registry, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
+  const accounts = registry.config.decommissionEvents?.accounts ?? [];
   if (accounts.length === 0) return 'the configuration has no decommissionEvents';
   if (!accounts.includes(request.account ?? '')) return `the account ${request.account} is not allowed`;
   if (!cluster) return 'no one cluster of the configuration has that name';

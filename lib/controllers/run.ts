@@ -1,5 +1,5 @@
 import { isClusterGone } from '../aws/eks.ts';
-import type { Milestone } from '../cluster/formats/notification.ts';
+import type { Notification } from '../cluster/formats/notification.ts';
 import type { Work } from '../cluster/formats/work.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Measure } from '../planner/metrics.ts';
@@ -7,7 +7,7 @@ import { type Entry, entryFor, hold, type Outcome, type Subject } from '../plann
 import { entryOfOutcome, failureEntry } from '../report/entries.ts';
 import { publishNodeEvents } from '../report/node-events.ts';
 import type { Cluster } from './client-cache.ts';
-import type { Roster } from './cluster-registry.ts';
+import type { ClusterRegistry } from './cluster-registry.ts';
 
 export interface Followup {
   work: Work;
@@ -23,7 +23,7 @@ export interface Followup {
 
 /** One invocation of a function or of the CLI. They differ only in where reports and later work go. */
 export interface Run {
-  roster: Roster;
+  registry: ClusterRegistry;
   /** False for a preview. Observe mode holds writes back whatever this says. */
   apply: boolean;
   /** Its configuration is the deployment's, and not an operator's copy. */
@@ -32,7 +32,7 @@ export interface Run {
   report(entry: Entry): void;
   measure(measure: Measure): void;
   /** Gathered until the run is over. */
-  milestones: Milestone[];
+  notifications: Notification[];
   schedule(followup: Followup): Promise<void>;
 }
 

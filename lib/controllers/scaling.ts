@@ -7,8 +7,8 @@ import { SECOND } from '../primitives/time.ts';
 import { hasNewWork } from '../provisioning/pending-pods.ts';
 import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
-import { Enforcement, isRoutine, MAX_RETRIES, type ScalingTerms } from './execute/plan-executor.ts';
-import { seeLease, Tenure } from './lease.ts';
+import { isRoutine, MAX_RETRIES, PlanExecutor, type ScalingTerms } from './execute/plan-executor.ts';
+import { HeldLease, seeLease } from './lease.ts';
 import { probeRetirement } from './observe/retirement.ts';
 import { observeScaling } from './observe/scaling.ts';
 import { recordConfiguration } from './record/configuration.ts';
@@ -33,9 +33,9 @@ export async function takeScaling(run: Run, cluster: Cluster, terms: ScalingTerm
   const seen = writes && !sizes ? await seeLease(cluster, run.now()) : early;
 
   const snapshot = await observeScaling(cluster, run.now(), reach);
-  const { register } = snapshot.inventory;
-  if (register && own && !writes) register.state = own;
-  const decision = decideScaling(snapshot, snapshot.inventory, config, run.now());
+  const { listing } = snapshot.scalingData;
+  if (listing && own && !writes) listing.state = own;
+  const decision = decideScaling(snapshot, snapshot.scalingData, config, run.now());
   for (const measure of decision.measures) run.measure({ ...measure, cluster: config.id });
   if (!writes) {
     const entries = entriesOf(decision, previewStatus(config));
@@ -43,12 +43,12 @@ export async function takeScaling(run: Run, cluster: Cluster, terms: ScalingTerm
     return;
   }
 
-  const tenure = needsLease(decision) && seen ? await Tenure.begin(cluster, seen, run.now) : undefined;
-  if (needsLease(decision) && !tenure) {
+  const lease = needsLease(decision) && seen ? await HeldLease.begin(cluster, seen, run.now) : undefined;
+  if (needsLease(decision) && !lease) {
     const givesUp = terms.retries >= MAX_RETRIES;
     run.report(entryFor({ cluster: decision.cluster }, hold('waiting-for-lease'), givesUp ? 'blocked' : 'held'));
     if (!givesUp) await queuePass(run, cluster, LEASE_RETRY, 'next', terms.retries + 1);
     return;
   }
-  await new Enforcement(run, cluster, decision, terms).carryOut(tenure, snapshot);
+  await new PlanExecutor(run, cluster, decision, terms).carryOut(lease, snapshot);
 }

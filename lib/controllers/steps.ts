@@ -3,9 +3,9 @@ import { describeInstances } from '../aws/ec2.ts';
 import { readRecord } from '../cluster/formats/drain-record.ts';
 import type { StepWork } from '../cluster/formats/work.ts';
 import { isTerminable } from '../cluster/instance.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { isAtRest } from '../drain/pace.ts';
-import { storyBetween, storyOfLoss } from '../drain/report.ts';
+import { reportChange, reportLoss } from '../drain/report.ts';
 import { decideStep, type Step } from '../drain/step.ts';
 import { drainSubject, unreadable } from '../drain/subjects.ts';
 import { costlyReadsFor, viewOf } from '../drain/view.ts';
@@ -17,10 +17,10 @@ import { explanationOf, failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { applyActions } from './execute/drain.ts';
-import type { Tenure } from './lease.ts';
+import type { HeldLease } from './lease.ts';
 import { type Drain, observeDrain, observeDrains } from './observe/drains.ts';
 import { advanceRecord, noteOutcomes } from './record/drain-record.ts';
-import { tellStory } from './record/notifications.ts';
+import { announce } from './record/notifications.ts';
 import { saveState } from './record/state.ts';
 import { underLease } from './removals.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
@@ -76,9 +76,7 @@ export async function takeSteps<Request extends StepRequest>(
   });
   for (const [request, drain] of removals) {
     await forEach([request], () =>
-      underLease(run, cluster, drain, snapshot, (fresh, tenure) =>
-        takeStep(run, cluster, request, drain, fresh, tenure),
-      ),
+      underLease(run, cluster, drain, snapshot, (fresh, lease) => takeStep(run, cluster, request, drain, fresh, lease)),
     );
   }
   return failures;
@@ -94,7 +92,7 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
   const node = await getNode(cluster.kube, work.node);
   if (!node) {
     if (work.open && !repeated)
-      tellStory(run, { ...subject, pool: work.open.pool }, storyOfLoss(work.open.reason, work.deadline));
+      announce(run, { ...subject, pool: work.open.pool }, reportLoss(work.open.reason, work.deadline));
     const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
     const leftBehind = instance?.group === undefined && isTerminable(instance);
     // Passes see to one that has the tag.
@@ -110,7 +108,7 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
 }
 
 /** Decided as of the observation, since what was read depends on the time. */
-function stepOf({ config }: Cluster, { node, record }: Drain, snapshot: Snapshot): Step {
+function stepOf({ config }: Cluster, { node, record }: Drain, snapshot: ClusterSnapshot): Step {
   return decideStep(viewOf(snapshot, node, record), record, config, snapshot.takenAt);
 }
 
@@ -119,8 +117,8 @@ async function takeStep(
   cluster: Cluster,
   request: StepRequest,
   drain: Drain,
-  snapshot: Snapshot,
-  tenure?: Tenure,
+  snapshot: ClusterSnapshot,
+  lease?: HeldLease,
 ): Promise<void> {
   const { node, record } = drain;
   const now = snapshot.takenAt;
@@ -131,13 +129,13 @@ async function takeStep(
     return;
   }
   const subject = drainSubject(cluster.config, node, record);
-  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, tenure }, step.actions);
+  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, lease }, step.actions);
   const entries = reportOutcomes(run, subject, outcomes);
   const release = entries.find(({ action }) => action === 'uncordon');
-  tellStory(
+  announce(
     run,
     { ...subject, eventId: entries[0]?.eventId },
-    storyBetween(record, step.record, release && explanationOf(release), now),
+    reportChange(record, step.record, release && explanationOf(release), now),
   );
   // Should this write fail, the next step repeats some calls, all of which can bear that.
   const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));

@@ -6,9 +6,9 @@ import { by, groupBy } from '../primitives/collections.ts';
 import { failureEntry } from '../report/entries.ts';
 import type { Cluster } from './client-cache.ts';
 import { placeOf } from './cluster-registry.ts';
-import { takeNotices } from './interruptions.ts';
+import { handleInterruptionEvents } from './interruptions.ts';
 import { takeNotification } from './notify.ts';
-import { takePass } from './pass.ts';
+import { reconcileCluster } from './pass.ts';
 import { takeRequest } from './requests.ts';
 import { type Failures, noteFailure, type Run } from './run.ts';
 import { takeSteps } from './steps.ts';
@@ -37,9 +37,9 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
     ),
     async ([id, own]) => {
       try {
-        const selector = run.roster.selectors.find((each) => each.id === id);
+        const selector = run.registry.selectors.find((each) => each.id === id);
         if (selector) return passIn(run, selector, own) ? await queuePasses(run, selector) : undefined;
-        const cluster = await run.roster.find(id);
+        const cluster = await run.registry.find(id);
         if (!cluster) return reportUnconfigured(run, id, own);
         for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
         for (const delivery of own) {
@@ -50,7 +50,7 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
         }
         const pass = passIn(run, cluster.config, own);
         const report = (entry: Entry): void => run.report({ ...entry, eventId: entry.eventId ?? pass?.eventId });
-        if (pass) await takePass({ ...run, report }, cluster, 'overdue', pass);
+        if (pass) await reconcileCluster({ ...run, report }, cluster, 'overdue', pass);
       } catch (error) {
         run.report(failureEntry({ cluster: id }, error));
         for (const delivery of own.filter(({ work }) => work.type !== 'pass')) failures.set(delivery, error);
@@ -80,18 +80,18 @@ async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[])
     return work.type === 'step' ? [{ work, repeated, delivery }] : [];
   });
   const waiting = deliveries.flatMap((delivery) =>
-    delivery.work.type === 'notice' ? [{ notice: delivery.work.notice, delivery }] : [],
+    delivery.work.type === 'notice' ? [{ event: delivery.work.event, delivery }] : [],
   );
-  const notices = waiting.map(({ notice }) => notice);
-  const [failedSteps, failedNotices] = await Promise.all([
+  const events = waiting.map(({ event }) => event);
+  const [failedSteps, failedEvents] = await Promise.all([
     takeSteps(run, cluster, steps),
-    takeNotices(run, notices, [placeOf(cluster)]),
+    handleInterruptionEvents(run, events, [placeOf(cluster)]),
   ]);
   return [
     ...[...failedSteps].map(([{ delivery }, error]): [Delivery, unknown] => [delivery, error]),
     ...waiting
-      .filter(({ notice }) => failedNotices.has(notice))
-      .map(({ notice, delivery }): [Delivery, unknown] => [delivery, failedNotices.get(notice)]),
+      .filter(({ event }) => failedEvents.has(event))
+      .map(({ event, delivery }): [Delivery, unknown] => [delivery, failedEvents.get(event)]),
   ];
 }
 
@@ -110,7 +110,7 @@ function passIn(run: Run, { id, scaling }: ClusterSettings, deliveries: Delivery
 
 /** A selector's pass gives each of its clusters passes of its own. */
 async function queuePasses(run: Run, selector: Selector): Promise<void> {
-  const clusters = await run.roster.selectedBy(selector, (error) =>
+  const clusters = await run.registry.selectedBy(selector, (error) =>
     run.report(failureEntry({ cluster: selector.id }, error)),
   );
   const passes = clusters.flatMap(({ config }) => passesFrom(run.now(), config));

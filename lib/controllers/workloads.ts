@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import { encodeClusterState } from '../cluster/formats/deployment-state.ts';
-import { newsIn } from '../cluster/formats/pool-state.ts';
+import { encodeDeploymentState } from '../cluster/formats/deployment-state.ts';
+import { pickUnstored } from '../cluster/formats/pool-state.ts';
 import { workloadKey } from '../cluster/workload.ts';
 import { raisedKeyOf, updateState } from '../kube/state.ts';
 import type { Entry } from '../planner/plan.ts';
@@ -30,7 +30,7 @@ export async function takeWorkloads(run: Run, cluster: Cluster, { tellsAll }: { 
 
   // Without its history a workload can still grow, and does not shrink.
   const changes = decisions.flatMap(({ name, memory }) =>
-    memory ? [[workloadKey(name), newsIn(memory.change, memory.state)] as const] : [],
+    memory ? [[workloadKey(name), pickUnstored(memory.change, memory.state)] as const] : [],
   );
   const isSaved = await saveState(kube, changes, run.now()).then(
     () => true,
@@ -53,6 +53,6 @@ export async function takeWorkloads(run: Run, cluster: Cluster, { tellsAll }: { 
   await pMap(decisions, carryOut, { concurrency: 10 });
 
   const raised = listRaised(observed.hpas, written, config.owner);
-  const text = raised.length > 0 ? encodeClusterState({ version: 1, raised }) : undefined;
+  const text = raised.length > 0 ? encodeDeploymentState({ version: 1, raised }) : undefined;
   if (text !== observed.raised) await updateState(kube, () => ({ [raisedKeyOf(config.owner)]: text ?? null }));
 }

@@ -22,7 +22,7 @@ export function advance(
   deletes: boolean,
   around: Circumstances,
 ): Partial<EstateDecision> {
-  const { facts, name, machines } = estate;
+  const { facts, name, stateNodes } = estate;
   const { cluster, now } = around;
   const remains = facts.isBeingDeleted ? 'it is being deleted' : remainsOf(estate);
   const closed = windowWait(windowsOf(cluster, name), now);
@@ -33,7 +33,7 @@ export function advance(
   const known = {
     ...seen,
     begunAt: seen.begunAt ?? now,
-    hadNodes: seen.hadNodes || machines.length > 0 || undefined,
+    hadNodes: seen.hadNodes || stateNodes.length > 0 || undefined,
     nodelessSince,
   };
   const obstacle =
@@ -43,15 +43,15 @@ export function advance(
   if (obstacle) return { change: { retirement: known }, actions: [obstacle] };
 
   const stopping = stoppingOf(estate);
-  const joined = new Set(around.machines.map(({ node }) => node.instanceId));
+  const joined = new Set(around.stateNodes.map(({ node }) => node.instanceId));
   const nodeless = estate.instances.filter(({ id, state }) => state === 'running' && !joined.has(id));
   const objection = closed ?? around.listingDoubt ?? findVanishing(estate, nodeless, around);
-  const terms = { cluster: cluster.name, machines: around.machines, objection };
+  const terms = { cluster: cluster.name, stateNodes: around.stateNodes, objection };
   const { leftovers, retirement } = decideLeftovers(estate, known, terms, now);
   const last = remains
     ? { actions: emptying(estate, remains, deletes, isStuck), retirement: { ...retirement, emptiedAt: undefined } }
     : finish(estate, retirement, deletes, closed, now);
-  const joinedUpTo = findJoinedUpTo(machines, nodeless, estate.state);
+  const joinedUpTo = findJoinedUpTo(stateNodes, nodeless, estate.state);
   return {
     change: { retirement: last.retirement, joinedUpTo },
     actions: [...stopping, ...last.actions],
@@ -61,10 +61,10 @@ export function advance(
 }
 
 /** Instances that have lost their Nodes together may be running pods that Kubernetes has forgotten. */
-function findVanishing({ machines, state }: Estate, nodeless: Instance[], around: Circumstances): Action | undefined {
+function findVanishing({ stateNodes, state }: Estate, nodeless: Instance[], around: Circumstances): Action | undefined {
   const { scaling } = around.cluster;
-  const vanished = countVanished(nodeless, state, around.machines.length === 0, scaling, around.now);
-  return vanished > 0 ? findHealthGate(machines, vanished, scaling) : undefined;
+  const vanished = countVanished(nodeless, state, around.stateNodes.length === 0, scaling, around.now);
+  return vanished > 0 ? findHealthGate(stateNodes, vanished, scaling) : undefined;
 }
 
 function stoppingOf(estate: Estate): Action[] {

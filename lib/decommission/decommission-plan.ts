@@ -1,8 +1,8 @@
 import type { Pause } from '../cluster/formats/pause.ts';
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import type { Estate } from '../cluster/node-pool.ts';
-import type { Register } from '../cluster/pool-resource.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { PoolListing } from '../cluster/pool-resource.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Action } from '../planner/plan.ts';
 import type { Orphanage } from './orphans.ts';
@@ -22,9 +22,9 @@ export interface EstateDecision {
 
 export interface Circumstances {
   cluster: ClusterConfig;
-  register: Register;
+  listing: PoolListing;
   orphanage: Orphanage;
-  machines: Machine[];
+  stateNodes: StateNode[];
   /** Why an instance that seems to have no Node may have one. */
   listingDoubt: Action | undefined;
   pauses: Pause[] | undefined;

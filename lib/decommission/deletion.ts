@@ -1,6 +1,6 @@
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import type { Estate } from '../cluster/node-pool.ts';
-import type { Register } from '../cluster/pool-resource.ts';
+import type { PoolListing } from '../cluster/pool-resource.ts';
 import { type Action, blocked, hold } from '../planner/plan.ts';
 import { generationOf } from '../providers/karpenter/generations.ts';
 
@@ -26,17 +26,17 @@ export function decideDeletion(
 }
 
 /** For a pool that we have deleted. Its class is remembered until that is seen to be gone, or not to be ours. */
-export function decideClass({ facts }: Estate, retirement: Retirement, register: Register, owner: string): Stage {
+export function decideClass({ facts }: Estate, retirement: Retirement, listing: PoolListing, owner: string): Stage {
   const settled = { ...retirement, nodeClass: undefined };
-  const nodeClass = register.classes.find(({ of, name }) => of === facts.kind && name === retirement.nodeClass);
+  const nodeClass = listing.classes.find(({ of, name }) => of === facts.kind && name === retirement.nodeClass);
   if (!nodeClass) return { actions: [], retirement: settled };
 
   const target = `${generationOf(facts.kind)?.nodeClass.kind} ${nodeClass.name}`;
   const kept = (why: string): Action[] => [hold('not-ours-to-delete', `${target} ${why}`)];
   if (nodeClass.owner !== owner) return { actions: kept('is not marked as ours'), retirement: settled };
-  const pool = register.estates.find((each) => each.kind === facts.kind && each.nodeClass === nodeClass.name);
+  const pool = listing.resources.find((each) => each.kind === facts.kind && each.nodeClass === nodeClass.name);
   if (pool) return { actions: kept(`is used by ${pool.name}`), retirement: settled };
-  const claim = register.claims.find((each) => each.pool.kind === facts.kind && each.nodeClass === nodeClass.name);
+  const claim = listing.claims.find((each) => each.pool.kind === facts.kind && each.nodeClass === nodeClass.name);
   if (claim) return { actions: kept(`is used by the claim ${claim.name}`), retirement };
   return { actions: [{ type: 'delete-class', reason: 'decommission', target }], retirement };
 }

@@ -2,8 +2,8 @@ import { foreignnessOf } from '../cluster/formats/deployment-state.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { ENABLED_TAG, isDiscoverable } from '../cluster/group-tags.ts';
 import { type Estate, exists, liveMachines } from '../cluster/node-pool.ts';
-import type { Register } from '../cluster/pool-resource.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { PoolListing } from '../cluster/pool-resource.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { sumOf } from '../primitives/collections.ts';
@@ -26,22 +26,22 @@ export interface Orphanage {
 
 export function findOrphans(
   estates: Estate[],
-  machines: Machine[],
-  register: Register,
+  stateNodes: StateNode[],
+  listing: PoolListing,
   cluster: ClusterConfig,
   now: number,
 ): Orphanage {
-  const foreignness = foreignnessOf(register.state, cluster.fingerprint);
+  const foreignness = foreignnessOf(listing.state, cluster.fingerprint);
   const isForeign = foreignness !== undefined;
   if (!cluster.orphans.enabled) return { orphans: new Map(), doubt: undefined, isForeign };
-  const why = foreignness ?? doubtAbout(register, cluster);
+  const why = foreignness ?? doubtAbout(listing, cluster);
   const doubt = why === undefined ? undefined : hold('orphans-in-doubt', why);
 
   // A pool that could not be read stays what it was.
   const found = estates.filter((each) => (each.facts.error ? each.state.retirement?.orphan : isOrphan(each, cluster)));
   const unconfirmed = found.filter(({ state }) => state.confirmedAt === undefined);
   const share = sumOf(unconfirmed, (each) => liveMachines(each).length);
-  const total = machines.filter(
+  const total = stateNodes.filter(
     ({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated',
   ).length;
 
@@ -74,7 +74,7 @@ function isOrphan(estate: Estate, { name, owner, scaling }: ClusterConfig): bool
   return facts.owner === owner && !listed && !isDiscovered;
 }
 
-function doubtAbout({ error, estates }: Register, { pools }: ClusterConfig): string | undefined {
+function doubtAbout({ error, resources: estates }: PoolListing, { pools }: ClusterConfig): string | undefined {
   if (pools.length === 0) return 'the configuration lists no pool';
   return error ?? estates.find((each) => each.error)?.error;
 }

@@ -2,8 +2,8 @@ import { removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { pauseOn } from '../cluster/formats/pause.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { type Estate, exists, remainsOf } from '../cluster/node-pool.ts';
-import type { EstateFacts, Saved } from '../cluster/pool-resource.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { PoolResource, Saved } from '../cluster/pool-resource.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { windowsOf } from '../config/settings.ts';
 import { isMarkedRetiring } from '../disruption/marks.ts';
 import { windowWait } from '../disruption/method.ts';
@@ -68,32 +68,33 @@ export function decideEstate(estate: Estate, around: Circumstances): EstateDecis
 function conclude(
   estate: Estate,
   stored: Retirement,
-  { register, cluster, busy, now }: Circumstances,
+  { listing, cluster, busy, now }: Circumstances,
 ): Partial<EstateDecision> {
   const pause = stored.nodeClass === undefined ? undefined : (busy ?? windowWait(windowsOf(cluster, estate.name), now));
   const { actions, retirement } = pause
     ? { actions: [pause], retirement: stored }
-    : decideClass(estate, stored, register, cluster.owner);
+    : decideClass(estate, stored, listing, cluster.owner);
   const isRemembered = retirement.nodeClass !== undefined || now < (retirement.deletedAt ?? 0) + DAY;
-  const isNews = estate.listed?.decommission || estate.state.request || (estate.state.retirement && !stored.deletedAt);
+  const isWorthTelling =
+    estate.listed?.decommission || estate.state.request || (estate.state.retirement && !stored.deletedAt);
   return {
     change: { retirement: isRemembered ? retirement : undefined, request: undefined, confirmedAt: undefined },
-    actions: [...actions, ...(isNews ? [hold('pool-gone')] : [])],
+    actions: [...actions, ...(isWorthTelling ? [hold('pool-gone')] : [])],
   };
 }
 
 /** Nothing asks for it to go. A pool that has merely left the configuration stays as small as it has become. */
 function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Partial<EstateDecision> {
-  const { facts, listed, state, saved, machines } = estate;
+  const { facts, listed, state, saved, stateNodes } = estate;
   const isWanted = listed !== undefined || (state.cancelledAt ?? 0) >= since;
-  const isMarked = ({ node, record }: Machine): boolean =>
+  const isMarked = ({ node, record }: StateNode): boolean =>
     isMarkedRetiring(node) || removalReasonOf(record) === 'decommission';
   const halfDone = blocked(
     'marks-left-behind',
     `its growth is still stopped. To restore it: poolkeeper decommission --cancel ${quote(facts.name)}`,
   );
   // While this is stored, passes keep looking at the pool.
-  const isUnfinished = saved !== undefined || (state.retirement !== undefined && machines.some(isMarked));
+  const isUnfinished = saved !== undefined || (state.retirement !== undefined && stateNodes.some(isMarked));
   return {
     change: {
       retirement: isUnfinished ? { kind, name, owner, since } : undefined,
@@ -101,11 +102,11 @@ function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Pa
       confirmedAt: undefined,
     },
     actions:
-      saved && isWanted ? [restoring(facts, saved, 'pool-wanted')] : saved && machines.length > 0 ? [halfDone] : [],
+      saved && isWanted ? [restoring(facts, saved, 'pool-wanted')] : saved && stateNodes.length > 0 ? [halfDone] : [],
   };
 }
 
-export function restoring({ kind, name, limits }: EstateFacts, saved: Saved, reason: Action['reason']): Action {
+export function restoring({ kind, name, limits }: PoolResource, saved: Saved, reason: Action['reason']): Action {
   const { version: _, owner: __, ...after } = saved;
   return { type: 'restore', reason, target: `${kind} ${name}`, change: { before: limits, after } };
 }

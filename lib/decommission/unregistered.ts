@@ -3,7 +3,7 @@ import { firstSeen, sightingsOf } from '../cluster/formats/sightings.ts';
 import { isInService } from '../cluster/group.ts';
 import { isTaggedFor } from '../cluster/group-tags.ts';
 import { type Estate, liveMachines } from '../cluster/node-pool.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { SECOND } from '../primitives/time.ts';
 import type { NodeClaim } from '../providers/karpenter/generations.ts';
@@ -22,7 +22,7 @@ export interface Leftover {
 export interface LeftoverTerms {
   cluster: string;
   /** Every Node of the cluster. */
-  machines: Machine[];
+  stateNodes: StateNode[];
   /** Why nothing is to be removed now. */
   objection: Action | undefined;
 }
@@ -30,11 +30,11 @@ export interface LeftoverTerms {
 export function decideLeftovers(
   estate: Estate,
   retirement: Retirement,
-  { cluster, machines, objection }: LeftoverTerms,
+  { cluster, stateNodes, objection }: LeftoverTerms,
   now: number,
 ): { leftovers: Leftover[]; retirement: Retirement } {
   const { group, instances, claims } = estate;
-  const joined = new Set(machines.map(({ node }) => node.instanceId ?? ''));
+  const joined = new Set(stateNodes.map(({ node }) => node.instanceId ?? ''));
   const live = new Set(liveMachines(estate).map(({ node }) => node.instanceId));
   const isStranger = group && !isTaggedFor(group, cluster) && !retirement.hadNodes;
   const doubt = isStranger
@@ -50,14 +50,14 @@ export function decideLeftovers(
       .map(({ id, clusters }) => ({ id, instanceId: id, claim: undefined, clusters })),
   ].map(({ clusters, ...each }) => ({
     ...each,
-    since: firstSeen(retirement.leftovers, each.id),
+    since: firstSeen(retirement.unregistered, each.id),
     refusal: clusters.some((name) => name !== cluster)
       ? hold('cannot-decommission', `its tags name the cluster ${clusters.join(', ')}`)
       : doubt,
   }));
 
   // A second call for one instance might lower its group's size a second time.
-  const mayCall = !group || now >= (retirement.leftoversRemovedAt ?? 0) + LEASE_DURATION;
+  const mayCall = !group || now >= (retirement.unregisteredRemovedAt ?? 0) + LEASE_DURATION;
   const leftovers = found.map(({ instanceId, claim, since = now, refusal }, index): Leftover => {
     const wait =
       refusal ?? (mayCall && now >= since + SECOND_LOOK ? undefined : hold('waiting-for-node', 'else it is removed'));
@@ -73,8 +73,8 @@ export function decideLeftovers(
     leftovers,
     retirement: {
       ...retirement,
-      leftovers: sightingsOf(watched, retirement.leftovers, MAX_WATCHED, now),
-      leftoversRemovedAt: removes ? now : retirement.leftoversRemovedAt,
+      unregistered: sightingsOf(watched, retirement.unregistered, MAX_WATCHED, now),
+      unregisteredRemovedAt: removes ? now : retirement.unregisteredRemovedAt,
     },
   };
 }

@@ -1,6 +1,6 @@
-import type { ClusterState } from '../cluster/formats/deployment-state.ts';
+import type { DeploymentState } from '../cluster/formats/deployment-state.ts';
 import { isPresent, type Pod, podName } from '../cluster/pod.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { NodeDecision } from '../planner/pool-plan.ts';
 import { by } from '../primitives/collections.ts';
@@ -8,9 +8,9 @@ import { isAhead, MINUTE } from '../primitives/time.ts';
 
 /** The one pod in the cluster that is deleted now in spite of its budget, if any is. */
 export function decideForce(
-  going: Machine[],
+  going: StateNode[],
   pods: Pod[],
-  { forced }: ClusterState,
+  { forced }: DeploymentState,
   { retirement: { forceAfter, forceInterval } }: ClusterConfig,
   now: number,
 ): NodeDecision | undefined {

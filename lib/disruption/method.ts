@@ -1,6 +1,6 @@
 import type { Scene } from '../cluster/cluster-state.ts';
 import { isPresent } from '../cluster/pod.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { isDoomedByAnother } from '../cluster/taints.ts';
 import type { Budget } from '../config/budget.ts';
 import type { RemovalTerms } from '../drain/removal.ts';
@@ -10,7 +10,7 @@ import type { RemovalReason } from '../planner/reasons.ts';
 import { isoTime } from '../primitives/time.ts';
 import { closedUntil, type Window } from '../primitives/window.ts';
 import { unmodelledIn } from '../provisioning/pending-pods.ts';
-import type { Board } from '../scheduling/simulator.ts';
+import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { findForceAfter, findPodBlocker, findSetAside, protectionOf } from './blockers.ts';
 
 /** The nodes of one pool that are to go for one reason. */
@@ -18,7 +18,7 @@ export interface Cohort extends Pick<RemovalTerms, 'floor' | 'isRequested' | 'ke
   reason: Exclude<RemovalReason, 'scale-down'>;
   pool: string | undefined;
   /** Each with what is to be said about why. */
-  members: Map<Machine, string | undefined>;
+  members: Map<StateNode, string | undefined>;
   /** How many nodes the pool has. */
   size: number;
   budget: Budget | undefined;
@@ -44,12 +44,12 @@ export function windowWait(windows: Window[], now: number): Action | undefined {
 
 /** Why the node may not be drained, however much room there is. */
 export function bindingOf(
-  machine: Machine,
+  stateNode: StateNode,
   reason: Cohort['reason'],
-  { inventory, cluster }: Pick<Scene, 'inventory' | 'cluster'>,
-  rules: Board | undefined,
+  { scalingData, cluster }: Pick<Scene, 'scalingData' | 'cluster'>,
+  rules: SchedulingSimulator | undefined,
 ): Action | undefined {
-  const { node, record, instance, group, member, pods, twin } = machine;
+  const { node, record, instance, group, member, pods, twin } = stateNode;
   if (node.compute !== 'ec2') return blocked('node-not-managed', node.compute);
   if (node.drain !== undefined && !record) return blocked('record-unreadable');
   if (!instance) return blocked('waiting-for-instance', 'EC2 does not know it');
@@ -60,7 +60,7 @@ export function bindingOf(
   if (isDoomedByAnother(node)) return blocked('node-set-aside', 'another controller has tainted it for removal');
   const ofNode =
     findIdentityDoubt(instance, twin, cluster.name) ??
-    protectionOf(machine, inventory.namespaces) ??
+    protectionOf(stateNode, scalingData.namespaces) ??
     (reason === 'decommission' ? undefined : findSetAside(node, record));
   if (ofNode) return asBlocked(ofNode);
   // With `forceAfter` the drain begins, and such a pod stays until then.
@@ -76,7 +76,7 @@ export function bindingOf(
 
 /** The mass failure that keeps a node from being retired, or has it given back. */
 export function findGateOn(
-  { node, group }: Machine,
+  { node, group }: StateNode,
   reason: Cohort['reason'],
   { healthGate, supplies }: Scene,
 ): Action | undefined {

@@ -1,7 +1,7 @@
 import { removalReasonOf, shrinksGroup } from '../cluster/formats/drain-record.ts';
 import type { PoolState, RollState, StateChange } from '../cluster/formats/pool-state.ts';
 import type { Pod } from '../cluster/pod.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { allowedBy } from '../config/budget.ts';
 import type { ClusterConfig, Roll } from '../config/schema.ts';
 import { windowsOf } from '../config/settings.ts';
@@ -29,21 +29,21 @@ export interface RollTerms {
   cluster: ClusterConfig;
   /** What holds every roll in the cluster. */
   obstacle: Action | undefined;
-  isBound(machine: Machine): boolean;
+  isBound(stateNode: StateNode): boolean;
   now: number;
 }
 
 export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: RollTerms): Rolling {
-  const { name, group, launch, machines } = pool;
+  const { name, group, launch, stateNodes } = pool;
   const { cluster, isBound, now } = terms;
-  const inService = machines.filter(({ member }) => member?.lifecycle === 'InService');
+  const inService = stateNodes.filter(({ member }) => member?.lifecycle === 'InService');
   const removing = inService.filter(({ record }) => shrinksGroup(record));
   const going = inService.filter(({ record }) => record?.removal && removalReasonOf(record) === 'roll');
-  const staying = machines.filter(({ condition }) => condition !== 'leaving');
+  const staying = stateNodes.filter(({ condition }) => condition !== 'leaving');
   const outdated = new Map(
-    [...staying, ...going].flatMap((machine) => {
-      const why = whyOutdated(machine, launch, roll, now);
-      return why ? [[machine, why] as const] : [];
+    [...staying, ...going].flatMap((stateNode) => {
+      const why = whyOutdated(stateNode, launch, roll, now);
+      return why ? [[stateNode, why] as const] : [];
     }),
   );
 
@@ -58,7 +58,9 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
   // With no room to grow first, a node is drained first, and its group launches another in its place.
   const isFull = state.base >= pool.max && group.desired <= state.base;
   const pause = windowWait(windowsOf(cluster, name), now);
-  const movable = failure ? [] : [...outdated.keys()].filter((machine) => going.includes(machine) || !isBound(machine));
+  const movable = failure
+    ? []
+    : [...outdated.keys()].filter((stateNode) => going.includes(stateNode) || !isBound(stateNode));
   const width = roll.maxSurge ?? allowedBy(roll.maxUnavailable, state.base);
   const isRolling = !obstacle && !pause && movable.length > 0;
   const surge = isRolling && !isFull ? Math.min(width, movable.length) + (state.detours ?? 0) : 0;
@@ -68,10 +70,10 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
   const surplus = group.desired - removing.length - state.base;
 
   const givesBack = movable.length === 0 && surplus > 0;
-  const spare = staying.filter((machine) => !outdated.has(machine) || isNew(machine, state));
+  const spare = staying.filter((stateNode) => !outdated.has(stateNode) || isNew(stateNode, state));
   const members = givesBack
-    ? new Map([...spare, ...going].map((machine) => [machine, 'the pool returns to its size']))
-    : new Map([...(failure ? [] : outdated), ...going.map((machine) => [machine, undefined] as const)]);
+    ? new Map([...spare, ...going].map((stateNode) => [stateNode, 'the pool returns to its size']))
+    : new Map([...(failure ? [] : outdated), ...going.map((stateNode) => [stateNode, undefined] as const)]);
   const cohort: Cohort = {
     reason: 'roll',
     pool: name,
@@ -96,7 +98,7 @@ export function planRoll(pool: Pool, roll: Roll, launches: Launches, terms: Roll
     cohort: obstacle ? undefined : cohort,
     remark: failure
       ? hold('roll-failed', `${failure.cause}; it is tried again from ${isoTime(failure.at + roll.retryAfter)}`)
-      : ((outdated.size > 0 ? (obstacle ?? hold('roll', `${outdated.size} of ${machines.length}`)) : undefined) ??
+      : ((outdated.size > 0 ? (obstacle ?? hold('roll', `${outdated.size} of ${stateNodes.length}`)) : undefined) ??
         hold('up-to-date')),
   };
 }
@@ -148,25 +150,25 @@ function reviewed(
   return { state, failure: cause === undefined ? earlier : { target, at: now, cause } };
 }
 
-function isNew({ instance }: Machine, { since }: RollState): boolean {
+function isNew({ instance }: StateNode, { since }: RollState): boolean {
   return instance !== undefined && instance.launchedAt > since;
 }
 
 function failureIn(
-  { machines, strays, launch }: Pool,
+  { stateNodes, unregistered, launch }: Pool,
   { obstacle, lastFailedAt = 0 }: Launches,
   state: RollState,
   /** A node that has not been Ready since then is given up. */
   readyBy: number,
 ): string | undefined {
-  const stray = strays.find(({ launchedAt }) => launchedAt > state.since);
+  const stray = unregistered.find(({ launchedAt }) => launchedAt > state.since);
   if (stray) return `${stray.id} did not join`;
-  for (const machine of machines.filter((each) => isNew(each, state) && each.condition !== 'leaving')) {
-    const { node, condition, lacks } = machine;
+  for (const stateNode of stateNodes.filter((each) => isNew(each, state) && each.condition !== 'leaving')) {
+    const { node, condition, lacks } = stateNode;
     if (condition !== 'starting' && lacks) return `${node.name} ${lacks}`;
     if (condition === 'unready' && node.kubeletSince <= readyBy) return `${node.name} is no longer Ready`;
     // Replacing it in turn would never end.
-    const drift = driftOf(machine, launch);
+    const drift = driftOf(stateNode, launch);
     if (drift) return `${node.name} is new, and ${drift}`;
   }
   const hasFailed =
@@ -175,14 +177,15 @@ function failureIn(
 }
 
 function arrivalWait(pool: Pool, { expected }: Launches, state: RollState, hasFailed: boolean): Action | undefined {
-  const { machines, joining, strays, missing } = pool;
-  const isUnproven = (machine: Machine): boolean =>
-    machine.condition === 'starting' || (!hasFailed && machine.condition === 'unready' && isNew(machine, state));
-  const coming = Math.max(expected, missing) + joining.length + strays.length + machines.filter(isUnproven).length;
+  const { stateNodes, joining, unregistered, missing } = pool;
+  const isUnproven = (stateNode: StateNode): boolean =>
+    stateNode.condition === 'starting' || (!hasFailed && stateNode.condition === 'unready' && isNew(stateNode, state));
+  const coming =
+    Math.max(expected, missing) + joining.length + unregistered.length + stateNodes.filter(isUnproven).length;
   return coming > 0 ? hold('waiting-for-replacement', `${coming} on the way`) : undefined;
 }
 
 /** For a pool that is no longer rolled. Its record keeps passes coming until its nodes have lost their marks. */
-export function forgetRoll({ machines }: Pool): StateChange {
-  return machines.some(({ node }) => isMarkedRetiring(node)) ? {} : { roll: undefined, rollFailure: undefined };
+export function forgetRoll({ stateNodes }: Pool): StateChange {
+  return stateNodes.some(({ node }) => isMarkedRetiring(node)) ? {} : { roll: undefined, rollFailure: undefined };
 }

@@ -1,8 +1,8 @@
 import { type Scene, supplyOf } from '../cluster/cluster-state.ts';
 import { removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { isPresent, type Pod } from '../cluster/pod.ts';
-import type { DisruptionBudget } from '../cluster/scaling-data.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { PodDisruptionBudget } from '../cluster/scaling-data.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { isMarkedUnneeded, unneededSince } from '../cluster/taints.ts';
 import { withRemoval } from '../drain/removal.ts';
 import { blankRecord } from '../interruption/intake.ts';
@@ -24,20 +24,20 @@ export interface Conditions {
 
 /** Marks the nodes that the cluster can do without, and begins to remove those that have been so for long enough. */
 export function decideShrinking(scene: Scene, { awaited, brake, grows }: Conditions): NodeDecision[] {
-  const { machines, inventory, now } = scene;
-  const budgetsOf = budgetFinder(inventory.budgets);
+  const { stateNodes, scalingData, now } = scene;
+  const budgetsOf = budgetFinder(scalingData.podDisruptionBudgets);
   const candidates = findUnneeded(scene, awaited, budgetsOf);
   const pause = brake ?? cooldownOf(scene, grows);
   const takeTurn = turnsIn(scene, budgetsOf);
 
-  const decide = ({ machine, supply, ripeAt, blocker }: Candidate): NodeDecision => {
-    const { node, instance, record, pods } = machine;
+  const decide = ({ stateNode, supply, ripeAt, blocker }: Candidate): NodeDecision => {
+    const { node, instance, record, pods } = stateNode;
     const about = { node, pool: supply.pool.name };
-    if (blocker) return { ...about, actions: [...unmarking(machine), blocker] };
+    if (blocker) return { ...about, actions: [...unmarking(stateNode), blocker] };
     const wait =
       now < ripeAt
         ? hold('waiting-for-time', `until ${isoTime(ripeAt)}`)
-        : (pause ?? supply.pool.removalBlocker ?? takeTurn(machine));
+        : (pause ?? supply.pool.removalBlocker ?? takeTurn(stateNode));
     if (wait || !instance) {
       const mark: Action[] =
         unneededSince(node, now) === undefined ? [{ type: 'mark-unneeded', reason: 'node-unneeded' }] : [];
@@ -57,14 +57,18 @@ export function decideShrinking(scene: Scene, { awaited, brake, grows }: Conditi
     };
   };
 
-  const considered = new Set(candidates.map(({ machine }) => machine));
-  const others = machines
-    .filter((machine) => !considered.has(machine) && isMarkedUnneeded(machine.node))
-    .map((machine) => ({ node: machine.node, pool: supplyOf(scene, machine)?.pool.name, actions: unmarking(machine) }));
+  const considered = new Set(candidates.map(({ stateNode }) => stateNode));
+  const others = stateNodes
+    .filter((stateNode) => !considered.has(stateNode) && isMarkedUnneeded(stateNode.node))
+    .map((stateNode) => ({
+      node: stateNode.node,
+      pool: supplyOf(scene, stateNode)?.pool.name,
+      actions: unmarking(stateNode),
+    }));
   return [...candidates.map(decide), ...others];
 }
 
-function unmarking({ node }: Machine): Action[] {
+function unmarking({ node }: StateNode): Action[] {
   return isMarkedUnneeded(node) ? [{ type: 'mark-needed', reason: 'node-needed' }] : [];
 }
 
@@ -76,8 +80,8 @@ function cooldownOf({ supplies, scaling: { scaleDown }, now }: Scene, grows: boo
   const until = latest([
     grows ? now + scaleDown.delayAfterScaleUp : undefined,
     ...supplies.flatMap(({ pool: { state } }) => [
-      after(state.grewAt, scaleDown.delayAfterScaleUp),
-      after(state.shrankAt, scaleDown.delayAfterScaleDown),
+      after(state.scaledUpAt, scaleDown.delayAfterScaleUp),
+      after(state.scaledDownAt, scaleDown.delayAfterScaleDown),
       after(state.undoneAt, scaleDown.delayAfterFailure),
     ]),
   ]);
@@ -85,33 +89,33 @@ function cooldownOf({ supplies, scaling: { scaleDown }, now }: Scene, grows: boo
 }
 
 /** Lets nodes go while there is room among the removals under way, and says why not otherwise. */
-function turnsIn(scene: Scene, budgetsOf: BudgetFinder): (machine: Machine) => Action | undefined {
+function turnsIn(scene: Scene, budgetsOf: BudgetFinder): (stateNode: StateNode) => Action | undefined {
   const {
-    machines,
+    stateNodes,
     scaling: { scaleDown },
   } = scene;
   const zones = new ZoneBalance(scene);
-  const going: Machine[] = [];
-  const promised = new Counts<DisruptionBudget>();
-  const budgetsOn = ({ pods }: Machine): DisruptionBudget[] => pods.filter(isPresent).flatMap(budgetsOf);
-  const isOccupied = ({ pods }: Machine): boolean => pods.some(isPresent);
-  const admit = (machine: Machine): undefined => {
-    going.push(machine);
-    for (const budget of budgetsOn(machine)) promised.change(budget, 1);
+  const going: StateNode[] = [];
+  const promised = new Counts<PodDisruptionBudget>();
+  const budgetsOn = ({ pods }: StateNode): PodDisruptionBudget[] => pods.filter(isPresent).flatMap(budgetsOf);
+  const isOccupied = ({ pods }: StateNode): boolean => pods.some(isPresent);
+  const admit = (stateNode: StateNode): undefined => {
+    going.push(stateNode);
+    for (const budget of budgetsOn(stateNode)) promised.change(budget, 1);
   };
-  machines
+  stateNodes
     .filter(({ record }) => removalReasonOf(record) === 'scale-down' && !record?.removal?.accepted)
     .forEach(admit);
 
-  return (machine) => {
+  return (stateNode) => {
     if (going.length >= scaleDown.maxNodes) return hold('waiting-for-turn', `${scaleDown.maxNodes} at a time`);
-    if (isOccupied(machine) && going.filter(isOccupied).length >= scaleDown.maxDrains) {
+    if (isOccupied(stateNode) && going.filter(isOccupied).length >= scaleDown.maxDrains) {
       return hold('waiting-for-turn', `${scaleDown.maxDrains} with pods at a time`);
     }
-    const shared = budgetsOn(machine).find((budget) => promised.of(budget) >= budget.allowed);
+    const shared = budgetsOn(stateNode).find((budget) => promised.of(budget) >= budget.allowed);
     if (shared) return hold('waiting-for-turn', `they use up the budget ${shared.namespace}/${shared.name}`);
-    if (zones.findBlocker(machine)) return hold('waiting-for-turn', 'the zones are to stay even');
-    zones.take(machine);
-    return admit(machine);
+    if (zones.findBlocker(stateNode)) return hold('waiting-for-turn', 'the zones are to stay even');
+    zones.take(stateNode);
+    return admit(stateNode);
   };
 }

@@ -1,7 +1,7 @@
 import { type Scene, sizeAfterRemovals, supplyOf, takesPods } from '../cluster/cluster-state.ts';
 import { removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { isPresent } from '../cluster/pod.ts';
-import { type Machine, siteOf, withDrainRecord } from '../cluster/state-node.ts';
+import { type StateNode, toSimulatedNode, withDrainRecord } from '../cluster/state-node.ts';
 import type { Release } from '../drain/marks.ts';
 import { isRetractable, withoutRemoval } from '../drain/removal.ts';
 import type { NodeDecision } from '../planner/pool-plan.ts';
@@ -9,10 +9,10 @@ import { by } from '../primitives/collections.ts';
 import { decideGrowth, type Growth } from '../provisioning/scale-up.ts';
 import { Order } from '../provisioning/scale-up-plan.ts';
 import { addUnlaunched, layOut } from '../provisioning/upcoming-nodes.ts';
-import { seatAll } from '../scheduling/bin-packing.ts';
+import { schedulePods } from '../scheduling/bin-packing.ts';
 import { protectionOf } from './blockers.ts';
 
-type Wanted = [Machine, Release][];
+type Wanted = [StateNode, Release][];
 
 /** Calls off the scale-downs whose nodes are wanted after all, and then grows for what they cannot take. */
 export function takeBackAndGrow(before: Scene): { scene: Scene; takenBack: NodeDecision[]; growth: Growth } {
@@ -20,7 +20,7 @@ export function takeBackAndGrow(before: Scene): { scene: Scene; takenBack: NodeD
   for (let scene = before; ; ) {
     const { now } = scene;
     const growth = decideGrowth(scene);
-    const leaving = scene.machines
+    const leaving = scene.stateNodes
       .filter(({ record }) => record && removalReasonOf(record) === 'scale-down' && isRetractable(record, now))
       .sort(by(({ pods }) => -pods.filter(isPresent).length));
     const forced = [...protectedAmong(leaving, scene), ...noLongerOurs(leaving, scene), ...belowFloor(leaving, scene)];
@@ -36,63 +36,63 @@ export function takeBackAndGrow(before: Scene): { scene: Scene; takenBack: NodeD
     }
     scene = {
       ...scene,
-      machines: scene.machines.map((machine) => (wanted.has(machine) ? restored(machine, now) : machine)),
+      stateNodes: scene.stateNodes.map((stateNode) => (wanted.has(stateNode) ? restored(stateNode, now) : stateNode)),
     };
   }
 }
 
-function restored(machine: Machine, now: number): Machine {
-  return withDrainRecord(machine, machine.record && withoutRemoval(machine.record, now));
+function restored(stateNode: StateNode, now: number): StateNode {
+  return withDrainRecord(stateNode, stateNode.record && withoutRemoval(stateNode.record, now));
 }
 
 /** A step sees the marks on a node and its pods, but not those on their namespaces. */
-function protectedAmong(leaving: Machine[], { inventory }: Scene): Wanted {
-  return leaving.flatMap((machine): Wanted => {
-    const protection = protectionOf(machine, inventory.namespaces);
-    return protection ? [[machine, { reason: protection.reason, detail: protection.detail }]] : [];
+function protectedAmong(leaving: StateNode[], { scalingData }: Scene): Wanted {
+  return leaving.flatMap((stateNode): Wanted => {
+    const protection = protectionOf(stateNode, scalingData.namespaces);
+    return protection ? [[stateNode, { reason: protection.reason, detail: protection.detail }]] : [];
   });
 }
 
-function noLongerOurs(leaving: Machine[], scene: Scene): Wanted {
-  return leaving.flatMap((machine): Wanted => {
-    const pool = supplyOf(scene, machine)?.pool;
-    const { busy } = scene.inventory;
-    if (busy) return [[machine, { reason: 'cluster-busy', detail: busy }]];
+function noLongerOurs(leaving: StateNode[], scene: Scene): Wanted {
+  return leaving.flatMap((stateNode): Wanted => {
+    const pool = supplyOf(scene, stateNode)?.pool;
+    const { busy } = scene.scalingData;
+    if (busy) return [[stateNode, { reason: 'cluster-busy', detail: busy }]];
     const gate = scene.healthGate ?? pool?.removalBlocker;
-    if (gate) return [[machine, { reason: gate.reason, detail: gate.detail }]];
+    if (gate) return [[stateNode, { reason: gate.reason, detail: gate.detail }]];
     if (pool?.scaleDown.enabled && !pool.handsOff) return [];
     const { reason = 'node-needed', detail = 'its pool is not to be scaled down' } = pool?.handsOff ?? {};
-    return [[machine, { reason, detail }]];
+    return [[stateNode, { reason, detail }]];
   });
 }
 
-function belowFloor(leaving: Machine[], scene: Scene): Wanted {
+function belowFloor(leaving: StateNode[], scene: Scene): Wanted {
   return scene.supplies.flatMap((supply) =>
     leaving
-      .filter((machine) => supplyOf(scene, machine) === supply)
+      .filter((stateNode) => supplyOf(scene, stateNode) === supply)
       .slice(0, Math.max(0, supply.floor - sizeAfterRemovals(scene, supply)))
-      .map((machine): Wanted[number] => [machine, { reason: 'at-minimum' }]),
+      .map((stateNode): Wanted[number] => [stateNode, { reason: 'at-minimum' }]),
   );
 }
 
 /** The leaving nodes are offered only to the pods that find no other place. */
-function neededByPods(leaving: Machine[], scene: Scene, { pods, isShort }: Growth): Wanted {
+function neededByPods(leaving: StateNode[], scene: Scene, { pods, isShort }: Growth): Wanted {
   if (leaving.length === 0 || !isShort) return [];
-  const { board } = layOut(
+  const { simulator } = layOut(
     scene,
-    scene.machines.filter((machine) => !leaving.includes(machine)),
+    scene.stateNodes.filter((stateNode) => !leaving.includes(stateNode)),
   );
-  addUnlaunched(board, scene.supplies, Order.forFloors(scene));
-  const hosts = leaving.map((machine) => {
-    const back = restored(machine, scene.now);
-    return { machine, host: board.add(siteOf(back), back.pods, { open: takesPods(back) }) };
+  addUnlaunched(simulator, scene.supplies, Order.forFloors(scene));
+  const hosts = leaving.map((stateNode) => {
+    const back = restored(stateNode, scene.now);
+    return { stateNode, host: simulator.add(toSimulatedNode(back), back.pods, { open: takesPods(back) }) };
   });
-  const { left } = board.attempt(() => {
-    for (const { host } of hosts) board.close(host);
-    return seatAll(board, pods);
+  const { left } = simulator.fork(() => {
+    for (const { host } of hosts) simulator.close(host);
+    return schedulePods(simulator, pods);
   });
-  const { seats } = seatAll(board, pods);
-  const used = new Set(seats.values());
-  if (!left.some((pod) => seats.has(pod))) return [];
-  return hosts.filter(({ host }) => used.has(host)).map(({ machine }) => [machine, { reason: 'pods-pending' }]);
+  const { placements } = schedulePods(simulator, pods);
+  const used = new Set(placements.values());
+  if (!left.some((pod) => placements.has(pod))) return [];
+  return hosts.filter(({ host }) => used.has(host)).map(({ stateNode }) => [stateNode, { reason: 'pods-pending' }]);
 }

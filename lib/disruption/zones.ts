@@ -2,7 +2,7 @@ import type { Scene } from '../cluster/cluster-state.ts';
 import { shrinksGroup } from '../cluster/formats/drain-record.ts';
 import type { Group } from '../cluster/group.ts';
 import { countedMembers } from '../cluster/group.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { isOurHook, policyFor } from '../interruption/policy.ts';
 import type { Action } from '../planner/plan.ts';
@@ -21,25 +21,25 @@ export function rebalancesUndrained({ rebalancesZones, nodeGroup, hooks }: Group
   return rebalancesZones === true && nodeGroup === undefined && !(isHooked && drains);
 }
 
-type GroupMember = Pick<Machine, 'group' | 'member'>;
+type GroupMember = Pick<StateNode, 'group' | 'member'>;
 
 /** Counts the removals from each zone of such groups, and lets through those that make no group more uneven. */
 export class ZoneBalance {
   readonly #going = new Map<Group, Counts<string>>();
 
-  constructor(private readonly scene: Pick<Scene, 'machines' | 'cluster'>) {
-    for (const machine of scene.machines)
-      if (shrinksGroup(machine.record) && machine.member?.lifecycle === 'InService') this.take(machine);
+  constructor(private readonly scene: Pick<Scene, 'stateNodes' | 'cluster'>) {
+    for (const stateNode of scene.stateNodes)
+      if (shrinksGroup(stateNode.record) && stateNode.member?.lifecycle === 'InService') this.take(stateNode);
   }
 
   /** For a removal that begins now. Drains end in any order, so it cannot count on those in other zones. */
-  findBlocker(machine: GroupMember): Action | undefined {
-    return this.#judge(machine, false);
+  findBlocker(stateNode: GroupMember): Action | undefined {
+    return this.#judge(stateNode, false);
   }
 
   /** For one that begins once those before it have ended. */
-  findLastingBlocker(machine: GroupMember): Action | undefined {
-    return this.#judge(machine, true);
+  findLastingBlocker(stateNode: GroupMember): Action | undefined {
+    return this.#judge(stateNode, true);
   }
 
   take({ group, member }: GroupMember): void {

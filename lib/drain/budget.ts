@@ -3,7 +3,7 @@ import type { Node } from '../cluster/node.ts';
 import { allowedBy } from '../config/budget.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { MINUTE } from '../primitives/time.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 
 export function budgetOf(nodes: Node[], { budget }: Interruptions): number {
   // Each Fargate pod is a Node of its own, and must not buy room to drain the machines.
@@ -36,7 +36,7 @@ export function nextSlot(
   const ahead = others.filter(
     (other) =>
       !other.record.slot &&
-      stanceOf(other.record, now).wantsSlot &&
+      findDrainStatus(other.record, now).wantsSlot &&
       isWorthStarting(other.record, settings, now) &&
       (waitingSince(other.record) - waitingSince(record) || (other.name < node.name ? -1 : 1)) < 0,
   );

@@ -1,10 +1,10 @@
 import { type Cause, type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
-import type { Notice } from '../cluster/formats/interruption-event.ts';
+import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { type Group, isInService } from '../cluster/group.ts';
 import { type Instance, isOff } from '../cluster/instance.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { isOurHook, policyFor } from '../interruption/policy.ts';
-import { isRemovalReason, type Threat } from '../planner/reasons.ts';
+import { type InterruptionKind, isRemovalReason } from '../planner/reasons.ts';
 import { earliest, isoTime, MINUTE, SECOND } from '../primitives/time.ts';
 
 /** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
@@ -13,10 +13,15 @@ export const AWS_LAG = 2 * MINUTE;
 /** How long budgets and do-not-disrupt hold against a terminate hook, unless the configuration sets a deadline. */
 export const HOOK_PATIENCE = 30 * MINUTE;
 
-export type ThreatNotice = Notice & { reason: Threat };
+export type InterruptingEvent = InterruptionEvent & { reason: InterruptionKind };
 
-export function causeOf(notice: ThreatNotice, policy: Cause['policy'], settings: Interruptions, now: number): Cause {
-  const { reason, eventId, time, deadline, hook, maintenance } = notice;
+export function causeOf(
+  event: InterruptingEvent,
+  policy: Cause['policy'],
+  settings: Interruptions,
+  now: number,
+): Cause {
+  const { reason, eventId, time, deadline, hook, maintenance } = event;
   const cause = { reason, policy, eventId, since: time };
   if (maintenance) {
     const { id: key, start, end = start, closed } = maintenance;

@@ -5,7 +5,7 @@ import { by } from '../primitives/collections.ts';
 import { earliest, SECOND } from '../primitives/time.ts';
 import { AWS_LAG, HOOK_PATIENCE } from './causes.ts';
 import { findHookLimits } from './hooks.ts';
-import type { Stance } from './status.ts';
+import type { DrainStatus } from './status.ts';
 
 /** Room for the queue, the step and the kubelet between a pod's eviction and the start of its grace period. */
 const MARGIN = 5 * SECOND;
@@ -20,12 +20,12 @@ export interface Deadlines {
   stopAt?: number | undefined;
 }
 
-export function findDeadlines(record: DrainRecord, { binding }: Stance, group: Group | undefined): Deadlines {
-  const planned = earliest(binding.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
+export function findDeadlines(record: DrainRecord, { enforced }: DrainStatus, group: Group | undefined): Deadlines {
+  const planned = earliest(enforced.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
   // A drain that a pause has put off past that moment has given its budgets no time yet.
   const { cordonedAt = 0 } = record;
   const stopAt = planned !== undefined && cordonedAt > planned + AWS_LAG ? cordonedAt + HOOK_PATIENCE : planned;
-  const ofCauses = binding.flatMap(({ deadline, allowsGrace, since, startAt }) => {
+  const ofCauses = enforced.flatMap(({ deadline, allowsGrace, since, startAt }) => {
     if (deadline === undefined || allowsGrace) return [];
     // Maintenance is announced weeks ahead, so its notice runs from when the drain could begin.
     const start = startAt === undefined ? since : Math.max(since, startAt, cordonedAt);

@@ -13,7 +13,7 @@ import { decideEvictions } from './evictions.ts';
 import { heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
 import { decideRemoval, judgePodsOfRemoval } from './removal.ts';
 import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
-import type { Stance } from './status.ts';
+import type { DrainStatus } from './status.ts';
 import { awaitInstance, endHooks, findLastWait, findTerminationBlocker, holdHooks } from './termination.ts';
 import type { NodeView } from './view.ts';
 
@@ -25,29 +25,29 @@ export interface Emptying {
 }
 
 export interface EmptyingTerms {
-  stance: Stance;
+  status: DrainStatus;
   reason: DrainReason;
-  threatPassed: boolean;
+  isOver: boolean;
   cluster: ClusterConfig;
 }
 
 /** The work on a node that is already cordoned: new capacity, evictions, volumes, then hooks or termination. */
 export function decideEmptying(view: NodeView, stored: DrainRecord, terms: EmptyingTerms, now: number): Emptying {
-  const { stance, reason, threatPassed, cluster } = terms;
+  const { status, reason, isOver, cluster } = terms;
   const { node, instance, group } = view;
   const down = instance !== undefined && instance.state !== 'running';
-  const deadlines: Deadlines = down ? { deadline: now } : findDeadlines(stored, stance, group);
+  const deadlines: Deadlines = down ? { deadline: now } : findDeadlines(stored, status, group);
   const overdue = now >= (deadlines.deadline ?? Number.POSITIVE_INFINITY);
   const lastMoment = earliest([deadlines.deadline, deadlines.stopAt]);
   const keepHolding = holdHooks(view, stored, deadlines, now);
 
-  const { replacement, actions: requests } = decideReplacement(view, stored, stance.draining);
+  const { replacement, actions: requests } = decideReplacement(view, stored, status.draining);
   const replacing = { ...stored, replacement };
-  const onlyHooks = stance.draining.every((cause) => cause.reason === 'terminate-hook');
+  const onlyHooks = status.draining.every((cause) => cause.reason === 'terminate-hook');
   const wait =
     onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
       ? hold('waiting-for-hook')
-      : capacityWait(view, replacing, stance.draining, lastMoment, now);
+      : capacityWait(view, replacing, status.draining, lastMoment, now);
   if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: lastMoment };
 
   const evicting = { ...replacing, evictingSince: stored.evictingSince ?? now };
@@ -57,7 +57,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
       ...deadlines,
       ...(evicting.removal
         ? judgePodsOfRemoval(evicting, evicting.removal, cluster, now)
-        : judgePodsOfThreat(view, evicting.evictingSince, stance)),
+        : judgePodsOfInterruption(view, evicting.evictingSince, status)),
       reason,
       kubelet: down ? 'off' : node.kubelet,
       deleteBlockedPods: cluster.interruptions.deleteBlockedPods,
@@ -86,18 +86,18 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
     const emptying = inPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
     return { ...emptying, record: { ...emptying.record, removal } };
   }
-  if (mustTerminate(view, record, stance.draining, threatPassed)) {
+  if (mustTerminate(view, record, status.draining, isOver)) {
     const blocker = findTerminationBlocker(view, cluster.name);
     return inPhase(blocker ? 'drained' : 'terminating', [...ending, blocker ?? { type: 'terminate', reason }]);
   }
-  return inPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, threatPassed, now)]);
+  return inPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, isOver, now)]);
 }
 
 /** Do-not-disrupt holds only against a hook of ours. Any other threat leaves a pod nothing to gain by staying. */
-function judgePodsOfThreat(
+function judgePodsOfInterruption(
   { node, namespaces = [] }: NodeView,
   evictingSince: number,
-  { draining }: Stance,
+  { draining }: DrainStatus,
 ): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
   return {
     findHold: (pod) => {

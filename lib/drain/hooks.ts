@@ -1,6 +1,6 @@
 import type { Cause } from '../cluster/formats/drain-record.ts';
 import { type DrainRecord, type HeldHook, pendingHooks } from '../cluster/formats/drain-record.ts';
-import type { Hook, Notice } from '../cluster/formats/interruption-event.ts';
+import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { type Group, type HookDefinition, isInService } from '../cluster/group.ts';
 import type { Action } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
@@ -15,7 +15,7 @@ export function sameHook(a: Hook, b: Hook): boolean {
   return a.name === b.name && a.group === b.group;
 }
 
-export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: Notice): HeldHook[] {
+export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: InterruptionEvent): HeldHook[] {
   const known = hooks.find((each) => sameHook(each, hook));
   // An instance can come back from a warm pool and be held by the same hook again.
   const heldAgain = known && eventId !== undefined && time > known.since && hook.token !== known.token;

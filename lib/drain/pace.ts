@@ -2,7 +2,7 @@ import { type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/
 import { MAX_DELAY } from '../cluster/formats/work.ts';
 import { type Action, isCall } from '../planner/plan.ts';
 import { earliest, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 
 const HURRIED = 2 * SECOND;
 const STEADY = 5 * SECOND;
@@ -41,7 +41,7 @@ function pause(before: DrainRecord, after: DrainRecord, actions: Action[], now: 
   if (after.slot === 'claimed' || (after.phase === 'draining' && !keepsCordon(before.phase))) return 0;
   if (isResting(before, after, actions)) return RESTING;
   if (after.phase === 'queued') return QUEUED;
-  const { deadline = Number.POSITIVE_INFINITY } = stanceOf(after, now);
+  const { deadline = Number.POSITIVE_INFINITY } = findDrainStatus(after, now);
   const isEmpty = after.phase === 'drained' && !actions.some(({ type }) => type === 'evict');
   return isEmpty || Math.abs(deadline - now) < 3 * MINUTE ? HURRIED : STEADY;
 }

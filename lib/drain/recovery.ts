@@ -1,5 +1,5 @@
 import { DRAIN_KEY, DRAIN_TAINT, type DrainRecord, recordOf } from '../cluster/formats/drain-record.ts';
-import type { Notice } from '../cluster/formats/interruption-event.ts';
+import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { MAX_DELAY } from '../cluster/formats/work.ts';
 import { type Group, heldBy, isWarm } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
@@ -12,7 +12,7 @@ import { type InputError, NewerFormatError } from '../primitives/errors.ts';
 import { earliest, SECOND } from '../primitives/time.ts';
 import { sameHook } from './hooks.ts';
 import { withRecord } from './marks.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 
 /** A step that is later than this is taken for lost. */
 const OVERDUE = 30 * SECOND;
@@ -36,7 +36,7 @@ export function isJunk(node: Node, error: InputError): boolean {
 export function findLostLabel(node: Node, record: DrainRecord, now: number): Action | undefined {
   if (DRAIN_KEY in node.labels || !(DRAIN_KEY in withRecord(node, record).labels)) return undefined;
   const change = { before: { labelled: false }, after: { labelled: true } };
-  const reason = stanceOf(record, now).lead?.reason ?? 'threat-passed';
+  const reason = findDrainStatus(record, now).lead?.reason ?? 'threat-passed';
   return { type: 'record', reason, change, detail: `the label ${DRAIN_KEY} had been removed` };
 }
 
@@ -53,7 +53,7 @@ export function drainAges(marked: Node[], now: number): Measure[] {
  * Notices for the instances that one of our hooks may be holding unrecorded. Auto Scaling does not say which hook
  * it waits for, and a call for one that is over does no harm.
  */
-export function missedHooks(groups: Group[], nodes: Node[], settings: Interruptions, now: number): Notice[] {
+export function missedHooks(groups: Group[], nodes: Node[], settings: Interruptions, now: number): InterruptionEvent[] {
   const recorded = new Map(nodes.map((node) => [node.instanceId, recordOf(node)?.hooks]));
   return groups.flatMap((group) =>
     group.members.flatMap((member) => {
@@ -64,7 +64,7 @@ export function missedHooks(groups: Group[], nodes: Node[], settings: Interrupti
         .map(({ name }) => ({ name, group: group.name }))
         .filter((hook) => !recorded.get(member.id)?.some((known) => sameHook(known, hook)))
         .map(
-          (hook): Notice => ({
+          (hook): InterruptionEvent => ({
             reason: transition === 'launch' ? 'launch-hook' : 'terminate-hook',
             instanceId: member.id,
             time: now,

@@ -15,7 +15,7 @@ import type { EvictionTerms } from './evictions.ts';
 import { planEviction } from './evictions.ts';
 import type { Release } from './marks.ts';
 import { stamped } from './report.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 import { awaitInstance, findTerminationBlocker } from './termination.ts';
 import type { NodeView } from './view.ts';
 
@@ -54,7 +54,7 @@ export function withRemoval(
 /** What is left of a record when its removal is called off, if anything is. */
 export function withoutRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
   const rest = dropRemoval(record);
-  const { lead, phase } = stanceOf(rest, now);
+  const { lead, phase } = findDrainStatus(rest, now);
   return lead && stamped({ ...rest, phase, step: record.step + 1, due: now, ...NOT_EVICTING }, now);
 }
 
@@ -92,7 +92,7 @@ export function reviewRemoval(
     if (!hasFailed(view, record, removal, now)) return { record };
   }
   // A threat is not called off by a budget, and its machine is replaced.
-  if (stanceOf(rest, now).draining.length > 0) return { record: rest };
+  if (findDrainStatus(rest, now).draining.length > 0) return { record: rest };
   const release = objectionTo(view, record, removal, cluster, now);
   return release ? { record: rest, release } : { record };
 }

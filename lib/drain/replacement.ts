@@ -107,14 +107,14 @@ export function mustTerminate(
   { instance, group }: NodeView,
   record: DrainRecord,
   draining: Cause[],
-  threatPassed: boolean,
+  isOver: boolean,
 ): boolean {
   if (!instance || !isTerminable(instance)) return false;
   if (record.phase === 'terminating') return true;
   const replaces = draining.some(({ policy }) => policy === 'replace');
   // No group will ever clean up a detached instance.
   if (record.replacement?.method === 'detach') {
-    return record.replacement.requested === true && (replaces || threatPassed || instance.state === 'stopped');
+    return record.replacement.requested === true && (replaces || isOver || instance.state === 'stopped');
   }
   // After a hook, Auto Scaling decides between termination and a warm pool.
   const hooked = record.causes.some(({ reason }) => reason === 'terminate-hook');

@@ -1,13 +1,13 @@
 import { type DrainRecord, keepsCordon } from '../cluster/formats/drain-record.ts';
-import type { News } from '../cluster/formats/notification.ts';
+import type { NotificationDraft } from '../cluster/formats/notification.ts';
 import type { Measure } from '../planner/metrics.ts';
 import { type DrainReason, isRemovalReason, REASONS } from '../planner/reasons.ts';
 import { earliest, SECOND } from '../primitives/time.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 
 /** What there is to tell and to measure of one change to a node's record. */
-export interface Story {
-  news: News[];
+export interface DrainReport {
+  news: NotificationDraft[];
   measures: Measure[];
 }
 
@@ -25,55 +25,56 @@ export function stamped(record: DrainRecord, now: number): DrainRecord {
 /** Why the node is being drained, while its start has been told and its outcome has not. */
 export function openReasonOf(record: DrainRecord | undefined, now: number): DrainReason | undefined {
   return record?.cordonedAt !== undefined && record.drainedAt === undefined
-    ? stanceOf(record, now).lead?.reason
+    ? findDrainStatus(record, now).lead?.reason
     : undefined;
 }
 
-export function storyBetween(
+export function reportChange(
   before: DrainRecord | undefined,
   after: DrainRecord | undefined,
   why: string | undefined,
   now: number,
-): Story {
-  const story: Story = { news: [], measures: [] };
-  const lead = after && stanceOf(after, now).lead;
+): DrainReport {
+  const report: DrainReport = { news: [], measures: [] };
+  const lead = after && findDrainStatus(after, now).lead;
   if (lead && keepsCordon(after.phase) && !keepsCordon(before?.phase)) {
-    story.news.push(...newsOf(lead, 'started', `cordoned, because ${REASONS[lead.reason]}`, after));
+    report.news.push(...draftNotifications(lead, 'started', `cordoned, because ${REASONS[lead.reason]}`, after));
     const isPrompt = lead.eventId !== undefined && lead.startAt === undefined && after.slot === undefined;
-    if (isPrompt) story.measures.push({ name: 'TimeToCordon', value: Math.max(0, now - lead.since) / SECOND });
+    if (isPrompt) report.measures.push({ name: 'TimeToCordon', value: Math.max(0, now - lead.since) / SECOND });
   }
   const reason = openReasonOf(before, now);
-  if (!reason || !before) return story;
-  if (!keepsCordon(after?.phase)) story.news.push(...newsOf({ reason }, 'cancelled', `given back: ${why}`, before));
+  if (!reason || !before) return report;
+  if (!keepsCordon(after?.phase))
+    report.news.push(...draftNotifications({ reason }, 'cancelled', `given back: ${why}`, before));
   if (after?.drainedAt !== undefined) {
     const seconds = (now - (before.cordonedAt ?? now)) / SECOND;
     const isLate =
       now > (earliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
     const text = `drained in ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
-    story.news.push(...newsOf({ reason }, isLate ? 'failed' : 'finished', text, before));
-    story.measures.push(
+    report.news.push(...draftNotifications({ reason }, isLate ? 'failed' : 'finished', text, before));
+    report.measures.push(
       { name: 'DrainTime', value: seconds },
       ...(isLate ? [{ name: 'DeadlinesMissed', value: 1 } as const] : []),
     );
   }
-  return story;
+  return report;
 }
 
 /** For a node that was deleted in the middle of its drain. */
-export function storyOfLoss(reason: DrainReason, deadline: number | undefined): Story {
+export function reportLoss(reason: DrainReason, deadline: number | undefined): DrainReport {
   return {
-    news: newsOf({ reason }, 'failed', 'gone before it was drained', {}),
+    news: draftNotifications({ reason }, 'failed', 'gone before it was drained', {}),
     measures: deadline === undefined ? [] : [{ name: 'DeadlinesMissed', value: 1 }],
   };
 }
 
 /** A node that goes with its pool is part of the pool's story. */
-function newsOf(
+function draftNotifications(
   { reason }: { reason: DrainReason },
-  stage: News['stage'],
+  stage: NotificationDraft['stage'],
   text: string,
   { removal }: Pick<DrainRecord, 'removal'>,
-): News[] {
+): NotificationDraft[] {
   if (!isRemovalReason(reason)) return [{ work: 'interruption', stage, text }];
   if (reason === 'scale-down') return [{ work: 'scaling', stage, text }];
   return removal?.isRequested ? [{ work: 'decommission', stage, text }] : [];

@@ -6,7 +6,7 @@ import { AWS_LAG, isCommitted } from './causes.ts';
 const NEAR = 15 * MINUTE;
 
 /** What a node's causes add up to at one moment. */
-export interface Stance {
+export interface DrainStatus {
   phase: Extract<Phase, 'scheduled' | 'queued' | 'cordoned' | 'draining'>;
   /** The causes that call for evictions now. */
   draining: Cause[];
@@ -14,30 +14,30 @@ export interface Stance {
   lead: Cause | undefined;
   wantsSlot: boolean;
   /** The causes whose deadlines count. */
-  binding: Cause[];
+  enforced: Cause[];
   deadline: number | undefined;
 }
 
-export function stanceOf(record: DrainRecord, now: number): Stance {
+export function findDrainStatus(record: DrainRecord, now: number): DrainStatus {
   const committed = isCommitted(record);
   const started = record.causes
     .filter(({ startAt = now }) => committed || startAt <= now)
     .sort((a, b) => (a.deadline ?? Number.MAX_VALUE) - (b.deadline ?? Number.MAX_VALUE));
   const acting = started.filter((cause) => committed || record.slot === 'held' || !canWait(cause, now));
   const draining = acting.filter(({ policy }) => policy !== 'cordon');
-  const binding = started.filter((cause) => isBinding(cause, record, now));
+  const enforced = started.filter((cause) => isEnforced(cause, record, now));
   return {
     phase: phaseOf(started, acting, draining),
     draining,
     lead: draining[0] ?? acting[0] ?? started[0] ?? record.causes[0],
     wantsSlot: draining.length === 0 && acting.length < started.length,
-    binding,
-    deadline: earliest(binding.map(({ deadline }) => deadline)),
+    enforced,
+    deadline: earliest(enforced.map(({ deadline }) => deadline)),
   };
 }
 
 /** A deadline that the machine has outlived was wrong and overrides nothing, unless it is we who keep the machine. */
-function isBinding({ reason, deadline = 0 }: Cause, record: DrainRecord, now: number): boolean {
+function isEnforced({ reason, deadline = 0 }: Cause, record: DrainRecord, now: number): boolean {
   return now < deadline + AWS_LAG || (reason === 'terminate-hook' && pendingHooks(record).length > 0);
 }
 
@@ -46,7 +46,7 @@ function canWait({ reason, deadline }: Cause, now: number): boolean {
   return reason === 'rebalance-recommendation';
 }
 
-function phaseOf(started: Cause[], acting: Cause[], draining: Cause[]): Stance['phase'] {
+function phaseOf(started: Cause[], acting: Cause[], draining: Cause[]): DrainStatus['phase'] {
   if (draining.length > 0) return 'draining';
   if (acting.length > 0) return 'cordoned';
   return started.length > 0 ? 'queued' : 'scheduled';

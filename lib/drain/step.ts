@@ -13,7 +13,7 @@ import { isResting, nextDue } from './pace.ts';
 import { reviewRemoval } from './removal.ts';
 import { withGroup } from './replacement.ts';
 import { stamped } from './report.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 import type { NodeView } from './view.ts';
 
 const PAUSED = 10 * SECOND;
@@ -34,25 +34,20 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
   const { record: current, release } = reviewRemoval(view, observed, cluster, now);
   if (pause && !current.removal && current.causes.length > 0) return pausedStep(view, current, pause, now);
   const standing = standingCauses(current, view.instance, view.group, now);
-  const threatPassed = standing.length === 0;
-  const causes = cannotTurnBack(view, current, threatPassed) ? current.causes : standing;
+  const isOver = standing.length === 0;
+  const causes = cannotTurnBack(view, current, isOver) ? current.causes : standing;
 
   const admitted = withSlot(view, { ...current, causes }, settings, now);
-  const stance = stanceOf(admitted, now);
-  if (!stance.lead)
+  const status = findDrainStatus(admitted, now);
+  if (!status.lead)
     return { record: undefined, actions: markChanges(stored, undefined, 'threat-passed', release), resting: true };
 
-  const { reason, eventId } = stance.lead;
+  const { reason, eventId } = status.lead;
   // The pods were listed before this step's write, so a step that cordons leaves them to the next.
   const { record, actions, wakeAt } =
-    stance.phase === 'draining' && keepsCordon(stored.phase)
-      ? decideEmptying(
-          view,
-          { ...admitted, phase: emptyingPhase(stored) },
-          { stance, reason, threatPassed, cluster },
-          now,
-        )
-      : withoutEvictions(view, { ...admitted, phase: stance.phase }, settings);
+    status.phase === 'draining' && keepsCordon(stored.phase)
+      ? decideEmptying(view, { ...admitted, phase: emptyingPhase(stored) }, { status, reason, isOver, cluster }, now)
+      : withoutEvictions(view, { ...admitted, phase: status.phase }, settings);
   const refusal = record.refused ? [hold('mark-refused', `${record.refused.marks}: ${record.refused.by}`)] : [];
   return {
     record: stamped({ ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) }, now),
@@ -69,14 +64,14 @@ function pausedStep({ group }: NodeView, record: DrainRecord, pause: Action, now
   return { record: next, actions: [pause, ...heartbeats(record, group, now)], resting: true };
 }
 
-function cannotTurnBack({ group }: NodeView, record: DrainRecord, threatPassed: boolean): boolean {
+function cannotTurnBack({ group }: NodeView, record: DrainRecord, isOver: boolean): boolean {
   const { replacement, phase, instanceId } = record;
   const neverLeft = !replacement?.requested && (replacement?.method === 'claim' || isInService(group, instanceId));
-  return isCommitted(record) && !(threatPassed && neverLeft && phase !== 'terminating');
+  return isCommitted(record) && !(isOver && neverLeft && phase !== 'terminating');
 }
 
 function withSlot({ node, nodes }: NodeView, record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
-  const { wantsSlot, phase } = stanceOf(record, now);
+  const { wantsSlot, phase } = findDrainStatus(record, now);
   if (wantsSlot) return { ...record, slot: nextSlot(node, record, nodes, settings, now) };
   return record.slot === 'held' && phase !== 'scheduled' ? record : { ...record, slot: undefined };
 }

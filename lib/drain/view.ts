@@ -6,11 +6,11 @@ import type { Node } from '../cluster/node.ts';
 import { isLongSilent } from '../cluster/node.ts';
 import { awaitsEviction, isPresent, type Pod } from '../cluster/pod.ts';
 import type { Namespace } from '../cluster/scaling-data.ts';
-import type { Snapshot, Volume } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot, Volume } from '../cluster/snapshot.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { wantsReplacement } from './causes.ts';
 import { heedsDoNotDisrupt } from './hooks.ts';
-import { stanceOf } from './status.ts';
+import { findDrainStatus } from './status.ts';
 
 /** The part of a snapshot that one node's step looks at. What is undefined is unknown. */
 export interface NodeView {
@@ -25,7 +25,7 @@ export interface NodeView {
   hasInstanceTargets?: boolean | undefined;
 }
 
-export function viewOf(snapshot: Snapshot, node: Node, record: DrainRecord): NodeView {
+export function viewOf(snapshot: ClusterSnapshot, node: Node, record: DrainRecord): NodeView {
   return {
     node,
     pods: snapshot.pods.filter((pod) => pod.node === node.name),
@@ -59,7 +59,7 @@ export function costlyReadsFor(
   const replacementOpen = replacement
     ? replacement.method === 'detach' && !replacement.requested
     : record.causes.some(wantsReplacement);
-  const { wantsSlot, draining } = stanceOf(record, now);
+  const { wantsSlot, draining } = findDrainStatus(record, now);
   const isEnding = isOursToEnd(record, now) && !pods.some(awaitsEviction);
   // Before a machine is let go, no other Node may turn out to be the same one.
   const mayEndNow =
@@ -75,10 +75,10 @@ export function costlyReadsFor(
 
 /** Whether Poolkeeper picks the moment at which the machine goes. */
 export function isOursToEnd(record: DrainRecord, now: number): boolean {
-  const outlivedThreat =
+  const outlivedEvent =
     record.replacement?.method === 'detach' && record.causes.every(({ expiresAt }) => now >= expiresAt);
   const terminates = record.causes.some(({ policy }) => policy === 'replace' || policy === 'remove');
-  return pendingHooks(record).length > 0 || outlivedThreat || terminates;
+  return pendingHooks(record).length > 0 || outlivedEvent || terminates;
 }
 
 /** The node has been seen empty, and it is AWS that will end it: all that is left is to look out for a late pod. */

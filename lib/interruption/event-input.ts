@@ -91,7 +91,7 @@ export function intentsIn(sources: Source[], now: number, report: (entry: Entry)
 }
 
 export function intentsOf(reading: Reading, report: (entry: Entry) => void): Intent[] {
-  if ('notices' in reading) return reading.notices;
+  if ('events' in reading) return reading.events;
   if ('intent' in reading) return [reading.intent];
   report(entryFor({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
   return [];

@@ -1,5 +1,5 @@
 import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../cluster/formats/drain-record.ts';
-import type { Hook, Notice } from '../cluster/formats/interruption-event.ts';
+import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { interruptionPauseOn, isReleased, type Pause } from '../cluster/formats/pause.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
@@ -7,8 +7,8 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { describeDeadline, sameCause, withCause, withInstance } from '../drain/causes.ts';
 import { withHook } from '../drain/hooks.ts';
 import { markChanges, withRecord } from '../drain/marks.ts';
-import { type Story, stamped, storyBetween } from '../drain/report.ts';
-import { stanceOf } from '../drain/status.ts';
+import { type DrainReport, reportChange, stamped } from '../drain/report.ts';
+import { findDrainStatus } from '../drain/status.ts';
 import { replaceJunk } from '../drain/subjects.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { REASONS } from '../planner/reasons.ts';
@@ -19,7 +19,7 @@ import { triage } from './triage.ts';
 /** All that one batch says about one instance. */
 export interface Arrival {
   instance: Instance;
-  notices: Notice[];
+  events: InterruptionEvent[];
   /** No Node was found, and pods may be at work on it all the same. */
   isInDoubt?: boolean | undefined;
 }
@@ -31,21 +31,21 @@ export interface Intake {
   record: DrainRecord | undefined;
   actions: Action[];
   /** Notices that wait for a Node, and travel on the work queue meanwhile. */
-  again: Notice[];
-  story?: Story;
+  again: InterruptionEvent[];
+  report?: DrainReport;
   /** Why the Node cannot take what should be stored on it. */
   refusal?: InputError;
 }
 
 interface Storable {
-  notice: Notice;
+  event: InterruptionEvent;
   cause: Cause;
   hook: Hook | undefined;
 }
 
 /** Turns notices into marks and a stored intent. Everything slower is left to the steps. */
 export function decideIntake(
-  { instance, notices, isInDoubt }: Arrival,
+  { instance, events, isInDoubt }: Arrival,
   node: Node | undefined,
   cluster: ClusterConfig,
   now: number,
@@ -53,17 +53,17 @@ export function decideIntake(
 ): Intake {
   const intake: Intake = { node, record: undefined, actions: [], again: [] };
   if (isReleased(pauses))
-    return { ...intake, actions: notices.map(({ eventId }) => ({ ...hold('released'), eventId })) };
+    return { ...intake, actions: events.map(({ eventId }) => ({ ...hold('released'), eventId })) };
   const storables: Storable[] = [];
-  for (const notice of notices) {
-    const verdict = triage(notice, { instance, isInDoubt }, node, cluster.interruptions, now);
+  for (const event of events) {
+    const verdict = triage(event, { instance, isInDoubt }, node, cluster.interruptions, now);
     if ('cause' in verdict) {
-      storables.push({ notice, ...verdict });
+      storables.push({ event, ...verdict });
       continue;
     }
-    intake.actions.push(...verdict.actions.map((action) => ({ ...action, eventId: notice.eventId })));
+    intake.actions.push(...verdict.actions.map((action) => ({ ...action, eventId: event.eventId })));
     // What a pass found, the next pass finds again.
-    if (verdict.again && notice.eventId !== undefined) intake.again.push(notice);
+    if (verdict.again && event.eventId !== undefined) intake.again.push(event);
   }
   if (!node) return intake;
 
@@ -72,18 +72,18 @@ export function decideIntake(
   if (found instanceof NewerFormatError) return { ...intake, refusal: found };
   if (found instanceof InputError) intake.actions.push(replaceJunk(found));
   const stored = found instanceof InputError ? undefined : found;
-  const launching = stored !== undefined && notices.some(({ reason }) => reason === 'launch-hook');
+  const launching = stored !== undefined && events.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 
   let draft = withInstance(stored ?? blankRecord(instance, poolOf(cluster, instance, node), now), instance);
   for (const storable of storables) {
     const [next, action] = store(draft, storable);
-    intake.actions.push({ ...action, eventId: storable.notice.eventId });
+    intake.actions.push({ ...action, eventId: storable.event.eventId });
     draft = next;
   }
   if (stored && encodeRecord(draft) === encodeRecord(stored)) return { ...intake, record: stored };
 
-  const { lead, phase } = stanceOf(draft, now);
+  const { lead, phase } = findDrainStatus(draft, now);
   const keepsPhase =
     phase === 'draining' && (draft.phase === 'drained' || draft.phase === 'terminating') && draft.evictingSince;
   // During a pause the intent is stored all the same, so that nothing is lost by it.
@@ -98,7 +98,7 @@ export function decideIntake(
     ...intake,
     node: withRecord(node, record),
     record,
-    story: storyBetween(stored, record, REASONS['threat-passed'], now),
+    report: reportChange(stored, record, REASONS['threat-passed'], now),
   };
 }
 
@@ -117,13 +117,13 @@ export function blankRecord({ id, launchedAt, group }: Instance, pool: string | 
   };
 }
 
-function store(record: DrainRecord, { notice, cause, hook }: Storable): [DrainRecord, Action] {
-  const closed = notice.maintenance?.closed === true;
+function store(record: DrainRecord, { event, cause, hook }: Storable): [DrainRecord, Action] {
+  const closed = event.maintenance?.closed === true;
   if (closed && !record.causes.some((known) => sameCause(known, cause))) return [record, hold('threat-passed')];
   const next = {
     ...record,
     causes: withCause(record.causes, cause),
-    hooks: hook ? withHook(record.hooks, hook, notice) : record.hooks,
+    hooks: hook ? withHook(record.hooks, hook, event) : record.hooks,
   };
   if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
   const detail = describeDeadline(cause);

@@ -1,10 +1,10 @@
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { ClusterConfig, Interruptions, Policy } from '../config/schema.ts';
-import type { Threat } from '../planner/reasons.ts';
+import type { InterruptionKind } from '../planner/reasons.ts';
 import { karpenterPoolIn, refersTo } from '../providers/karpenter/generations.ts';
 
-const POLICY_KEYS: Record<Threat, keyof Interruptions['policies']> = {
+const POLICY_KEYS: Record<InterruptionKind, keyof Interruptions['policies']> = {
   'spot-interruption': 'spot',
   'rebalance-recommendation': 'rebalance',
   'instance-state-change': 'stateChange',
@@ -13,7 +13,7 @@ const POLICY_KEYS: Record<Threat, keyof Interruptions['policies']> = {
   'terminate-hook': 'terminateHook',
 };
 
-export function policyFor(threat: Threat, settings: Interruptions): Policy {
+export function policyFor(threat: InterruptionKind, settings: Interruptions): Policy {
   return settings.enabled ? settings.policies[POLICY_KEYS[threat]] : 'ignore';
 }
 

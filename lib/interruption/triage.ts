@@ -1,9 +1,9 @@
 import { type Cause, recordOf } from '../cluster/formats/drain-record.ts';
-import type { Hook, Notice } from '../cluster/formats/interruption-event.ts';
+import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Interruptions } from '../config/schema.ts';
-import { causeOf, HOOK_PATIENCE, isStale, type ThreatNotice } from '../drain/causes.ts';
+import { causeOf, HOOK_PATIENCE, type InterruptingEvent, isStale } from '../drain/causes.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { isAhead } from '../primitives/time.ts';
 import { isOurHook, policyFor } from './policy.ts';
@@ -17,46 +17,46 @@ interface Target {
 }
 
 export function triage(
-  notice: Notice,
+  event: InterruptionEvent,
   target: Target,
   node: Node | undefined,
   settings: Interruptions,
   now: number,
 ): Verdict {
   if (node && node.compute !== 'ec2') return { actions: [hold('node-not-managed', node.compute)] };
-  const hook = notice.hook && isOurHook(notice.hook.name, settings) ? notice.hook : undefined;
-  const { reason } = notice;
+  const hook = event.hook && isOurHook(event.hook.name, settings) ? event.hook : undefined;
+  const { reason } = event;
   if (reason === 'launch-hook') {
-    if (!hook) return { actions: [hold('hook-not-ours', notice.hook?.name)] };
-    if (notice.warm || node?.kubelet === 'ready') return { actions: [{ type: 'complete-hook', reason, hook }] };
+    if (!hook) return { actions: [hold('hook-not-ours', event.hook?.name)] };
+    if (event.warm || node?.kubelet === 'ready') return { actions: [{ type: 'complete-hook', reason, hook }] };
     // No heartbeats: the hook's own timeout and default result say what becomes of an instance that never joins.
     const givenUp =
-      target.instance.state === 'terminated' || now >= notice.time + (settings.hookDeadline ?? HOOK_PATIENCE);
+      target.instance.state === 'terminated' || now >= event.time + (settings.hookDeadline ?? HOOK_PATIENCE);
     return { actions: [hold(givenUp ? 'no-node' : 'waiting-for-node')], again: !givenUp };
   }
-  return triageThreat({ ...withPlausibleTime(notice, now), reason }, hook, target, node, settings, now);
+  return triageInterruption({ ...withPlausibleTime(event, now), reason }, hook, target, node, settings, now);
 }
 
 /** An event cannot have been sent in the future, and would have its deadline missed if that were believed. */
-function withPlausibleTime(notice: Notice, now: number): Notice {
-  const { time, deadline, reason } = notice;
-  if (!isAhead(time, now)) return notice;
+function withPlausibleTime(event: InterruptionEvent, now: number): InterruptionEvent {
+  const { time, deadline, reason } = event;
+  if (!isAhead(time, now)) return event;
   const isRelative = reason === 'spot-interruption' && deadline !== undefined;
-  return { ...notice, time: now, deadline: isRelative ? deadline - time + now : deadline };
+  return { ...event, time: now, deadline: isRelative ? deadline - time + now : deadline };
 }
 
-function triageThreat(
-  notice: ThreatNotice,
+function triageInterruption(
+  event: InterruptingEvent,
   hook: Hook | undefined,
   { instance, isInDoubt }: Target,
   node: Node | undefined,
   settings: Interruptions,
   now: number,
 ): Verdict {
-  const { reason } = notice;
-  if (notice.maintenance?.closed) {
+  const { reason } = event;
+  if (event.maintenance?.closed) {
     // Whatever the policy is by now, a cause that was stored has to end.
-    return node ? { cause: causeOf(notice, 'drain', settings, now), hook } : { actions: [hold('threat-passed')] };
+    return node ? { cause: causeOf(event, 'drain', settings, now), hook } : { actions: [hold('threat-passed')] };
   }
   const configured = policyFor(reason, settings);
   // Completing the hook here and now would cut short a drain that something else has begun.
@@ -68,10 +68,10 @@ function triageThreat(
     return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
   }
 
-  const told = causeOf(notice, policy, settings, now);
+  const told = causeOf(event, policy, settings, now);
   const running = instance.state === 'running';
   const isExpired = running && isStale(told, instance, now);
-  if (isExpired && !notice.isForced) return { actions: [hold('event-expired')] };
+  if (isExpired && !event.isForced) return { actions: [hold('event-expired')] };
   // The machine has outlived the deadline, so there is none for which to overrule a disruption budget.
   const cause = isExpired
     ? { ...told, since: now, startAt: undefined, deadline: undefined, expiresAt: now + settings.undoAfter }
@@ -81,7 +81,7 @@ function triageThreat(
   // Counted from the launch, so that a wait that is begun twice still ends once.
   const lastChance = cause.deadline ?? cause.expiresAt;
   const joinBy = isInDoubt ? lastChance : Math.min(instance.launchedAt + settings.joinTimeout, lastChance);
-  if (running && !notice.warm && now < joinBy) {
+  if (running && !event.warm && now < joinBy) {
     const waiting = isInDoubt ? hold('nodes-missing', 'pods may be at work on it') : hold('waiting-for-node');
     return { actions: hook ? [waiting, { type: 'heartbeat', reason, hook }] : [waiting], again: true };
   }

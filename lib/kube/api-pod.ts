@@ -7,7 +7,7 @@ import { largest } from '../cluster/resources.ts';
 import type { Labels } from '../cluster/selector.ts';
 import { DAY, END_OF_TIME, goDuration, instant, SECOND } from '../primitives/time.ts';
 import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
-import { needsIn, type PodSpec, podSpec } from './pod-spec.ts';
+import { type PodSpec, podSpec, readRequirements } from './pod-spec.ts';
 
 const SAFE_TO_EVICT = `${CLUSTER_AUTOSCALER}/safe-to-evict`;
 
@@ -101,7 +101,7 @@ export const apiPod = z
         (volume) => volume.persistentVolumeClaim?.claimName ?? (volume.ephemeral ? `${name}-${volume.name}` : []),
       ),
       labels,
-      needs: needsIn(asResized(spec, status), namespace, labels),
+      requirements: readRequirements(asResized(spec, status), namespace, labels),
       controller: ownerReferences.find(({ controller }) => controller)?.kind,
       unschedulableSince: refusal && (refusal.lastTransitionTime ?? metadata.creationTimestamp),
       nominatedNode: status.nominatedNodeName,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Claim, Inventory } from '../cluster/scaling-data.ts';
+import type { PersistentVolumeClaim, ScalingData } from '../cluster/scaling-data.ts';
 import { type LabelSelector, OLD_ZONE_LABEL, ZONE_LABEL } from '../cluster/selector.ts';
 import type { Kube } from './client.ts';
 import { nodeSelector, strings } from './fields.ts';
@@ -45,10 +45,10 @@ const csiNode = z.object({
   }),
 });
 
-type Whereabouts = Pick<Claim, 'places' | 'driver' | 'unmodelled'>;
+type Whereabouts = Pick<PersistentVolumeClaim, 'places' | 'driver' | 'unmodelled'>;
 
 /** Every claim, with where its volume is or can be made. */
-export async function listClaims(kube: Kube): Promise<Claim[]> {
+export async function listPersistentVolumeClaims(kube: Kube): Promise<PersistentVolumeClaim[]> {
   const [claims, volumes, classes] = await Promise.all([
     kube.list('/api/v1/persistentvolumeclaims', apiClaim),
     kube.list('/api/v1/persistentvolumes', apiVolume),
@@ -66,7 +66,7 @@ export async function listClaims(kube: Kube): Promise<Claim[]> {
   });
 }
 
-export async function listAttachLimits(kube: Kube): Promise<Inventory['attachLimits']> {
+export async function listAttachLimits(kube: Kube): Promise<ScalingData['attachLimits']> {
   return (await kube.list(`${STORAGE}/csinodes`, csiNode)).map(({ metadata, spec }) => ({
     node: metadata.name,
     limits: Object.fromEntries(

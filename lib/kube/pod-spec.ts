@@ -2,7 +2,7 @@ import * as z from 'zod';
 import {
   DEFAULT_SCHEDULER,
   type HostPort,
-  type Needs,
+  type PodRequirements,
   type PodTerm,
   type Spread,
   tolerationSchema,
@@ -86,7 +86,7 @@ export const podSpec = z.object({
 });
 export type PodSpec = z.output<typeof podSpec>;
 
-export function needsIn(spec: PodSpec, namespace: string, labels: Labels): Needs {
+export function readRequirements(spec: PodSpec, namespace: string, labels: Labels): PodRequirements {
   const { nodeAffinity, podAffinity: together, podAntiAffinity: apart } = spec.affinity;
   const termsIn = (affinity: z.output<typeof podAffinity> | undefined): PodTerm[] =>
     (affinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []).map(({ labelSelector: selector, ...term }) => ({

@@ -15,8 +15,8 @@ export function measureState(data: Changes): number {
 }
 
 /** Whether it says that something is still to be done or undone. Such a state is never dropped. */
-export function hasOpenWork({ retirement, request, sleep, shield, signals }: PoolState): boolean {
-  return (retirement ?? request ?? sleep ?? shield ?? signals?.before) !== undefined;
+export function hasOpenWork({ retirement, request, sleep, scaleInProtection, signals }: PoolState): boolean {
+  return (retirement ?? request ?? sleep ?? scaleInProtection ?? signals?.before) !== undefined;
 }
 
 /**

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import type { Daemon, DisruptionBudget, Namespace } from '../cluster/scaling-data.ts';
+import type { Daemon, Namespace, PodDisruptionBudget } from '../cluster/scaling-data.ts';
 import type { Kube } from './client.ts';
 import { resourcePath } from './discovery.ts';
 import { doNotDisruptIn, labelSelector, strings } from './fields.ts';
-import { needsIn, podSpec } from './pod-spec.ts';
+import { podSpec, readRequirements } from './pod-spec.ts';
 
 const daemonSet = z.object({
   metadata: z.object({ namespace: z.string(), deletionTimestamp: z.string().optional() }),
@@ -25,11 +25,11 @@ export async function listDaemons(kube: Kube): Promise<Daemon[]> {
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map(({ metadata: { namespace }, spec: { template } }) => {
       const { labels } = template.metadata;
-      return { namespace, labels, needs: needsIn(template.spec, namespace, labels) };
+      return { namespace, labels, requirements: readRequirements(template.spec, namespace, labels) };
     });
 }
 
-export async function listBudgets(kube: Kube): Promise<DisruptionBudget[]> {
+export async function listPodDisruptionBudgets(kube: Kube): Promise<PodDisruptionBudget[]> {
   const path = await resourcePath(kube, 'policy', 'poddisruptionbudgets');
   if (!path) throw new Error('The cluster does not serve poddisruptionbudgets');
   // An empty selector means every pod in policy/v1, and meant none before it.

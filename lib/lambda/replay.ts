@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { allSettings } from '../config/settings.ts';
 import { takeIntents } from '../controllers/events.ts';
-import { takePass } from '../controllers/pass.ts';
+import { reconcileCluster } from '../controllers/pass.ts';
 import { forced, intentsIn, sourcesIn } from '../interruption/event-input.ts';
 import { type Plan, planOf } from '../planner/plan.ts';
 import { InputError, parseAs, parseJson } from '../primitives/errors.ts';
@@ -20,10 +20,10 @@ export async function replayEvents(given: unknown, { invocation }: InvocationCon
   if (has('pass')) {
     const request = parseAs(passRequest, payload, 'The request');
     return withRun(invocation, request, async (run) => {
-      const cluster = await run.roster.called(request.pass);
-      const known = run.roster.settings.map(({ id }) => id).join(', ');
+      const cluster = await run.registry.called(request.pass);
+      const known = run.registry.settings.map(({ id }) => id).join(', ');
       if (!cluster) throw new InputError(`No one cluster is called "${request.pass}". The configuration has: ${known}`);
-      await takePass(run, cluster, 'all');
+      await reconcileCluster(run, cluster, 'all');
       return planOf(invocation.entries, [cluster.config]);
     });
   }

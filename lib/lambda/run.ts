@@ -1,11 +1,11 @@
 import { encodeWork } from '../cluster/formats/work.ts';
-import { Fleet } from '../controllers/client-cache.ts';
-import { Roster } from '../controllers/cluster-registry.ts';
+import { ClientCache } from '../controllers/client-cache.ts';
+import { ClusterRegistry } from '../controllers/cluster-registry.ts';
 import { queueAnnouncements } from '../controllers/record/notifications.ts';
 import type { Run } from '../controllers/run.ts';
 import type { Invocation } from './invocation.ts';
 
-const fleet = new Fleet();
+const clients = new ClientCache();
 
 /** Does a task as a run whose later work goes to the work queue. */
 export async function withRun<Result>(
@@ -14,13 +14,13 @@ export async function withRun<Result>(
   task: (run: Run) => Promise<Result>,
 ): Promise<Result> {
   const run: Run = {
-    roster: new Roster(config, fleet, signal),
+    registry: new ClusterRegistry(config, clients, signal),
     apply,
     isDeployed: true,
     now: Date.now,
     report,
     measure: (measure) => measures.push(measure),
-    milestones: [],
+    notifications: [],
     schedule: async ({ work, due, unchained }) => {
       if (!unchained) await queues.sendWork(encodeWork(work), due - Date.now());
     },
@@ -28,7 +28,7 @@ export async function withRun<Result>(
   try {
     return await task(run);
   } finally {
-    for (const { config, kube } of run.roster.opened) {
+    for (const { config, kube } of run.registry.opened) {
       if (kube.conflicts > 0) run.measure({ name: 'Conflicts', cluster: config.id, value: kube.conflicts });
     }
     await queueAnnouncements(run);

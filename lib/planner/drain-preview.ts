@@ -1,8 +1,8 @@
 import { type DrainRecord, readRecord } from '../cluster/formats/drain-record.ts';
-import type { Notice } from '../cluster/formats/interruption-event.ts';
+import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { Node } from '../cluster/node.ts';
 import { podName } from '../cluster/pod.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { withRecord } from '../drain/marks.ts';
 import { withOutcomes } from '../drain/progress.ts';
@@ -30,18 +30,29 @@ import {
 const STEPS_TO_FIRST_CALL = 4;
 
 /** What the notices would set off, up to the first calls. What follows depends on the answers to those. */
-export function previewNotices(snapshot: Snapshot, notices: Notice[], cluster: ClusterConfig, now: number): Entry[] {
-  return preview(snapshot, notices, [], cluster, now);
+export function previewEvents(
+  snapshot: ClusterSnapshot,
+  events: InterruptionEvent[],
+  cluster: ClusterConfig,
+  now: number,
+): Entry[] {
+  return preview(snapshot, events, [], cluster, now);
 }
 
 /** What a pass would do: the next step of every drain, and the hooks that no event told of. */
-export function previewPass(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
-  const notices = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
+export function previewPass(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const events = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
   const marked = snapshot.nodes.filter(isMarked);
-  return preview(snapshot, notices, marked, cluster, now);
+  return preview(snapshot, events, marked, cluster, now);
 }
 
-function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster: ClusterConfig, now: number): Entry[] {
+function preview(
+  snapshot: ClusterSnapshot,
+  events: InterruptionEvent[],
+  marked: Node[],
+  cluster: ClusterConfig,
+  now: number,
+): Entry[] {
   const status = previewStatus(cluster);
   const nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
   const entries: Entry[] = [];
@@ -50,7 +61,7 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
   };
 
   const stepping = new Set(marked.map(({ name }) => name));
-  for (const [instanceId, own] of groupBy(notices, (notice) => notice.instanceId)) {
+  for (const [instanceId, own] of groupBy(events, (event) => event.instanceId)) {
     const instance = snapshot.instances.find(({ id }) => id === instanceId);
     if (!instance) {
       for (const { eventId } of own) add({ instanceId, eventId }, [hold('not-our-instance')]);
@@ -58,7 +69,7 @@ function preview(snapshot: Snapshot, notices: Notice[], marked: Node[], cluster:
     }
     const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
     const isInDoubt = !node && mayHaveWork(instance, snapshot.nodes, snapshot.pods, now);
-    const intake = decideIntake({ instance, notices: own, isInDoubt }, node, cluster, now, snapshot.pauses);
+    const intake = decideIntake({ instance, events: own, isInDoubt }, node, cluster, now, snapshot.pauses);
     const subject = arrivalSubject(cluster, instance, node);
     add(subject, intake.actions);
     if (intake.refusal) entries.push(unreadable(subject, intake.refusal));

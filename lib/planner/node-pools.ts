@@ -1,7 +1,7 @@
 import { recordOf } from '../cluster/formats/drain-record.ts';
 import { type Group, isGroupOf } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { poolOf } from '../interruption/policy.ts';
 import { by, remember } from '../primitives/collections.ts';
@@ -15,7 +15,7 @@ export interface Census {
 }
 
 /** Every pool that is listed, has a group or has nodes, under the name that plans give it. */
-export function poolsIn({ nodes, groups, instances, inventory }: Snapshot, cluster: ClusterConfig): Census[] {
+export function poolsIn({ nodes, groups, instances, scalingData }: ClusterSnapshot, cluster: ClusterConfig): Census[] {
   const pools = new Map<string, Census>();
   const pool = (name: string): Census => remember(pools, name, () => ({ name, group: undefined, nodes: [] }));
   for (const { name } of cluster.pools) pool(name);
@@ -23,7 +23,7 @@ export function poolsIn({ nodes, groups, instances, inventory }: Snapshot, clust
   for (const group of groups) {
     const listed =
       cluster.pools.find((each) => isGroupOf(each, group)) ??
-      inventory?.pools.find((each) => each.group === group.name);
+      scalingData?.pools.find((each) => each.group === group.name);
     const own = Object.assign(pool(listed?.name ?? group.nodeGroup ?? group.name), { group });
     for (const { id } of group.members) byMember.set(id, own);
   }

@@ -1,9 +1,9 @@
-import { isNews } from '../cluster/formats/pool-state.ts';
+import { isUnstored } from '../cluster/formats/pool-state.ts';
 import { findHealthGate, findListingDoubt, findUnlistedNodes } from '../cluster/health.ts';
 import { isPresent, podName } from '../cluster/pod.ts';
-import type { Inventory } from '../cluster/scaling-data.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
-import { machinesOf } from '../cluster/state-node.ts';
+import type { ScalingData } from '../cluster/scaling-data.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { plansRetirement, sizesPools } from '../config/settings.ts';
 import { clusterBusy, decideEstates, decideRetirement } from '../decommission/decommission.ts';
@@ -16,7 +16,7 @@ import { Supply } from '../provisioning/next-nodes.ts';
 import { awaitedFrom, exclusionOf, isPending } from '../provisioning/pending-pods.ts';
 import { resolvePool } from '../provisioning/pool-scaling.ts';
 import type { Growth } from '../provisioning/scale-up.ts';
-import { Board } from '../scheduling/simulator.ts';
+import { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { steerPool } from '../signals/pools.ts';
 import { measuresOf, UNMET } from './measures.ts';
 import { asBlocked, type Entry, entryFor, hold, previewStatus } from './plan.ts';
@@ -26,46 +26,51 @@ import { decidePool } from './scaling-plan.ts';
 import { settle } from './settle.ts';
 
 /** What a pass would do about pools, as the lines of a plan. */
-export function previewScaling(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
-  const { inventory } = snapshot;
-  const isLacking = (sizesPools(cluster) && !inventory) || (plansRetirement(cluster) && !inventory?.register);
+export function previewScaling(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
+  const { scalingData } = snapshot;
+  const isLacking = (sizesPools(cluster) && !scalingData) || (plansRetirement(cluster) && !scalingData?.listing);
   if (isLacking) return [entryFor({ cluster: cluster.id }, hold('not-in-snapshot'), 'blocked')];
-  if (!inventory || !(sizesPools(cluster) || inventory.register)) return [];
-  return entriesOf(decideScaling(snapshot, inventory, cluster, now), previewStatus(cluster));
+  if (!scalingData || !(sizesPools(cluster) || scalingData.listing)) return [];
+  return entriesOf(decideScaling(snapshot, scalingData, cluster, now), previewStatus(cluster));
 }
 
 /** Retiring comes first, since it says which pools are left to size and which pods will need room in them. */
-export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster: ClusterConfig, now: number): Decision {
+export function decideScaling(
+  snapshot: ClusterSnapshot,
+  scalingData: ScalingData,
+  cluster: ClusterConfig,
+  now: number,
+): Decision {
   const { scaling, retirement } = cluster;
-  const given = { snapshot, inventory, cluster };
-  const machines = machinesOf(snapshot, inventory, scaling, now).sort(by(({ node }) => node.name));
+  const given = { snapshot, scalingData, cluster };
+  const stateNodes = buildStateNodes(snapshot, scalingData, scaling, now).sort(by(({ node }) => node.name));
   const unlisted = findUnlistedNodes(snapshot, now);
-  const onEc2 = machines.filter(({ node }) => node.compute === 'ec2');
+  const onEc2 = stateNodes.filter(({ node }) => node.compute === 'ec2');
   const healthGate = findHealthGate(onEc2, unlisted.length, scaling);
-  const listingDoubt = findListingDoubt(machines, unlisted);
-  const { estates, remarks } = decideEstates(machines, listingDoubt, given, now);
+  const listingDoubt = findListingDoubt(stateNodes, unlisted);
+  const { estates, remarks } = decideEstates(stateNodes, listingDoubt, given, now);
   const retiring = estates.filter(({ isRetiring }) => isRetiring).map(({ estate }) => estate);
-  for (const machine of retiring.flatMap((estate) => estate.machines)) machine.isRetiring = true;
+  for (const stateNode of retiring.flatMap((estate) => estate.stateNodes)) stateNode.isRetiring = true;
   const isRetired = (name: string, group: string | undefined): boolean =>
     retiring.some((estate) => estate.listed?.name === name || (group && estate.group?.name === group)) ||
     remarks.some(({ pool }) => pool === name);
 
-  const byGroup = groupBy(machines, ({ group }) => group?.name ?? '');
-  const resolved = inventory.pools
+  const byGroup = groupBy(stateNodes, ({ group }) => group?.name ?? '');
+  const resolved = scalingData.pools
     .filter(({ name, group }) => !isRetired(name, group))
     .sort(by(({ name }) => name))
     .map((facts) => resolvePool(facts, byGroup.get(facts.group ?? facts.name) ?? [], given, now));
-  const rules = new Board([], inventory);
+  const rules = new SchedulingSimulator([], scalingData);
   const rollTerms: RollTerms = {
     cluster,
-    obstacle: clusterBusy(inventory) ?? healthGate,
-    isBound: (machine) => !!bindingOf(machine, 'roll', given, retirement.waitForRoom ? rules : undefined),
+    obstacle: clusterBusy(scalingData) ?? healthGate,
+    isBound: (stateNode) => !!bindingOf(stateNode, 'roll', given, retirement.waitForRoom ? rules : undefined),
     now,
   };
   const supplies = resolved.flatMap((pool) => {
     if ('problem' in pool) return [];
-    const launches = reviewLaunches(pool, machines, scaling, now);
-    return new Supply(pool, launches, inventory.daemons, pool.roll && planRoll(pool, pool.roll, launches, rollTerms));
+    const launches = reviewLaunches(pool, stateNodes, scaling, now);
+    return new Supply(pool, launches, scalingData.daemons, pool.roll && planRoll(pool, pool.roll, launches, rollTerms));
   });
 
   const unknown = resolved.filter((pool) => 'problem' in pool);
@@ -77,10 +82,10 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
   const pending = scaling.enabled ? counting : [];
   const unplaced = unbound.filter((pod) => !isPending(pod));
 
-  const scene = { machines, supplies, pending, unplaced, inventory, scaling, cluster, healthGate, now };
+  const scene = { stateNodes, supplies, pending, unplaced, scalingData, scaling, cluster, healthGate, now };
   for (const supply of supplies) supply.course = steerPool(supply, scene, counting, rules, cluster);
   const batch = decideRetirement(scene, estates, snapshot, cluster);
-  const { growth, nodes } = settle(batch.scene, healthGate ?? clusterBusy(inventory));
+  const { growth, nodes } = settle(batch.scene, healthGate ?? clusterBusy(scalingData));
   const doubt = healthGate ?? listingDoubt;
   // Where no pool is sized, what becomes of the timers on nodes is for the clean-up to say.
   const removals = [
@@ -97,7 +102,7 @@ export function decideScaling(snapshot: Snapshot, inventory: Inventory, cluster:
     measures: measuresOf(scene, growth, { pending: waiting.length, actions: pods.map(({ action }) => action) }),
     unknown,
     remarks: [...remarks, ...(healthGate ? [{ action: healthGate }] : [])],
-    estates: estates.filter(({ estate, actions, change }) => actions.length > 0 || isNews(change, estate.state)),
+    estates: estates.filter(({ estate, actions, change }) => actions.length > 0 || isUnstored(change, estate.state)),
     pools: supplies.map((supply) =>
       decidePool(supply, { growth, nodes, removals, doubt, stranded: batch.stranded }, cluster, now),
     ),

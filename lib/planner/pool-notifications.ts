@@ -1,11 +1,11 @@
-import type { News } from '../cluster/formats/notification.ts';
+import type { NotificationDraft } from '../cluster/formats/notification.ts';
 import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
 import { haltOf } from '../decommission/reverts.ts';
 import type { Action } from './plan.ts';
 import { REASONS, type Reason } from './reasons.ts';
 
 /** A pool's milestones are the changes of its stored state, which each happen once. */
-export function newsOfPool(before: PoolState, change: StateChange, actions: Action[]): News[] {
+export function draftPoolNotifications(before: PoolState, change: StateChange, actions: Action[]): NotificationDraft[] {
   const after = { ...before, ...change };
   const said = (reason: Reason): Action | undefined => actions.find((action) => action.reason === reason);
   const begins = (read: (state: PoolState) => unknown): boolean =>
@@ -18,7 +18,7 @@ export function newsOfPool(before: PoolState, change: StateChange, actions: Acti
   const wasEmpty = begins(({ retirement }) => retirement?.begunAt) && after.retirement?.emptiedAt !== undefined;
   const growth = actions.find((action) => action.type === 'grow');
 
-  const candidates: [unknown, News][] = [
+  const candidates: [unknown, NotificationDraft][] = [
     [begins(underWay) || wasEmpty, { work: 'decommission', stage: 'started', text: 'its decommission has begun' }],
     [ends(underWay) || wasEmpty, { work: 'decommission', ...decommissionOutcome(after, said) }],
     [
@@ -29,16 +29,16 @@ export function newsOfPool(before: PoolState, change: StateChange, actions: Acti
     [begins(({ sleep }) => sleep), { work: 'ceiling', stage: 'started', text: 'a window holds it down' }],
     [ends(({ sleep }) => sleep), { work: 'ceiling', stage: 'finished', text: 'it is back at its limits' }],
     [
-      begins(({ growingSince }) => growingSince),
+      begins(({ scalingUpSince }) => scalingUpSince),
       { work: 'scaling', stage: 'started', text: `it grows, because ${REASONS[growth?.reason ?? 'pods-pending']}` },
     ],
-    [ends(({ growingSince }) => growingSince), { work: 'scaling', ...growthOutcome(said) }],
+    [ends(({ scalingUpSince }) => scalingUpSince), { work: 'scaling', ...growthOutcome(said) }],
   ];
   return candidates.filter(([happens]) => happens).map(([, news]) => news);
 }
 
 type Said = (reason: Reason) => Action | undefined;
-type Outcome = Pick<News, 'stage' | 'text'>;
+type Outcome = Pick<NotificationDraft, 'stage' | 'text'>;
 
 function decommissionOutcome({ retirement }: PoolState, said: Said): Outcome {
   if (said('reverted')) return { stage: 'failed', text: REASONS.reverted };

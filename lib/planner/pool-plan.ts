@@ -1,5 +1,5 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
-import { isNews, type PoolState, type StateChange } from '../cluster/formats/pool-state.ts';
+import { isUnstored, type PoolState, type StateChange } from '../cluster/formats/pool-state.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
@@ -34,9 +34,9 @@ export interface PoolDecision {
   actions: Action[];
   /** The pods that it grows for. */
   helped: Pod[];
-  strays: { instance: Instance; action: Action }[];
+  unregistered: { instance: Instance; action: Action }[];
   /** The members whose scale-in protection has served its purpose, once that is so. */
-  unshield: string[] | undefined;
+  unprotect: string[] | undefined;
 }
 
 export interface NodeDecision {
@@ -80,7 +80,7 @@ export function entriesOf(decision: Decision, status: Status): Entry[] {
     ]),
     ...decision.pools.flatMap((pool) => [
       ...lines(poolSubject(decision, pool), pool.actions),
-      ...pool.strays.flatMap(({ instance, action }) =>
+      ...pool.unregistered.flatMap(({ instance, action }) =>
         lines({ ...poolSubject(decision, pool), instanceId: instance.id }, [action]),
       ),
     ]),
@@ -101,14 +101,14 @@ export function movesNode(decision: NodeDecision): boolean {
 
 /** Whether carrying it out changes a size, or rests on sizes that another run must not change meanwhile. */
 export function needsLease({ pools, nodes, estates }: Decision): boolean {
-  const callsAws = ({ actions, strays, unshield }: PoolDecision): boolean =>
-    unshield !== undefined ||
+  const callsAws = ({ actions, unregistered, unprotect }: PoolDecision): boolean =>
+    unprotect !== undefined ||
     actions.some((action) => 'group' in action) ||
-    strays.some(({ action }) => action.type === 'remove');
+    unregistered.some(({ action }) => action.type === 'remove');
   const advances = ({ estate, change, actions, leftovers }: EstateDecision): boolean =>
-    isNews(change, estate.state) ||
+    isUnstored(change, estate.state) ||
     [...actions, ...leftovers.map(({ action }) => action)].some(({ type }) => type !== 'hold');
   const rolls = ({ change: { roll, rollFailure }, state }: PoolDecision): boolean =>
-    isNews({ roll, rollFailure }, state);
+    isUnstored({ roll, rollFailure }, state);
   return pools.some(callsAws) || pools.some(rolls) || estates.some(advances) || nodes.some(movesNode);
 }

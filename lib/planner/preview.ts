@@ -1,5 +1,5 @@
 import { previewCleanup } from '../cleanup/cleanup.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { previewWorkloads } from '../workloads/workloads.ts';
 import { previewPass } from './drain-preview.ts';
@@ -7,7 +7,7 @@ import type { Entry } from './plan.ts';
 import { previewScaling } from './planner.ts';
 
 /** All that a pass would do. */
-export function previewAll(snapshot: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+export function previewAll(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   return [previewPass, previewScaling, previewWorkloads, previewCleanup].flatMap((preview) =>
     preview(snapshot, cluster, now),
   );

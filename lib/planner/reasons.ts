@@ -1,5 +1,5 @@
 /** What AWS can have in store for a node. */
-export const THREATS = [
+export const INTERRUPTION_KINDS = [
   'spot-interruption',
   'rebalance-recommendation',
   'instance-state-change',
@@ -8,14 +8,14 @@ export const THREATS = [
   'terminate-hook',
 ] as const;
 
-export type Threat = (typeof THREATS)[number];
+export type InterruptionKind = (typeof INTERRUPTION_KINDS)[number];
 
 /** Why Poolkeeper itself takes a node away. */
 const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling'] as const;
 export type RemovalReason = (typeof REMOVALS)[number];
 
 /** Why a node is drained. */
-export const DRAIN_REASONS = [...THREATS, ...REMOVALS] as const;
+export const DRAIN_REASONS = [...INTERRUPTION_KINDS, ...REMOVALS] as const;
 export type DrainReason = (typeof DRAIN_REASONS)[number];
 
 export function isRemovalReason(reason: DrainReason): reason is RemovalReason {

@@ -35,8 +35,8 @@ export function decidePool(
   const added = growth.order.of(supply);
   const changes = [...launches.actions, ...(added > 0 ? [growing(supply, added, helped)] : [])];
   const size = Math.min(group.desired, ...changes.flatMap((action) => ('size' in action ? action.size.to : [])));
-  const strays = decideStrays(
-    pool.isIdle ? { ...pool, strays: [] } : pool,
+  const unregistered = decideStrays(
+    pool.isIdle ? { ...pool, unregistered: [] } : pool,
     { size, objection: handsOff ? hold('never-joined', REASONS[handsOff.reason]) : (doubt ?? removalBlocker) },
     cluster,
     now,
@@ -47,7 +47,7 @@ export function decidePool(
   const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
   const isGrowing =
     standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll') ||
-    ((isComing || handsOff !== undefined) && state.growingSince !== undefined);
+    ((isComing || handsOff !== undefined) && state.scalingUpSince !== undefined);
   const decided = [...changes, ...removals.filter((node) => node.pool === name).flatMap(({ actions }) => actions)].find(
     ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
   );
@@ -59,19 +59,19 @@ export function decidePool(
       learned,
       joinedUpTo: pool.joinedUpTo,
       ...launches.change,
-      ...strays.change,
+      ...unregistered.change,
       ...course?.change,
       ...(rolling ? rollChange(rolling, supply.size, supply.size + added, held, group.zones.length) : forgetRoll(pool)),
-      ...(added > 0 && { grewAt: now, shortSince: launches.change.shortSince ?? now }),
-      growingSince: isGrowing ? (state.growingSince ?? now) : undefined,
+      ...(added > 0 && { scaledUpAt: now, shortSince: launches.change.shortSince ?? now }),
+      scalingUpSince: isGrowing ? (state.scalingUpSince ?? now) : undefined,
       ...(decided && {
         decided: {
           at: now,
           text: `${decided.type === 'cordon' ? 'a node is removed' : `its size goes to ${size + added}`}: ${REASONS[decided.reason]}`,
         },
       }),
-      ...(anyNode('uncordon') && { grewAt: now }),
-      ...(anyNode('cordon') && { shrankAt: now }),
+      ...(anyNode('uncordon') && { scaledUpAt: now }),
+      ...(anyNode('cordon') && { scaledDownAt: now }),
     },
     actions: [
       ...(course?.lines ?? []),
@@ -82,8 +82,8 @@ export function decidePool(
       ...pool.remarks,
     ],
     helped,
-    strays: strays.strays,
-    unshield: launches.change.shield ? undefined : dueForRelease(group, state.shield, now),
+    unregistered: unregistered.unregistered,
+    unprotect: launches.change.scaleInProtection ? undefined : dueForRelease(group, state.scaleInProtection, now),
   };
 }
 
@@ -94,7 +94,7 @@ function growing({ pool, size: before, rolling, course }: Supply, added: number,
   if (helped.length === 0 && before < min && (course?.floor ?? 0) <= min)
     return { ...action, reason: 'below-minimum', detail: `of ${min}` };
   if (course && before < course.floor && (helped.length === 0 || before + added <= course.floor)) {
-    const { size = 0, reason = 'window-closed', detail } = course.recommendation ?? {};
+    const { size = 0, reason = 'window-closed', detail } = course.desired ?? {};
     return size < course.floor ? { ...action, reason: 'window-closed' } : { ...action, reason, detail };
   }
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
@@ -105,7 +105,7 @@ function growing({ pool, size: before, rolling, course }: Supply, added: number,
 function standing(supply: Supply, growth: Growth): Action[] {
   const { pool, launches, size } = supply;
   if (launches.obstacle) return [launches.obstacle];
-  const starting = pool.machines.filter(({ condition }) => condition === 'starting').length;
+  const starting = pool.stateNodes.filter(({ condition }) => condition === 'starting').length;
   const coming = launches.expected + pool.joining.length + starting;
   if (coming > 0) return [hold('waiting-for-capacity', `${coming} of ${size}`)];
   const limit = growth.order.limitOn(supply);

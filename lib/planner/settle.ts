@@ -28,20 +28,20 @@ export function settle(observed: Scene, brake: Action | undefined): { growth: Gr
     const begun = nodes.filter(movesNode);
     if (begun.length === 0) return { growth, nodes: [...moved, ...nodes] };
     moved.push(...begun);
-    const machines = scene.machines.map((machine) => {
-      const record = begun.find(({ node }) => node === machine.node)?.record;
+    const stateNodes = scene.stateNodes.map((stateNode) => {
+      const record = begun.find(({ node }) => node === stateNode.node)?.record;
       return record
-        ? withDrainRecord({ ...machine, node: withUnneededSince(machine.node, undefined) }, record)
-        : machine;
+        ? withDrainRecord({ ...stateNode, node: withUnneededSince(stateNode.node, undefined) }, record)
+        : stateNode;
     });
-    scene = { ...scene, machines };
+    scene = { ...scene, stateNodes };
     if (scene.pending.some(mindsTaints)) growth = decideGrowth(scene);
   }
 }
 
 /** No pending pod was to go to a node that is now cordoned, so only its leaving a count of spread can matter. */
-function mindsTaints({ needs }: Pod): boolean {
-  return needs.spread.some(({ honorsTaints }) => honorsTaints);
+function mindsTaints({ requirements }: Pod): boolean {
+  return requirements.spread.some(({ honorsTaints }) => honorsTaints);
 }
 
 /** A pool that is asked in vain on every pass must not keep all the others from shrinking. */

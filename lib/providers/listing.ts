@@ -7,13 +7,13 @@ import { type Group, isGroupOf, memberOf } from '../cluster/group.ts';
 import { ENABLED_TAG } from '../cluster/group-tags.ts';
 import type { Node } from '../cluster/node.ts';
 import {
-  type EstateFacts,
-  type EstateName,
   estateKey,
   isRequested,
   type Limits,
   OWNER_KEY,
-  type Register,
+  type PoolId,
+  type PoolListing,
+  type PoolResource,
   SAVED_KEY,
 } from '../cluster/pool-resource.ts';
 import type { PoolConfig } from '../config/schema.ts';
@@ -45,10 +45,15 @@ export async function observeEstates(
   cluster: Cluster,
   known: Known,
   reach: Reach,
-): Promise<{ register: Register; groups: Group[] }> {
+): Promise<{ listing: PoolListing; groups: Group[] }> {
   const { config, kube } = cluster;
-  const [{ estates: pools, ...karpenter }, found] = await Promise.all([
-    listKarpenter(kube).catch((error: unknown) => ({ estates: [], claims: [], classes: [], error: messageOf(error) })),
+  const [{ resources: pools, ...karpenter }, found] = await Promise.all([
+    listKarpenter(kube).catch((error: unknown) => ({
+      resources: [],
+      claims: [],
+      classes: [],
+      error: messageOf(error),
+    })),
     pMap(wantedGroups(cluster, known), (wanted) => observeGroup(cluster, wanted, known, reach), {
       concurrency: POOLS_AT_ONCE,
     }),
@@ -56,9 +61,9 @@ export async function observeEstates(
   const labelled = known.nodes.filter(({ compute }) => compute === 'ec2').map(({ labels }) => karpenterPoolIn(labels));
   const gone = [...distinct(labelled), ...rememberedEstates(known.state)]
     .filter(({ kind }) => !('error' in karpenter && generationOf(kind)))
-    .map(({ kind, name }): EstateFacts => ({ kind, name, limits: {} }));
+    .map(({ kind, name }): PoolResource => ({ kind, name, limits: {} }));
 
-  const estates = new Map<string, EstateFacts>();
+  const estates = new Map<string, PoolResource>();
   const taken = new Set<string | undefined>();
   for (const estate of [...found.flatMap(({ estate }) => estate ?? []), ...pools, ...gone]) {
     const key = estateKey(estate);
@@ -71,13 +76,13 @@ export async function observeEstates(
     ({ name }) => !known.groups.some((group) => group.name === name),
   );
   return {
-    register: { ...karpenter, estates: [...estates.values()], state: known.state[clusterKeyOf(config.owner)] },
+    listing: { ...karpenter, resources: [...estates.values()], state: known.state[clusterKeyOf(config.owner)] },
     groups: [...known.groups, ...added],
   };
 }
 
 /** The pools that a request or an unfinished decommission is stored for. */
-export function rememberedEstates(data: StateData): EstateName[] {
+export function rememberedEstates(data: StateData): PoolId[] {
   return Object.entries(data).flatMap(([key, text]) => {
     const state = readPoolState(text, key);
     return state instanceof InputError ? [] : (state.retirement ?? state.request ?? []);
@@ -92,7 +97,7 @@ export function limitsOfGroup({ min, tags, propagated = [] }: Group): Limits {
 /** A pool that is remembered is looked up by name, since being missing from a listing by tag does not make it gone. */
 function wantedGroups({ config }: Cluster, { groups, state }: Known): Wanted[] {
   const remembered = rememberedEstates(state);
-  const named = (wanted: EstateName['kind']): string[] =>
+  const named = (wanted: PoolId['kind']): string[] =>
     remembered.filter(({ kind }) => kind === wanted).map(({ name }) => name);
   const managed = [...config.pools, ...groups].map(({ nodeGroup }) => nodeGroup);
   const plain = groups.filter(({ nodeGroup }) => !nodeGroup).map(({ name }) => name);
@@ -107,8 +112,8 @@ async function observeGroup(
   wanted: Wanted,
   known: Known,
   reach: Reach,
-): Promise<{ estate?: EstateFacts; group?: Group | undefined }> {
-  const called: EstateName = wanted.nodeGroup
+): Promise<{ estate?: PoolResource; group?: Group | undefined }> {
+  const called: PoolId = wanted.nodeGroup
     ? { kind: 'NodeGroup', name: wanted.nodeGroup }
     : { kind: 'AutoScalingGroup', name: wanted.autoScalingGroup ?? '' };
   const tagged = known.groups.find((group) => isGroupOf(wanted, group));
@@ -124,7 +129,7 @@ async function observeGroup(
   }
 }
 
-function isConcerned({ config }: Cluster, estate: EstateFacts, group: Group, { nodes, state }: Known): boolean {
+function isConcerned({ config }: Cluster, estate: PoolResource, group: Group, { nodes, state }: Known): boolean {
   const listed = config.pools.find((pool) => isGroupOf(pool, group) || pool.nodeGroup === estate.name);
   return (
     (listed ? listed.decommission === true : estate.owner === config.owner) ||
@@ -137,7 +142,7 @@ function factsOf(
   cluster: string,
   group: Group | undefined,
   nodeGroup: NodeGroup | undefined,
-): Omit<EstateFacts, keyof EstateName> {
+): Omit<PoolResource, keyof PoolId> {
   const tags = { ...group?.tags, ...nodeGroup?.tags };
   const stack = tags[STACK_TAG] ?? (EKSCTL_TAG in tags ? 'that eksctl made' : undefined);
   const warmPool = group?.hasWarmPool && !nodeGroup ? 'it has a warm pool' : undefined;

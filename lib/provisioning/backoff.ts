@@ -1,13 +1,13 @@
 import type { Backoff, StateChange } from '../cluster/formats/pool-state.ts';
 import { countedMembers } from '../cluster/group.ts';
 import { findGrowthGate } from '../cluster/health.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { Scaling } from '../config/schema.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { by } from '../primitives/collections.ts';
 import { isoTime, latest, SECOND } from '../primitives/time.ts';
 import type { Pool } from './pool-scaling.ts';
-import { shieldFor } from './scale-in-protection.ts';
+import { planScaleInProtection } from './scale-in-protection.ts';
 
 /** Between our clock and Auto Scaling's. */
 const SKEW = 2 * SECOND;
@@ -25,7 +25,7 @@ export interface Launches {
   change: StateChange;
 }
 
-export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling, now: number): Launches {
+export function reviewLaunches(pool: Pool, stateNodes: StateNode[], scaling: Scaling, now: number): Launches {
   const { state, missing, handsOff } = pool;
   const shortSince = missing > 0 ? (state.shortSince ?? now) : undefined;
   const shortfall = shortSince === undefined ? undefined : shortfallOf(pool, shortSince, scaling, now);
@@ -39,13 +39,13 @@ export function reviewLaunches(pool: Pool, machines: Machine[], scaling: Scaling
   const backoff = nextBackoff(state.backoff, failure, scaling, now);
   const rest = backoff && now < backoff.until ? `${backoff.cause}; until ${isoTime(backoff.until)}` : undefined;
   const isNew = rest !== undefined && backoff !== state.backoff;
-  const withdrawal = shortfall && withdrawalOf(pool, machines, now);
+  const withdrawal = shortfall && withdrawalOf(pool, stateNodes, now);
   return {
     expected,
     obstacle:
       (rest === undefined ? undefined : hold('backing-off', rest)) ??
       (shortfall && hold('launch-failed', shortfall.cause)) ??
-      findGrowthGate(pool.machines, scaling),
+      findGrowthGate(pool.stateNodes, scaling),
     lastFailedAt: latest([backoff?.failedAt, state.refusedAt]),
     actions: [
       ...(isNew ? [{ type: 'back-off', reason: 'launch-failed', detail: rest } as const] : []),
@@ -61,17 +61,20 @@ function shortfallOf(
   { launchTimeout }: Scaling,
   now: number,
 ): Failure | undefined {
-  const isOfThisRequest = failure && failure.at >= Math.max((state.grewAt ?? 0) - SKEW, now - launchTimeout);
+  const isOfThisRequest = failure && failure.at >= Math.max((state.scaledUpAt ?? 0) - SKEW, now - launchTimeout);
   if (isOfThisRequest) return { failedAt: now, cause: failure.message };
   return now >= shortSince + launchTimeout
     ? { failedAt: now, cause: 'instances were not launched in time' }
     : undefined;
 }
 
-function lateComers({ strays, machines }: Pool, { launchTimeout }: Scaling): Failure[] {
+function lateComers({ unregistered, stateNodes }: Pool, { launchTimeout }: Scaling): Failure[] {
   return [
-    ...strays.map(({ id, launchedAt }) => ({ failedAt: launchedAt + launchTimeout, cause: `${id} did not join` })),
-    ...machines
+    ...unregistered.map(({ id, launchedAt }) => ({
+      failedAt: launchedAt + launchTimeout,
+      cause: `${id} did not join`,
+    })),
+    ...stateNodes
       .filter(({ lacks, condition }) => lacks && condition !== 'starting' && condition !== 'leaving')
       .map(({ node, lacks, startedAt }) => ({ failedAt: startedAt + launchTimeout, cause: `${node.name} ${lacks}` })),
   ];
@@ -93,18 +96,21 @@ function nextBackoff(
 /** Takes back the part of the size that was not delivered, so that it does not turn up beside another pool's nodes. */
 function withdrawalOf(
   { group, min, state }: Pool,
-  machines: Machine[],
+  stateNodes: StateNode[],
   now: number,
 ): { action: Action; change: StateChange } | undefined {
   const members = countedMembers(group);
   const size = { from: group.desired, to: Math.max(members.length, min) };
   // A drain that waits for its replacement would take a lower size for its arrival.
-  const isAwaited = machines.some(
+  const isAwaited = stateNodes.some(
     ({ record }) => record?.group === group.name && record.replacement && record.evictingSince === undefined,
   );
   // Only an instance that is in service can be protected.
-  const canShield = members.every(({ lifecycle }) => lifecycle === 'InService');
-  const shield = shieldFor(group, state.shield, now);
-  if (size.to >= size.from || isAwaited || !canShield || !shield) return undefined;
-  return { action: { type: 'withdraw', reason: 'launch-failed', group: group.name, size }, change: { shield } };
+  const canProtect = members.every(({ lifecycle }) => lifecycle === 'InService');
+  const scaleInProtection = planScaleInProtection(group, state.scaleInProtection, now);
+  if (size.to >= size.from || isAwaited || !canProtect || !scaleInProtection) return undefined;
+  return {
+    action: { type: 'withdraw', reason: 'launch-failed', group: group.name, size },
+    change: { scaleInProtection },
+  };
 }

@@ -3,8 +3,8 @@ import { isPresent, type Pod } from '../cluster/pod.ts';
 import { shortage } from '../cluster/resources.ts';
 import { HOSTNAME_LABEL } from '../cluster/selector.ts';
 import { by } from '../primitives/collections.ts';
-import type { Site } from '../scheduling/filters.ts';
-import type { Board } from '../scheduling/simulator.ts';
+import type { SimulatedNode } from '../scheduling/filters.ts';
+import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Supply } from './next-nodes.ts';
 import type { Layout } from './upcoming-nodes.ts';
 
@@ -12,7 +12,7 @@ const MAX_ARRIVALS = 10;
 
 /** The pools that nodes can be bought from. */
 export interface Market {
-  board: Board;
+  simulator: SchedulingSimulator;
   /** The pools that may grow. */
   supplies: Supply[];
   balance: boolean;
@@ -22,23 +22,23 @@ export interface Market {
 
 interface Arrival {
   at: number;
-  site: Site;
+  site: SimulatedNode;
   /** The node as its pool's template had it. */
-  promised: Site;
+  promised: SimulatedNode;
   /** No pod is on it, and no pending pod has a place there. */
   isIdle: boolean;
 }
 
-export function marketOf({ supplies, scaling, now }: Scene, { board, ready }: Layout): Market {
+export function marketOf({ supplies, scaling, now }: Scene, { simulator, ready }: Layout): Market {
   const recent = [...ready].filter(([, { startedAt }]) => now < startedAt + scaling.launchTimeout);
   const arrivalsIn = (supply: Supply): Arrival[] =>
     recent
       .filter(([, { group }]) => group === supply.pool.group)
-      .map(([{ site, tenants }, { startedAt, member, pods }]) => ({
+      .map(([{ node: site, pods: placed }, { startedAt, member, pods }]) => ({
         at: startedAt,
         site,
         promised: supply.siteIn(member?.zone ?? '', site.name),
-        isIdle: tenants.size === pods.length && !pods.some(isPresent),
+        isIdle: placed.size === pods.length && !pods.some(isPresent),
       }))
       .sort(
         by(
@@ -49,7 +49,7 @@ export function marketOf({ supplies, scaling, now }: Scene, { board, ready }: La
       .slice(0, MAX_ARRIVALS);
   const open = supplies.filter(({ pool, launches }) => pool.isSized && !launches.obstacle);
   return {
-    board,
+    simulator,
     supplies: open,
     balance: scaling.balance,
     arrivals: new Map(open.map((each) => [each, arrivalsIn(each)])),
@@ -57,24 +57,25 @@ export function marketOf({ supplies, scaling, now }: Scene, { board, ready }: La
 }
 
 /** Whether a new node of the pool could take the pod, in some zone and if nothing else were in the way. */
-export function couldTake(board: Board, { samples, room }: Supply, pod: Pod): boolean {
-  return !shortage(pod.needs.requests, room) && samples.some((site) => board.welcomes(pod, site));
+export function couldTake(simulator: SchedulingSimulator, { samples, room }: Supply, pod: Pod): boolean {
+  return !shortage(pod.requirements.requests, room) && samples.some((site) => simulator.matchesNode(pod, site));
 }
 
 /** A node that came while the pod waited and is of no use to it shows that the next would be no better. */
-export function hasDisappointed({ board, arrivals }: Market, supply: Supply, pod: Pod): boolean {
+export function hasDisappointed({ simulator, arrivals }: Market, supply: Supply, pod: Pod): boolean {
   return (arrivals.get(supply) ?? []).some(
     ({ at, site, promised, isIdle }) =>
-      at > (pod.unschedulableSince ?? 0) && (isIdle || (board.welcomes(pod, promised) && !board.welcomes(pod, site))),
+      at > (pod.unschedulableSince ?? 0) &&
+      (isIdle || (simulator.matchesNode(pod, promised) && !simulator.matchesNode(pod, site))),
   );
 }
 
 /** Whether it matters to the pod in which of the pool's zones a node comes up. */
-export function mindsZone(board: Board, supply: Supply, pod: Pod): boolean {
-  const { spread, affinity, antiAffinity } = pod.needs;
+export function mindsZone(simulator: SchedulingSimulator, supply: Supply, pod: Pod): boolean {
+  const { spread, affinity, antiAffinity } = pod.requirements;
   const terms = [...spread.map(({ term }) => term), ...affinity, ...antiAffinity];
   const isPicky =
     terms.some(({ topologyKey }) => topologyKey !== HOSTNAME_LABEL) ||
-    supply.samples.some((site) => !board.welcomes(pod, site));
-  return isPicky && couldTake(board, supply, pod);
+    supply.samples.some((site) => !simulator.matchesNode(pod, site));
+  return isPicky && couldTake(simulator, supply, pod);
 }

@@ -5,9 +5,9 @@ import { HOSTNAME_LABEL } from '../cluster/selector.ts';
 import type { Rolling } from '../disruption/roll.ts';
 import { by, remember } from '../primitives/collections.ts';
 import { Counts } from '../scheduling/domains.ts';
-import { mismatch, type Site, type Tenant } from '../scheduling/filters.ts';
-import type { Host } from '../scheduling/node-info.ts';
-import type { Board } from '../scheduling/simulator.ts';
+import { mismatch, type PodInfo, type SimulatedNode } from '../scheduling/filters.ts';
+import type { NodeInfo } from '../scheduling/node-info.ts';
+import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Course } from '../signals/pools.ts';
 import type { Launches } from './backoff.ts';
 import type { Pool } from './pool-scaling.ts';
@@ -16,7 +16,7 @@ import { floorOf } from './spare-nodes.ts';
 /** The nodes that a pool has been asked for or could be, in the order in which they would come. */
 export class Supply {
   /** A node for each zone. */
-  readonly samples: Site[];
+  readonly samples: SimulatedNode[];
   /** What a new node has left once its DaemonSets run. */
   readonly room: Resources;
   /** The size from which the pool grows. It has more members than it desires while some are protected from scale-in. */
@@ -39,7 +39,9 @@ export class Supply {
     this.size = Math.max(pool.group.desired, members.length);
     for (const { zone = '' } of members) this.#population.change(zone, 1);
     this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
-    const taken = this.zones.map((zone) => total(this.daemonsIn(zone).map(({ needs }) => needs.requests)));
+    const taken = this.zones.map((zone) =>
+      total(this.daemonsIn(zone).map(({ requirements }) => requirements.requests)),
+    );
     this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
     this.#ownFloor = Math.max(floorOf(pool, this.room), rolling?.size ?? 0);
   }
@@ -58,7 +60,7 @@ export class Supply {
     return zones.length > 0 ? zones : [''];
   }
 
-  siteIn(zone: string, name: string): Site {
+  siteIn(zone: string, name: string): SimulatedNode {
     const { labels, zoneLabels, taints, allocatable, attachLimits } = this.pool.template;
     const place = Object.fromEntries(zone ? zoneLabels.map((key) => [key, zone]) : []);
     return {
@@ -74,17 +76,17 @@ export class Supply {
   daemonsIn(zone: string): Daemon[] {
     return remember(this.#daemons, zone, () => {
       const site = this.siteIn(zone, this.pool.name);
-      return this.daemons.filter(({ needs }) => !mismatch(needs, site));
+      return this.daemons.filter(({ requirements }) => !mismatch(requirements, site));
     });
   }
 
-  addIn(board: Board, zone: string, name: string, tenants: Tenant[] = []): Host {
-    return board.add(this.siteIn(zone, name), [...this.daemonsIn(zone), ...tenants], { open: true });
+  addIn(simulator: SchedulingSimulator, zone: string, name: string, pods: PodInfo[] = []): NodeInfo {
+    return simulator.add(this.siteIn(zone, name), [...this.daemonsIn(zone), ...pods], { open: true });
   }
 
   /** Adds the instance that the group would launch as its `index`th from now. */
-  addNext(board: Board, index: number): Host {
-    return this.addIn(board, this.#launch(index).zone, `${this.pool.name} #${index}`);
+  addNext(simulator: SchedulingSimulator, index: number): NodeInfo {
+    return this.addIn(simulator, this.#launch(index).zone, `${this.pool.name} #${index}`);
   }
 
   /** How many launches must follow the first `count` before it is sure which zones those have reached. */

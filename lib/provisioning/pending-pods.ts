@@ -2,7 +2,7 @@ import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { Scaling } from '../config/schema.ts';
 import { type Action, asBlocked, hold } from '../planner/plan.ts';
 import { DAY, isoTime, SECOND } from '../primitives/time.ts';
-import type { Board } from '../scheduling/simulator.ts';
+import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { UnknownPool } from './pool-scaling.ts';
 
 /** The API server cuts times down to seconds, and its clock is not ours. */
@@ -32,25 +32,32 @@ export function hasNewWork(pods: Pod[], since: number, scaling: Scaling, now: nu
 }
 
 /** What keeps Poolkeeper from telling where the pod fits. */
-export function unmodelledIn(pod: Pod, board: Board, { schedulers }: Scaling): string | undefined {
-  return schedulers.includes(pod.needs.scheduler) ? board.unmodelled(pod) : `the scheduler ${pod.needs.scheduler}`;
+export function unmodelledIn(pod: Pod, simulator: SchedulingSimulator, { schedulers }: Scaling): string | undefined {
+  return schedulers.includes(pod.requirements.scheduler)
+    ? simulator.unmodelled(pod)
+    : `the scheduler ${pod.requirements.scheduler}`;
 }
 
 /** Why no node is bought for a pending pod, wherever it might fit. */
-export function exclusionOf(pod: Pod, board: Board, scaling: Scaling, now: number): Action | undefined {
+export function exclusionOf(
+  pod: Pod,
+  simulator: SchedulingSimulator,
+  scaling: Scaling,
+  now: number,
+): Action | undefined {
   if (isExpendable(pod, scaling))
     return hold('pod-expendable', `${pod.priority} is below ${scaling.expendableBelow}`, pod);
   const from = countsFrom(pod, scaling);
   if (from > now + OVERLAP)
     return asBlocked(hold('pod-too-new', `until ${isoTime(from)}`, pod), from > now + LONGEST_DELAY);
-  const unmodelled = unmodelledIn(pod, board, scaling);
+  const unmodelled = unmodelledIn(pod, simulator, scaling);
   return unmodelled === undefined ? undefined : hold('pod-not-modelled', unmodelled, pod);
 }
 
 /** A pool that has just grown and cannot be read now may have the pod's node on its way, which must not be bought twice. */
 export function awaitedFrom(unknown: UnknownPool[], pod: Pod): Action | undefined {
   const pool = unknown.find(
-    ({ growingSince = 0 }) => growingSince >= (pod.unschedulableSince ?? 0) && growingSince > 0,
+    ({ scalingUpSince = 0 }) => scalingUpSince >= (pod.unschedulableSince ?? 0) && scalingUpSince > 0,
   );
   return pool && hold('waiting-for-capacity', `perhaps from ${pool.name}, which cannot be read`, pod);
 }

@@ -6,9 +6,9 @@ import { autoscalerOf, declaredBy, isTaggedFor } from '../cluster/group-tags.ts'
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { Launch } from '../cluster/launch.ts';
 import type { Template } from '../cluster/node-template.ts';
-import type { Inventory, PoolFacts } from '../cluster/scaling-data.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { ObservedPool, ScalingData } from '../cluster/scaling-data.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { membersWithoutNode, type Nodeless } from '../cluster/unregistered.ts';
 import type { ClusterConfig, PoolConfig, Roll, ScaleDown, Steering } from '../config/schema.ts';
 import { allowsRetirement, isSteered } from '../config/settings.ts';
@@ -45,8 +45,8 @@ export interface Pool extends Nodeless {
   /** The template to keep for when the pool has no nodes. */
   learned: PoolState['learned'];
   state: PoolState;
-  failure: PoolFacts['failure'];
-  machines: Machine[];
+  failure: ObservedPool['failure'];
+  stateNodes: StateNode[];
   /** How many instances Auto Scaling has yet to launch. */
   missing: number;
   /** Why its size is left alone for now. What it has on the way counts all the same. */
@@ -61,13 +61,13 @@ export interface UnknownPool {
   name: string;
   problem: Action;
   /** When it asked for nodes that may still be on their way. */
-  growingSince?: number | undefined;
+  scalingUpSince?: number | undefined;
 }
 
 export function resolvePool(
-  facts: PoolFacts,
-  machines: Machine[],
-  { snapshot, inventory, cluster }: { snapshot: Snapshot; inventory: Inventory; cluster: ClusterConfig },
+  facts: ObservedPool,
+  stateNodes: StateNode[],
+  { snapshot, scalingData, cluster }: { snapshot: ClusterSnapshot; scalingData: ScalingData; cluster: ClusterConfig },
   now: number,
 ): Pool | UnknownPool {
   const { name, launch, failure } = facts;
@@ -76,14 +76,15 @@ export function resolvePool(
   const state = readPoolState(facts.state, facts.group ?? name);
   if (state instanceof InputError) return { name, problem: hold('state-unreadable', state.message) };
   if (facts.error) {
-    const isShort = machines.filter(({ condition }) => condition === 'usable').length < (group?.desired ?? 0);
-    const growingSince = isShort && now < (state.grewAt ?? 0) + scaling.launchTimeout ? state.grewAt : undefined;
-    return { name, problem: hold('call-failed', facts.error), growingSince };
+    const isShort = stateNodes.filter(({ condition }) => condition === 'usable').length < (group?.desired ?? 0);
+    const scalingUpSince =
+      isShort && now < (state.scaledUpAt ?? 0) + scaling.launchTimeout ? state.scaledUpAt : undefined;
+    return { name, problem: hold('call-failed', facts.error), scalingUpSince };
   }
   if (facts.problem || !group || !launch) return { name, problem: hold('pool-not-understood', facts.problem) };
 
-  const { joining, strays } = membersWithoutNode(group, snapshot, now - scaling.launchTimeout, state.grewAt);
-  if (strays.length > 0 && machines.length === 0 && !isTaggedFor(group, cluster.name)) {
+  const { joining, unregistered } = membersWithoutNode(group, snapshot, now - scaling.launchTimeout, state.scaledUpAt);
+  if (unregistered.length > 0 && stateNodes.length === 0 && !isTaggedFor(group, cluster.name)) {
     const detail = `no instance of ${group.name} is a node of ${cluster.name}, and it has neither the tag kubernetes.io/cluster/${cluster.name} nor eks:cluster-name`;
     return { name, problem: hold('pool-not-understood', detail) };
   }
@@ -95,12 +96,12 @@ export function resolvePool(
 
   // An instance from a warm pool is older than its time to join.
   const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));
-  const nodeless = [...strays, ...snapshot.instances.filter(({ id }) => young.has(id))];
+  const nodeless = [...unregistered, ...snapshot.instances.filter(({ id }) => young.has(id))];
   const declared = declaredBy(group);
-  const { template, learned, belied } = nextNodeOf({ group, launch, machines, state }, scaling, now);
+  const { template, learned, belied } = nextNodeOf({ group, launch, stateNodes, state }, scaling, now);
 
   const listed: Partial<PoolConfig> = cluster.pools.find((pool) => pool.name === name) ?? {};
-  const autoscaler = autoscalerOf(group, cluster.name, inventory.autoscalers);
+  const autoscaler = autoscalerOf(group, cluster.name, scalingData.autoscalers);
   const steering = listed.behavior && isSteered(listed) ? { ...listed, behavior: listed.behavior } : undefined;
   const rival = autoscaler && (steering || !facts.unsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
   const roll = listed.roll?.enabled && allowsRetirement(cluster) ? listed.roll : undefined;
@@ -136,18 +137,18 @@ export function resolvePool(
     learned,
     state,
     failure,
-    machines,
+    stateNodes,
     joining,
-    strays,
+    unregistered,
     missing: Math.max(0, group.desired - countedMembers(group).length),
     handsOff:
       pauseOn(snapshot.pauses, { pool: name }) ??
       (observesRival ? undefined : rival) ??
       (facts.busy ? hold('pool-busy', facts.busy) : undefined),
     removalBlocker:
-      findHealthGate(machines, countVanished(nodeless, state, snapshot.nodes.length === 0, scaling, now), scaling) ??
+      findHealthGate(stateNodes, countVanished(nodeless, state, snapshot.nodes.length === 0, scaling, now), scaling) ??
       (facts.refreshError ? hold('call-failed', facts.refreshError) : undefined),
-    joinedUpTo: findJoinedUpTo(machines, nodeless, state),
+    joinedUpTo: findJoinedUpTo(stateNodes, nodeless, state),
     remarks: [
       ...(observesRival ? [rival] : []),
       ...declared.ignored.map((tag) => hold('tag-ignored', tag)),

@@ -1,4 +1,4 @@
-import { LEASE_DURATION, type Shield } from '../cluster/formats/pool-state.ts';
+import { LEASE_DURATION, type ScaleInProtection } from '../cluster/formats/pool-state.ts';
 import { countedMembers, type Group, type Member } from '../cluster/group.ts';
 
 // Lowering a group's size lets Auto Scaling end any instance, and one may launch between our read and our write. So
@@ -8,7 +8,11 @@ import { countedMembers, type Group, type Member } from '../cluster/group.ts';
 const MAX_IDS = 50;
 
 /** The note of whose protection will be ours. Undefined if no short list can tell ours from others'. */
-export function shieldFor(group: Group, earlier: Shield | undefined, now: number): Shield | undefined {
+export function planScaleInProtection(
+  group: Group,
+  earlier: ScaleInProtection | undefined,
+  now: number,
+): ScaleInProtection | undefined {
   const members = countedMembers(group);
   const isOurs = (member: Member): boolean => !member.protectedFromScaleIn || covers(earlier, member);
   const [ours, others] = [members.filter(isOurs), members.filter((member) => !isOurs(member))];
@@ -18,18 +22,31 @@ export function shieldFor(group: Group, earlier: Shield | undefined, now: number
 }
 
 /** The members to release, or undefined while it is too early. */
-export function dueForRelease(group: Group, shield: Shield | undefined, now: number): string[] | undefined {
-  if (!shield || now < shield.since + LEASE_DURATION || countedMembers(group).length > group.desired) return undefined;
-  return listShielded(group, shield);
+export function dueForRelease(
+  group: Group,
+  scaleInProtection: ScaleInProtection | undefined,
+  now: number,
+): string[] | undefined {
+  if (
+    !scaleInProtection ||
+    now < scaleInProtection.since + LEASE_DURATION ||
+    countedMembers(group).length > group.desired
+  )
+    return undefined;
+  return listProtected(group, scaleInProtection);
 }
 
 /** The members whose protection is ours. */
-export function listShielded(group: Group, shield: Shield | undefined): string[] {
+export function listProtected(group: Group, scaleInProtection: ScaleInProtection | undefined): string[] {
   return group.members
-    .filter((member) => member.lifecycle === 'InService' && member.protectedFromScaleIn && covers(shield, member))
+    .filter(
+      (member) => member.lifecycle === 'InService' && member.protectedFromScaleIn && covers(scaleInProtection, member),
+    )
     .map(({ id }) => id);
 }
 
-function covers(shield: Shield | undefined, { id }: Member): boolean {
-  return shield !== undefined && shield.ids.includes(id) === (shield.members === 'only');
+function covers(scaleInProtection: ScaleInProtection | undefined, { id }: Member): boolean {
+  return (
+    scaleInProtection !== undefined && scaleInProtection.ids.includes(id) === (scaleInProtection.members === 'only')
+  );
 }

@@ -14,13 +14,13 @@ export class Order {
   ) {}
 
   /** What the pools need whatever is pending. */
-  static forFloors({ machines, supplies, scaling: { limits } }: Scene): Order {
+  static forFloors({ stateNodes, supplies, scaling: { limits } }: Scene): Order {
     const held = [
-      ...machines
+      ...stateNodes
         .filter(({ node }) => node.compute === 'ec2')
         .map(({ node }) => ({ count: 1, ...amountsOf(node.capacity) })),
       ...supplies.map(({ pool, launches }) => ({
-        count: pool.joining.length + pool.strays.length + launches.expected,
+        count: pool.joining.length + pool.unregistered.length + launches.expected,
         ...amountsOf(pool.template.capacity),
       })),
     ];

@@ -3,7 +3,7 @@ import type { Pod } from '../cluster/pod.ts';
 import { largest } from '../cluster/resources.ts';
 import type { Action } from '../planner/plan.ts';
 import { by, groupBy } from '../primitives/collections.ts';
-import { largestFirst, MEASURES, type Measure, seatAll } from '../scheduling/bin-packing.ts';
+import { largestFirst, MEASURES, type Measure, schedulePods } from '../scheduling/bin-packing.ts';
 import { purchase } from './expansion.ts';
 import { couldTake, marketOf, mindsZone } from './expansion-context.ts';
 import type { Supply } from './next-nodes.ts';
@@ -53,13 +53,13 @@ export function decideGrowth(scene: Scene): Growth {
       ({ order }) => order.total,
     ),
   );
-  return layout.board.attempt(() => describe(scene, layout, best?.pods ?? [], best?.order ?? floor));
+  return layout.simulator.fork(() => describe(scene, layout, best?.pods ?? [], best?.order ?? floor));
 }
 
 /** The pods with the least choice of pools come first, so that others do not take their places. */
-function inTurn({ supplies, pending }: Scene, { board }: Layout, measure: Measure): Pod[] {
+function inTurn({ supplies, pending }: Scene, { simulator }: Layout, measure: Measure): Pod[] {
   const choices = new Map(
-    pending.map((pod) => [pod, supplies.filter((supply) => couldTake(board, supply, pod)).length]),
+    pending.map((pod) => [pod, supplies.filter((supply) => couldTake(simulator, supply, pod)).length]),
   );
   const room = largest(supplies.map((supply) => supply.room));
   return largestFirst(pending, room, measure).sort(by((pod) => choices.get(pod) ?? 0));
@@ -70,13 +70,13 @@ function inTurn({ supplies, pending }: Scene, { board }: Layout, measure: Measur
  * are coming and not what each was bought for. That pass then has nothing to add.
  */
 function buyEnough(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { order: Order; left: number } {
-  const { board } = layout;
+  const { simulator } = layout;
   const padded = new Set<Supply>();
   let [order, left] = [floor, pods.length];
   for (let round = 0; round < MAX_ROUNDS; round += 1) {
-    const larger = board.attempt(() => {
-      addUnlaunched(board, scene.supplies, order);
-      const seating = seatAll(board, pods);
+    const larger = simulator.fork(() => {
+      addUnlaunched(simulator, scene.supplies, order);
+      const seating = schedulePods(simulator, pods);
       left = seating.left.length;
       return purchase(marketOf(scene, layout), seating.left, order);
     });
@@ -84,7 +84,7 @@ function buyEnough(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { o
     for (const supply of scene.supplies.filter((each) => larger.of(each) > order.of(each))) {
       if (!padded.has(supply)) larger.add(supply, supply.pool.overProvision);
       padded.add(supply);
-      if (pods.some((pod) => mindsZone(board, supply, pod)))
+      if (pods.some((pod) => mindsZone(simulator, supply, pod)))
         larger.add(supply, supply.untilEven(supply.launches.expected + larger.of(supply)));
     }
     order = larger;
@@ -93,21 +93,21 @@ function buyEnough(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { o
 }
 
 function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Growth {
-  const ordered = addUnlaunched(layout.board, scene.supplies, order);
-  const seating = seatAll(layout.board, pods);
+  const ordered = addUnlaunched(layout.simulator, scene.supplies, order);
+  const seating = schedulePods(layout.simulator, pods);
   const supplyFor = (pod: Pod): Supply | undefined => {
-    const host = seating.seats.get(pod);
+    const host = seating.placements.get(pod);
     return host && ordered.get(host);
   };
   const sized = scene.supplies.filter(({ pool }) => pool.isSized);
-  const wanted = sized.filter((supply) => seating.left.some((pod) => couldTake(layout.board, supply, pod)));
-  const onReady = [...seating.seats].filter(([, host]) => layout.ready.has(host));
-  const awaited = [...groupBy(onReady, ([, { site }]) => site.name)];
+  const wanted = sized.filter((supply) => seating.left.some((pod) => couldTake(layout.simulator, supply, pod)));
+  const onReady = [...seating.placements].filter(([, host]) => layout.ready.has(host));
+  const awaited = [...groupBy(onReady, ([, { node }]) => node.name)];
   return {
     order,
     pods,
     isShort: seating.left.length > 0 || pods.some(supplyFor),
-    awaited: new Map(awaited.map(([name, seats]) => [name, seats.map(([pod]) => pod)])),
+    awaited: new Map(awaited.map(([name, placements]) => [name, placements.map(([pod]) => pod)])),
     helped: groupBy(pods, supplyFor),
     wanted: new Set(wanted),
     unhelped: [

@@ -1,5 +1,5 @@
 import type { Pod } from '../cluster/pod.ts';
-import type { Machine } from '../cluster/state-node.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
@@ -17,7 +17,7 @@ export function explainAll(
 ): { pod: Pod; action: Action }[] {
   const explained = new Map<string, Action>();
   return pods.map((pod) => {
-    const kind = JSON.stringify([pod.namespace, pod.labels, pod.needs, pod.volumeClaims]);
+    const kind = JSON.stringify([pod.namespace, pod.labels, pod.requirements, pod.volumeClaims]);
     const { reason, detail } = remember(explained, kind, () => explain(market, supplies, order, pod));
     return { pod, action: hold(reason, detail, pod) };
   });
@@ -36,9 +36,9 @@ function explain(market: Market, supplies: Supply[], order: Order, pod: Pod): Ac
   return hold(fitting.length > 0 ? 'pools-cannot-grow' : 'no-pool-fits', detail, pod);
 }
 
-function refusalOf({ board }: Market, supply: Supply, pod: Pod): string | undefined {
+function refusalOf({ simulator }: Market, supply: Supply, pod: Pod): string | undefined {
   const refusals = supply.zones.map((zone) =>
-    board.attempt(() => board.refusal(pod, supply.addIn(board, zone, supply.pool.name))),
+    simulator.fork(() => simulator.refusal(pod, supply.addIn(simulator, zone, supply.pool.name))),
   );
   return refusals.includes(undefined) ? undefined : refusals[0];
 }
@@ -51,7 +51,7 @@ function obstacleOf(market: Market, supply: Supply, order: Order, pod: Pod): str
 }
 
 /** The scheduler tries a pod again within minutes, so after that it must know of something that we do not. */
-export function explainSeated(pod: Pod, machine: Machine | undefined, now: number): Action {
-  const isOverdue = now >= Math.max(pod.unschedulableSince ?? now, machine?.node.kubeletSince ?? now) + 5 * MINUTE;
-  return hold(isOverdue ? 'pod-not-scheduled' : 'pod-fits', machine?.node.name, pod);
+export function explainSeated(pod: Pod, stateNode: StateNode | undefined, now: number): Action {
+  const isOverdue = now >= Math.max(pod.unschedulableSince ?? now, stateNode?.node.kubeletSince ?? now) + 5 * MINUTE;
+  return hold(isOverdue ? 'pod-not-scheduled' : 'pod-fits', stateNode?.node.name, pod);
 }

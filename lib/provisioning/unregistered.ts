@@ -21,19 +21,21 @@ export interface StrayTerms {
 
 /** Each instance without a Node is reported by one pass and removed by a later one, so no single reading ends any. */
 export function decideStrays(
-  { strays, state, group, min, machines }: Pool,
+  { unregistered, state, group, min, stateNodes }: Pool,
   { size, objection }: StrayTerms,
   cluster: ClusterConfig,
   now: number,
-): { strays: PoolDecision['strays']; change: StateChange } {
+): { unregistered: PoolDecision['unregistered']; change: StateChange } {
   const {
     name,
     scaling: { launchTimeout },
   } = cluster;
   const objectionTo = ({ clusters }: Instance): Action | undefined =>
     namesOtherClusters(clusters, name) ? blocked('never-joined', `its tags name ${clusters.join(', ')}`) : objection;
-  const removable = strays.filter((stray) => isInService(group, stray.id) && !objectionTo(stray)).map(({ id }) => id);
-  const watched = sightingsOf(removable, state.strays, MAX_WATCHED, now);
+  const removable = unregistered
+    .filter((stray) => isInService(group, stray.id) && !objectionTo(stray))
+    .map(({ id }) => id);
+  const watched = sightingsOf(removable, state.unregistered, MAX_WATCHED, now);
   const isDue = (stray: Instance): boolean => {
     const since = firstSeen(watched, stray.id);
     if (since === undefined) return false;
@@ -41,10 +43,10 @@ export function decideStrays(
     const hadJoined = since > stray.launchedAt + 2 * launchTimeout;
     return now >= since + (hadJoined ? launchTimeout : Math.min(MINUTE, launchTimeout));
   };
-  const mayCall = now >= (state.straysRemovedAt ?? 0) + LEASE_DURATION;
-  const doomed = mayCall ? strays.filter(isDue) : [];
+  const mayCall = now >= (state.unregisteredRemovedAt ?? 0) + LEASE_DURATION;
+  const doomed = mayCall ? unregistered.filter(isDue) : [];
 
-  const zones = new ZoneBalance({ machines, cluster });
+  const zones = new ZoneBalance({ stateNodes, cluster });
   const actionFor = (stray: Instance): Action => {
     const turn = doomed.indexOf(stray);
     if (turn === -1) return objectionTo(stray) ?? hold('never-joined');
@@ -57,10 +59,10 @@ export function decideStrays(
     return { type: 'remove', reason: 'never-joined', group: group.name, keepsSize, detail };
   };
   return {
-    strays: strays.map((stray) => ({ instance: stray, action: actionFor(stray) })),
+    unregistered: unregistered.map((stray) => ({ instance: stray, action: actionFor(stray) })),
     change: {
-      strays: watched,
-      ...(doomed.length > 0 && { straysRemovedAt: now }),
+      unregistered: watched,
+      ...(doomed.length > 0 && { unregisteredRemovedAt: now }),
     },
   };
 }

@@ -1,44 +1,44 @@
 import { emptyBoard, type Scene, supplyOf, takesPods } from '../cluster/cluster-state.ts';
 import { isPresent } from '../cluster/pod.ts';
 import { ZONE_LABEL } from '../cluster/selector.ts';
-import { type Machine, siteOf } from '../cluster/state-node.ts';
+import { type StateNode, toSimulatedNode } from '../cluster/state-node.ts';
 import { lastingTaints } from '../cluster/taints.ts';
-import type { Host } from '../scheduling/node-info.ts';
-import type { Board } from '../scheduling/simulator.ts';
+import type { NodeInfo } from '../scheduling/node-info.ts';
+import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Supply } from './next-nodes.ts';
 import type { Order } from './scale-up-plan.ts';
 
 /** The cluster with the nodes that are sure to come. */
 export interface Layout {
-  board: Board;
+  simulator: SchedulingSimulator;
   /** The hosts that take pods already. */
-  ready: Map<Host, Machine>;
+  ready: Map<NodeInfo, StateNode>;
 }
 
-export function layOut(scene: Scene, machines = scene.machines): Layout {
-  const board = emptyBoard(scene);
-  const ready = new Map<Host, Machine>();
-  const isComing = ({ condition, node, isRetiring }: Machine): boolean =>
+export function layOut(scene: Scene, stateNodes = scene.stateNodes): Layout {
+  const simulator = emptyBoard(scene);
+  const ready = new Map<NodeInfo, StateNode>();
+  const isComing = ({ condition, node, isRetiring }: StateNode): boolean =>
     condition === 'starting' && !isRetiring && !node.unschedulable;
-  for (const machine of machines.filter((each) => !isComing(each))) {
-    const open = takesPods(machine);
-    const host = board.add(siteOf(machine), machine.pods, { open });
-    if (open) ready.set(host, machine);
+  for (const stateNode of stateNodes.filter((each) => !isComing(each))) {
+    const open = takesPods(stateNode);
+    const host = simulator.add(toSimulatedNode(stateNode), stateNode.pods, { open });
+    if (open) ready.set(host, stateNode);
   }
-  for (const machine of machines.filter(isComing)) addStarted(board, machine, scene);
+  for (const stateNode of stateNodes.filter(isComing)) addStarted(simulator, stateNode, scene);
   for (const supply of scene.supplies) {
-    for (const { id, zone = '' } of supply.pool.joining) supply.addIn(board, zone, id);
+    for (const { id, zone = '' } of supply.pool.joining) supply.addIn(simulator, zone, id);
   }
-  return { board, ready };
+  return { simulator, ready };
 }
 
 /** Adds a node as it will be once it has started. */
-function addStarted(board: Board, machine: Machine, scene: Scene): void {
-  const { node, member, pods } = machine;
-  const site = { ...siteOf(machine), taints: lastingTaints(node.taints, scene.scaling) };
-  const supply = supplyOf(scene, machine);
+function addStarted(simulator: SchedulingSimulator, stateNode: StateNode, scene: Scene): void {
+  const { node, member, pods } = stateNode;
+  const site = { ...toSimulatedNode(stateNode), taints: lastingTaints(node.taints, scene.scaling) };
+  const supply = supplyOf(scene, stateNode);
   if (!supply) {
-    board.add(site, pods, { open: true });
+    simulator.add(site, pods, { open: true });
     return;
   }
   const zone = member?.zone ?? node.labels[ZONE_LABEL] ?? '';
@@ -49,16 +49,16 @@ function addStarted(board: Board, machine: Machine, scene: Scene): void {
     labels: { ...promised.labels, ...node.labels },
     allocatable: { ...promised.allocatable, ...Object.fromEntries(reported) },
   };
-  board.add(started, [...supply.daemonsIn(zone), ...pods.filter(isPresent)], { open: true });
+  simulator.add(started, [...supply.daemonsIn(zone), ...pods.filter(isPresent)], { open: true });
 }
 
 /** Adds the instances that are asked for and not launched, as the next pass will see them. Returns the new ones. */
-export function addUnlaunched(board: Board, supplies: Supply[], order: Order): Map<Host, Supply> {
-  const ordered = new Map<Host, Supply>();
+export function addUnlaunched(simulator: SchedulingSimulator, supplies: Supply[], order: Order): Map<NodeInfo, Supply> {
+  const ordered = new Map<NodeInfo, Supply>();
   for (const supply of supplies) {
     const { expected } = supply.launches;
     for (let index = 0; index < expected + order.of(supply); index += 1) {
-      const host = supply.addNext(board, index);
+      const host = supply.addNext(simulator, index);
       if (index >= expected) ordered.set(host, supply);
     }
   }

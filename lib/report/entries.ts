@@ -1,6 +1,6 @@
 import { FIXES } from '../planner/fixes.ts';
 import { type Action, type Entry, entryFor, type Outcome, type Subject } from '../planner/plan.ts';
-import { REASONS, type Reason, THREATS } from '../planner/reasons.ts';
+import { INTERRUPTION_KINDS, REASONS, type Reason } from '../planner/reasons.ts';
 import { messageOf } from '../primitives/errors.ts';
 
 export function entryOfOutcome(subject: Subject, { action, result, detail }: Outcome): Entry {
@@ -32,7 +32,7 @@ export function entryOfOutcome(subject: Subject, { action, result, detail }: Out
 
 function absenceOf(action: Action): Reason {
   if ('hook' in action) return 'hook-over';
-  return action.type === 'delete-claim' && THREATS.some((each) => each === action.reason)
+  return action.type === 'delete-claim' && INTERRUPTION_KINDS.some((each) => each === action.reason)
     ? 'cannot-replace'
     : 'changed-meanwhile';
 }

@@ -1,7 +1,7 @@
 import { recordOf } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import { type Pod, podName } from '../cluster/pod.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isSteered, sizesPools } from '../config/settings.ts';
 import { describeDeadline } from '../drain/causes.ts';
@@ -27,7 +27,7 @@ export interface Explanation {
 }
 
 export interface Evidence {
-  snapshot: Snapshot;
+  snapshot: ClusterSnapshot;
   cluster: ClusterConfig;
   now: number;
 }
@@ -60,10 +60,10 @@ function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnTyp
 
   const waiting = `The scheduler has found no node for it since ${isoTime(pod.unschedulableSince ?? 0)}.`;
   const { snapshot, cluster, now } = evidence;
-  if (!cluster.scaling.enabled || !snapshot.inventory)
+  if (!cluster.scaling.enabled || !snapshot.scalingData)
     return { name, facts: [waiting, 'Scaling is off, so no node is bought for pods.'], entries };
   if (entries.length > 0) return { name, facts: [waiting], entries };
-  const helper = decideScaling(snapshot, snapshot.inventory, cluster, now).pools.find(({ helped }) =>
+  const helper = decideScaling(snapshot, snapshot.scalingData, cluster, now).pools.find(({ helped }) =>
     helped.includes(pod),
   );
   const isHelp = ({ pool, action, reason }: Entry): boolean =>
@@ -119,7 +119,7 @@ function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: En
   );
   const isSized =
     sizesPools(cluster) &&
-    (snapshot.inventory?.pools.some((each) => each.name === name && !each.unsized) ||
+    (snapshot.scalingData?.pools.some((each) => each.name === name && !each.unsized) ||
       isSteered(cluster.pools.find((each) => each.name === name) ?? {}));
   const facts = [
     `Nodes: ${nodes}, of which ${ready} Ready.${desired === undefined ? '' : ` Its group is set to ${desired}, within ${min} to ${max}.`}`,

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Aws } from '../aws/account.ts';
 import { publishToTopic, putEvent } from '../aws/publish.ts';
 import { readSecret } from '../aws/secrets.ts';
-import { type Milestone, milestoneSchema } from '../cluster/formats/notification.ts';
+import { type Notification, notificationSchema } from '../cluster/formats/notification.ts';
 import type { Receiver } from '../config/notifications.ts';
 import type { SecretReference } from '../config/values.ts';
 import { SECOND } from '../primitives/time.ts';
@@ -18,42 +18,42 @@ export async function deliver(
   aws: Aws,
   receiver: Receiver,
   deployment: string,
-  milestones: Milestone[],
-): Promise<Map<Milestone, unknown>> {
-  const failures = new Map<Milestone, unknown>();
-  const attempt = (some: Milestone[], sending: Promise<unknown>): Promise<unknown> =>
+  notifications: Notification[],
+): Promise<Map<Notification, unknown>> {
+  const failures = new Map<Notification, unknown>();
+  const attempt = (some: Notification[], sending: Promise<unknown>): Promise<unknown> =>
     sending.catch((error: unknown) => some.map((each) => failures.set(each, error)));
   const { slack, webhook, sns, eventBridge = '' } = receiver;
   if (slack) {
     await attempt(
-      milestones,
-      addressAt(aws, slack).then((url) => send(url, slackMessage(milestones), {})),
+      notifications,
+      addressAt(aws, slack).then((url) => send(url, slackMessage(notifications), {})),
     );
     return failures;
   }
   const secrets = webhook && Promise.all([addressAt(aws, webhook.address), readSecret(aws, webhook.signingKey)]);
-  const sendOne = async (milestone: Milestone): Promise<void> => {
-    const { id, body } = notificationOf(milestone, deployment);
-    const { work, stage } = milestone;
+  const sendOne = async (notification: Notification): Promise<void> => {
+    const { id, body } = notificationOf(notification, deployment);
+    const { work, stage } = notification;
     if (sns) return publishToTopic(aws, sns, body, { work, stage });
     if (!secrets) return putEvent(aws, eventBridge, 'Poolkeeper Notification', body);
     const [url, key] = await secrets;
     return send(url, body, signatureOf(id, body, key));
   };
-  await Promise.all(milestones.map((milestone) => attempt([milestone], sendOne(milestone))));
+  await Promise.all(notifications.map((notification) => attempt([notification], sendOne(notification))));
   return failures;
 }
 
 /** Its id stays the same when it is sent again. */
-function notificationOf(milestone: Milestone, deployment: string): { id: string; body: string } {
-  const fields = { deployment, ...z.encode(milestoneSchema, milestone) };
+function notificationOf(notification: Notification, deployment: string): { id: string; body: string } {
+  const fields = { deployment, ...z.encode(notificationSchema, notification) };
   const id = createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 32);
   return { id, body: JSON.stringify({ version: 1, id, ...fields }) };
 }
 
 /** One message for them all, since Slack takes about one a second. Nothing in it can mention anyone or make a link. */
-function slackMessage(milestones: Milestone[]): string {
-  const lines = milestones.map(({ cluster, pool, node, instanceId, work, stage, text }) =>
+function slackMessage(notifications: Notification[]): string {
+  const lines = notifications.map(({ cluster, pool, node, instanceId, work, stage, text }) =>
     printable(`${[cluster, pool, node ?? instanceId].filter(Boolean).join(' / ')}: ${work} ${stage}: ${text}`),
   );
   const text = lines.join('\n').replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');

@@ -3,9 +3,9 @@ import type { Pause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import type { Node } from '../cluster/node.ts';
 import { isWorkload, type Pod, podName } from '../cluster/pod.ts';
-import type { Snapshot } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { stanceOf } from '../drain/status.ts';
+import { findDrainStatus } from '../drain/status.ts';
 import { FIXES } from '../planner/fixes.ts';
 import { type Census, poolsIn } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
@@ -30,7 +30,7 @@ export interface PoolStatus {
   decisions: Entry[];
 }
 
-export interface DrainStatus {
+export interface DrainSummary {
   node: string;
   pool: string | undefined;
   phase: Phase;
@@ -53,14 +53,19 @@ export interface ClusterStatus {
   ready: number;
   pendingPods: number;
   pools: PoolStatus[];
-  drains: DrainStatus[];
+  drains: DrainSummary[];
   workloads: { name: string; replicas: number | undefined; decisions: Entry[] }[];
   /** What is wrong with the cluster as a whole. */
   problems: Entry[];
 }
 
 /** The cluster at a glance, given what a pass would do there. */
-export function statusOf(snapshot: Snapshot, cluster: ClusterConfig, entries: Entry[], now: number): ClusterStatus {
+export function statusOf(
+  snapshot: ClusterSnapshot,
+  cluster: ClusterConfig,
+  entries: Entry[],
+  now: number,
+): ClusterStatus {
   const { nodes, pods, pauses = [], workloads } = snapshot;
   const podsOn = groupBy(
     pods.filter(({ finished }) => !finished),
@@ -88,7 +93,7 @@ export function statusOf(snapshot: Snapshot, cluster: ClusterConfig, entries: En
       decisions: general.filter((entry) => entry.pool === pool.name),
     })),
     drains: nodes
-      .flatMap((node) => drainStatus(node, podsOn.get(node.name) ?? [], entries, now))
+      .flatMap((node) => summarizeDrain(node, podsOn.get(node.name) ?? [], entries, now))
       .sort(
         by(
           ({ secondsLeft = Number.MAX_VALUE }) => secondsLeft,
@@ -111,17 +116,17 @@ function counted(nodes: Node[]): { nodes: number; ready: number } {
 function poolStatus(
   { name, group, nodes }: Census,
   podsOn: Map<string | undefined, Pod[]>,
-  { inventory }: Snapshot,
+  { scalingData }: ClusterSnapshot,
   { pools }: ClusterConfig,
   now: number,
 ): Omit<PoolStatus, 'decisions'> {
   const { min = 0, max = Number.POSITIVE_INFINITY } = pools.find((pool) => pool.name === name) ?? {};
   const within = (size: number): number | undefined => group && Math.min(Math.max(size, group.min), group.max);
-  const state = readPoolState(inventory?.pools.find((pool) => pool.name === name)?.state, name);
+  const state = readPoolState(scalingData?.pools.find((pool) => pool.name === name)?.state, name);
   const { backoff, decided } = state instanceof InputError ? { backoff: undefined, decided: undefined } : state;
   const shareOf = (resource: string): number => {
     const requested = sumOf(nodes, (node) =>
-      sumOf(podsOn.get(node.name) ?? [], ({ needs }) => needs.requests[resource] ?? 0),
+      sumOf(podsOn.get(node.name) ?? [], ({ requirements }) => requirements.requests[resource] ?? 0),
     );
     const offered = sumOf(nodes, ({ allocatable }) => allocatable[resource] ?? 0);
     return Math.round((1000 * requested) / Math.max(1, offered)) / 1000;
@@ -138,19 +143,19 @@ function poolStatus(
   };
 }
 
-function drainStatus(node: Node, pods: Pod[], entries: Entry[], now: number): DrainStatus[] {
+function summarizeDrain(node: Node, pods: Pod[], entries: Entry[], now: number): DrainSummary[] {
   const record = recordOf(node);
   if (!record) return [];
-  const { deadline, binding } = stanceOf(record, now);
+  const { deadline, enforced } = findDrainStatus(record, now);
   const left = pods.filter(isWorkload);
-  const status: DrainStatus = {
+  const status: DrainSummary = {
     node: node.name,
     pool: record.pool,
     phase: record.phase,
     reasons: record.causes.map(({ reason }) => reason),
     deadline: deadline === undefined ? undefined : isoTime(deadline),
     secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
-    allowsGrace: binding.some((cause) => cause.deadline === deadline && cause.allowsGrace) || undefined,
+    allowsGrace: enforced.some((cause) => cause.deadline === deadline && cause.allowsGrace) || undefined,
     pods: left.length,
     blocked: (record.blocked ?? [])
       .filter(({ pod }) => left.some((each) => podName(each) === pod))

@@ -1,9 +1,9 @@
 import { type Pod, podName } from '../cluster/pod.ts';
 import { type Resources, shortage, sizesOf } from '../cluster/resources.ts';
 import { by } from '../primitives/collections.ts';
-import { Shelf } from './free-capacity-index.ts';
-import { Host } from './node-info.ts';
-import type { Board } from './simulator.ts';
+import { FreeCapacityIndex } from './free-capacity-index.ts';
+import { NodeInfo } from './node-info.ts';
+import type { SchedulingSimulator } from './simulator.ts';
 
 /** How large a pod is, from the shares of a node's cpu, memory and GPUs that it asks for. */
 export type Measure = (shares: number[]) => number;
@@ -16,7 +16,7 @@ export const MEASURES: Measure[] = [bySum, (shares) => Math.max(...shares)];
 export function largestFirst(pods: Pod[], room: Resources, measure = bySum): Pod[] {
   const whole = Object.values(sizesOf(room));
   const sized = pods.map((pod) => {
-    const shares = Object.values(sizesOf(pod.needs.requests)).map(
+    const shares = Object.values(sizesOf(pod.requirements.requests)).map(
       (amount, index) => amount / Math.max(1, whole[index] ?? 0),
     );
     return { pod, size: measure(shares), name: podName(pod) };
@@ -31,8 +31,8 @@ export function largestFirst(pods: Pod[], room: Resources, measure = bySum): Pod
     .map(({ pod }) => pod);
 }
 
-export interface Seating {
-  seats: Map<Pod, Host>;
+export interface SchedulingResult {
+  placements: Map<Pod, NodeInfo>;
   left: Pod[];
 }
 
@@ -40,37 +40,41 @@ export interface Seating {
  * Seats the pods in turn, on nodes that `open` adds where there is no room. One pod can make a place right for an
  * earlier one, through affinity or spread, so those that are left get further turns.
  */
-export function seatAll(board: Board, pods: Pod[], open?: (pod: Pod) => Host | undefined): Seating {
-  const seats = new Map<Pod, Host>();
+export function schedulePods(
+  simulator: SchedulingSimulator,
+  pods: Pod[],
+  open?: (pod: Pod) => NodeInfo | undefined,
+): SchedulingResult {
+  const placements = new Map<Pod, NodeInfo>();
   const isLeft = (pod: Pod): boolean => {
-    const host = board.seat(pod) ?? open?.(pod);
-    if (host) seats.set(pod, host);
-    return !host;
+    const nodeInfo = simulator.schedulePod(pod) ?? open?.(pod);
+    if (nodeInfo) placements.set(pod, nodeInfo);
+    return !nodeInfo;
   };
-  let [hopeful, seated] = [pods.filter(isLeft).filter(dependsOnOthers), 0];
-  while (seats.size > seated) {
-    seated = seats.size;
+  let [hopeful, placed] = [pods.filter(isLeft).filter(dependsOnOthers), 0];
+  while (placements.size > placed) {
+    placed = placements.size;
     hopeful = hopeful.filter(isLeft);
   }
-  return { seats, left: pods.filter((pod) => !seats.has(pod)) };
+  return { placements, left: pods.filter((pod) => !placements.has(pod)) };
 }
 
-function dependsOnOthers({ needs }: Pod): boolean {
-  return needs.affinity.length + needs.spread.length > 0;
+function dependsOnOthers({ requirements }: Pod): boolean {
+  return requirements.affinity.length + requirements.spread.length > 0;
 }
 
 /** How many nodes of one size the pods would fill, by their requests alone. */
 export function nodesFilledBy(pods: Pod[], room: Resources): number {
-  const site = { name: '', labels: {}, taints: [], unschedulable: false, allocatable: room, attachLimits: {} };
-  const shelf = new Shelf();
+  const node = { name: '', labels: {}, taints: [], unschedulable: false, allocatable: room, attachLimits: {} };
+  const index = new FreeCapacityIndex();
   let count = 0;
   for (const pod of largestFirst(pods, room)) {
-    const { requests } = pod.needs;
-    const found = shelf.first(requests, ({ free }) => !shortage(requests, free));
-    const host = found ?? new Host(site, count++);
-    if (!found) shelf.push(host);
-    host.count(pod, 1);
-    shelf.update(host, host.free);
+    const { requests } = pod.requirements;
+    const found = index.first(requests, ({ free }) => !shortage(requests, free));
+    const nodeInfo = found ?? new NodeInfo(node, count++);
+    if (!found) index.push(nodeInfo);
+    nodeInfo.count(pod, 1);
+    index.update(nodeInfo, nodeInfo.free);
   }
   return count;
 }

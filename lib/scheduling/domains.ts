@@ -1,5 +1,5 @@
 import { labelOf } from '../cluster/selector.ts';
-import type { Site } from './filters.ts';
+import type { SimulatedNode } from './filters.ts';
 
 /** Counts by key. A key whose count is zero is not kept. */
 export class Counts<Key> extends Map<Key, number> {
@@ -17,24 +17,24 @@ export class Counts<Key> extends Map<Key, number> {
 
 /** The values of one node label, among the sites that take part. */
 export class Domains {
-  readonly #sites = new Counts<string>();
+  readonly #nodes = new Counts<string>();
 
   constructor(
     readonly key: string,
-    private readonly takesPart: (site: Site) => boolean = () => true,
+    private readonly takesPart: (node: SimulatedNode) => boolean = () => true,
   ) {}
 
   get size(): number {
-    return this.#sites.size;
+    return this.#nodes.size;
   }
 
-  of(site: Site): string | undefined {
-    return this.takesPart(site) ? labelOf(site.labels, this.key) : undefined;
+  of(node: SimulatedNode): string | undefined {
+    return this.takesPart(node) ? labelOf(node.labels, this.key) : undefined;
   }
 
-  count(site: Site, change: 1 | -1): void {
-    const domain = this.of(site);
-    if (domain !== undefined) this.#sites.change(domain, change);
+  count(node: SimulatedNode, change: 1 | -1): void {
+    const domain = this.of(node);
+    if (domain !== undefined) this.#nodes.change(domain, change);
   }
 }
 
@@ -55,13 +55,13 @@ export class Tally {
   }
 
   /** The pods in the site's domain, or undefined if it lacks the label. */
-  around({ labels }: Site): number | undefined {
+  around({ labels }: SimulatedNode): number | undefined {
     const domain = labelOf(labels, this.domains.key);
     return domain === undefined ? undefined : this.#pods.of(domain);
   }
 
-  count(site: Site, change: 1 | -1): void {
-    const domain = this.domains.of(site);
+  count(node: SimulatedNode, change: 1 | -1): void {
+    const domain = this.domains.of(node);
     if (domain === undefined) return;
     const level = this.#pods.change(domain, change);
     if (level > 0) this.#levels.change(level, 1);

@@ -1,11 +1,11 @@
 import { CORDON_TAINT, type Taint } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { type Needs, tolerates } from '../cluster/pod-requirements.ts';
+import { type PodRequirements, tolerates } from '../cluster/pod-requirements.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { holds, type LabelSelector, type Labels, labelOf, NAME_KEY } from '../cluster/selector.ts';
 
 /** A node that exists or is imagined, before any pod is on it. */
-export interface Site {
+export interface SimulatedNode {
   name: string;
   labels: Labels;
   taints: Taint[];
@@ -15,31 +15,32 @@ export interface Site {
 }
 
 /** A pod that exists or is imagined. */
-export type Tenant = Pick<Pod, 'namespace' | 'labels' | 'needs'> & Partial<Pick<Pod, 'volumeClaims' | 'goneBy'>>;
+export type PodInfo = Pick<Pod, 'namespace' | 'labels' | 'requirements'> &
+  Partial<Pick<Pod, 'volumeClaims' | 'goneBy'>>;
 
 export const CORDON: Taint = { key: CORDON_TAINT, effect: 'NoSchedule' };
 
 /** Why the pod could not run there even if the whole cluster were empty and the node of any size. */
-export function mismatch(needs: Needs, site: Site): string | undefined {
-  if (site.unschedulable && !tolerates(needs.tolerations, CORDON)) return 'it is cordoned';
-  const taint = untoleratedTaint(needs, site);
+export function mismatch(requirements: PodRequirements, node: SimulatedNode): string | undefined {
+  if (node.unschedulable && !tolerates(requirements.tolerations, CORDON)) return 'it is cordoned';
+  const taint = untoleratedTaint(requirements, node);
   if (taint) return `the taint ${taint.key} is not tolerated`;
-  return suitsAffinity(needs, site) ? undefined : 'the node selector or affinity does not match';
+  return suitsAffinity(requirements, node) ? undefined : 'the node selector or affinity does not match';
 }
 
-export function untoleratedTaint({ tolerations }: Needs, { taints }: Site): Taint | undefined {
+export function untoleratedTaint({ tolerations }: PodRequirements, { taints }: SimulatedNode): Taint | undefined {
   return taints.find((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(tolerations, taint));
 }
 
-export function suitsAffinity({ nodeSelector, nodeTerms }: Needs, site: Site): boolean {
-  return suits(nodeSelector, site) && (nodeTerms === undefined || suitsOne(nodeTerms, site));
+export function suitsAffinity({ nodeSelector, nodeTerms }: PodRequirements, node: SimulatedNode): boolean {
+  return suits(nodeSelector, node) && (nodeTerms === undefined || suitsOne(nodeTerms, node));
 }
 
 /** Unlike other selectors, a node selector term that asks for nothing matches nothing. */
-export function suitsOne(terms: LabelSelector[], site: Site): boolean {
-  return terms.some((term) => term.length > 0 && suits(term, site));
+export function suitsOne(terms: LabelSelector[], node: SimulatedNode): boolean {
+  return terms.some((term) => term.length > 0 && suits(term, node));
 }
 
-function suits(selector: LabelSelector, { name, labels }: Site): boolean {
+function suits(selector: LabelSelector, { name, labels }: SimulatedNode): boolean {
   return selector.every((each) => holds(each, each.key === NAME_KEY ? name : labelOf(labels, each.key)));
 }

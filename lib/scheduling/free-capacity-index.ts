@@ -1,5 +1,5 @@
 import type { Resources } from '../cluster/resources.ts';
-import type { Host } from './node-info.ts';
+import type { NodeInfo } from './node-info.ts';
 
 /** Less than any request, even one for nothing. */
 const CLOSED = -1;
@@ -10,29 +10,29 @@ const WIDTH = DIMENSIONS.length;
  * Hosts in order, under a binary tree that holds the most that is free anywhere below each branch. Finding the first
  * host with room skips the full ones a branch at a time, which keeps packing close to linear.
  */
-export class Shelf {
-  readonly #hosts: Host[] = [];
-  readonly #slots = new Map<Host, number>();
+export class FreeCapacityIndex {
+  readonly #nodeInfos: NodeInfo[] = [];
+  readonly #slots = new Map<NodeInfo, number>();
   #leaves = 1;
   #most = new Float64Array(2 * WIDTH).fill(CLOSED);
 
-  push(host: Host): void {
-    if (this.#hosts.length === this.#leaves) this.#double();
-    this.#slots.set(host, this.#hosts.length);
-    this.#hosts.push(host);
-    this.update(host, host.free);
+  push(nodeInfo: NodeInfo): void {
+    if (this.#nodeInfos.length === this.#leaves) this.#double();
+    this.#slots.set(nodeInfo, this.#nodeInfos.length);
+    this.#nodeInfos.push(nodeInfo);
+    this.update(nodeInfo, nodeInfo.free);
   }
 
   pop(): void {
-    const host = this.#hosts.pop();
-    if (!host) return;
-    this.update(host, undefined);
-    this.#slots.delete(host);
+    const nodeInfo = this.#nodeInfos.pop();
+    if (!nodeInfo) return;
+    this.update(nodeInfo, undefined);
+    this.#slots.delete(nodeInfo);
   }
 
   /** Notes what the host has free by now or, given nothing, that it takes no more pods. */
-  update(host: Host, free: Resources | undefined): void {
-    const leaf = this.#leaves + (this.#slots.get(host) ?? 0);
+  update(nodeInfo: NodeInfo, free: Resources | undefined): void {
+    const leaf = this.#leaves + (this.#slots.get(nodeInfo) ?? 0);
     DIMENSIONS.forEach((name, dimension) => {
       this.#most[leaf * WIDTH + dimension] = free ? Math.max(0, free[name] ?? 0) : CLOSED;
     });
@@ -43,13 +43,13 @@ export class Shelf {
     return cpu <= this.#at(branch, 0) && memory <= this.#at(branch, 1) && pods <= this.#at(branch, 2);
   }
 
-  first(requests: Resources, accepts: (host: Host) => boolean): Host | undefined {
+  first(requests: Resources, accepts: (nodeInfo: NodeInfo) => boolean): NodeInfo | undefined {
     const wanted = { cpu: requests.cpu ?? 0, memory: requests.memory ?? 0, pods: requests.pods ?? 0 };
-    const search = (branch: number): Host | undefined => {
+    const search = (branch: number): NodeInfo | undefined => {
       if (!this.mayHaveRoom(wanted, branch)) return undefined;
       if (branch < this.#leaves) return search(2 * branch) ?? search(2 * branch + 1);
-      const host = this.#hosts[branch - this.#leaves];
-      return host && accepts(host) ? host : undefined;
+      const nodeInfo = this.#nodeInfos[branch - this.#leaves];
+      return nodeInfo && accepts(nodeInfo) ? nodeInfo : undefined;
     };
     return search(1);
   }

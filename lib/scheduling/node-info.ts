@@ -1,32 +1,32 @@
 import type { HostPort } from '../cluster/pod-requirements.ts';
 import { addTo, type Resources, shortage } from '../cluster/resources.ts';
-import type { Site, Tenant } from './filters.ts';
+import type { PodInfo, SimulatedNode } from './filters.ts';
 
 /** A site and the pods on it. */
-export class Host {
+export class NodeInfo {
   readonly free: Resources;
-  readonly tenants = new Set<Tenant>();
+  readonly pods = new Set<PodInfo>();
 
   constructor(
-    readonly site: Site,
+    readonly node: SimulatedNode,
     /** Of the hosts that a pod fits, it is given the one with the lowest rank. */
     readonly rank: number,
   ) {
-    this.free = { ...site.allocatable };
+    this.free = { ...node.allocatable };
   }
 
-  count(tenant: Tenant, change: 1 | -1): void {
-    if (change === 1) this.tenants.add(tenant);
-    else this.tenants.delete(tenant);
-    addTo(this.free, tenant.needs.requests, -change);
+  count(pod: PodInfo, change: 1 | -1): void {
+    if (change === 1) this.pods.add(pod);
+    else this.pods.delete(pod);
+    addTo(this.free, pod.requirements.requests, -change);
   }
 
   /** Why the pods that are here leave no room for this one. */
-  crowding({ needs }: Tenant): string | undefined {
-    const short = shortage(needs.requests, this.free);
+  findShortage({ requirements }: PodInfo): string | undefined {
+    const short = shortage(requirements.requests, this.free);
     if (short) return short === 'pods' ? 'no more pods are allowed' : `there is too little ${short}`;
-    const taken = needs.hostPorts.find((wanted) =>
-      [...this.tenants].some((other) => other.needs.hostPorts.some((held) => clash(wanted, held))),
+    const taken = requirements.hostPorts.find((wanted) =>
+      [...this.pods].some((other) => other.requirements.hostPorts.some((held) => clash(wanted, held))),
     );
     return taken && `the host port ${taken.port} is taken`;
   }

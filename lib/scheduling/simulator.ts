@@ -1,11 +1,11 @@
 import { DRAIN_TAINT } from '../cluster/formats/drain-record.ts';
-import type { Needs } from '../cluster/pod-requirements.ts';
-import type { Claim, Inventory } from '../cluster/scaling-data.ts';
+import type { PodRequirements } from '../cluster/pod-requirements.ts';
+import type { PersistentVolumeClaim, ScalingData } from '../cluster/scaling-data.ts';
 import { HOSTNAME_LABEL, labelOf, NAME_KEY } from '../cluster/selector.ts';
 import { remember } from '../primitives/collections.ts';
-import { CORDON, mismatch, type Site, type Tenant } from './filters.ts';
-import { Shelf } from './free-capacity-index.ts';
-import { Host } from './node-info.ts';
+import { CORDON, mismatch, type PodInfo, type SimulatedNode } from './filters.ts';
+import { FreeCapacityIndex } from './free-capacity-index.ts';
+import { NodeInfo } from './node-info.ts';
 import { Topology } from './topology.ts';
 import { reaches, Storage } from './volumes.ts';
 
@@ -13,52 +13,55 @@ import { reaches, Storage } from './volumes.ts';
 const PERSONAL_KEYS = [HOSTNAME_LABEL, NAME_KEY];
 
 /** A cluster on which pods and nodes can be tried out, by the scheduler's rules, and every change taken back. */
-export class Board {
+export class SchedulingSimulator {
   readonly #topology: Topology;
   readonly #storage: Storage;
   /** The node labels that some pod or volume asks about. Sites that agree on them, and on taints, share a shelf. */
   readonly #askedKeys: string[];
-  readonly #shelves = new Map<string, { sample: Site; shelf: Shelf }>();
-  readonly #open = new Map<Host, Shelf>();
+  readonly #indexes = new Map<string, { sample: SimulatedNode; index: FreeCapacityIndex }>();
+  readonly #open = new Map<NodeInfo, FreeCapacityIndex>();
   readonly #undo: (() => void)[] = [];
   #trials = 0;
   #ranks = 0;
 
   /** Takes the needs of every pod that will be put on it or tried. */
-  constructor(allNeeds: Needs[], { namespaces, claims }: Pick<Inventory, 'namespaces' | 'claims'>) {
-    this.#topology = new Topology(allNeeds, namespaces);
+  constructor(
+    allRequirements: PodRequirements[],
+    { namespaces, persistentVolumeClaims: claims }: Pick<ScalingData, 'namespaces' | 'persistentVolumeClaims'>,
+  ) {
+    this.#topology = new Topology(allRequirements, namespaces);
     this.#storage = new Storage(claims);
-    const asked = new Set([...keysAskedBy(allNeeds, claims), ...this.#topology.keys]);
+    const asked = new Set([...keysAskedBy(allRequirements, claims), ...this.#topology.keys]);
     this.#askedKeys = [...asked].filter((key) => !PERSONAL_KEYS.includes(key));
   }
 
   /** Adds a node with its pods. Only an `open` one is given more by `seat`. */
-  add(site: Site, tenants: Tenant[], { open }: { open: boolean }): Host {
-    const host = new Host(site, this.#ranks++);
-    this.#countSite(site, 1);
-    for (const tenant of tenants) this.#apply(tenant, host, 1);
+  add(node: SimulatedNode, pods: PodInfo[], { open }: { open: boolean }): NodeInfo {
+    const nodeInfo = new NodeInfo(node, this.#ranks++);
+    this.#countNode(node, 1);
+    for (const pod of pods) this.#apply(pod, nodeInfo, 1);
     this.#onUndo(() => {
-      for (const tenant of tenants) this.#apply(tenant, host, -1);
+      for (const pod of pods) this.#apply(pod, nodeInfo, -1);
     });
-    if (!open) return host;
-    const shelf = this.#shelfFor(site);
-    shelf.push(host);
-    this.#open.set(host, shelf);
+    if (!open) return nodeInfo;
+    const index = this.#findIndex(node);
+    index.push(nodeInfo);
+    this.#open.set(nodeInfo, index);
     this.#onUndo(() => {
-      shelf.pop();
-      this.#open.delete(host);
+      index.pop();
+      this.#open.delete(nodeInfo);
     });
-    return host;
+    return nodeInfo;
   }
 
   /** Has `seat` pass the node over from now on. */
-  close(host: Host): void {
-    const shelf = this.#open.get(host);
-    this.#open.delete(host);
-    shelf?.update(host, undefined);
+  close(nodeInfo: NodeInfo): void {
+    const index = this.#open.get(nodeInfo);
+    this.#open.delete(nodeInfo);
+    index?.update(nodeInfo, undefined);
     this.#onUndo(() => {
-      if (shelf) this.#open.set(host, shelf);
-      shelf?.update(host, host.free);
+      if (index) this.#open.set(nodeInfo, index);
+      index?.update(nodeInfo, nodeInfo.free);
     });
   }
 
@@ -66,55 +69,61 @@ export class Board {
    * Takes every pod off a node and cordons it. It stays on the board, as it does in the cluster while its pods look
    * for a place: an empty domain that holds topology spread down.
    */
-  vacate(host: Host): void {
-    this.close(host);
-    for (const tenant of [...host.tenants]) this.#count(tenant, host, -1);
-    this.#countSite(host.site, -1);
-    this.#countSite({ ...host.site, taints: [...host.site.taints, CORDON, { ...CORDON, key: DRAIN_TAINT }] }, 1);
+  vacate(nodeInfo: NodeInfo): void {
+    this.close(nodeInfo);
+    for (const pod of [...nodeInfo.pods]) this.#count(pod, nodeInfo, -1);
+    this.#countNode(nodeInfo.node, -1);
+    this.#countNode(
+      { ...nodeInfo.node, taints: [...nodeInfo.node.taints, CORDON, { ...CORDON, key: DRAIN_TAINT }] },
+      1,
+    );
   }
 
-  place(tenant: Tenant, host: Host): void {
-    this.#count(tenant, host, 1);
+  place(pod: PodInfo, nodeInfo: NodeInfo): void {
+    this.#count(pod, nodeInfo, 1);
   }
 
   /** Puts the pod on the first open node that it fits. */
-  seat(tenant: Tenant): Host | undefined {
-    const { needs } = tenant;
-    const claims = this.#storage.claimsOf(tenant);
-    const topology = this.#topology.judge(tenant);
-    const refusal = this.#judge(tenant, topology);
-    const asksNothing = needs.nodeSelector.length + claims.length === 0 && !needs.nodeTerms;
-    const isPersonal = !asksNothing && keysAskedBy([needs], claims).some((key) => PERSONAL_KEYS.includes(key));
-    let first: Host | undefined;
-    for (const { sample, shelf } of this.#shelves.values()) {
-      if (!shelf.mayHaveRoom(needs.requests) || topology(sample, HOSTNAME_LABEL)) continue;
-      if (!isPersonal && !this.welcomes(tenant, sample)) continue;
-      const isLater = (host: Host): boolean => first !== undefined && host.rank > first.rank;
-      const found = shelf.first(needs.requests, (host) => isLater(host) || refusal(host) === undefined);
+  schedulePod(pod: PodInfo): NodeInfo | undefined {
+    const { requirements } = pod;
+    const claims = this.#storage.claimsOf(pod);
+    const topology = this.#topology.judge(pod);
+    const refusal = this.#judge(pod, topology);
+    const asksNothing = requirements.nodeSelector.length + claims.length === 0 && !requirements.nodeTerms;
+    const isPersonal = !asksNothing && keysAskedBy([requirements], claims).some((key) => PERSONAL_KEYS.includes(key));
+    let first: NodeInfo | undefined;
+    for (const { sample, index } of this.#indexes.values()) {
+      if (!index.mayHaveRoom(requirements.requests) || topology(sample, HOSTNAME_LABEL)) continue;
+      if (!isPersonal && !this.matchesNode(pod, sample)) continue;
+      const isLater = (nodeInfo: NodeInfo): boolean => first !== undefined && nodeInfo.rank > first.rank;
+      const found = index.first(
+        requirements.requests,
+        (nodeInfo) => isLater(nodeInfo) || refusal(nodeInfo) === undefined,
+      );
       if (found && !isLater(found)) first = found;
     }
-    if (first) this.place(tenant, first);
+    if (first) this.place(pod, first);
     return first;
   }
 
   /** Why the scheduler would not put the pod on this node, or undefined if it could. */
-  refusal(tenant: Tenant, host: Host): string | undefined {
-    return this.#judge(tenant)(host);
+  refusal(pod: PodInfo, nodeInfo: NodeInfo): string | undefined {
+    return this.#judge(pod)(nodeInfo);
   }
 
   /** Whether the site's labels and taints suit the pod and its volumes, whatever else is on the board. */
-  welcomes(tenant: Tenant, site: Site): boolean {
-    return !mismatch(tenant.needs, site) && this.#storage.claimsOf(tenant).every((claim) => reaches(claim, site));
+  matchesNode(pod: PodInfo, node: SimulatedNode): boolean {
+    return !mismatch(pod.requirements, node) && this.#storage.claimsOf(pod).every((claim) => reaches(claim, node));
   }
 
   /** What the pod needs that the board knows nothing of. */
-  unmodelled(tenant: Tenant): string | undefined {
-    const claim = this.#storage.claimsOf(tenant).find(({ unmodelled }) => unmodelled);
-    return tenant.needs.unmodelled ?? (claim && `the claim ${claim.name} ${claim.unmodelled}`);
+  unmodelled(pod: PodInfo): string | undefined {
+    const claim = this.#storage.claimsOf(pod).find(({ unmodelled }) => unmodelled);
+    return pod.requirements.unmodelled ?? (claim && `the claim ${claim.name} ${claim.unmodelled}`);
   }
 
   /** Makes some changes, and takes them back unless `keep` is content with their result. */
-  attempt<Result>(changes: () => Result, keep: (result: Result) => boolean = () => false): Result {
+  fork<Result>(changes: () => Result, keep: (result: Result) => boolean = () => false): Result {
     const mark = this.#undo.length;
     this.#trials += 1;
     const result = changes();
@@ -124,36 +133,36 @@ export class Board {
     return result;
   }
 
-  #judge(tenant: Tenant, topology = this.#topology.judge(tenant)): (host: Host) => string | undefined {
-    const claims = this.#storage.claimsOf(tenant);
-    return (host) =>
-      mismatch(tenant.needs, host.site) ??
-      host.crowding(tenant) ??
-      this.#storage.refusal(claims, host) ??
-      topology(host.site);
+  #judge(pod: PodInfo, topology = this.#topology.judge(pod)): (nodeInfo: NodeInfo) => string | undefined {
+    const claims = this.#storage.claimsOf(pod);
+    return (nodeInfo) =>
+      mismatch(pod.requirements, nodeInfo.node) ??
+      nodeInfo.findShortage(pod) ??
+      this.#storage.refusal(claims, nodeInfo) ??
+      topology(nodeInfo.node);
   }
 
-  #shelfFor(site: Site): Shelf {
-    const taints = site.taints.filter(({ effect }) => effect !== 'PreferNoSchedule');
-    const kind = JSON.stringify([site.unschedulable, taints, this.#askedKeys.map((key) => labelOf(site.labels, key))]);
-    return remember(this.#shelves, kind, () => ({ sample: site, shelf: new Shelf() })).shelf;
+  #findIndex(node: SimulatedNode): FreeCapacityIndex {
+    const taints = node.taints.filter(({ effect }) => effect !== 'PreferNoSchedule');
+    const kind = JSON.stringify([node.unschedulable, taints, this.#askedKeys.map((key) => labelOf(node.labels, key))]);
+    return remember(this.#indexes, kind, () => ({ sample: node, index: new FreeCapacityIndex() })).index;
   }
 
-  #countSite(site: Site, change: 1 | -1): void {
-    this.#topology.countSite(site, change);
-    this.#onUndo(() => this.#topology.countSite(site, opposite(change)));
+  #countNode(node: SimulatedNode, change: 1 | -1): void {
+    this.#topology.countNode(node, change);
+    this.#onUndo(() => this.#topology.countNode(node, opposite(change)));
   }
 
-  #count(tenant: Tenant, host: Host, change: 1 | -1): void {
-    this.#apply(tenant, host, change);
-    this.#onUndo(() => this.#apply(tenant, host, opposite(change)));
+  #count(pod: PodInfo, nodeInfo: NodeInfo, change: 1 | -1): void {
+    this.#apply(pod, nodeInfo, change);
+    this.#onUndo(() => this.#apply(pod, nodeInfo, opposite(change)));
   }
 
-  #apply(tenant: Tenant, host: Host, change: 1 | -1): void {
-    host.count(tenant, change);
-    this.#topology.countTenant(tenant, host.site, change);
-    this.#storage.count(tenant, change);
-    this.#open.get(host)?.update(host, host.free);
+  #apply(pod: PodInfo, nodeInfo: NodeInfo, change: 1 | -1): void {
+    nodeInfo.count(pod, change);
+    this.#topology.countPod(pod, nodeInfo.node, change);
+    this.#storage.count(pod, change);
+    this.#open.get(nodeInfo)?.update(nodeInfo, nodeInfo.free);
   }
 
   #onUndo(undo: () => void): void {
@@ -165,9 +174,9 @@ function opposite(change: 1 | -1): 1 | -1 {
   return change === 1 ? -1 : 1;
 }
 
-function keysAskedBy(allNeeds: Needs[], claims: Claim[]): string[] {
+function keysAskedBy(allRequirements: PodRequirements[], claims: PersistentVolumeClaim[]): string[] {
   const selectors = [
-    ...allNeeds.flatMap(({ nodeSelector, nodeTerms = [] }) => [nodeSelector, ...nodeTerms]),
+    ...allRequirements.flatMap(({ nodeSelector, nodeTerms = [] }) => [nodeSelector, ...nodeTerms]),
     ...claims.flatMap(({ places }) => places.flat()),
   ];
   return selectors.flatMap((selector) => selector.map(({ key }) => key));

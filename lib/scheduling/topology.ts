@@ -1,9 +1,9 @@
-import type { Needs, PodTerm, Spread } from '../cluster/pod-requirements.ts';
+import type { PodRequirements, PodTerm, Spread } from '../cluster/pod-requirements.ts';
 import type { Namespace } from '../cluster/scaling-data.ts';
 import { type Labels, labelOf, selects } from '../cluster/selector.ts';
 import { remember } from '../primitives/collections.ts';
 import { Domains, Tally } from './domains.ts';
-import { type Site, suitsAffinity, type Tenant, untoleratedTaint } from './filters.ts';
+import { type PodInfo, type SimulatedNode, suitsAffinity, untoleratedTaint } from './filters.ts';
 import { SelectorIndex } from './selector-index.ts';
 
 /** A tally of the pods that match all of some terms. */
@@ -25,17 +25,18 @@ interface Rules {
 /** The rules that tie a pod's place to other pods': topology spread, affinity and anti-affinity. */
 export class Topology {
   readonly #namespaces: Map<string, Labels>;
-  readonly #rules = new Map<Needs, Rules>();
+  readonly #rules = new Map<PodRequirements, Rules>();
   readonly #domains = new Map<string, Domains>();
   readonly #watches = new Map<string, Watch>();
   readonly #index = new SelectorIndex<Watch>();
   readonly #watching = new Map<string, Map<Labels, Watch[]>>();
 
   /** Takes the needs of every pod that will ever be counted or tried, since counts cannot be made up later. */
-  constructor(allNeeds: Iterable<Needs>, namespaces: Namespace[]) {
+  constructor(allRequirements: Iterable<PodRequirements>, namespaces: Namespace[]) {
     this.#namespaces = new Map(namespaces.map(({ name, labels }) => [name, labels]));
-    for (const needs of allNeeds) {
-      if (needs.spread.length + needs.affinity.length + needs.antiAffinity.length > 0) this.#register(needs);
+    for (const requirements of allRequirements) {
+      if (requirements.spread.length + requirements.affinity.length + requirements.antiAffinity.length > 0)
+        this.#register(requirements);
     }
   }
 
@@ -44,23 +45,23 @@ export class Topology {
     return [...this.#watches.values()].map(({ tally }) => tally.domains.key);
   }
 
-  countSite(site: Site, change: 1 | -1): void {
-    for (const domains of this.#domains.values()) domains.count(site, change);
+  countNode(node: SimulatedNode, change: 1 | -1): void {
+    for (const domains of this.#domains.values()) domains.count(node, change);
   }
 
-  countTenant(tenant: Tenant, site: Site, change: 1 | -1): void {
+  countPod(pod: PodInfo, node: SimulatedNode, change: 1 | -1): void {
     if (this.#watches.size === 0) return;
-    for (const { tally, countsLeaving } of this.#watchesOf(tenant)) {
-      if (countsLeaving || tenant.goneBy === undefined) tally.count(site, change);
+    for (const { tally, countsLeaving } of this.#watchesOf(pod)) {
+      if (countsLeaving || pod.goneBy === undefined) tally.count(node, change);
     }
-    for (const { shunners } of this.#rules.get(tenant.needs)?.antiAffinity ?? []) shunners?.count(site, change);
+    for (const { shunners } of this.#rules.get(pod.requirements)?.antiAffinity ?? []) shunners?.count(node, change);
   }
 
   /** Says why the pod may not go to a site, by the rules over any key but `except`, until the next pod is counted. */
-  judge(tenant: Tenant): (site: Site, except?: string) => string | undefined {
-    const { spread = [], affinity = [], antiAffinity = [] } = this.#rules.get(tenant.needs) ?? {};
-    const matched = this.#watchesOf(tenant);
-    if (!this.#rules.has(tenant.needs) && matched.length === 0) return () => undefined;
+  judge(pod: PodInfo): (node: SimulatedNode, except?: string) => string | undefined {
+    const { spread = [], affinity = [], antiAffinity = [] } = this.#rules.get(pod.requirements) ?? {};
+    const matched = this.#watchesOf(pod);
+    if (!this.#rules.has(pod.requirements) && matched.length === 0) return () => undefined;
     const ceilings = spread.map(({ tally, maxSkew, minDomains }) => {
       const itself = matched.some((watch) => watch.tally === tally) ? 1 : 0;
       return { tally, most: (tally.domains.size < minDomains ? 0 : tally.least) + maxSkew - itself };
@@ -69,39 +70,39 @@ export class Topology {
     const isFirst = affinity.every((watch) => watch.tally.isEmpty && matched.includes(watch));
     const shunned = [...antiAffinity.map(({ tally }) => tally), ...matched.flatMap(({ shunners }) => shunners ?? [])];
 
-    return (site, except) => {
+    return (node, except) => {
       const applies = ({ domains }: Tally): boolean => domains.key !== except;
       const skewed = ceilings.find(
-        ({ tally, most }) => applies(tally) && (tally.around(site) ?? Number.POSITIVE_INFINITY) > most,
+        ({ tally, most }) => applies(tally) && (tally.around(node) ?? Number.POSITIVE_INFINITY) > most,
       );
       if (skewed) return `topology spread over ${skewed.tally.domains.key} forbids it`;
-      const lonely = affinity.find(({ tally }) => applies(tally) && (tally.around(site) ?? -1) < (isFirst ? 0 : 1));
+      const lonely = affinity.find(({ tally }) => applies(tally) && (tally.around(node) ?? -1) < (isFirst ? 0 : 1));
       if (lonely) return `pod affinity over ${lonely.tally.domains.key} is not met`;
-      const crowded = shunned.find((tally) => applies(tally) && tally.around(site));
+      const crowded = shunned.find((tally) => applies(tally) && tally.around(node));
       return crowded && `pod anti-affinity over ${crowded.domains.key} forbids it`;
     };
   }
 
-  #register(needs: Needs): void {
+  #register(requirements: PodRequirements): void {
     const everywhere = ({ topologyKey }: PodTerm): [string, Domains] => [topologyKey, new Domains(topologyKey)];
-    this.#rules.set(needs, {
-      spread: needs.spread.map((spread) => ({
+    this.#rules.set(requirements, {
+      spread: requirements.spread.map((spread) => ({
         ...spread,
-        ...this.#watch('spread', [spread.term], this.#spreadDomains(needs, spread)),
+        ...this.#watch('spread', [spread.term], this.#spreadDomains(requirements, spread)),
       })),
-      affinity: needs.affinity.map((term) => this.#watch('affinity', needs.affinity, everywhere(term))),
-      antiAffinity: needs.antiAffinity.map((term) => this.#watch('anti-affinity', [term], everywhere(term))),
+      affinity: requirements.affinity.map((term) => this.#watch('affinity', requirements.affinity, everywhere(term))),
+      antiAffinity: requirements.antiAffinity.map((term) => this.#watch('anti-affinity', [term], everywhere(term))),
     });
   }
 
-  #spreadDomains(needs: Needs, { term, honorsAffinity, honorsTaints }: Spread): [string, Domains] {
-    const keys = needs.spread.map((each) => each.term.topologyKey);
-    const takesPart = (site: Site): boolean =>
-      keys.every((key) => labelOf(site.labels, key) !== undefined) &&
-      (!honorsAffinity || suitsAffinity(needs, site)) &&
-      !(honorsTaints && untoleratedTaint(needs, site));
-    const affinity = honorsAffinity && [needs.nodeSelector, needs.nodeTerms];
-    const id = JSON.stringify([term.topologyKey, keys, affinity, honorsTaints && needs.tolerations]);
+  #spreadDomains(requirements: PodRequirements, { term, honorsAffinity, honorsTaints }: Spread): [string, Domains] {
+    const keys = requirements.spread.map((each) => each.term.topologyKey);
+    const takesPart = (node: SimulatedNode): boolean =>
+      keys.every((key) => labelOf(node.labels, key) !== undefined) &&
+      (!honorsAffinity || suitsAffinity(requirements, node)) &&
+      !(honorsTaints && untoleratedTaint(requirements, node));
+    const affinity = honorsAffinity && [requirements.nodeSelector, requirements.nodeTerms];
+    const id = JSON.stringify([term.topologyKey, keys, affinity, honorsTaints && requirements.tolerations]);
     return [id, remember(this.#domains, id, () => new Domains(term.topologyKey, takesPart))];
   }
 
@@ -115,7 +116,7 @@ export class Topology {
     });
   }
 
-  #watchesOf({ namespace, labels }: Tenant): Watch[] {
+  #watchesOf({ namespace, labels }: PodInfo): Watch[] {
     const known = this.#watching.get(namespace)?.get(labels);
     if (known) return known;
     const covers = ({ namespaces, namespaceSelector }: PodTerm): boolean =>

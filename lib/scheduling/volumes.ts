@@ -1,18 +1,18 @@
-import type { Claim } from '../cluster/scaling-data.ts';
+import type { PersistentVolumeClaim } from '../cluster/scaling-data.ts';
 import { Counts } from './domains.ts';
-import { type Site, suitsOne, type Tenant } from './filters.ts';
-import type { Host } from './node-info.ts';
+import { type PodInfo, type SimulatedNode, suitsOne } from './filters.ts';
+import type { NodeInfo } from './node-info.ts';
 
 /** The rules that a pod's volumes add: where they are, who else may use them, and how many a node can attach. */
 export class Storage {
-  readonly #claims: Map<string, Claim>;
-  readonly #users = new Counts<Claim>();
+  readonly #claims: Map<string, PersistentVolumeClaim>;
+  readonly #users = new Counts<PersistentVolumeClaim>();
 
-  constructor(claims: Claim[]) {
+  constructor(claims: PersistentVolumeClaim[]) {
     this.#claims = new Map(claims.map((claim) => [`${claim.namespace}/${claim.name}`, claim]));
   }
 
-  claimsOf({ namespace, volumeClaims = [] }: Tenant): Claim[] {
+  claimsOf({ namespace, volumeClaims = [] }: PodInfo): PersistentVolumeClaim[] {
     return volumeClaims.map(
       (name) =>
         this.#claims.get(`${namespace}/${name}`) ?? {
@@ -25,32 +25,32 @@ export class Storage {
     );
   }
 
-  count(tenant: Tenant, change: 1 | -1): void {
-    if (!tenant.volumeClaims?.length) return;
-    for (const claim of this.claimsOf(tenant)) if (claim.exclusive) this.#users.change(claim, change);
+  count(pod: PodInfo, change: 1 | -1): void {
+    if (!pod.volumeClaims?.length) return;
+    for (const claim of this.claimsOf(pod)) if (claim.exclusive) this.#users.change(claim, change);
   }
 
   /** Why the pod cannot have these volumes on the host. */
-  refusal(claims: Claim[], host: Host): string | undefined {
+  refusal(claims: PersistentVolumeClaim[], nodeInfo: NodeInfo): string | undefined {
     for (const claim of claims) {
       const { name, driver } = claim;
-      if (!reaches(claim, host.site)) return `the volume of ${name} is elsewhere`;
+      if (!reaches(claim, nodeInfo.node)) return `the volume of ${name} is elsewhere`;
       if (this.#users.has(claim)) return `another pod has ${name} to itself`;
-      if (driver && this.#overflows(driver, claims, host)) return `${driver} can attach no more volumes`;
+      if (driver && this.#overflows(driver, claims, nodeInfo)) return `${driver} can attach no more volumes`;
     }
     return undefined;
   }
 
-  #overflows(driver: string, wanted: Claim[], { site, tenants }: Host): boolean {
-    const limit = site.attachLimits[driver];
+  #overflows(driver: string, wanted: PersistentVolumeClaim[], { node, pods }: NodeInfo): boolean {
+    const limit = node.attachLimits[driver];
     if (limit === undefined) return false;
-    const ofDriver = (claim: Claim): boolean => claim.driver === driver;
-    const attached = new Set([...tenants].flatMap((tenant) => this.claimsOf(tenant)).filter(ofDriver));
+    const ofDriver = (claim: PersistentVolumeClaim): boolean => claim.driver === driver;
+    const attached = new Set([...pods].flatMap((pod) => this.claimsOf(pod)).filter(ofDriver));
     const added = new Set(wanted.filter((claim) => ofDriver(claim) && !attached.has(claim)));
     return added.size > 0 && attached.size + added.size > limit;
   }
 }
 
-export function reaches({ places }: Claim, site: Site): boolean {
-  return places.every((terms) => suitsOne(terms, site));
+export function reaches({ places }: PersistentVolumeClaim, node: SimulatedNode): boolean {
+  return places.every((terms) => suitsOne(terms, node));
 }

@@ -8,17 +8,17 @@ import { type Action, hold } from '../planner/plan.ts';
 import { couldTake } from '../provisioning/expansion-context.ts';
 import type { Supply } from '../provisioning/next-nodes.ts';
 import type { Pool } from '../provisioning/pool-scaling.ts';
-import type { Board } from '../scheduling/simulator.ts';
+import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { hasOnlyCeilings } from './ceiling.ts';
-import { opinionsOf } from './recommendation.ts';
-import { type Recommendation, recommend } from './recommender.ts';
+import { collectRecommendations } from './recommendation.ts';
+import { type DesiredSize, recommend } from './recommender.ts';
 import { decideSleep } from './sleep.ts';
 import { reservedOpinions } from './sources/reserved.ts';
 
 /** What signals make of a pool. They set the floor that pending pods add to, and a ceiling that nothing passes. */
 export interface Course {
   floor: number;
-  recommendation: Recommendation | undefined;
+  desired: DesiredSize | undefined;
   /** The nodes that are drained to get under a ceiling. */
   cohort: Cohort | undefined;
   /** A change to the group's own minimum. */
@@ -27,21 +27,27 @@ export interface Course {
   change: StateChange;
 }
 
-export function steerPool(supply: Supply, scene: Scene, waiting: Pod[], rules: Board, cluster: ClusterConfig): Course {
+export function steerPool(
+  supply: Supply,
+  scene: Scene,
+  waiting: Pod[],
+  rules: SchedulingSimulator,
+  cluster: ClusterConfig,
+): Course {
   const { pool } = supply;
   const { steering, awake, handsOff } = pool;
   const current = sizeAfterRemovals(scene, supply);
-  const recommendation = steering && recommendFor(supply, steering, current, scene, waiting, rules);
+  const desired = steering && recommendFor(supply, steering, current, scene, waiting, rules);
   const isPreview = steering?.mode === 'observe';
   const { action, sleep } = decideSleep(pool, cluster.owner);
-  const cap = isPreview ? undefined : recommendation?.ceiling;
+  const cap = isPreview ? undefined : desired?.ceiling;
   return {
-    floor: Math.min(pool.max, Math.max(isPreview ? 0 : (recommendation?.size ?? 0), awake?.desired ?? 0)),
-    recommendation: isPreview ? undefined : recommendation,
+    floor: Math.min(pool.max, Math.max(isPreview ? 0 : (desired?.size ?? 0), awake?.desired ?? 0)),
+    desired: isPreview ? undefined : desired,
     cohort: cap === undefined || handsOff ? undefined : excessOf(pool, current, action, scene.now),
     action,
-    lines: recommendation ? [...recommendation.lines, ...verdictOn(recommendation, current, isPreview)] : [],
-    change: { signals: recommendation?.history, sleep },
+    lines: desired ? [...desired.lines, ...verdictOn(desired, current, isPreview)] : [],
+    change: { signals: desired?.history, sleep },
   };
 }
 
@@ -51,26 +57,26 @@ function recommendFor(
   current: number,
   scene: Scene,
   waiting: Pod[],
-  rules: Board,
-): Recommendation {
-  const { machines, bounds, state, isSized } = supply.pool;
-  const { supplies, inventory, now } = scene;
-  const observed = machines.filter(({ condition }) => condition === 'usable').length;
+  rules: SchedulingSimulator,
+): DesiredSize {
+  const { stateNodes, bounds, state, isSized } = supply.pool;
+  const { supplies, scalingData, now } = scene;
+  const observed = stateNodes.filter(({ condition }) => condition === 'usable').length;
   const extent = { size: current, observed, tolerance: steering.behavior.tolerance };
   const rivals = supplies.filter((other) => other !== supply && (other.pool.isSized || other.pool.steering));
   const isOursAlone = (pod: Pod): boolean =>
     couldTake(rules, supply, pod) && !rivals.some((other) => couldTake(rules, other, pod));
-  const opinions = (steering.signals ?? []).flatMap((signal) =>
+  const recommendations = (steering.signals ?? []).flatMap((signal) =>
     signal.reserved
       ? reservedOpinions(signal.reserved, supply, waiting.filter(isOursAlone), extent)
-      : opinionsOf(signal, inventory.readings ?? [], extent, now),
+      : collectRecommendations(signal, scalingData.readings ?? [], extent, now),
   );
   // With nothing that would ever grow it again, it is not shrunk either.
   const resting = !isSized && hasOnlyCeilings(steering) ? current : bounds.min;
-  return recommend(opinions, { current, ...bounds, resting, history: state.signals }, steering, now);
+  return recommend(recommendations, { current, ...bounds, resting, history: state.signals }, steering, now);
 }
 
-function verdictOn({ size, reason, detail }: Recommendation, current: number, isPreview: boolean): Action[] {
+function verdictOn({ size, reason, detail }: DesiredSize, current: number, isPreview: boolean): Action[] {
   if (isPreview && size !== current) return [{ type: 'recommend', reason, detail, size: { from: current, to: size } }];
   // Growth, or what stands in its way, has a line of its own.
   if (size > current) return [];
@@ -78,17 +84,17 @@ function verdictOn({ size, reason, detail }: Recommendation, current: number, is
 }
 
 function excessOf(pool: Pool, current: number, action: Action | undefined, now: number): Cohort | undefined {
-  const { name, machines, budget, group, max } = pool;
+  const { name, stateNodes, budget, group, max } = pool;
   const floor = Math.max(max, action?.type === 'lower-minimum' ? action.min : group.min);
-  const going = machines.filter(({ record }) => removalReasonOf(record) === 'ceiling');
+  const going = stateNodes.filter(({ record }) => removalReasonOf(record) === 'ceiling');
   if (current < floor) return undefined;
   // Instances that are still to come may never, so no node goes for them.
-  const surplus = Math.min(current, machines.filter(({ condition }) => condition !== 'leaving').length) - floor;
+  const surplus = Math.min(current, stateNodes.filter(({ condition }) => condition !== 'leaving').length) - floor;
   return {
     reason: 'ceiling',
     pool: name,
-    members: new Map((surplus > 0 ? machines : going).map((machine) => [machine, `it is to have ${floor}`])),
-    size: machines.length,
+    members: new Map((surplus > 0 ? stateNodes : going).map((stateNode) => [stateNode, `it is to have ${floor}`])),
+    size: stateNodes.length,
     budget,
     floor,
     surplus,

@@ -6,7 +6,7 @@ import { isOpen, nextStart } from '../primitives/window.ts';
 import { type Extent, toCarry, toLevel } from './arithmetic.ts';
 
 /** What one signal says of a target's size. */
-export interface Opinion {
+export interface Recommendation {
   signal: string;
   /** What it saw, in words. */
   finding: string;
@@ -30,7 +30,12 @@ export function sourceOf({ queue, alarm, metric }: Signal): string | undefined {
 }
 
 /** For every kind but `reserved`, which takes a pool. */
-export function opinionsOf(signal: Signal, readings: Reading[], extent: Extent, now: number): Opinion[] {
+export function collectRecommendations(
+  signal: Signal,
+  readings: Reading[],
+  extent: Extent,
+  now: number,
+): Recommendation[] {
   const { queue, alarm, metric, window } = signal;
   if (window) return [windowOpinion(window, now)];
   const source = sourceOf(signal);
@@ -40,7 +45,7 @@ export function opinionsOf(signal: Signal, readings: Reading[], extent: Extent, 
   if (error !== undefined) return [{ ...about, finding: error, silence: 'signal-failed' }];
   if (value === undefined) return [{ ...about, finding: '', silence: 'no-data' }];
 
-  const seen = (finding: string, wants: number): Opinion[] => [{ ...about, finding, value, wants }];
+  const seen = (finding: string, wants: number): Recommendation[] => [{ ...about, finding, value, wants }];
   if (alarm) return value > 0 ? seen('it is on', alarm.min) : seen('it is off', 0);
   if (queue)
     return seen(
@@ -54,7 +59,7 @@ export function opinionsOf(signal: Signal, readings: Reading[], extent: Extent, 
   return seen(`${shown(percent)}%, against ${utilization}%`, toLevel(percent / utilization, extent));
 }
 
-export function windowOpinion(window: NonNullable<Signal['window']>, now: number): Opinion {
+export function windowOpinion(window: NonNullable<Signal['window']>, now: number): Recommendation {
   const signal = `window ${window.start}`;
   if (!isOpen(window, now)) return { signal, value: 0, finding: `it opens at ${isoTime(nextStart(window, now))}` };
   return { signal, value: 1, finding: 'it is open', floor: window.min, ceiling: window.max };

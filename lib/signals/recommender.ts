@@ -4,7 +4,7 @@ import { type Action, hold } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { by } from '../primitives/collections.ts';
 import { NO_HISTORY, rateLimited, stabilized, withRecommendation, withSize } from './history.ts';
-import type { Opinion } from './recommendation.ts';
+import type { Recommendation } from './recommendation.ts';
 
 export interface Steered {
   /** The size that is being steered: replicas, nodes, or an HPA's minimum. */
@@ -16,7 +16,7 @@ export interface Steered {
   history: History | undefined;
 }
 
-export interface Recommendation {
+export interface DesiredSize {
   size: number;
   ceiling: number | undefined;
   /** What had the last word. */
@@ -30,7 +30,7 @@ export interface Recommendation {
 interface Verdict {
   size: number;
   reason: Reason;
-  winner: Opinion | undefined;
+  winner: Recommendation | undefined;
 }
 
 /**
@@ -38,16 +38,16 @@ interface Verdict {
  * bounds too, and so take effect at once.
  */
 export function recommend(
-  opinions: Opinion[],
+  recommendations: Recommendation[],
   subject: Steered,
   { behavior, pin }: Steering,
   now: number,
-): Recommendation {
+): DesiredSize {
   const { current, min, max, resting } = subject;
-  const [highest] = opinions.filter(({ wants }) => wants !== undefined).sort(by(({ wants = 0 }) => -wants));
-  const [floor] = opinions.filter((each) => each.floor !== undefined).sort(by((each) => -(each.floor ?? 0)));
-  const [ceiling] = opinions.filter((each) => each.ceiling !== undefined).sort(by((each) => each.ceiling ?? 0));
-  const silent = opinions.find(({ silence }) => silence);
+  const [highest] = recommendations.filter(({ wants }) => wants !== undefined).sort(by(({ wants = 0 }) => -wants));
+  const [floor] = recommendations.filter((each) => each.floor !== undefined).sort(by((each) => -(each.floor ?? 0)));
+  const [ceiling] = recommendations.filter((each) => each.ceiling !== undefined).sort(by((each) => each.ceiling ?? 0));
+  const silent = recommendations.find(({ silence }) => silence);
 
   let verdict: Verdict = {
     size: highest?.wants ?? resting,
@@ -77,12 +77,12 @@ export function recommend(
     ceiling: pin ?? ceiling?.ceiling,
     reason,
     detail: winner && [winner.signal, wishOf(winner)].filter(Boolean).join(' '),
-    lines: opinions.map((opinion) => lineOf(opinion, opinion === winner)),
+    lines: recommendations.map((recommendation) => lineOf(recommendation, recommendation === winner)),
     history: history.size !== undefined && size !== current ? { ...history, askedAt: now } : history,
   };
 }
 
-function wishOf({ wants, floor, ceiling }: Opinion): string {
+function wishOf({ wants, floor, ceiling }: Recommendation): string {
   const bounds = [
     floor === undefined ? [] : `at least ${floor}`,
     ceiling === undefined ? [] : `at most ${ceiling}`,
@@ -91,9 +91,9 @@ function wishOf({ wants, floor, ceiling }: Opinion): string {
   return wish && `wants ${wish}`;
 }
 
-function lineOf(opinion: Opinion, hasWon: boolean): Action {
-  const { signal, finding, value, wants, floor, ceiling, silence } = opinion;
-  const detail = [finding, wishOf(opinion)].filter(Boolean).join(', so it ') || undefined;
+function lineOf(recommendation: Recommendation, hasWon: boolean): Action {
+  const { signal, finding, value, wants, floor, ceiling, silence } = recommendation;
+  const detail = [finding, wishOf(recommendation)].filter(Boolean).join(', so it ') || undefined;
   const reason = silence ?? (hasWon ? 'signal-won' : 'signal-read');
   return { ...hold(reason, detail), signal: { name: signal, value, wants: wants ?? floor ?? ceiling } };
 }

@@ -3,7 +3,7 @@ import { type Hpa, nameOfTarget, type Workloads } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
 import { type Action, hold } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
-import type { Recommendation } from '../signals/recommender.ts';
+import type { DesiredSize } from '../signals/recommender.ts';
 import {
   controls,
   differences,
@@ -29,11 +29,11 @@ export function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, stee
       `the HPA ${name} exists and is not ours. Label it poolkeeper.dev/owner=${owner}, or write hpa: { existing: ${name} }`,
     );
   }
-  const recommendation = steer({ current: known?.min ?? min, min, max, resting: min });
-  const { size, ceiling = max, reason, detail } = recommendation;
+  const desired = steer({ current: known?.min ?? min, min, max, resting: min });
+  const { size, ceiling = max, reason, detail } = desired;
   const spec = specFor(workload, size, Math.max(size, Math.min(max, ceiling)));
   const changes = known ? differences(known, spec) : [`min ${spec.min}, max ${spec.max}`];
-  if (changes.length === 0) return { recommendation };
+  if (changes.length === 0) return { desired };
   const action: Action = {
     type: known ? 'update-hpa' : 'create-hpa',
     reason: known && known.min !== size ? reason : 'hpa-configured',
@@ -41,7 +41,7 @@ export function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, stee
     detail: [...changes, detail ?? []].flat().join(', '),
     change: { before: known ? specOf(known) : null, after: spec },
   };
-  return { recommendation, write: { action, intent: { manage: { namespace, name }, spec, known } } };
+  return { desired, write: { action, intent: { manage: { namespace, name }, spec, known } } };
 }
 
 export function raiseExisting(
@@ -56,21 +56,21 @@ export function raiseExisting(
       `the HPA ${hpa.name} controls ${hpa.target.kind} ${hpa.target.name}, not ${nameOfTarget(target)}`,
     );
   const before = raiseOn(hpa, owner);
-  const recommendation = steer({
+  const desired = steer({
     current: before?.raisedTo ?? hpa.min,
     min,
     max: Math.min(max ?? hpa.max, hpa.max),
     resting: min,
   });
-  const write = raising(hpa, recommendation, owner);
+  const write = raising(hpa, desired, owner);
   const standing =
     before && isHalted(before) ? hold('reverted', `the minimum of the HPA ${hpa.name} is ${hpa.min} again`) : undefined;
-  return { recommendation: { ...recommendation, size: hpa.min }, write, standing };
+  return { desired: { ...desired, size: hpa.min }, write, standing };
 }
 
 export function raising(
   hpa: Hpa,
-  { size, reason, detail }: Pick<Recommendation, 'size' | 'reason' | 'detail'>,
+  { size, reason, detail }: Pick<DesiredSize, 'size' | 'reason' | 'detail'>,
   owner: string,
 ): WorkloadDecision['write'] {
   const { min, saved } = withFloor(hpa, size, owner);

@@ -21,12 +21,12 @@ export function scaleDirectly(
   const reason = steered.reason === 'minimum' && floor > min ? 'window-closed' : steered.reason;
   const isLowered = ceiling !== undefined && size < current;
   const isBack = ceiling === undefined && size <= current;
-  const recommendation = {
+  const desired = {
     ...steered,
     reason,
     history: { ...history, before: isBack ? undefined : (before ?? (isLowered ? current : undefined)) },
   };
-  if (size === current) return { recommendation };
+  if (size === current) return { desired };
   const action: Action = {
     type: 'scale',
     reason,
@@ -34,7 +34,7 @@ export function scaleDirectly(
     target: nameOfTarget(target),
     size: { from: current, to: size },
   };
-  return { recommendation, write: { action, intent: { scale: target, replicas: size } } };
+  return { desired, write: { action, intent: { scale: target, replicas: size } } };
 }
 
 /** Zero only where a signal can bring it back from there, or none takes it there. */

@@ -2,7 +2,7 @@ import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
 import type { Hpa } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
 import { type Action, type Entry, entryFor, type Status, type Subject } from '../planner/plan.ts';
-import type { Recommendation, Steered } from '../signals/recommender.ts';
+import type { DesiredSize, Steered } from '../signals/recommender.ts';
 import type { HpaSpec } from './hpas.ts';
 
 /** A write, as the intent that is laid on whatever the object is by then. */
@@ -20,9 +20,9 @@ export interface WorkloadDecision {
   memory?: { state: PoolState; change: StateChange };
 }
 
-export type Steer = (subject: Omit<Steered, 'history'>) => Recommendation;
+export type Steer = (subject: Omit<Steered, 'history'>) => DesiredSize;
 export type Sizing = Pick<WorkloadDecision, 'write'> & {
-  recommendation: Recommendation;
+  desired: DesiredSize;
   standing?: Action | undefined;
 };
 

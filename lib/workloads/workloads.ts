@@ -1,12 +1,12 @@
 import { pauseOn } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
-import type { Snapshot, Stored } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot, Stored } from '../cluster/snapshot.ts';
 import type { Hpa } from '../cluster/workload.ts';
 import { nameOfTarget, type Workloads } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
 import { type Entry, hold } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
-import { opinionsOf } from '../signals/recommendation.ts';
+import { collectRecommendations } from '../signals/recommendation.ts';
 import { recommend } from '../signals/recommender.ts';
 import { leftoverHpas, manageHpa, raiseExisting } from './hpa-scaling.ts';
 import { controls, findOwnRaise, hpaNameOf, withFloor } from './hpas.ts';
@@ -29,7 +29,7 @@ export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now
   return [...cluster.workloads.map(decide), ...(pauseOn(observed.pauses, {}) ? [] : leftoverHpas(observed, cluster))];
 }
 
-export function previewWorkloads({ workloads }: Snapshot, cluster: ClusterConfig, now: number): Entry[] {
+export function previewWorkloads({ workloads }: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   const decisions = decideWorkloads(workloads ?? { targets: [], hpas: [], readings: [] }, cluster, now);
   return decisions.flatMap((decision) => previewWorkload(decision, cluster));
 }
@@ -63,8 +63,8 @@ function decideWorkload(
     throw new InputError(`the HPA ${rival.name} controls ${nameOfTarget(target)}. ${advice}`);
   }
   const extent = { size: scale.desired ?? scale.observed, observed: scale.observed, tolerance: behavior.tolerance };
-  const opinions = signals.flatMap((signal) => opinionsOf(signal, readings, extent, now));
-  const steer: Steer = (subject) => recommend(opinions, { ...subject, history: state.signals }, workload, now);
+  const recommendations = signals.flatMap((signal) => collectRecommendations(signal, readings, extent, now));
+  const steer: Steer = (subject) => recommend(recommendations, { ...subject, history: state.signals }, workload, now);
 
   const outcome = workload.hpa?.existing
     ? raiseExisting(workload, own, steer, owner)
@@ -74,10 +74,10 @@ function decideWorkload(
         extent.size,
         steer,
         state.signals?.before,
-        opinions.some(({ silence }) => silence),
+        recommendations.some(({ silence }) => silence),
       ));
-  const { recommendation, write, standing } = outcome;
-  const { lines, history, size, reason, detail } = recommendation;
+  const { desired, write, standing } = outcome;
+  const { lines, history, size, reason, detail } = desired;
   const verdict = hold(
     reason,
     [`it stays at ${workload.hpa ? 'a minimum of ' : ''}${size}`, detail].filter(Boolean).join(', as '),

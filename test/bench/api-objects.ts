@@ -28,8 +28,8 @@ const quantities = ({ cpu, ...others }) => ({
   ...Object.fromEntries(Object.entries(others).map(([name, amount]) => [name, String(amount)])),
 });
 
-export function apiPodOf({ namespace, name, uid, node, labels, createdAt, needs }: Pod) {
-  const { pods: _, ...requests } = needs.requests;
+export function apiPodOf({ namespace, name, uid, node, labels, createdAt, requirements }: Pod) {
+  const { pods: _, ...requests } = requirements.requests;
   const termOf = ({ topologyKey, selector }) => ({ topologyKey, labelSelector: { matchExpressions: selector } });
   const resources = { requests: quantities(requests) };
   const scheduled = node ? { status: 'True' } : { status: 'False', reason: 'Unschedulable' };
@@ -53,8 +53,10 @@ export function apiPodOf({ namespace, name, uid, node, labels, createdAt, needs 
         effect: 'NoExecute',
       })),
       volumes: [{ name: 'kube-api-access', projected: {} }],
-      affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: needs.antiAffinity.map(termOf) } },
-      topologySpreadConstraints: needs.spread.map(({ term, maxSkew }) => ({
+      affinity: {
+        podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: requirements.antiAffinity.map(termOf) },
+      },
+      topologySpreadConstraints: requirements.spread.map(({ term, maxSkew }) => ({
         ...termOf(term),
         maxSkew,
         whenUnsatisfiable: 'DoNotSchedule',

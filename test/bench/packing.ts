@@ -9,7 +9,7 @@ const NAMES = ['cpu', 'memory', 'pods'];
 export function firstFitDecreasing(pods: Pod[], node: Resources) {
   const sizeOf = ({ cpu = 0, memory = 0 }: Resources) => cpu / node.cpu + memory / node.memory;
   const bins: Resources[] = [];
-  for (const requests of pods.map(({ needs }) => needs.requests).sort((a, b) => sizeOf(b) - sizeOf(a))) {
+  for (const requests of pods.map(({ requirements }) => requirements.requests).sort((a, b) => sizeOf(b) - sizeOf(a))) {
     const bin =
       bins.find((free) => NAMES.every((name) => (requests[name] ?? 0) <= free[name])) ??
       bins[bins.push({ ...node }) - 1];
@@ -20,6 +20,7 @@ export function firstFitDecreasing(pods: Pod[], node: Resources) {
 
 /** No packing can do with fewer nodes than its scarcest resource fills. */
 export function lowerBound(pods: Pod[], node: Resources) {
-  const filled = (name: string) => pods.reduce((sum, { needs }) => sum + (needs.requests[name] ?? 0), 0) / node[name];
+  const filled = (name: string) =>
+    pods.reduce((sum, { requirements }) => sum + (requirements.requests[name] ?? 0), 0) / node[name];
   return Math.ceil(Math.max(...NAMES.map(filled)));
 }

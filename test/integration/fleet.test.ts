@@ -69,7 +69,7 @@ test.concurrent('a selector covers the clusters with its tags, unless they have 
   expect,
   onTestFinished,
 }) => {
-  const tags = { fleet: untagged.name };
+  const tags = { clients: untagged.name };
   const [selected, listed] = [await sandbox.cluster(undefined, tags), await sandbox.cluster(undefined, tags)];
   onTestFinished(() => Promise.all([selected.stop(), listed.stop()]));
   const [[inSelected, idle], [inListed], [inUntagged]] = await Promise.all([

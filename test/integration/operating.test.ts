@@ -181,7 +181,7 @@ describe.concurrent('stopping', () => {
     expect(await cluster.workloads.namesOn(machine.node)).toEqual(['db']);
     expect(marksOf(await cluster.node(machine))).toEqual([]);
     expect((await cluster.cli(['status'])).stdout).toMatch(/paused.*incident/);
-    expect(driver.milestones.map(({ stage }) => stage)).not.toContain('finished');
+    expect(driver.notifications.map(({ stage }) => stage)).not.toContain('finished');
 
     await cluster.cli(['resume', 'legacy']);
     await driver.until('the pool is empty', async () => (await legacy.members()).length === 0);

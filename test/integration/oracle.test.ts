@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe } from 'vitest';
 import { apiPod } from '../../lib/kube/api-pod.ts';
-import { listAttachLimits, listClaims } from '../../lib/kube/claims.ts';
+import { listAttachLimits, listPersistentVolumeClaims } from '../../lib/kube/claims.ts';
 import { listNodes } from '../../lib/kube/nodes.ts';
 import { listNamespaces } from '../../lib/kube/workloads.ts';
-import { Board } from '../../lib/scheduling/simulator.ts';
+import { SchedulingSimulator } from '../../lib/scheduling/simulator.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import { until } from '../sandbox/until.ts';
@@ -123,7 +123,10 @@ describe.concurrent('the real scheduler', () => {
     }
     const kube = connect(cluster);
     const [nodes, limits] = [await listNodes(kube), await listAttachLimits(kube)];
-    const inventory = { claims: await listClaims(kube), namespaces: await listNamespaces(kube) };
+    const scalingData = {
+      persistentVolumeClaims: await listPersistentVolumeClaims(kube),
+      namespaces: await listNamespaces(kube),
+    };
 
     const probes = fc.tuple(
       (seed % 3 === 0 ? spreadingPodsFor : podsFor)({ ...keysOf(cluster), namespaces, nodeNames, claims }),
@@ -139,27 +142,27 @@ describe.concurrent('the real scheduler', () => {
         pinned({ ...given, spec: { ...given.spec, volumes, runtimeClassName } }, `probe-${index}`, node),
       );
       const pod = apiPod.parse(created);
-      const board = new Board(
-        [...bound, pod].map(({ needs }) => needs),
-        inventory,
+      const simulator = new SchedulingSimulator(
+        [...bound, pod].map(({ requirements }) => requirements),
+        scalingData,
       );
-      const hosts = nodes.map((each) => {
-        const site = { ...each, attachLimits: limits.find((limit) => limit.node === each.name).limits };
-        return board.add(
-          site,
+      const nodeInfos = nodes.map((each) => {
+        const simulated = { ...each, attachLimits: limits.find((limit) => limit.node === each.name).limits };
+        return simulator.add(
+          simulated,
           bound.filter((other) => other.node === each.name),
           { open: true },
         );
       });
-      const refusal = board.refusal(
+      const refusal = simulator.refusal(
         pod,
-        hosts.find(({ site }) => site.name === node),
+        nodeInfos.find((each) => each.node.name === node),
       );
 
       const judged = await verdictOn(cluster, created);
-      const story = `${JSON.stringify(created.spec)} on ${node}: ${refusal}; ${judged.status.conditions?.[0].message}`;
-      expect(refusal ? undefined : node, story).toBe(judged.spec.nodeName);
-      expect(board.seat(pod)?.site.name, story).toBe(judged.spec.nodeName);
+      const trace = `${JSON.stringify(created.spec)} on ${node}: ${refusal}; ${judged.status.conditions?.[0].message}`;
+      expect(refusal ? undefined : node, trace).toBe(judged.spec.nodeName);
+      expect(simulator.schedulePod(pod)?.node.name, trace).toBe(judged.spec.nodeName);
       verdicts.push(refusal?.split(' ').slice(0, 2).join(' '));
       if (judged.spec.nodeName) bound.push(apiPod.parse(judged));
       else await admin.delete(`/api/v1/namespaces/${pod.namespace}/pods/${pod.name}`, { gracePeriodSeconds: 0 });

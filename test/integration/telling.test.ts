@@ -112,7 +112,7 @@ describe.concurrent('telling', () => {
     const webhook = { address: picky.address, signingKey: picky.address };
     const driver = new Driver(cluster.writeConfig({ notifications: [{ webhook }], clusters: [{ name }] }));
     for (const stage of ['started', 'finished'] as const)
-      driver.milestones.push({ cluster: name, work: 'roll', stage, text: '', time: driver.now() });
+      driver.notifications.push({ cluster: name, work: 'roll', stage, text: '', time: driver.now() });
     const [queued, minutes] = [[], []];
     const queue = ({ work, due }) => {
       queued.push(work);
@@ -148,7 +148,7 @@ describe.concurrent('telling', () => {
       ],
     });
     const driver = new Driver(cluster);
-    const told = () => driver.milestones.map(({ pool, work, stage }) => `${pool} ${work} ${stage}`).sort();
+    const told = () => driver.notifications.map(({ pool, work, stage }) => `${pool} ${work} ${stage}`).sort();
 
     await driver.until('both are over', () => told().filter((each) => each.endsWith('finished')).length >= 2);
     await driver.rounds(2);

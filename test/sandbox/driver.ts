@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import type { Milestone } from '../../lib/cluster/formats/notification.ts';
+import type { Notification } from '../../lib/cluster/formats/notification.ts';
 import { loadConfig } from '../../lib/config/load.ts';
-import { Fleet } from '../../lib/controllers/client-cache.ts';
-import { Roster } from '../../lib/controllers/cluster-registry.ts';
+import { ClientCache } from '../../lib/controllers/client-cache.ts';
+import { ClusterRegistry } from '../../lib/controllers/cluster-registry.ts';
 import { takeIntents } from '../../lib/controllers/events.ts';
 import type { Followup, Run } from '../../lib/controllers/run.ts';
 import { takeWork } from '../../lib/controllers/work.ts';
@@ -15,7 +15,7 @@ import type { Cluster } from './cluster.ts';
 const ROUND = 31_000;
 
 /** AWS_ENDPOINT_URL is the whole process's, and each cluster has a front of its own on the same host. */
-class FrontedFleet extends Fleet {
+class FrontedClients extends ClientCache {
   constructor(private readonly port: number) {
     super();
   }
@@ -35,14 +35,14 @@ class FrontedFleet extends Fleet {
 /** Runs the functions' code in this process, on a clock that skips the waits, so that a run can be ended at any call. */
 export class Driver {
   readonly entries: Entry[] = [];
-  readonly milestones: Milestone[] = [];
-  readonly #fleet: Fleet;
+  readonly notifications: Notification[] = [];
+  readonly #clients: ClientCache;
   #queue: Followup[] = [];
   #skipped = 0;
   readonly #running = new Set<AbortController>();
 
   constructor(private readonly cluster: Cluster) {
-    this.#fleet = new FrontedFleet(Number(new URL(cluster.aws.url).port));
+    this.#clients = new FrontedClients(Number(new URL(cluster.aws.url).port));
   }
 
   now = () => Date.now() + this.#skipped;
@@ -105,13 +105,13 @@ export class Driver {
     setMaxListeners(0, signal);
     this.#running.add(running);
     const result = await task({
-      roster: new Roster(config, this.#fleet, signal),
+      registry: new ClusterRegistry(config, this.#clients, signal),
       apply: true,
       isDeployed: true,
       now: this.now,
       report: (entry) => void (signal.aborted || this.entries.push(entry)),
       measure: () => undefined,
-      milestones: this.milestones,
+      notifications: this.notifications,
       schedule: async (followup) => void (signal.aborted || (await queue(followup))),
     });
     this.#running.delete(running);

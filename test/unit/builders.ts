@@ -1,10 +1,10 @@
 import type { Cause, DrainRecord } from '../../lib/cluster/formats/drain-record.ts';
-import type { Notice } from '../../lib/cluster/formats/interruption-event.ts';
+import type { InterruptionEvent } from '../../lib/cluster/formats/interruption-event.ts';
 import type { Group } from '../../lib/cluster/group.ts';
 import type { Instance } from '../../lib/cluster/instance.ts';
 import type { Node } from '../../lib/cluster/node.ts';
 import type { Pod } from '../../lib/cluster/pod.ts';
-import { NO_NEEDS } from '../../lib/cluster/pod-requirements.ts';
+import { NO_REQUIREMENTS } from '../../lib/cluster/pod-requirements.ts';
 import { parseConfig } from '../../lib/config/load.ts';
 import type { NodeView } from '../../lib/drain/view.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
@@ -52,7 +52,7 @@ export const pod = (name: string, overrides: Partial<Pod> = {}): Pod => ({
   toleratesCordon: false,
   volumeClaims: [],
   labels: {},
-  needs: NO_NEEDS,
+  requirements: NO_REQUIREMENTS,
   controller: 'ReplicaSet',
   ...overrides,
 });
@@ -82,7 +82,10 @@ export const group = (lifecycle: string | null = 'InService', overrides: Partial
 
 export const HOOK = { name: 'poolkeeper-drain', group: 'general', token: 'token-1' };
 
-export const notice = (reason: Notice['reason'], overrides: Partial<Notice> = {}): Notice => ({
+export const event = (
+  reason: InterruptionEvent['reason'],
+  overrides: Partial<InterruptionEvent> = {},
+): InterruptionEvent => ({
   reason,
   instanceId: 'i-1',
   time: NOW,

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { encodeClusterState, readClusterState } from '../../lib/cluster/formats/deployment-state.ts';
+import { encodeDeploymentState, readDeploymentState } from '../../lib/cluster/formats/deployment-state.ts';
 import { encodeRecord, readRecord } from '../../lib/cluster/formats/drain-record.ts';
 import { encodePoolState, readPoolState } from '../../lib/cluster/formats/pool-state.ts';
 import { decodeWork, encodeWork } from '../../lib/cluster/formats/work.ts';
@@ -30,7 +30,7 @@ test('the ConfigMap opens whole, under the same keys', () => {
   const { data } = JSON.parse(sample('config-map.json'));
   const [pool, own] = [data[stateKeyOf('general')], data[clusterKeyOf('acme')]];
   expectWhole(encodePoolState(readPoolState(pool, 'general')), pool);
-  expectWhole(encodeClusterState(readClusterState(own)), own);
+  expectWhole(encodeDeploymentState(readDeploymentState(own)), own);
   expect(pausesIn(data, { owner: 'acme' }).map(({ covers }) => covers)).toEqual([
     'released',
     'interruptions',

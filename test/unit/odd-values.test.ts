@@ -6,18 +6,18 @@ import { decodeSnapshot, encodeSnapshot } from '../../lib/cluster/snapshot.ts';
 import { summarizeState } from '../../lib/controllers/observe/cleanup.ts';
 import { decideIntake } from '../../lib/interruption/intake.ts';
 import { listAutoscalers } from '../../lib/kube/autoscalers.ts';
-import { listAttachLimits, listClaims } from '../../lib/kube/claims.ts';
+import { listAttachLimits, listPersistentVolumeClaims } from '../../lib/kube/claims.ts';
 import { Kube } from '../../lib/kube/client.ts';
 import { listNodes } from '../../lib/kube/nodes.ts';
 import { listPods } from '../../lib/kube/pods.ts';
 import { hasInstanceTargets } from '../../lib/kube/services.ts';
 import { stateKeyOf } from '../../lib/kube/state.ts';
-import { listBudgets, listDaemons, listNamespaces } from '../../lib/kube/workloads.ts';
+import { listDaemons, listNamespaces, listPodDisruptionBudgets } from '../../lib/kube/workloads.ts';
 import { decideScaling } from '../../lib/planner/planner.ts';
 import { previewAll } from '../../lib/planner/preview.ts';
 import { DAY, isoTime } from '../../lib/primitives/time.ts';
 import { statusOf } from '../../lib/report/status.ts';
-import { NOW, notice, SEED } from './builders.ts';
+import { event, NOW, SEED } from './builders.ts';
 import { World } from './world.ts';
 
 const CA = 'cluster-autoscaler.kubernetes.io';
@@ -147,19 +147,19 @@ const SOUND = JSON.stringify({
       ...{
         version: 1,
         writtenAt: EARLIER,
-        grewAt: EARLIER,
-        growingSince: EARLIER,
-        shrankAt: EARLIER,
+        scaledUpAt: EARLIER,
+        scalingUpSince: EARLIER,
+        scaledDownAt: EARLIER,
         undoneAt: EARLIER,
       },
       ...{
         shortSince: EARLIER,
         refusedAt: EARLIER,
-        strays: [{ id: 'i-9', since: EARLIER }],
+        unregistered: [{ id: 'i-9', since: EARLIER }],
         sleep: { min: 0, reverts: 0 },
       },
       backoff: { failedAt: EARLIER, until: EARLIER, cause: 'none' },
-      shield: { since: EARLIER, members: 'only', ids: ['i-1'] },
+      scaleInProtection: { since: EARLIER, members: 'only', ids: ['i-1'] },
     },
     awake: { version: 1, owner: 'poolkeeper', min: 0, desired: 2 },
     saved: { version: 1, owner: 'poolkeeper', min: 1 },
@@ -222,29 +222,29 @@ async function passWith(changes) {
     if (cpu === '0') world.node('shrinking');
     else world.pods(1, { cpu }, { on: world.node('shrinking'), ...within('shrinking') });
 
-  const { snapshot, inventory, config } = world;
+  const { snapshot, scalingData, config } = world;
   const nodes = await listNodes(kube);
   snapshot.nodes.push(...nodes);
   snapshot.pods.push(...(await listPods(kube)));
-  Object.assign(inventory, {
+  Object.assign(scalingData, {
     daemons: await listDaemons(kube),
-    budgets: await listBudgets(kube),
+    podDisruptionBudgets: await listPodDisruptionBudgets(kube),
     namespaces: await listNamespaces(kube),
-    claims: await listClaims(kube),
+    persistentVolumeClaims: await listPersistentVolumeClaims(kube),
     attachLimits: await listAttachLimits(kube),
     autoscalers: await listAutoscalers(kube),
   });
   const stored = summarizeState({ [stateKeyOf('odd')]: state }, snapshot.groups, config);
-  Object.assign(snapshot, { inventory, stored, hasInstanceTargets: await hasInstanceTargets(kube) });
+  Object.assign(snapshot, { scalingData, stored, hasInstanceTargets: await hasInstanceTargets(kube) });
 
   // All that a pass writes has to be writable, and all that is recorded has to open again.
-  const decision = decideScaling(snapshot, inventory, config, NOW);
+  const decision = decideScaling(snapshot, scalingData, config, NOW);
   for (const { state, change } of decision.pools) encodePoolState({ ...state, ...change });
   for (const { record } of decision.nodes) if (record) encodeRecord(record);
   const entries = previewAll(decodeSnapshot(encodeSnapshot(snapshot), 'The snapshot'), config, NOW);
   statusOf(snapshot, config, entries, NOW);
 
-  const arrival = { instance: snapshot.instances[1], notices: [notice('spot-interruption', { instanceId: 'i-2' })] };
+  const arrival = { instance: snapshot.instances[1], events: [event('spot-interruption', { instanceId: 'i-2' })] };
   const { node, refusal } = decideIntake(arrival, nodes[1], config, NOW);
   const isWarnable = nodes[1].compute === 'ec2' && !refusal?.message.includes('has format version');
   return {

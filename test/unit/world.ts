@@ -5,12 +5,12 @@ import type { Group } from '../../lib/cluster/group.ts';
 import type { InstanceType, Launch } from '../../lib/cluster/launch.ts';
 import type { Node } from '../../lib/cluster/node.ts';
 import { type Pod, podInterner } from '../../lib/cluster/pod.ts';
-import type { EstateFacts } from '../../lib/cluster/pool-resource.ts';
+import type { PoolResource } from '../../lib/cluster/pool-resource.ts';
 import { GIBIBYTE } from '../../lib/cluster/quantity.ts';
 import type { Resources } from '../../lib/cluster/resources.ts';
-import type { Inventory, PoolFacts } from '../../lib/cluster/scaling-data.ts';
+import type { ObservedPool, ScalingData } from '../../lib/cluster/scaling-data.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
-import type { Snapshot } from '../../lib/cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../../lib/cluster/snapshot.ts';
 import { withUnneededSince } from '../../lib/cluster/taints.ts';
 import { withRetiringMark } from '../../lib/disruption/marks.ts';
 import { withRecord } from '../../lib/drain/marks.ts';
@@ -54,8 +54,8 @@ export interface PoolOptions {
   taints?: Node['taints'];
   config?: object;
   group?: Partial<Group>;
-  facts?: Partial<PoolFacts>;
-  estate?: Partial<EstateFacts>;
+  facts?: Partial<ObservedPool>;
+  estate?: Partial<PoolResource>;
   state?: StateChange;
   /** False leaves it out of the configuration. */
   listed?: boolean;
@@ -64,7 +64,7 @@ export interface PoolOptions {
 /** A cluster in memory, for decisions about scaling, that can also take their effects. */
 export class World {
   now = NOW;
-  readonly snapshot: Snapshot = {
+  readonly snapshot: ClusterSnapshot = {
     version: 1,
     cluster: 'prod',
     takenAt: NOW,
@@ -73,16 +73,16 @@ export class World {
     instances: [],
     groups: [],
   };
-  readonly inventory: Inventory = {
+  readonly scalingData: ScalingData = {
     pools: [],
     daemons: [],
-    budgets: [],
+    podDisruptionBudgets: [],
     namespaces: [],
-    claims: [],
+    persistentVolumeClaims: [],
     attachLimits: [],
     autoscalers: [],
     readings: [],
-    register: { estates: [], claims: [], classes: [] },
+    listing: { resources: [], claims: [], classes: [] },
   };
   readonly #pools = new Map<string, PoolOptions>();
   readonly #intern = podInterner();
@@ -109,8 +109,8 @@ export class World {
     const learned = allocatable ? { definition: 'first', template } : undefined;
     const state = encodePoolState({ version: 1, learned, ...options.state });
     if (options.listed !== false)
-      this.inventory.pools.push({ name, group: name, doubts: [], launch: launch(), state, ...options.facts });
-    this.inventory.register.estates.push({
+      this.scalingData.pools.push({ name, group: name, doubts: [], launch: launch(), state, ...options.facts });
+    this.scalingData.listing.resources.push({
       kind: 'AutoScalingGroup',
       name,
       group: name,
@@ -127,7 +127,7 @@ export class World {
   }
 
   facts(name: string) {
-    return this.inventory.pools.find((each) => each.name === name);
+    return this.scalingData.pools.find((each) => each.name === name);
   }
 
   /** An instance without a Node. It raises the desired size unless it fills a gap. */
@@ -191,7 +191,7 @@ export class World {
   }
 
   decide() {
-    const decision = decideScaling(this.snapshot, this.inventory, this.config, this.now);
+    const decision = decideScaling(this.snapshot, this.scalingData, this.config, this.now);
     const entries = entriesOf(decision, 'planned');
     const wordsOf = (some) => some.map(({ action, reason }) => (action === 'hold' ? reason : action));
     return {
@@ -232,7 +232,7 @@ export class World {
   }
 
   estate(name: string) {
-    return this.inventory.register.estates.find((each) => each.name === name);
+    return this.scalingData.listing.resources.find((each) => each.name === name);
   }
 
   #store(name: string, change: StateChange) {

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
-import { takePasses } from '../../controllers/pass.ts';
+import { reconcileClusters } from '../../controllers/pass.ts';
 import { commonOptions } from '../options.ts';
 import { printOutcome } from '../output.ts';
 import { Session } from '../session.ts';
@@ -10,7 +10,7 @@ export const applyOptions = commonOptions.extend({ timeout: duration });
 
 export async function apply(options: z.output<typeof applyOptions>): Promise<number> {
   const session = await Session.open(options, { apply: true });
-  await whileShowing('Taking a pass', takePasses(session.run()));
+  await whileShowing('Taking a pass', reconcileClusters(session.run()));
   await session.follow(options.timeout);
   return printOutcome(session.plan(), options);
 }

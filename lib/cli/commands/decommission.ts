@@ -13,7 +13,7 @@ import { REASONS } from '../../planner/reasons.ts';
 import { distinct } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { agreesTo } from '../confirm.ts';
-import { confirmations, type Petition, petitionFor } from '../decommission-request.ts';
+import { buildRequest, confirmations, type DecommissionRequest } from '../decommission-request.ts';
 import { commonOptions, flag } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { Session } from '../session.ts';
@@ -43,32 +43,32 @@ export async function decommission(options: Options, words: string[]): Promise<n
     clusters: [{ ...config, retirement: { ...config.retirement, enabled: true } }],
   };
 
-  const { petitions, preview } = await rehearse(session.only(), options, words);
+  const { requests, preview } = await rehearse(session.only(), options, words);
   const plan = planOf(preview, [config]);
-  if (petitions.length === 0) return printPlan(plan, options);
+  if (requests.length === 0) return printPlan(plan, options);
   if (config.mode === 'observe') {
     const refusal = hold('unfinished', 'observe mode changes nothing');
     return printPlan(planOf([...preview, entryFor({ cluster: config.id }, refusal, 'failed')], [config]), options);
   }
   if (!options.yes && !options.cancel) {
-    const machines = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
+    const stateNodes = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
     const deletes = preview.some(
       ({ action, detail }) => action === 'delete-pool' || detail?.includes(DELETED_WHEN_EMPTY),
     );
-    const question = `This drains and terminates ${machines} in ${config.id}${deletes ? ', and deletes the pool' : ''}.`;
+    const question = `This drains and terminates ${stateNodes} in ${config.id}${deletes ? ', and deletes the pool' : ''}.`;
     if (!(await agreesTo(plan, question, options))) return 1;
   }
   if (isUnattended)
     console.error('The functions will not finish this if it is interrupted, unless "retirement: true" is deployed.');
 
-  for (const { file, subject, action } of petitions) {
+  for (const { file, subject, action } of requests) {
     await file(session.only().kube);
     session.run().report(entryFor(subject, action, 'done'));
   }
-  const isOurs = (entry: Entry): boolean => petitions.some(({ concerns }) => concerns(entry));
+  const isOurs = (entry: Entry): boolean => requests.some(({ concerns }) => concerns(entry));
   await session.passWhile((entries) => isUnderWay(entries, isOurs), options.timeout);
   const entries = session.plan().entries.filter((entry) => entry.status !== 'held' || isOurs(entry));
-  const unfinished = await findUnfinished(session.only(), petitions, entries, options.cancel);
+  const unfinished = await findUnfinished(session.only(), requests, entries, options.cancel);
   printPlan(planOf([...entries, ...unfinished], [config]), options);
   // What fails in another pool is shown, and is no reason to hold up whatever waits for this one.
   const isElsewhere = (entry: Entry): boolean =>
@@ -79,12 +79,12 @@ export async function decommission(options: Options, words: string[]): Promise<n
 /** A failure for each request that has not been met, so that nothing goes on to destroy a pool that is still in use. */
 async function findUnfinished(
   cluster: Cluster,
-  petitions: Petition[],
+  requests: DecommissionRequest[],
   entries: Entry[],
   cancels: boolean,
 ): Promise<Entry[]> {
   const snapshot = cancels ? undefined : await observeScaling(cluster, Date.now(), 'all');
-  return petitions.flatMap(({ subject, concerns, findRemains }) => {
+  return requests.flatMap(({ subject, concerns, findRemains }) => {
     const waits = entries.filter(
       (entry) =>
         concerns(entry) &&
@@ -115,27 +115,27 @@ async function rehearse(
   cluster: Cluster,
   options: Options,
   words: string[],
-): Promise<{ petitions: Petition[]; preview: Entry[] }> {
+): Promise<{ requests: DecommissionRequest[]; preview: Entry[] }> {
   const now = Date.now();
   const snapshot = await observeScaling(cluster, now, 'all');
-  const { register = { estates: [], claims: [], classes: [] } } = snapshot.inventory;
-  const surroundings = { snapshot, register, cluster: cluster.config, now };
-  const decide = (): Decision => decideScaling(snapshot, snapshot.inventory, cluster.config, now);
+  const { listing = { resources: [], claims: [], classes: [] } } = snapshot.scalingData;
+  const surroundings = { snapshot, listing, cluster: cluster.config, now };
+  const decide = (): Decision => decideScaling(snapshot, snapshot.scalingData, cluster.config, now);
 
-  const petitions = options.orphans
+  const requests = options.orphans
     ? confirmations(decide(), surroundings)
-    : [petitionFor(words, options.cancel, surroundings)];
-  if (petitions.length === 0) console.error('No orphan is waiting to be confirmed.');
-  for (const petition of petitions) petition.suppose();
+    : [buildRequest(words, options.cancel, surroundings)];
+  if (requests.length === 0) console.error('No orphan is waiting to be confirmed.');
+  for (const request of requests) request.suppose();
   const status = previewStatus(cluster.config);
   const pass = entriesOf(decide(), status).filter((entry) =>
     entry.status === status
-      ? petitions.length > 0
-      : entry.status !== 'held' || petitions.some(({ concerns }) => concerns(entry)),
+      ? requests.length > 0
+      : entry.status !== 'held' || requests.some(({ concerns }) => concerns(entry)),
   );
   return {
-    petitions,
-    preview: [...petitions.map(({ subject, action }) => entryFor(subject, action, status)), ...pass],
+    requests,
+    preview: [...requests.map(({ subject, action }) => entryFor(subject, action, status)), ...pass],
   };
 }
 

@@ -5,8 +5,8 @@ import { openAccount, regionOf } from '../../aws/account.ts';
 import { callerArn } from '../../aws/inspect.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Config, Selector } from '../../config/schema.ts';
-import { Fleet } from '../../controllers/client-cache.ts';
-import { Roster } from '../../controllers/cluster-registry.ts';
+import { ClientCache } from '../../controllers/client-cache.ts';
+import { ClusterRegistry } from '../../controllers/cluster-registry.ts';
 import { timeLimit } from '../../controllers/time-limit.ts';
 import { observedIds } from '../../planner/plan.ts';
 import { groupBy } from '../../primitives/collections.ts';
@@ -62,9 +62,9 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
   }
   checks.push(...(await examineDelivery(patient)));
 
-  const fleet = new Fleet();
+  const clients = new ClientCache();
   const clusters = await selectedClusters(
-    new Roster(config, fleet, timeLimit(MINUTE)),
+    new ClusterRegistry(config, clients, timeLimit(MINUTE)),
     options.cluster,
     (subject, error) => {
       checks.push({
@@ -74,7 +74,7 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
       });
     },
   );
-  await applyKubeContext(fleet, clusters, options);
+  await applyKubeContext(clients, clusters, options);
   const isIdle = ({ id }: Selector): boolean =>
     !clusters.some(({ selectedBy }) => selectedBy === id) && !checks.some(({ subject }) => subject === id);
   for (const { id } of options.cluster === undefined ? config.selectors.filter(isIdle) : []) {
@@ -86,7 +86,7 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
   }
   const examined = await pMap(
     clusters,
-    (cluster) => examineCluster(patient, fleet.open(cluster, timeLimit(2 * MINUTE))),
+    (cluster) => examineCluster(patient, clients.open(cluster, timeLimit(2 * MINUTE))),
     { concurrency: 5 },
   );
   return {

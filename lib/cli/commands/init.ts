@@ -8,7 +8,7 @@ import { regionOf } from '../../aws/account.ts';
 import { listClusters } from '../../aws/eks.ts';
 import { findGroups } from '../../aws/groups.ts';
 import { clusterAccess } from '../../aws/inspect.ts';
-import { Fleet } from '../../controllers/client-cache.ts';
+import { ClientCache } from '../../controllers/client-cache.ts';
 import { timeLimit } from '../../controllers/time-limit.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { MINUTE } from '../../primitives/time.ts';
@@ -27,7 +27,7 @@ export async function init({
 }: z.output<typeof initOptions>): Promise<number> {
   if (existsSync(file) && !force)
     throw new InputError(`${file} exists. Add --force to replace it, or name another with --config.`);
-  const aws = new Fleet().aws({}, timeLimit(10 * MINUTE));
+  const aws = new ClientCache().aws({}, timeLimit(10 * MINUTE));
   const region = await regionOf(aws);
   const all = (await listClusters(aws)).sort();
   const names = all.filter((name) => wanted === undefined || name === wanted);

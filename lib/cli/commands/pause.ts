@@ -43,7 +43,7 @@ async function change(
   const session = await Session.open(kind === 'cluster' ? { ...options, cluster: name } : options, { apply: true });
   const paused = kind === 'cluster' || name === undefined ? {} : { [kind]: name };
 
-  const clusters = options.all ? session.run().roster.named() : [session.only()];
+  const clusters = options.all ? session.run().registry.named() : [session.only()];
   const changing = pMap(clusters, (cluster) => changeIn(cluster, paused, terms), { concurrency: 50 });
   const entries = [...session.plan().entries, ...(await whileShowing('Writing', changing)).flat()];
   if (entries.length > 0 && entries.every(({ reason }) => reason === 'pool-gone'))

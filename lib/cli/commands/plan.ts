@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { takePasses } from '../../controllers/pass.ts';
+import { reconcileClusters } from '../../controllers/pass.ts';
 import { eventTime } from '../../interruption/events/fields.ts';
 import { planOf } from '../../planner/plan.ts';
 import { previewAll } from '../../planner/preview.ts';
@@ -20,7 +20,7 @@ export async function plan(options: PlanOptions): Promise<number> {
   }
   refuseLiveTime(options);
   const session = await Session.open(options, { apply: false });
-  await whileShowing('Reading', takePasses(session.run()));
+  await whileShowing('Reading', reconcileClusters(session.run()));
   return printPlan(session.plan(), options);
 }
 

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type * as z from 'zod';
 import { decideRelease, findUndrained, type Undoing } from '../../cleanup/release.ts';
-import type { Snapshot } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { watchesPools } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { attempt } from '../../controllers/execute/drain.ts';
@@ -39,7 +39,7 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
       task(cluster).catch((error: unknown) => [failureEntry({ cluster: cluster.config.id }, error)]);
     return [
       ...session.plan().entries,
-      ...(await whileShowing(doing, pMap(session.run().roster.named(), guarded, { concurrency: 10 }))).flat(),
+      ...(await whileShowing(doing, pMap(session.run().registry.named(), guarded, { concurrency: 10 }))).flat(),
     ];
   };
   const { clusters } = session.config;
@@ -53,7 +53,7 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
   return printOutcome(planOf(entries, clusters), options);
 }
 
-function readWhole(cluster: Cluster): Promise<Snapshot> {
+function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
   return snapshotCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
 }
 

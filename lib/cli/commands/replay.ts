@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
 import { takeIntents } from '../../controllers/events.ts';
 import { forced } from '../../interruption/event-input.ts';
-import { previewNotices } from '../../planner/drain-preview.ts';
+import { previewEvents } from '../../planner/drain-preview.ts';
 import { type Entry, entryFor, hold, planOf } from '../../planner/plan.ts';
 import { readIntents } from '../event-files.ts';
 import { flag } from '../options.ts';
@@ -38,12 +38,12 @@ async function replayOffline(file: string, options: Options, paths: string[]): P
     await readIntents(paths, options.at ?? snapshot.takenAt, (entry) => entries.push(entry)),
     options.force,
   );
-  const notices = intents.filter((intent) => 'instanceId' in intent);
+  const events = intents.filter((intent) => 'instanceId' in intent);
   for (const { eventId } of intents.filter((intent) => !('instanceId' in intent))) {
     entries.push(
       entryFor({ eventId }, hold('event-not-relevant', 'it leads to a pass, which "plan --snapshot" shows'), 'held'),
     );
   }
-  const now = options.at ?? notices.reduce((latest, { time }) => Math.max(latest, time), snapshot.takenAt);
-  return printPlan(planOf([...entries, ...previewNotices(snapshot, notices, cluster, now)], [cluster]), options);
+  const now = options.at ?? events.reduce((latest, { time }) => Math.max(latest, time), snapshot.takenAt);
+  return printPlan(planOf([...entries, ...previewEvents(snapshot, events, cluster, now)], [cluster]), options);
 }

@@ -21,11 +21,11 @@ export async function status(options: z.output<typeof statusOptions>): Promise<n
   // A reader such as `head` ends the watch by going away.
   process.stdout.once('error', () => process.exit());
   for (;;) {
-    const fleet = fleetStatusOf(await read());
-    if (options.output === 'json') printJson(fleet, { isOneLine: options.watch });
-    else if (!options.watch) console.log(renderStatus(fleet));
-    else console.log(process.stdout.isTTY ? CLEAR_SCREEN + renderStatus(fleet) : `${renderStatus(fleet)}\n`);
-    if (!options.watch) return fleet.unreachable.length > 0 ? 1 : 0;
+    const clients = fleetStatusOf(await read());
+    if (options.output === 'json') printJson(clients, { isOneLine: options.watch });
+    else if (!options.watch) console.log(renderStatus(clients));
+    else console.log(process.stdout.isTTY ? CLEAR_SCREEN + renderStatus(clients) : `${renderStatus(clients)}\n`);
+    if (!options.watch) return clients.unreachable.length > 0 ? 1 : 0;
     await sleep(options.interval);
   }
 }

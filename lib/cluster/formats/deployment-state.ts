@@ -8,7 +8,7 @@ import { sightingsSchema } from './sightings.ts';
 export const raisedHpasSchema = z.array(z.object({ namespace: z.string(), name: z.string(), min: z.number() }));
 
 /** What a deployment remembers about a cluster as a whole. */
-const clusterStateSchema = z.object({
+const deploymentStateSchema = z.object({
   version: z.literal(1),
   /** The fingerprint of the settings that the functions run with. */
   configuration: z.string().optional(),
@@ -19,26 +19,26 @@ const clusterStateSchema = z.object({
   detached: sightingsSchema.optional(),
   raised: raisedHpasSchema.optional(),
 });
-export type ClusterState = z.output<typeof clusterStateSchema>;
-export type ClusterChange = Omit<ClusterState, 'version'>;
+export type DeploymentState = z.output<typeof deploymentStateSchema>;
+export type DeploymentChange = Omit<DeploymentState, 'version'>;
 
-export function encodeClusterState(state: ClusterState): string {
-  return JSON.stringify(z.encode(clusterStateSchema, state));
+export function encodeDeploymentState(state: DeploymentState): string {
+  return JSON.stringify(z.encode(deploymentStateSchema, state));
 }
 
-export function readClusterState(text: string | undefined, key?: string): ClusterState | InputError {
+export function readDeploymentState(text: string | undefined, key?: string): DeploymentState | InputError {
   const what = key ? `The key "${key}" of the state ConfigMap` : 'The stored state of the cluster';
-  return text === undefined ? { version: 1 } : readStored(clusterStateSchema, text, what);
+  return text === undefined ? { version: 1 } : readStored(deploymentStateSchema, text, what);
 }
 
 /** A state that cannot be read may have held a pause, so it counts as one. */
-export function assumePaused({ message }: InputError): ClusterState {
+export function assumePaused({ message }: InputError): DeploymentState {
   return { version: 1, pauses: [{ since: 0, covers: 'voluntary', note: message }] };
 }
 
 /** Why a run with these settings cannot be taken to speak for the deployment, if it cannot. */
 export function foreignnessOf(text: string | undefined, fingerprint: string): string | undefined {
-  const state = readClusterState(text);
+  const state = readDeploymentState(text);
   if (state instanceof InputError) return state.message;
   return (state.configuration ?? fingerprint) === fingerprint
     ? undefined

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { THREATS } from '../../planner/reasons.ts';
+import { INTERRUPTION_KINDS } from '../../planner/reasons.ts';
 import { instant } from '../../primitives/time.ts';
 
 /** One lifecycle action that holds an instance. Without a token, Auto Scaling finds it by the instance. */
@@ -7,8 +7,8 @@ export const hookSchema = z.object({ name: z.string(), group: z.string(), token:
 export type Hook = z.output<typeof hookSchema>;
 
 /** What an AWS event says about one instance. */
-export const noticeSchema = z.object({
-  reason: z.enum([...THREATS, 'launch-hook']),
+export const interruptionEventSchema = z.object({
+  reason: z.enum([...INTERRUPTION_KINDS, 'launch-hook']),
   instanceId: z.string(),
   time: instant,
   /** Absent when a pass found the instance held and no event came. */
@@ -24,4 +24,4 @@ export const noticeSchema = z.object({
   isForced: z.boolean().optional(),
   maintenance: z.object({ id: z.string(), start: instant, end: instant.optional(), closed: z.boolean() }).optional(),
 });
-export type Notice = z.output<typeof noticeSchema>;
+export type InterruptionEvent = z.output<typeof interruptionEventSchema>;

@@ -4,7 +4,7 @@ import { instant } from '../../primitives/time.ts';
 export const WORK_KINDS = ['interruption', 'decommission', 'roll', 'ceiling', 'scaling'] as const;
 
 /** The start or the outcome of a piece of work: what people are told of. */
-export const milestoneSchema = z.object({
+export const notificationSchema = z.object({
   work: z.enum(WORK_KINDS),
   /** What is only `noticed` leads to no work, and has no outcome. */
   stage: z.enum(['noticed', 'started', 'finished', 'cancelled', 'failed']),
@@ -16,6 +16,6 @@ export const milestoneSchema = z.object({
   time: instant,
   text: z.string(),
 });
-export type Milestone = z.output<typeof milestoneSchema>;
+export type Notification = z.output<typeof notificationSchema>;
 /** A milestone before it is known whom it is about. */
-export type News = Pick<Milestone, 'work' | 'stage' | 'text'>;
+export type NotificationDraft = Pick<Notification, 'work' | 'stage' | 'text'>;

@@ -3,9 +3,10 @@ import { canonical } from '../../primitives/collections.ts';
 import { type InputError, readStored } from '../../primitives/errors.ts';
 import { instant, SECOND } from '../../primitives/time.ts';
 import { templateSchema } from '../node-template.ts';
-import { estateKindSchema } from '../pool-resource.ts';
+import { poolKindSchema } from '../pool-resource.ts';
 import { sightingsSchema } from './sightings.ts';
 import { historySchema } from './signals.ts';
+import { storedAs } from './stored-as.ts';
 
 /** How long the Lease lasts. A call that was made under it has had its effect, or will have none, by then. */
 export const LEASE_DURATION = 30 * SECOND;
@@ -17,12 +18,16 @@ const backoffSchema = z.object({ failedAt: instant, until: instant, cause: z.str
 export type Backoff = z.output<typeof backoffSchema>;
 
 /** The members whose scale-in protection is ours to lift: those named, or all but those. */
-const shieldSchema = z.object({ since: instant, members: z.enum(['only', 'except']), ids: z.array(z.string()) });
-export type Shield = z.output<typeof shieldSchema>;
+const scaleInProtectionSchema = z.object({
+  since: instant,
+  members: z.enum(['only', 'except']),
+  ids: z.array(z.string()),
+});
+export type ScaleInProtection = z.output<typeof scaleInProtectionSchema>;
 
 /** Which pool is to go, and which deployment sees to that. */
 const mandateSchema = z.object({
-  kind: estateKindSchema,
+  kind: poolKindSchema,
   name: z.string(),
   identity: z.string().optional(),
   owner: z.string(),
@@ -45,8 +50,8 @@ const retirementSchema = mandateSchema.extend({
   /** One of its instances has been seen as a node of this cluster. */
   hadNodes: z.boolean().optional(),
   /** Some of the instances and claims that have no Node. */
-  leftovers: sightingsSchema.optional(),
-  leftoversRemovedAt: instant.optional(),
+  unregistered: sightingsSchema.optional(),
+  unregisteredRemovedAt: instant.optional(),
   /** Since when it has had no node, and has still not been empty or gone. */
   nodelessSince: instant.optional(),
   emptiedAt: instant.optional(),
@@ -74,12 +79,12 @@ const poolStateSchema = z.object({
   version: z.literal(1),
   writtenAt: instant.optional(),
   learned: z.object({ definition: z.string(), template: templateSchema }).optional(),
-  grewAt: instant.optional(),
+  scaledUpAt: instant.optional(),
   /** Since when it has been growing, until all the new nodes are there or have failed. */
-  growingSince: instant.optional(),
+  scalingUpSince: instant.optional(),
   /** Its last change of size, in words. */
   decided: z.object({ at: instant, text: z.string() }).optional(),
-  shrankAt: instant.optional(),
+  scaledDownAt: instant.optional(),
   /** When a scale-down last had to be undone. */
   undoneAt: instant.optional(),
   /** Since when the group has had fewer instances than it should. */
@@ -88,10 +93,10 @@ const poolStateSchema = z.object({
   refusedAt: instant.optional(),
   /** Kept past its end, so that the next one is longer. */
   backoff: backoffSchema.optional(),
-  shield: shieldSchema.optional(),
+  scaleInProtection: scaleInProtectionSchema.optional(),
   /** Some of the instances that have no Node, with when each was first reported. */
-  strays: sightingsSchema.optional(),
-  straysRemovedAt: instant.optional(),
+  unregistered: sightingsSchema.optional(),
+  unregisteredRemovedAt: instant.optional(),
   /** Every instance that was launched by then has been a Node, so one that is none has not merely failed to join. */
   joinedUpTo: instant.optional(),
   request: requestSchema.optional(),
@@ -100,7 +105,10 @@ const poolStateSchema = z.object({
   resumedAt: instant.optional(),
   /** When an operator let the pool be retired as an orphan, however large. */
   confirmedAt: instant.optional(),
-  retirement: retirementSchema.optional(),
+  retirement: storedAs(retirementSchema, {
+    unregistered: 'leftovers',
+    unregisteredRemovedAt: 'leftoversRemovedAt',
+  }).optional(),
   signals: historySchema.optional(),
   /** Under a ceiling: the minimum that we have given it, and how often another writer has raised that. */
   sleep: z.object({ min: z.number(), reverts: z.number() }).optional(),
@@ -112,23 +120,32 @@ export type PoolState = z.output<typeof poolStateSchema>;
 /** The fields to set. One that is undefined is removed. */
 export type StateChange = Omit<PoolState, 'version' | 'writtenAt'>;
 
+const storedPoolState = storedAs(poolStateSchema, {
+  scaledUpAt: 'grewAt',
+  scalingUpSince: 'growingSince',
+  scaledDownAt: 'shrankAt',
+  scaleInProtection: 'shield',
+  unregistered: 'strays',
+  unregisteredRemovedAt: 'straysRemovedAt',
+});
+
 export function encodePoolState(state: PoolState): string {
-  return JSON.stringify(z.encode(poolStateSchema, state));
+  return JSON.stringify(z.encode(storedPoolState, state));
 }
 
 /** A text that cannot be read is returned as the error that says why. */
 export function readPoolState(text: string | undefined, group: string): PoolState | InputError {
-  return text === undefined ? { version: 1 } : readStored(poolStateSchema, text, `The stored state of ${group}`);
+  return text === undefined ? { version: 1 } : readStored(storedPoolState, text, `The stored state of ${group}`);
 }
 
 /** The part of a change that the state does not have yet. Writing no more than that keeps what others wrote since. */
-export function newsIn(change: StateChange, state: PoolState): StateChange {
+export function pickUnstored(change: StateChange, state: PoolState): StateChange {
   const stored = new Map(Object.entries(state));
   return Object.fromEntries(
     Object.entries(change).filter(([key, value]) => canonical(value) !== canonical(stored.get(key))),
   );
 }
 
-export function isNews(change: StateChange, state: PoolState): boolean {
-  return Object.keys(newsIn(change, state)).length > 0;
+export function isUnstored(change: StateChange, state: PoolState): boolean {
+  return Object.keys(pickUnstored(change, state)).length > 0;
 }

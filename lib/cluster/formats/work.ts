@@ -3,8 +3,9 @@ import { DRAIN_REASONS } from '../../planner/reasons.ts';
 import { parseStored } from '../../primitives/errors.ts';
 import { instant, MINUTE } from '../../primitives/time.ts';
 import { requestSchema } from './decommission-event.ts';
-import { noticeSchema } from './interruption-event.ts';
-import { milestoneSchema } from './notification.ts';
+import { interruptionEventSchema } from './interruption-event.ts';
+import { notificationSchema } from './notification.ts';
+import { storedAs } from './stored-as.ts';
 
 export const PASS_INTERVAL = MINUTE;
 /** The longest delay that SQS offers. Work that is due later is left to a pass. */
@@ -26,12 +27,12 @@ const workSchema = z.discriminatedUnion('type', [
     open: z.object({ reason: z.enum(DRAIN_REASONS), pool: z.string().optional() }).optional(),
   }),
   // An intent that has no Node to be stored on yet.
-  z.object({ ...header, type: z.literal('notice'), notice: noticeSchema }),
+  z.object({ ...header, type: z.literal('notice'), event: interruptionEventSchema }),
   z.object({
     ...header,
     type: z.literal('notify'),
     receiver: z.string(),
-    milestones: z.array(milestoneSchema),
+    notifications: z.array(notificationSchema),
     retries: z.int().optional(),
   }),
   z.object({ ...header, type: z.literal('request'), request: requestSchema }),
@@ -52,10 +53,12 @@ export type StepWork = Extract<Work, { type: 'step' }>;
 export type NotifyWork = Extract<Work, { type: 'notify' }>;
 export type PassWork = Extract<Work, { type: 'pass' }>;
 
+const storedWork = storedAs(workSchema, { event: 'notice', notifications: 'milestones' });
+
 export function encodeWork(work: Work): string {
-  return JSON.stringify(z.encode(workSchema, work));
+  return JSON.stringify(z.encode(storedWork, work));
 }
 
 export function decodeWork(text: string): Work {
-  return parseStored(workSchema, text, 'The queued work');
+  return parseStored(storedWork, text, 'The queued work');
 }

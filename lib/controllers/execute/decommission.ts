@@ -4,7 +4,7 @@ import { deleteNodeGroup } from '../../aws/node-groups.ts';
 import type { StateChange } from '../../cluster/formats/pool-state.ts';
 import { isWarm } from '../../cluster/group.ts';
 import type { Estate } from '../../cluster/node-pool.ts';
-import type { Register } from '../../cluster/pool-resource.ts';
+import type { PoolListing } from '../../cluster/pool-resource.ts';
 import type { EstateDecision } from '../../decommission/decommission-plan.ts';
 import type { Leftover } from '../../decommission/unregistered.ts';
 import type { Action, Outcome } from '../../planner/plan.ts';
@@ -14,7 +14,7 @@ import { deleteNodeClaim, listNodeClaims } from '../../providers/karpenter/claim
 import { CLASS_GROUP, generationOf, isSamePool, KARPENTER_GROUP } from '../../providers/karpenter/generations.ts';
 import { deleteObject } from '../../providers/karpenter/objects.ts';
 import type { Cluster } from '../client-cache.ts';
-import { held, type Tenure } from '../lease.ts';
+import { type HeldLease, held } from '../lease.ts';
 import { nodeFinder } from '../observe/nodes.ts';
 import { attempt } from './drain.ts';
 import type { PoolOutcome } from './scaling.ts';
@@ -27,9 +27,9 @@ export interface EstateOutcome extends PoolOutcome {
 /** Makes the calls of a pool's stage, one after another, and none after a stop that did not take. */
 export async function applyToEstate(
   cluster: Cluster,
-  tenure: Tenure | undefined,
+  lease: HeldLease | undefined,
   { estate, change, actions, leftovers }: EstateDecision,
-  register: Register | undefined,
+  listing: PoolListing | undefined,
 ): Promise<EstateOutcome> {
   const outcomes: PoolOutcome['outcomes'] = [];
   const correction: StateChange = {};
@@ -37,7 +37,7 @@ export async function applyToEstate(
     attempt(action, async () => ({ result: action.type === 'hold' || (await call()) ? 'done' : 'absent' }));
 
   for (const action of actions) {
-    const outcome = await answered(action, () => perform(cluster, held(tenure), estate, action, register));
+    const outcome = await answered(action, () => perform(cluster, held(lease), estate, action, listing));
     outcomes.push(outcome);
     if (action.type !== 'stop-growth') continue;
     if (outcome.result !== 'done') return { outcomes, correction, mayGrow: true };
@@ -49,7 +49,7 @@ export async function applyToEstate(
     const instance = estate.instances.find(({ id }) => id === instanceId);
     // It may have joined since the nodes were listed.
     const remove = async (): Promise<boolean> =>
-      !(instance && (await findNode(instance))) && removeLeftover(cluster, held(tenure), estate, leftover);
+      !(instance && (await findNode(instance))) && removeLeftover(cluster, held(lease), estate, leftover);
     outcomes.push({ instanceId, ...(await answered(action, remove)) });
   }
   return { outcomes, correction, mayGrow: false };
@@ -58,27 +58,27 @@ export async function applyToEstate(
 /** Returns whether things were still as they had been seen. */
 async function perform(
   cluster: Cluster,
-  tenure: Tenure,
+  lease: HeldLease,
   estate: Estate,
   action: Action,
-  register: Register | undefined,
+  listing: PoolListing | undefined,
 ): Promise<boolean> {
   const { facts, group, saved, state } = estate;
   switch (action.type) {
     case 'stop-growth':
-      return stopGrowth(cluster, tenure, estate);
+      return stopGrowth(cluster, lease, estate);
     case 'restore':
-      return saved !== undefined && restoreLimits(cluster, tenure, estate, saved);
+      return saved !== undefined && restoreLimits(cluster, lease, estate, saved);
     case 'withdraw':
-      return group !== undefined && (await withdrawRequest(cluster, tenure, group, action.size)) === 'done';
+      return group !== undefined && (await withdrawRequest(cluster, lease, group, action.size)) === 'done';
     case 'delete-pool':
-      return group ? deleteEmptyGroup(cluster, tenure, estate) : deleteKarpenterPool(cluster, tenure, estate);
+      return group ? deleteEmptyGroup(cluster, lease, estate) : deleteKarpenterPool(cluster, lease, estate);
     case 'delete-class': {
-      const nodeClass = register?.classes.find(
+      const nodeClass = listing?.classes.find(
         ({ of, name }) => of === facts.kind && name === state.retirement?.nodeClass,
       );
       const resource = generationOf(facts.kind)?.nodeClass.resource;
-      tenure.check();
+      lease.check();
       return !!nodeClass && !!resource && deleteObject(cluster.kube, CLASS_GROUP, resource, nodeClass);
     }
     default:
@@ -86,35 +86,35 @@ async function perform(
   }
 }
 
-async function deleteEmptyGroup(cluster: Cluster, tenure: Tenure, { facts, group }: Estate): Promise<boolean> {
+async function deleteEmptyGroup(cluster: Cluster, lease: HeldLease, { facts, group }: Estate): Promise<boolean> {
   const fresh = await freshGroup(cluster, facts.group ?? '');
   const isEmpty = fresh?.desired === 0 && fresh.members.every(isWarm);
   if (!isEmpty || fresh.createdAt !== group?.createdAt) return false;
-  await tenure.write((aws) =>
+  await lease.write((aws) =>
     facts.kind === 'NodeGroup' ? deleteNodeGroup(aws, cluster.config.name, facts.name) : deleteGroup(aws, fresh.name),
   );
   return true;
 }
 
-async function deleteKarpenterPool({ kube }: Cluster, tenure: Tenure, { facts }: Estate): Promise<boolean> {
+async function deleteKarpenterPool({ kube }: Cluster, lease: HeldLease, { facts }: Estate): Promise<boolean> {
   const generation = generationOf(facts.kind);
   if (!generation || !facts.identity) return false;
   const claims = await listNodeClaims(kube, generation);
   if (claims.some(({ pool, deletedAt }) => isSamePool(pool, facts) && deletedAt === undefined)) return false;
-  tenure.check();
+  lease.check();
   return deleteObject(kube, KARPENTER_GROUP, generation.pool.resource, { name: facts.name, uid: facts.identity });
 }
 
 async function removeLeftover(
   cluster: Cluster,
-  tenure: Tenure,
+  lease: HeldLease,
   { facts }: Estate,
   { instanceId = '', claim, action }: Leftover,
 ): Promise<boolean> {
   const generation = generationOf(facts.kind);
-  tenure.check();
+  lease.check();
   if (claim && generation) return deleteNodeClaim(cluster.kube, generation, claim);
-  if (action.type === 'remove') return (await removeStray(cluster, tenure, instanceId, action)) === 'done';
+  if (action.type === 'remove') return (await removeStray(cluster, lease, instanceId, action)) === 'done';
   await terminateInstance(cluster.aws, instanceId);
   return true;
 }

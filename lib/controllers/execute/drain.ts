@@ -10,14 +10,14 @@ import type { Action, Eviction, Outcome } from '../../planner/plan.ts';
 import { messageOf } from '../../primitives/errors.ts';
 import { deleteClaimOf } from '../../providers/karpenter/claims.ts';
 import type { Cluster } from '../client-cache.ts';
-import { held, type Tenure } from '../lease.ts';
+import { type HeldLease, held } from '../lease.ts';
 
 const EVICTIONS_AT_ONCE = 10;
 
 export interface Target {
   instanceId: string;
   node: Node | undefined;
-  tenure?: Tenure | undefined;
+  lease?: HeldLease | undefined;
 }
 
 type Result = Omit<Outcome, 'action'>;
@@ -56,7 +56,7 @@ export async function attempt(action: Action, perform: () => Promise<Result>): P
   }
 }
 
-async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, action: Action): Promise<Result> {
+async function perform(cluster: Cluster, { instanceId, node, lease }: Target, action: Action): Promise<Result> {
   const { aws, kube } = cluster;
   switch (action.type) {
     case 'evict':
@@ -81,7 +81,7 @@ async function perform(cluster: Cluster, { instanceId, node, tenure }: Target, a
       await terminateInstance(aws, instanceId);
       return { result: 'done' };
     case 'remove':
-      await held(tenure).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
+      await held(lease).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
       return { result: 'done' };
     default:
       // Marks were made by the write of the record, and the rest are only reported.

@@ -11,15 +11,15 @@ import { clusterKeyOf } from '../../kube/state.ts';
 import type { Action, Outcome } from '../../planner/plan.ts';
 import type { NodeDecision } from '../../planner/pool-plan.ts';
 import type { Cluster } from '../client-cache.ts';
-import { held, type Tenure } from '../lease.ts';
+import { type HeldLease, held } from '../lease.ts';
 import { advanceRecord } from '../record/drain-record.ts';
-import { saveClusterState } from '../record/state.ts';
+import { saveDeploymentState } from '../record/state.ts';
 import { attempt } from './drain.ts';
 
 /** Writes what a pass decided about one node: a taint, the start or the end of its removal, or a pod forced out. */
 export function applyToNode(
   { kube, config }: Cluster,
-  tenure: Tenure | undefined,
+  lease: HeldLease | undefined,
   decision: NodeDecision,
   now: number,
 ): Promise<Outcome[]> {
@@ -36,10 +36,10 @@ export function applyToNode(
       );
     }
     if (type === 'hold') return node;
-    held(tenure).check();
+    held(lease).check();
     if (action.type === 'delete-pod') {
       // Noted first, so that a run that dies here costs a turn and not a second pod.
-      await saveClusterState(kube, clusterKeyOf(config.owner), { forced: { at: now, uid: action.pod.uid } });
+      await saveDeploymentState(kube, clusterKeyOf(config.owner), { forced: { at: now, uid: action.pod.uid } });
       await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
       return node;
     }

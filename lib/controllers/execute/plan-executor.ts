@@ -1,15 +1,15 @@
 import pMap from 'p-map';
 import { recordOf } from '../../cluster/formats/drain-record.ts';
-import { newsIn } from '../../cluster/formats/pool-state.ts';
+import { pickUnstored } from '../../cluster/formats/pool-state.ts';
 import { PASS_INTERVAL } from '../../cluster/formats/work.ts';
 import type { Node } from '../../cluster/node.ts';
 import { estateKey } from '../../cluster/pool-resource.ts';
-import type { Snapshot } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { EstateDecision } from '../../decommission/decommission-plan.ts';
-import { storyBetween } from '../../drain/report.ts';
+import { reportChange } from '../../drain/report.ts';
 import { isStateFull } from '../../kube/state.ts';
 import { blocked, type Entry, entryFor, hold } from '../../planner/plan.ts';
-import { newsOfPool } from '../../planner/pool-notifications.ts';
+import { draftPoolNotifications } from '../../planner/pool-notifications.ts';
 import {
   type Decision,
   does,
@@ -26,8 +26,8 @@ import { entryOfOutcome, explanationOf, failureEntry } from '../../report/entrie
 import { publishRemarks, type Remark } from '../../report/scaling-events.ts';
 import { queuePass, queueStep } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
-import type { Tenure } from '../lease.ts';
-import { tellStory } from '../record/notifications.ts';
+import type { HeldLease } from '../lease.ts';
+import { announce } from '../record/notifications.ts';
 import { saveState } from '../record/state.ts';
 import { type Run, reportOutcomes, tellNode } from '../run.ts';
 import { applyToEstate } from './decommission.ts';
@@ -62,7 +62,7 @@ export function isRoutine({ status, node, target, reason }: Entry): boolean {
 }
 
 /** Carries out one pass's decision. */
-export class Enforcement {
+export class PlanExecutor {
   readonly #remarks: Remark[] = [];
 
   constructor(
@@ -72,38 +72,40 @@ export class Enforcement {
     private readonly terms: ScalingTerms,
   ) {}
 
-  async carryOut(tenure: Tenure | undefined, snapshot: Snapshot): Promise<void> {
+  async carryOut(lease: HeldLease | undefined, snapshot: ClusterSnapshot): Promise<void> {
     const { run, cluster, decision } = this;
     let applied: (readonly [PoolDecision, PoolOutcome])[];
     try {
-      if (!(await this.#save(snapshot))) return await this.#growOnly(tenure);
+      if (!(await this.#save(snapshot))) return await this.#growOnly(lease);
       const spared = new Set<Node>();
       for (const estate of decision.estates)
-        for (const node of await this.#estate(estate, tenure, snapshot)) spared.add(node);
+        for (const node of await this.#estate(estate, lease, snapshot)) spared.add(node);
       const moves = decision.nodes.filter(
         (each) => movesNode(each) && !(spared.has(each.node) && each.record?.removal),
       );
-      await this.#move(moves, tenure);
-      applied = await pMap(decision.pools, async (pool) => [pool, await this.#pool(pool, tenure)] as const, {
+      await this.#move(moves, lease);
+      applied = await pMap(decision.pools, async (pool) => [pool, await this.#pool(pool, lease)] as const, {
         concurrency: 2,
       });
       const corrections = applied.map(([{ group }, { correction }]) => [group.name, correction] as const);
       await saveState(cluster.kube, corrections, run.now());
     } finally {
-      await tenure?.end();
+      await lease?.end();
     }
     await this.#lookAgain(applied);
     const rest = decision.nodes.filter((node) => !movesNode(node));
-    await this.#nodes(rest, tenure);
+    await this.#nodes(rest, lease);
     await this.#explain();
   }
 
   /** Returns whether there was room for the state. */
-  async #save({ groups }: Snapshot): Promise<boolean> {
+  async #save({ groups }: ClusterSnapshot): Promise<boolean> {
     const { run, cluster, decision } = this;
     const changes = [
-      ...decision.pools.map(({ group, change, state }) => [group.name, newsIn(change, state)] as const),
-      ...decision.estates.map(({ estate, change }) => [estateKey(estate.facts), newsIn(change, estate.state)] as const),
+      ...decision.pools.map(({ group, change, state }) => [group.name, pickUnstored(change, state)] as const),
+      ...decision.estates.map(
+        ({ estate, change }) => [estateKey(estate.facts), pickUnstored(change, estate.state)] as const,
+      ),
     ];
     try {
       await saveState(
@@ -123,62 +125,66 @@ export class Enforcement {
   }
 
   /** A size is set from a fresh reading, so growing needs no state. A roll does: it would surge again in every pass. */
-  async #growOnly(tenure: Tenure | undefined): Promise<void> {
+  async #growOnly(lease: HeldLease | undefined): Promise<void> {
     for (const pool of this.decision.pools) {
       const actions = pool.actions.filter(({ type, reason }) => type === 'grow' && reason !== 'roll');
-      await this.#pool({ ...pool, actions, change: {}, strays: [], unshield: undefined }, tenure);
+      await this.#pool({ ...pool, actions, change: {}, unregistered: [], unprotect: undefined }, lease);
     }
   }
 
   /** A drain may count on the room, and on the share of a budget, of a node that is given back. */
-  async #move(moves: NodeDecision[], tenure: Tenure | undefined): Promise<void> {
+  async #move(moves: NodeDecision[], lease: HeldLease | undefined): Promise<void> {
     const releases = moves.filter((move) => does(move, 'uncordon'));
-    const areBack = (await this.#nodes(releases, tenure)).every(({ status }) => status === 'done');
+    const areBack = (await this.#nodes(releases, lease)).every(({ status }) => status === 'done');
     const wait = hold('waiting-for-budget', 'a node that is to be given back is still cordoned');
     const others = moves
       .filter((move) => !does(move, 'uncordon'))
       .map((move) => (areBack || !does(move, 'cordon') ? move : { ...move, actions: [wait], record: undefined }));
-    await this.#nodes(others, tenure);
+    await this.#nodes(others, lease);
   }
 
   /** Returns the nodes whose drains are not to begin after all. */
-  async #estate(decision: EstateDecision, tenure: Tenure | undefined, { inventory }: Snapshot): Promise<Node[]> {
+  async #estate(
+    decision: EstateDecision,
+    lease: HeldLease | undefined,
+    { scalingData }: ClusterSnapshot,
+  ): Promise<Node[]> {
     const { run, cluster, terms } = this;
     const { estate } = decision;
-    const { outcomes, correction, mayGrow } = await applyToEstate(cluster, tenure, decision, inventory?.register);
+    const { outcomes, correction, mayGrow } = await applyToEstate(cluster, lease, decision, scalingData?.listing);
     for (const { instanceId, ...outcome } of outcomes) {
       const entry = entryOfOutcome({ ...poolSubject(this.decision, estate), instanceId }, outcome);
       if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
     }
     await saveState(cluster.kube, [[estateKey(estate.facts), correction]], run.now());
-    tellStory(run, poolSubject(this.decision, estate), {
-      news: newsOfPool(estate.state, decision.change, decision.actions),
+    announce(run, poolSubject(this.decision, estate), {
+      news: draftPoolNotifications(estate.state, decision.change, decision.actions),
     });
-    return mayGrow ? estate.machines.map(({ node }) => node) : [];
+    return mayGrow ? estate.stateNodes.map(({ node }) => node) : [];
   }
 
-  async #pool(pool: PoolDecision, tenure: Tenure | undefined): Promise<PoolOutcome> {
-    const applied = await applyToPool(this.cluster, tenure, pool, this.run.now());
+  async #pool(pool: PoolDecision, lease: HeldLease | undefined): Promise<PoolOutcome> {
+    const applied = await applyToPool(this.cluster, lease, pool, this.run.now());
     for (const { instanceId, ...outcome } of applied.outcomes) {
       const entry = entryOfOutcome({ ...poolSubject(this.decision, pool), instanceId }, outcome);
       if (this.terms.tellsAll || !isRoutine(entry)) this.run.report(entry);
       if (entry.action === 'grow' && entry.status === 'done')
         this.#remarks.push(...pool.helped.map((about) => ({ about, entry })));
     }
-    const news = newsOfPool(pool.state, { ...pool.change, ...applied.correction }, pool.actions);
-    tellStory(this.run, poolSubject(this.decision, pool), { news });
+    const news = draftPoolNotifications(pool.state, { ...pool.change, ...applied.correction }, pool.actions);
+    announce(this.run, poolSubject(this.decision, pool), { news });
     return applied;
   }
 
-  async #nodes(decisions: NodeDecision[], tenure: Tenure | undefined): Promise<Entry[]> {
-    return (await pMap(decisions, (each) => this.#node(each, tenure), { concurrency: NODES_AT_ONCE })).flat();
+  async #nodes(decisions: NodeDecision[], lease: HeldLease | undefined): Promise<Entry[]> {
+    return (await pMap(decisions, (each) => this.#node(each, lease), { concurrency: NODES_AT_ONCE })).flat();
   }
 
-  async #node(decision: NodeDecision, tenure: Tenure | undefined): Promise<Entry[]> {
+  async #node(decision: NodeDecision, lease: HeldLease | undefined): Promise<Entry[]> {
     const { run, cluster } = this;
     const { node, record } = decision;
     const subject = nodeSubject(this.decision, decision);
-    const outcomes = await applyToNode(cluster, tenure, decision, run.now());
+    const outcomes = await applyToNode(cluster, lease, decision, run.now());
     for (const outcome of outcomes.filter(({ action }) => action.type === 'hold')) {
       this.#remarks.push({ about: node, entry: entryOfOutcome(subject, outcome), isRetiring: decision.isRetiring });
     }
@@ -189,7 +195,7 @@ export class Enforcement {
     );
     if (!movesNode(decision)) return entries;
     for (const entry of entries.filter(({ status, action }) => status === 'done' && action !== 'delete-pod')) {
-      tellStory(run, subject, storyBetween(recordOf(node), record, explanationOf(entry), run.now()));
+      announce(run, subject, reportChange(recordOf(node), record, explanationOf(entry), run.now()));
     }
     if (record && entries.every(({ status }) => status === 'done'))
       await queueStep(run, cluster, node.name, record, 'next', run.now());

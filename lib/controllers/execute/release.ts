@@ -8,9 +8,9 @@ import { InputError } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { restoreMinimum } from '../../providers/auto-scaling-group/minimum.ts';
 import { restoreLimits } from '../../providers/auto-scaling-group/provider.ts';
-import { growGroup, unshield } from '../../providers/auto-scaling-group/sizes.ts';
+import { growGroup, unprotect } from '../../providers/auto-scaling-group/sizes.ts';
 import type { Cluster } from '../client-cache.ts';
-import { seeLease, Tenure } from '../lease.ts';
+import { HeldLease, seeLease } from '../lease.ts';
 import { applyToWorkload } from './workloads.ts';
 
 /** Returns whether things were still as they had been seen. */
@@ -21,15 +21,15 @@ export async function undo(cluster: Cluster, { action, on }: Undoing): Promise<b
   if ('instanceId' in on && 'hook' in action) await completeHook(cluster.aws, action.hook, on.instanceId);
   if (!('estate' in on || 'group' in on)) return true;
 
-  const tenure = await awaitLease(cluster);
+  const lease = await awaitLease(cluster);
   try {
-    if ('estate' in on) return !!on.estate.saved && (await restoreLimits(cluster, tenure, on.estate, on.estate.saved));
-    if (action.type === 'grow') return (await growGroup(cluster, tenure, on.group, action.size)) === 'done';
-    if (action.type === 'wake') await restoreMinimum(tenure, on.group, action.min, true);
-    else await unshield(tenure, on.group, on.ids ?? []);
+    if ('estate' in on) return !!on.estate.saved && (await restoreLimits(cluster, lease, on.estate, on.estate.saved));
+    if (action.type === 'grow') return (await growGroup(cluster, lease, on.group, action.size)) === 'done';
+    if (action.type === 'wake') await restoreMinimum(lease, on.group, action.min, true);
+    else await unprotect(lease, on.group, on.ids ?? []);
     return true;
   } finally {
-    await tenure.end();
+    await lease.end();
   }
 }
 
@@ -55,10 +55,10 @@ export async function awaitRunningPass(cluster: Cluster): Promise<void> {
   await (await awaitLease(cluster)).end();
 }
 
-async function awaitLease(cluster: Cluster): Promise<Tenure> {
+async function awaitLease(cluster: Cluster): Promise<HeldLease> {
   for (const end = Date.now() + 1.5 * LEASE_DURATION; Date.now() < end; await sleep(SECOND)) {
-    const tenure = await Tenure.begin(cluster, await seeLease(cluster, Date.now()), Date.now);
-    if (tenure) return tenure;
+    const lease = await HeldLease.begin(cluster, await seeLease(cluster, Date.now()), Date.now);
+    if (lease) return lease;
   }
   throw new Error('Another run keeps the Lease');
 }

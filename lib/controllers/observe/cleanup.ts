@@ -2,13 +2,13 @@ import pMap from 'p-map';
 import { findDetachedInstances } from '../../aws/ec2.ts';
 import { describeGroups } from '../../aws/groups.ts';
 import { isDetaching } from '../../cleanup/detached.ts';
-import { readClusterState } from '../../cluster/formats/deployment-state.ts';
+import { readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { isReleased } from '../../cluster/formats/pause.ts';
 import { readPoolState } from '../../cluster/formats/pool-state.ts';
 import type { Group } from '../../cluster/group.ts';
 import { toDetachedTag } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
-import type { Snapshot, Stored } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot, Stored } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { unless } from '../../kube/errors.ts';
 import { getNode } from '../../kube/nodes.ts';
@@ -32,7 +32,7 @@ import { pausesIn } from './pauses.ts';
 const AT_ONCE = 10;
 
 /** Adds what a clean-up needs: the state, the groups that only it still names, and the instances that we detached. */
-export async function observeCleanup(cluster: Cluster, known: Snapshot): Promise<Snapshot> {
+export async function observeCleanup(cluster: Cluster, known: ClusterSnapshot): Promise<ClusterSnapshot> {
   const { config, aws, kube } = cluster;
   const [data = {}, detached] = await Promise.all([
     unless([403], readState(kube)),
@@ -67,16 +67,16 @@ export async function observeCleanup(cluster: Cluster, known: Snapshot): Promise
 export function summarizeState(data: StateData, groups: Group[], { owner }: ClusterConfig): Stored {
   const own = clusterKeyOf(owner);
   const isAtWork = (key: string): boolean => {
-    const state = readClusterState(data[key]);
+    const state = readDeploymentState(data[key]);
     return !(state instanceof InputError) && state.configuration !== undefined && !isReleased(state.pauses);
   };
-  const raised = readClusterState(data[raisedKeyOf(owner)]);
+  const raised = readDeploymentState(data[raisedKeyOf(owner)]);
   return {
     state: data[own],
     isShared: Object.keys(data).some((key) => key !== own && isClusterKey(key) && isAtWork(key)),
     isFull: isOverLimit(data, new Set(groups.map(({ name }) => stateKeyOf(name)))),
     unreadable: [own, PAUSES_KEY].flatMap((key) => {
-      const state = readClusterState(data[key], key);
+      const state = readDeploymentState(data[key], key);
       return state instanceof InputError ? state.message : [];
     }),
     unfinished: Object.entries(data).flatMap(([key, text]) => {

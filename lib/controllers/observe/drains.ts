@@ -5,7 +5,7 @@ import type { DrainRecord } from '../../cluster/formats/drain-record.ts';
 import type { Node } from '../../cluster/node.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
 import type { Namespace } from '../../cluster/scaling-data.ts';
-import type { Snapshot } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { costlyReadsFor, isOnlyWatched } from '../../drain/view.ts';
 import type { Kube } from '../../kube/client.ts';
 import { unless } from '../../kube/errors.ts';
@@ -29,7 +29,7 @@ export interface Drain {
 }
 
 export interface Observation {
-  snapshot: Snapshot;
+  snapshot: ClusterSnapshot;
   /** False if a step needed every Node and they could not be listed. Such a step cannot be decided. */
   hasAllNodes: boolean;
   /** What could not be read. It is missing from the snapshot, which a decision takes as unknown. */

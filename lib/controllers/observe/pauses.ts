@@ -1,4 +1,4 @@
-import { assumePaused, readClusterState } from '../../cluster/formats/deployment-state.ts';
+import { assumePaused, readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import type { Pause } from '../../cluster/formats/pause.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { unless } from '../../kube/errors.ts';
@@ -13,7 +13,7 @@ export async function observePauses({ config, kube }: Cluster): Promise<Pause[]>
 
 export function pausesIn(data: StateData, { owner }: ClusterConfig): Pause[] {
   return [clusterKeyOf(owner), PAUSES_KEY].flatMap((key): Pause[] => {
-    const state = readClusterState(data[key], key);
+    const state = readDeploymentState(data[key], key);
     return (state instanceof InputError ? assumePaused(state) : state).pauses ?? [];
   });
 }

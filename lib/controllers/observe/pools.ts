@@ -6,7 +6,7 @@ import { readPoolState } from '../../cluster/formats/pool-state.ts';
 import { countedMembers, type Group, isGroupOf } from '../../cluster/group.ts';
 import { isDiscoverable } from '../../cluster/group-tags.ts';
 import { namesOtherClusters } from '../../cluster/instance.ts';
-import type { PoolFacts } from '../../cluster/scaling-data.ts';
+import type { ObservedPool } from '../../cluster/scaling-data.ts';
 import type { PoolConfig } from '../../config/schema.ts';
 import { isSteered } from '../../config/settings.ts';
 import { type StateData, stateKeyOf } from '../../kube/state.ts';
@@ -22,7 +22,7 @@ const SERVING = ['ACTIVE', 'DEGRADED'];
 type Wanted = Pick<PoolConfig, 'name' | 'autoScalingGroup' | 'nodeGroup' | 'roll' | 'scaling'>;
 
 interface Found {
-  facts: PoolFacts;
+  facts: ObservedPool;
   group?: Group | undefined;
 }
 
@@ -31,12 +31,12 @@ export async function observePools(
   cluster: Cluster,
   known: Group[],
   state: StateData,
-): Promise<{ pools: PoolFacts[]; groups: Group[] }> {
+): Promise<{ pools: ObservedPool[]; groups: Group[] }> {
   const found = await pMap(wantedPools(cluster, known, state), (pool) => observePool(cluster, pool, known), {
     concurrency: POOLS_AT_ONCE,
   });
   const groups = new Map(known.map((group) => [group.name, group]));
-  const pools = found.map(({ facts, group }): PoolFacts => {
+  const pools = found.map(({ facts, group }): ObservedPool => {
     if (!group) return facts;
     const first = found.find((each) => each.group?.name === group.name)?.facts ?? facts;
     if (first !== facts)
@@ -72,7 +72,7 @@ function wantedPools(
 async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Promise<Found> {
   const { aws } = cluster;
   const unsized = !cluster.config.scaling.enabled || wanted.scaling === false || undefined;
-  const facts: PoolFacts = { name: wanted.name, unsized, doubts: [] };
+  const facts: ObservedPool = { name: wanted.name, unsized, doubts: [] };
   const orDoubt = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
     pending.catch((error: unknown) => void facts.doubts.push(messageOf(error)));
   const noteRefreshError = (error: unknown): undefined => {
@@ -127,5 +127,5 @@ function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, node
 /** Whether its state is that of a roll, of a pool under a ceiling, or of instances that we have protected. */
 export function isUnfinished(text: string | undefined): boolean {
   const state = readPoolState(text, '');
-  return !(state instanceof InputError) && (state.roll ?? state.sleep ?? state.shield) !== undefined;
+  return !(state instanceof InputError) && (state.roll ?? state.sleep ?? state.scaleInProtection) !== undefined;
 }

@@ -1,4 +1,4 @@
-import { REQUEST_LABEL, type Register } from '../../cluster/pool-resource.ts';
+import { type PoolListing, REQUEST_LABEL } from '../../cluster/pool-resource.ts';
 import { allowsRetirement, plansRetirement, sizesPools } from '../../config/settings.ts';
 import { unless } from '../../kube/errors.ts';
 import { listNodes } from '../../kube/nodes.ts';
@@ -31,11 +31,11 @@ export async function probeRetirement({ config, kube }: Cluster): Promise<Probe>
   return { reach: hasWork ? 'concerned' : undefined, state: data[clusterKeyOf(config.owner)] };
 }
 
-export async function observeRegister(cluster: Cluster): Promise<Register> {
+export async function observeRegister(cluster: Cluster): Promise<PoolListing> {
   const [groups, nodes, state] = await Promise.all([
     observeGroups(cluster),
     listNodes(cluster.kube),
     readState(cluster.kube),
   ]);
-  return (await observeEstates(cluster, { groups, nodes, state }, 'concerned')).register;
+  return (await observeEstates(cluster, { groups, nodes, state }, 'concerned')).listing;
 }

@@ -1,14 +1,14 @@
 import { describeInstances, findKarpenterInstances } from '../../aws/ec2.ts';
 import { updateOfCluster } from '../../aws/eks.ts';
 import type { Instance } from '../../cluster/instance.ts';
-import type { Inventory } from '../../cluster/scaling-data.ts';
-import type { Snapshot } from '../../cluster/snapshot.ts';
+import type { ScalingData } from '../../cluster/scaling-data.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
-import { listAttachLimits, listClaims } from '../../kube/claims.ts';
+import { listAttachLimits, listPersistentVolumeClaims } from '../../kube/claims.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
 import { readState } from '../../kube/state.ts';
-import { listBudgets, listDaemons, listNamespaces } from '../../kube/workloads.ts';
+import { listDaemons, listNamespaces, listPodDisruptionBudgets } from '../../kube/workloads.ts';
 import { distinct } from '../../primitives/collections.ts';
 import { messageOf } from '../../primitives/errors.ts';
 import { observeGroups, withHooks } from '../../providers/groups.ts';
@@ -24,29 +24,29 @@ export async function observeScaling(
   cluster: Cluster,
   now: number,
   reach?: Reach,
-): Promise<Snapshot & { inventory: Inventory }> {
+): Promise<ClusterSnapshot & { scalingData: ScalingData }> {
   const { config, aws, kube } = cluster;
   // Nodes before pods: a pod that is bound in between then shows as bound, and never as pending beside an empty node.
   const listedNodes = listNodes(kube);
-  const machines = async (): Promise<
-    Pick<Snapshot, 'groups' | 'instances' | 'pauses'> & Pick<Inventory, 'pools' | 'register'>
+  const stateNodes = async (): Promise<
+    Pick<ClusterSnapshot, 'groups' | 'instances' | 'pauses'> & Pick<ScalingData, 'pools' | 'listing'>
   > => {
     const [state, known] = await Promise.all([readState(kube), observeGroups(cluster)]);
     const sized = await observePools(cluster, known, state);
     const nodes = await listedNodes;
-    const { register, groups } = reach
+    const { listing, groups } = reach
       ? await observeEstates(cluster, { groups: sized.groups, nodes, state }, reach)
-      : { register: undefined, groups: sized.groups };
+      : { listing: undefined, groups: sized.groups };
     const members = groups.flatMap((group) => group.members.map(({ id }) => id));
     const others = reach ? nodes.map(({ instanceId }) => instanceId) : [];
-    const hasKarpenter = register?.estates.some(({ kind }) => kind === 'NodePool' || kind === 'Provisioner');
+    const hasKarpenter = listing?.resources.some(({ kind }) => kind === 'NodePool' || kind === 'Provisioner');
     const instances: Instance[] = hasKarpenter ? await findKarpenterInstances(aws, config.name) : [];
     const found = new Set(instances.map(({ id }) => id));
     const missing = distinct([...members, ...others]).filter((id) => !found.has(id));
     instances.push(...(await describeInstances(aws, missing)));
     return {
       pools: sized.pools,
-      register: register && (await observeRoleUsers(cluster, register, groups, instances)),
+      listing: listing && (await observeRoleUsers(cluster, listing, groups, instances)),
       groups: await withHooks(aws, groups),
       instances,
       pauses: pausesIn(state, config),
@@ -63,19 +63,32 @@ export async function observeScaling(
     busy,
     readings,
   ] = await Promise.all([
-    machines(),
+    stateNodes(),
     listedNodes,
     listedNodes.then(() => listPods(kube)),
     listDaemons(kube),
-    listBudgets(kube),
+    listPodDisruptionBudgets(kube),
     listNamespaces(kube),
     listAutoscalers(kube),
     updateOfCluster(aws, config.name).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
     observeSignals(aws, config.pools, now),
   ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
-  const [claims, attachLimits] = await Promise.all([hasVolumes ? listClaims(kube) : [], listAttachLimits(kube)]);
-  const inventory = { ...pools, daemons, budgets, namespaces, claims, attachLimits, autoscalers, busy, readings };
+  const [claims, attachLimits] = await Promise.all([
+    hasVolumes ? listPersistentVolumeClaims(kube) : [],
+    listAttachLimits(kube),
+  ]);
+  const scalingData = {
+    ...pools,
+    daemons,
+    podDisruptionBudgets: budgets,
+    namespaces,
+    persistentVolumeClaims: claims,
+    attachLimits,
+    autoscalers,
+    busy,
+    readings,
+  };
   return {
     version: 1,
     cluster: config.id,
@@ -86,6 +99,6 @@ export async function observeScaling(
     instances,
     groups,
     pauses,
-    inventory,
+    scalingData,
   };
 }

@@ -5,7 +5,7 @@ import type { Group } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
 import type { Pod } from '../../cluster/pod.ts';
-import type { Snapshot } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
 import { distinct } from '../../primitives/collections.ts';
@@ -20,7 +20,7 @@ export async function snapshotAround(
   instances: Instance[],
   groups: Group[],
   now: number,
-): Promise<Snapshot> {
+): Promise<ClusterSnapshot> {
   const nodes = await listNodes(cluster.kube);
   const own = nodes.filter(({ instanceId }) => instances.some(({ id }) => id === instanceId));
   const pods = await pMap(own, ({ name }) => listPods(cluster.kube, name), { concurrency: 10 });
@@ -32,7 +32,7 @@ export async function completed(
   cluster: Cluster,
   known: { nodes: Node[]; pods: Pod[]; instances: Instance[]; groups: Group[] },
   takenAt: number,
-): Promise<Snapshot> {
+): Promise<ClusterSnapshot> {
   const { config, aws, kube } = cluster;
   const named = distinct([
     ...known.instances.map(({ group }) => group),

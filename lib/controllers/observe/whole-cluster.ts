@@ -1,5 +1,5 @@
 import { describeInstances } from '../../aws/ec2.ts';
-import type { Snapshot } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { hasWorkloads, sizesPools } from '../../config/settings.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
@@ -14,7 +14,7 @@ import { completed } from './snapshot.ts';
 import { observeWorkloads } from './workloads.ts';
 
 /** The whole cluster. Unlike a step's observation, it is complete or it fails. */
-export async function snapshotCluster(cluster: Cluster, now: number, wanted?: Reach): Promise<Snapshot> {
+export async function snapshotCluster(cluster: Cluster, now: number, wanted?: Reach): Promise<ClusterSnapshot> {
   const reach = wanted ?? (await probeRetirement(cluster)).reach;
   const scaled = sizesPools(cluster.config) || reach ? await observeScaling(cluster, now, reach) : undefined;
   const [nodes, pods, groups] = await Promise.all([
@@ -33,5 +33,5 @@ export async function snapshotCluster(cluster: Cluster, now: number, wanted?: Re
   );
   const workloads = hasWorkloads(cluster.config) ? await observeWorkloads(cluster, now) : undefined;
   const snapshot = await completed(cluster, { nodes, pods, instances, groups }, now);
-  return observeCleanup(cluster, { ...snapshot, inventory: scaled?.inventory, workloads });
+  return observeCleanup(cluster, { ...snapshot, scalingData: scaled?.scalingData, workloads });
 }

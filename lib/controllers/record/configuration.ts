@@ -1,9 +1,9 @@
-import { encodeClusterState, readClusterState } from '../../cluster/formats/deployment-state.ts';
+import { encodeDeploymentState, readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { clusterKeyOf, isStateFull } from '../../kube/state.ts';
 import { InputError } from '../../primitives/errors.ts';
 import type { Cluster } from '../client-cache.ts';
 import { type Run, writesTo } from '../run.ts';
-import { saveClusterState } from './state.ts';
+import { saveDeploymentState } from './state.ts';
 
 /** Notes which settings the functions run with, so that a CLI with others can tell. Returns the state with them. */
 export async function recordConfiguration(
@@ -12,15 +12,15 @@ export async function recordConfiguration(
   text: string | undefined,
 ): Promise<string | undefined> {
   const { owner, fingerprint: configuration } = cluster.config;
-  const state = readClusterState(text);
+  const state = readDeploymentState(text);
   if (!run.isDeployed || state instanceof InputError) return text;
   if (state.configuration !== configuration && writesTo(run, cluster)) {
     try {
-      await saveClusterState(cluster.kube, clusterKeyOf(owner), { configuration });
+      await saveDeploymentState(cluster.kube, clusterKeyOf(owner), { configuration });
     } catch (error) {
       // The pass reports a full ConfigMap, and grows all the same.
       if (!isStateFull(error)) throw error;
     }
   }
-  return encodeClusterState({ ...state, configuration });
+  return encodeDeploymentState({ ...state, configuration });
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Milestone } from '../../cluster/formats/notification.ts';
+import type { Notification } from '../../cluster/formats/notification.ts';
 import type { Receiver } from '../../config/notifications.ts';
-import type { Story } from '../../drain/report.ts';
+import type { DrainReport } from '../../drain/report.ts';
 import type { Subject } from '../../planner/plan.ts';
 import { chunks, groupBy } from '../../primitives/collections.ts';
 import { messageOf } from '../../primitives/errors.ts';
@@ -11,10 +11,10 @@ import type { Run } from '../run.ts';
 const PER_MESSAGE = 20;
 const MAX_TEXT = 500;
 
-export function tellStory(run: Run, subject: Subject, { news, measures = [] }: Partial<Story>): void {
+export function announce(run: Run, subject: Subject, { news, measures = [] }: Partial<DrainReport>): void {
   const { cluster = '', pool, node, instanceId, eventId } = subject;
   for (const each of news ?? []) {
-    run.milestones.push({
+    run.notifications.push({
       ...each,
       text: shorten(each.text, MAX_TEXT),
       cluster,
@@ -35,11 +35,11 @@ export function receiverId({ about: _, ...receiver }: Receiver): string {
 
 /** Hands a run's milestones to the work queue when all else is done, so that no receiver is ever waited for by a drain. */
 export async function queueAnnouncements(run: Run): Promise<void> {
-  const byCluster = [...groupBy(run.milestones.splice(0), ({ cluster }) => cluster)];
-  const queue = async (cluster: string, receiver: string, milestones: Milestone[]): Promise<void> => {
+  const byCluster = [...groupBy(run.notifications.splice(0), ({ cluster }) => cluster)];
+  const queue = async (cluster: string, receiver: string, notifications: Notification[]): Promise<void> => {
     try {
       await run.schedule({
-        work: { version: 1, type: 'notify', cluster, receiver, milestones },
+        work: { version: 1, type: 'notify', cluster, receiver, notifications },
         due: run.now(),
         kind: 'next',
       });
@@ -48,7 +48,7 @@ export async function queueAnnouncements(run: Run): Promise<void> {
     }
   };
   await Promise.all(
-    run.roster.config.notifications.flatMap((receiver) =>
+    run.registry.config.notifications.flatMap((receiver) =>
       byCluster.flatMap(([cluster, all]) =>
         chunks(
           all.filter(({ work }) => receiver.about.includes(work)),

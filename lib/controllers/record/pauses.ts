@@ -1,7 +1,7 @@
 import type { Pause, Paused } from '../../cluster/formats/pause.ts';
 import { clusterKeyOf, PAUSES_KEY } from '../../kube/state.ts';
 import type { Cluster } from '../client-cache.ts';
-import { saveClusterState } from './state.ts';
+import { saveDeploymentState } from './state.ts';
 
 /** Returns the pause that was on the same thing, and the one that is now. A pause never weakens another. */
 export async function addPause(cluster: Cluster, pause: Pause): Promise<{ before: Pause | undefined; after: Pause }> {
@@ -26,7 +26,7 @@ async function replacePause(
   replace: (before: Pause | undefined) => Pause | undefined,
 ): Promise<Pause | undefined> {
   let before: Pause | undefined;
-  await saveClusterState(kube, key, ({ pauses = [] }) => {
+  await saveDeploymentState(kube, key, ({ pauses = [] }) => {
     before = pauses.find((each) => each.pool === pool && each.workload === workload);
     const all = [...pauses.filter((each) => each !== before), replace(before) ?? []].flat();
     return { pauses: all.length > 0 ? all : undefined };

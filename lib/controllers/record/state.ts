@@ -1,9 +1,9 @@
 import {
   assumePaused,
-  type ClusterChange,
-  type ClusterState,
-  encodeClusterState,
-  readClusterState,
+  type DeploymentChange,
+  type DeploymentState,
+  encodeDeploymentState,
+  readDeploymentState,
 } from '../../cluster/formats/deployment-state.ts';
 import { encodePoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
 import type { Kube } from '../../kube/client.ts';
@@ -41,18 +41,18 @@ export async function saveState(
   });
 }
 
-export function saveClusterState(
+export function saveDeploymentState(
   kube: Kube,
   key: string,
-  change: ClusterChange | ((state: ClusterState) => ClusterChange),
+  change: DeploymentChange | ((state: DeploymentState) => DeploymentChange),
 ): Promise<void> {
   return updateState(kube, (data) => {
-    const found = readClusterState(data[key], key);
+    const found = readDeploymentState(data[key], key);
     if (found instanceof NewerFormatError) throw new Error(found.message);
     // Junk is replaced by the pause that it has counted as, which `resume` can lift.
     const state = found instanceof InputError ? assumePaused(found) : found;
     const changed = { ...state, ...(typeof change === 'function' ? change(state) : change) };
-    return fitState(data, { [key]: encodeClusterState(changed) });
+    return fitState(data, { [key]: encodeDeploymentState(changed) });
   });
 }
 

@@ -1,6 +1,6 @@
 import { type Pause, pauseOn } from '../../cluster/formats/pause.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
-import type { Machine } from '../../cluster/state-node.ts';
+import type { StateNode } from '../../cluster/state-node.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { windowsOf } from '../../config/settings.ts';
 import type { EstateDecision } from '../../decommission/decommission-plan.ts';
@@ -13,10 +13,10 @@ import { type Cohort, windowWait } from '../method.ts';
 export function cohortsOfEstates(estates: EstateDecision[], cluster: ClusterConfig, now: number): Cohort[] {
   return estates
     .filter(({ nodes }) => nodes === 'go')
-    .map(({ estate: { name, listed, machines }, change }) => ({
+    .map(({ estate: { name, listed, stateNodes }, change }) => ({
       ...decommissionOf(name, cluster, now),
-      members: new Map(machines.map((machine) => [machine, undefined])),
-      size: machines.length,
+      members: new Map(stateNodes.map((stateNode) => [stateNode, undefined])),
+      size: stateNodes.length,
       budget: listed?.budget,
       floor: 0,
       isMarked: true,
@@ -35,20 +35,20 @@ export interface RequestTerms {
 
 /** The nodes that are asked for one by one, and those of them that have to wait for their pool or cluster. */
 export function cohortsOfRequests(
-  machines: Machine[],
+  stateNodes: StateNode[],
   { estates, supplies, cluster, pauses, busy, now }: RequestTerms,
-): { cohorts: Cohort[]; held: { machine: Machine; pool: string | undefined; action: Action }[] } {
+): { cohorts: Cohort[]; held: { stateNode: StateNode; pool: string | undefined; action: Action }[] } {
   const requested = groupBy(
-    machines.filter(({ node }) => isRequested(node.labels)),
-    (machine) => estates.find(({ estate }) => estate.machines.includes(machine)),
+    stateNodes.filter(({ node }) => isRequested(node.labels)),
+    (stateNode) => estates.find(({ estate }) => estate.stateNodes.includes(stateNode)),
   );
   const all = [...requested]
     .filter(([decision]) => decision?.nodes !== 'go')
     .map(([decision, own]) => {
-      const { name, listed, facts, trouble, group, machines: peers = own } = decision?.estate ?? {};
+      const { name, listed, facts, trouble, group, stateNodes: peers = own } = decision?.estate ?? {};
       const cohort: Cohort = {
         ...decommissionOf(name, cluster, now),
-        members: new Map(own.map((machine) => [machine, undefined])),
+        members: new Map(own.map((stateNode) => [stateNode, undefined])),
         size: peers.length,
         budget: listed?.budget,
         floor: supplies.find(({ pool }) => pool.group === group)?.pool.min ?? 0,
@@ -65,7 +65,7 @@ export function cohortsOfRequests(
   return {
     cohorts: all.filter(({ action }) => !action).map(({ cohort }) => cohort),
     held: all.flatMap(({ cohort: { members, pool }, action }) =>
-      action ? [...members.keys()].map((machine) => ({ machine, pool, action })) : [],
+      action ? [...members.keys()].map((stateNode) => ({ stateNode, pool, action })) : [],
     ),
   };
 }

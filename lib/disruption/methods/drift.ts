@@ -1,10 +1,10 @@
 import { ANY_TYPE, type Launch } from '../../cluster/launch.ts';
-import type { Machine } from '../../cluster/state-node.ts';
+import type { StateNode } from '../../cluster/state-node.ts';
 import type { Roll } from '../../config/schema.ts';
 import { isoTime } from '../../primitives/time.ts';
 
 /** How the machine differs from the one that its group would launch now. What is not known makes no difference. */
-export function driftOf({ member, instance }: Machine, { sources, images, types }: Launch): string | undefined {
+export function driftOf({ member, instance }: StateNode, { sources, images, types }: Launch): string | undefined {
   const differs = (what: string, own: string | undefined, wanted: string[] | undefined): string | undefined =>
     own === undefined || !wanted || wanted.includes(own)
       ? undefined
@@ -17,14 +17,14 @@ export function driftOf({ member, instance }: Machine, { sources, images, types 
   );
 }
 
-export function whyOutdated(machine: Machine, launch: Launch, roll: Roll, now: number): string | undefined {
-  const { node, instance } = machine;
-  const drift = driftOf(machine, launch);
+export function whyOutdated(stateNode: StateNode, launch: Launch, roll: Roll, now: number): string | undefined {
+  const { node, instance } = stateNode;
+  const drift = driftOf(stateNode, launch);
   if (drift) return drift;
   if (instance && now >= instance.launchedAt + (roll.maxAge ?? Number.POSITIVE_INFINITY)) {
     return `it has run since ${isoTime(instance.launchedAt)}`;
   }
   const isBroken =
-    machine.condition !== 'starting' && node.kubelet !== 'ready' && now >= node.kubeletSince + roll.unreadyAfter;
+    stateNode.condition !== 'starting' && node.kubelet !== 'ready' && now >= node.kubeletSince + roll.unreadyAfter;
   return isBroken ? `it has not been Ready since ${isoTime(node.kubeletSince)}` : undefined;
 }

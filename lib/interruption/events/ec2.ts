@@ -15,24 +15,24 @@ export const parseSpotWarning: Parser = (detail, origin) => {
   const warning = parseAs(spotWarning, detail, 'The detail of the spot warning');
   // Hibernation begins at once.
   const deadline = origin.time + (warning['instance-action'] === 'hibernate' ? 0 : WARNING_PERIOD);
-  return { notices: [{ ...origin, reason: 'spot-interruption', instanceId: warning['instance-id'], deadline }] };
+  return { events: [{ ...origin, reason: 'spot-interruption', instanceId: warning['instance-id'], deadline }] };
 };
 
 export const parseRebalance: Parser = (detail, origin) => {
   const advice = parseAs(aboutInstance, detail, 'The detail of the rebalance recommendation');
-  return { notices: [{ ...origin, reason: 'rebalance-recommendation', instanceId: advice['instance-id'] }] };
+  return { events: [{ ...origin, reason: 'rebalance-recommendation', instanceId: advice['instance-id'] }] };
 };
 
 export const parseStateChange: Parser = (detail, origin) => {
   const change = parseAs(stateChange, detail, 'The detail of the state change');
   if (!DOWN_STATES.has(change.state)) return { skipped: 'event-not-relevant', detail: `the state is ${change.state}` };
-  return { notices: [{ ...origin, reason: 'instance-state-change', instanceId: change['instance-id'] }] };
+  return { events: [{ ...origin, reason: 'instance-state-change', instanceId: change['instance-id'] }] };
 };
 
 export const parseReservationWarning: Parser = (detail, origin) => {
   const warning = parseAs(reservationWarning, detail, 'The detail of the capacity reservation warning');
   const deadline = warning['instance-termination-time'] ?? origin.time + WARNING_PERIOD;
   return {
-    notices: [{ ...origin, reason: 'capacity-reservation-interruption', instanceId: warning['instance-id'], deadline }],
+    events: [{ ...origin, reason: 'capacity-reservation-interruption', instanceId: warning['instance-id'], deadline }],
   };
 };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Request } from '../../cluster/formats/decommission-event.ts';
-import type { Notice } from '../../cluster/formats/interruption-event.ts';
+import type { InterruptionEvent } from '../../cluster/formats/interruption-event.ts';
 import type { Reason } from '../../planner/reasons.ts';
 
 const INSTANCE = /(?:^|:instance\/)(i-[0-9a-f]{8,32})$/;
@@ -25,17 +25,19 @@ export const instanceId = z
   .pipe(z.string({ error: 'expected the id of an EC2 instance' }));
 
 /** What every envelope says of its event. */
-type Origin = Pick<Notice, 'time' | 'region' | 'account'> & { eventId: string };
+type Origin = Pick<InterruptionEvent, 'time' | 'region' | 'account'> & { eventId: string };
 
 export interface AlarmChange {
   alarm: string;
   eventId: string;
 }
 
-export type Intent = Notice | Request | AlarmChange;
+export type Intent = InterruptionEvent | Request | AlarmChange;
 
 /** What an event asks for, or the reason why it asks for nothing. */
 export type Reading =
-  { notices: Notice[] } | { intent: Request | AlarmChange } | { skipped: Reason; detail?: string; eventId?: string };
+  | { events: InterruptionEvent[] }
+  | { intent: Request | AlarmChange }
+  | { skipped: Reason; detail?: string; eventId?: string };
 
 export type Parser = (detail: unknown, origin: Origin) => Reading;

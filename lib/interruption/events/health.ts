@@ -28,7 +28,7 @@ export const parseHealthEvent: Parser = (detail, origin) => {
     distinct(entities.map(({ entityValue }) => instanceIdIn(entityValue)));
   const resolved = new Set(instancesOf(change.affectedEntities.filter(({ status }) => status === 'RESOLVED')));
 
-  const notices = instancesOf(change.affectedEntities).map((instanceId) => ({
+  const events = instancesOf(change.affectedEntities).map((instanceId) => ({
     ...origin,
     // The envelope names where the event was delivered, which for a backup copy is another region.
     region: change.eventRegion ?? origin.region,
@@ -42,5 +42,5 @@ export const parseHealthEvent: Parser = (detail, origin) => {
       closed: change.statusCode === 'closed' || resolved.has(instanceId),
     },
   }));
-  return notices.length > 0 ? { notices } : { skipped: 'event-not-relevant', detail: 'it names no instance' };
+  return events.length > 0 ? { events } : { skipped: 'event-not-relevant', detail: 'it names no instance' };
 };

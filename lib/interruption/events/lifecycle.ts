@@ -28,7 +28,7 @@ export const parseLifecycleAction: Parser = (detail, origin) => {
   const action = parseAs(lifecycleAction, detail, 'The lifecycle action');
   const launching = action.LifecycleTransition === LAUNCHING;
   return {
-    notices: [
+    events: [
       {
         ...origin,
         reason: launching ? 'launch-hook' : 'terminate-hook',

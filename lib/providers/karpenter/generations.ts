@@ -20,7 +20,7 @@ export const GENERATIONS = [
   {
     // v1alpha5
     pool: { kind: 'Provisioner', resource: 'provisioners' },
-    claim: { kind: 'Machine', resource: 'machines' },
+    claim: { kind: 'Machine', resource: 'stateNodes' },
     nodeClass: { kind: 'AWSNodeTemplate', resource: 'awsnodetemplates' },
     label: 'karpenter.sh/provisioner-name',
     limitsAt: ['limits', 'resources'],

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type EstateFacts, type Limits, type Register, SAVED_KEY } from '../../cluster/pool-resource.ts';
+import { type Limits, type PoolListing, type PoolResource, SAVED_KEY } from '../../cluster/pool-resource.ts';
 import { type Kube, pathOf } from '../../kube/client.ts';
 import { resourcePath } from '../../kube/discovery.ts';
 import { fieldsAt } from '../../kube/fields.ts';
@@ -11,10 +11,10 @@ import { type ApiObject, apiObject, classAt, listObjects } from './objects.ts';
 const amount = z.union([z.string(), z.number()]);
 
 /** A pool's limits and the text of its saved ones. */
-export type Settings = Pick<EstateFacts, 'limits' | 'saved'>;
+export type Settings = Pick<PoolResource, 'limits' | 'saved'>;
 
 /** The pools, claims and classes of every generation that is installed at this moment. */
-export async function listKarpenter(kube: Kube): Promise<Pick<Register, 'estates' | 'claims' | 'classes'>> {
+export async function listKarpenter(kube: Kube): Promise<Pick<PoolListing, 'resources' | 'claims' | 'classes'>> {
   const all = await Promise.all(
     GENERATIONS.map(async (generation) => {
       const [pools, claims, classes] = await Promise.all([
@@ -32,7 +32,7 @@ export async function listKarpenter(kube: Kube): Promise<Pick<Register, 'estates
     }),
   );
   return {
-    estates: all.flatMap(({ estates }) => estates),
+    resources: all.flatMap(({ estates }) => estates),
     claims: all.flatMap(({ claims }) => claims),
     classes: all.flatMap(({ classes }) => classes),
   };
@@ -42,7 +42,7 @@ export async function listKarpenter(kube: Kube): Promise<Pick<Register, 'estates
 export async function updatePool(
   kube: Kube,
   generation: Generation,
-  { name, identity }: EstateFacts,
+  { name, identity }: PoolResource,
   change: (current: Settings) => Settings,
 ): Promise<boolean> {
   const collection = await resourcePath(kube, KARPENTER_GROUP, generation.pool.resource);
@@ -53,7 +53,7 @@ export async function updatePool(
   return written?.uid === identity;
 }
 
-function toEstate(pool: ApiObject, generation: Generation): EstateFacts {
+function toEstate(pool: ApiObject, generation: Generation): PoolResource {
   return {
     kind: generation.pool.kind,
     name: pool.name,

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { listProfileRoles } from '../../aws/instance-profiles.ts';
 import type { Group, Member } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
-import type { EstateFacts, Register } from '../../cluster/pool-resource.ts';
+import type { PoolListing, PoolResource } from '../../cluster/pool-resource.ts';
 import { isEstateOf } from '../../cluster/pool-resource.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { remember } from '../../primitives/collections.ts';
@@ -15,15 +15,15 @@ import { messageOf } from '../../primitives/errors.ts';
  */
 export async function observeRoleUsers(
   { config, aws }: Cluster,
-  register: Register,
+  listing: PoolListing,
   groups: Group[],
   instances: Instance[],
-): Promise<Register> {
-  const membersOf = ({ group }: EstateFacts): Member[] => groups.find(({ name }) => name === group)?.members ?? [];
-  const managed = register.estates.filter(({ role, isBeingDeleted }) => role && !isBeingDeleted);
+): Promise<PoolListing> {
+  const membersOf = ({ group }: PoolResource): Member[] => groups.find(({ name }) => name === group)?.members ?? [];
+  const managed = listing.resources.filter(({ role, isBeingDeleted }) => role && !isBeingDeleted);
   const ofManaged = new Set(managed.flatMap(membersOf).map(({ id }) => id));
   const others = instances.filter(({ id, state, profile }) => profile && state !== 'terminated' && !ofManaged.has(id));
-  const isAtRisk = (facts: EstateFacts): boolean => {
+  const isAtRisk = (facts: PoolResource): boolean => {
     const listed = config.pools.find((pool) => isEstateOf(pool, facts));
     const deletes = listed
       ? listed.delete === true
@@ -32,17 +32,17 @@ export async function observeRoleUsers(
     return deletes && managed.includes(facts) && !isKeptMapped;
   };
   const roles = new Map<string, Promise<string[]>>();
-  const findUsers = async ({ role = '' }: EstateFacts): Promise<string | undefined> => {
+  const findUsers = async ({ role = '' }: PoolResource): Promise<string | undefined> => {
     for (const { id, profile = '' } of others) {
       if ((await remember(roles, profile, () => listProfileRoles(aws, profile))).includes(role))
         return `${id} has ${role}`;
     }
     return undefined;
   };
-  const estates = await pMap(register.estates, async (facts) =>
+  const estates = await pMap(listing.resources, async (facts) =>
     isAtRisk(facts)
       ? { ...facts, roleUsers: await findUsers(facts).catch((error: unknown) => `perhaps, since ${messageOf(error)}`) }
       : facts,
   );
-  return { ...register, estates };
+  return { ...listing, resources: estates };
 }

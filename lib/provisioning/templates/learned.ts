@@ -3,7 +3,7 @@ import { ANY_TYPE, type Launch } from '../../cluster/launch.ts';
 import type { Template } from '../../cluster/node-template.ts';
 import { gpusIn, isAccelerator, less, type Resources, smallest, total } from '../../cluster/resources.ts';
 import { HOSTNAME_LABEL, type Labels } from '../../cluster/selector.ts';
-import type { Machine } from '../../cluster/state-node.ts';
+import type { StateNode } from '../../cluster/state-node.ts';
 import { lastingTaints } from '../../cluster/taints.ts';
 import type { Scaling } from '../../config/schema.ts';
 import { by } from '../../primitives/collections.ts';
@@ -18,13 +18,13 @@ const OWN_LABEL = /^(poolkeeper\.dev\/|alpha\.eksctl\.io\/instance-id$|node\.kub
 const ZONE_ID_LABEL = 'topology.k8s.aws/zone-id';
 
 /** The pool's nodes that are like the one that it would launch now. */
-export function modelsAmong(machines: Machine[], launch: Launch, now: number): Machine[] {
-  return machines.filter((machine) => isModel(machine, launch, now));
+export function modelsAmong(stateNodes: StateNode[], launch: Launch, now: number): StateNode[] {
+  return stateNodes.filter((stateNode) => isModel(stateNode, launch, now));
 }
 
 /** What those nodes have in common. */
 export function learnTemplate(
-  models: Machine[],
+  models: StateNode[],
   { zones }: Group,
   launch: Launch,
   scaling: Scaling,
@@ -70,7 +70,7 @@ export function learnTemplate(
   };
 }
 
-function isModel({ node, member, condition, lacks }: Machine, { sources, types }: Launch, now: number): boolean {
+function isModel({ node, member, condition, lacks }: StateNode, { sources, types }: Launch, now: number): boolean {
   const isCurrent =
     (member?.source === undefined || sources.includes(member.source)) &&
     (member?.type === undefined || types.some(({ name }) => name === member.type || name === ANY_TYPE));
@@ -79,9 +79,9 @@ function isModel({ node, member, condition, lacks }: Machine, { sources, types }
 }
 
 /** Static pods, and others that come with a node but that no DaemonSet tells of, are taken off once and for all. */
-function roomOn({ node, pods }: Machine): Resources {
+function roomOn({ node, pods }: StateNode): Resources {
   const fixtures = pods.filter(({ kind, controller }) => kind !== 'ordinary' && controller !== 'DaemonSet');
-  return less(node.allocatable, total(fixtures.map(({ needs }) => needs.requests)));
+  return less(node.allocatable, total(fixtures.map(({ requirements }) => requirements.requests)));
 }
 
 function cappedBy(known: Resources, estimates: Resources[]): Resources {

@@ -5,7 +5,7 @@ import type { Launch } from '../../cluster/launch.ts';
 import type { Taint } from '../../cluster/node.ts';
 import type { Template } from '../../cluster/node-template.ts';
 import { labelOf } from '../../cluster/selector.ts';
-import type { Machine } from '../../cluster/state-node.ts';
+import type { StateNode } from '../../cluster/state-node.ts';
 import { lastingTaints } from '../../cluster/taints.ts';
 import type { Scaling } from '../../config/schema.ts';
 import { deriveTemplate } from './derived.ts';
@@ -21,14 +21,14 @@ export interface NextNode {
 
 /** The pool's next node: like its present ones, else like its earlier ones, else as its definition suggests. */
 export function nextNodeOf(
-  { group, launch, machines, state }: { group: Group; launch: Launch; machines: Machine[]; state: PoolState },
+  { group, launch, stateNodes, state }: { group: Group; launch: Launch; stateNodes: StateNode[]; state: PoolState },
   scaling: Scaling,
   now: number,
 ): NextNode {
   const declared = declaredBy(group);
   const derived = deriveTemplate(launch, declared, group.zones);
   const stored = state.learned?.definition === launch.definition ? state.learned : undefined;
-  const models = modelsAmong(machines, launch, now);
+  const models = modelsAmong(stateNodes, launch, now);
   const seen = learnTemplate(models, group, launch, scaling);
   const withResources = (template: Template): Template => ({
     ...template,

@@ -4,7 +4,7 @@ import type { Signal } from '../../config/schema.ts';
 import { sumOf } from '../../primitives/collections.ts';
 import type { Supply } from '../../provisioning/next-nodes.ts';
 import { type Extent, toCarry } from '../arithmetic.ts';
-import { type Opinion, shown } from '../recommendation.ts';
+import { type Recommendation, shown } from '../recommendation.ts';
 
 /** One for each resource that has a target. `awaited` are the pending pods that no other pool could take. */
 export function reservedOpinions(
@@ -12,16 +12,16 @@ export function reservedOpinions(
   supply: Supply,
   awaited: Pod[],
   extent: Extent,
-): Opinion[] {
-  const { machines, template } = supply.pool;
-  const usable = machines.filter(({ condition }) => condition === 'usable');
-  const requestsOf = (pods: Pod[]): Resources => total(pods.map(({ needs }) => needs.requests));
-  const workloads = requestsOf([...machines.flatMap(({ pods }) => pods.filter(isPresent)), ...awaited]);
+): Recommendation[] {
+  const { stateNodes, template } = supply.pool;
+  const usable = stateNodes.filter(({ condition }) => condition === 'usable');
+  const requestsOf = (pods: Pod[]): Resources => total(pods.map(({ requirements }) => requirements.requests));
+  const workloads = requestsOf([...stateNodes.flatMap(({ pods }) => pods.filter(isPresent)), ...awaited]);
   const perNode = (resource: string, ofNext: Resources, ofEach: Resources[]): number =>
     usable.length > 0 ? sumOf(ofEach, (each) => each[resource] ?? 0) / usable.length : (ofNext[resource] ?? 0);
   const fixtures = usable.map(({ pods }) => requestsOf(pods.filter(({ kind }) => kind !== 'ordinary')));
 
-  return Object.entries(targets).flatMap(([resource, percent]): Opinion | [] => {
+  return Object.entries(targets).flatMap(([resource, percent]): Recommendation | [] => {
     if (percent === undefined) return [];
     const signal = `reserved ${resource}`;
     const whole = perNode(

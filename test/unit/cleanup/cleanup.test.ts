@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { encodeClusterState } from '../../../lib/cluster/formats/deployment-state.ts';
+import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-state.ts';
 import { encodePoolState } from '../../../lib/cluster/formats/pool-state.ts';
 import { encodeSaved } from '../../../lib/cluster/pool-resource.ts';
 import { summarizeState } from '../../../lib/controllers/observe/cleanup.ts';
@@ -13,7 +13,7 @@ import { cause, cluster, group, instance, NOW, node, pod, record } from '../buil
 const [ENFORCING, OBSERVING, IDLE] = [cluster(), cluster({}, { mode: 'observe' }), cluster(false)];
 const TAGS = { 'kubernetes.io/cluster/prod': 'owned' };
 const own = (state: object, owner = 'poolkeeper') => ({
-  [clusterKeyOf(owner)]: encodeClusterState({ version: 1, ...state }),
+  [clusterKeyOf(owner)]: encodeDeploymentState({ version: 1, ...state }),
 });
 const ofPool = (name: string, state: object) => ({ [stateKeyOf(name)]: encodePoolState({ version: 1, ...state }) });
 
@@ -121,7 +121,7 @@ describe.each([
         groups: [
           group(null, { tags: TAGS, members: [{ id: 'i-1', lifecycle: 'InService', protectedFromScaleIn: true }] }),
         ],
-        data: ofPool('general', { shield: { since: NOW, members: 'only', ids: ['i-1'] } }),
+        data: ofPool('general', { scaleInProtection: { since: NOW, members: 'only', ids: ['i-1'] } }),
       },
       /--no-protected-from-scale-in .* general --instance-ids i-1$/,
     ],
@@ -143,7 +143,10 @@ describe.each([
       'a raised HPA',
       {
         data: {
-          'raised-poolkeeper': encodeClusterState({ version: 1, raised: [{ namespace: 'shop', name: 'web', min: 2 }] }),
+          'raised-poolkeeper': encodeDeploymentState({
+            version: 1,
+            raised: [{ namespace: 'shop', name: 'web', min: 2 }],
+          }),
         },
       },
       /kubectl patch hpa -n shop web .*"minReplicas":2/,

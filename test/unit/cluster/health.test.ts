@@ -46,7 +46,7 @@ describe.each([
 
   test('stay if they had joined, however young they are', () => {
     const world = new World({ scaleDown: false })
-      .pool('general', { ...options, state: { grewAt: NOW - 5 * MINUTE } })
+      .pool('general', { ...options, state: { scaledUpAt: NOW - 5 * MINUTE } })
       .pool('other');
     times(6, () => world.node('general', { age: 5 * MINUTE, protectedBy: 'a mark' }));
     world.node('other');

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { encodeClusterState } from '../../../lib/cluster/formats/deployment-state.ts';
+import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-state.ts';
 import { encodeRecord, recordOf } from '../../../lib/cluster/formats/drain-record.ts';
 import { encodeSaved } from '../../../lib/cluster/pool-resource.ts';
 import { HOSTNAME_LABEL } from '../../../lib/cluster/selector.ts';
@@ -80,9 +80,9 @@ describe('a batch', () => {
   test.each([
     [
       'a namespace is protected',
-      ({ inventory }: World) => inventory.namespaces.push({ name: 'shop', labels: {}, protectedBy: 'a mark' }),
+      ({ scalingData }: World) => scalingData.namespaces.push({ name: 'shop', labels: {}, protectedBy: 'a mark' }),
     ],
-    ['the control plane is updated', ({ inventory }: World) => Object.assign(inventory, { busy: 'now' })],
+    ['the control plane is updated', ({ scalingData }: World) => Object.assign(scalingData, { busy: 'now' })],
     ['the pool is refreshed', (world: World) => Object.assign(world.estate('old'), { busy: 'now' })],
     ['the pool cannot be read', (world: World) => Object.assign(world.estate('old'), { error: 'throttled' })],
   ])('is given back when %s', (_name, change) => {
@@ -151,7 +151,7 @@ describe('the pool', () => {
     const { world } = worldOf({ config: { budget: 1 } });
     world.pass();
     const other = { ...world.config, owner: 'other', pools: world.config.pools.slice(0, 1) };
-    expect(decideScaling(world.snapshot, world.inventory, other, NOW)).toMatchObject({ nodes: [], estates: [] });
+    expect(decideScaling(world.snapshot, world.scalingData, other, NOW)).toMatchObject({ nodes: [], estates: [] });
   });
 
   test('is not held to have been reverted by its own update', () => {
@@ -248,11 +248,11 @@ describe('an orphan', () => {
     [
       'the functions have other settings',
       () => withOrphan(),
-      { state: encodeClusterState({ version: 1, configuration: 'other' }) },
+      { state: encodeDeploymentState({ version: 1, configuration: 'other' }) },
     ],
-  ])('stays, and that is said, if %s', (_name, make, register = {}) => {
+  ])('stays, and that is said, if %s', (_name, make, listing = {}) => {
     const world = make();
-    Object.assign(world.inventory.register, register);
+    Object.assign(world.scalingData.listing, listing);
     const { removed, entries } = anHourOn(world);
     expect(removed).toEqual([]);
     expect(entries).toContainEqual(expect.objectContaining({ reason: 'orphans-in-doubt', status: 'blocked' }));

@@ -88,7 +88,7 @@ test.each([
 test("the pool grows on until a node is in a volume's zone, and then returns to its size", () => {
   const world = rolled({}, { group: { zones: [ZONE_A, ZONE_B, ZONE_C] } });
   const old = world.node('general', { ...OLD, zone: ZONE_C });
-  world.inventory.claims.push({
+  world.scalingData.persistentVolumeClaims.push({
     namespace: 'shop',
     name: 'data',
     exclusive: false,

@@ -97,7 +97,7 @@ test.each([
     selector: selectorFor({ app: 'web' }),
     allowed,
   });
-  world.inventory.budgets.push(budget(0, 'other'), ...allowances.map((allowed) => budget(allowed)));
+  world.scalingData.podDisruptionBudgets.push(budget(0, 'other'), ...allowances.map((allowed) => budget(allowed)));
   expect(world.decide().about(on)).toEqual([verdict]);
 });
 
@@ -121,9 +121,9 @@ test('a node that is needed again loses its time', () => {
 });
 
 test.each([
-  ['grewAt', 10],
+  ['scaledUpAt', 10],
   ['undoneAt', 3],
-  ['shrankAt', 2],
+  ['scaledDownAt', 2],
 ])('%s of any pool holds removals for %i minutes', (key, minutes) => {
   const { world, on } = pair({ after: '0s', delayAfterScaleDown: '2m' });
   world.pool('other', { state: { [key]: NOW } });
@@ -178,7 +178,7 @@ test('ten nodes go at a time, one of them with pods', () => {
 test('nodes that share a budget take turns', () => {
   const { world, on } = pair({ ...AT_ONCE, maxDrains: 9 });
   for (const name of [on, world.node('general')]) world.pods(1, {}, { on: name });
-  world.inventory.budgets.push({ namespace: 'shop', name: 'all', selector: [], allowed: 1 });
+  world.scalingData.podDisruptionBudgets.push({ namespace: 'shop', name: 'all', selector: [], allowed: 1 });
   expect(world.decide().removed).toHaveLength(1);
 });
 
@@ -192,11 +192,11 @@ test('under hard host spread no node goes whose pod the emptied node itself woul
 test.each([
   ['pods need it', (world: World) => world.pods(3, { cpu: '3' })],
   ['its pool becomes busy', (world: World) => Object.assign(world.facts('general'), { busy: 'an update' })],
-  ['its pool is no longer listed', (world: World) => world.inventory.pools.pop()],
+  ['its pool is no longer listed', (world: World) => world.scalingData.pools.pop()],
   ['the minimum is raised', (world: World) => Object.assign(world.group('general'), { min: 2 })],
   [
     'its pod is protected',
-    (world: World) => world.inventory.namespaces.push({ name: 'jobs', labels: {}, protectedBy: 'a mark' }),
+    (world: World) => world.scalingData.namespaces.push({ name: 'jobs', labels: {}, protectedBy: 'a mark' }),
   ],
 ])('a node that is being drained is taken back when %s', (_when, change) => {
   const { world, on } = pair();

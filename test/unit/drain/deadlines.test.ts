@@ -4,7 +4,7 @@ import { isChained } from '../../../lib/drain/pace.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
 import { decideIntake } from '../../../lib/interruption/intake.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
-import { cluster, group, HOOK, instance, NOW, node, notice, pod, SEED, view, words } from '../builders.ts';
+import { cluster, event, group, HOOK, instance, NOW, node, pod, SEED, view, words } from '../builders.ts';
 
 const held = (heartbeatSeconds = 300) =>
   group('Terminating:Wait', {
@@ -12,21 +12,21 @@ const held = (heartbeatSeconds = 300) =>
   });
 
 /** The step that is taken some time after the notices, of a drain that has been evicting since then. */
-function stepAfter(time: number, notices, seen = {}, interruptions = {}, stored = {}) {
+function stepAfter(time: number, events, seen = {}, interruptions = {}, stored = {}) {
   const config = cluster(interruptions);
-  const { record } = decideIntake({ instance: instance(), notices }, node(), config, NOW);
+  const { record } = decideIntake({ instance: instance(), events }, node(), config, NOW);
   const hooks = record.hooks.map((hook) => ({ ...hook, heartbeatAt: NOW }));
   const evicting = { ...record, hooks, evictingSince: NOW, replacement: { method: 'aws' }, ...stored };
   return decideStep(view({ group: held(), ...seen }), evicting, config, NOW + time);
 }
 
 const evictionIn = ({ actions }) => actions.find(({ type }) => type === 'evict');
-const [spot, hook] = [notice('spot-interruption'), notice('terminate-hook')];
+const [spot, hook] = [event('spot-interruption'), event('terminate-hook')];
 const slow = (graceSeconds: number, more = {}) => ({ pods: [pod('web', { graceSeconds, ...more })] });
 
 describe('a refused eviction is followed by a deletion', () => {
   const start = NOW + HOUR;
-  const maintenance = notice('scheduled-maintenance', {
+  const maintenance = event('scheduled-maintenance', {
     time: NOW - 14 * DAY,
     deadline: start,
     maintenance: { id: 'arn', start, closed: false },
@@ -43,15 +43,15 @@ describe('a refused eviction is followed by a deletion', () => {
     ['a hook and a spot warning', [hook, spot], slow(600), {}, {}, MINUTE, 60],
     ['maintenance', [maintenance], slow(7200), {}, waited(0), 30 * MINUTE, 1800],
     ['maintenance that waited its turn', [maintenance], slow(7200), {}, waited(46 * MINUTE), 53 * MINUTE, 420],
-  ])('for %s', (_name, notices, seen, interruptions, stored, time, grace) => {
-    const deletionAt = (at: number) => evictionIn(stepAfter(at, notices, seen, interruptions, stored)).orDeleteWithin;
+  ])('for %s', (_name, events, seen, interruptions, stored, time, grace) => {
+    const deletionAt = (at: number) => evictionIn(stepAfter(at, events, seen, interruptions, stored)).orDeleteWithin;
     expect([deletionAt(time - 1), deletionAt(time)]).toEqual([undefined, grace]);
   });
 
   test('never in the first half of a notice, whatever the grace period, and always before its end', () => {
     fc.assert(
       fc.property(fc.nat(10_000), fc.integer({ min: 20, max: 7200 }), fc.nat(999), (grace, seconds, share) => {
-        const warning = notice('capacity-reservation-interruption', { deadline: NOW + seconds * SECOND });
+        const warning = event('capacity-reservation-interruption', { deadline: NOW + seconds * SECOND });
         const deletionAt = (time: number) => evictionIn(stepAfter(time, [warning], slow(grace))).orDeleteWithin;
         expect(deletionAt((seconds * share) / 2)).toBeUndefined();
         expect(deletionAt((seconds - 5) * SECOND)).toBeGreaterThan(0);
@@ -77,10 +77,10 @@ describe('a terminate hook', () => {
 
   test.each([
     ['beside a spot warning', [hook, spot], {}, 0],
-    ["if it is another's", [notice('terminate-hook', { hook: { ...HOOK, name: 'Terminate-LC-Hook' } })], {}, 0],
+    ["if it is another's", [event('terminate-hook', { hook: { ...HOOK, name: 'Terminate-LC-Hook' } })], {}, 0],
     ["past the first half of the user's deadline", [hook], { hookDeadline: '10m' }, 5 * MINUTE],
-  ])('does not heed it %s', (_name, notices, interruptions, time) => {
-    expect(evictionIn(stepAfter(time, notices, slow(3600, { protectedBy: MARK }), interruptions))).toBeDefined();
+  ])('does not heed it %s', (_name, events, interruptions, time) => {
+    expect(evictionIn(stepAfter(time, events, slow(3600, { protectedBy: MARK }), interruptions))).toBeDefined();
   });
 
   test('gives budgets their half hour after a pause that has outlasted it', () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { previewNotices } from '../../../lib/planner/drain-preview.ts';
-import { cluster, group, instance, NOW, node, notice, pod } from '../builders.ts';
+import { previewEvents } from '../../../lib/planner/drain-preview.ts';
+import { cluster, event, group, instance, NOW, node, pod } from '../builders.ts';
 
 const numbers = [1, 2, 3];
 const snapshot = {
@@ -13,13 +13,13 @@ const snapshot = {
   groups: [group('Terminating:Wait')],
   volumes: [],
 };
-const preview = (notices, config = cluster()) =>
-  previewNotices(snapshot, notices, config, NOW).map(
+const preview = (events, config = cluster()) =>
+  previewEvents(snapshot, events, config, NOW).map(
     ({ node: name, action, reason }) => `${name} ${action === 'hold' ? reason : action}`,
   );
 
 test('a preview spends the budget as the real steps would', () => {
-  const wave = numbers.map((n) => notice('rebalance-recommendation', { instanceId: `i-${n}` }));
+  const wave = numbers.map((n) => event('rebalance-recommendation', { instanceId: `i-${n}` }));
   expect(preview(wave, cluster({ policies: { rebalance: 'drain' } })).sort()).toEqual([
     'node-1 cordon',
     'node-1 evict',
@@ -32,7 +32,7 @@ test('a preview spends the budget as the real steps would', () => {
 });
 
 test('a preview of a hook on an empty node goes as far as its completion', () => {
-  expect(preview([notice('terminate-hook', { instanceId: 'i-2' })])).toEqual([
+  expect(preview([event('terminate-hook', { instanceId: 'i-2' })])).toEqual([
     'node-2 record',
     'node-2 cordon',
     'node-2 drained',

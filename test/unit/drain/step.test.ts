@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { withRecord } from '../../../lib/drain/marks.ts';
 import { isChained } from '../../../lib/drain/pace.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
-import { THREATS } from '../../../lib/planner/reasons.ts';
+import { INTERRUPTION_KINDS } from '../../../lib/planner/reasons.ts';
 import { DAY, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { cause, cluster, group, HOOK, instance, NOW, node, pod, record, SEED, view, words } from '../builders.ts';
 
@@ -221,7 +221,7 @@ describe('pace', () => {
   test('every chain ends, even when no call ever succeeds, and no node with pods is terminated', () => {
     const causes = fc.uniqueArray(
       fc.record({
-        reason: fc.constantFrom(...THREATS),
+        reason: fc.constantFrom(...INTERRUPTION_KINDS),
         policy: fc.constantFrom('cordon', 'drain', 'replace'),
         startAt: fc.constantFrom(undefined, NOW + MINUTE),
       }),

@@ -63,7 +63,7 @@ test.each([
     { warm: false },
   ],
 ])('reads %s', (_name, event, expected) => {
-  expect(read(event).notices).toMatchObject([{ instanceId: ID, ...expected }]);
+  expect(read(event).events).toMatchObject([{ instanceId: ID, ...expected }]);
 });
 
 test.each([
@@ -87,9 +87,9 @@ test.each([
   { time: '', id: null, region: '', account: 123456789012 },
   { time: '', detail: { 'instance-id': ID, 'instance-action': null } },
 ])('a spot warning with %j is timed from its message', (odd) => {
-  const [notice] = readEvent({ ...aws.spotWarning(ID), ...odd }, 5000).notices;
-  expect(notice).toMatchObject({ instanceId: ID, time: 5000, deadline: 125_000 });
-  expect(notice.region).not.toBe('');
+  const [event] = readEvent({ ...aws.spotWarning(ID), ...odd }, 5000).events;
+  expect(event).toMatchObject({ instanceId: ID, time: 5000, deadline: 125_000 });
+  expect(event.region).not.toBe('');
 });
 
 const REQUEST = { source: 'poolkeeper', 'detail-type': 'Decommission Pool', detail: { cluster: 'prod', pool: 'old' } };
@@ -120,7 +120,7 @@ test('any value in any field gives a reading or an InputError', () => {
       const target = (inDetail && event.detail) || event;
       target[Object.keys(target)[index % Object.keys(target).length]] = value;
       try {
-        expect(Object.keys(read(event))).toContainEqual(expect.stringMatching(/notices|skipped/));
+        expect(Object.keys(read(event))).toContainEqual(expect.stringMatching(/events|skipped/));
       } catch (error) {
         expect(error).toBeInstanceOf(InputError);
       }

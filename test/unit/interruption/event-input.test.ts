@@ -8,8 +8,8 @@ const json = JSON.stringify;
 
 function read(text: string) {
   const reported = [];
-  const notices = intentsIn(sourcesInText(text, 'events.json'), NOW, ({ detail }) => reported.push(detail));
-  return { ids: notices.map(({ instanceId }) => instanceId), reported };
+  const events = intentsIn(sourcesInText(text, 'events.json'), NOW, ({ detail }) => reported.push(detail));
+  return { ids: events.map(({ instanceId }) => instanceId), reported };
 }
 
 test.each([

@@ -34,10 +34,12 @@ test.each([
     2000,
   ],
 ])('%s', (_rule, spec, status, cpu) => {
-  expect(apiPod.parse({ metadata, spec: { containers: [using('1')], ...spec }, status }).needs.requests).toEqual({
-    cpu,
-    pods: 1,
-  });
+  expect(apiPod.parse({ metadata, spec: { containers: [using('1')], ...spec }, status }).requirements.requests).toEqual(
+    {
+      cpu,
+      pods: 1,
+    },
+  );
 });
 
 test('a gated pod is not one that the scheduler has given up on', () => {

@@ -20,12 +20,12 @@ const keysOf = (names: string) => new Set([...names].map(stateKeyOf));
 test('the templates of pools that are gone are dropped first, no more than it takes, and nothing else', () => {
   const data = {
     ...keyed('abcd', { learned, writtenAt: NOW - 1 }),
-    ...keyed('wxy', { learned, writtenAt: NOW, grewAt: NOW }),
+    ...keyed('wxy', { learned, writtenAt: NOW, scaledUpAt: NOW }),
   };
   const fitted = { ...data, ...fitState(data, keyed('ef', { learned }), keysOf('abcdef')) };
   const states = [...'abcdefwxy'].map((name) => readPoolState(fitted[stateKeyOf(name)], name));
   expect(states.map((state) => Number('learned' in state)).join('')).toBe('111111001');
-  expect(states.at(-3).grewAt).toBe(NOW);
+  expect(states.at(-3).scaledUpAt).toBe(NOW);
   expect(measureState(fitted)).toBeLessThanOrEqual(STATE_LIMIT);
 });
 
@@ -36,7 +36,7 @@ test("open work, pauses, newer formats and others' keys are never dropped", () =
     pauses: '{"version":1}',
     theirs: 'x'.repeat(STATE_LIMIT),
   };
-  const data = { ...kept, ...keyed('c', { grewAt: NOW }) };
+  const data = { ...kept, ...keyed('c', { scaledUpAt: NOW }) };
   expect(fitState(data, {}, keysOf(''))).toEqual({ [stateKeyOf('c')]: null });
   expect([isOverLimit(data, keysOf('')), isOverLimit(keyed('abcdefghij', { learned }), keysOf(''))]).toEqual([
     true,

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { isPresent } from '../../../lib/cluster/pod.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { sumOf } from '../../../lib/primitives/collections.ts';
-import { Board } from '../../../lib/scheduling/simulator.ts';
+import { SchedulingSimulator } from '../../../lib/scheduling/simulator.ts';
 import { firstFitDecreasing } from '../../bench/packing.ts';
 import { nodeLabels, oneIn, podsFor, taints, ZONES } from '../arbitrary-pods.ts';
 import { SEED } from '../builders.ts';
@@ -62,7 +62,7 @@ const scaling = fc.record({ balance: fc.boolean(), limits: fc.record({ nodes: on
 /** A cluster whose bound pods are where the scheduler could have put them. */
 const worlds = fc.tuple(scaling, pools, workloads, fc.boolean()).map(([settings, given, apps, hasPending]) => () => {
   const world = new World({ ...settings, scaleDown: { after: '0s', delayAfterScaleUp: '0s', maxDrains: 3 } });
-  world.inventory.namespaces.push({ name: 'guarded', labels: {}, protectedBy: 'a mark' });
+  world.scalingData.namespaces.push({ name: 'guarded', labels: {}, protectedBy: 'a mark' });
   given.forEach(({ nodes, ...options }, index) => {
     const { zones, max } = options.group;
     world.pool(`pool-${index}`, options);
@@ -74,15 +74,15 @@ const worlds = fc.tuple(scaling, pools, workloads, fc.boolean()).map(([settings,
     protection,
     pods: world.pods(replicas, {}, { metadata: { ...metadata, ...protection }, spec }),
   }));
-  const board = new Board(
-    world.snapshot.pods.map(({ needs }) => needs),
-    world.inventory,
+  const simulator = new SchedulingSimulator(
+    world.snapshot.pods.map(({ requirements }) => requirements),
+    world.scalingData,
   );
-  const hosts = world.snapshot.nodes.map((node) => board.add({ ...node, attachLimits: {} }, [], { open: true }));
+  const hosts = world.snapshot.nodes.map((node) => simulator.add({ ...node, attachLimits: {} }, [], { open: true }));
   for (const pod of made.filter(({ isBound }) => isBound || !hasPending).flatMap(({ pods }) => pods)) {
-    const [host] = hosts.filter((each) => !board.refusal(pod, each)).sort((a, b) => a.tenants.size - b.tenants.size);
-    if (host) board.place(pod, host);
-    Object.assign(pod, { node: host?.site.name, finished: !host && !hasPending });
+    const [host] = hosts.filter((each) => !simulator.refusal(pod, each)).sort((a, b) => a.pods.size - b.pods.size);
+    if (host) simulator.place(pod, host);
+    Object.assign(pod, { node: host?.node.name, finished: !host && !hasPending });
   }
   return { world, guarded: made.filter(({ protection }) => protection).flatMap(({ pods }) => pods) };
 });
@@ -139,7 +139,7 @@ test('no protected pod is moved', () => {
 test('the order in which things are listed does not matter', () => {
   forAllWorlds(({ world }) => {
     const { entries } = world.decide();
-    for (const list of [world.snapshot.nodes, world.snapshot.pods, world.snapshot.groups, world.inventory.pools])
+    for (const list of [world.snapshot.nodes, world.snapshot.pods, world.snapshot.groups, world.scalingData.pools])
       list.reverse();
     expect(world.decide().entries).toEqual(entries);
     return entries.some(({ action }) => action !== 'hold');

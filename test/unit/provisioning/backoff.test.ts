@@ -76,23 +76,23 @@ test.each([3, 120])('only our own protection is lifted from a group of %i, and t
   const world = failing();
   world.node('spot', { member: { protectedFromScaleIn: true } });
   for (let index = 1; index < count; index += 1) world.node('spot');
-  expect(world.pass().decision.pools[0].change.shield.ids.length).toBeLessThan(3);
+  expect(world.pass().decision.pools[0].change.scaleInProtection.ids.length).toBeLessThan(3);
   const [_theirs, ...ours] = world
     .group('spot')
     .members.map((member) => Object.assign(member, { protectedFromScaleIn: true }).id);
 
-  expect(world.pass().decision.pools[0].unshield).toBeUndefined();
+  expect(world.pass().decision.pools[0].unprotect).toBeUndefined();
   world.now += MINUTE;
-  expect(world.pass().decision.pools[0].unshield).toEqual(ours);
+  expect(world.pass().decision.pools[0].unprotect).toEqual(ours);
 });
 
 test('an instance that never joins is reported, then removed, and at the minimum replaced', () => {
-  const world = new World().pool('general', { config: { min: 1 }, state: { grewAt: NOW - 15 * MINUTE } });
+  const world = new World().pool('general', { config: { min: 1 }, state: { scaledUpAt: NOW - 15 * MINUTE } });
   const ids = [world.instance('general', { age: 15 * MINUTE }), world.instance('general', { age: 15 * MINUTE })];
   const first = world.pass();
   expect([first.about('general'), ...ids.map(first.about)]).toEqual([['back-off'], ['never-joined'], ['never-joined']]);
   world.now += MINUTE;
-  expect(world.pass().decision.pools[0].strays.map(({ action }) => [action.type, action.keepsSize])).toEqual([
+  expect(world.pass().decision.pools[0].unregistered.map(({ action }) => [action.type, action.keepsSize])).toEqual([
     ['remove', false],
     ['remove', true],
   ]);
@@ -116,7 +116,7 @@ test.each([
   ],
   ['is off already', (world: World) => Object.assign(world.snapshot.instances[0], { state: 'terminated' })],
 ])('an instance that %s is not removed for lack of a Node', (_what, arrange) => {
-  const world = new World().pool('general', { state: { strays: [{ id: 'i-1', since: NOW - HOUR }] } });
+  const world = new World().pool('general', { state: { unregistered: [{ id: 'i-1', since: NOW - HOUR }] } });
   const id = world.instance('general', { age: DAY });
   expect(world.decide().about(id)).toEqual(['remove']);
   arrange(world);
@@ -125,7 +125,7 @@ test.each([
 
 test('an old instance whose Node goes missing has a whole timeout of its own', () => {
   const world = new World({ scaleDown: false }).pool('general', {
-    state: { strays: [{ id: 'i-1', since: NOW - HOUR }] },
+    state: { unregistered: [{ id: 'i-1', since: NOW - HOUR }] },
   });
   const [_first, second] = [world.instance('general'), world.instance('general')];
   for (const _ of [1, 2, 3]) world.node('general');
@@ -141,16 +141,16 @@ test('a withdrawal and a removal together stop at the minimum', () => {
     config: { min: 2 },
     group: { desired: 4 },
     facts: { failure: failure(NOW) },
-    state: { strays: [{ id: 'i-1', since: NOW - HOUR }] },
+    state: { unregistered: [{ id: 'i-1', since: NOW - HOUR }] },
   });
   world.instance('spot');
   world.node('spot');
   const { sizes, decision } = world.decide();
-  expect([sizes, decision.pools[0].strays[0].action.keepsSize]).toEqual([{ spot: 2 }, true]);
+  expect([sizes, decision.pools[0].unregistered[0].action.keepsSize]).toEqual([{ spot: 2 }, true]);
 });
 
 test('an instance from a warm pool is on its way, with its old Node or without one', () => {
-  const world = new World().pool('warm', { group: { hasWarmPool: true }, state: { grewAt: NOW } });
+  const world = new World().pool('warm', { group: { hasWarmPool: true }, state: { scaledUpAt: NOW } });
   world.instance('warm');
   world.node('warm', { kubelet: 'silent' });
   world.snapshot.instances[1].launchedAt = NOW;
@@ -160,7 +160,7 @@ test('an instance from a warm pool is on its way, with its old Node or without o
 
 test("what another's pool fails to deliver is not waited for", () => {
   const world = new World().pool('ours').pool('theirs', { group: { desired: 2 } });
-  world.inventory.autoscalers.push({ name: 'scaler', groups: ['theirs'], discovers: [] });
+  world.scalingData.autoscalers.push({ name: 'scaler', groups: ['theirs'], discovers: [] });
   world.pods(2, { cpu: '3' });
   expect(world.pass().sizes).toEqual({});
   world.now += 15 * MINUTE;

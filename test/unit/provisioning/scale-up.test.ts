@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { NO_NEEDS } from '../../../lib/cluster/pod-requirements.ts';
+import { NO_REQUIREMENTS } from '../../../lib/cluster/pod-requirements.ts';
 import { HOSTNAME_LABEL, selectorFor, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { MINUTE } from '../../../lib/primitives/time.ts';
 import { NOW } from '../builders.ts';
@@ -96,7 +96,7 @@ test('a pod that needs another pending pod beside it gets a place', () => {
 
 test("a volume's zone picks the pool, or has a group that spans zones launch until it gets there", () => {
   const withVolume = (world: World) => {
-    world.inventory.claims.push({
+    world.scalingData.persistentVolumeClaims.push({
       namespace: 'shop',
       name: 'data',
       places: [[selectorFor({ [ZONE_LABEL]: ZONE_B })]],
@@ -157,9 +157,9 @@ test('DaemonSets that would run on the new node take their share first', () => {
   const daemon = (cpu, nodeSelector = []) => ({
     namespace: 'ops',
     labels: {},
-    needs: { ...NO_NEEDS, requests: { cpu, pods: 1 }, nodeSelector },
+    requirements: { ...NO_REQUIREMENTS, requests: { cpu, pods: 1 }, nodeSelector },
   });
-  world.inventory.daemons.push(daemon(1000), daemon(2000, selectorFor({ elsewhere: 'yes' })));
+  world.scalingData.daemons.push(daemon(1000), daemon(2000, selectorFor({ elsewhere: 'yes' })));
   world.pods(6, { cpu: '1' });
   expect(world.decide().sizes).toEqual({ general: 2 });
 });
@@ -234,7 +234,7 @@ test.each([
   [{ groups: [], discovers: [[{ key: 'team' }, { key: 'absent' }]] }, { general: 1 }],
 ])('a group that the flags %j give to Cluster Autoscaler is its own', (flags, sizes) => {
   const world = new World().pool('general', { group: { tags: { team: 'shop' } } });
-  world.inventory.autoscalers.push({ name: 'kube-system/scaler', ...flags });
+  world.scalingData.autoscalers.push({ name: 'kube-system/scaler', ...flags });
   world.pods(1, { cpu: '1' });
   expect(world.decide().sizes).toEqual(sizes);
 });

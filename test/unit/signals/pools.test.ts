@@ -16,7 +16,7 @@ function steered(nodes: number, config: object, { scaling = EAGER as object, gro
   });
   const names = Array.from({ length: nodes }, () => world.node('general'));
   const reads = (reading: object) => {
-    world.inventory.readings = [{ source: sourceOf(QUEUE), ...reading }];
+    world.scalingData.readings = [{ source: sourceOf(QUEUE), ...reading }];
     return world;
   };
   return { world, names, reads };

@@ -5,7 +5,7 @@ import { encodePoolState } from '../../../lib/cluster/formats/pool-state.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { toCarry } from '../../../lib/signals/arithmetic.ts';
-import { opinionsOf, sourceOf } from '../../../lib/signals/recommendation.ts';
+import { collectRecommendations, sourceOf } from '../../../lib/signals/recommendation.ts';
 import { withFloor } from '../../../lib/workloads/hpas.ts';
 import { decideWorkloads } from '../../../lib/workloads/workloads.ts';
 import { cluster, NOW, SEED } from '../builders.ts';
@@ -84,7 +84,7 @@ describe('known answers', () => {
 test('a level above its target never lowers a size that has not been reached yet', () => {
   const [signal] = cluster({}, { workloads: [{ name: 'web', target, max: 9, signals: [metric({ value: 10 })] }] })
     .workloads[0].signals;
-  const [{ wants }] = opinionsOf(
+  const [{ wants }] = collectRecommendations(
     signal,
     [{ source: sourceOf(signal), value: 12 }],
     { size: 10, observed: 5, tolerance: 0.1 },
@@ -241,7 +241,7 @@ test('the example of each source on its page comes to what the page says', () =>
     const text = `version: 1\nclusters:\n- name: a\n  pools:\n  - name: a\n    nodeGroup: a\n    signals:\n${yaml.replace(/^/gm, '    ')}`;
     const [signal] = parseConfig(text, 'the example').clusters[0].pools[0].signals;
     const extent = { size: Number(size), observed: Number(size), tolerance: 0.1 };
-    const [{ wants, floor }] = opinionsOf(
+    const [{ wants, floor }] = collectRecommendations(
       signal,
       [{ source: sourceOf(signal), value: Number(value) }],
       extent,
