@@ -1,9 +1,8 @@
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { allSettings, signalsOf } from '../../lib/config/settings.ts';
-import { HANDLED_EVENTS } from '../../lib/interruption/envelope.ts';
 import { ALARM_EVENT } from '../../lib/interruption/events/alarm.ts';
 import { DECOMMISSION_EVENT } from '../../lib/interruption/events/decommission.ts';
-import { DOWN_STATES } from '../../lib/interruption/events/ec2.ts';
+import { REQUIRED_EVENT_TYPES } from '../../lib/interruption/events/registry.ts';
 import { distinct, groupBy } from '../../lib/primitives/collections.ts';
 
 export interface EventPattern {
@@ -13,17 +12,11 @@ export interface EventPattern {
   detail?: Record<string, string[]>;
 }
 
-/** Keeps out the bulk of the events that the parsers would only skip. */
-const FILTERS: Record<string, { name: string; detail: EventPattern['detail'] }> = {
-  'EC2 Instance State-change Notification': { name: 'state', detail: { state: [...DOWN_STATES] } },
-  'AWS Health Event': { name: 'health', detail: { service: ['EC2'], eventTypeCategory: ['scheduledChange'] } },
-};
-
 /** The patterns that let in the events about machines, each with a word for its rule's name. */
 export const EVENT_PATTERNS: { name: string; pattern: EventPattern }[] = [
-  ...groupBy(HANDLED_EVENTS, ({ source, detailType }) => FILTERS[detailType]?.name ?? source.replace('aws.', '')),
+  ...groupBy(REQUIRED_EVENT_TYPES, ({ source, filter }) => filter?.name ?? source.replace('aws.', '')),
 ].map(([name, events]) => {
-  const detail = events.map(({ detailType }) => FILTERS[detailType]?.detail)[0];
+  const detail = events[0]?.filter?.detail;
   const pattern = {
     source: distinct(events.map(({ source }) => source)),
     'detail-type': events.map(({ detailType }) => detailType),

@@ -9,7 +9,7 @@ import {
 import type { Instance } from '../cluster/instance.ts';
 import { DETACHED_NODE_TAG, DETACHED_TAG } from '../cluster/instance.ts';
 import { chunks } from '../primitives/collections.ts';
-import { GENERATIONS, karpenterPoolIn } from '../providers/karpenter/generations.ts';
+import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
 import type { Aws } from './account.ts';
 import { allPages, call } from './call.ts';
 import { templateSource } from './recipes.ts';
@@ -33,10 +33,10 @@ export async function describeInstances(aws: Aws, ids: string[]): Promise<Instan
   return instances;
 }
 
-/** The instances that Karpenter has launched for a cluster, whether or not a claim or a Node is left of them. */
-export function findKarpenterInstances(aws: Aws, cluster: string): Promise<Instance[]> {
+/** The instances that a cluster owns and that have one of the tags. */
+export function findOwnedInstances(aws: Aws, cluster: string, tagKeys: string[]): Promise<Instance[]> {
   return queryInstances(aws, [
-    { Name: 'tag-key', Values: GENERATIONS.map(({ label }) => label) },
+    { Name: 'tag-key', Values: tagKeys },
     { Name: `tag:${clusterTag(cluster)}`, Values: ['owned'] },
   ]);
 }

@@ -3,11 +3,12 @@ import { isReleased } from '../cluster/formats/pause.ts';
 import type { Sightings } from '../cluster/formats/sightings.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { isAbandoned } from '../disruption/ownership.ts';
 import type { Entry } from '../planner/plan.ts';
 import { entryFor, previewStatus } from '../planner/plan.ts';
 import { decideDetached } from './detached.ts';
 import { reviewGroup } from './groups.ts';
-import { isAbandoned, reviewNode } from './nodes.ts';
+import { reviewNode } from './nodes.ts';
 import type { CleanupAction } from './review.ts';
 import { reviewState } from './state.ts';
 
@@ -27,10 +28,13 @@ export function decideCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig,
     snapshot.nodes
       .map(recordOf)
       .some((record) => removalReasonOf(record) === 'decommission' && !isAbandoned(record, now));
+  const { isShared = false, ownGroups = [] } = snapshot.stored ?? {};
+  const ownMembers = snapshot.groups.filter(({ name }) => ownGroups.includes(name)).flatMap(({ members }) => members);
+  const own = new Set<string | undefined>(ownMembers.map(({ id }) => id));
   const review = { cluster, isDecommissioning, now };
   const all = [
     ...actions,
-    ...snapshot.nodes.flatMap((node) => reviewNode(node, snapshot.stored?.isShared === true, review)),
+    ...snapshot.nodes.flatMap((node) => reviewNode(node, isShared && !own.has(node.instanceId), review)),
     ...snapshot.groups.flatMap((group) => reviewGroup(group, snapshot, review)),
     ...(snapshot.stored ? reviewState(snapshot.stored, review) : []),
   ];

@@ -12,8 +12,8 @@ import { isWorking, someNames } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { replaces, terminatesInstances } from '../config/features.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import type { Action } from '../planner/plan.ts';
-import { blocked, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import { blocked, hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
 import { isAhead, isoTime, MINUTE } from '../primitives/time.ts';
 import { toTerminateCommand } from './commands.ts';
@@ -50,7 +50,7 @@ export function decideDetached(
   const state = readDeploymentState(stored?.state);
   const seen = state instanceof InputError ? undefined : state.detached;
   const nodeless: string[] = [];
-  const decide = (instance: Instance, node: Node | undefined): Action | undefined => {
+  const decide = (instance: Instance, node: Node | undefined): DrainDecision | undefined => {
     const { id } = instance;
     if (isInGroup(instance, groups))
       return node && replaces(cluster) ? { type: 'untag', reason: 'instance-attached' } : undefined;
@@ -78,7 +78,11 @@ export function decideDetached(
 }
 
 /** Why there may still be work on an instance that seems to have no Node. */
-function findBlocker({ state, detached }: Instance, { nodes, pods }: ClusterSnapshot, now: number): Action | undefined {
+function findBlocker(
+  { state, detached }: Instance,
+  { nodes, pods }: ClusterSnapshot,
+  now: number,
+): DrainDecision | undefined {
   if (state === 'stopped') return undefined;
   const working = pods.filter((pod) => pod.node === detached?.node && isWorking(pod, now));
   if (working.length > 0)

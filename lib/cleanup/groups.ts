@@ -2,12 +2,12 @@ import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { AWAKE_KEY, readAwake } from '../cluster/formats/signals.ts';
 import type { Group } from '../cluster/group.ts';
 import { isTaggedFor } from '../cluster/group-tags.ts';
-import { estateKey, readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
+import { readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { changesPools, lowersMinimums, retires } from '../config/features.ts';
 import { namedGroups } from '../config/settings.ts';
-import { poolOf } from '../interruption/policy.ts';
 import { InputError } from '../primitives/errors.ts';
+import { identifyGroup, isGroupOf, toStateName } from '../providers/kinds.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { toForgetCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
 import type { CleanupAction, Review } from './review.ts';
@@ -18,7 +18,8 @@ export function reviewGroup(
   { stored }: ClusterSnapshot,
   { cluster, isDecommissioning }: Review,
 ): CleanupAction[] {
-  const subject = { pool: poolOf(cluster, { group: group.name, nodeGroup: group.nodeGroup }, undefined) };
+  const id = identifyGroup(group);
+  const subject = { pool: (cluster.pools.find((pool) => isGroupOf(pool, group)) ?? id).name };
   // Rights go by a group's tags, or by its name in the configuration.
   const isGranted = isTaggedFor(group, cluster.name) || namedGroups(cluster).includes(group.name);
   const ours = <Tag extends { owner: string }>(tag: Tag | InputError | undefined): Tag | undefined =>
@@ -28,11 +29,8 @@ export function reviewGroup(
   const protectedIds =
     state instanceof InputError || stored?.isShared ? [] : listProtected(group, state.scaleInProtection);
   // A request that stayed would be taken up again once the setting is back.
-  const estate = estateKey(
-    group.nodeGroup ? { kind: 'NodeGroup', name: group.nodeGroup } : { kind: 'AutoScalingGroup', name: group.name },
-  );
   const requests = (stored?.unfinished ?? [])
-    .filter(({ name }) => name === estate)
+    .filter(({ name }) => name === toStateName(id))
     .map(({ key }) => toForgetCommand(key));
   const actions: (CleanupAction | false | undefined)[] = [
     // One that has been emptied is as its owner asked for it to be.

@@ -4,18 +4,30 @@ import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { readAwake } from '../cluster/formats/signals.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
-import { type Estate, estatesOf } from '../cluster/node-pool.ts';
+import type { RetirablePool } from '../cluster/node-pool.ts';
+import { isRetirable } from '../cluster/node-pool.ts';
 import { isWorking, someNames } from '../cluster/pod.ts';
+import type { Saved } from '../cluster/pool-resource.ts';
 import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { nameOfTarget } from '../cluster/workload.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { restoring } from '../decommission/stages.ts';
+import { planRestore } from '../decommission/stages.ts';
 import { missedHooks } from '../drain/recovery.ts';
 import { drainSubject } from '../drain/subjects.ts';
-import { poolsIn } from '../planner/node-pools.ts';
+import type {
+  CommandAction,
+  DecommissionAction,
+  DrainAction,
+  ResizeAction,
+  WorkloadAction,
+} from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { blocked, hold } from '../planner/blocker.ts';
+import { buildNodePools } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
-import { type Action, blocked, entryFor, hold, type Subject } from '../planner/plan.ts';
+import { entryFor, type Subject } from '../planner/plan.ts';
+import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { waking } from '../signals/sleep.ts';
@@ -27,21 +39,19 @@ import { isDetaching, isInGroup, isTaggedAsDetached } from './detached.ts';
 import { withoutOwnMarks } from './nodes.ts';
 
 /** One thing to undo, with what it is done to. */
-export interface Undoing {
-  subject: Subject;
-  action: Action;
-  on?:
-    | { node: Node }
-    | { estate: Estate }
-    | { group: Group; ids?: string[] }
-    | { intent: WorkloadWrite }
-    | { instanceId: string };
-}
+export type Undoing = { subject: Subject } & (
+  | { on: 'nothing'; action: Blocker }
+  | { on: 'node'; action: CommandAction; node: Node }
+  | { on: 'hook'; action: Extract<DrainAction, { type: 'complete-hook' }>; instanceId: string }
+  | { on: 'limits'; action: DecommissionAction; pool: RetirablePool; saved: Saved }
+  | { on: 'size'; action: ResizeAction; group: Group }
+  | { on: 'workload'; action: WorkloadAction; intent: WorkloadWrite }
+);
 
 /** What it takes to leave a cluster as if Poolkeeper had never been there, as far as that can be. */
 export function decideRelease(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Undoing[] {
   return [
-    ...ofPools(snapshot, cluster),
+    ...undoPools(snapshot, cluster, now),
     ...ofWorkloads(snapshot, cluster),
     ...ofNodes(snapshot, cluster, now),
     ...ofDetached(snapshot, cluster),
@@ -74,52 +84,65 @@ export function withoutMarks(node: Node): Node {
   return { ...rest, labels };
 }
 
-function ofPools(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[] {
-  const { listing, pools = [] } = snapshot.scalingData ?? {};
-  const about = (pool: string | undefined): Subject => ({ cluster: cluster.id, pool });
-  const stopped = (listing ? estatesOf(listing, [], snapshot, cluster) : []).flatMap((estate): Undoing[] => {
-    const { name, facts, saved, trouble } = estate;
-    if (trouble && (facts.saved !== undefined || facts.error))
-      return [{ subject: about(name), action: hold('call-failed', trouble.detail) }];
-    return saved?.owner === cluster.owner
-      ? [{ subject: about(name), action: restoring(facts, saved, 'released'), on: { estate } }]
-      : [];
-  });
-  const others = poolsIn(snapshot, cluster).flatMap(({ name, group }): Undoing[] => {
-    if (!group) return [];
-    const [awake, state] = [
-      readAwake(group),
-      readPoolState(pools.find((pool) => pool.group === group.name)?.state, name),
-    ];
-    if (awake instanceof InputError) return [{ subject: about(name), action: hold('state-unreadable', awake.message) }];
-    const ids = state instanceof InputError ? [] : listProtected(group, state.scaleInProtection);
-    const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
-    const isOurs = awake?.owner === cluster.owner;
-    const actions: (Action | false)[] = [
-      isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
-      isOurs && waking(group, awake.min, true, 'released'),
-      ids.length > 0 && { type: 'unprotect', reason: 'released', group: group.name },
-    ];
-    return actions
-      .filter((action) => action !== false)
-      .map((action) => ({ subject: about(name), action, on: { group, ids } }));
-  });
-  const unlisted = listing?.error ? [{ subject: about(undefined), action: hold('call-failed', listing.error) }] : [];
-  return [...stopped, ...others, ...unlisted];
+function undoPools(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Undoing[] {
+  const pools = buildNodePools(snapshot, [], cluster, now);
+  const error = snapshot.scalingData?.listing?.error;
+  return [
+    ...pools.filter(isRetirable).flatMap((pool) => undoFreeze(pool, cluster)),
+    ...[...groupBy(pools, ({ group }) => group)].flatMap(([group, [pool]]) =>
+      group && pool ? undoResizing(pool.name, group, snapshot, cluster) : [],
+    ),
+    ...(error
+      ? [{ subject: { cluster: cluster.id }, on: 'nothing', action: hold('call-failed', error) } as const]
+      : []),
+  ];
+}
+
+function undoFreeze(pool: RetirablePool, { id, owner }: ClusterConfig): Undoing[] {
+  const { resource, saved, blocker } = pool.lifecycle;
+  const subject = { cluster: id, pool: pool.name };
+  if (blocker && (resource.saved !== undefined || resource.error))
+    return [{ subject, on: 'nothing', action: hold('call-failed', blocker.detail) }];
+  return saved?.owner === owner
+    ? [{ subject, on: 'limits', action: planRestore(resource, saved, 'released'), pool, saved }]
+    : [];
+}
+
+function undoResizing(
+  pool: string,
+  group: Group,
+  { scalingData }: ClusterSnapshot,
+  { id, owner }: ClusterConfig,
+): Undoing[] {
+  const subject = { cluster: id, pool };
+  const awake = readAwake(group);
+  if (awake instanceof InputError) return [{ subject, on: 'nothing', action: hold('state-unreadable', awake.message) }];
+
+  const state = readPoolState(scalingData?.pools.find((each) => each.group === group.name)?.state, pool);
+  const instanceIds = state instanceof InputError ? [] : listProtected(group, state.scaleInProtection);
+  const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
+  const isOurs = awake?.owner === owner;
+  const actions: (ResizeAction | false)[] = [
+    isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
+    isOurs && waking(group, awake.min, true, 'released'),
+    instanceIds.length > 0 && { type: 'unprotect', reason: 'released', group: group.name, instanceIds },
+  ];
+  return actions.filter((action) => action !== false).map((action) => ({ subject, on: 'size', action, group }));
 }
 
 function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
   const { hpas = [], targets = [] } = observed ?? {};
-  const undoing = (workload: string, action: Action, intent?: WorkloadWrite): Undoing => ({
+  const undoing = (workload: string, action: WorkloadAction, intent: WorkloadWrite): Undoing => ({
     subject: { cluster: id, workload },
     action,
-    on: intent && { intent },
+    on: 'workload',
+    intent,
   });
   const raised = hpas.flatMap((hpa) => {
     const write = findOwnRaise(hpa, owner) && raising(hpa, { size: 0, reason: 'released', detail: undefined }, owner);
     return write ? undoing(hpa.name, write.action, write.intent) : [];
   });
-  const steered = workloads.flatMap((workload) => {
+  const steered = workloads.flatMap((workload): Undoing | [] => {
     const { name, target, min = 1, max = min } = workload;
     const known = hpas.find(
       (each) => each.owner === owner && each.name === name && each.namespace === target.namespace,
@@ -127,7 +150,7 @@ function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, work
     if (known && workload.hpa && !workload.hpa.existing) {
       const spec = specFor(workload, min, max);
       const detail = differences(known, spec).join(', ');
-      const action: Action = {
+      const action: WorkloadAction = {
         type: 'update-hpa',
         reason: 'released',
         target: `${known.namespace}/${name}`,
@@ -148,9 +171,8 @@ function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, work
         { type: 'scale', reason: 'released', target: nameOfTarget(target), size },
         { scale: target, replicas: size.to },
       );
-    return scale?.desired === 0
-      ? undoing(name, hold('left-as-it-is', 'it has no replicas, and nothing will raise them'))
-      : [];
+    const left = hold('left-as-it-is', 'it has no replicas, and nothing will raise them');
+    return scale?.desired === 0 ? { subject: { cluster: id, workload: name }, on: 'nothing', action: left } : [];
   });
   return [...raised, ...steered];
 }
@@ -163,7 +185,8 @@ function ofNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: Clus
       reason: 'released',
       hook,
     },
-    on: { instanceId },
+    on: 'hook',
+    instanceId,
   });
   const marked = nodes.flatMap((node): Undoing[] => {
     const marks = marksOn(node);
@@ -173,7 +196,7 @@ function ofNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: Clus
     const change = { before: { marks }, after: { marks: [] } };
     return [
       ...(record ? pendingHooks(record).map((hook) => completing(subject, record.instanceId, hook)) : []),
-      { subject, action: { type: 'unmark', reason: 'released', detail: marks.join(', '), change }, on: { node } },
+      { subject, action: { type: 'unmark', reason: 'released', detail: marks.join(', '), change }, on: 'node', node },
     ];
   });
   const unrecorded = missedHooks(groups, nodes, interruptions, now).flatMap(({ instanceId, hook }) =>
@@ -190,7 +213,7 @@ function ofDetached(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[
       (isTaggedAsDetached(instance, cluster) || (isDetaching(node) && instance.state === 'running')) &&
       !isInGroup(instance, snapshot.groups);
     const action = blocked('instance-left-behind', `to end it: ${toTerminateCommand(cluster, instance.id, node)}`);
-    return isLeft ? { subject: { cluster: cluster.id, instanceId: instance.id }, action } : [];
+    return isLeft ? { subject: { cluster: cluster.id, instanceId: instance.id }, on: 'nothing', action } : [];
   });
 }
 

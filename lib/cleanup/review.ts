@@ -1,14 +1,14 @@
 import type { Node } from '../cluster/node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import type { Action, Subject } from '../planner/plan.ts';
-import { blocked } from '../planner/plan.ts';
+import type { DrainDecision, NodeAction } from '../planner/actions.ts';
+import { blocked } from '../planner/blocker.ts';
+import type { Subject } from '../planner/plan.ts';
 
-export interface CleanupAction {
-  subject: Subject;
-  action: Action;
-  /** The Node that it writes to. */
-  node?: Node;
-}
+/** An action on a Node or on an instance, or what stands in the way of one. */
+export type CleanupAction = { subject: Subject } & (
+  | { action: NodeAction; node: Node }
+  | { action: DrainDecision; node?: undefined }
+);
 
 export interface Review {
   cluster: ClusterConfig;

@@ -4,9 +4,9 @@ import type { Stored } from '../cluster/snapshot.ts';
 import { nameOfTarget, workloadKey } from '../cluster/workload.ts';
 import { retires } from '../config/features.ts';
 import { hasWorkloads } from '../config/settings.ts';
-import { blocked, hold } from '../planner/plan.ts';
+import { blocked, hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
-import { generationOf } from '../providers/karpenter/generations.ts';
+import { findRules } from '../providers/kinds.ts';
 import { toForgetCommand, toLowerCommand } from './commands.ts';
 import type { CleanupAction, Review } from './review.ts';
 import { leftBehind } from './review.ts';
@@ -29,7 +29,7 @@ export function reviewState({ unreadable, isFull, unfinished, raised }: Stored, 
   ];
 }
 
-/** Karpenter's pools and workloads cannot be read without the settings for them, so only the state tells of these. */
+/** Workloads, and pools that have no group, cannot be read without the settings for them, so only the state tells of these. */
 function reviewUnfinished(
   { key, name = key, state: text }: Stored['unfinished'][number],
   { cluster, isDecommissioning }: Review,
@@ -38,7 +38,7 @@ function reviewUnfinished(
   if (state instanceof InputError) return undefined;
   const { retirement, signals } = state;
   const isHalfDone = retirement?.isStopped && !retirement.emptiedAt && retirement.owner === cluster.owner;
-  if (isHalfDone && !isDecommissioning && generationOf(retirement.kind) && !retires(cluster)) {
+  if (isHalfDone && !isDecommissioning && findRules(retirement).sizedBy && !retires(cluster)) {
     const what = `its decommission has stopped half-way, with its limit at 0 and the old one in ${SAVED_KEY}`;
     return leftBehind({ pool: retirement.name }, what, `put that limit back, and run ${toForgetCommand(key)}`);
   }

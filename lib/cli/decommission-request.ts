@@ -1,84 +1,85 @@
-import { encodePoolState, type PoolState, readPoolState, type StateChange } from '../cluster/formats/pool-state.ts';
+import type { StateChange } from '../cluster/formats/pool-state.ts';
+import { encodePoolState, readPoolState } from '../cluster/formats/pool-state.ts';
 import { memberOf } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
-import { estatesOf, remainsOf } from '../cluster/node-pool.ts';
+import type { RetirablePool } from '../cluster/node-pool.ts';
+import { describeRemains, isRetirable } from '../cluster/node-pool.ts';
 import { isWorking } from '../cluster/pod.ts';
-import { estateKey, isEstateOf, type PoolListing, type PoolResource, REQUEST_LABEL } from '../cluster/pool-resource.ts';
-import type { ScalingData } from '../cluster/scaling-data.ts';
+import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { saveState } from '../controllers/record/state.ts';
-import { findEstate } from '../decommission/lookup.ts';
-import { haltOf } from '../decommission/reverts.ts';
+import { findPoolResource } from '../decommission/lookup.ts';
+import { findHalt } from '../decommission/reverts.ts';
 import type { Kube } from '../kube/client.ts';
 import { updateNode } from '../kube/nodes.ts';
-import type { Action, Entry, Subject } from '../planner/plan.ts';
-import type { Decision } from '../planner/pool-plan.ts';
+import type { CommandAction } from '../planner/actions.ts';
+import { buildNodePools } from '../planner/node-pools.ts';
+import type { Entry, Subject } from '../planner/plan.ts';
+import { planPools } from '../planner/planner.ts';
+import type { Reason } from '../planner/reasons.ts';
 import { InputError } from '../primitives/errors.ts';
-import { generationOf } from '../providers/karpenter/generations.ts';
+import { findRules, toStateName } from '../providers/kinds.ts';
 
 /** What an operator asks of one pool or node: the one write that records it, and the same write on a snapshot. */
 export interface DecommissionRequest {
   subject: Subject;
-  action: Action;
+  action: CommandAction;
   concerns(entry: Entry): boolean;
   /** What is left of the machines that are to go. */
-  findRemains(snapshot: ClusterSnapshot & { scalingData: ScalingData }): string | undefined;
-  suppose(): void;
+  findRemains(snapshot: ClusterSnapshot): string | undefined;
+  suppose(snapshot: ClusterSnapshot): ClusterSnapshot;
   file(kube: Kube): Promise<unknown>;
 }
 
-export interface Surroundings {
-  snapshot: ClusterSnapshot;
-  listing: PoolListing;
-  cluster: ClusterConfig;
-  now: number;
-}
-
-export function buildRequest(words: string[], cancels: boolean, surroundings: Surroundings): DecommissionRequest {
-  const { snapshot, listing, cluster } = surroundings;
+export function buildRequest(
+  words: string[],
+  cancels: boolean,
+  snapshot: ClusterSnapshot,
+  cluster: ClusterConfig,
+): DecommissionRequest {
   const [name = '', kind, ...rest] = words.toReversed();
   if (rest.length > 0 || ![undefined, 'pool', 'node'].includes(kind)) {
     throw new InputError(
       'Name one pool or node: "decommission NAME", "decommission pool NAME" or "decommission node NAME".',
     );
   }
+  const listing = snapshot.scalingData?.listing;
   const node =
     kind === 'pool' ? undefined : snapshot.nodes.find((each) => each.name === name || each.instanceId === name);
-  const facts =
-    kind === 'node' || (node && !cluster.pools.some((pool) => pool.name === name))
-      ? undefined
-      : findEstate(listing, name, cluster);
-  if (facts instanceof InputError) throw facts;
-  if (facts && node)
+  const isNode = kind === 'node' || (node && !cluster.pools.some((pool) => pool.name === name));
+  const resource = isNode || !listing ? undefined : findPoolResource(listing, name, cluster);
+  if (resource instanceof InputError) throw resource;
+  if (resource && node)
     throw new InputError(`A pool and a node are called "${name}". Say "pool ${name}" or "node ${name}".`);
-  if (node) return forNode(node, cancels, cluster);
-  if (facts) return forPool(facts, cancels, surroundings);
-  const pools = listing.resources.map((each) => nameOf(each, cluster)).join(', ') || 'none';
-  throw new InputError(`${cluster.id} has no ${kind ?? 'pool or node'} "${name}". Its pools are: ${pools}.`);
+  if (node) return requestNode(node, cancels, cluster);
+
+  const pools = listRetirable(snapshot, cluster);
+  const pool = pools.find(({ lifecycle }) => lifecycle.resource === resource);
+  if (pool) return requestPool(pool, cancels, cluster, snapshot.takenAt);
+  const known = pools.map((each) => each.name).join(', ') || 'none';
+  throw new InputError(`${cluster.id} has no ${kind ?? 'pool or node'} "${name}". Its pools are: ${known}.`);
 }
 
 /** One for each orphan that waits to be confirmed. */
-export function confirmations({ estates }: Decision, { cluster, now }: Surroundings): DecommissionRequest[] {
-  return estates
+export function buildConfirmations(snapshot: ClusterSnapshot, cluster: ClusterConfig): DecommissionRequest[] {
+  const now = snapshot.takenAt;
+  return (planPools(snapshot, cluster, now)?.decommissions ?? [])
     .filter(({ actions }) => actions.some(({ reason }) => reason === 'needs-confirmation'))
-    .map(({ estate: { facts } }) =>
-      changing(facts, { type: 'request', reason: 'orphan' }, { confirmedAt: now }, cluster, now),
-    );
+    .map(({ pool }) => requestChange(pool, { type: 'request', reason: 'orphan' }, { confirmedAt: now }, cluster, now));
 }
 
-function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): DecommissionRequest {
+function requestNode(node: Node, cancels: boolean, cluster: ClusterConfig): DecommissionRequest {
   if (node.compute !== 'ec2')
     throw new InputError(`${node.name} is a ${node.compute} node, and Poolkeeper leaves those alone.`);
-  const labelled = (current: Node): Node => {
+  if (cancels && !(REQUEST_LABEL in node.labels))
+    throw new InputError(`Nobody has asked for ${node.name} by itself to go.`);
+  const label = (current: Node): Node => {
     const { [REQUEST_LABEL]: _, ...labels } = current.labels;
     return { ...current, labels: cancels ? labels : { ...labels, [REQUEST_LABEL]: 'true' } };
   };
-  if (cancels && !(REQUEST_LABEL in node.labels))
-    throw new InputError(`Nobody has asked for ${node.name} by itself to go.`);
-  const seen = { ...node };
   return {
     subject: { cluster: cluster.id, node: node.name, instanceId: node.instanceId },
     action: {
@@ -94,64 +95,67 @@ function forNode(node: Node, cancels: boolean, cluster: ClusterConfig): Decommis
       const isAtWork = pods.some((pod) => pod.node === node.name && isWorking(pod, takenAt));
       return isThere && (isAtWork || !isEnding) ? `${instanceId} is still there` : undefined;
     },
-    suppose: () => void Object.assign(node, labelled(node)),
-    file: (kube) => updateNode(kube, seen, labelled),
+    suppose: (snapshot) => ({ ...snapshot, nodes: snapshot.nodes.map((each) => (each === node ? label(node) : each)) }),
+    file: (kube) => updateNode(kube, node, label),
   };
 }
 
-function forPool(facts: PoolResource, cancels: boolean, { cluster, now }: Surroundings): DecommissionRequest {
-  const { kind, name, identity } = facts;
-  const listed = cluster.pools.find((pool) => isEstateOf(pool, facts));
-  const { request, retirement } = stateOf(facts);
+function requestPool(pool: RetirablePool, cancels: boolean, cluster: ClusterConfig, now: number): DecommissionRequest {
+  const { config: listed, lifecycle } = pool;
+  const { kind, name, identity, owner } = lifecycle.resource;
+  const { request, retirement } = lifecycle.state;
   if (!cancels) {
     // A request would outlast the reason that the pool already has to go.
-    const isGoing = listed?.decommission || (retirement && haltOf(retirement, name));
+    const isGoing = listed?.decommission || (retirement && findHalt(retirement, name));
     const change = isGoing ? { resumedAt: now } : { request: { kind, name, identity, owner: cluster.owner, at: now } };
-    return changing(facts, { type: 'request', reason: 'decommission' }, change, cluster, now);
+    return requestChange(pool, { type: 'request', reason: 'decommission' }, change, cluster, now);
   }
   if (listed?.decommission)
     throw new InputError(`The configuration decommissions ${listed.name}. Take "decommission: true" out of it.`);
-  if (retirement?.orphan && !request && cluster.orphans.enabled && !listed && facts.owner === cluster.owner) {
+  if (retirement?.orphan && !request && cluster.orphans.enabled && !listed && owner === cluster.owner) {
     throw new InputError(`${name} is an orphan. List it in the configuration again, or take its owner mark off.`);
   }
-  const change = { request: undefined, cancelledAt: now };
-  return changing(facts, { type: 'cancel', reason: 'pool-wanted' }, change, cluster, now);
+  return requestChange(
+    pool,
+    { type: 'cancel', reason: 'pool-wanted' },
+    { request: undefined, cancelledAt: now },
+    cluster,
+    now,
+  );
 }
 
-function changing(
-  facts: PoolResource,
-  { type, reason }: { type: 'request' | 'cancel'; reason: Action['reason'] },
+function requestChange(
+  { name: pool, id, lifecycle: { resource } }: RetirablePool,
+  { type, reason }: { type: 'request' | 'cancel'; reason: Reason },
   change: StateChange,
   cluster: ClusterConfig,
   now: number,
 ): DecommissionRequest {
-  const pool = nameOf(facts, cluster);
-  const state = stateOf(facts);
+  const state = readPoolState(resource.state, resource.name);
+  if (state instanceof InputError) throw state;
   return {
     subject: { cluster: cluster.id, pool },
-    action: { type, reason, target: `${facts.kind} ${facts.name}` },
+    action: { type, reason, target: `${id.kind} ${id.name}` },
     concerns: (entry) => entry.pool === pool,
     findRemains: (snapshot) => {
-      const { scalingData, takenAt } = snapshot;
-      const stateNodes = buildStateNodes(snapshot, scalingData, cluster.scaling, takenAt);
-      const estates = scalingData.listing ? estatesOf(scalingData.listing, stateNodes, snapshot, cluster) : [];
-      const estate = estates.find((each) => estateKey(each.facts) === estateKey(facts));
-      const failure = generationOf(facts.kind) ? scalingData.listing?.error : estate?.facts.error;
-      return failure ?? (estate && remainsOf(estate));
+      const listing = snapshot.scalingData?.listing;
+      const fresh = listRetirable(snapshot, cluster).find((each) => toStateName(each.id) === toStateName(id));
+      const failure = (listing && findRules(id).findListingError?.(listing)) ?? fresh?.lifecycle.resource.error;
+      return failure ?? (fresh && describeRemains(fresh));
     },
-    suppose: () => {
-      facts.state = encodePoolState({ ...state, ...change });
+    suppose: ({ scalingData, ...snapshot }) => {
+      if (!scalingData?.listing) return snapshot;
+      const changed = { ...resource, state: encodePoolState({ ...state, ...change }) };
+      const resources = scalingData.listing.resources.map((each) => (each === resource ? changed : each));
+      return { ...snapshot, scalingData: { ...scalingData, listing: { ...scalingData.listing, resources } } };
     },
-    file: (kube) => saveState(kube, [[estateKey(facts), change]], now),
+    file: (kube) => saveState(kube, [[toStateName(id), change]], now),
   };
 }
 
-function stateOf(facts: PoolResource): PoolState {
-  const state = readPoolState(facts.state, facts.name);
-  if (state instanceof InputError) throw state;
-  return state;
-}
-
-function nameOf(facts: PoolResource, { pools }: ClusterConfig): string {
-  return pools.find((pool) => isEstateOf(pool, facts))?.name ?? facts.name;
+function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
+  const { takenAt } = snapshot;
+  return buildNodePools(snapshot, buildStateNodes(snapshot, cluster.scaling, takenAt), cluster, takenAt).filter(
+    isRetirable,
+  );
 }

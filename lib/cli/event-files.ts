@@ -2,7 +2,8 @@ import { readdir, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { badInput, intentsIn, sourcesInText } from '../interruption/event-input.ts';
 import type { Intent } from '../interruption/events/fields.ts';
-import { type Entry, entryFor, hold } from '../planner/plan.ts';
+import { hold } from '../planner/blocker.ts';
+import { type Entry, entryFor } from '../planner/plan.ts';
 import { InputError, messageOf } from '../primitives/errors.ts';
 import { MIB, readText } from '../text/read.ts';
 

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { snapshotCluster } from '../controllers/observe/whole-cluster.ts';
+import { recordCluster } from '../controllers/observe/whole-cluster.ts';
 import { messageOf } from '../primitives/errors.ts';
 import type { Evidence } from '../report/explain.ts';
 import { type PlanOptions, refuseLiveTime } from './commands/plan.ts';
@@ -25,7 +25,7 @@ export async function readerFor(options: PlanOptions): Promise<() => Promise<Rea
     const reading = pMap(
       session.run().registry.named(),
       (cluster) =>
-        snapshotCluster(cluster, Date.now()).then(
+        recordCluster(cluster, Date.now()).then(
           (snapshot) => [{ snapshot, cluster: cluster.config, now: snapshot.takenAt }],
           (error: unknown) => void unreachable.push({ cluster: cluster.config.id, error: messageOf(error) }),
         ),

@@ -1,56 +1,10 @@
+import { findTraits } from '../planner/action-traits.ts';
 import type { Entry, Plan, Status } from '../planner/plan.ts';
 import { distinct, groupBy } from '../primitives/collections.ts';
 import { isoTime } from '../primitives/time.ts';
 import { explainWithFix, explanationOf } from '../report/entries.ts';
 import { printable } from '../text/printable.ts';
 import { paragraph, type Style, section } from './terminal.ts';
-
-const SYMBOLS: Record<Entry['action'], string> = {
-  record: '~',
-  cordon: '~',
-  uncordon: '~',
-  'mark-out-of-service': '~',
-  drained: '~',
-  heartbeat: '~',
-  'complete-hook': '~',
-  notify: '~',
-  'mark-unneeded': '~',
-  'mark-needed': '~',
-  'mark-retiring': '~',
-  'unmark-retiring': '~',
-  request: '~',
-  cancel: '~',
-  'stop-growth': '~',
-  restore: '~',
-  emptied: '~',
-  'delete-pool': '-',
-  'delete-class': '-',
-  pass: '~',
-  pause: '~',
-  resume: '~',
-  unmark: '~',
-  untag: '~',
-  forget: '-',
-  scale: '~',
-  recommend: '~',
-  'lower-minimum': '~',
-  wake: '~',
-  'create-hpa': '+',
-  'update-hpa': '~',
-  'delete-hpa': '-',
-  'back-off': '~',
-  unprotect: '~',
-  grow: '+',
-  detach: '+',
-  'delete-claim': '-',
-  evict: '-',
-  'delete-pod': '-',
-  terminate: '-',
-  remove: '-',
-  withdraw: '-',
-  hold: '=',
-  'dead-letter': '!',
-};
 
 const COUNTS: [Status, string][] = [
   ['planned', 'to do'],
@@ -119,5 +73,9 @@ export function labelOf({ action, status, reason, target, size, signal }: Entry)
     action === 'hold' && troubled
       ? [target, status]
       : [action, target, size && `from ${size.from} to ${size.to}`, troubled && status];
-  return `${troubled ? '!' : SYMBOLS[action]} ${words.filter(Boolean).join(' ')}`;
+  return `${troubled ? '!' : findSymbol(action)} ${words.filter(Boolean).join(' ')}`;
+}
+
+function findSymbol(action: Entry['action']): string {
+  return findTraits(action)?.symbol ?? (action === 'hold' ? '=' : '!');
 }

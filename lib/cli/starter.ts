@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import type { ClusterAccess } from '../aws/inspect.ts';
 import type { Group } from '../cluster/group.ts';
 import { distinct } from '../primitives/collections.ts';
+import { findRules, identifyGroup } from '../providers/kinds.ts';
 
 export interface Found extends ClusterAccess {
   name: string;
@@ -29,12 +30,12 @@ ${clusters.map((cluster) => clusterLines(cluster, region).join('\n')).join('\n\n
 }
 
 function clusterLines({ name, usesAccessEntries, isOpenToLambda, groups }: Found, region: string): string[] {
-  const selfManaged = groups.filter(({ nodeGroup }) => nodeGroup === undefined).map((group) => scalar(group.name));
-  const pools = groups.map(({ name: group, nodeGroup }) =>
-    nodeGroup === undefined
-      ? `{ name: ${scalar(group)}, autoScalingGroup: ${scalar(group)} }`
-      : `{ name: ${scalar(nodeGroup)}, nodeGroup: ${scalar(nodeGroup)} }`,
-  );
+  const selfManaged = groups
+    .filter((group) => !findRules(identifyGroup(group)).drainsItself)
+    .map(({ name }) => scalar(name));
+  const pools = groups
+    .map(identifyGroup)
+    .map((id) => `{ name: ${scalar(id.name)}, ${findRules(id).configKey}: ${scalar(id.name)} }`);
   return [
     `  - name: ${scalar(name)}`,
     `    # Found in ${region}. Deployed anywhere else, Poolkeeper needs "region: ${region}" here.`,

@@ -1,50 +1,72 @@
-import type { ClusterConfig, Scaling } from '../config/schema.ts';
-import type { Action } from '../planner/plan.ts';
-import type { Supply } from '../provisioning/next-nodes.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import type { Blocker } from '../planner/blocker.ts';
 import { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { shrinksGroup } from './formats/drain-record.ts';
+import type { NodePool, ScalablePool } from './node-pool.ts';
 import type { Pod } from './pod.ts';
 import type { PodRequirements } from './pod-requirements.ts';
-import type { ScalingData } from './scaling-data.ts';
+import type { PodDisruptionBudget, ScalingData } from './scaling-data.ts';
+import type { ClusterSnapshot } from './snapshot.ts';
 import type { StateNode } from './state-node.ts';
 
-/** A cluster as growing and shrinking both see it. */
-export interface Scene {
-  stateNodes: StateNode[];
-  /** One for each pool that is understood, in the order of their names. */
-  supplies: Supply[];
-  pending: Pod[];
-  /** The pods that the scheduler has yet to look at. */
-  unplaced: Pod[];
-  scalingData: ScalingData;
-  scaling: Scaling;
-  cluster: ClusterConfig;
-  /** Why nothing is removed from the cluster: too many of its nodes have failed or vanished. */
-  healthGate: Action | undefined;
+/** A cluster as the stages of a pass see it. A stage that changes something returns a new one. */
+export interface ClusterState {
+  config: ClusterConfig;
   now: number;
+  snapshot: ClusterSnapshot;
+  scalingData: ScalingData;
+
+  /** In the order of their names, and as the plan so far leaves them. */
+  nodes: StateNode[];
+  pools: NodePool[];
+  /** In the order of their names, and without those that are being decommissioned. */
+  scalablePools: ScalablePool[];
+
+  /** The unschedulable pods that a node may be launched for. */
+  pendingPods: Pod[];
+  /** The other unschedulable ones. */
+  ignoredPods: BlockedPod[];
+  /** Those that the scheduler is about to look at. */
+  newPods: Pod[];
+
+  /** Those of every pod that a simulation can meet. */
+  requirements: PodRequirements[];
+  /** For questions about a pod alone. No node is ever added to it. */
+  emptySimulator: SchedulingSimulator;
+  findPodDisruptionBudgets(pod: Pod): PodDisruptionBudget[];
+
+  /** The control plane is being updated. */
+  busy: Blocker | undefined;
+  /** Why nothing is removed from the cluster: too many of its nodes have failed or vanished. */
+  healthGate: Blocker | undefined;
+  /** Why an instance that seems to have no Node may have one. */
+  listingDoubt: Blocker | undefined;
 }
 
-/** A board without nodes, which is ready for every pod of the scene. */
-export function emptyBoard({ stateNodes, pending, unplaced, scalingData }: Scene): SchedulingSimulator {
-  const allRequirements = new Set<PodRequirements>();
-  for (const pods of [...stateNodes.map(({ pods }) => pods), pending, unplaced, scalingData.daemons]) {
-    for (const { requirements } of pods) allRequirements.add(requirements);
-  }
-  return new SchedulingSimulator([...allRequirements], scalingData);
+export interface BlockedPod {
+  pod: Pod;
+  blocker: Blocker;
 }
 
-export function supplyOf({ supplies }: Scene, { group }: StateNode): Supply | undefined {
-  return supplies.find(({ pool }) => pool.group === group);
+/** The state with these nodes in place of those of the same names. */
+export function replaceNodes(state: ClusterState, changed: StateNode[]): ClusterState {
+  if (changed.length === 0) return state;
+  const byName = new Map(changed.map((stateNode) => [stateNode.node.name, stateNode]));
+  return { ...state, nodes: state.nodes.map((stateNode) => byName.get(stateNode.node.name) ?? stateNode) };
 }
 
-/** Whether it can be counted on for room now. A Fargate node is one pod's own. */
-export function takesPods({ condition, node, isRetiring }: StateNode): boolean {
-  return condition === 'usable' && !isRetiring && !node.unschedulable && node.compute !== 'fargate';
+/** One without nodes, which is ready for every pod of the cluster. */
+export function createSimulator({ requirements, scalingData }: ClusterState): SchedulingSimulator {
+  return new SchedulingSimulator(requirements, scalingData);
 }
 
-/** The pool's desired size once the scale-downs that are under way have ended. */
-export function sizeAfterRemovals({ stateNodes }: Scene, { pool }: Supply): number {
+export function findScalablePool({ scalablePools }: ClusterState, { group }: StateNode): ScalablePool | undefined {
+  return scalablePools.find((pool) => pool.group === group);
+}
+
+/** The pool's desired size once the removals that are under way have ended. */
+export function computeSizeAfterRemovals({ nodes }: Pick<ClusterState, 'nodes'>, pool: ScalablePool): number {
   const isGoing = ({ group, member, record }: StateNode): boolean =>
     group === pool.group && member?.lifecycle === 'InService' && shrinksGroup(record);
-  return pool.group.desired - stateNodes.filter(isGoing).length;
+  return pool.group.desired - nodes.filter(isGoing).length;
 }

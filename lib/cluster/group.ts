@@ -85,13 +85,5 @@ export function countedMembers({ members }: Group): Member[] {
   return members.filter(({ lifecycle }) => lifecycle === 'InService' || lifecycle.startsWith('Pending'));
 }
 
-/** Whether it is the group that a listed pool means. */
-export function isGroupOf(
-  pool: { autoScalingGroup?: string | undefined; nodeGroup?: string | undefined },
-  group: Group,
-): boolean {
-  return pool.autoScalingGroup === group.name || (group.nodeGroup !== undefined && pool.nodeGroup === group.nodeGroup);
-}
-
 /** The most instances that one call protects from scale-in, or releases. */
 export const MAX_PROTECTED_IDS = 50;

@@ -1,6 +1,6 @@
 import type { Scaling } from '../config/schema.ts';
-import type { Action } from '../planner/plan.ts';
-import { hold } from '../planner/plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import { distinct } from '../primitives/collections.ts';
 import { earliest, latest, MINUTE, SECOND } from '../primitives/time.ts';
 import type { PoolState } from './formats/pool-state.ts';
@@ -22,14 +22,14 @@ const NOTICED_WITHIN = 5 * MINUTE;
 const SKEW = 5 * SECOND;
 
 /** Why a pool is not to grow. A small pool may: new nodes are all that can help its pods. */
-export function findGrowthGate(stateNodes: StateNode[], { brake }: Scaling): Action | undefined {
+export function findScaleUpGate(stateNodes: StateNode[], { brake }: Scaling): Blocker | undefined {
   const unready = countUnready(stateNodes);
   const isOn = unready > (brake.nodes ?? TOLERATED_UNREADY) && unready > brake.share * stateNodes.length;
   return isOn ? hold('too-many-unready', `${unready} of ${stateNodes.length}`) : undefined;
 }
 
 /** Why nothing is to be removed from a pool or cluster, given how many of its Nodes have vanished. */
-export function findHealthGate(stateNodes: StateNode[], vanished: number, { brake }: Scaling): Action | undefined {
+export function findHealthGate(stateNodes: StateNode[], vanished: number, { brake }: Scaling): Blocker | undefined {
   // A node that we could give back still counts, or beginning its removal could close the gate and giving it back open it.
   const removing = stateNodes.filter(({ record }) => record?.removal && record.phase !== 'terminating');
   const failing = countUnready(stateNodes) + removing.filter(({ node }) => node.kubelet !== 'ready').length + vanished;
@@ -52,7 +52,7 @@ export function findUnlistedNodes({ nodes, pods }: ClusterSnapshot, now: number)
 }
 
 /** Why it cannot be told of any instance that it has no Node, and so nothing to drain. */
-export function findListingDoubt(stateNodes: StateNode[], unlisted: string[]): Action | undefined {
+export function findListingDoubt(stateNodes: StateNode[], unlisted: string[]): Blocker | undefined {
   if (unlisted[0]) return hold('nodes-missing', `pods are at work on ${unlisted[0]}, which is not listed`);
   const nameless = stateNodes.find(({ node }) => node.compute === 'other');
   return nameless && hold('nodes-missing', `it could be ${nameless.node.name}, which names no instance`);

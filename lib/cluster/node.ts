@@ -41,3 +41,8 @@ const LONG_SILENCE = 5 * MINUTE;
 export function isLongSilent({ kubelet, kubeletSince }: Node, now: number): boolean {
   return kubelet === 'silent' && now >= kubeletSince + LONG_SILENCE;
 }
+
+/** The other Nodes of the same instance. A kubelet that comes back under another name leaves its old Node behind. */
+export function findTwins({ name, instanceId }: Node, nodes: Node[]): Node[] {
+  return nodes.filter((other) => other.name !== name && other.instanceId === instanceId);
+}

@@ -28,6 +28,8 @@ export const podSchema = z.object({
   controller: z.string().optional(),
   /** Since when the scheduler has found no node for it. */
   unschedulableSince: instant.optional(),
+  /** It has a scheduling gate, so the scheduler does not look at it. */
+  isGated: z.boolean().optional(),
   /** The node on which the scheduler is making room for it. */
   nominatedNode: z.string().optional(),
   scaleUpDelay: z.number().optional(),

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { type InputError, readStored } from '../primitives/errors.ts';
-import { KARPENTER_KINDS, nodeClaimSchema, nodeClassSchema, refersTo } from '../providers/karpenter/generations.ts';
-import { amountOf } from './quantity.ts';
+import { KARPENTER_KINDS, nodeClaimSchema, nodeClassSchema } from '../providers/karpenter/generations.ts';
 import type { Labels } from './selector.ts';
 
 /** The tag or label that says which deployment may retire a pool once it is no longer listed. */
@@ -27,7 +26,7 @@ export type Limits = z.output<typeof limitsSchema>;
 const savedSchema = limitsSchema.extend({ version: z.literal(1), owner: z.string() });
 export type Saved = z.output<typeof savedSchema>;
 
-/** A pool of any kind, listed or not, as retiring it needs to know it. */
+/** The object behind a pool, as its provider lists it. */
 const poolResourceSchema = z.object({
   kind: poolKindSchema,
   name: z.string(),
@@ -55,6 +54,7 @@ const poolResourceSchema = z.object({
   state: z.string().optional(),
 });
 export type PoolResource = z.output<typeof poolResourceSchema>;
+export type PoolKind = PoolResource['kind'];
 export type PoolId = Pick<PoolResource, 'kind' | 'name'>;
 
 /** Every pool of a cluster. */
@@ -71,34 +71,6 @@ export type PoolListing = z.output<typeof poolListingSchema>;
 
 export function isRequested(labels: Labels): boolean {
   return labels[REQUEST_LABEL] === 'true';
-}
-
-/** What its state is stored under. A node group keeps its name when it is made again, and its group does not. */
-export function estateKey({ kind, name }: PoolId): string {
-  return kind === 'AutoScalingGroup' ? name : `${kind.toLowerCase()}/${name}`;
-}
-
-/** Whether it is what a listed pool means. */
-export function isEstateOf(
-  pool: Partial<Record<'autoScalingGroup' | 'nodeGroup' | 'karpenter', string | undefined>>,
-  estate: Pick<PoolResource, 'kind' | 'name' | 'group'>,
-): boolean {
-  if (estate.kind === 'NodeGroup' && pool.nodeGroup === estate.name) return true;
-  const group = estate.kind === 'AutoScalingGroup' ? estate.name : estate.group;
-  return (group !== undefined && pool.autoScalingGroup === group) || refersTo(pool.karpenter, estate);
-}
-
-export function isStopped({ min, autoscaler, limit }: Limits): boolean {
-  return min === undefined ? amountOf('cpu', String(limit)) === 0 : min === 0 && autoscaler === undefined;
-}
-
-export function stoppedLimits(limits: Limits, claims: number): Limits {
-  const { min, limit, replicas } = limits;
-  if (min !== undefined) return { min: 0 };
-  return {
-    limit: isStopped(limits) ? limit : '0',
-    replicas: replicas === undefined ? undefined : Math.min(replicas, claims),
-  };
 }
 
 export function encodeSaved(owner: string, limits: Limits): string {

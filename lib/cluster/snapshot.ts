@@ -17,6 +17,8 @@ const storedSchema = z.object({
   state: z.string().optional(),
   /** A deployment of another name works in the cluster too. */
   isShared: z.boolean(),
+  /** The groups that this one has scaled or rolled. */
+  ownGroups: z.array(z.string()).optional(),
   /** It is over its limit even without all that can be dropped. */
   isFull: z.boolean(),
   /** Why each key that may hold a pause cannot be read. */
@@ -53,8 +55,11 @@ const snapshotSchema = z.object({
   /** Load balancers may send traffic to the nodes. Read only for a node that is about to be ended. */
   hasInstanceTargets: z.boolean().optional(),
   stored: storedSchema.optional(),
+  /** The parts that could not be read. Any other that is absent was not needed. */
+  failures: z.array(z.object({ part: z.enum(['pools', 'workloads', 'cleanup']), error: z.string() })).optional(),
 });
 export type ClusterSnapshot = z.output<typeof snapshotSchema>;
+export type SnapshotFailure = NonNullable<ClusterSnapshot['failures']>[number];
 export type Volume = NonNullable<ClusterSnapshot['volumes']>[number];
 
 const storedSnapshot = storedAs(snapshotSchema, { scalingData: 'inventory' });

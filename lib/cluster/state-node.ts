@@ -1,17 +1,18 @@
 import type { Scaling } from '../config/schema.ts';
 import { withRecord } from '../drain/marks.ts';
-import { findTwins } from '../drain/termination.ts';
+import type { RemovalReason } from '../planner/reasons.ts';
 import { by, groupBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
-import { type DrainRecord, keepsCordon, recordOf } from './formats/drain-record.ts';
+import { type DrainRecord, keepsCordon, recordOf, removalReasonOf } from './formats/drain-record.ts';
 import { countedMembers, type Group, type Member } from './group.ts';
 import { declaredBy } from './group-tags.ts';
 import { type Instance, isOff } from './instance.ts';
 import type { Node } from './node.ts';
+import { findTwins } from './node.ts';
 import type { Pod } from './pod.ts';
 import { gpusIn, type Resources } from './resources.ts';
-import type { ScalingData } from './scaling-data.ts';
+import type { ObservedPool } from './scaling-data.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
 import { type Utilization, utilizationOf } from './utilization.ts';
@@ -40,24 +41,22 @@ export interface StateNode {
   twin: Node | undefined;
   /** Its pool is being decommissioned. */
   isRetiring?: boolean;
+  /** The pods that it is going to hold once the drains that are planned have ended. */
+  expectedPods?: Pod[] | undefined;
 }
 
-export function buildStateNodes(
-  snapshot: ClusterSnapshot,
-  scalingData: ScalingData,
-  scaling: Scaling,
-  now: number,
-): StateNode[] {
+export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now: number): StateNode[] {
+  const { attachLimits = [], pools = [] } = snapshot.scalingData ?? {};
   const pods = groupBy(
     snapshot.pods.filter(({ finished }) => !finished),
     ({ node, nominatedNode }) => node ?? nominatedNode,
   );
   const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
   const byInstance = groupBy(snapshot.nodes, ({ instanceId }) => instanceId);
-  const limits = new Map(scalingData.attachLimits.map(({ node, limits }) => [node, limits]));
-  const seats = new Map(
+  const limits = new Map(attachLimits.map(({ node, limits }) => [node, limits]));
+  const memberships = new Map(
     snapshot.groups.flatMap((group) => {
-      const [counted, promised] = [new Set(countedMembers(group)), promisedBy(group, scalingData)];
+      const [counted, promised] = [new Set(countedMembers(group)), promisedBy(group, pools)];
       return group.members.map((member) => [member.id, { group, member, promised, counts: counted.has(member) }]);
     }),
   );
@@ -68,7 +67,7 @@ export function buildStateNodes(
       member,
       promised = { gpu: false, resources: [] },
       counts = true,
-    } = seats.get(node.instanceId ?? '') ?? {};
+    } = memberships.get(node.instanceId ?? '') ?? {};
     const [instance, record] = [instances.get(node.instanceId ?? ''), recordOf(node)];
     const isLeaving = !counts || isOff(instance) || keepsCordon(record?.phase) || isDoomedByAnother(node);
     const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
@@ -93,11 +92,26 @@ export function buildStateNodes(
   });
 }
 
-/** The machine as it is once its scale-down has begun, or has been called off. */
+/** The node as it is once its removal has begun, or has been cancelled. */
 export function withDrainRecord(stateNode: StateNode, record: DrainRecord | undefined): StateNode {
   const node = withRecord(stateNode.node, record);
   const staying = node.kubelet === 'ready' ? 'usable' : 'unready';
   return { ...stateNode, node, record, condition: keepsCordon(record?.phase) ? 'leaving' : staying };
+}
+
+/** Whether it can be counted on for room now. A Fargate node is one pod's own. */
+export function takesPods({ condition, node, isRetiring }: StateNode): boolean {
+  return condition === 'usable' && !isRetiring && !node.unschedulable && node.compute !== 'fargate';
+}
+
+export function listExpectedPods({ pods, expectedPods = pods }: StateNode): Pod[] {
+  return expectedPods;
+}
+
+/** Why Poolkeeper is removing it, for as long as its machine is up. */
+export function findRemovalReason({ record, instance, member }: StateNode): RemovalReason | undefined {
+  const isUp = !isOff(instance) && instance?.state !== 'going-down' && !member?.lifecycle.startsWith('Terminat');
+  return isUp ? removalReasonOf(record) : undefined;
 }
 
 export function toSimulatedNode({
@@ -113,7 +127,7 @@ interface Promised {
   resources: string[];
 }
 
-function promisedBy(group: Group, { pools }: ScalingData): Promised {
+function promisedBy(group: Group, pools: ObservedPool[]): Promised {
   const types = pools.find((pool) => pool.group === group.name)?.launch?.types ?? [];
   const tagged = Object.entries(declaredBy(group).resources);
   return {

@@ -1,10 +1,12 @@
 import type { Scaling } from '../config/schema.ts';
-import { ZONAL_SHIFT_PREFIX } from '../disruption/blockers.ts';
 import { isAhead, SECOND } from '../primitives/time.ts';
 import type { Node, Taint } from './node.ts';
 
 /** Its value says since when, in seconds, so the timer is kept on the node. It only makes the node a last choice. */
 const UNNEEDED = 'poolkeeper.dev/unneeded';
+
+/** EKS cordons the nodes of a zone that traffic is shifted away from, and gives them a taint under this prefix. */
+export const ZONAL_SHIFT_PREFIX = 'eks-arc-zonal-shift/';
 
 const STARTUP_PREFIXES = [
   'startup-taint.cluster-autoscaler.kubernetes.io/',
@@ -65,4 +67,17 @@ export function withUnneededSince(node: Node, since: number | undefined): Node {
     taints.push({ key: UNNEEDED, value: String(Math.floor(since / SECOND)), effect: 'PreferNoSchedule' });
   }
   return { ...node, taints };
+}
+
+/** It makes the node a last choice, so that an evicted pod is seldom moved a second time. */
+const RETIRING = 'poolkeeper.dev/retiring';
+
+export function isMarkedRetiring({ taints }: Node): boolean {
+  return taints.some(({ key }) => key === RETIRING);
+}
+
+export function withRetiringMark(node: Node, isRetiring: boolean): Node {
+  if (isMarkedRetiring(node) === isRetiring) return node;
+  const others = node.taints.filter(({ key }) => key !== RETIRING);
+  return { ...node, taints: isRetiring ? [...others, { key: RETIRING, effect: 'PreferNoSchedule' }] : others };
 }

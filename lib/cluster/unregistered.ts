@@ -1,3 +1,5 @@
+import type { Decision, TerminationAction } from '../planner/actions.ts';
+import type { NodeClaim } from '../providers/karpenter/generations.ts';
 import { countedMembers, type Group, type Member } from './group.ts';
 import type { Instance } from './instance.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
@@ -30,4 +32,12 @@ export function membersWithoutNode(
       unregistered.push({ ...instance, launchedAt });
   }
   return { joining, unregistered };
+}
+
+/** What becomes of an instance or a claim that has no Node, so that there is nothing to drain. */
+export interface UnregisteredPlan {
+  instanceId: string | undefined;
+  instance: Instance | undefined;
+  claim: NodeClaim | undefined;
+  action: Decision<TerminationAction>;
 }

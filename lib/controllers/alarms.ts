@@ -1,6 +1,7 @@
 import { signalsOf } from '../config/settings.ts';
 import type { AlarmChange } from '../interruption/events/fields.ts';
-import { entryFor, hold } from '../planner/plan.ts';
+import { hold } from '../planner/blocker.ts';
+import { entryFor } from '../planner/plan.ts';
 import { type Failures, noteFailure, type Run } from './run.ts';
 
 /** Starts a pass over each cluster that follows one of the alarms. */

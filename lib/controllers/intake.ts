@@ -12,7 +12,7 @@ import type { Cluster } from './client-cache.ts';
 import { applyActions } from './execute/drain.ts';
 import { cacheNodes, nodeFinder, workFinder } from './observe/nodes.ts';
 import { observePauses } from './observe/pauses.ts';
-import { snapshotAround } from './observe/snapshot.ts';
+import { snapshotAround } from './observe/previews.ts';
 import { updateRecord } from './record/drain-record.ts';
 import { announce } from './record/notifications.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
@@ -78,7 +78,7 @@ async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intak
   const entries = reportOutcomes(run, subject, outcomes);
   announce(run, { ...subject, eventId: entries[0]?.eventId }, report);
   for (const entry of entries.filter(({ action }) => action === 'notify')) {
-    announce(run, entry, { news: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
+    announce(run, entry, { drafts: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
   }
   if (refusal) run.report(unreadable(subject, refusal));
 

@@ -1,82 +1,44 @@
 import pMap from 'p-map';
-import { describeInstances } from '../aws/ec2.ts';
-import { DRAIN_KEY, readRecord, recordOf } from '../cluster/formats/drain-record.ts';
-import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
+import { DRAIN_KEY, recordOf } from '../cluster/formats/drain-record.ts';
 import type { PassWork } from '../cluster/formats/work.ts';
-import type { Group } from '../cluster/group.ts';
-import type { Node } from '../cluster/node.ts';
-import { hasWorkloads } from '../config/settings.ts';
-import { isAtRest } from '../drain/pace.ts';
-import { drainAges, findLostLabel, isJunk, isMarked, isOverdue, missedHooks } from '../drain/recovery.ts';
-import { ABANDONED, drainSubject, replaceJunk, unreadable } from '../drain/subjects.ts';
+import type { SnapshotFailure } from '../cluster/snapshot.ts';
+import { hasWorkloads, plansRetirement, sizesPools } from '../config/settings.ts';
 import { listNodes } from '../kube/nodes.ts';
-import { previewPass } from '../planner/drain-preview.ts';
-import { entryFor } from '../planner/plan.ts';
-import { distinct } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
-import { observeGroups } from '../providers/groups.ts';
+import { listUnboundPods } from '../kube/pods.ts';
+import { planPools } from '../planner/planner.ts';
+import { messageOf } from '../primitives/errors.ts';
+import { hasNewWork } from '../provisioning/pending-pods.ts';
 import { failureEntry } from '../report/entries.ts';
-import { queueStep } from './chain.ts';
-import { takeCleanup } from './cleanup.ts';
 import type { Cluster } from './client-cache.ts';
-import { placeOf } from './cluster-registry.ts';
-import { handleInterruptionEvents } from './interruptions.ts';
-import { snapshotAround } from './observe/snapshot.ts';
-import { advanceRecord, restoreMarks } from './record/drain-record.ts';
-import { type Run, writesTo } from './run.ts';
-import { takeScaling } from './scaling.ts';
-import { takeWorkloads } from './workloads.ts';
+import { executeCleanup } from './execute/cleanup.ts';
+import type { PassTerms } from './execute/plan-executor.ts';
+import { executePools } from './execute/pools.ts';
+import { executeWorkloads } from './execute/workloads.ts';
+import type { LeaseSighting } from './lease.ts';
+import { seeLease } from './lease.ts';
+import { ClusterObserver } from './observe/observer.ts';
+import { recordConfiguration } from './record/configuration.ts';
+import type { Scope } from './recovery.ts';
+import { recoverDrains, resumeDrains } from './recovery.ts';
+import type { Run } from './run.ts';
+import { writesTo } from './run.ts';
 
-/** Which drains a pass takes up: those whose step seems lost, or all of them. */
-export type Scope = 'overdue' | 'all';
-
-/**
- * Looks after the pools and workloads, and finishes what was left half done. It reports its failures and does not throw, since the next
- * pass is on its way.
- */
+/** One pass over a cluster. It reports its failures and does not throw, since the next pass is on its way. */
 export async function reconcileCluster(
   run: Run,
   cluster: Cluster,
   scope: Scope,
   { since, retries = 0 }: Pick<PassWork, 'since' | 'retries'> = {},
 ): Promise<void> {
-  const reportFailure = (error: unknown): void => run.report(failureEntry({ cluster: cluster.config.id }, error));
-  if (since === undefined) run.measure({ name: 'Passes', value: 1 });
-  await Promise.all([
-    tendDrains(run, cluster, scope, since !== undefined, reportFailure).catch(reportFailure),
-    takeScaling(run, cluster, { tellsAll: scope === 'all', retries }, since).catch(reportFailure),
-    since === undefined &&
-      hasWorkloads(cluster.config) &&
-      takeWorkloads(run, cluster, { tellsAll: scope === 'all' }).catch(reportFailure),
-  ]);
-}
-
-async function tendDrains(
-  run: Run,
-  cluster: Cluster,
-  scope: Scope,
-  isQuick: boolean,
-  reportFailure: (error: unknown) => void,
-): Promise<void> {
-  if (isQuick && !writesTo(run, cluster)) return;
-  // Only a listing of every Node shows one that has lost its label, or that has a taint and no drain.
-  const nodes = await listNodes(cluster.kube, isQuick ? DRAIN_KEY : undefined);
-  const marked = nodes.filter(isMarked);
-  if (writesTo(run, cluster)) {
-    if (!isQuick)
-      for (const measure of drainAges(marked, run.now())) run.measure({ ...measure, cluster: cluster.config.id });
-    const drains = isQuick ? marked.filter(recordOf) : marked;
-    await pMap(drains, (node) => resume(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
-  }
-  if (isQuick) return;
-
-  const groups = await observeGroups(cluster);
-  const missed = missedHooks(groups, marked, cluster.config.interruptions, run.now());
-  const hooks = writesTo(run, cluster)
-    ? handleInterruptionEvents(run, missed, [placeOf(cluster)])
-    : previewOnly(run, cluster, { marked, missed, groups });
-  await hooks.catch(reportFailure);
-  await takeCleanup(run, cluster, nodes, groups);
+  const terms = { tellsAll: scope === 'all', retries };
+  // Parts that share a reading share its failure, which is told once.
+  const told = new Set<string>();
+  const fail = (error: unknown): void => {
+    if (!told.has(messageOf(error))) run.report(failureEntry({ cluster: cluster.config.id }, error));
+    told.add(messageOf(error));
+  };
+  const pass = { run, cluster, terms, fail };
+  await (since === undefined ? runFullPass(pass, scope) : runQuickPass(pass, since));
 }
 
 /** A pass that an operator asked for: over every cluster, and every drain in it. */
@@ -84,33 +46,79 @@ export async function reconcileClusters(run: Run): Promise<void> {
   await pMap(run.registry.named(), (cluster) => reconcileCluster(run, cluster, 'all'), { concurrency: 10 });
 }
 
-async function resume(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {
-  const now = run.now();
-  const record = readRecord(node);
-  const subject = drainSubject(cluster.config, node);
-  if (record instanceof InputError && !isJunk(node, record)) return run.report(unreadable(subject, record));
-  if (record instanceof InputError || !record) {
-    const action = record ? replaceJunk(record) : ABANDONED;
-    if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, action, 'done'));
-    return;
-  }
-  const relabelling = findLostLabel(node, record, now);
-  if (relabelling && (await restoreMarks(cluster.kube, node))) run.report(entryFor(subject, relabelling, 'done'));
-  if (isOverdue(record, now) || (scope === 'all' && isAtRest(record))) {
-    await queueStep(run, cluster, node.name, { ...record, due: now }, 'next', now);
-  } else if (scope === 'all') {
-    await queueStep(run, cluster, node.name, record, 'copy', now);
-  }
+interface Pass {
+  run: Run;
+  cluster: Cluster;
+  terms: PassTerms;
+  fail(error: unknown): void;
 }
 
-async function previewOnly(
-  run: Run,
-  cluster: Cluster,
-  { marked, missed, groups }: { marked: Node[]; missed: InterruptionEvent[]; groups: Group[] },
+interface Observation {
+  observer: ClusterObserver;
+  /** Read before all else, so that taking the Lease from this reading proves that no other run has written since. */
+  sighting: Promise<LeaseSighting> | undefined;
+}
+
+/** Drains and workloads need little of the snapshot, and do not wait for the rest. */
+async function runFullPass(pass: Pass, scope: Scope): Promise<void> {
+  const { run, cluster, terms, fail } = pass;
+  const { config } = cluster;
+  run.measure({ name: 'Passes', value: 1 });
+  const first = await beginObservation(pass, sizesPools(config) || plansRetirement(config));
+  const { observer } = first;
+  const recorded = recordConfiguration(run, cluster, observer).catch(fail);
+
+  const reconcileRest = async (): Promise<void> => {
+    const isLeaseMissing = !first.sighting && writesTo(run, cluster) && (await observer.findReach().catch(fail));
+    const observation = isLeaseMissing ? await beginObservation(pass, true) : first;
+    await reconcileSnapshot(pass, observation, ['pools', 'cleanup']);
+  };
+  const reconcileWorkloads = async (): Promise<void> => {
+    if (hasWorkloads(config)) await executeWorkloads(run, cluster, await observer.observeWorkloads(), terms);
+  };
+  await Promise.all([
+    recoverDrains(run, cluster, observer, scope).catch(fail),
+    recorded.then(reconcileRest).catch(fail),
+    recorded.then(reconcileWorkloads).catch(fail),
+  ]);
+}
+
+/** Lists only unbound pods and the nodes that are being drained, and goes further if a pod has begun to wait. */
+async function runQuickPass(pass: Pass, since: number): Promise<void> {
+  const { run, cluster, fail } = pass;
+  const { config, kube } = cluster;
+  const resume = async (): Promise<void> => {
+    if (writesTo(run, cluster))
+      await resumeDrains(run, cluster, (await listNodes(kube, DRAIN_KEY)).filter(recordOf), 'overdue');
+  };
+  const scale = async (): Promise<void> => {
+    if (!config.scaling.enabled || !hasNewWork(await listUnboundPods(kube), since, config.scaling, run.now())) return;
+    await reconcileSnapshot(pass, await beginObservation(pass, true), ['pools']);
+  };
+  await Promise.all([resume().catch(fail), scale().catch(fail)]);
+}
+
+async function beginObservation({ run, cluster }: Pass, readsLease: boolean): Promise<Observation> {
+  const sighting = readsLease && writesTo(run, cluster) ? seeLease(cluster, run.now()) : undefined;
+  // Only the pools need it, so only they fail with it.
+  await sighting?.catch(() => undefined);
+  return { observer: new ClusterObserver(cluster, run.now(), { isDeployed: run.isDeployed }), sighting };
+}
+
+async function reconcileSnapshot(
+  pass: Pass,
+  { observer, sighting }: Observation,
+  parts: SnapshotFailure['part'][],
 ): Promise<void> {
-  const concerned = [...marked, ...missed];
-  if (concerned.length === 0) return;
-  const instances = await describeInstances(cluster.aws, distinct(concerned.map(({ instanceId }) => instanceId)));
-  const snapshot = await snapshotAround(cluster, instances, groups, run.now());
-  for (const entry of previewPass(snapshot, cluster.config, run.now())) run.report(entry);
+  const { run, cluster, terms, fail } = pass;
+  const snapshot = await observer.takeSnapshot(parts);
+  const { failures = [] } = snapshot;
+  for (const { error } of failures) fail(error);
+
+  const reconcilePools = async (): Promise<void> => {
+    const plan = planPools(snapshot, cluster.config, run.now());
+    if (plan) await executePools(run, cluster, { plan, snapshot, sighting: await sighting }, terms);
+  };
+  const cleansUp = parts.includes('cleanup') && !failures.some(({ part }) => part === 'cleanup');
+  await Promise.all([reconcilePools().catch(fail), cleansUp && executeCleanup(run, cluster, snapshot).catch(fail)]);
 }

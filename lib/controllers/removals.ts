@@ -1,10 +1,11 @@
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { drainSubject } from '../drain/subjects.ts';
 import { listPods } from '../kube/pods.ts';
-import { entryFor, hold } from '../planner/plan.ts';
+import { hold } from '../planner/blocker.ts';
+import { entryFor } from '../planner/plan.ts';
 import { distinct } from '../primitives/collections.ts';
 import { SECOND } from '../primitives/time.ts';
-import { freshGroup } from '../providers/auto-scaling-group/sizes.ts';
+import { readGroup } from '../providers/groups/find.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { HeldLease, seeLease } from './lease.ts';
@@ -29,7 +30,7 @@ export async function underLease(
   try {
     const takenAt = run.now();
     const [group, pods] = await Promise.all([
-      freshGroup(cluster, record.group ?? ''),
+      readGroup(cluster, record.group ?? ''),
       listPods(cluster.kube, node.name),
     ]);
     lease.check();

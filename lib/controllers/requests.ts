@@ -1,14 +1,19 @@
 import type { Request } from '../cluster/formats/decommission-event.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
-import { estateKey } from '../cluster/pool-resource.ts';
 import { allowsRetirement } from '../config/settings.ts';
-import { findEstate } from '../decommission/lookup.ts';
-import { type Action, entryFor, hold, previewStatus } from '../planner/plan.ts';
+import { findPoolResource } from '../decommission/lookup.ts';
+import { listNodes } from '../kube/nodes.ts';
+import { readState } from '../kube/state.ts';
+import type { Action, Decision } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
+import { entryFor, previewStatus } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
 import { HOUR } from '../primitives/time.ts';
+import { observeGroups } from '../providers/groups/find.ts';
+import { toStateName } from '../providers/kinds.ts';
+import { listPools } from '../providers/registry.ts';
 import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
-import { observeRegister } from './observe/retirement.ts';
 import { saveState } from './record/state.ts';
 import { type Failures, noteFailure, type Run, writesTo } from './run.ts';
 
@@ -38,23 +43,25 @@ export async function admitRequests(run: Run, requests: Request[]): Promise<Fail
 /** Stores a request, tied to the pool as it exists now, and has a pass take it up. */
 export async function takeRequest(run: Run, cluster: Cluster, request: Request): Promise<void> {
   const { config, kube } = cluster;
-  const report = (action: Action): void =>
+  const report = (action: Decision): void =>
     run.report(entryFor({ cluster: config.id, pool: request.pool, eventId: request.eventId }, action, 'done'));
   const refusal = writesTo(run, cluster) ? refusalOf(run, cluster, request) : 'the cluster is in observe mode';
   if (refusal) return report(hold('request-refused', refusal));
 
-  const facts = findEstate(await observeRegister(cluster), request.pool, config);
-  if (!facts || facts instanceof InputError)
-    return report(facts ? hold('request-refused', facts.message) : hold('pool-gone'));
-  const state = readPoolState(facts.state, facts.name);
+  const [groups, nodes, data] = await Promise.all([observeGroups(cluster), listNodes(kube), readState(kube)]);
+  const { listing } = await listPools(cluster, { groups, nodes, state: data, reach: 'concerned' });
+  const resource = findPoolResource(listing, request.pool, config);
+  if (!resource || resource instanceof InputError)
+    return report(resource ? hold('request-refused', resource.message) : hold('pool-gone'));
+  const state = readPoolState(resource.state, resource.name);
   if (state instanceof InputError) throw state;
   if (request.time <= (state.cancelledAt ?? 0)) return report(hold('request-refused', 'it has been cancelled since'));
   if (request.time <= (state.request?.at ?? 0)) return report(hold('already-recorded'));
 
-  const { kind, name, identity } = facts;
+  const { kind, name, identity } = resource;
   await saveState(
     kube,
-    [[estateKey(facts), { request: { kind, name, identity, owner: config.owner, at: request.time } }]],
+    [[toStateName(resource), { request: { kind, name, identity, owner: config.owner, at: request.time } }]],
     run.now(),
   );
   report(requesting(request));

@@ -10,18 +10,20 @@ import { decideStep, type Step } from '../drain/step.ts';
 import { drainSubject, unreadable } from '../drain/subjects.ts';
 import { costlyReadsFor, viewOf } from '../drain/view.ts';
 import { getNode } from '../kube/nodes.ts';
-import { asBlocked, entryFor, hold } from '../planner/plan.ts';
+import { asBlocked, hold } from '../planner/blocker.ts';
+import { entryFor } from '../planner/plan.ts';
 import { distinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { explanationOf, failureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
+import { isDecrement } from './execute/decommission.ts';
 import { applyActions } from './execute/drain.ts';
 import type { HeldLease } from './lease.ts';
 import { type Drain, observeDrain, observeDrains } from './observe/drains.ts';
 import { advanceRecord, noteOutcomes } from './record/drain-record.ts';
 import { announce } from './record/notifications.ts';
-import { saveState } from './record/state.ts';
+import { saveSizeAfterRemoval, saveState } from './record/state.ts';
 import { underLease } from './removals.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
@@ -131,17 +133,21 @@ async function takeStep(
   const subject = drainSubject(cluster.config, node, record);
   const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, lease }, step.actions);
   const entries = reportOutcomes(run, subject, outcomes);
-  const release = entries.find(({ action }) => action === 'uncordon');
+  const uncordon = entries.find(({ action }) => action === 'uncordon');
   announce(
     run,
     { ...subject, eventId: entries[0]?.eventId },
-    reportChange(record, step.record, release && explanationOf(release), now),
+    reportChange(record, step.record, uncordon && explanationOf(uncordon), now),
   );
   // Should this write fail, the next step repeats some calls, all of which can bear that.
   const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));
   await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);
   if (record.group && step.actions.some(({ reason }) => reason === 'drain-failed')) {
     await saveState(cluster.kube, [[record.group, { undoneAt: now }]], now).catch(reportFailure);
+  }
+  const group = snapshot.groups.find(({ name }) => name === record.group);
+  if (group && outcomes.some((outcome) => isDecrement(outcome) && outcome.action.reason === 'decommission')) {
+    await saveSizeAfterRemoval(cluster.kube, group.name, group.desired - 1).catch(reportFailure);
   }
   if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next', now);
   await tellNode(run, cluster, node, entries);

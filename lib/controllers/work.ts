@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import { PASS_INTERVAL, type PassWork, type Work } from '../cluster/formats/work.ts';
 import type { ClusterSettings, Selector } from '../config/schema.ts';
-import { blocked, type Entry, entryFor, hold } from '../planner/plan.ts';
+import { blocked, hold } from '../planner/blocker.ts';
+import { type Entry, entryFor } from '../planner/plan.ts';
 import { by, groupBy } from '../primitives/collections.ts';
 import { failureEntry } from '../report/entries.ts';
 import type { Cluster } from './client-cache.ts';

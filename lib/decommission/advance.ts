@@ -1,110 +1,132 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { isWarm } from '../cluster/group.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { Instance } from '../cluster/instance.ts';
-import { type Estate, exists, liveClaims, liveMachines, remainsOf } from '../cluster/node-pool.ts';
-import { isStopped, stoppedLimits } from '../cluster/pool-resource.ts';
-import { windowsOf } from '../config/settings.ts';
-import { windowWait } from '../disruption/method.ts';
+import type { RetirablePool } from '../cluster/node-pool.ts';
+import { describeRemains, exists, listLiveNodes } from '../cluster/node-pool.ts';
+import { findWindowWait } from '../disruption/gates.ts';
 import { ENDING_PATIENCE } from '../drain/termination.ts';
-import { type Action, asBlocked, hold } from '../planner/plan.ts';
-import type { Circumstances, EstateDecision } from './decommission-plan.ts';
-import { decideDeletion, type Stage } from './deletion.ts';
-import { haltOf } from './reverts.ts';
-import { decideLeftovers } from './unregistered.ts';
+import type { DecommissionAction } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { asBlocked, blocked, hold } from '../planner/blocker.ts';
+import { findRules } from '../providers/kinds.ts';
+import type { DecommissionStage } from '../providers/pool-rules.ts';
+import type { DecommissionPlan } from './decommission-plan.ts';
+import { findHalt } from './reverts.ts';
+import { planUnregisteredRemovals } from './unregistered.ts';
 
 export const DELETED_WHEN_EMPTY = 'it is deleted once it is empty';
 
-/** Takes a decommission on from where it is: stops the pool's growth, empties it, and perhaps deletes it. */
+/** Takes a decommission on from where it is: freezes the pool, empties it, and perhaps deletes it. */
 export function advance(
-  estate: Estate,
+  pool: RetirablePool,
   seen: Retirement,
   deletes: boolean,
-  around: Circumstances,
-): Partial<EstateDecision> {
-  const { facts, name, stateNodes } = estate;
-  const { cluster, now } = around;
-  const remains = facts.isBeingDeleted ? 'it is being deleted' : remainsOf(estate);
-  const closed = windowWait(windowsOf(cluster, name), now);
+  cluster: ClusterState,
+): Partial<DecommissionPlan> {
+  const { name, nodes, lifecycle } = pool;
+  const { resource } = lifecycle;
+  const { config, now } = cluster;
+  const remains = resource.isBeingDeleted ? 'it is being deleted' : describeRemains(pool);
+  const closed = findWindowWait(config, name, now);
   // A node says for itself what it waits for. What is left without one has only this to speak for it.
   const nodelessSince =
-    remains && !closed && liveMachines(estate).length === 0 ? (seen.nodelessSince ?? now) : undefined;
+    remains && !closed && listLiveNodes(pool).length === 0 ? (seen.nodelessSince ?? now) : undefined;
   const isStuck = now >= (nodelessSince ?? now) + ENDING_PATIENCE;
   const known = {
     ...seen,
     begunAt: seen.begunAt ?? now,
-    hadNodes: seen.hadNodes || stateNodes.length > 0 || undefined,
+    hadNodes: seen.hadNodes || nodes.length > 0 || undefined,
     nodelessSince,
   };
-  const obstacle =
-    haltOf(known, name) ??
-    (facts.isBeingDeleted ? asBlocked(hold('pool-emptying', remains), isStuck) : undefined) ??
-    (facts.busy ? hold('pool-busy', facts.busy) : around.busy);
-  if (obstacle) return { change: { retirement: known }, actions: [obstacle] };
 
-  const stopping = stoppingOf(estate);
-  const joined = new Set(around.stateNodes.map(({ node }) => node.instanceId));
-  const nodeless = estate.instances.filter(({ id, state }) => state === 'running' && !joined.has(id));
-  const objection = closed ?? around.listingDoubt ?? findVanishing(estate, nodeless, around);
-  const terms = { cluster: cluster.name, stateNodes: around.stateNodes, objection };
-  const { leftovers, retirement } = decideLeftovers(estate, known, terms, now);
+  const blocker =
+    findHalt(known, name) ??
+    (resource.isBeingDeleted ? asBlocked(hold('pool-emptying', remains), isStuck) : undefined) ??
+    (resource.busy ? hold('pool-busy', resource.busy) : cluster.busy);
+  if (blocker) return { change: { retirement: known }, actions: [blocker] };
+
+  const joined = new Set(cluster.nodes.map(({ node }) => node.instanceId));
+  const nodeless = lifecycle.instances.filter(({ id, state }) => state === 'running' && !joined.has(id));
+  const doubt = closed ?? cluster.listingDoubt ?? findVanishing(pool, nodeless, cluster);
+  const { plans, retirement } = planUnregisteredRemovals(pool, known, doubt, cluster);
   const last = remains
-    ? { actions: emptying(estate, remains, deletes, isStuck), retirement: { ...retirement, emptiedAt: undefined } }
-    : finish(estate, retirement, deletes, closed, now);
-  const joinedUpTo = findJoinedUpTo(stateNodes, nodeless, estate.state);
+    ? { actions: planEmptying(pool, remains, deletes, isStuck), retirement: { ...retirement, emptiedAt: undefined } }
+    : finish(pool, retirement, deletes, closed, now);
   return {
-    change: { retirement: last.retirement, joinedUpTo },
-    actions: [...stopping, ...last.actions],
-    leftovers,
+    change: { retirement: last.retirement, joinedUpTo: findJoinedUpTo(nodes, nodeless, lifecycle.state) },
+    actions: [...planFreeze(pool), ...last.actions],
+    unregistered: plans,
     nodes: 'go',
   };
 }
 
 /** Instances that have lost their Nodes together may be running pods that Kubernetes has forgotten. */
-function findVanishing({ stateNodes, state }: Estate, nodeless: Instance[], around: Circumstances): Action | undefined {
-  const { scaling } = around.cluster;
-  const vanished = countVanished(nodeless, state, around.stateNodes.length === 0, scaling, around.now);
-  return vanished > 0 ? findHealthGate(stateNodes, vanished, scaling) : undefined;
+function findVanishing(
+  pool: RetirablePool,
+  nodeless: Instance[],
+  { config, nodes, now }: ClusterState,
+): Blocker | undefined {
+  const vanished = countVanished(nodeless, pool.lifecycle.state, nodes.length === 0, config.scaling, now);
+  return vanished > 0 ? findHealthGate(pool.nodes, vanished, config.scaling) : undefined;
 }
 
-function stoppingOf(estate: Estate): Action[] {
-  const { kind, name, limits } = estate.facts;
-  // Karpenter would remove nodes of its own choice to reach fewer replicas, so they only follow the claims down.
-  const hasSpareReplicas = (limits.replicas ?? 0) > liveClaims(estate);
-  if (!exists(estate) || (isStopped(limits) && !hasSpareReplicas)) return [];
-  const changes = [
-    limits.min ? `its minimum goes from ${limits.min} to 0` : [],
-    limits.autoscaler ? "it loses Cluster Autoscaler's tag" : [],
-    limits.min === undefined && !isStopped(limits) ? `its limit goes from ${limits.limit ?? 'none'} to 0` : [],
-    hasSpareReplicas ? `its replicas go to ${liveClaims(estate)}` : [],
-  ];
-  return [
-    {
-      type: 'stop-growth',
-      reason: 'decommission',
-      target: `${kind} ${name}`,
-      detail: changes.flat().join(', '),
-      change: { before: limits, after: stoppedLimits(limits, liveClaims(estate)) },
-    },
-  ];
+function planFreeze(pool: RetirablePool): DecommissionAction[] {
+  const { limits, changes } = findRules(pool.id).planFreeze(pool);
+  if (!exists(pool) || changes.length === 0) return [];
+  const change = { before: pool.lifecycle.resource.limits, after: limits };
+  return [{ type: 'stop-growth', reason: 'decommission', target: toTarget(pool), detail: changes.join(', '), change }];
 }
 
-function emptying({ group, facts }: Estate, remains: string, deletes: boolean, isStuck: boolean): Action[] {
-  const then = deletes && !facts.keeper && facts.identity ? `; ${DELETED_WHEN_EMPTY}` : '';
+function planEmptying(
+  { group, lifecycle: { resource } }: RetirablePool,
+  remains: string,
+  deletes: boolean,
+  isStuck: boolean,
+): DecommissionStage['actions'] {
+  const then = deletes && !resource.keeper && resource.identity ? `; ${DELETED_WHEN_EMPTY}` : '';
   // With no instance left, lowering the size can cost none.
-  const isOnlyAsked = group?.members.every(isWarm) && group.desired > 0;
-  const withdrawal: Action[] =
-    group && isOnlyAsked
+  const withdrawal: DecommissionAction[] =
+    group?.members.every(isWarm) && group.desired > 0
       ? [{ type: 'withdraw', reason: 'decommission', group: group.name, size: { from: group.desired, to: 0 } }]
       : [];
   return [...withdrawal, asBlocked(hold('pool-emptying', `${remains}${then}`), isStuck)];
 }
 
-function finish(estate: Estate, before: Retirement, deletes: boolean, pause: Action | undefined, now: number): Stage {
-  const { kind, name } = estate.facts;
+function finish(
+  pool: RetirablePool,
+  before: Retirement,
+  deletes: boolean,
+  closed: Blocker | undefined,
+  now: number,
+): DecommissionStage {
   const retirement = { ...before, emptiedAt: before.emptiedAt ?? now };
-  const news: Action[] = before.emptiedAt ? [] : [{ type: 'emptied', reason: 'pool-empty', target: `${kind} ${name}` }];
-  const last = deletes ? decideDeletion(estate, retirement, pause, now) : { actions: [], retirement };
-  const actions = [...news, ...last.actions];
+  const emptied: DecommissionAction[] = before.emptiedAt
+    ? []
+    : [{ type: 'emptied', reason: 'pool-empty', target: toTarget(pool) }];
+  const last = deletes ? planDeletion(pool, retirement, closed, now) : { actions: [], retirement };
+  const actions = [...emptied, ...last.actions];
   return { ...last, actions: actions.length > 0 ? actions : [hold('pool-empty')] };
+}
+
+/** For a pool that is empty. Deleted any sooner, its controller would drain all its nodes at once. */
+function planDeletion(
+  pool: RetirablePool,
+  retirement: Retirement,
+  closed: Blocker | undefined,
+  now: number,
+): DecommissionStage {
+  const { keeper, roleUsers, nodeClass } = pool.lifecycle.resource;
+  if (keeper) return { actions: [hold('not-ours-to-delete', keeper)], retirement };
+  if (roleUsers) return { actions: [blocked('role-in-use', roleUsers)], retirement };
+  if (closed) return { actions: [closed], retirement };
+  return {
+    actions: [{ type: 'delete-pool', reason: 'decommission', target: toTarget(pool) }],
+    retirement: { ...retirement, deletedAt: now, nodeClass },
+  };
+}
+
+function toTarget({ id }: RetirablePool): string {
+  return `${id.kind} ${id.name}`;
 }

@@ -1,80 +1,80 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
 import { foreignnessOf } from '../cluster/formats/deployment-state.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { ENABLED_TAG, isDiscoverable } from '../cluster/group-tags.ts';
-import { type Estate, exists, liveMachines } from '../cluster/node-pool.ts';
+import type { RetirablePool } from '../cluster/node-pool.ts';
+import { exists, listLiveNodes } from '../cluster/node-pool.ts';
 import type { PoolListing } from '../cluster/pool-resource.ts';
-import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import { sumOf } from '../primitives/collections.ts';
 import { isoTime } from '../primitives/time.ts';
-import { generationOf } from '../providers/karpenter/generations.ts';
 
 interface Orphan {
   record: Retirement['orphan'];
   /** Why it is not retired yet. */
-  wait: Action | undefined;
+  wait: Blocker | undefined;
 }
 
-export interface Orphanage {
-  orphans: Map<Estate, Orphan>;
+export interface Orphans {
+  found: Map<RetirablePool, Orphan>;
   /** Why no orphan is retired. */
-  doubt: Action | undefined;
+  doubt: Blocker | undefined;
   /** This run's settings are not the functions', so it neither takes up an orphan nor restores one. */
   isForeign: boolean;
 }
 
 export function findOrphans(
-  estates: Estate[],
-  stateNodes: StateNode[],
+  pools: RetirablePool[],
   listing: PoolListing,
-  cluster: ClusterConfig,
-  now: number,
-): Orphanage {
-  const foreignness = foreignnessOf(listing.state, cluster.fingerprint);
+  { config, nodes, now }: ClusterState,
+): Orphans {
+  const foreignness = foreignnessOf(listing.state, config.fingerprint);
   const isForeign = foreignness !== undefined;
-  if (!cluster.orphans.enabled) return { orphans: new Map(), doubt: undefined, isForeign };
-  const why = foreignness ?? doubtAbout(listing, cluster);
+  if (!config.orphans.enabled) return { found: new Map(), doubt: undefined, isForeign };
+  const why = foreignness ?? findDoubt(listing, config);
   const doubt = why === undefined ? undefined : hold('orphans-in-doubt', why);
 
   // A pool that could not be read stays what it was.
-  const found = estates.filter((each) => (each.facts.error ? each.state.retirement?.orphan : isOrphan(each, cluster)));
-  const unconfirmed = found.filter(({ state }) => state.confirmedAt === undefined);
-  const share = sumOf(unconfirmed, (each) => liveMachines(each).length);
-  const total = stateNodes.filter(
-    ({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated',
-  ).length;
+  const found = pools.filter((pool) => {
+    const { resource, state } = pool.lifecycle;
+    return resource.error ? state.retirement?.orphan : isOrphan(pool, config);
+  });
+  const unconfirmed = found.filter(({ lifecycle }) => lifecycle.state.confirmedAt === undefined);
+  const share = sumOf(unconfirmed, (pool) => listLiveNodes(pool).length);
+  const total = nodes.filter(({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated').length;
 
-  const judge = (estate: Estate): Orphan => {
-    const { facts, state } = estate;
-    const isSame = !exists(estate) || state.retirement?.identity === facts.identity;
+  const judge = (pool: RetirablePool): Orphan => {
+    const { resource, state } = pool.lifecycle;
+    const isSame = !exists(pool) || state.retirement?.identity === resource.identity;
     const stored = isSame ? state.retirement?.orphan : undefined;
     if (doubt) return { record: stored, wait: doubt };
-    // It stays held, or growth elsewhere in the cluster would confirm it.
+    // It stays held, or a scale-up elsewhere in the cluster would confirm it.
     const isHeld =
-      unconfirmed.includes(estate) && (stored?.isHeld || (share > total / 2 && !state.retirement?.isStopped));
+      unconfirmed.includes(pool) && (stored?.isHeld || (share > total / 2 && !state.retirement?.isStopped));
     const record = { since: stored?.since ?? now, isHeld: isHeld || undefined };
     if (isHeld) return { record, wait: hold('needs-confirmation', 'run "poolkeeper decommission --orphans"') };
-    const ripeAt = record.since + cluster.orphans.after;
-    return { record, wait: now < ripeAt ? hold('orphan', `it is retired from ${isoTime(ripeAt)}`) : undefined };
+    const dueAt = record.since + config.orphans.after;
+    return { record, wait: now < dueAt ? hold('orphan', `it is retired from ${isoTime(dueAt)}`) : undefined };
   };
-  return { orphans: new Map(found.map((estate) => [estate, judge(estate)])), doubt, isForeign };
+  return { found: new Map(found.map((pool) => [pool, judge(pool)])), doubt, isForeign };
 }
 
-function isOrphan(estate: Estate, { name, owner, scaling }: ClusterConfig): boolean {
-  const { facts, listed, group, saved, instances, claims, state } = estate;
-  if (!exists(estate)) {
-    const hasNodes = liveMachines(estate).some(({ node }) => node.compute === 'ec2');
+function isOrphan(pool: RetirablePool, { name, owner, scaling }: ClusterConfig): boolean {
+  const { resource, saved, instances, claims, state } = pool.lifecycle;
+  if (!exists(pool)) {
+    const hasNodes = listLiveNodes(pool).some(({ node }) => node.compute === 'ec2');
     const isUnfinished = state.retirement?.orphan !== undefined && instances.length + claims.length > 0;
-    return generationOf(facts.kind) !== undefined && (hasNodes || isUnfinished);
+    return hasNodes || isUnfinished;
   }
   // The tag that we have taken off ourselves still counts.
-  const tags = { ...(saved?.autoscaler && { [ENABLED_TAG]: saved.autoscaler.value }), ...group?.tags };
+  const tags = { ...(saved?.autoscaler && { [ENABLED_TAG]: saved.autoscaler.value }), ...pool.group?.tags };
   const isDiscovered = scaling.enabled && scaling.discover && isDiscoverable({ tags }, name);
-  return facts.owner === owner && !listed && !isDiscovered;
+  return resource.owner === owner && !pool.config && !isDiscovered;
 }
 
-function doubtAbout({ error, resources: estates }: PoolListing, { pools }: ClusterConfig): string | undefined {
+function findDoubt({ error, resources }: PoolListing, { pools }: ClusterConfig): string | undefined {
   if (pools.length === 0) return 'the configuration lists no pool';
-  return error ?? estates.find((each) => each.error)?.error;
+  return error ?? resources.find((each) => each.error)?.error;
 }

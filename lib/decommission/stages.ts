@@ -1,44 +1,52 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
 import { removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { pauseOn } from '../cluster/formats/pause.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
-import { type Estate, exists, remainsOf } from '../cluster/node-pool.ts';
-import type { PoolResource, Saved } from '../cluster/pool-resource.ts';
+import type { RetirablePool } from '../cluster/node-pool.ts';
+import { describeRemains, exists } from '../cluster/node-pool.ts';
+import type { PoolListing, PoolResource, Saved } from '../cluster/pool-resource.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { windowsOf } from '../config/settings.ts';
-import { isMarkedRetiring } from '../disruption/marks.ts';
-import { windowWait } from '../disruption/method.ts';
-import { type Action, blocked, hold } from '../planner/plan.ts';
+import { isMarkedRetiring } from '../cluster/taints.ts';
+import { findWindowWait } from '../disruption/gates.ts';
+import type { DecommissionAction } from '../planner/actions.ts';
+import { blocked, hold } from '../planner/blocker.ts';
+import type { Reason } from '../planner/reasons.ts';
 import { DAY } from '../primitives/time.ts';
+import { findRules } from '../providers/kinds.ts';
+import type { DecommissionStage } from '../providers/pool-rules.ts';
 import { quote } from '../text/shell.ts';
 import { advance } from './advance.ts';
-import type { Circumstances, EstateDecision } from './decommission-plan.ts';
-import { decideClass } from './deletion.ts';
-import { withReverts } from './reverts.ts';
+import type { DecommissionPlan } from './decommission-plan.ts';
+import type { Orphans } from './orphans.ts';
+import { countReverts } from './reverts.ts';
 
-/** The next stage of a pool's decommission, or of its undoing. */
-export function decideEstate(estate: Estate, around: Circumstances): EstateDecision {
-  const { facts, listed, state, trouble, saved } = estate;
-  const { cluster, orphanage, now } = around;
-  const idle: EstateDecision = { estate, change: {}, actions: [], leftovers: [], isRetiring: false, nodes: 'stay' };
-  const orphan = orphanage.orphans.get(estate);
-  const isRequested = state.request !== undefined && (!exists(estate) || state.request.identity === facts.identity);
-  const isAsked = isRequested || listed?.decommission === true;
+export function planStage(
+  pool: RetirablePool,
+  orphans: Orphans,
+  listing: PoolListing,
+  cluster: ClusterState,
+): DecommissionPlan {
+  const { resource, state, blocker, saved } = pool.lifecycle;
+  const { config, snapshot, now } = cluster;
+  const idle: DecommissionPlan = { pool, change: {}, actions: [], unregistered: [], isRetiring: false, nodes: 'stay' };
+  const orphan = orphans.found.get(pool);
+  const isRequested = state.request !== undefined && (!exists(pool) || state.request.identity === resource.identity);
+  const isAsked = isRequested || pool.config?.decommission === true;
   const isRetiring = isAsked || state.retirement?.isStopped === true;
 
-  const holder = saved?.owner ?? state.retirement?.owner ?? state.request?.owner ?? cluster.owner;
-  if (holder !== cluster.owner) {
-    const actions = listed?.decommission
+  const holder = saved?.owner ?? state.retirement?.owner ?? state.request?.owner ?? config.owner;
+  if (holder !== config.owner) {
+    const actions = pool.config?.decommission
       ? [hold('cannot-decommission', `the deployment ${holder} is retiring it`)]
       : [];
     return { ...idle, isRetiring, actions, nodes: 'untouched' };
   }
-  if (orphanage.isForeign && !isAsked && (orphan || state.retirement?.orphan)) {
+  if (orphans.isForeign && !isAsked && (orphan || state.retirement?.orphan))
     return { ...idle, isRetiring, nodes: 'untouched' };
-  }
-  const standstill = trouble ?? pauseOn(around.pauses, { pool: estate.name });
+  const standstill = blocker ?? pauseOn(snapshot.pauses, { pool: pool.name });
   if (standstill) return isAsked || orphan || state.retirement ? { ...idle, isRetiring, actions: [standstill] } : idle;
 
-  const stored = state.retirement ?? { kind: facts.kind, name: facts.name, owner: holder, since: now };
+  const stored = state.retirement ?? { kind: resource.kind, name: resource.name, owner: holder, since: now };
   // Asking again is how an operator says that the other writer has been seen to.
   const askedAt = Math.max(state.request?.at ?? 0, state.resumedAt ?? 0);
   const renewal = askedAt > stored.since && {
@@ -49,34 +57,41 @@ export function decideEstate(estate: Estate, around: Circumstances): EstateDecis
   };
   const retirement = { ...stored, ...renewal, orphan: orphan?.record };
 
-  const isOver = !exists(estate) && remainsOf(estate) === undefined;
-  if (isOver) return { ...idle, ...conclude(estate, stored, around), isRetiring: isAsked };
+  const isOver = !exists(pool) && describeRemains(pool) === undefined;
+  if (isOver) return { ...idle, ...conclude(pool, stored, listing, cluster), isRetiring: isAsked };
   if (isAsked || (orphan && !orphan.wait)) {
-    const deletes = listed?.delete ?? (orphan !== undefined && !orphan.wait && cluster.orphans.delete);
-    return { ...idle, isRetiring: true, ...advance(estate, withReverts(retirement, estate), deletes, around) };
+    const deletes = pool.config?.delete ?? (orphan !== undefined && !orphan.wait && config.orphans.delete);
+    return { ...idle, isRetiring: true, ...advance(pool, countReverts(retirement, pool), deletes, cluster) };
   }
   if (orphan?.wait) {
-    // Until its decommission has begun, the pool is free to grow.
+    // Until its decommission has begun, the pool is free to scale up.
     const unbegun = !retirement.isStopped && { isStopped: undefined, size: undefined };
-    const change = orphan.record ? { retirement: { ...withReverts(retirement, estate), ...unbegun } } : {};
+    const change = orphan.record ? { retirement: { ...countReverts(retirement, pool), ...unbegun } } : {};
     return { ...idle, isRetiring: isRetiring && saved !== undefined, change, actions: [orphan.wait] };
   }
-  return { ...idle, ...standDown(estate, stored) };
+  return { ...idle, ...standDown(pool, stored) };
+}
+
+export function planRestore({ kind, name, limits }: PoolResource, saved: Saved, reason: Reason): DecommissionAction {
+  const { version: _, owner: __, ...after } = saved;
+  return { type: 'restore', reason, target: `${kind} ${name}`, change: { before: limits, after } };
 }
 
 /** The pool and its machines are gone. That we deleted it is remembered for a while, in case it is made again. */
 function conclude(
-  estate: Estate,
+  pool: RetirablePool,
   stored: Retirement,
-  { listing, cluster, busy, now }: Circumstances,
-): Partial<EstateDecision> {
-  const pause = stored.nodeClass === undefined ? undefined : (busy ?? windowWait(windowsOf(cluster, estate.name), now));
-  const { actions, retirement } = pause
-    ? { actions: [pause], retirement: stored }
-    : decideClass(estate, stored, listing, cluster.owner);
+  listing: PoolListing,
+  { config, busy, now }: ClusterState,
+): Partial<DecommissionPlan> {
+  const { state } = pool.lifecycle;
+  const wait = stored.nodeClass === undefined ? undefined : (busy ?? findWindowWait(config, pool.name, now));
+  const left = wait
+    ? { actions: [wait] }
+    : findRules(pool.id).planAfterDeletion?.(pool.id, stored, listing, config.owner);
+  const { actions = [], retirement = stored }: Partial<DecommissionStage> = left ?? {};
   const isRemembered = retirement.nodeClass !== undefined || now < (retirement.deletedAt ?? 0) + DAY;
-  const isWorthTelling =
-    estate.listed?.decommission || estate.state.request || (estate.state.retirement && !stored.deletedAt);
+  const isWorthTelling = pool.config?.decommission || state.request || (state.retirement && !stored.deletedAt);
   return {
     change: { retirement: isRemembered ? retirement : undefined, request: undefined, confirmedAt: undefined },
     actions: [...actions, ...(isWorthTelling ? [hold('pool-gone')] : [])],
@@ -84,17 +99,20 @@ function conclude(
 }
 
 /** Nothing asks for it to go. A pool that has merely left the configuration stays as small as it has become. */
-function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Partial<EstateDecision> {
-  const { facts, listed, state, saved, stateNodes } = estate;
-  const isWanted = listed !== undefined || (state.cancelledAt ?? 0) >= since;
+function standDown(
+  { config, nodes, lifecycle }: RetirablePool,
+  { kind, name, owner, since }: Retirement,
+): Partial<DecommissionPlan> {
+  const { resource, state, saved } = lifecycle;
+  const isWanted = config !== undefined || (state.cancelledAt ?? 0) >= since;
   const isMarked = ({ node, record }: StateNode): boolean =>
     isMarkedRetiring(node) || removalReasonOf(record) === 'decommission';
   const halfDone = blocked(
     'marks-left-behind',
-    `its growth is still stopped. To restore it: poolkeeper decommission --cancel ${quote(facts.name)}`,
+    `it is still kept from scaling up. To restore it: poolkeeper decommission --cancel ${quote(resource.name)}`,
   );
   // While this is stored, passes keep looking at the pool.
-  const isUnfinished = saved !== undefined || (state.retirement !== undefined && stateNodes.some(isMarked));
+  const isUnfinished = saved !== undefined || (state.retirement !== undefined && nodes.some(isMarked));
   return {
     change: {
       retirement: isUnfinished ? { kind, name, owner, since } : undefined,
@@ -102,11 +120,6 @@ function standDown(estate: Estate, { kind, name, owner, since }: Retirement): Pa
       confirmedAt: undefined,
     },
     actions:
-      saved && isWanted ? [restoring(facts, saved, 'pool-wanted')] : saved && stateNodes.length > 0 ? [halfDone] : [],
+      saved && isWanted ? [planRestore(resource, saved, 'pool-wanted')] : saved && nodes.length > 0 ? [halfDone] : [],
   };
-}
-
-export function restoring({ kind, name, limits }: PoolResource, saved: Saved, reason: Action['reason']): Action {
-  const { version: _, owner: __, ...after } = saved;
-  return { type: 'restore', reason, target: `${kind} ${name}`, change: { before: limits, after } };
 }

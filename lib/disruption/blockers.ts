@@ -1,24 +1,66 @@
+// What keeps a pod or a node from being disrupted, whichever method asks.
+// https://github.com/kubernetes/autoscaler/blob/master/cluster-autoscaler/FAQ.md#what-types-of-pods-can-prevent-ca-from-removing-a-node
+
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import { findScalablePool } from '../cluster/cluster-state.ts';
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import { keepsCordon } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent, isProtected, mayReturn } from '../cluster/pod.ts';
 import type { Namespace } from '../cluster/scaling-data.ts';
+import type { StateNode } from '../cluster/state-node.ts';
+import { isDoomedByAnother, ZONAL_SHIFT_PREFIX } from '../cluster/taints.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import type { Action } from '../planner/plan.ts';
-import { hold } from '../planner/plan.ts';
-import type { RemovalReason } from '../planner/reasons.ts';
-
-// What keeps a pod or a node from being disrupted, whichever way of removing it asks.
+import { findIdentityDoubt } from '../drain/termination.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { asBlocked, hold } from '../planner/blocker.ts';
+import { HOUR } from '../primitives/time.ts';
+import { isExpendable, unmodelledIn } from '../provisioning/pending-pods.ts';
+import type { DisruptionRules, PoolTerms } from './candidate.ts';
 
 /** Kubernetes' own controllers copy `nodeName` from a template, so they are sure to name the same node again. */
 const BUILT_IN_CONTROLLERS = 'kube-controller-manager';
+const REPLICATING = ['ReplicaSet', 'ReplicationController', 'Job', 'StatefulSet'];
+const SYSTEM_POD_AGE = HOUR;
 
-/** EKS cordons the nodes of a zone that traffic is shifted away from, and gives them a taint under this prefix. */
-export const ZONAL_SHIFT_PREFIX = 'eks-arc-zonal-shift/';
+/** Why the node may not be drained, however much room there is and whenever its turn comes. */
+export function findBlocker(
+  stateNode: StateNode,
+  { rules, needsRoom }: Pick<PoolTerms, 'rules' | 'needsRoom'>,
+  state: ClusterState,
+): Blocker | undefined {
+  const { config, scalingData, emptySimulator } = state;
+  const ofNode = findMachineDoubt(stateNode, config) ?? findNodeBlocker(stateNode, rules, scalingData.namespaces);
+  if (ofNode) return ofNode;
+
+  // With `forceAfter` the drain begins, and such a pod stays until then.
+  const forces = findForceAfter(rules, config) !== undefined;
+  for (const pod of stateNode.pods.filter(isPresent)) {
+    const unmodelled = needsRoom && unmodelledIn(pod, emptySimulator, config.scaling);
+    const blocker =
+      (forces ? undefined : findPodBlocker(pod)) ??
+      (unmodelled ? hold('pod-not-modelled', unmodelled, pod) : undefined) ??
+      (rules.class === 'graceful' ? findPodDoubt(pod, stateNode, state) : undefined);
+    if (blocker) return blocker;
+  }
+  return undefined;
+}
+
+/** The part of that which the Node and its pods show, and which also cancels a removal that has begun. */
+export function findNodeBlocker(
+  { node, pods, record }: Pick<StateNode, 'node' | 'pods' | 'record'>,
+  { isExplicit }: DisruptionRules,
+  namespaces: Namespace[],
+): Blocker | undefined {
+  return protectionOf({ node, pods }, namespaces) ?? (isExplicit ? undefined : findSetAside(node, record));
+}
 
 /** The mark, on the node, one of its pods or their namespace, that asks for it to be left alone. */
-export function protectionOf({ node, pods }: { node: Node; pods: Pod[] }, namespaces: Namespace[]): Action | undefined {
+export function protectionOf(
+  { node, pods }: { node: Node; pods: Pod[] },
+  namespaces: Namespace[],
+): Blocker | undefined {
   if (node.protectedBy) return hold('do-not-disrupt', node.protectedBy);
   const marked = pods.find(isProtected);
   if (marked) return hold('do-not-disrupt', marked.protectedBy, marked);
@@ -30,22 +72,62 @@ export function protectionOf({ node, pods }: { node: Node; pods: Pod[] }, namesp
 }
 
 /** Why an eviction would lose the pod, or would not move it. That keeps its node against every voluntary removal. */
-export function findPodBlocker(pod: Pod): Action | undefined {
+export function findPodBlocker(pod: Pod): Blocker | undefined {
   if (!pod.controller && !pod.safeToEvict) return hold('pod-not-replicated', 'it has no controller', pod);
   if (pod.toleratesCordon) return hold('pod-would-return', 'it tolerates the cordon', pod);
   const namesNode = mayReturn(pod) && pod.boundBy === BUILT_IN_CONTROLLERS;
   return namesNode ? hold('pod-would-return', 'its template names the node', pod) : undefined;
 }
 
-/** How long such a pod, or a budget, holds a removal up. Undefined is for ever, and a scale-down forces nothing. */
-export function findForceAfter(reason: RemovalReason | undefined, { retirement }: ClusterConfig): number | undefined {
-  return reason === 'scale-down' ? undefined : retirement.forceAfter;
-}
-
 /** A node that someone else has taken out of use is idle for their reasons. Only a decommission by name removes it. */
-export function findSetAside(node: Node, record: DrainRecord | undefined): Action | undefined {
+export function findSetAside(node: Node, record: DrainRecord | undefined): Blocker | undefined {
   const shift = node.taints.find(({ key }) => key.startsWith(ZONAL_SHIFT_PREFIX));
   if (shift) return hold('node-set-aside', `it has the taint ${shift.key}`);
   const isAnothers = node.unschedulable && !keepsCordon(record?.phase);
   return isAnothers ? hold('node-set-aside', 'it is cordoned') : undefined;
+}
+
+/** How long such a pod, or a PodDisruptionBudget, holds a removal up. Undefined is for ever. */
+export function findForceAfter(rules: DisruptionRules | undefined, { retirement }: ClusterConfig): number | undefined {
+  return rules?.class === 'eventual' ? retirement.forceAfter : undefined;
+}
+
+/** Why it is not sure that Poolkeeper could end the machine once it had drained the Node. */
+function findMachineDoubt(
+  { node, record, instance, group, member, twin }: StateNode,
+  config: ClusterConfig,
+): Blocker | undefined {
+  if (node.compute !== 'ec2') return hold('node-not-managed', node.compute);
+  if (node.drain !== undefined && !record) return hold('record-unreadable');
+  if (!instance) return hold('waiting-for-instance', 'EC2 does not know it');
+  if (instance.group !== undefined && !group)
+    return hold('cannot-decommission', `${instance.group} has no tag for the cluster`);
+  if (member && member.lifecycle !== 'InService')
+    return asBlocked(hold('waiting-for-instance', `it is ${member.lifecycle}`), member.lifecycle === 'Standby');
+  if (isDoomedByAnother(node)) return hold('node-set-aside', 'another controller has tainted it for removal');
+  return findIdentityDoubt(instance, twin, config.name);
+}
+
+/** Why evicting the pod is not worth the risk, where nothing requires it. */
+function findPodDoubt(pod: Pod, stateNode: StateNode, state: ClusterState): Blocker | undefined {
+  const { config, now } = state;
+  const { keepCustomControllers, keepSystemPods, keepLocalStorage } = config.scaling.scaleDown;
+  const { controller = '', namespace, createdAt, localVolume } = pod;
+  const budgets = state.findPodDisruptionBudgets(pod);
+
+  if (!pod.safeToEvict && !isExpendable(pod, config.scaling)) {
+    if (keepCustomControllers && !REPLICATING.includes(controller))
+      return hold('pod-not-replicated', `its controller is a ${controller}`, pod);
+    const isYoungSystemPod = namespace === 'kube-system' && now < createdAt + SYSTEM_POD_AGE;
+    if (keepSystemPods && isYoungSystemPod && budgets.length === 0) return hold('system-pod', undefined, pod);
+    if (keepLocalStorage && localVolume) return hold('pod-has-local-storage', localVolume, pod);
+  }
+  // https://kubernetes.io/docs/concepts/scheduling-eviction/api-eviction/#how-api-initiated-eviction-works
+  const names = budgets.map(({ name }) => `${namespace}/${name}`).join(', ');
+  if (budgets.length > 1) return hold('budget-exhausted', `Kubernetes evicts no pod that has several: ${names}`, pod);
+  if (budgets.some(({ allowed }) => allowed < 1)) return hold('budget-exhausted', names, pod);
+
+  // An operator may choose another node next time. Once a drain has been undone here, that is not tried again and again.
+  const hasReturned = mayReturn(pod) && findScalablePool(state, stateNode)?.scaling.state.undoneAt !== undefined;
+  return hasReturned ? hold('pod-would-return', 'its controller named the node', pod) : undefined;
 }

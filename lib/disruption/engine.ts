@@ -1,213 +1,142 @@
-import type { Scene } from '../cluster/cluster-state.ts';
-import { keepsCordon, removalReasonOf } from '../cluster/formats/drain-record.ts';
-import { isOff } from '../cluster/instance.ts';
-import { isPresent, type Pod, someNames } from '../cluster/pod.ts';
-import { type StateNode, withDrainRecord } from '../cluster/state-node.ts';
-import { isDoomedByAnother } from '../cluster/taints.ts';
-import { allowedBy, type Budget } from '../config/budget.ts';
-import type { ClusterConfig } from '../config/schema.ts';
-import { withRemoval } from '../drain/removal.ts';
-import { blankRecord } from '../interruption/intake.ts';
-import { type Action, asBlocked, hold } from '../planner/plan.ts';
-import type { NodeDecision } from '../planner/pool-plan.ts';
-import { by, distinct, groupBy } from '../primitives/collections.ts';
-import { HOUR } from '../primitives/time.ts';
-import type { SchedulingSimulator } from '../scheduling/simulator.ts';
-import { findPodBlocker } from './blockers.ts';
-import { bindingOf, type Cohort, findGateOn } from './method.ts';
-import { budgetFinder } from './scale-down-blockers.ts';
-import { Rehearsal } from './simulation.ts';
-import { ZoneBalance } from './zones.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import type { Pod } from '../cluster/pod.ts';
+import { someNames } from '../cluster/pod.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { asBlocked, hold } from '../planner/blocker.ts';
+import { distinct, groupBy } from '../primitives/collections.ts';
+import { isoTime } from '../primitives/time.ts';
+import { findBlocker } from './blockers.ts';
+import type { Candidate, DisruptionClass, PoolTerms } from './candidate.ts';
+import { findGate, findWindowWait } from './gates.ts';
+import { Ledger } from './ledger.ts';
+import { rankCandidates } from './ranking.ts';
+import { DrainSimulation } from './simulation.ts';
 
-const DEFAULT_BUDGET: Budget = { percent: 10 };
-
-export interface Batch {
-  nodes: NodeDecision[];
-  /** The cluster with these pods where they will go, and those that have no place as pending. */
-  scene: Scene;
-  /** The pods that kept a cohort from filling its budget. */
-  stranded: Map<Cohort, Pod[]>;
+/** What is decided of one candidate. Without a blocker, its removal begins. */
+export interface Verdict {
+  candidate: Candidate;
+  blocker: Blocker | undefined;
+  /** Nothing keeps it, and its pods have room. It only waits for its time or its turn. */
+  isUnneeded?: boolean;
+  keepsSize?: boolean;
+  /** Its pods that have no room, if it could go but for them. */
+  stranded?: Pod[];
 }
 
-interface Turn {
-  cohort: Cohort;
-  stateNode: StateNode;
-}
+/** Puts candidates of one class through the rules that all methods share. An instance serves for one decision. */
+export class DisruptionEngine {
+  readonly simulation: DrainSimulation;
+  /** What is being drained, and what begins now. */
+  readonly #begun: Ledger;
+  /** The same, with every node that has been found room for. */
+  readonly #reserved: Ledger;
+  readonly #windowWaits = new Map<PoolTerms, Blocker | undefined>();
 
-/** Whether a decommission, a roll or a ceiling has cordoned it, and its machine is still up. */
-export function isGoing({ record, instance, member }: StateNode): boolean {
-  const reason = removalReasonOf(record);
-  const isUp = !isOff(instance) && instance?.state !== 'going-down' && !member?.lifecycle.startsWith('Terminat');
-  return isUp && reason !== undefined && reason !== 'scale-down';
-}
+  constructor(
+    private readonly state: ClusterState,
+    private readonly disruptionClass: DisruptionClass,
+    private readonly named: Candidate[],
+    /** The pending pods that have a place, by the name of its node. */
+    private readonly nominated: ReadonlyMap<string, Pod[]>,
+  ) {
+    const allTerms = distinct(named.filter(({ blocker }) => !blocker).map(({ terms }) => terms));
+    this.simulation = new DrainSimulation(state, disruptionClass === 'graceful' ? named : [], nominated);
+    this.#begun = new Ledger(state, disruptionClass, allTerms);
+    this.#reserved = new Ledger(state, disruptionClass, allTerms);
+    for (const terms of allTerms.filter(({ rules }) => rules.heedsWindows))
+      this.#windowWaits.set(terms, findWindowWait(state.config, terms.pool, state.now));
+  }
 
-/** Chooses the nodes that are drained next: as many as the budgets allow, of those whose pods fit elsewhere. */
-export function decideBatch(cohorts: Cohort[], scene: Scene, cluster: ClusterConfig): Batch {
-  const rehearsal = new Rehearsal(scene);
-  rehearsal.schedulePod(scene.unplaced);
-  for (const stateNode of scene.stateNodes.filter(({ condition }) => condition === 'leaving'))
-    rehearsal.evacuate(stateNode);
-  const quota = new Quota(cohorts, scene, cluster);
+  decide(): Verdict[] {
+    const verdicts = rankCandidates(this.named, this.disruptionClass, this.state).map((candidate) => ({
+      candidate,
+      blocker: candidate.blocker ?? findBlocker(candidate.stateNode, candidate.terms, this.state),
+    }));
+    return this.disruptionClass === 'graceful' ? this.#decideGraceful(verdicts) : this.#decideEventual(verdicts);
+  }
 
-  const verdicts = new Map<Turn, Action | undefined>();
-  const crowded: Turn[] = [];
-  const zones = new ZoneBalance(scene);
-  const replaced = new Set<Turn>();
-  const turns = turnsOf(cohorts, scene);
-  const bindings = findBindings(turns, scene, rehearsal.simulator, zones);
-  for (const turn of turns) {
-    const { cohort, stateNode } = turn;
-    const gate = findGateOn(stateNode, cohort.reason, scene);
-    const uneven = cohort.keepsSize ? undefined : zones.findBlocker(stateNode);
-    if (cohort.keepsSize || (uneven && cohort.mayReplace)) replaced.add(turn);
-    const wait =
-      bindings.get(turn) ?? gate ?? cohort.wait ?? quota.refusal(cohort) ?? (replaced.has(turn) ? undefined : uneven);
-    const fits = (left: Pod[]): boolean => left.length === 0 || !cohort.needsRoom;
-    const left = wait ? [] : rehearsal.simulator.fork(() => rehearsal.evacuate(stateNode), fits);
-    if (!wait && fits(left)) {
-      quota.take(cohort);
-      if (!replaced.has(turn)) zones.take(stateNode);
+  /** Room comes first, since a node's time as unneeded runs only while its pods would fit elsewhere. */
+  #decideGraceful(verdicts: Verdict[]): Verdict[] {
+    const blockers = new Map<Candidate, Blocker | undefined>();
+    let waiting = verdicts.filter(({ blocker }) => !blocker).map(({ candidate }) => candidate);
+    // A removal in one zone can make room for one in another, so those that were refused for that get further turns.
+    for (let before = Number.POSITIVE_INFINITY; waiting.length < before; ) {
+      for (const candidate of waiting) blockers.set(candidate, this.#reserve(candidate, false));
+      [before, waiting] = [waiting.length, waiting.filter((each) => blockers.get(each)?.reason === 'zones-uneven')];
     }
-    if (!fits(left)) crowded.push(turn);
-    verdicts.set(
-      turn,
-      fits(left) ? wait : hold('no-room-elsewhere', left.length > 1 ? someNames(left) : undefined, left[0]),
+    return verdicts.map(({ candidate, blocker = blockers.get(candidate) }) => {
+      if (blocker) return { candidate, blocker };
+      const uneven = this.#begun.zones.findBlocker(candidate.stateNode);
+      const wait = this.#findWait(candidate) ?? (uneven && hold('waiting-for-turn', 'the zones are to stay even'));
+      if (!wait) this.#begun.admit(candidate, { keepsSize: false });
+      return { candidate, blocker: wait, isUnneeded: true };
+    });
+  }
+
+  /** The turn comes first, so that a node that cannot go yet takes no room from one that can. */
+  #decideEventual(verdicts: Verdict[]): Verdict[] {
+    const decided = this.#markBlocked(verdicts).map(({ candidate, blocker: lasting }): Verdict => {
+      const { stateNode, terms } = candidate;
+      const uneven = this.#begun.zones.findBlocker(stateNode);
+      const keepsSize = terms.keepsSize === true || (uneven !== undefined && terms.mayReplace === true);
+      const blocker =
+        lasting ?? this.#findWait(candidate) ?? (keepsSize ? undefined : uneven) ?? this.#reserve(candidate, keepsSize);
+      if (!blocker) this.#begun.admit(candidate, { keepsSize });
+      return { candidate, blocker, keepsSize };
+    });
+    // Room is made only for the nodes that could go if they had it.
+    return decided.map((verdict) => {
+      const { candidate, blocker } = verdict;
+      if (blocker?.reason !== 'no-room-elsewhere' || this.#findLimit(candidate)) return verdict;
+      this.#begun.admit(candidate, { keepsSize: true });
+      return { ...verdict, stranded: this.simulation.drain(candidate.stateNode) };
+    });
+  }
+
+  /** Why it is not the node's turn. */
+  #findWait(candidate: Candidate): Blocker | undefined {
+    const { stateNode, terms, notBefore = 0 } = candidate;
+    if (this.state.now < notBefore) return hold('waiting-for-time', `until ${isoTime(notBefore)}`);
+    return (
+      findGate(stateNode, terms.rules, this.state) ??
+      this.#windowWaits.get(terms) ??
+      terms.wait ??
+      this.#findLimit(candidate) ??
+      this.#begun.findAllowanceBlocker(candidate)
     );
   }
 
-  // Room is bought only for the nodes that could go if they had it.
-  const stranded = new Map<Cohort, Pod[]>();
-  const awaiting = new Set<StateNode>();
-  const pending: Pod[] = [];
-  for (const { cohort, stateNode } of crowded) {
-    if (quota.refusal(cohort)) continue;
-    quota.take(cohort);
-    const left = rehearsal.evacuate(stateNode);
-    awaiting.add(stateNode);
-    stranded.set(cohort, [...(stranded.get(cohort) ?? []), ...left]);
-    if (cohort.buysRoom && scene.scaling.enabled) {
-      pending.push(...left.map((pod) => ({ ...pod, node: undefined, unschedulableSince: cohort.since })));
-    }
+  #findLimit(candidate: Candidate): Blocker | undefined {
+    return this.#begun.findBudgetBlocker(candidate) ?? this.#begun.findSurplusBlocker(candidate);
   }
 
-  const nodes = [...verdicts].map(([turn, wait]): NodeDecision => {
-    const { cohort, stateNode } = turn;
-    return {
-      node: stateNode.node,
-      pool: cohort.pool,
-      ...(wait ? { actions: [wait] } : beginning(turn, replaced.has(turn), scene.now)),
-    };
-  });
-  const begun = new Map(nodes.map(({ node, record }) => [node, record]));
-  const stateNodes = scene.stateNodes.map((stateNode): StateNode => {
-    const record = begun.get(stateNode.node);
-    const isEmptied = record !== undefined || awaiting.has(stateNode) || isGoing(stateNode);
-    if (!isEmptied) return { ...stateNode, pods: [...stateNode.pods, ...rehearsal.guestsOf(stateNode)] };
-    const pods = stateNode.pods.filter((pod) => !isPresent(pod));
-    return { ...(record ? withDrainRecord(stateNode, record) : stateNode), pods, condition: 'leaving' };
-  });
-  return { nodes, stranded, scene: { ...scene, stateNodes, pending: [...scene.pending, ...pending] } };
-}
+  /** Takes the node out of the simulation, so that each finds room only where the earlier ones left some, or says why not. */
+  #reserve(candidate: Candidate, keepsSize: boolean): Blocker | undefined {
+    const { stateNode, terms } = candidate;
+    const [expected] = this.nominated.get(stateNode.node.name) ?? [];
+    if (expected) return hold('pod-expected', undefined, expected);
+    const blocker =
+      this.#reserved.findSurplusBlocker(candidate) ??
+      (keepsSize ? undefined : this.#reserved.zones.findLastingBlocker(stateNode));
+    if (blocker) return blocker;
 
-/** What keeps each node. That blocks nothing yet while its cohort has enough others to go on with. */
-function findBindings(
-  turns: Turn[],
-  scene: Scene,
-  simulator: SchedulingSimulator,
-  zones: ZoneBalance,
-): Map<Turn, Action | undefined> {
-  return new Map(
-    [...groupBy(turns, ({ cohort }) => cohort)].flatMap(([{ reason, needsRoom, surplus, mayReplace }, own]) => {
-      const found = own.map(({ stateNode }) => bindingOf(stateNode, reason, scene, needsRoom ? simulator : undefined));
-      const free = own.filter(
-        ({ stateNode }, index) => !found[index] && (mayReplace || !zones.findLastingBlocker(stateNode)),
-      );
-      const hasOthers = free.length >= Math.max(1, surplus);
-      return own.map((turn, index) => {
-        const binding = found[index];
-        return [turn, binding && hasOthers ? asBlocked(binding, false) : binding] as const;
-      });
-    }),
-  );
-}
-
-/** Nodes that cost little come first, and last those that a disruption budget would keep in the way. */
-function turnsOf(cohorts: Cohort[], { scalingData }: Scene): Turn[] {
-  const budgetsOf = budgetFinder(scalingData.podDisruptionBudgets);
-  // A node on standby, or with another controller's taint, only looks as if it were leaving. It is told why it stays.
-  const isFree = ({ record, condition, member, node, instance }: StateNode): boolean =>
-    !keepsCordon(record?.phase) &&
-    (condition !== 'leaving' ||
-      member?.lifecycle === 'Standby' ||
-      (isDoomedByAnother(node) && instance?.state === 'running'));
-  return cohorts
-    .flatMap((cohort) => [...cohort.members.keys()].filter(isFree).map((stateNode) => ({ cohort, stateNode })))
-    .map((turn) => {
-      const present = turn.stateNode.pods.filter(isPresent);
-      return {
-        ...turn,
-        pods: present.length,
-        isBlocked: present.flatMap(budgetsOf).some(({ allowed }) => allowed < 1),
-      };
-    })
-    .sort(
-      by(
-        ({ isBlocked }) => isBlocked,
-        ({ cohort }) => !cohort.isRequested,
-        ({ stateNode }) => stateNode.condition === 'usable',
-        ({ pods }) => pods,
-        ({ stateNode }) => stateNode.node.name,
-      ),
-    );
-}
-
-function beginning(
-  { cohort, stateNode }: Turn,
-  keepsSize: boolean,
-  now: number,
-): Pick<NodeDecision, 'actions' | 'record'> {
-  const { instance, record, group, pods } = stateNode;
-  const { reason, pool, floor, isRequested, members } = cohort;
-  const before = record ?? (instance && blankRecord(instance, pool, now));
-  const terms = { reason, floor, isRequested, keepsSize: keepsSize || undefined, patience: HOUR };
-  const forced = distinct(pods.filter(isPresent).map(findPodBlocker)).map((blocker) => ({
-    ...blocker,
-    detail: `${blocker.detail}, and is evicted once forceAfter has passed`,
-  }));
-  return {
-    actions: [{ type: 'cordon', reason, detail: members.get(stateNode) }, ...forced],
-    record: before && withRemoval({ ...before, pool, group: group?.name }, pods.filter(isPresent), terms, now),
-  };
-}
-
-/** What is left of the budgets of the pools and of the cluster. */
-class Quota {
-  readonly #limit: number;
-  readonly #going: (string | undefined)[];
-  readonly #begun: Cohort[] = [];
-
-  constructor(cohorts: Cohort[], { stateNodes }: Scene, { retirement: { budget } }: ClusterConfig) {
-    const nodes = stateNodes.filter(({ node }) => node.compute === 'ec2').length;
-    // A pool's own budget is not cut down by a default.
-    const own = cohorts.map((cohort) => (cohort.budget ? allowedBy(cohort.budget, cohort.size) : 0));
-    this.#limit = budget ? allowedBy(budget, nodes) : Math.max(allowedBy(DEFAULT_BUDGET, nodes), ...own);
-    this.#going = stateNodes.filter(isGoing).map(({ record }) => record?.pool);
+    const left = terms.needsRoom ? this.simulation.tryDrain(stateNode) : this.simulation.drain(stateNode);
+    if (terms.needsRoom && left.length > 0)
+      return hold('no-room-elsewhere', left.length > 1 ? someNames(left) : undefined, left[0]);
+    this.#reserved.admit(candidate, { keepsSize });
+    return undefined;
   }
 
-  refusal(cohort: Cohort): Action | undefined {
-    const { pool, budget, size, surplus, reason } = cohort;
-    const allowed = budget ? allowedBy(budget, size) : Number.POSITIVE_INFINITY;
-    const full = (limit: number, where: string): Action =>
-      hold('waiting-for-budget', `${limit} at a time in the ${where}`);
-    if (this.#going.filter((each) => each === pool).length >= allowed) return full(allowed, 'pool');
-    if (this.#going.length >= this.#limit) return full(this.#limit, 'cluster');
-    return this.#begun.filter((each) => each === cohort).length < surplus
-      ? undefined
-      : hold(reason === 'roll' ? 'waiting-for-replacement' : 'at-minimum');
-  }
-
-  take(cohort: Cohort): void {
-    this.#going.push(cohort.pool);
-    this.#begun.push(cohort);
+  /** A node that has to go and is kept needs someone, unless its pool has enough others to go on with. */
+  #markBlocked(verdicts: Verdict[]): Verdict[] {
+    const isFree = ({ candidate: { stateNode, terms }, blocker }: Verdict): boolean =>
+      !blocker && (terms.mayReplace === true || !this.#begun.zones.findLastingBlocker(stateNode));
+    const free = groupBy(verdicts.filter(isFree), ({ candidate }) => candidate.terms);
+    return verdicts.map(({ candidate, blocker }) => {
+      if (!blocker || candidate.blocker) return { candidate, blocker };
+      const wanted = Math.max(1, candidate.terms.surplus?.nodes ?? Number.POSITIVE_INFINITY);
+      const hasOthers = (free.get(candidate.terms)?.length ?? 0) >= wanted;
+      return { candidate, blocker: asBlocked(blocker, !hasOthers && blocker.isBlocked !== false) };
+    });
   }
 }

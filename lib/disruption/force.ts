@@ -1,36 +1,50 @@
-import type { DeploymentState } from '../cluster/formats/deployment-state.ts';
-import { isPresent, type Pod, podName } from '../cluster/pod.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import { readDeploymentState } from '../cluster/formats/deployment-state.ts';
+import { removalReasonOf } from '../cluster/formats/drain-record.ts';
+import { isPresent, podName } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import type { ClusterConfig } from '../config/schema.ts';
-import type { NodeDecision } from '../planner/pool-plan.ts';
+import type { Decision, NodeAction } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
 import { by } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
 import { isAhead, MINUTE } from '../primitives/time.ts';
+import type { NodePlan } from './candidate.ts';
+import { findWindowWait } from './gates.ts';
+import type { DisruptionContext } from './method.ts';
+import { findDisruptionRules } from './methods/registry.ts';
+import { listRemovals } from './validation.ts';
 
-/** The one pod in the cluster that is deleted now in spite of its budget, if any is. */
-export function decideForce(
-  going: StateNode[],
-  pods: Pod[],
-  { forced }: DeploymentState,
-  { retirement: { forceAfter, forceInterval } }: ClusterConfig,
-  now: number,
-): NodeDecision | undefined {
+/** The eventual removals that are under way, and the one pod in the cluster that is deleted for one in spite of its budget. */
+export function planDrainsUnderWay(context: DisruptionContext): NodePlan[] {
+  const going = listRemovals(context, 'eventual');
+  const forced = findForcedPod(going, context.state);
+  return [...going.map((stateNode) => toPlan(stateNode, hold('waiting-for-drain'))), ...(forced ? [forced] : [])];
+}
+
+function findForcedPod(going: StateNode[], { config, snapshot, scalingData, now }: ClusterState): NodePlan | undefined {
+  const { forceAfter, forceInterval } = config.retirement;
+  const stored = readDeploymentState(scalingData.listing?.state);
+  if (forceAfter === undefined || stored instanceof InputError) return undefined;
+  const { forced } = stored;
   const forcedAt = forced && !isAhead(forced.at, now) ? forced.at : 0;
-  if (forceAfter === undefined || now < forcedAt + forceInterval) return undefined;
-  if (pods.some(({ uid, goneBy = 0 }) => uid === forced?.uid && now < goneBy + MINUTE)) return undefined;
+  const isStillStopping = snapshot.pods.some(({ uid, goneBy = 0 }) => uid === forced?.uid && now < goneBy + MINUTE);
+  if (now < forcedAt + forceInterval || isStillStopping) return undefined;
 
+  const isOutOfWindow = ({ record }: StateNode): boolean =>
+    findDisruptionRules(removalReasonOf(record))?.heedsWindows === true &&
+    findWindowWait(config, record?.pool, now) !== undefined;
   const overdue = going
-    .filter(({ record }) => now >= (record?.evictingSince ?? now) + forceAfter)
+    .filter((each) => now >= (each.record?.evictingSince ?? now) + forceAfter && !isOutOfWindow(each))
     .sort(by(({ record }) => record?.evictingSince ?? now));
-  for (const { node, record, pods: own } of overdue) {
-    for (const { pod: name, by: blocker } of record?.blocked ?? []) {
-      const pod = own.find((each) => podName(each) === name && isPresent(each));
-      if (!pod) continue;
-      return {
-        node,
-        pool: record?.pool,
-        actions: [{ type: 'delete-pod', reason: 'blocked-too-long', pod, detail: blocker }],
-      };
+  for (const stateNode of overdue) {
+    for (const { pod: name, by: detail } of stateNode.record?.blocked ?? []) {
+      const pod = stateNode.pods.find((each) => podName(each) === name && isPresent(each));
+      if (pod) return toPlan(stateNode, { type: 'delete-pod', reason: 'blocked-too-long', pod, detail });
     }
   }
   return undefined;
+}
+
+function toPlan({ node, record }: StateNode, action: Decision<NodeAction>): NodePlan {
+  return { node, pool: record?.pool, class: 'eventual', actions: [action] };
 }

@@ -1,14 +1,53 @@
-import type { Node } from '../cluster/node.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import { findScalablePool } from '../cluster/cluster-state.ts';
+import type { StateNode } from '../cluster/state-node.ts';
+import { isMarkedRetiring, isMarkedUnneeded, unneededSince } from '../cluster/taints.ts';
+import { sizesPools } from '../config/settings.ts';
+import type { NodeAction } from '../planner/actions.ts';
+import type { Candidate, DisruptionClass, NodePlan } from './candidate.ts';
+import type { Verdict } from './engine.ts';
+import type { DisruptionContext } from './method.ts';
+import { createOwnershipTest } from './ownership.ts';
 
-/** It makes the node a last choice, so that an evicted pod is seldom moved a second time. */
-const RETIRING = 'poolkeeper.dev/retiring';
-
-export function isMarkedRetiring({ taints }: Node): boolean {
-  return taints.some(({ key }) => key === RETIRING);
+/** Taints the nodes that wait to go, so that pods avoid them, and takes the taint off the others. */
+export function planMarks(
+  context: DisruptionContext,
+  disruptionClass: DisruptionClass,
+  named: Candidate[],
+  verdicts: Verdict[],
+): NodePlan[] {
+  const { state } = context;
+  const isOurs = createOwnershipTest(context);
+  const candidates = new Map(named.map((candidate) => [candidate.stateNode.node.name, candidate]));
+  const decided = new Map(verdicts.map((verdict) => [verdict.candidate, verdict]));
+  return state.nodes.flatMap((stateNode) => {
+    const candidate = candidates.get(stateNode.node.name);
+    const verdict = candidate && decided.get(candidate);
+    // A node that is cordoned now needs no taint.
+    if (verdict && !verdict.blocker) return [];
+    const action =
+      disruptionClass === 'graceful' ? markUnneeded(stateNode, verdict, state) : markRetiring(stateNode, candidate);
+    if (!action || !isOurs(stateNode)) return [];
+    const pool = candidate?.terms.pool ?? findScalablePool(state, stateNode)?.name;
+    return { node: stateNode.node, pool, class: disruptionClass, actions: [action] };
+  });
 }
 
-export function withRetiringMark(node: Node, isRetiring: boolean): Node {
-  if (isMarkedRetiring(node) === isRetiring) return node;
-  const others = node.taints.filter(({ key }) => key !== RETIRING);
-  return { ...node, taints: isRetiring ? [...others, { key: RETIRING, effect: 'PreferNoSchedule' }] : others };
+function markUnneeded(
+  { node }: StateNode,
+  verdict: Verdict | undefined,
+  { config, now }: ClusterState,
+): NodeAction | undefined {
+  if (verdict?.isUnneeded)
+    return unneededSince(node, now) === undefined ? { type: 'mark-unneeded', reason: 'node-unneeded' } : undefined;
+  // Where no pool is sized, what becomes of the timers on nodes is for the cleanup to say.
+  return isMarkedUnneeded(node) && sizesPools(config) ? { type: 'mark-needed', reason: 'node-needed' } : undefined;
+}
+
+function markRetiring({ node }: StateNode, candidate: Candidate | undefined): NodeAction | undefined {
+  if (!candidate?.terms.isMarked)
+    return isMarkedRetiring(node) ? { type: 'unmark-retiring', reason: 'node-needed' } : undefined;
+  const { stateNode, terms, detail } = candidate;
+  const needsMark = !isMarkedRetiring(node) && stateNode.condition !== 'leaving' && node.compute === 'ec2';
+  return needsMark ? { type: 'mark-retiring', reason: terms.rules.reason, detail } : undefined;
 }

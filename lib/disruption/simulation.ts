@@ -1,62 +1,80 @@
-import { emptyBoard, type Scene, takesPods } from '../cluster/cluster-state.ts';
-import { isPresent, type Pod } from '../cluster/pod.ts';
-import { type StateNode, toSimulatedNode } from '../cluster/state-node.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import { createSimulator } from '../cluster/cluster-state.ts';
+import type { Pod } from '../cluster/pod.ts';
+import { isPresent } from '../cluster/pod.ts';
+import type { StateNode } from '../cluster/state-node.ts';
+import { listExpectedPods, takesPods, toSimulatedNode } from '../cluster/state-node.ts';
 import { by, remember } from '../primitives/collections.ts';
 import { isExpendable } from '../provisioning/pending-pods.ts';
 import { largestFirst, schedulePods } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
+import type { Candidate } from './candidate.ts';
 
-/** The cluster with pods moved about. They go to the fullest nodes, which are the least likely to go themselves. */
-export class Rehearsal {
-  readonly simulator: SchedulingSimulator;
-  readonly #hosts = new Map<StateNode, NodeInfo>();
-  readonly #guests = new Map<NodeInfo, Set<Pod>>();
+/** The cluster with pods moved about. They go to the fullest nodes, which are the least likely to go next. */
+export class DrainSimulation {
+  readonly #simulator: SchedulingSimulator;
+  readonly #nodeInfos = new Map<string, NodeInfo>();
+  /** A move that was undone leaves its pods in here, but not on the node. */
+  readonly #movedTo = new Map<NodeInfo, Set<Pod>>();
 
+  /** Begins with the drains that are under way ended, and with the new pods placed. */
   constructor(
-    private readonly scene: Scene,
+    private readonly state: ClusterState,
+    /** These are the last to be given pods. */
+    lastChoices: Candidate[],
     /** The pending pods that have a place, by the name of its node. */
-    awaited = new Map<string, Pod[]>(),
-    /** These nodes are the last to be given pods. */
-    mayGo = new Set<StateNode>(),
+    nominated: ReadonlyMap<string, Pod[]>,
   ) {
-    this.simulator = emptyBoard(scene);
+    this.#simulator = createSimulator(state);
+    const mayGo = new Set(lastChoices.map(({ stateNode }) => stateNode.node.name));
     const fullestFirst = by<StateNode>(
-      (stateNode) => mayGo.has(stateNode),
+      ({ node }) => mayGo.has(node.name),
       ({ utilization }) => -utilization.overall.share,
     );
-    for (const stateNode of scene.stateNodes.toSorted(fullestFirst)) {
-      const pods = [...stateNode.pods, ...(awaited.get(stateNode.node.name) ?? [])];
-      this.#hosts.set(stateNode, this.simulator.add(toSimulatedNode(stateNode), pods, { open: takesPods(stateNode) }));
+    for (const stateNode of state.nodes.toSorted(fullestFirst)) {
+      const { name } = stateNode.node;
+      const pods = [...listExpectedPods(stateNode), ...(nominated.get(name) ?? [])];
+      this.#nodeInfos.set(name, this.#simulator.add(toSimulatedNode(stateNode), pods, { open: takesPods(stateNode) }));
     }
+    this.#schedule(state.newPods);
+    for (const stateNode of state.nodes) if (stateNode.condition === 'leaving') this.drain(stateNode);
   }
 
-  get emptiestFirst(): StateNode[] {
-    return [...this.#hosts.keys()].reverse();
-  }
-
-  /** The pods that have been moved there. */
-  guestsOf(stateNode: StateNode): Pod[] {
-    const host = this.#hosts.get(stateNode);
-    // A move that was taken back has left its pods in the list, but not on the host.
-    return host ? [...(this.#guests.get(host) ?? [])].filter((pod) => host.pods.has(pod)) : [];
-  }
-
-  /** Moves the node's pods, and those that earlier removals sent there. Returns the ones that find no place. */
-  evacuate(stateNode: StateNode): Pod[] {
-    const host = this.#hosts.get(stateNode);
-    if (!host) return [];
-    const moving = [...stateNode.pods, ...this.guestsOf(stateNode)].filter(
-      (pod) => isPresent(pod) && !isExpendable(pod, this.scene.scaling),
+  /** Moves the node's pods, and those that earlier drains sent there. Returns the ones that find no place. */
+  drain(stateNode: StateNode): Pod[] {
+    const nodeInfo = this.#nodeInfos.get(stateNode.node.name);
+    if (!nodeInfo) return [];
+    const moving = this.#listPods(stateNode, nodeInfo).filter(
+      (pod) => isPresent(pod) && !isExpendable(pod, this.state.config.scaling),
     );
-    this.simulator.vacate(host);
-    return this.schedulePod(largestFirst(moving, host.node.allocatable));
+    this.#simulator.vacate(nodeInfo);
+    return this.#schedule(largestFirst(moving, nodeInfo.node.allocatable));
   }
 
-  /** Returns the pods that find no place. */
-  schedulePod(pods: Pod[]): Pod[] {
-    const { placements, left } = schedulePods(this.simulator, pods);
-    for (const [pod, schedulePod] of placements) remember(this.#guests, schedulePod, () => new Set<Pod>()).add(pod);
+  /** The same, but nothing changes unless every pod finds a place. */
+  tryDrain(stateNode: StateNode): Pod[] {
+    return this.#simulator.fork(
+      () => this.drain(stateNode),
+      (left) => left.length === 0,
+    );
+  }
+
+  /** The pods that the node is left with. */
+  predictPods(stateNode: StateNode): Pod[] {
+    const nodeInfo = this.#nodeInfos.get(stateNode.node.name);
+    const pods = nodeInfo ? this.#listPods(stateNode, nodeInfo) : [];
+    return pods.filter((pod) => nodeInfo?.pods.has(pod) || !isPresent(pod));
+  }
+
+  #listPods(stateNode: StateNode, nodeInfo: NodeInfo): Pod[] {
+    const movedHere = [...(this.#movedTo.get(nodeInfo) ?? [])].filter((pod) => nodeInfo.pods.has(pod));
+    return [...listExpectedPods(stateNode), ...movedHere];
+  }
+
+  #schedule(pods: Pod[]): Pod[] {
+    const { placements, left } = schedulePods(this.#simulator, pods);
+    for (const [pod, nodeInfo] of placements) remember(this.#movedTo, nodeInfo, () => new Set<Pod>()).add(pod);
     return left;
   }
 }

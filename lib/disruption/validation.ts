@@ -1,100 +1,157 @@
-import { type DrainRecord, type Removal, removalReasonOf } from '../cluster/formats/drain-record.ts';
+// Whether a removal that has begun may go on. A pass sees the whole cluster once a minute, and each step sees one node.
+
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import { replaceNodes } from '../cluster/cluster-state.ts';
+import type { DrainRecord, Removal } from '../cluster/formats/drain-record.ts';
+import { removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { pauseOn } from '../cluster/formats/pause.ts';
-import { type Group, isInService } from '../cluster/group.ts';
-import { isPresent, isProtected, mayReturn, type Pod, podName } from '../cluster/pod.ts';
-import { isRequested } from '../cluster/pool-resource.ts';
+import { isInService } from '../cluster/group.ts';
+import type { Pod } from '../cluster/pod.ts';
+import { isPresent, mayReturn, podName } from '../cluster/pod.ts';
+import type { StateNode } from '../cluster/state-node.ts';
+import { findRemovalReason, withDrainRecord } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { allowsRetirement, isSteered, windowsOf } from '../config/settings.ts';
-import type { Release } from '../drain/marks.ts';
+import type { Cancellation } from '../drain/marks.ts';
+import { isAtFloor, isRetractable, shortUid, withoutRemoval } from '../drain/removal-record.ts';
 import type { NodeView } from '../drain/view.ts';
-import { isoTime } from '../primitives/time.ts';
-import { closedUntil } from '../primitives/window.ts';
-import { ceilingOf } from '../signals/ceiling.ts';
-import { findForceAfter, findPodBlocker, findSetAside } from './blockers.ts';
+import type { NodeAction } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
+import { isRemovalReason } from '../planner/reasons.ts';
+import { findForceAfter, findNodeBlocker, findPodBlocker } from './blockers.ts';
+import type { Candidate, DisruptionClass, DisruptionRules, NodePlan } from './candidate.ts';
+import { findGate, findWindowWait } from './gates.ts';
+import type { DisruptionContext } from './method.ts';
+import { findDisruptionRules } from './methods/registry.ts';
+import { createOwnershipTest } from './ownership.ts';
 
-/** Enough to tell the pods of one node apart. */
-export function shortUid({ uid }: Pod): string {
-  return uid.slice(0, 8);
+/** The removals of a pass that are cancelled, and the cluster without them. */
+export interface Cancellations {
+  state: ClusterState;
+  plans: NodePlan[];
 }
 
-export function isAtFloor({ desired, min }: Group, { floor }: Removal): boolean {
-  return desired <= Math.max(floor, min);
+/** Cancels the removals of one class that no method names any more, or that a blocker or a gate has come up against. */
+export function validateRemovals(
+  context: DisruptionContext,
+  wanted: DisruptionClass,
+  named: Candidate[],
+): Cancellations {
+  const { state } = context;
+  const candidates = new Map(named.map((candidate) => [candidate.stateNode.node.name, candidate]));
+  const blockers = listRemovals(context, wanted).flatMap((stateNode) => {
+    const candidate = candidates.get(stateNode.node.name);
+    const rules = candidate?.terms.rules ?? findDisruptionRules(removalReasonOf(stateNode.record));
+    if (!rules || !stateNode.record || !isRetractable(stateNode.record, state.now)) return [];
+    const blocker =
+      findNodeBlocker(stateNode, rules, state.scalingData.namespaces) ??
+      findGate(stateNode, rules, state) ??
+      (candidate ? candidate.blocker : hold('node-needed'));
+    return blocker ? [[stateNode, blocker] as const] : [];
+  });
+  return cancelRemovals(state, wanted, new Map(blockers));
 }
 
-/** Why a removal that has begun is called off, as far as one step can see. */
-export function objectionTo(
-  { node, group, pods, pauses }: NodeView,
+/** The nodes that this deployment is removing for the methods of one class. */
+export function listRemovals(context: DisruptionContext, wanted: DisruptionClass): StateNode[] {
+  const going = context.state.nodes.filter((each) => findDisruptionRules(findRemovalReason(each))?.class === wanted);
+  return going.length > 0 ? going.filter(createOwnershipTest(context)) : [];
+}
+
+export function cancelRemovals(
+  state: ClusterState,
+  wanted: DisruptionClass,
+  blockers: ReadonlyMap<StateNode, Blocker>,
+): Cancellations {
+  const cancelled = [...blockers].map(([stateNode, blocker]) => {
+    const restored = restoreNode(stateNode, state.now);
+    const actions: NodeAction[] = [{ type: 'uncordon', ...toCancellation(blocker) }];
+    return {
+      restored,
+      plan: { node: stateNode.node, pool: stateNode.record?.pool, class: wanted, actions, record: restored.record },
+    };
+  });
+  return {
+    state: replaceNodes(
+      state,
+      cancelled.map(({ restored }) => restored),
+    ),
+    plans: cancelled.map(({ plan }) => plan),
+  };
+}
+
+/** The node as it would be with its removal cancelled. */
+export function restoreNode(stateNode: StateNode, now: number): StateNode {
+  const { record } = stateNode;
+  return { ...withDrainRecord(stateNode, record && withoutRemoval(record, now)), expectedPods: undefined };
+}
+
+/** Why a removal is cancelled, as far as one step can see. */
+export function validateStep(
+  view: NodeView,
   record: DrainRecord,
   removal: Removal,
-  cluster: ClusterConfig,
+  config: ClusterConfig,
   now: number,
-): Release | undefined {
-  const isScaleDown = removalReasonOf(record) === 'scale-down';
-  const pause = pauseOn(pauses, record);
-  if (pause) return { reason: pause.reason, detail: pause.detail };
-  const switchedOff = switchedOffFor(record, cluster);
-  if (switchedOff) return { reason: 'node-needed', detail: `${switchedOff} has been switched off` };
-  if (removal.isRequested && !isRequested(node.labels))
-    return { reason: 'node-needed', detail: 'the request was withdrawn' };
-  if (node.protectedBy) return { reason: 'do-not-disrupt', detail: node.protectedBy };
-  const guarded = pods.find(isProtected);
-  if (guarded) return { reason: 'do-not-disrupt', detail: `${guarded.protectedBy} on ${podName(guarded)}` };
-  const setAside = removalReasonOf(record) === 'decommission' ? undefined : findSetAside(node, record);
-  if (setAside) return { reason: setAside.reason, detail: setAside.detail };
-
+): Cancellation | undefined {
+  const { node, pods, pauses } = view;
+  const rules = findDisruptionRules(removalReasonOf(record));
+  if (!rules) return { reason: 'node-needed' };
   const present = pods.filter(isPresent);
-  const forces = findForceAfter(removalReasonOf(record), cluster) !== undefined;
-  // Giving the node back for a pod that the next pass sees nothing wrong with would only have that evicted again.
-  const staysCordonedFor = (pod: Pod): boolean => !isScaleDown && mayReturn(pod) && (forces || !findPodBlocker(pod));
-  const newcomer = present.find((pod) => !removal.pods.includes(shortUid(pod)) && !staysCordonedFor(pod));
-  if (newcomer) {
-    return { reason: isScaleDown ? 'drain-failed' : 'changed-meanwhile', detail: `${podName(newcomer)} has arrived` };
-  }
-  for (const pod of forces ? [] : present) {
-    const blocker = findPodBlocker(pod);
-    if (blocker) return { reason: blocker.reason, detail: `${podName(pod)}: ${blocker.detail}` };
-  }
+  const blocker =
+    pauseOn(pauses, record) ??
+    rules.findWithdrawal(node, record, config, now) ??
+    findNodeBlocker({ node, pods, record }, rules, []) ??
+    findChangedPod(present, removal, rules, config) ??
+    findFloorBlocker(view, record, removal, rules) ??
+    (rules.class === 'graceful' ? findTimeout(record, removal, present, config, now) : undefined) ??
+    // Ending a node that is already empty disrupts nothing.
+    (rules.heedsWindows && present.length > 0 ? findWindowWait(config, record.pool, now) : undefined);
+  return blocker && toCancellation(blocker);
+}
+
+function toCancellation({ reason, detail, pod }: Blocker): Cancellation {
+  return { reason, detail: pod ? `${podName(pod)}: ${detail}` : detail };
+}
+
+/** A pod that no room was found for, or that may no longer be evicted. */
+function findChangedPod(
+  present: Pod[],
+  removal: Removal,
+  rules: DisruptionRules,
+  config: ClusterConfig,
+): Blocker | undefined {
+  const isGraceful = rules.class === 'graceful';
+  const forces = findForceAfter(rules, config) !== undefined;
+  // Uncordoning for a pod that the next pass sees nothing wrong with would only have that evicted again.
+  const isExpected = (pod: Pod): boolean => !isGraceful && mayReturn(pod) && (forces || !findPodBlocker(pod));
+  const newcomer = present.find((pod) => !removal.pods.includes(shortUid(pod)) && !isExpected(pod));
+  if (newcomer) return hold(isGraceful ? 'drain-failed' : 'changed-meanwhile', `${podName(newcomer)} has arrived`);
+  return forces ? undefined : present.map(findPodBlocker).find(Boolean);
+}
+
+function findFloorBlocker(
+  { group }: NodeView,
+  { instanceId }: DrainRecord,
+  removal: Removal,
+  rules: DisruptionRules,
+): Blocker | undefined {
   // Instances that are protected from scale-in stay on in a group of size zero, and nothing replaces those.
-  const mayPassFloor = removal.isRequested || removal.keepsSize || (group?.desired === 0 && !isScaleDown);
-  if (group && isInService(group, record.instanceId) && isAtFloor(group, removal) && !mayPassFloor) {
-    return { reason: 'at-minimum', detail: `${group.name} is at ${group.desired}` };
-  }
-  if (isScaleDown) return impatienceWith(record, removal, present, cluster, now);
-  if (removalReasonOf(record) === 'ceiling') {
-    const listed = cluster.pools.find(({ name }) => name === record.pool);
-    return (listed?.pin ?? ceilingOf(listed ?? {}, now)) === undefined ? { reason: 'window-closed' } : undefined;
-  }
-  // Ending a node that is already empty disrupts nothing.
-  const opensAt = present.length > 0 ? closedUntil(windowsOf(cluster, record.pool), now) : undefined;
-  return opensAt === undefined ? undefined : { reason: 'waiting-for-window', detail: `until ${isoTime(opensAt)}` };
+  const mayPass = removal.isRequested || removal.keepsSize || (group?.desired === 0 && rules.class === 'eventual');
+  const isHeld = group && isInService(group, instanceId) && isAtFloor(group, removal) && !mayPass;
+  return isHeld ? hold('at-minimum', `${group.name} is at ${group.desired}`) : undefined;
 }
 
-function switchedOffFor(record: DrainRecord, cluster: ClusterConfig): string | undefined {
-  const { enabled, scaleDown } = cluster.scaling;
-  const listed = cluster.pools.find(({ name }) => name === record.pool);
-  const reason = removalReasonOf(record);
-  if (reason === 'scale-down') {
-    const isSized = (enabled && listed?.scaling !== false) || isSteered(listed ?? {});
-    const isOff = [isSized, scaleDown.enabled, listed?.scaleDown?.enabled].includes(false);
-    return isOff ? 'scaling down' : undefined;
-  }
-  if (reason === 'ceiling') return undefined;
-  if (!allowsRetirement(cluster)) return 'retirement';
-  return reason === 'roll' && !listed?.roll?.enabled ? 'rolling' : undefined;
-}
-
-/** Only a scale-down gives up. The others go on trying, and show as blocked. */
-function impatienceWith(
+function findTimeout(
   { causes, blocked = [], evictingSince }: DrainRecord,
   { evictedAt }: Removal,
   present: Pod[],
   { scaling: { scaleDown } }: ClusterConfig,
   now: number,
-): Release | undefined {
+): Blocker | undefined {
   const refusal = blocked.find(({ pod }) => present.some((each) => podName(each) === pod));
-  if (refusal && now >= (evictedAt ?? evictingSince ?? now) + scaleDown.evictionTimeout) {
-    return { reason: 'drain-failed', detail: `${refusal.pod} cannot be evicted: ${refusal.by}` };
-  }
-  const isLate = causes.some(({ reason, expiresAt }) => reason === 'scale-down' && now >= expiresAt);
-  return isLate ? { reason: 'drain-failed', detail: 'it took too long' } : undefined;
+  if (refusal && now >= (evictedAt ?? evictingSince ?? now) + scaleDown.evictionTimeout)
+    return hold('drain-failed', `${refusal.pod} cannot be evicted: ${refusal.by}`);
+  const isLate = causes.some(({ reason, expiresAt }) => isRemovalReason(reason) && now >= expiresAt);
+  return isLate ? hold('drain-failed', 'it took too long') : undefined;
 }

@@ -1,24 +1,25 @@
-import type { Scene } from '../cluster/cluster-state.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
 import { shrinksGroup } from '../cluster/formats/drain-record.ts';
 import type { Group } from '../cluster/group.ts';
 import { countedMembers } from '../cluster/group.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { isOurHook, policyFor } from '../interruption/policy.ts';
-import type { Action } from '../planner/plan.ts';
-import { hold } from '../planner/plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
-import { Counts } from '../scheduling/domains.ts';
+import { Counts } from '../primitives/counts.ts';
+import { findRules, identifyGroup } from '../providers/kinds.ts';
 
 /**
  * Whether a removal that leaves the group's zones uneven would cost a busy node. AZRebalance then ends one of its own
  * choice, and only a hook of ours, or that of a managed node group, drains it first.
  * https://docs.aws.amazon.com/autoscaling/ec2/userguide/ec2-auto-scaling-availability-zone-balanced.html
  */
-export function rebalancesUndrained({ rebalancesZones, nodeGroup, hooks }: Group, settings: Interruptions): boolean {
-  const isHooked = hooks.some(({ name, transition }) => transition === 'terminate' && isOurHook(name, settings));
+export function rebalancesUndrained(group: Group, settings: Interruptions): boolean {
+  const isHooked = group.hooks.some(({ name, transition }) => transition === 'terminate' && isOurHook(name, settings));
   const drains = ['drain', 'replace'].includes(policyFor('terminate-hook', settings));
-  return rebalancesZones === true && nodeGroup === undefined && !(isHooked && drains);
+  return group.rebalancesZones === true && !findRules(identifyGroup(group)).drainsItself && !(isHooked && drains);
 }
 
 type GroupMember = Pick<StateNode, 'group' | 'member'>;
@@ -27,18 +28,18 @@ type GroupMember = Pick<StateNode, 'group' | 'member'>;
 export class ZoneBalance {
   readonly #going = new Map<Group, Counts<string>>();
 
-  constructor(private readonly scene: Pick<Scene, 'stateNodes' | 'cluster'>) {
-    for (const stateNode of scene.stateNodes)
+  constructor(private readonly state: Pick<ClusterState, 'nodes' | 'config'>) {
+    for (const stateNode of state.nodes)
       if (shrinksGroup(stateNode.record) && stateNode.member?.lifecycle === 'InService') this.take(stateNode);
   }
 
   /** For a removal that begins now. Drains end in any order, so it cannot count on those in other zones. */
-  findBlocker(stateNode: GroupMember): Action | undefined {
+  findBlocker(stateNode: GroupMember): Blocker | undefined {
     return this.#judge(stateNode, false);
   }
 
   /** For one that begins once those before it have ended. */
-  findLastingBlocker(stateNode: GroupMember): Action | undefined {
+  findLastingBlocker(stateNode: GroupMember): Blocker | undefined {
     return this.#judge(stateNode, true);
   }
 
@@ -46,9 +47,9 @@ export class ZoneBalance {
     if (group) remember(this.#going, group, () => new Counts<string>()).change(member?.zone ?? '', 1);
   }
 
-  #judge({ group, member }: GroupMember, haveEnded: boolean): Action | undefined {
+  #judge({ group, member }: GroupMember, haveEnded: boolean): Blocker | undefined {
     const zone = member?.zone;
-    if (!group || zone === undefined || !rebalancesUndrained(group, this.scene.cluster.interruptions)) return undefined;
+    if (!group || zone === undefined || !rebalancesUndrained(group, this.state.config.interruptions)) return undefined;
     const members = groupBy(countedMembers(group), (each) => each.zone);
     const present = (each: string): number => members.get(each)?.length ?? 0;
     const staying = (each: string): number => present(each) - (this.#going.get(group)?.of(each) ?? 0);

@@ -3,7 +3,9 @@ import { isOff } from '../cluster/instance.ts';
 import { mayReturn } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { protectionOf } from '../disruption/blockers.ts';
-import { type Action, hold, isCall } from '../planner/plan.ts';
+import { isCall } from '../planner/action-traits.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
 import type { DrainReason } from '../planner/reasons.ts';
 import { earliest } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
@@ -19,7 +21,7 @@ import type { NodeView } from './view.ts';
 
 export interface Emptying {
   record: DrainRecord;
-  actions: Action[];
+  actions: DrainDecision[];
   /** A moment that the next step must not miss. */
   wakeAt?: number | undefined;
 }
@@ -66,7 +68,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   );
   const record = { ...evicting, emptySince: evictions.empty ? (stored.emptySince ?? now) : undefined };
   const actions = [...requests, ...evictions.actions];
-  const inPhase = (phase: DrainRecord['phase'], more: Action[]): Emptying => ({
+  const inPhase = (phase: DrainRecord['phase'], more: DrainDecision[]): Emptying => ({
     record: { ...record, phase: stored.phase === 'terminating' ? stored.phase : phase },
     actions: [...actions, ...more],
     wakeAt: earliest([evictions.nextLastCall, deadlines.deadline]),

@@ -1,6 +1,8 @@
 import type { Node } from '../cluster/node.ts';
 import { isWorkload, type Pod, podName } from '../cluster/pod.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { earliest, MINUTE, SECOND } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
@@ -23,13 +25,13 @@ export interface EvictionTerms extends Deadlines {
   kubelet: keyof typeof PATIENCE;
   deleteBlockedPods: boolean;
   /** Why the pod is not to be evicted before its last call. */
-  findHold(pod: Pod): Action | undefined;
+  findHold(pod: Pod): Blocker | undefined;
   /** Whether it has taken the place of one that was evicted, as the next would. */
   hasReturned(pod: Pod): boolean;
 }
 
 export interface Evictions {
-  actions: Action[];
+  actions: DrainDecision[];
   /** No pod is left to evict or to wait for. */
   empty: boolean;
   /** The next moment at which a pod runs out of time. */
@@ -47,7 +49,7 @@ export function decideEvictions(pods: Pod[], terms: EvictionTerms, now: number):
   const tier = Math.min(...[...present, ...leaving].map(tierOf));
 
   const isUnheard = terms.kubelet === 'silent' || terms.kubelet === 'off';
-  const actions = present.flatMap((pod): Action | [] => {
+  const actions = present.flatMap((pod): DrainDecision | [] => {
     const isLastCall = now >= findLastCall(pod, terms);
     const isDue = tierOf(pod) === tier || isUnheard || isLastCall || now >= findLastWholeGrace(pod, terms.deadline);
     return (isLastCall ? undefined : terms.findHold(pod)) ?? (isDue ? planEviction(pod, terms, isLastCall, now) : []);
@@ -78,7 +80,7 @@ export function planEviction(
   { reason, deadline, deleteBlockedPods }: Pick<EvictionTerms, 'reason' | 'deadline' | 'deleteBlockedPods'>,
   isLastCall: boolean,
   now: number,
-): Action {
+): DrainDecision {
   // Once the deadline is past there is nothing to fit the grace period into.
   const secondsLeft =
     deadline !== undefined && now < deadline ? Math.floor((deadline - now) / SECOND) : pod.graceSeconds;

@@ -2,7 +2,7 @@ import type { Cause } from '../cluster/formats/drain-record.ts';
 import { type DrainRecord, type HeldHook, pendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { type Group, type HookDefinition, isInService } from '../cluster/group.ts';
-import type { Action } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
 import { AWS_LAG } from './causes.ts';
@@ -44,7 +44,7 @@ export function isHookConfirmed(
   return hooks.some(({ heartbeatAt }) => heartbeatAt !== undefined);
 }
 
-export function heartbeats(record: DrainRecord, group: Group | undefined, now: number): Action[] {
+export function heartbeats(record: DrainRecord, group: Group | undefined, now: number): DrainDecision[] {
   const isDue = (hook: HeldHook): boolean => {
     const timeout = (definitionOf(hook, group)?.heartbeatSeconds ?? SHORTEST_TIMEOUT_SECONDS) * SECOND;
     return hook.heartbeatAt === undefined || now - hook.heartbeatAt >= Math.min(timeout / 3, MINUTE);
@@ -54,7 +54,7 @@ export function heartbeats(record: DrainRecord, group: Group | undefined, now: n
     .map((hook) => ({ type: 'heartbeat', reason: 'terminate-hook', hook }));
 }
 
-export function completions(record: DrainRecord, reason: Reason): Action[] {
+export function completions(record: DrainRecord, reason: Reason): DrainDecision[] {
   return pendingHooks(record).map((hook) => ({ type: 'complete-hook', reason, hook }));
 }
 

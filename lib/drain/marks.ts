@@ -7,7 +7,8 @@ import {
   recordOf,
 } from '../cluster/formats/drain-record.ts';
 import type { Node, Taint } from '../cluster/node.ts';
-import type { Action } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 
 const LOAD_BALANCER_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -65,19 +66,19 @@ function setTaint(taints: Taint[], taint: Taint, present: boolean): Taint[] {
 }
 
 /** Why a node is given back. */
-export type Release = Pick<Action, 'reason' | 'detail'>;
+export type Cancellation = Pick<Blocker, 'reason' | 'detail'>;
 
 /** What writing one record over another does to the node. */
 export function markChanges(
   before: DrainRecord | undefined,
   after: DrainRecord | undefined,
   reason: Reason,
-  release: Release = { reason: 'threat-passed' },
-): Action[] {
-  const actions: Action[] = [];
+  cancellation: Cancellation = { reason: 'threat-passed' },
+): DrainDecision[] {
+  const actions: DrainDecision[] = [];
   const [was, is] = [keepsCordon(before?.phase), keepsCordon(after?.phase)];
   if (is && !was) actions.push({ type: 'cordon', reason });
-  if (was && !is) actions.push({ type: 'uncordon', ...release });
+  if (was && !is) actions.push({ type: 'uncordon', ...cancellation });
   if (before && !after && !was)
     actions.push({ type: 'record', reason: 'threat-passed', change: { before: { phase: before.phase }, after: null } });
   if (isOutOfService(after) && !isOutOfService(before))

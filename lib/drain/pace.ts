@@ -1,6 +1,7 @@
 import { type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
 import { MAX_DELAY } from '../cluster/formats/work.ts';
-import { type Action, isCall } from '../planner/plan.ts';
+import { isCall } from '../planner/action-traits.ts';
+import type { DrainDecision } from '../planner/actions.ts';
 import { earliest, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
 import { findDrainStatus } from './status.ts';
 
@@ -13,7 +14,7 @@ const RESTING = 30 * SECOND;
 const LONGEST_HOOK = 48 * HOUR;
 
 /** Whether the drain has come as far as it can until time passes or AWS acts. */
-export function isResting(before: DrainRecord, after: DrainRecord, actions: Action[]): boolean {
+export function isResting(before: DrainRecord, after: DrainRecord, actions: DrainDecision[]): boolean {
   if (after.phase === 'queued' || after.phase === 'draining' || after.slot === 'claimed') return false;
   if (after.phase === 'drained' && before.phase === 'draining') return false;
   return pendingHooks(after).length === 0 && !actions.some(isCall);
@@ -27,7 +28,7 @@ export function isAtRest(record: DrainRecord): boolean {
 export function nextDue(
   before: DrainRecord,
   after: DrainRecord,
-  actions: Action[],
+  actions: DrainDecision[],
   wakeAt: number | undefined,
   now: number,
 ): number {
@@ -37,7 +38,7 @@ export function nextDue(
   return Math.min(next, now + pause(before, after, actions, now));
 }
 
-function pause(before: DrainRecord, after: DrainRecord, actions: Action[], now: number): number {
+function pause(before: DrainRecord, after: DrainRecord, actions: DrainDecision[], now: number): number {
   if (after.slot === 'claimed' || (after.phase === 'draining' && !keepsCordon(before.phase))) return 0;
   if (isResting(before, after, actions)) return RESTING;
   if (after.phase === 'queued') return QUEUED;

@@ -1,6 +1,6 @@
 import type { DrainRecord, HeldHook, Removal, Replacement } from '../cluster/formats/drain-record.ts';
 import { podName } from '../cluster/pod.ts';
-import type { Outcome } from '../planner/plan.ts';
+import type { Outcome } from '../planner/actions.ts';
 import { sameHook } from './hooks.ts';
 
 /** Keeps the annotation small on a node with hundreds of pods. The logs name them all. */

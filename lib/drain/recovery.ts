@@ -5,8 +5,8 @@ import { type Group, heldBy, isWarm } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { isOurHook, policyFor } from '../interruption/policy.ts';
+import type { DrainAction } from '../planner/actions.ts';
 import type { Measure } from '../planner/metrics.ts';
-import type { Action } from '../planner/plan.ts';
 import { distinct, groupBy } from '../primitives/collections.ts';
 import { type InputError, NewerFormatError } from '../primitives/errors.ts';
 import { earliest, SECOND } from '../primitives/time.ts';
@@ -33,7 +33,7 @@ export function isJunk(node: Node, error: InputError): boolean {
 }
 
 /** The write that puts back the label by which quick passes, and people, find a drain. */
-export function findLostLabel(node: Node, record: DrainRecord, now: number): Action | undefined {
+export function findLostLabel(node: Node, record: DrainRecord, now: number): DrainAction | undefined {
   if (DRAIN_KEY in node.labels || !(DRAIN_KEY in withRecord(node, record).labels)) return undefined;
   const change = { before: { labelled: false }, after: { labelled: true } };
   const reason = findDrainStatus(record, now).lead?.reason ?? 'threat-passed';

@@ -1,75 +1,25 @@
-import { type DrainRecord, keepsCordon, type Removal, removalReasonOf } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, type Removal, removalReasonOf } from '../cluster/formats/drain-record.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
 import { isInService } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
-import { isPresent, mayReturn, type Pod } from '../cluster/pod.ts';
+import { isPresent, mayReturn } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findForceAfter, findPodBlocker } from '../disruption/blockers.ts';
-import { isAtFloor, objectionTo, shortUid } from '../disruption/validation.ts';
-import { type Action, hold } from '../planner/plan.ts';
-import { isRemovalReason, type RemovalReason } from '../planner/reasons.ts';
-import { MINUTE, SECOND } from '../primitives/time.ts';
-import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
-import { NOT_EVICTING } from './causes.ts';
+import { findDisruptionRules } from '../disruption/methods/registry.ts';
+import { validateStep } from '../disruption/validation.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
+import { MINUTE } from '../primitives/time.ts';
+import { findNodeRules } from '../providers/kinds.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { planEviction } from './evictions.ts';
-import type { Release } from './marks.ts';
-import { stamped } from './report.ts';
+import type { Cancellation } from './marks.ts';
+import { dropRemoval, isAtFloor, SLACK, shortUid } from './removal-record.ts';
 import { findDrainStatus } from './status.ts';
 import { awaitInstance, findTerminationBlocker } from './termination.ts';
 import type { NodeView } from './view.ts';
 
-/** The scheduler may still bind a pod to a node that has just been cordoned, so the first step waits this long. */
-const SETTLING = 5 * SECOND;
-/** For volumes to detach and for the Lease, beyond what the pods may take. */
-const SLACK = 10 * MINUTE;
 const LONGEST_DELAY = 2 * MINUTE;
-
-export interface RemovalTerms extends Pick<Removal, 'floor' | 'isRequested' | 'keepsSize'> {
-  reason: RemovalReason;
-  /** How long each pod's eviction is expected to be refused for. */
-  patience: number;
-}
-
-/** The record with which a node's removal begins. */
-export function withRemoval(
-  record: DrainRecord,
-  pods: Pod[],
-  { reason, patience, ...limits }: RemovalTerms,
-  now: number,
-): DrainRecord {
-  // A budget may let the pods go only one after another.
-  const expiresAt = pods.reduce((sum, pod) => sum + pod.graceSeconds * SECOND + patience, now + SLACK);
-  return {
-    ...record,
-    phase: 'draining',
-    cordonedAt: now,
-    step: record.step + 1,
-    due: now + SETTLING,
-    causes: [...record.causes, { reason, policy: 'remove', since: now, expiresAt }],
-    removal: { ...limits, pods: pods.map(shortUid) },
-  };
-}
-
-/** What is left of a record when its removal is called off, if anything is. */
-export function withoutRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
-  const rest = dropRemoval(record);
-  const { lead, phase } = findDrainStatus(rest, now);
-  return lead && stamped({ ...rest, phase, step: record.step + 1, due: now, ...NOT_EVICTING }, now);
-}
-
-/** Whether the node is cordoned only to be removed, and can still be had back. */
-export function isRetractable(record: DrainRecord, now: number): boolean {
-  return (
-    record.removal !== undefined && record.phase !== 'terminating' && !keepsCordon(withoutRemoval(record, now)?.phase)
-  );
-}
-
-function dropRemoval(record: DrainRecord): DrainRecord {
-  const phase = record.phase === 'terminating' ? 'drained' : record.phase;
-  const causes = record.causes.filter(({ reason }) => !isRemovalReason(reason));
-  return { ...record, phase, causes, removal: undefined };
-}
 
 /** The record without its removal, if that can no longer go as it was planned, and why. */
 export function reviewRemoval(
@@ -77,7 +27,7 @@ export function reviewRemoval(
   record: DrainRecord,
   cluster: ClusterConfig,
   now: number,
-): { record: DrainRecord; release?: Release } {
+): { record: DrainRecord; cancellation?: Cancellation } {
   const { removal } = record;
   if (!removal) return { record };
   const rest = dropRemoval(record);
@@ -86,15 +36,15 @@ export function reviewRemoval(
     if (isInService(view.group, record.instanceId) && record.launchedAt > removal.calledAt) {
       return {
         record: { ...rest, causes: [] },
-        release: { reason: 'node-needed', detail: 'it is back from a warm pool' },
+        cancellation: { reason: 'node-needed', detail: 'it is back from a warm pool' },
       };
     }
     if (!hasFailed(view, record, removal, now)) return { record };
   }
   // A threat is not called off by a budget, and its machine is replaced.
   if (findDrainStatus(rest, now).draining.length > 0) return { record: rest };
-  const release = objectionTo(view, record, removal, cluster, now);
-  return release ? { record: rest, release } : { record };
+  const cancellation = validateStep(view, record, removal, cluster, now);
+  return cancellation ? { record: rest, cancellation } : { record };
 }
 
 /** A pod that would be lost or would come back stays until `forceAfter`. Those that came back since are not waited for. */
@@ -111,7 +61,7 @@ export function judgePodsOfRemoval(
 }
 
 function isForced(record: DrainRecord, cluster: ClusterConfig, now: number): boolean {
-  const forceAfter = findForceAfter(removalReasonOf(record), cluster);
+  const forceAfter = findForceAfter(findDisruptionRules(removalReasonOf(record)), cluster);
   return forceAfter !== undefined && now >= (record.evictingSince ?? now) + forceAfter;
 }
 
@@ -122,7 +72,7 @@ export function decideRemoval(
   removal: Removal,
   cluster: ClusterConfig,
   now: number,
-): { removal: Removal; actions: Action[] } {
+): { removal: Removal; actions: DrainDecision[] } {
   const { node, pods } = view;
   const calls = callsToEnd(view, record, removal, now);
   if (calls.length === 0) return { removal, actions: [awaitInstance(view, record, true, now)] };
@@ -142,13 +92,13 @@ export function decideRemoval(
   return { removal: { ...removal, calledAt: now }, actions: [...evictions, ...calls] };
 }
 
-function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: number): Action[] {
+function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: number): DrainDecision[] {
   const { node, group, instance } = view;
   const reason = removalReasonOf(record) ?? 'scale-down';
   if (record.group === undefined) {
-    // Karpenter may be gone, so the instance is not left to it. Both calls can bear being repeated.
-    const claim: Action[] = karpenterPoolIn(node.labels) ? [{ type: 'delete-claim', reason }] : [];
-    return isTerminable(instance) ? [...claim, { type: 'terminate', reason }] : [];
+    // These calls can bear being repeated.
+    const first = findNodeRules(node)?.listCallsBeforeTermination?.(reason) ?? [];
+    return isTerminable(instance) ? [...first, { type: 'terminate', reason }] : [];
   }
   const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);
   if (!instance || !group || !isInService(group, record.instanceId) || !mayCall) return [];

@@ -2,15 +2,15 @@ import { type Cause, type DrainRecord, type Replacement, recordOf } from '../clu
 import { type Group, isInService, memberOf } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import { isWorkload } from '../cluster/pod.ts';
-import { type Action, blocked, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { blocked, hold } from '../planner/blocker.ts';
 import type { DrainReason } from '../planner/reasons.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
-import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
+import { findNodeRules } from '../providers/kinds.ts';
 import { wantsReplacement } from './causes.ts';
 import { findLastWholeGrace } from './deadlines.ts';
 import type { NodeView } from './view.ts';
-
-const SPOT: ReadonlySet<DrainReason> = new Set(['spot-interruption', 'rebalance-recommendation']);
 
 /** What is left for orderly evictions when a deadline ends the wait for new capacity. */
 const EVICTION_WINDOW = 30 * SECOND;
@@ -31,13 +31,13 @@ export function decideReplacement(
   view: NodeView,
   record: DrainRecord,
   draining: Cause[],
-): { replacement: Replacement | undefined; actions: Action[] } {
+): { replacement: Replacement | undefined; actions: DrainDecision[] } {
   const cause = record.removal ? undefined : draining.find(wantsReplacement);
-  const replacement = record.replacement ?? (cause && choose(view, record, cause.reason));
+  const replacement = record.replacement ?? (cause && chooseReplacement(view, record, cause.reason));
   if (!cause || !replacement || replacement.requested) return { replacement, actions: [] };
 
   const { reason } = cause;
-  const actions: Action[] = [];
+  const actions: DrainDecision[] = [];
   if (replacement.method === 'claim') actions.push({ type: 'delete-claim', reason });
   if (replacement.method === 'detach' && view.group && isInService(view.group, record.instanceId)) {
     actions.push({ type: 'detach', reason, group: view.group.name });
@@ -51,25 +51,13 @@ export function decideReplacement(
   return { replacement, actions };
 }
 
-function choose(
+function chooseReplacement(
   { node, group, instance }: NodeView,
   record: DrainRecord,
   reason: DrainReason,
 ): Replacement | undefined {
-  if (karpenterPoolIn(node.labels)) return { method: 'claim' };
-  if (record.group === undefined) return { method: 'none' };
-  if (!group) return undefined;
-  const lifecycle = memberOf(group, record.instanceId)?.lifecycle;
-  if (lifecycle?.startsWith('Pending')) return undefined;
-  if (group.launchSuspended || lifecycle === 'Standby') return { method: 'none' };
-  const awsReplaces =
-    lifecycle !== 'InService' ||
-    (instance !== undefined && instance.state !== 'running') ||
-    reason === 'terminate-hook' ||
-    reason === 'instance-state-change' ||
-    (group.capacityRebalance && SPOT.has(reason)) ||
-    (group.nodeGroup !== undefined && reason !== 'scheduled-maintenance');
-  return { method: awsReplaces ? 'aws' : 'detach' };
+  const rules = findNodeRules(node, record.group, group);
+  return rules ? rules.chooseReplacement({ id: record.instanceId, reason, instance, group }) : { method: 'none' };
 }
 
 /** Why evictions have to wait for new capacity, if they do. Only the `replace` policy ever waits. */
@@ -79,7 +67,7 @@ export function capacityWait(
   draining: Cause[],
   deadline: number | undefined,
   now: number,
-): Action | undefined {
+): Blocker | undefined {
   const method = record.replacement?.method;
   if (record.evictingSince !== undefined || method === 'claim' || method === 'none') return undefined;
   if (draining.some(({ policy }) => policy !== 'replace')) return undefined;

@@ -7,7 +7,7 @@ import { findDrainStatus } from './status.ts';
 
 /** What there is to tell and to measure of one change to a node's record. */
 export interface DrainReport {
-  news: NotificationDraft[];
+  drafts: NotificationDraft[];
   measures: Measure[];
 }
 
@@ -35,23 +35,23 @@ export function reportChange(
   why: string | undefined,
   now: number,
 ): DrainReport {
-  const report: DrainReport = { news: [], measures: [] };
+  const report: DrainReport = { drafts: [], measures: [] };
   const lead = after && findDrainStatus(after, now).lead;
   if (lead && keepsCordon(after.phase) && !keepsCordon(before?.phase)) {
-    report.news.push(...draftNotifications(lead, 'started', `cordoned, because ${REASONS[lead.reason]}`, after));
+    report.drafts.push(...draftNotifications(lead, 'started', `cordoned, because ${REASONS[lead.reason]}`, after));
     const isPrompt = lead.eventId !== undefined && lead.startAt === undefined && after.slot === undefined;
     if (isPrompt) report.measures.push({ name: 'TimeToCordon', value: Math.max(0, now - lead.since) / SECOND });
   }
   const reason = openReasonOf(before, now);
   if (!reason || !before) return report;
   if (!keepsCordon(after?.phase))
-    report.news.push(...draftNotifications({ reason }, 'cancelled', `given back: ${why}`, before));
+    report.drafts.push(...draftNotifications({ reason }, 'cancelled', `given back: ${why}`, before));
   if (after?.drainedAt !== undefined) {
     const seconds = (now - (before.cordonedAt ?? now)) / SECOND;
     const isLate =
       now > (earliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
     const text = `drained in ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
-    report.news.push(...draftNotifications({ reason }, isLate ? 'failed' : 'finished', text, before));
+    report.drafts.push(...draftNotifications({ reason }, isLate ? 'failed' : 'finished', text, before));
     report.measures.push(
       { name: 'DrainTime', value: seconds },
       ...(isLate ? [{ name: 'DeadlinesMissed', value: 1 } as const] : []),
@@ -63,7 +63,7 @@ export function reportChange(
 /** For a node that was deleted in the middle of its drain. */
 export function reportLoss(reason: DrainReason, deadline: number | undefined): DrainReport {
   return {
-    news: draftNotifications({ reason }, 'failed', 'gone before it was drained', {}),
+    drafts: draftNotifications({ reason }, 'failed', 'gone before it was drained', {}),
     measures: deadline === undefined ? [] : [{ name: 'DeadlinesMissed', value: 1 }],
   };
 }

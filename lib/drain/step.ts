@@ -2,7 +2,9 @@ import { type DrainRecord, keepsCordon } from '../cluster/formats/drain-record.t
 import { interruptionPauseOn } from '../cluster/formats/pause.ts';
 import { isInService } from '../cluster/group.ts';
 import type { ClusterConfig, Interruptions } from '../config/schema.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import { earliest, isoTime, SECOND } from '../primitives/time.ts';
 import { budgetOf, nextSlot } from './budget.ts';
 import { isCommitted, NOT_EVICTING, standingCauses, withInstance, withPolicies } from './causes.ts';
@@ -21,7 +23,7 @@ const PAUSED = 10 * SECOND;
 export interface Step {
   /** What is written to the Node before any call is made. Undefined gives the node back. */
   record: DrainRecord | undefined;
-  actions: Action[];
+  actions: DrainDecision[];
   resting: boolean;
 }
 
@@ -31,7 +33,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
   const pause = interruptionPauseOn(view.pauses, stored.pool);
   if (pause && !stored.removal) return pausedStep(view, stored, pause, now);
   const observed = withPolicies(withGroup(withInstance(stored, view.instance), view.group), settings, now);
-  const { record: current, release } = reviewRemoval(view, observed, cluster, now);
+  const { record: current, cancellation } = reviewRemoval(view, observed, cluster, now);
   if (pause && !current.removal && current.causes.length > 0) return pausedStep(view, current, pause, now);
   const standing = standingCauses(current, view.instance, view.group, now);
   const isOver = standing.length === 0;
@@ -40,7 +42,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
   const admitted = withSlot(view, { ...current, causes }, settings, now);
   const status = findDrainStatus(admitted, now);
   if (!status.lead)
-    return { record: undefined, actions: markChanges(stored, undefined, 'threat-passed', release), resting: true };
+    return { record: undefined, actions: markChanges(stored, undefined, 'threat-passed', cancellation), resting: true };
 
   const { reason, eventId } = status.lead;
   // The pods were listed before this step's write, so a step that cordons leaves them to the next.
@@ -51,7 +53,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
   const refusal = record.refused ? [hold('mark-refused', `${record.refused.marks}: ${record.refused.by}`)] : [];
   return {
     record: stamped({ ...record, step: stored.step + 1, due: nextDue(stored, record, actions, wakeAt, now) }, now),
-    actions: [...markChanges(stored, record, reason, release), ...refusal, ...actions].map((action) => ({
+    actions: [...markChanges(stored, record, reason, cancellation), ...refusal, ...actions].map((action) => ({
       ...action,
       eventId,
     })),
@@ -59,7 +61,7 @@ export function decideStep(view: NodeView, stored: DrainRecord, cluster: Cluster
   };
 }
 
-function pausedStep({ group }: NodeView, record: DrainRecord, pause: Action, now: number): Step {
+function pausedStep({ group }: NodeView, record: DrainRecord, pause: Blocker, now: number): Step {
   const next = { ...record, step: record.step + 1, due: now + PAUSED };
   return { record: next, actions: [pause, ...heartbeats(record, group, now)], resting: true };
 }

@@ -4,12 +4,13 @@ import { isWarm, memberOf } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import { isOff, namesOtherClusters } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
-import { isLongSilent } from '../cluster/node.ts';
+import { findTwins, isLongSilent } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent, isWorking } from '../cluster/pod.ts';
 import type { ClusterConfig, Interruptions } from '../config/schema.ts';
-import type { Action } from '../planner/plan.ts';
-import { blocked, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { blocked, hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { HOUR, isoTime, MINUTE } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
@@ -28,7 +29,7 @@ const VOLUME_PATIENCE = 7 * MINUTE;
 export const ENDING_PATIENCE = HOUR;
 
 /** Why Poolkeeper may not terminate the machine of a node that it has drained. */
-export function findTerminationBlocker(view: NodeView, cluster: string): Action | undefined {
+export function findTerminationBlocker(view: NodeView, cluster: string): Blocker | undefined {
   const { node, nodes, instance, pods } = view;
   if (isOff(instance)) return undefined;
   const doubt = findIdentityDoubt(instance, findTwins(node, nodes)[0], cluster);
@@ -38,7 +39,7 @@ export function findTerminationBlocker(view: NodeView, cluster: string): Action 
 }
 
 /** Keeps the hooks of a node that is not ready to go alive, unless there is no time or no reason left to. */
-export function holdHooks(view: NodeView, record: DrainRecord, deadlines: Deadlines, now: number): Action[] {
+export function holdHooks(view: NodeView, record: DrainRecord, deadlines: Deadlines, now: number): DrainDecision[] {
   const end = findHookEnd(view, deadlines, now);
   return end ? completions(record, end) : heartbeats(record, view.group, now);
 }
@@ -50,7 +51,7 @@ export function endHooks(
   deadlines: Deadlines,
   cluster: ClusterConfig,
   now: number,
-): Action[] {
+): DrainDecision[] {
   const { instance, group, pods } = view;
   const end = isOff(instance) ? 'instance-off' : findHookEnd(view, deadlines, now);
   if (end || pendingHooks(record).length === 0) return completions(record, end ?? 'terminate-hook');
@@ -89,16 +90,11 @@ export function findIdentityDoubt(
   instance: Instance | undefined,
   twin: Node | undefined,
   cluster: string,
-): Action | undefined {
+): Blocker | undefined {
   if (twin) return blocked('instance-in-doubt', `the Node ${twin.name} names the same instance`);
   const { clusters = [] } = instance ?? {};
   const isAnothers = namesOtherClusters(clusters, cluster);
   return isAnothers ? blocked('instance-in-doubt', `the instance's tags name ${clusters.join(', ')}`) : undefined;
-}
-
-/** The other Nodes of the same instance. A kubelet that comes back under another name leaves its old Node behind. */
-export function findTwins({ name, instanceId }: Node, nodes: Node[]): Node[] {
-  return nodes.filter((other) => other.name !== name && other.instanceId === instanceId);
 }
 
 /** What still has to let go of a node whose pods are gone. */
@@ -107,7 +103,7 @@ export function findLastWait(
   record: DrainRecord,
   { loadBalancerDelay }: Interruptions,
   now: number,
-): Action | undefined {
+): Blocker | undefined {
   if (!isOursToEnd(record, now)) return undefined;
   const { evictingSince = now, emptySince = now } = record;
   if (node.kubelet !== 'silent' && volumes?.length !== 0 && now < emptySince + VOLUME_PATIENCE) {
@@ -118,7 +114,12 @@ export function findLastWait(
 }
 
 /** The wait for a drained node's instance to go. It is blocked once an end that was due has long failed to come. */
-export function awaitInstance({ instance, group }: NodeView, record: DrainRecord, isDue: boolean, now: number): Action {
+export function awaitInstance(
+  { instance, group }: NodeView,
+  record: DrainRecord,
+  isDue: boolean,
+  now: number,
+): DrainDecision {
   const member = memberOf(group, record.instanceId);
   const isEnding = isDue || member?.lifecycle.startsWith('Terminating');
   const isLate = now >= (record.drainedAt ?? now) + ENDING_PATIENCE;

@@ -1,32 +1,8 @@
 import * as z from 'zod';
 import { InputError, parseAs, parseJson } from '../primitives/errors.ts';
-import { ALARM_EVENT, parseAlarmChange } from './events/alarm.ts';
-import { DECOMMISSION_EVENT, parseDecommission } from './events/decommission.ts';
-import { parseRebalance, parseReservationWarning, parseSpotWarning, parseStateChange } from './events/ec2.ts';
-import { eventTime, type Parser, type Reading } from './events/fields.ts';
-import { parseHealthEvent } from './events/health.ts';
+import { eventTime, type Reading } from './events/fields.ts';
 import { isTestNotification, parseLifecycleAction } from './events/lifecycle.ts';
-
-/** The events about machines. */
-export const HANDLED_EVENTS: readonly { source: string; detailType: string; parse: Parser }[] = [
-  { source: 'aws.ec2', detailType: 'EC2 Spot Instance Interruption Warning', parse: parseSpotWarning },
-  { source: 'aws.ec2', detailType: 'EC2 Instance Rebalance Recommendation', parse: parseRebalance },
-  { source: 'aws.ec2', detailType: 'EC2 Instance State-change Notification', parse: parseStateChange },
-  {
-    source: 'aws.ec2',
-    detailType: 'EC2 Capacity Reservation Instance Interruption Warning',
-    parse: parseReservationWarning,
-  },
-  { source: 'aws.health', detailType: 'AWS Health Event', parse: parseHealthEvent },
-  { source: 'aws.autoscaling', detailType: 'EC2 Instance-terminate Lifecycle Action', parse: parseLifecycleAction },
-  { source: 'aws.autoscaling', detailType: 'EC2 Instance-launch Lifecycle Action', parse: parseLifecycleAction },
-];
-
-/** These get a rule only where the configuration has a use for them. */
-const OPTIONAL_EVENTS = [
-  { ...DECOMMISSION_EVENT, parse: parseDecommission },
-  { ...ALARM_EVENT, parse: parseAlarmChange },
-];
+import { EVENT_TYPES } from './events/registry.ts';
 
 const UNIDENTIFIED = 'unidentified';
 // A warning is worth acting on whatever these say, so one that makes no sense counts as left out.
@@ -37,7 +13,6 @@ const sentAt = eventTime.optional().catch(undefined);
 const eventBridgeHeading = z.object({ source: z.string(), 'detail-type': z.string(), id: eventId });
 const eventBridge = z.object({ time: sentAt, region: place, account: place, detail: z.unknown() });
 
-/** A request is granted only while it is fresh, so it has to say when it was made. */
 const timed = eventBridge.extend({ time: eventTime });
 const flatAutoScaling = z.object({ RequestId: eventId, Time: sentAt, AccountId: place });
 const sns = z.object({ Message: z.string() });
@@ -59,11 +34,9 @@ export function readEvent(body: unknown, receivedAt: number): Reading {
 
 function readEventBridge(event: object, receivedAt: number): Reading {
   const { source, 'detail-type': detailType, id } = parseAs(eventBridgeHeading, event, 'The EventBridge event');
-  const handled = [...HANDLED_EVENTS, ...OPTIONAL_EVENTS].find(
-    (each) => each.source === source && each.detailType === detailType,
-  );
+  const handled = EVENT_TYPES.find((each) => each.source === source && each.detailType === detailType);
   if (!handled) return { skipped: 'event-not-relevant', detail: `${source}: ${detailType}`, eventId: id };
-  const schema = source === DECOMMISSION_EVENT.source ? timed : eventBridge;
+  const schema = handled.needsTime ? timed : eventBridge;
   const { detail, time = receivedAt, ...origin } = parseAs(schema, event, 'The EventBridge event');
   return { ...handled.parse(detail, { ...origin, time, eventId: id }), eventId: id };
 }

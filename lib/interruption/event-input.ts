@@ -1,13 +1,14 @@
 import * as z from 'zod';
-import { type Entry, entryFor, hold } from '../planner/plan.ts';
+import { MEBIBYTE } from '../cluster/quantity.ts';
+import { hold } from '../planner/blocker.ts';
+import { type Entry, entryFor } from '../planner/plan.ts';
 import { InputError, parseJson } from '../primitives/errors.ts';
-import { MIB } from '../text/read.ts';
 import { readEvent } from './envelope.ts';
 import type { Intent, Reading } from './events/fields.ts';
 import { insideOf, MAX_PIECES, type Piece, topPiecesOf } from './json-text.ts';
 
 /** Twice what SQS takes, for the quoting of a message's body. */
-const MAX_ENTRY = 2 * MIB;
+const MAX_ENTRY = 2 * MEBIBYTE;
 /** No envelope is as deep: an array of batches of messages. */
 const MAX_DEPTH = 4;
 const BATCH_KEYS = ['"Records"', '"Messages"'];

@@ -10,10 +10,11 @@ import { markChanges, withRecord } from '../drain/marks.ts';
 import { type DrainReport, reportChange, stamped } from '../drain/report.ts';
 import { findDrainStatus } from '../drain/status.ts';
 import { replaceJunk } from '../drain/subjects.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { InputError, NewerFormatError } from '../primitives/errors.ts';
-import { poolOf } from './policy.ts';
+import { findPoolName } from '../providers/kinds.ts';
 import { triage } from './triage.ts';
 
 /** All that one batch says about one instance. */
@@ -29,7 +30,7 @@ export interface Intake {
   node: Node | undefined;
   /** The drain that these notices are part of, whose next step has to be on the queue before they are acknowledged. */
   record: DrainRecord | undefined;
-  actions: Action[];
+  actions: DrainDecision[];
   /** Notices that wait for a Node, and travel on the work queue meanwhile. */
   again: InterruptionEvent[];
   report?: DrainReport;
@@ -75,7 +76,7 @@ export function decideIntake(
   const launching = stored !== undefined && events.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 
-  let draft = withInstance(stored ?? blankRecord(instance, poolOf(cluster, instance, node), now), instance);
+  let draft = withInstance(stored ?? blankRecord(instance, findPoolName(cluster, instance, node), now), instance);
   for (const storable of storables) {
     const [next, action] = store(draft, storable);
     intake.actions.push({ ...action, eventId: storable.event.eventId });
@@ -117,7 +118,7 @@ export function blankRecord({ id, launchedAt, group }: Instance, pool: string | 
   };
 }
 
-function store(record: DrainRecord, { event, cause, hook }: Storable): [DrainRecord, Action] {
+function store(record: DrainRecord, { event, cause, hook }: Storable): [DrainRecord, DrainDecision] {
   const closed = event.maintenance?.closed === true;
   if (closed && !record.causes.some((known) => sameCause(known, cause))) return [record, hold('threat-passed')];
   const next = {

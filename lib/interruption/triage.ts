@@ -4,12 +4,13 @@ import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { causeOf, HOOK_PATIENCE, type InterruptingEvent, isStale } from '../drain/causes.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { DrainDecision } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
 import { isAhead } from '../primitives/time.ts';
 import { isOurHook, policyFor } from './policy.ts';
 
 /** What one notice comes to: something to store on the Node, or actions that deal with it here and now. */
-export type Verdict = { cause: Cause; hook: Hook | undefined } | { actions: Action[]; again?: boolean };
+export type Triage = { cause: Cause; hook: Hook | undefined } | { actions: DrainDecision[]; again?: boolean };
 
 interface Target {
   instance: Instance;
@@ -22,7 +23,7 @@ export function triage(
   node: Node | undefined,
   settings: Interruptions,
   now: number,
-): Verdict {
+): Triage {
   if (node && node.compute !== 'ec2') return { actions: [hold('node-not-managed', node.compute)] };
   const hook = event.hook && isOurHook(event.hook.name, settings) ? event.hook : undefined;
   const { reason } = event;
@@ -52,7 +53,7 @@ function triageInterruption(
   node: Node | undefined,
   settings: Interruptions,
   now: number,
-): Verdict {
+): Triage {
   const { reason } = event;
   if (event.maintenance?.closed) {
     // Whatever the policy is by now, a cause that was stored has to end.
@@ -64,7 +65,7 @@ function triageInterruption(
     configured === 'notify' && hook && node && recordOf(node)?.phase === 'draining' ? 'cordon' : configured;
   if (policy === 'ignore') return { actions: [hold('policy-ignore')] };
   if (policy === 'notify') {
-    const notify: Action = { type: 'notify', reason };
+    const notify: DrainDecision = { type: 'notify', reason };
     return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
   }
 

@@ -104,6 +104,7 @@ export const apiPod = z
       requirements: readRequirements(asResized(spec, status), namespace, labels),
       controller: ownerReferences.find(({ controller }) => controller)?.kind,
       unschedulableSince: refusal && (refusal.lastTransitionTime ?? metadata.creationTimestamp),
+      isGated: spec.schedulingGates.length > 0 || undefined,
       nominatedNode: status.nominatedNodeName,
       scaleUpDelay: goDuration(annotations[`${CLUSTER_AUTOSCALER}/pod-scale-up-delay`] ?? ''),
       protectedBy: doNotDisruptIn(metadata) ?? (isUnsafe ? `${SAFE_TO_EVICT}=${safety}` : undefined),

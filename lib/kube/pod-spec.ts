@@ -81,6 +81,7 @@ export const podSpec = z.object({
     .default({}),
   topologySpreadConstraints: z.array(spreadConstraint).default([]),
   volumes: z.array(volume).default([]),
+  schedulingGates: z.array(z.unknown()).default([]),
   resourceClaims: z.array(z.unknown()).default([]),
   workloadRef: present,
 });

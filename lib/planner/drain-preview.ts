@@ -1,9 +1,10 @@
-import { type DrainRecord, readRecord } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, readRecord, recordOf } from '../cluster/formats/drain-record.ts';
 import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { Node } from '../cluster/node.ts';
 import { podName } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { isAnothersRemoval } from '../disruption/ownership.ts';
 import { withRecord } from '../drain/marks.ts';
 import { withOutcomes } from '../drain/progress.ts';
 import { isJunk, isMarked, missedHooks } from '../drain/recovery.ts';
@@ -14,17 +15,10 @@ import { viewOf } from '../drain/view.ts';
 import { decideIntake } from '../interruption/intake.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import {
-  type Action,
-  blocked,
-  type Entry,
-  entryFor,
-  hold,
-  isCall,
-  type Outcome,
-  previewStatus,
-  type Subject,
-} from './plan.ts';
+import { isCall } from './action-traits.ts';
+import type { DrainDecision, Outcome } from './actions.ts';
+import { blocked, hold } from './blocker.ts';
+import { type Entry, entryFor, previewStatus, type Subject } from './plan.ts';
 
 /** Claiming a slot, cordoning and finding the node empty each take a step before the first call is made. */
 const STEPS_TO_FIRST_CALL = 4;
@@ -42,7 +36,7 @@ export function previewEvents(
 /** What a pass would do: the next step of every drain, and the hooks that no event told of. */
 export function previewPass(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   const events = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
-  const marked = snapshot.nodes.filter(isMarked);
+  const marked = snapshot.nodes.filter((node) => isMarked(node) && !isAnothersRemoval(recordOf(node), cluster, now));
   return preview(snapshot, events, marked, cluster, now);
 }
 
@@ -56,7 +50,7 @@ function preview(
   const status = previewStatus(cluster);
   const nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
   const entries: Entry[] = [];
-  const add = (subject: Subject, actions: Action[]): void => {
+  const add = (subject: Subject, actions: DrainDecision[]): void => {
     entries.push(...actions.map((action) => entryFor(subject, action, status)));
   };
 
@@ -102,13 +96,13 @@ function preview(
   return entries;
 }
 
-function onlyPrepares(action: Action): boolean {
+function onlyPrepares(action: DrainDecision): boolean {
   if (action.type === 'hold') return action.reason === 'waiting-for-hook';
   return action.type === 'heartbeat' || !isCall(action);
 }
 
 /** A preview cannot ask the API server, but the record knows what it answered last. */
-function annotated(action: Action, record: DrainRecord): Action[] {
+function annotated(action: DrainDecision, record: DrainRecord): DrainDecision[] {
   if (action.type !== 'evict') return [action];
   const refusal = record.blocked?.find(({ pod }) => pod === podName(action.pod));
   const notes = [

@@ -1,37 +1,91 @@
-import { recordOf } from '../cluster/formats/drain-record.ts';
-import { type Group, isGroupOf } from '../cluster/group.ts';
-import type { Node } from '../cluster/node.ts';
+import type { NodePool } from '../cluster/node-pool.ts';
+import type { PoolId } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { poolOf } from '../interruption/policy.ts';
-import { by, remember } from '../primitives/collections.ts';
+import { addLifecycle, blockAmbiguous } from '../decommission/lifecycle.ts';
+import { groupBy } from '../primitives/collections.ts';
+import { findPoolName, identifyGroup, isMeantBy } from '../providers/kinds.ts';
+import type { ScalingInputs } from '../provisioning/pool-scaling.ts';
+import { resolveScaling } from '../provisioning/pool-scaling.ts';
 
-export const NO_POOL = '(no pool)';
+const BLANK: Omit<NodePool, 'name'> = {
+  id: undefined,
+  config: undefined,
+  group: undefined,
+  nodes: [],
+  offerings: [],
+  scaling: undefined,
+  scalingFailure: undefined,
+  lifecycle: undefined,
+};
 
-export interface Census {
-  name: string;
-  group: Group | undefined;
-  nodes: Node[];
+/** Every pool that a provider lists, that has a group or nodes, or that the configuration names. */
+export function buildNodePools(
+  snapshot: ClusterSnapshot,
+  nodes: StateNode[],
+  config: ClusterConfig,
+  now: number,
+): NodePool[] {
+  const { scalingData } = snapshot;
+  const known = listKnownPools(snapshot, nodes, config);
+  const unfound = config.pools
+    .filter((listed) => !known.some((pool) => pool.config === listed))
+    .map((listed): NodePool => ({ ...BLANK, name: listed.name, config: listed }));
+  const pools = [...known, ...unfound];
+  const inputs = scalingData && { snapshot, scalingData, config, nodes, now };
+  return [...(inputs ? addScaling(pools, inputs) : pools), ...listUnknownPools(pools, nodes, config)];
 }
 
-/** Every pool that is listed, has a group or has nodes, under the name that plans give it. */
-export function poolsIn({ nodes, groups, instances, scalingData }: ClusterSnapshot, cluster: ClusterConfig): Census[] {
-  const pools = new Map<string, Census>();
-  const pool = (name: string): Census => remember(pools, name, () => ({ name, group: undefined, nodes: [] }));
-  for (const { name } of cluster.pools) pool(name);
-  const byMember = new Map<string | undefined, Census>();
-  for (const group of groups) {
+function listKnownPools(snapshot: ClusterSnapshot, nodes: StateNode[], config: ClusterConfig): NodePool[] {
+  const listing = snapshot.scalingData?.listing;
+  // One that was detached for a replacement still needs the pool's role and security groups until it is gone.
+  const byGroup = groupBy(
+    nodes,
+    ({ group, record }) => group?.name ?? (record?.replacement?.method === 'detach' ? record.group : undefined),
+  );
+  const toPool = ({ kind, name }: PoolId, groupName: string | undefined): NodePool & { id: PoolId } => {
+    const group = snapshot.groups.find((each) => each.name === groupName);
+    // A group need not carry the tag that names its node group, so what was read for scaling counts too.
+    const scaledAs = group && snapshot.scalingData?.pools.find((observed) => observed.group === group.name)?.name;
     const listed =
-      cluster.pools.find((each) => isGroupOf(each, group)) ??
-      scalingData?.pools.find((each) => each.group === group.name);
-    const own = Object.assign(pool(listed?.name ?? group.nodeGroup ?? group.name), { group });
-    for (const { id } of group.members) byMember.set(id, own);
+      config.pools.find((pool) => isMeantBy(pool, { kind, name, group: groupName })) ??
+      config.pools.find((pool) => pool.name === scaledAs);
+    const own = (group && byGroup.get(group.name)) ?? [];
+    return { ...BLANK, name: listed?.name ?? name, id: { kind, name }, config: listed, group, nodes: own };
+  };
+
+  const cluster = listing && { nodes, instances: snapshot.instances, listing };
+  const retirable =
+    cluster?.listing.resources.map((resource) => addLifecycle(toPool(resource, resource.group), resource, cluster)) ??
+    [];
+  const unlisted = snapshot.groups.filter((group) => !retirable.some((pool) => pool.group === group));
+  return [...blockAmbiguous(retirable, config), ...unlisted.map((group) => toPool(identifyGroup(group), group.name))];
+}
+
+function addScaling(given: NodePool[], inputs: ScalingInputs): NodePool[] {
+  const pools = [...given];
+  for (const observed of inputs.scalingData.pools) {
+    const holder = given.find(({ group }) => group !== undefined && group.name === observed.group);
+    const listed = given.find(({ config }) => config?.name === observed.name);
+    // A group that is listed twice is scaled under the name that asks for that.
+    const [own, pool] = listed ? [listed, { ...listed, ...pickMembers(holder) }] : [holder, holder ?? BLANK];
+    const named = { ...pool, name: pool.config?.name ?? observed.name };
+    pools[own ? given.indexOf(own) : pools.length] = { ...named, ...resolveScaling(named, observed, inputs) };
   }
-  const byId = new Map(instances.map((instance) => [instance.id, instance]));
-  for (const node of nodes) {
-    const named = (): string =>
-      recordOf(node)?.pool ?? poolOf(cluster, byId.get(node.instanceId ?? '') ?? {}, node) ?? NO_POOL;
-    (byMember.get(node.instanceId) ?? pool(named())).nodes.push(node);
-  }
-  return [...pools.values()].sort(by(({ name }) => name));
+  return pools;
+}
+
+function pickMembers(pool: NodePool | undefined): Partial<NodePool> {
+  return pool ? { id: pool.id, group: pool.group, nodes: pool.nodes } : {};
+}
+
+/** Those that only their nodes tell of. */
+function listUnknownPools(pools: NodePool[], nodes: StateNode[], config: ClusterConfig): NodePool[] {
+  const placed = new Set(pools.flatMap((pool) => pool.nodes));
+  const byName = groupBy(
+    nodes.filter((stateNode) => !placed.has(stateNode)),
+    ({ record, instance, node }) => record?.pool ?? findPoolName(config, instance, node),
+  );
+  return [...byName].flatMap(([name, own]) => (name === undefined ? [] : { ...BLANK, name, nodes: own }));
 }

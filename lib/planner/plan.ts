@@ -1,102 +1,10 @@
-import type { Hook } from '../cluster/formats/interruption-event.ts';
-import type { Awake } from '../cluster/formats/signals.ts';
-import { type Pod, podName } from '../cluster/pod.ts';
-import { type Change, changeBy } from './audit.ts';
+import { podName } from '../cluster/pod.ts';
+import { findChange } from './action-traits.ts';
+import type { Change, Decision, Resize } from './actions.ts';
+import type { SignalReport } from './blocker.ts';
 import type { BlockingReason } from './fixes.ts';
 import { findFix } from './fixes.ts';
 import type { Reason } from './reasons.ts';
-
-/** Carried out by writing the node's record, which its marks follow. */
-type Mark = { type: 'record' | 'cordon' | 'uncordon' | 'mark-out-of-service' | 'drained' };
-
-const CALLS: ReadonlySet<Action['type']> = new Set([
-  'evict',
-  'heartbeat',
-  'complete-hook',
-  'detach',
-  'delete-claim',
-  'terminate',
-  'remove',
-]);
-
-export type Eviction = {
-  type: 'evict';
-  pod: Pod;
-  /** Set when the pod's own grace period would outlast the machine. */
-  graceSeconds?: number | undefined;
-  /** Set when time has run out: a refused eviction is followed by a deletion with this grace period. */
-  orDeleteWithin?: number | undefined;
-};
-
-/** Terminates an instance through its group, which becomes one smaller unless it `keepsSize`. */
-export type Removing = { type: 'remove'; group: string; keepsSize?: boolean };
-
-/** A group's desired size, before and after. */
-export interface Resize {
-  from: number;
-  to: number;
-}
-
-/** What a signal read, and the size that it asks for. */
-interface SignalReport {
-  name: string;
-  value?: number | undefined;
-  wants?: number | undefined;
-}
-
-export type Action = {
-  reason: Reason;
-  detail?: string | undefined;
-  eventId?: string | undefined;
-  signal?: SignalReport;
-  change?: Change;
-} & (
-  | Mark
-  | Eviction
-  | { type: 'heartbeat' | 'complete-hook'; hook: Hook }
-  | { type: 'detach' | 'unprotect'; group: string }
-  | Removing
-  | { type: 'grow' | 'withdraw'; group: string; size: Resize }
-  | { type: 'mark-unneeded' | 'mark-needed' | 'mark-retiring' | 'unmark-retiring' | 'back-off' }
-  | {
-      type: 'request' | 'cancel' | 'stop-growth' | 'restore' | 'emptied' | 'delete-pool' | 'delete-class';
-      target: string;
-    }
-  | { type: 'delete-pod'; pod: Pod }
-  | { type: 'pass' | 'create-hpa' | 'update-hpa' | 'delete-hpa'; target: string }
-  | { type: 'scale'; target: string; size: Resize }
-  | { type: 'pause' | 'resume' | 'unmark' | 'forget' }
-  | { type: 'recommend'; size: Resize }
-  | { type: 'lower-minimum'; group: string; awake: Awake; min: number }
-  | { type: 'wake'; group: string; min: number; isBack: boolean }
-  | { type: 'delete-claim' | 'terminate' | 'notify' | 'untag' }
-  | { type: 'hold'; pod?: Pod; isBlocked?: boolean }
-);
-
-export function hold(reason: Reason, detail?: string, pod?: Pod): Action {
-  return { type: 'hold', reason, detail, ...(pod && { pod }) };
-}
-
-/** A hold that has no end of its own. */
-export function blocked(reason: BlockingReason, detail?: string, pod?: Pod): Action {
-  return asBlocked(hold(reason, detail, pod));
-}
-
-export function asBlocked(action: Action, isBlocked = true): Action {
-  return action.type === 'hold' ? { ...action, isBlocked } : action;
-}
-
-/** Whether the action takes a call of its own, beyond the write of the Node. */
-export function isCall(action: Action): boolean {
-  return CALLS.has(action.type);
-}
-
-/** What came of an action. It is `absent` when what it was for is not there, or no longer as it was. */
-export interface Outcome {
-  action: Action;
-  result: 'done' | 'deleted' | 'blocked' | 'absent' | 'failed';
-  detail?: string | undefined;
-}
 
 /** Whom a line of a plan is about. */
 export interface Subject {
@@ -120,7 +28,7 @@ export function previewStatus({ mode }: { mode: string }): Status {
 
 /** One line of a plan or of a log: the unit of Poolkeeper's JSON output. */
 export interface Entry extends Subject, Partial<Change> {
-  action: Action['type'] | 'dead-letter';
+  action: Decision['type'] | 'dead-letter';
   status: Status;
   reason: Reason;
   /** The pod, hook or group that is acted on. */
@@ -147,38 +55,38 @@ const BLOCKING: ReadonlySet<Reason> = new Set<BlockingReason>([
 /** The holds that are failures, even in a preview. */
 const FAILING: ReadonlySet<Reason> = new Set(['call-failed', 'signal-failed', 'state-unreadable']);
 
-function statusOf(action: Action, status: Status): Status {
-  const { type, reason } = action;
-  if (type === 'recommend') return 'observed';
-  if (type === 'hold' && FAILING.has(reason)) return 'failed';
-  if (type !== 'hold' || status === 'failed' || status === 'blocked') return status;
-  return action.isBlocked || BLOCKING.has(reason) ? 'blocked' : 'held';
+function toStatus(decision: Decision, status: Status): Status {
+  if (decision.type === 'recommend') return 'observed';
+  if (decision.type !== 'hold') return status;
+  if (FAILING.has(decision.reason)) return 'failed';
+  if (status === 'failed' || status === 'blocked') return status;
+  return decision.isBlocked || BLOCKING.has(decision.reason) ? 'blocked' : 'held';
 }
 
-export function entryFor(subject: Subject, action: Action, given: Status): Entry {
-  const status = statusOf(action, given);
-  const needsSomeone = action.type === 'hold' && status !== 'held';
+export function entryFor(subject: Subject, decision: Decision, given: Status): Entry {
+  const status = toStatus(decision, given);
+  const blocker = decision.type === 'hold' ? decision : undefined;
   return {
     ...subject,
-    eventId: action.eventId ?? subject.eventId,
-    action: action.type,
+    eventId: decision.eventId ?? subject.eventId,
+    action: decision.type,
     status,
-    reason: action.reason,
-    target: targetOf(action),
-    size: 'size' in action ? action.size : undefined,
-    signal: action.signal,
-    ...changeBy(action),
-    detail: action.detail,
-    fix: needsSomeone ? findFix(action.reason) : undefined,
+    reason: decision.reason,
+    target: nameTarget(decision),
+    size: 'size' in decision ? decision.size : undefined,
+    signal: blocker?.signal,
+    ...findChange(decision),
+    detail: decision.detail,
+    fix: blocker && status !== 'held' ? findFix(decision.reason) : undefined,
   };
 }
 
-function targetOf(action: Action): string | undefined {
-  if ('pod' in action && action.pod) return podName(action.pod);
-  if ('hook' in action) return action.hook.name;
-  if (action.signal) return action.signal.name;
-  if ('target' in action) return action.target;
-  return 'group' in action ? action.group : undefined;
+function nameTarget(decision: Decision): string | undefined {
+  if ('pod' in decision && decision.pod) return podName(decision.pod);
+  if (decision.type === 'hold') return decision.signal?.name;
+  if ('hook' in decision) return decision.hook.name;
+  if ('target' in decision) return decision.target;
+  return 'group' in decision ? decision.group : undefined;
 }
 
 /** What a command prints with `-o json`, and what the replay function returns. */

@@ -1,130 +1,110 @@
-import { isUnstored } from '../cluster/formats/pool-state.ts';
-import { findHealthGate, findListingDoubt, findUnlistedNodes } from '../cluster/health.ts';
-import { isPresent, podName } from '../cluster/pod.ts';
-import type { ScalingData } from '../cluster/scaling-data.ts';
+// The stages of a pass, in order. Each returns a new value and changes none that it is given.
+
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { plansRetirement, sizesPools } from '../config/settings.ts';
-import { clusterBusy, decideEstates, decideRetirement } from '../decommission/decommission.ts';
-import type { Batch } from '../disruption/engine.ts';
-import { bindingOf } from '../disruption/method.ts';
-import { planRoll, type RollTerms } from '../disruption/roll.ts';
-import { by, groupBy } from '../primitives/collections.ts';
-import { reviewLaunches } from '../provisioning/backoff.ts';
-import { Supply } from '../provisioning/next-nodes.ts';
-import { awaitedFrom, exclusionOf, isPending } from '../provisioning/pending-pods.ts';
-import { resolvePool } from '../provisioning/pool-scaling.ts';
-import type { Growth } from '../provisioning/scale-up.ts';
-import { SchedulingSimulator } from '../scheduling/simulator.ts';
-import { steerPool } from '../signals/pools.ts';
-import { measuresOf, UNMET } from './measures.ts';
-import { asBlocked, type Entry, entryFor, hold, previewStatus } from './plan.ts';
-import type { NodeDecision } from './pool-plan.ts';
-import { type Decision, entriesOf, movesNode } from './pool-plan.ts';
-import { decidePool } from './scaling-plan.ts';
-import { settle } from './settle.ts';
+import { sizesPools } from '../config/settings.ts';
+import { excludeRetiring, planDecommissions } from '../decommission/decommission.ts';
+import type { NodePlan } from '../disruption/candidate.ts';
+import { movesNode } from '../disruption/candidate.ts';
+import { disrupt, markCrowdedAsBlocked } from '../disruption/disrupt.ts';
+import { planDrainsUnderWay } from '../disruption/force.ts';
+import type { DisruptionContext } from '../disruption/method.ts';
+import { findCandidates } from '../disruption/methods/registry.ts';
+import type { Cancellations } from '../disruption/validation.ts';
+import { cancelRemovals, listRemovals, restoreNode, validateRemovals } from '../disruption/validation.ts';
+import { listRetractable } from '../drain/removal-record.ts';
+import type { ScaleUp } from '../provisioning/scale-up.ts';
+import { addsNodes, findNodesForPods, listHelpedPods, planScaleUp } from '../provisioning/scale-up.ts';
+import { assemblePlan } from './assemble.ts';
+import { hold } from './blocker.ts';
+import { buildClusterState } from './build-state.ts';
+import type { PoolsPlan } from './pools-plan.ts';
+import { computeSizeBounds } from './size-bounds.ts';
 
-/** What a pass would do about pools, as the lines of a plan. */
-export function previewScaling(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
+/** What a pass does about a cluster's pools and their nodes. Undefined if it has no pool to look after. */
+export function planPools(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): PoolsPlan | undefined {
   const { scalingData } = snapshot;
-  const isLacking = (sizesPools(cluster) && !scalingData) || (plansRetirement(cluster) && !scalingData?.listing);
-  if (isLacking) return [entryFor({ cluster: cluster.id }, hold('not-in-snapshot'), 'blocked')];
-  if (!scalingData || !(sizesPools(cluster) || scalingData.listing)) return [];
-  return entriesOf(decideScaling(snapshot, scalingData, cluster, now), previewStatus(cluster));
+  if (!scalingData || !(sizesPools(config) || scalingData.listing)) return undefined;
+
+  const observed = buildClusterState(snapshot, scalingData, config, now);
+  const decommissions = planDecommissions(observed);
+  const state = excludeRetiring(observed, decommissions);
+  const sizing = computeSizeBounds(state);
+  const context: DisruptionContext = { ...sizing, state, decommissions: decommissions.plans, isScalingUp: false };
+
+  // Cancelling comes first, since a new drain may count on the room and the budget that it frees.
+  const candidates = findCandidates(context, 'eventual');
+  const halted = validateRemovals(context, 'eventual', candidates);
+  const cancelled = validateGraceful({ ...context, state: halted.state });
+  const underWay = planDrainsUnderWay({ ...context, state: cancelled.state });
+
+  // What has to go gets its room and its replacements. What only saves money makes do with the rest.
+  const eventual = disrupt({ ...context, state: cancelled.state }, 'eventual', candidates);
+  const provisioned = provision({ ...context, state: eventual.state });
+  const uncordoned = [...cancelled.plans, ...provisioned.plans];
+  const { scaleUp, plans: graceful } = disruptGracefully(
+    { ...context, state: provisioned.state },
+    provisioned.scaleUp,
+    uncordoned,
+  );
+
+  const helped = listHelpedPods(eventual.state, scaleUp);
+  const nodes = [...halted.plans, ...markCrowdedAsBlocked(eventual, helped), ...underWay, ...uncordoned, ...graceful];
+  return assemblePlan(state, { decommissions, sizing, scaleUp, nodes, crowded: eventual.crowded });
 }
 
-/** Retiring comes first, since it says which pools are left to size and which pods will need room in them. */
-export function decideScaling(
-  snapshot: ClusterSnapshot,
-  scalingData: ScalingData,
-  cluster: ClusterConfig,
-  now: number,
-): Decision {
-  const { scaling, retirement } = cluster;
-  const given = { snapshot, scalingData, cluster };
-  const stateNodes = buildStateNodes(snapshot, scalingData, scaling, now).sort(by(({ node }) => node.name));
-  const unlisted = findUnlistedNodes(snapshot, now);
-  const onEc2 = stateNodes.filter(({ node }) => node.compute === 'ec2');
-  const healthGate = findHealthGate(onEc2, unlisted.length, scaling);
-  const listingDoubt = findListingDoubt(stateNodes, unlisted);
-  const { estates, remarks } = decideEstates(stateNodes, listingDoubt, given, now);
-  const retiring = estates.filter(({ isRetiring }) => isRetiring).map(({ estate }) => estate);
-  for (const stateNode of retiring.flatMap((estate) => estate.stateNodes)) stateNode.isRetiring = true;
-  const isRetired = (name: string, group: string | undefined): boolean =>
-    retiring.some((estate) => estate.listed?.name === name || (group && estate.group?.name === group)) ||
-    remarks.some(({ pool }) => pool === name);
-
-  const byGroup = groupBy(stateNodes, ({ group }) => group?.name ?? '');
-  const resolved = scalingData.pools
-    .filter(({ name, group }) => !isRetired(name, group))
-    .sort(by(({ name }) => name))
-    .map((facts) => resolvePool(facts, byGroup.get(facts.group ?? facts.name) ?? [], given, now));
-  const rules = new SchedulingSimulator([], scalingData);
-  const rollTerms: RollTerms = {
-    cluster,
-    obstacle: clusterBusy(scalingData) ?? healthGate,
-    isBound: (stateNode) => !!bindingOf(stateNode, 'roll', given, retirement.waitForRoom ? rules : undefined),
-    now,
-  };
-  const supplies = resolved.flatMap((pool) => {
-    if ('problem' in pool) return [];
-    const launches = reviewLaunches(pool, stateNodes, scaling, now);
-    return new Supply(pool, launches, scalingData.daemons, pool.roll && planRoll(pool, pool.roll, launches, rollTerms));
-  });
-
-  const unknown = resolved.filter((pool) => 'problem' in pool);
-  const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
-  const waiting = unbound
-    .filter(isPending)
-    .map((pod) => ({ pod, action: exclusionOf(pod, rules, scaling, now) ?? awaitedFrom(unknown, pod) }));
-  const counting = waiting.filter(({ action }) => !action).map(({ pod }) => pod);
-  const pending = scaling.enabled ? counting : [];
-  const unplaced = unbound.filter((pod) => !isPending(pod));
-
-  const scene = { stateNodes, supplies, pending, unplaced, scalingData, scaling, cluster, healthGate, now };
-  for (const supply of supplies) supply.course = steerPool(supply, scene, counting, rules, cluster);
-  const batch = decideRetirement(scene, estates, snapshot, cluster);
-  const { growth, nodes } = settle(batch.scene, healthGate ?? clusterBusy(scalingData));
-  const doubt = healthGate ?? listingDoubt;
-  // Where no pool is sized, what becomes of the timers on nodes is for the clean-up to say.
-  const removals = [
-    ...blockWithoutRoom(batch, growth),
-    ...nodes.filter((each) => sizesPools(cluster) || movesNode(each)),
-  ];
-  const pods = [
-    ...waiting.flatMap(({ pod, action }) => (action && scaling.enabled ? [{ pod, action }] : [])),
-    ...growth.unhelped,
-  ];
-
-  return {
-    cluster: cluster.id,
-    measures: measuresOf(scene, growth, { pending: waiting.length, actions: pods.map(({ action }) => action) }),
-    unknown,
-    remarks: [...remarks, ...(healthGate ? [{ action: healthGate }] : [])],
-    estates: estates.filter(({ estate, actions, change }) => actions.length > 0 || isUnstored(change, estate.state)),
-    pools: supplies.map((supply) =>
-      decidePool(supply, { growth, nodes, removals, doubt, stranded: batch.stranded }, cluster, now),
-    ),
-    nodes: removals.sort(
-      by(
-        ({ pool = '' }) => pool,
-        ({ node }) => node.name,
-      ),
-    ),
-    pods: pods.sort(by(({ pod }) => podName(pod))),
-  };
+function validateGraceful(context: DisruptionContext): Cancellations {
+  // Most passes have none, and naming every node is not free.
+  const candidates = listRemovals(context, 'graceful').length > 0 ? findCandidates(context, 'graceful') : [];
+  return validateRemovals(context, 'graceful', candidates);
 }
 
-/** A node that waits for room is blocked unless that room is being bought. */
-function blockWithoutRoom({ nodes, stranded, scene }: Batch, { unhelped }: Growth): NodeDecision[] {
-  const helped = new Set(scene.pending.map(({ uid }) => uid));
-  for (const { pod, action } of unhelped) if (UNMET.has(action.reason)) helped.delete(pod.uid);
-  const stuck = [...stranded].filter(([, pods]) => pods.some(({ uid }) => !helped.has(uid))).map(([{ pool }]) => pool);
-  return nodes.map((node) => ({
-    ...node,
-    actions: node.actions.map((action) =>
-      action.reason === 'no-room-elsewhere' ? asBlocked(action, stuck.includes(node.pool)) : action,
-    ),
-  }));
+/** Uncordons the nodes that are being scaled down and that pending pods need, and scales up for the pods that are left. */
+function provision(context: DisruptionContext): Cancellations & { scaleUp: ScaleUp } {
+  const { state, bounds } = context;
+  const scaleUp = planScaleUp(state, bounds);
+  const going = scaleUp.isShort ? listRetractable(listRemovals(context, 'graceful'), state.now) : [];
+  if (going.length === 0) return { state, plans: [], scaleUp };
+
+  const needed = findNodesForPods(
+    state,
+    bounds,
+    scaleUp,
+    going.map((stateNode) => restoreNode(stateNode, state.now)),
+  );
+  if (needed.size === 0) return { state, plans: [], scaleUp };
+  const blockers = going
+    .filter(({ node }) => needed.has(node.name))
+    .map((each) => [each, hold('pods-pending')] as const);
+  const cancelled = cancelRemovals(state, 'graceful', new Map(blockers));
+  const rest = provision({ ...context, state: cancelled.state });
+  return { ...rest, plans: [...cancelled.plans, ...rest.plans] };
+}
+
+/**
+ * Cordoning a node changes where other pods fit, so after every round that begins a removal it all is decided again,
+ * as the next pass would. That pass then finds nothing to change.
+ */
+function disruptGracefully(
+  context: DisruptionContext,
+  first: ScaleUp,
+  uncordoned: NodePlan[],
+): { scaleUp: ScaleUp; plans: NodePlan[] } {
+  const begun: NodePlan[] = [];
+  const spared = new Set(uncordoned.map(({ node }) => node.name));
+  for (let [{ state }, scaleUp] = [context, first]; ; ) {
+    const round = { ...context, state, isScalingUp: spared.size > 0 || addsNodes(state, scaleUp) };
+    const candidates = findCandidates(round, 'graceful').filter(({ stateNode }) => !spared.has(stateNode.node.name));
+    const result = disrupt(round, 'graceful', candidates, scaleUp.nominated);
+    if (!result.plans.some(movesNode))
+      return { scaleUp, plans: [...begun, ...result.plans.filter(({ node }) => !spared.has(node.name))] };
+
+    begun.push(...result.plans.filter(movesNode));
+    state = result.state;
+    // No pending pod was to go to a node that is now cordoned, so only its leaving a count of spread can matter.
+    const mindsTaints = state.pendingPods.some(({ requirements }) =>
+      requirements.spread.some(({ honorsTaints }) => honorsTaints),
+    );
+    if (mindsTaints) scaleUp = planScaleUp(state, context.bounds);
+  }
 }

@@ -1,22 +1,26 @@
 import type { NotificationDraft } from '../cluster/formats/notification.ts';
 import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
-import { haltOf } from '../decommission/reverts.ts';
-import type { Action } from './plan.ts';
+import { findHalt } from '../decommission/reverts.ts';
+import type { Decision } from './actions.ts';
 import { REASONS, type Reason } from './reasons.ts';
 
 /** A pool's milestones are the changes of its stored state, which each happen once. */
-export function draftPoolNotifications(before: PoolState, change: StateChange, actions: Action[]): NotificationDraft[] {
+export function draftPoolNotifications(
+  before: PoolState,
+  change: StateChange,
+  actions: Decision[],
+): NotificationDraft[] {
   const after = { ...before, ...change };
-  const said = (reason: Reason): Action | undefined => actions.find((action) => action.reason === reason);
+  const said = (reason: Reason): Decision | undefined => actions.find((action) => action.reason === reason);
   const begins = (read: (state: PoolState) => unknown): boolean =>
     read(before) === undefined && read(after) !== undefined;
   const ends = (read: (state: PoolState) => unknown): boolean =>
     read(before) !== undefined && read(after) === undefined;
   const underWay = ({ retirement: each }: PoolState): unknown =>
-    each && !each.emptiedAt && !haltOf(each, '') ? each.begunAt : undefined;
+    each && !each.emptiedAt && !findHalt(each, '') ? each.begunAt : undefined;
   const rolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure ? undefined : roll);
   const wasEmpty = begins(({ retirement }) => retirement?.begunAt) && after.retirement?.emptiedAt !== undefined;
-  const growth = actions.find((action) => action.type === 'grow');
+  const scaleUp = actions.find((action) => action.type === 'grow');
 
   const candidates: [unknown, NotificationDraft][] = [
     [begins(underWay) || wasEmpty, { work: 'decommission', stage: 'started', text: 'its decommission has begun' }],
@@ -30,14 +34,18 @@ export function draftPoolNotifications(before: PoolState, change: StateChange, a
     [ends(({ sleep }) => sleep), { work: 'ceiling', stage: 'finished', text: 'it is back at its limits' }],
     [
       begins(({ scalingUpSince }) => scalingUpSince),
-      { work: 'scaling', stage: 'started', text: `it grows, because ${REASONS[growth?.reason ?? 'pods-pending']}` },
+      {
+        work: 'scaling',
+        stage: 'started',
+        text: `it scales up, because ${REASONS[scaleUp?.reason ?? 'pods-pending']}`,
+      },
     ],
-    [ends(({ scalingUpSince }) => scalingUpSince), { work: 'scaling', ...growthOutcome(said) }],
+    [ends(({ scalingUpSince }) => scalingUpSince), { work: 'scaling', ...concludeScaleUp(said) }],
   ];
-  return candidates.filter(([happens]) => happens).map(([, news]) => news);
+  return candidates.filter(([happens]) => happens).map(([, drafts]) => drafts);
 }
 
-type Said = (reason: Reason) => Action | undefined;
+type Said = (reason: Reason) => Decision | undefined;
 type Outcome = Pick<NotificationDraft, 'stage' | 'text'>;
 
 function decommissionOutcome({ retirement }: PoolState, said: Said): Outcome {
@@ -53,7 +61,7 @@ function rollOutcome({ rollFailure }: PoolState, said: Said): Outcome {
     : { stage: 'cancelled', text: 'the roll has to wait' };
 }
 
-function growthOutcome(said: Said): Outcome {
+function concludeScaleUp(said: Said): Outcome {
   const failure = said('launch-failed') ?? said('backing-off');
   return failure
     ? { stage: 'failed', text: failure.detail ?? REASONS['launch-failed'] }

@@ -1,116 +1,134 @@
-import { type Pod, someNames } from '../cluster/pod.ts';
-import type { ClusterConfig } from '../config/schema.ts';
-import type { Batch } from '../disruption/engine.ts';
-import { forgetRoll, rollChange } from '../disruption/roll.ts';
-import type { Supply } from '../provisioning/next-nodes.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import type { StateChange } from '../cluster/formats/pool-state.ts';
+import type { ScalablePool } from '../cluster/node-pool.ts';
+import { findFloor } from '../cluster/node-pool.ts';
+import type { Pod } from '../cluster/pod.ts';
+import { someNames } from '../cluster/pod.ts';
+import type { NodePlan } from '../disruption/candidate.ts';
+import { does } from '../disruption/candidate.ts';
+import type { Verdict } from '../disruption/engine.ts';
+import { recordRoll } from '../disruption/roll.ts';
+import { distinct } from '../primitives/collections.ts';
 import { dueForRelease } from '../provisioning/scale-in-protection.ts';
-import type { Growth } from '../provisioning/scale-up.ts';
-import { decideStrays } from '../provisioning/unregistered.ts';
-import { type Action, asBlocked, hold } from './plan.ts';
-import { does, type NodeDecision, type PoolDecision } from './pool-plan.ts';
+import type { ScaleUp } from '../provisioning/scale-up.ts';
+import { planUnregistered } from '../provisioning/unregistered.ts';
+import type { Decision, ScalingAction } from './actions.ts';
+import type { Blocker } from './blocker.ts';
+import { asBlocked, hold } from './blocker.ts';
+import type { ScalingPlan } from './pools-plan.ts';
 import { REASONS } from './reasons.ts';
+import type { Sizing } from './size-bounds.ts';
 
-/** What has been decided for the cluster as a whole. */
-export interface Outlook {
-  growth: Growth;
-  /** Those of scaling down. */
-  nodes: NodeDecision[];
-  /** Those of every kind of removal. */
-  removals: NodeDecision[];
-  /** Why no instance is to be removed for lack of a Node. */
-  doubt: Action | undefined;
-  stranded: Batch['stranded'];
+export interface ScalingResults {
+  sizing: Sizing;
+  scaleUp: ScaleUp;
+  nodes: NodePlan[];
+  crowded: Verdict[];
 }
 
-/** One pool's part in it: its calls, what it has to remember, and its lines in the plan. */
-export function decidePool(
-  supply: Supply,
-  { growth, nodes, removals, doubt, stranded }: Outlook,
-  cluster: ClusterConfig,
-  now: number,
-): PoolDecision {
-  const { pool, launches, rolling, course } = supply;
-  const { name, group, state, learned, handsOff, removalBlocker } = pool;
-  const helped = growth.helped.get(supply) ?? [];
-  const added = growth.order.of(supply);
-  const changes = [...launches.actions, ...(added > 0 ? [growing(supply, added, helped)] : [])];
+/** One pool's part in what has been decided: its calls, what it has to remember, and its lines in the plan. */
+export function planScaling(pool: ScalablePool, results: ScalingResults, cluster: ClusterState): ScalingPlan {
+  const { group, scaling } = pool;
+  const { launches, blocker, removalBlocker } = scaling;
+  const { sizing, scaleUp } = results;
+  const { config, now } = cluster;
+  const [signals, roll] = [sizing.signals.get(pool), sizing.rolls.get(pool)];
+
+  const helped = scaleUp.helped.get(pool) ?? [];
+  const added = scaleUp.plan.count(pool);
+  const changes = [...launches.actions, ...(added > 0 ? [toScaleUp(pool, added, helped, sizing)] : [])];
   const size = Math.min(group.desired, ...changes.flatMap((action) => ('size' in action ? action.size.to : [])));
-  const unregistered = decideStrays(
-    pool.isIdle ? { ...pool, unregistered: [] } : pool,
-    { size, objection: handsOff ? hold('never-joined', REASONS[handsOff.reason]) : (doubt ?? removalBlocker) },
-    cluster,
-    now,
+  const doubt = blocker
+    ? hold('never-joined', REASONS[blocker.reason])
+    : (cluster.healthGate ?? cluster.listingDoubt ?? removalBlocker);
+  const unregistered = planUnregistered(pool, { size, blocker: doubt }, config, now);
+  const stranded = results.crowded.flatMap(({ candidate, stranded: pods = [] }) =>
+    candidate.terms === roll?.terms ? pods : [],
   );
-  const anyNode = (type: Action['type']): boolean => nodes.some((node) => node.pool === name && does(node, type));
-  const held = (rolling?.cohort && stranded.get(rolling.cohort)) ?? [];
-  const standings = changes.length > 0 ? changes : standing(supply, growth);
-  const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
-  const isGrowing =
-    standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll') ||
-    ((isComing || handsOff !== undefined) && state.scalingUpSince !== undefined);
-  const decided = [...changes, ...removals.filter((node) => node.pool === name).flatMap(({ actions }) => actions)].find(
-    ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
-  );
+
+  const standings = changes.length > 0 ? changes : explainSize(pool, results);
+  const own = results.nodes.filter((plan) => plan.pool === pool.name);
   return {
-    name,
-    group,
-    state,
+    pool,
     change: {
-      learned,
-      joinedUpTo: pool.joinedUpTo,
+      owner: scaling.isIdle ? scaling.state.owner : config.owner,
+      learned: scaling.learned,
+      joinedUpTo: scaling.joinedUpTo,
       ...launches.change,
       ...unregistered.change,
-      ...course?.change,
-      ...(rolling ? rollChange(rolling, supply.size, supply.size + added, held, group.zones.length) : forgetRoll(pool)),
-      ...(added > 0 && { scaledUpAt: now, shortSince: launches.change.shortSince ?? now }),
-      scalingUpSince: isGrowing ? (state.scalingUpSince ?? now) : undefined,
-      ...(decided && {
-        decided: {
-          at: now,
-          text: `${decided.type === 'cordon' ? 'a node is removed' : `its size goes to ${size + added}`}: ${REASONS[decided.reason]}`,
-        },
-      }),
-      ...(anyNode('uncordon') && { scaledUpAt: now }),
-      ...(anyNode('cordon') && { scaledDownAt: now }),
+      ...signals?.change,
+      ...recordRoll(pool, roll, scaling.size + added, stranded),
+      ...recordResizing(pool, { standings, nodes: own, added, size: size + added }, now),
     },
     actions: [
-      ...(course?.lines ?? []),
+      ...(signals?.lines ?? []),
       ...standings,
-      ...(course?.action ? [course.action] : []),
-      ...(rolling ? [rolling.remark] : []),
+      ...distinct([signals?.minimum, roll?.remark]),
       ...(removalBlocker && !standings.some(({ reason }) => reason === removalBlocker.reason) ? [removalBlocker] : []),
-      ...pool.remarks,
+      ...scaling.remarks,
     ],
     helped,
-    unregistered: unregistered.unregistered,
-    unprotect: launches.change.scaleInProtection ? undefined : dueForRelease(group, state.scaleInProtection, now),
+    unregistered: unregistered.plans,
+    unprotect: launches.change.scaleInProtection
+      ? undefined
+      : dueForRelease(group, scaling.state.scaleInProtection, now),
   };
 }
 
-function growing({ pool, size: before, rolling, course }: Supply, added: number, helped: Pod[]): Action {
-  const { group, min, spare } = pool;
-  const action = { type: 'grow', group: group.name, size: { from: group.desired, to: before + added } } as const;
-  if (helped.length === 0 && before < (rolling?.size ?? 0)) return { ...action, reason: 'roll' };
-  if (helped.length === 0 && before < min && (course?.floor ?? 0) <= min)
+/** The times that cooldowns and notifications go by. */
+function recordResizing(
+  { scaling: { state, launches, blocker } }: ScalablePool,
+  { standings, nodes, added, size }: { standings: Decision[]; nodes: NodePlan[]; added: number; size: number },
+  now: number,
+): StateChange {
+  const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
+  const isScalingUp =
+    standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll') ||
+    ((isComing || blocker !== undefined) && state.scalingUpSince !== undefined);
+  const decided = [...standings, ...nodes.flatMap(({ actions }) => actions)].find(
+    ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
+  );
+  const what = decided?.type === 'cordon' ? 'a node is removed' : `its size goes to ${size}`;
+  const graceful = nodes.filter((plan) => plan.class === 'graceful');
+  return {
+    ...(added > 0 && { scaledUpAt: now, shortSince: launches.change.shortSince ?? now }),
+    scalingUpSince: isScalingUp ? (state.scalingUpSince ?? now) : undefined,
+    ...(decided && { decided: { at: now, text: `${what}: ${REASONS[decided.reason]}` } }),
+    ...(graceful.some((plan) => does(plan, 'uncordon')) && { scaledUpAt: now }),
+    ...(graceful.some((plan) => does(plan, 'cordon')) && { scaledDownAt: now }),
+  };
+}
+
+function toScaleUp(pool: ScalablePool, added: number, helped: Pod[], { signals, rolls }: Sizing): ScalingAction {
+  const { size: before, min, spare } = pool.scaling;
+  const { floor = 0, desired } = signals.get(pool) ?? {};
+  const action = {
+    type: 'grow',
+    group: pool.group.name,
+    size: { from: pool.group.desired, to: before + added },
+  } as const;
+  if (helped.length === 0 && before < (rolls.get(pool)?.size ?? 0)) return { ...action, reason: 'roll' };
+  if (helped.length === 0 && before < min && floor <= min)
     return { ...action, reason: 'below-minimum', detail: `of ${min}` };
-  if (course && before < course.floor && (helped.length === 0 || before + added <= course.floor)) {
-    const { size = 0, reason = 'window-closed', detail } = course.desired ?? {};
-    return size < course.floor ? { ...action, reason: 'window-closed' } : { ...action, reason, detail };
+  if (before < floor && (helped.length === 0 || before + added <= floor)) {
+    const { size = 0, reason = 'window-closed', detail } = desired ?? {};
+    return size < floor ? { ...action, reason: 'window-closed' } : { ...action, reason, detail };
   }
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
   return { ...action, reason: 'pods-pending', detail: someNames(helped) || undefined };
 }
 
-/** Why a pool does not grow. */
-function standing(supply: Supply, growth: Growth): Action[] {
-  const { pool, launches, size } = supply;
-  if (launches.obstacle) return [launches.obstacle];
-  const starting = pool.stateNodes.filter(({ condition }) => condition === 'starting').length;
-  const coming = launches.expected + pool.joining.length + starting;
+/** Why a pool does not scale up. */
+function explainSize(pool: ScalablePool, { scaleUp, sizing }: ScalingResults): Blocker[] {
+  const { launches, joining, size, isSized, min, max } = pool.scaling;
+  if (launches.blocker) return [launches.blocker];
+  const starting = pool.nodes.filter(({ condition }) => condition === 'starting').length;
+  const coming = launches.expected + joining.length + starting;
   if (coming > 0) return [hold('waiting-for-capacity', `${coming} of ${size}`)];
-  const limit = growth.order.limitOn(supply);
-  const isWanted = size < supply.floor || growth.wanted.has(supply);
+
+  const limit = scaleUp.plan.findLimit(pool);
+  const isWanted = size < findFloor(sizing.bounds, pool) || scaleUp.wanted.has(pool);
   // A roll waits for its new node for as long as the limit stands.
-  if (limit && isWanted) return [asBlocked(hold('at-limit', limit), size < (supply.rolling?.size ?? 0))];
-  return pool.isSized ? [hold('size-is-right', `it has ${size}, and may have ${pool.min} to ${pool.max}`)] : [];
+  if (limit && isWanted) return [asBlocked(hold('at-limit', limit), size < (sizing.rolls.get(pool)?.size ?? 0))];
+  return isSized ? [hold('size-is-right', `it has ${size}, and may have ${min} to ${max}`)] : [];
 }

@@ -26,3 +26,12 @@ export class Cached<Value> {
     if (this.#value === value) this.#value = undefined;
   }
 }
+
+/** Loads a value on first use. All who ask get that outcome, even if it is a failure. */
+export function once<Value>(load: () => Promise<Value>): () => Promise<Value> {
+  let loading: Promise<Value> | undefined;
+  return () => {
+    loading ??= load();
+    return loading;
+  };
+}

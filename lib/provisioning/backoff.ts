@@ -1,12 +1,15 @@
 import type { Backoff, StateChange } from '../cluster/formats/pool-state.ts';
 import { countedMembers } from '../cluster/group.ts';
-import { findGrowthGate } from '../cluster/health.ts';
+import { findScaleUpGate } from '../cluster/health.ts';
+import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Launches, PoolScaling } from '../cluster/pool-scaling.ts';
+import type { ObservedPool } from '../cluster/scaling-data.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { Scaling } from '../config/schema.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { ScalingAction } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
 import { by } from '../primitives/collections.ts';
 import { isoTime, latest, SECOND } from '../primitives/time.ts';
-import type { Pool } from './pool-scaling.ts';
 import { planScaleInProtection } from './scale-in-protection.ts';
 
 /** Between our clock and Auto Scaling's. */
@@ -14,41 +17,35 @@ const SKEW = 2 * SECOND;
 
 type Failure = Pick<Backoff, 'failedAt' | 'cause'>;
 
-/** How a pool is doing at delivering nodes. */
-export interface Launches {
-  /** The instances that are not launched yet and are still expected. */
-  expected: number;
-  /** Why the pool is not to grow now. */
-  obstacle: Action | undefined;
-  lastFailedAt: number | undefined;
-  actions: Action[];
-  change: StateChange;
-}
+type LaunchingPool = Pick<ScalablePool, 'group' | 'nodes'> &
+  Pick<PoolScaling, 'state' | 'min' | 'isIdle' | 'unregistered' | 'missing' | 'blocker'> &
+  Pick<ObservedPool, 'failure'>;
 
-export function reviewLaunches(pool: Pool, stateNodes: StateNode[], scaling: Scaling, now: number): Launches {
-  const { state, missing, handsOff } = pool;
+export function reviewLaunches(pool: LaunchingPool, stateNodes: StateNode[], scaling: Scaling, now: number): Launches {
+  const { state, missing, blocker } = pool;
   const shortSince = missing > 0 ? (state.shortSince ?? now) : undefined;
   const shortfall = shortSince === undefined ? undefined : shortfallOf(pool, shortSince, scaling, now);
   const expected = shortfall ? 0 : missing;
-  if (handsOff || pool.isIdle)
-    return { expected, obstacle: handsOff, lastFailedAt: undefined, actions: [], change: { shortSince } };
+  if (blocker || pool.isIdle)
+    return { expected, blocker, lastFailedAt: undefined, actions: [], change: { shortSince } };
 
   const [failure] = [...(shortfall ? [shortfall] : []), ...lateComers(pool, scaling)].sort(
     by(({ failedAt }) => -failedAt),
   );
   const backoff = nextBackoff(state.backoff, failure, scaling, now);
-  const rest = backoff && now < backoff.until ? `${backoff.cause}; until ${isoTime(backoff.until)}` : undefined;
-  const isNew = rest !== undefined && backoff !== state.backoff;
+  const backoffDetail =
+    backoff && now < backoff.until ? `${backoff.cause}; until ${isoTime(backoff.until)}` : undefined;
+  const isNew = backoffDetail !== undefined && backoff !== state.backoff;
   const withdrawal = shortfall && withdrawalOf(pool, stateNodes, now);
   return {
     expected,
-    obstacle:
-      (rest === undefined ? undefined : hold('backing-off', rest)) ??
+    blocker:
+      (backoffDetail === undefined ? undefined : hold('backing-off', backoffDetail)) ??
       (shortfall && hold('launch-failed', shortfall.cause)) ??
-      findGrowthGate(pool.stateNodes, scaling),
+      findScaleUpGate(pool.nodes, scaling),
     lastFailedAt: latest([backoff?.failedAt, state.refusedAt]),
     actions: [
-      ...(isNew ? [{ type: 'back-off', reason: 'launch-failed', detail: rest } as const] : []),
+      ...(isNew ? [{ type: 'back-off', reason: 'launch-failed', detail: backoffDetail } as const] : []),
       ...(withdrawal ? [withdrawal.action] : []),
     ],
     change: { shortSince, backoff, ...withdrawal?.change },
@@ -56,7 +53,7 @@ export function reviewLaunches(pool: Pool, stateNodes: StateNode[], scaling: Sca
 }
 
 function shortfallOf(
-  { failure, state }: Pool,
+  { failure, state }: LaunchingPool,
   shortSince: number,
   { launchTimeout }: Scaling,
   now: number,
@@ -68,13 +65,13 @@ function shortfallOf(
     : undefined;
 }
 
-function lateComers({ unregistered, stateNodes }: Pool, { launchTimeout }: Scaling): Failure[] {
+function lateComers({ unregistered, nodes }: LaunchingPool, { launchTimeout }: Scaling): Failure[] {
   return [
     ...unregistered.map(({ id, launchedAt }) => ({
       failedAt: launchedAt + launchTimeout,
       cause: `${id} did not join`,
     })),
-    ...stateNodes
+    ...nodes
       .filter(({ lacks, condition }) => lacks && condition !== 'starting' && condition !== 'leaving')
       .map(({ node, lacks, startedAt }) => ({ failedAt: startedAt + launchTimeout, cause: `${node.name} ${lacks}` })),
   ];
@@ -95,10 +92,10 @@ function nextBackoff(
 
 /** Takes back the part of the size that was not delivered, so that it does not turn up beside another pool's nodes. */
 function withdrawalOf(
-  { group, min, state }: Pool,
+  { group, min, state }: LaunchingPool,
   stateNodes: StateNode[],
   now: number,
-): { action: Action; change: StateChange } | undefined {
+): { action: ScalingAction; change: StateChange } | undefined {
   const members = countedMembers(group);
   const size = { from: group.desired, to: Math.max(members.length, min) };
   // A drain that waits for its replacement would take a lower size for its arrival.

@@ -1,119 +1,113 @@
+import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { sizesOf, total } from '../cluster/resources.ts';
-import { by, groupBy, sumOf } from '../primitives/collections.ts';
+import { by } from '../primitives/collections.ts';
 import { earliest } from '../primitives/time.ts';
 import { schedulePods } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
-import { couldTake, hasDisappointed, type Market } from './expansion-context.ts';
-import type { Supply } from './next-nodes.ts';
-import type { Order } from './scale-up-plan.ts';
-import { familiesOf } from './similar-groups.ts';
+import type { ExpansionOption, NodeEstimate } from './expanders/expander.ts';
+import { chooseOption } from './expanders/registry.ts';
+import { addNextNode } from './next-nodes.ts';
+import type { ExpansionContext } from './pool-fit.ts';
+import { couldTake, wasOfNoUse } from './pool-fit.ts';
+import type { ScaleUpPlan } from './scale-up-plan.ts';
+import { groupSimilarPools } from './similar-groups.ts';
 
 /** The most nodes that one pod may cost in each zone that it cannot use. */
 const MAX_DETOURS = 4;
 
-interface Offer {
-  order: Order;
+interface Expansion {
+  plan: ScaleUpPlan;
+  added: NodeInfo[];
   left: Pod[];
-  waste: number;
 }
 
-/** Orders nodes for the pods, from the best pools first, and leaves nodes and pods on the board. */
-export function purchase(market: Market, pods: Pod[], before: Order): Order {
-  let [order, left] = [before, pods];
-  let families = familiesOf(market.supplies, market.balance);
+/** Plans nodes for the pods, from the best pools first, and leaves nodes and pods in the simulation. */
+export function expandPools(context: ExpansionContext, pods: Pod[], before: ScaleUpPlan): ScaleUpPlan {
+  let [plan, left] = [before, pods];
+  let untried = groupSimilarPools([...context.pools.keys()], context.balance);
   while (left.length > 0) {
-    const best = bestFamily(market, families, left, order);
+    const best = chooseOption(untried.map((pools) => createOption(context, pools, left, plan)));
     if (!best) break;
-    ({ order, left } = offerOf(market, best, left, order));
-    families = families.filter((family) => family !== best);
+    ({ plan, left } = expand(context, best.pools, left, plan));
+    untried = untried.filter((pools) => pools !== best.pools);
   }
-  return order;
+  return plan;
 }
 
-function bestFamily(market: Market, families: Supply[][], pods: Pod[], order: Order): Supply[] | undefined {
-  const ranked = families
-    .map((family) => ({ family, failedAt: failureOf(market, family, pods), priority: family[0]?.pool.priority ?? 0 }))
-    .sort(
-      by(
-        ({ failedAt }) => failedAt,
-        ({ priority }) => -priority,
-      ),
-    );
-  for (const peers of groupBy(ranked, ({ failedAt, priority }) => `${failedAt} ${priority}`).values()) {
-    const [best] = peers
-      .map(({ family }) => ({ family, ...market.simulator.fork(() => offerOf(market, family, pods, order)) }))
-      .filter(({ left }) => left.length < pods.length)
-      .sort(by(({ waste }) => waste));
-    if (best) return best.family;
-  }
-  return undefined;
+function createOption(
+  context: ExpansionContext,
+  pools: ScalablePool[],
+  pods: Pod[],
+  plan: ScaleUpPlan,
+): ExpansionOption {
+  let nodes: NodeEstimate[] | undefined;
+  // Copied, since the end of the fork takes the pods off again.
+  const simulate = (): NodeEstimate[] =>
+    expand(context, pools, pods, plan).added.map(({ node, free }) => ({
+      allocatable: node.allocatable,
+      free: { ...free },
+    }));
+  return {
+    pools,
+    failedAt: earliest(pools.map((pool) => findLastFailure(context, pool, pods))) ?? 0,
+    estimate: () => {
+      nodes ??= context.simulator.fork(simulate);
+      return nodes;
+    },
+  };
 }
 
-/**
- * When the family last failed these pods, or 0. It then goes behind those that have not. Otherwise a few failing
- * pools could take turns for ever, each one's rest ending before the last had had its try.
- */
-function failureOf({ simulator }: Market, family: Supply[], pods: Pod[]): number {
-  const failures = family.map((supply) => {
-    const { lastFailedAt = 0 } = supply.launches;
-    const hasWaited = (pod: Pod): boolean =>
-      (pod.unschedulableSince ?? 0) <= lastFailedAt && couldTake(simulator, supply, pod);
-    return lastFailedAt > 0 && pods.some(hasWaited) ? lastFailedAt : 0;
-  });
-  return earliest(failures) ?? 0;
+/** When the pool last failed to launch while one of the pods was waiting, or 0. */
+function findLastFailure({ simulator }: ExpansionContext, pool: ScalablePool, pods: Pod[]): number {
+  const { lastFailedAt = 0 } = pool.scaling.launches;
+  const hasWaited = (pod: Pod): boolean =>
+    (pod.unschedulableSince ?? 0) <= lastFailedAt && couldTake(simulator, pool, pod);
+  return lastFailedAt > 0 && pods.some(hasWaited) ? lastFailedAt : 0;
 }
 
-function offerOf(market: Market, family: Supply[], pods: Pod[], before: Order): Offer {
-  const { simulator } = market;
-  let order = before;
-  const bought: NodeInfo[] = [];
-  const open = (pod: Pod): NodeInfo | undefined => {
-    const willing = family.filter(
-      (supply) => couldTake(simulator, supply, pod) && !hasDisappointed(market, supply, pod),
+/** Schedules the pods that some similar pools could take, and adds a node to the smallest whenever one finds no room. */
+function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], before: ScaleUpPlan): Expansion {
+  const { simulator } = context;
+  let plan = before;
+  const added: NodeInfo[] = [];
+  const addNodeFor = (pod: Pod): NodeInfo | undefined => {
+    const useful = pools.filter((pool) => couldTake(simulator, pool, pod) && !wasOfNoUse(context, pool, pod));
+    const smallestFirst = by<ScalablePool>(
+      (pool) => findLastFailure(context, pool, [pod]),
+      (pool) => pool.scaling.size + plan.count(pool),
     );
-    const smallestFirst = by<Supply>(
-      (supply) => failureOf(market, [supply], [pod]),
-      (supply) => supply.size + order.of(supply),
-    );
-    for (const supply of willing.sort(smallestFirst)) {
-      const larger = order.copy();
-      const hosts = simulator.fork(() => launchUntilFit(simulator, supply, pod, larger), Boolean);
-      if (!hosts) continue;
-      order = larger;
-      bought.push(...hosts);
-      return hosts.at(-1);
+    for (const pool of useful.sort(smallestFirst)) {
+      const larger = plan.copy();
+      const nodes = simulator.fork(() => launchUntilFit(simulator, pool, pod, larger), Boolean);
+      if (!nodes) continue;
+      plan = larger;
+      added.push(...nodes);
+      return nodes.at(-1);
     }
     return undefined;
   };
-  const wanted = pods.filter((pod) => family.some((supply) => couldTake(simulator, supply, pod)));
-  const { placements } = schedulePods(simulator, wanted, open);
-  return { order, left: pods.filter((pod) => !placements.has(pod)), waste: wasteOf(bought) };
+  const wanted = pods.filter((pod) => pools.some((pool) => couldTake(simulator, pool, pod)));
+  const { placements } = schedulePods(simulator, wanted, addNodeFor);
+  return { plan, added, left: pods.filter((pod) => !placements.has(pod)) };
 }
 
 /** A group that spans zones reaches the one that a pod needs only by launching in the others first. */
 function launchUntilFit(
   simulator: SchedulingSimulator,
-  supply: Supply,
+  pool: ScalablePool,
   pod: Pod,
-  order: Order,
+  plan: ScaleUpPlan,
 ): NodeInfo[] | undefined {
-  const hosts: NodeInfo[] = [];
-  while (hosts.length < (supply.zones.length - 1) * MAX_DETOURS + 1 && order.add(supply, 1) === 1) {
-    const host = supply.addNext(simulator, supply.launches.expected + order.of(supply) - 1);
-    hosts.push(host);
-    if (simulator.refusal(pod, host) === undefined) {
-      simulator.place(pod, host);
-      return hosts;
+  const { zones, launches } = pool.scaling;
+  const nodes: NodeInfo[] = [];
+  while (nodes.length < (zones.length - 1) * MAX_DETOURS + 1 && plan.add(pool, 1) === 1) {
+    const nodeInfo = addNextNode(simulator, pool, launches.expected + plan.count(pool) - 1);
+    nodes.push(nodeInfo);
+    if (simulator.refusal(pod, nodeInfo) === undefined) {
+      simulator.place(pod, nodeInfo);
+      return nodes;
     }
   }
   return undefined;
-}
-
-/** The unused shares of cpu, memory and GPUs, added up. Rounded, so that a tie goes by name and not by noise. */
-function wasteOf(hosts: NodeInfo[]): number {
-  const free = Object.values(sizesOf(total(hosts.map((host) => host.free))));
-  const whole = Object.values(sizesOf(total(hosts.map(({ node }) => node.allocatable))));
-  return Math.round(1e6 * sumOf(free.entries(), ([index, amount]) => amount / Math.max(1, whole[index] ?? 0)));
 }

@@ -1,108 +1,81 @@
-import { countedMembers } from '../cluster/group.ts';
-import { less, type Resources, smallest, total } from '../cluster/resources.ts';
+// The nodes that a pool has been asked for or could be, in the order in which they would come.
+
+import type { Member } from '../cluster/group.ts';
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
+import type { Template } from '../cluster/node-template.ts';
+import type { LaunchZone, PoolScaling } from '../cluster/pool-scaling.ts';
+import { less, smallest, total } from '../cluster/resources.ts';
 import type { Daemon } from '../cluster/scaling-data.ts';
 import { HOSTNAME_LABEL } from '../cluster/selector.ts';
-import type { Rolling } from '../disruption/roll.ts';
-import { by, remember } from '../primitives/collections.ts';
-import { Counts } from '../scheduling/domains.ts';
-import { mismatch, type PodInfo, type SimulatedNode } from '../scheduling/filters.ts';
+import { distinct } from '../primitives/collections.ts';
+import type { SimulatedNode } from '../scheduling/filters.ts';
+import { mismatch } from '../scheduling/filters.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
-import type { Course } from '../signals/pools.ts';
-import type { Launches } from './backoff.ts';
-import type { Pool } from './pool-scaling.ts';
-import { floorOf } from './spare-nodes.ts';
 
-/** The nodes that a pool has been asked for or could be, in the order in which they would come. */
-export class Supply {
-  /** A node for each zone. */
-  readonly samples: SimulatedNode[];
-  /** What a new node has left once its DaemonSets run. */
-  readonly room: Resources;
-  /** The size from which the pool grows. It has more members than it desires while some are protected from scale-in. */
-  readonly size: number;
-  /** Set once every pool's next node is known, which a signal may depend on. */
-  course: Course | undefined;
-  readonly #ownFloor: number;
-  readonly #population = new Counts<string>();
-  /** Each launch to come: its zone, and how many instances that had before. */
-  readonly #launches: { zone: string; level: number }[] = [];
-  readonly #daemons = new Map<string, Daemon[]>();
-
-  constructor(
-    readonly pool: Pool,
-    readonly launches: Launches,
-    private readonly daemons: Daemon[],
-    readonly rolling?: Rolling,
-  ) {
-    const members = countedMembers(pool.group);
-    this.size = Math.max(pool.group.desired, members.length);
-    for (const { zone = '' } of members) this.#population.change(zone, 1);
-    this.samples = this.zones.map((zone) => this.siteIn(zone, pool.name));
-    const taken = this.zones.map((zone) =>
-      total(this.daemonsIn(zone).map(({ requirements }) => requirements.requests)),
-    );
-    this.room = smallest(taken.map((requests) => less(pool.template.allocatable, requests)));
-    this.#ownFloor = Math.max(floorOf(pool, this.room), rolling?.size ?? 0);
-  }
-
-  get floor(): number {
-    return Math.max(this.#ownFloor, this.course?.floor ?? 0);
-  }
-
-  /** A roll keeps it larger than it needs to be. */
-  get isSurging(): boolean {
-    return this.rolling?.cohort?.isMarked === true;
-  }
-
-  get zones(): string[] {
-    const { zones } = this.pool.group;
-    return zones.length > 0 ? zones : [''];
-  }
-
-  siteIn(zone: string, name: string): SimulatedNode {
-    const { labels, zoneLabels, taints, allocatable, attachLimits } = this.pool.template;
-    const place = Object.fromEntries(zone ? zoneLabels.map((key) => [key, zone]) : []);
-    return {
-      name,
-      labels: { ...place, ...labels, [HOSTNAME_LABEL]: name },
-      taints,
-      unschedulable: false,
-      allocatable,
-      attachLimits,
-    };
-  }
-
-  daemonsIn(zone: string): Daemon[] {
-    return remember(this.#daemons, zone, () => {
-      const site = this.siteIn(zone, this.pool.name);
-      return this.daemons.filter(({ requirements }) => !mismatch(requirements, site));
+export function describeNextNodes(
+  {
+    name,
+    offerings,
+    members,
+    template,
+  }: { name: string; offerings: Offering[]; members: Member[]; template: Template },
+  allDaemons: Daemon[],
+): Pick<PoolScaling, 'zones' | 'room'> {
+  const zones = distinct(offerings.map(({ zone }) => zone))
+    .sort()
+    .map((zone): LaunchZone => {
+      const sample = instantiate(template, zone, name);
+      const size = members.filter((member) => (member.zone ?? '') === zone).length;
+      return { name: zone, size, sample, daemons: listDaemonsOn(sample, allDaemons) };
     });
-  }
+  const taken = zones.map(({ daemons }) => total(daemons.map(({ requirements }) => requirements.requests)));
+  return { zones, room: smallest(taken.map((requests) => less(template.allocatable, requests))) };
+}
 
-  addIn(simulator: SchedulingSimulator, zone: string, name: string, pods: PodInfo[] = []): NodeInfo {
-    return simulator.add(this.siteIn(zone, name), [...this.daemonsIn(zone), ...pods], { open: true });
-  }
+export function instantiate(template: Template, zone: string, name: string): SimulatedNode {
+  const { labels, zoneLabels, taints, allocatable, attachLimits } = template;
+  const place = Object.fromEntries(zone ? zoneLabels.map((key) => [key, zone]) : []);
+  return {
+    name,
+    labels: { ...place, ...labels, [HOSTNAME_LABEL]: name },
+    taints,
+    unschedulable: false,
+    allocatable,
+    attachLimits,
+  };
+}
 
-  /** Adds the instance that the group would launch as its `index`th from now. */
-  addNext(simulator: SchedulingSimulator, index: number): NodeInfo {
-    return this.addIn(simulator, this.#launch(index).zone, `${this.pool.name} #${index}`);
-  }
+export function listDaemonsOn(node: SimulatedNode, daemons: Daemon[]): Daemon[] {
+  return daemons.filter(({ requirements }) => !mismatch(requirements, node));
+}
 
-  /** How many launches must follow the first `count` before it is sure which zones those have reached. */
-  untilEven(count: number): number {
-    const { level } = this.#launch(count - 1);
-    let more = 0;
-    while (this.#launch(count + more).level === level) more += 1;
-    return more;
-  }
+/** Adds the instance that the pool would launch as its `index`th from now. */
+export function addNextNode(simulator: SchedulingSimulator, { name, scaling }: ScalablePool, index: number): NodeInfo {
+  const { zone } = predictLaunch(scaling.zones, index);
+  const node = instantiate(scaling.template, zone?.name ?? '', `${name} #${index}`);
+  return simulator.add(node, zone?.daemons ?? [], { open: true });
+}
 
-  /** Auto Scaling cannot be told a zone. It launches in one of those where the group has fewest. */
-  #launch(index: number): { zone: string; level: number } {
-    while (this.#launches.length <= index) {
-      const [zone = ''] = this.zones.toSorted(by((each) => this.#population.of(each), String));
-      this.#launches.push({ zone, level: this.#population.change(zone, 1) - 1 });
-    }
-    return this.#launches[index] ?? { zone: '', level: 0 };
+/** How many launches must follow the first `count` before it is sure which zones those have reached. */
+export function countUntilEven({ scaling: { zones } }: ScalablePool, count: number): number {
+  const { level } = predictLaunch(zones, count - 1);
+  let more = 0;
+  while (predictLaunch(zones, count + more).level === level) more += 1;
+  return more;
+}
+
+/**
+ * The zone of a launch to come, and how many instances that has by then. Auto Scaling launches where the group has fewest.
+ * https://docs.aws.amazon.com/autoscaling/ec2/userguide/ec2-auto-scaling-availability-zone-balanced.html
+ */
+function predictLaunch(zones: LaunchZone[], index: number): { zone: LaunchZone | undefined; level: number } {
+  let ahead = index;
+  for (let level = Math.min(...zones.map(({ size }) => size)); ; level += 1) {
+    const emptiest = zones.filter(({ size }) => size <= level);
+    const { length } = emptiest;
+    if (ahead < length || length === zones.length)
+      return { zone: emptiest[ahead % length], level: level + Math.floor(ahead / length) };
+    ahead -= length;
   }
 }

@@ -1,9 +1,10 @@
+import type { NodePool } from '../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { Scaling } from '../config/schema.ts';
-import { type Action, asBlocked, hold } from '../planner/plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { asBlocked, hold } from '../planner/blocker.ts';
 import { DAY, isoTime, SECOND } from '../primitives/time.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
-import type { UnknownPool } from './pool-scaling.ts';
 
 /** The API server cuts times down to seconds, and its clock is not ours. */
 const OVERLAP = 2 * SECOND;
@@ -44,7 +45,7 @@ export function exclusionOf(
   simulator: SchedulingSimulator,
   scaling: Scaling,
   now: number,
-): Action | undefined {
+): Blocker | undefined {
   if (isExpendable(pod, scaling))
     return hold('pod-expendable', `${pod.priority} is below ${scaling.expendableBelow}`, pod);
   const from = countsFrom(pod, scaling);
@@ -54,10 +55,20 @@ export function exclusionOf(
   return unmodelled === undefined ? undefined : hold('pod-not-modelled', unmodelled, pod);
 }
 
-/** A pool that has just grown and cannot be read now may have the pod's node on its way, which must not be bought twice. */
-export function awaitedFrom(unknown: UnknownPool[], pod: Pod): Action | undefined {
-  const pool = unknown.find(
-    ({ scalingUpSince = 0 }) => scalingUpSince >= (pod.unschedulableSince ?? 0) && scalingUpSince > 0,
-  );
+/** A pool that has just scaled up and cannot be read now may have the pod's node on its way, which must not be launched twice. */
+export function findUnreadLaunch(pools: NodePool[], pod: Pod): Blocker | undefined {
+  const pool = pools.find(({ scalingFailure }) => {
+    const since = scalingFailure?.scalingUpSince ?? 0;
+    return since > 0 && since >= (pod.unschedulableSince ?? 0);
+  });
   return pool && hold('waiting-for-capacity', `perhaps from ${pool.name}, which cannot be read`, pod);
+}
+
+/**
+ * Whether the scheduler has yet to look at a pod that has no node, and is about to. It passes over one with a gate.
+ * https://kubernetes.io/docs/concepts/scheduling-eviction/pod-scheduling-readiness/
+ */
+export function isAboutToBeScheduled(pod: Pod, scaling: Scaling): boolean {
+  const isOurs = scaling.schedulers.includes(pod.requirements.scheduler) && !isExpendable(pod, scaling);
+  return isOurs && pod.unschedulableSince === undefined && !pod.isGated;
 }

@@ -1,118 +1,164 @@
-import type { Scene } from '../cluster/cluster-state.ts';
+import type { BlockedPod, ClusterState } from '../cluster/cluster-state.ts';
+import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { largest } from '../cluster/resources.ts';
-import type { Action } from '../planner/plan.ts';
+import type { StateNode } from '../cluster/state-node.ts';
+import { takesPods, toSimulatedNode } from '../cluster/state-node.ts';
 import { by, groupBy } from '../primitives/collections.ts';
-import { largestFirst, MEASURES, type Measure, schedulePods } from '../scheduling/bin-packing.ts';
-import { purchase } from './expansion.ts';
-import { couldTake, marketOf, mindsZone } from './expansion-context.ts';
-import type { Supply } from './next-nodes.ts';
-import { Order } from './scale-up-plan.ts';
-import { explainAll, explainSeated } from './unhelped-pods.ts';
-import { addUnlaunched, type Layout, layOut } from './upcoming-nodes.ts';
+import { MINUTE } from '../primitives/time.ts';
+import type { PodSize } from '../scheduling/bin-packing.ts';
+import { largestFirst, POD_SIZES, schedulePods } from '../scheduling/bin-packing.ts';
+import { expandPools } from './expansion.ts';
+import { countUntilEven } from './next-nodes.ts';
+import { couldTake, createExpansionContext, mindsZone } from './pool-fit.ts';
+import { ScaleUpPlan } from './scale-up-plan.ts';
+import { explainPlaced, explainUnplaced, UNMET } from './unhelped-pods.ts';
+import type { UpcomingCluster } from './upcoming-nodes.ts';
+import { addUnlaunched, simulateUpcoming } from './upcoming-nodes.ts';
 
 const MAX_ROUNDS = 8;
 
-export interface Growth {
-  order: Order;
-  /** The pending pods, in the order in which they were seated. */
+export interface ScaleUp {
+  plan: ScaleUpPlan;
+  /** The pending pods, in the order in which they were scheduled. */
   pods: Pod[];
-  /** Some pod has no place unless a node is bought. */
+  /** Some pod has no place unless a node is launched. */
   isShort: boolean;
   /** The pods that have a place on a node that is there, by its name. */
-  awaited: Map<string, Pod[]>;
+  nominated: Map<string, Pod[]>;
   /** The pods that each pool's new nodes are for. */
-  helped: Map<Supply | undefined, Pod[]>;
+  helped: Map<ScalablePool | undefined, Pod[]>;
   /** The pools that could take a pod for which there is no place. */
-  wanted: Set<Supply>;
-  unhelped: { pod: Pod; action: Action }[];
+  wanted: Set<ScalablePool>;
+  unhelped: BlockedPod[];
 }
 
 /** How many nodes each pool needs for its floor and for the pending pods. */
-export function decideGrowth(scene: Scene): Growth {
-  const floor = Order.forFloors(scene);
-  if (scene.pending.length === 0) {
+export function planScaleUp(state: ClusterState, bounds: PoolBounds): ScaleUp {
+  const floors = ScaleUpPlan.reachFloors(state, bounds);
+  if (state.pendingPods.length === 0 || !state.config.scaling.enabled) {
     return {
-      order: floor,
+      plan: floors,
       pods: [],
       isShort: false,
-      awaited: new Map(),
+      nominated: new Map(),
       helped: new Map(),
       wanted: new Set(),
       unhelped: [],
     };
   }
-
-  const layout = layOut(scene);
-  const [best] = MEASURES.map((measure) => {
-    const pods = inTurn(scene, layout, measure);
-    return { pods, ...buyEnough(scene, layout, pods, floor) };
+  const upcoming = simulateUpcoming(state);
+  const [best] = POD_SIZES.map((measure) => {
+    const pods = orderPods(state, measure);
+    return { pods, ...planUntilStable(state, upcoming, pods, floors) };
   }).sort(
     by(
       ({ left }) => left,
-      ({ order }) => order.total,
+      ({ plan }) => plan.total,
     ),
   );
-  return layout.simulator.fork(() => describe(scene, layout, best?.pods ?? [], best?.order ?? floor));
+  return upcoming.simulator.fork(() => describeScaleUp(state, upcoming, best?.pods ?? [], best?.plan ?? floors));
+}
+
+/** A pool that refuses on every pass does not count, or it would keep all the others from scaling down. */
+export function addsNodes({ scalablePools, now }: ClusterState, { plan }: ScaleUp): boolean {
+  return scalablePools.some((pool) => plan.count(pool) > 0 && now >= (pool.scaling.state.refusedAt ?? 0) + 5 * MINUTE);
+}
+
+/** The UIDs of the pending pods that have a place, or are going to. */
+export function listHelpedPods({ pendingPods }: ClusterState, { unhelped }: ScaleUp): Set<string> {
+  const helped = new Set(pendingPods.map(({ uid }) => uid));
+  for (const { pod, blocker } of unhelped) if (UNMET.has(blocker.reason)) helped.delete(pod.uid);
+  return helped;
+}
+
+/** The names of the cordoned nodes, given as they would be uncordoned, that would take a pod that has no other place. */
+export function findNodesForPods(
+  state: ClusterState,
+  bounds: PoolBounds,
+  { pods }: ScaleUp,
+  uncordoned: StateNode[],
+): Set<string> {
+  const names = new Set(uncordoned.map(({ node }) => node.name));
+  const { simulator } = simulateUpcoming(
+    state,
+    state.nodes.filter(({ node }) => !names.has(node.name)),
+  );
+  addUnlaunched(simulator, state.scalablePools, ScaleUpPlan.reachFloors(state, bounds));
+  const offered = uncordoned.map((each) => simulator.add(toSimulatedNode(each), each.pods, { open: takesPods(each) }));
+
+  const { left } = simulator.fork(() => {
+    for (const nodeInfo of offered) simulator.close(nodeInfo);
+    return schedulePods(simulator, pods);
+  });
+  const { placements } = schedulePods(simulator, pods);
+  const used = left.some((pod) => placements.has(pod)) ? [...placements.values()] : [];
+  return new Set(used.map(({ node }) => node.name).filter((name) => names.has(name)));
 }
 
 /** The pods with the least choice of pools come first, so that others do not take their places. */
-function inTurn({ supplies, pending }: Scene, { simulator }: Layout, measure: Measure): Pod[] {
-  const choices = new Map(
-    pending.map((pod) => [pod, supplies.filter((supply) => couldTake(simulator, supply, pod)).length]),
-  );
-  const room = largest(supplies.map((supply) => supply.room));
-  return largestFirst(pending, room, measure).sort(by((pod) => choices.get(pod) ?? 0));
+function orderPods({ scalablePools, pendingPods, emptySimulator }: ClusterState, measure: PodSize): Pod[] {
+  const countChoices = (pod: Pod): number =>
+    scalablePools.filter((pool) => couldTake(emptySimulator, pool, pod)).length;
+  const choices = new Map(pendingPods.map((pod) => [pod, countChoices(pod)]));
+  const room = largest(scalablePools.map(({ scaling }) => scaling.room));
+  return largestFirst(pendingPods, room, measure).sort(by((pod) => choices.get(pod) ?? 0));
 }
 
 /**
- * Buys until the pods find their places just as the next pass will look for them, which knows only how many nodes
- * are coming and not what each was bought for. That pass then has nothing to add.
+ * Adds nodes until the pods find their places just as the next pass will look for them, which knows only how many
+ * nodes are coming and not what each was launched for. That pass then has nothing to add.
  */
-function buyEnough(scene: Scene, layout: Layout, pods: Pod[], floor: Order): { order: Order; left: number } {
-  const { simulator } = layout;
-  const padded = new Set<Supply>();
-  let [order, left] = [floor, pods.length];
+function planUntilStable(
+  state: ClusterState,
+  upcoming: UpcomingCluster,
+  pods: Pod[],
+  floors: ScaleUpPlan,
+): { plan: ScaleUpPlan; left: number } {
+  const { simulator } = upcoming;
+  const padded = new Set<ScalablePool>();
+  let [plan, left] = [floors, pods.length];
   for (let round = 0; round < MAX_ROUNDS; round += 1) {
     const larger = simulator.fork(() => {
-      addUnlaunched(simulator, scene.supplies, order);
-      const seating = schedulePods(simulator, pods);
-      left = seating.left.length;
-      return purchase(marketOf(scene, layout), seating.left, order);
+      addUnlaunched(simulator, state.scalablePools, plan);
+      const result = schedulePods(simulator, pods);
+      left = result.left.length;
+      return expandPools(createExpansionContext(state, upcoming), result.left, plan);
     });
-    if (larger.total === order.total) break;
-    for (const supply of scene.supplies.filter((each) => larger.of(each) > order.of(each))) {
-      if (!padded.has(supply)) larger.add(supply, supply.pool.overProvision);
-      padded.add(supply);
-      if (pods.some((pod) => mindsZone(simulator, supply, pod)))
-        larger.add(supply, supply.untilEven(supply.launches.expected + larger.of(supply)));
+    if (larger.total === plan.total) break;
+    for (const pool of state.scalablePools.filter((each) => larger.count(each) > plan.count(each))) {
+      const { overProvision, launches } = pool.scaling;
+      if (!padded.has(pool)) larger.add(pool, overProvision);
+      padded.add(pool);
+      if (pods.some((pod) => mindsZone(simulator, pool, pod)))
+        larger.add(pool, countUntilEven(pool, launches.expected + larger.count(pool)));
     }
-    order = larger;
+    plan = larger;
   }
-  return { order, left };
+  return { plan, left };
 }
 
-function describe(scene: Scene, layout: Layout, pods: Pod[], order: Order): Growth {
-  const ordered = addUnlaunched(layout.simulator, scene.supplies, order);
-  const seating = schedulePods(layout.simulator, pods);
-  const supplyFor = (pod: Pod): Supply | undefined => {
-    const host = seating.placements.get(pod);
-    return host && ordered.get(host);
+function describeScaleUp(state: ClusterState, upcoming: UpcomingCluster, pods: Pod[], plan: ScaleUpPlan): ScaleUp {
+  const { simulator, ready } = upcoming;
+  const planned = addUnlaunched(simulator, state.scalablePools, plan);
+  const { placements, left } = schedulePods(simulator, pods);
+  const findHelper = (pod: Pod): ScalablePool | undefined => {
+    const nodeInfo = placements.get(pod);
+    return nodeInfo && planned.get(nodeInfo);
   };
-  const sized = scene.supplies.filter(({ pool }) => pool.isSized);
-  const wanted = sized.filter((supply) => seating.left.some((pod) => couldTake(layout.simulator, supply, pod)));
-  const onReady = [...seating.placements].filter(([, host]) => layout.ready.has(host));
-  const awaited = [...groupBy(onReady, ([, { node }]) => node.name)];
+  const sized = state.scalablePools.filter(({ scaling }) => scaling.isSized);
+  const onReady = [...placements].filter(([, nodeInfo]) => ready.has(nodeInfo));
+  const nominated = [...groupBy(onReady, ([, { node }]) => node.name)];
   return {
-    order,
+    plan,
     pods,
-    isShort: seating.left.length > 0 || pods.some(supplyFor),
-    awaited: new Map(awaited.map(([name, placements]) => [name, placements.map(([pod]) => pod)])),
-    helped: groupBy(pods, supplyFor),
-    wanted: new Set(wanted),
+    isShort: left.length > 0 || pods.some(findHelper),
+    nominated: new Map(nominated.map(([name, own]) => [name, own.map(([pod]) => pod)])),
+    helped: groupBy(pods, findHelper),
+    wanted: new Set(sized.filter((pool) => left.some((pod) => couldTake(simulator, pool, pod)))),
     unhelped: [
-      ...explainAll(marketOf(scene, layout), sized, order, seating.left),
-      ...onReady.map(([pod, host]) => ({ pod, action: explainSeated(pod, layout.ready.get(host), scene.now) })),
+      ...explainUnplaced(createExpansionContext(state, upcoming), sized, plan, left),
+      ...onReady.map(([pod, nodeInfo]) => ({ pod, blocker: explainPlaced(pod, ready.get(nodeInfo), state.now) })),
     ],
   };
 }

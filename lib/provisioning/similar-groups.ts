@@ -1,7 +1,8 @@
+import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Template } from '../cluster/node-template.ts';
+import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import { type Resources, sizesOf } from '../cluster/resources.ts';
 import { labelOf } from '../cluster/selector.ts';
-import type { Supply } from './next-nodes.ts';
 
 /** Nodes of one type differ a little in what they report. */
 const TOLERANCE = 0.05;
@@ -10,27 +11,29 @@ const TOLERANCE = 0.05;
 const NAMING_LABEL =
   /^(eks\.amazonaws\.com\/(nodegroup|sourceLaunchTemplate)|alpha\.eksctl\.io\/|k8s\.amazonaws\.com\/eniConfig$|k8s\.io\/cloud-provider-aws$|lifecycle$)|\/(zone|zone-id)$/;
 
-/** Pools that are alike but for their zone and name, and so share growth evenly. */
-export function familiesOf(supplies: Supply[], balance: boolean): Supply[][] {
-  const families: Supply[][] = [];
-  for (const supply of supplies) {
-    const family = balance ? families.find(([first]) => first && areSimilar(first, supply)) : undefined;
-    if (family) family.push(supply);
-    else families.push([supply]);
+/**
+ * Pools that are alike but for their zone and name, and so scale up evenly.
+ * https://github.com/kubernetes/autoscaler/blob/master/cluster-autoscaler/proposals/balance_similar.md
+ */
+export function groupSimilarPools(pools: ScalablePool[], balance: boolean): ScalablePool[][] {
+  const sets: ScalablePool[][] = [];
+  for (const pool of pools) {
+    const similar = balance ? sets.find(([first]) => first && areSimilar(first.scaling, pool.scaling)) : undefined;
+    if (similar) similar.push(pool);
+    else sets.push([pool]);
   }
-  return families;
+  return sets;
 }
 
-function areSimilar(a: Supply, b: Supply): boolean {
-  const [first, second] = [a.pool.template, b.pool.template];
+function areSimilar(a: PoolScaling, b: PoolScaling): boolean {
   // A learned template has many labels that a derived one lacks, so only those that both have can tell them apart.
   const agrees = ([key, value]: [string, string]): boolean =>
-    NAMING_LABEL.test(key) || (labelOf(second.labels, key) ?? value) === value;
+    NAMING_LABEL.test(key) || (labelOf(b.template.labels, key) ?? value) === value;
   return (
-    a.pool.priority === b.pool.priority &&
+    a.priority === b.priority &&
     areClose(sizesOf(a.room), sizesOf(b.room)) &&
-    Object.entries(first.labels).every(agrees) &&
-    taintsOf(first) === taintsOf(second)
+    Object.entries(a.template.labels).every(agrees) &&
+    taintsOf(a.template) === taintsOf(b.template)
   );
 }
 

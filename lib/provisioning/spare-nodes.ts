@@ -1,15 +1,14 @@
+import type { ScalablePool } from '../cluster/node-pool.ts';
 import { isPresent } from '../cluster/pod.ts';
-import type { Resources } from '../cluster/resources.ts';
 import { nodesFilledBy } from '../scheduling/bin-packing.ts';
-import type { Pool } from './pool-scaling.ts';
 
 /**
- * The size that a pool keeps whatever is pending. Spare nodes are counted beyond what its pods would fill, not as
- * empty ones: the scheduler prefers an empty node, so keeping one empty would buy a node for every pod.
+ * The size that a pool keeps for its minimum and its spare nodes. Those are counted beyond what its pods would fill,
+ * not as empty ones: the scheduler prefers an empty node, so keeping one empty would launch a node for every pod.
  */
-export function floorOf({ min, max, spare, stateNodes }: Pool, room: Resources): number {
+export function computeSpareFloor({ nodes, scaling: { min, max, spare, room } }: ScalablePool): number {
   if (spare === 0) return min;
-  const occupied = stateNodes.filter(({ pods }) => pods.some(isPresent));
+  const occupied = nodes.filter(({ pods }) => pods.some(isPresent));
   const filled = nodesFilledBy(
     occupied.flatMap(({ pods }) => pods.filter(isPresent)),
     room,

@@ -1,57 +1,69 @@
+import type { BlockedPod } from '../cluster/cluster-state.ts';
+import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
+import type { Reason } from '../planner/reasons.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
-import { hasDisappointed, type Market } from './expansion-context.ts';
-import type { Supply } from './next-nodes.ts';
-import type { Order } from './scale-up-plan.ts';
+import type { ExpansionContext } from './pool-fit.ts';
+import { wasOfNoUse } from './pool-fit.ts';
+import type { ScaleUpPlan } from './scale-up-plan.ts';
 
-/** Says, pool by pool, why none grows for each of the pods. */
-export function explainAll(
-  market: Market,
-  supplies: Supply[],
-  order: Order,
+/** The reasons for which a pod goes on waiting until someone sees to it. */
+export const UNMET: ReadonlySet<Reason> = new Set([
+  'no-pool-fits',
+  'pools-cannot-grow',
+  'pod-not-modelled',
+  'pod-not-scheduled',
+]);
+
+/** Says, pool by pool, why none scales up for each of the pods. */
+export function explainUnplaced(
+  context: ExpansionContext,
+  pools: ScalablePool[],
+  plan: ScaleUpPlan,
   pods: Pod[],
-): { pod: Pod; action: Action }[] {
-  const explained = new Map<string, Action>();
+): BlockedPod[] {
+  const explained = new Map<string, Blocker>();
   return pods.map((pod) => {
     const kind = JSON.stringify([pod.namespace, pod.labels, pod.requirements, pod.volumeClaims]);
-    const { reason, detail } = remember(explained, kind, () => explain(market, supplies, order, pod));
-    return { pod, action: hold(reason, detail, pod) };
+    const { reason, detail } = remember(explained, kind, () => explainPod(context, pools, plan, pod));
+    return { pod, blocker: hold(reason, detail, pod) };
   });
 }
 
-function explain(market: Market, supplies: Supply[], order: Order, pod: Pod): Action {
-  const verdicts = supplies.map((supply) => {
-    const refusal = refusalOf(market, supply, pod);
-    return { pool: supply.pool.name, fits: !refusal, why: refusal ?? obstacleOf(market, supply, order, pod) };
+/** The scheduler tries a pod again within minutes, so after that it must know of something that we do not. */
+export function explainPlaced(pod: Pod, stateNode: StateNode | undefined, now: number): Blocker {
+  const isOverdue = now >= Math.max(pod.unschedulableSince ?? now, stateNode?.node.kubeletSince ?? now) + 5 * MINUTE;
+  return hold(isOverdue ? 'pod-not-scheduled' : 'pod-fits', stateNode?.node.name, pod);
+}
+
+function explainPod(context: ExpansionContext, pools: ScalablePool[], plan: ScaleUpPlan, pod: Pod): Blocker {
+  const verdicts = pools.map((pool) => {
+    const refusal = findRefusal(context, pool, pod);
+    return { name: pool.name, fits: !refusal, why: refusal ?? explainNoLaunch(context, pool, plan, pod) };
   });
   const fitting = verdicts.filter(({ fits }) => fits);
   const sentences = [...groupBy(fitting.length > 0 ? fitting : verdicts, ({ why }) => why)].map(
-    ([why, alike]) => `${alike.map(({ pool }) => pool).join(', ')}: ${why}`,
+    ([why, alike]) => `${alike.map(({ name }) => name).join(', ')}: ${why}`,
   );
   const detail = sentences.join('; ') || 'there is no pool that can be sized';
   return hold(fitting.length > 0 ? 'pools-cannot-grow' : 'no-pool-fits', detail, pod);
 }
 
-function refusalOf({ simulator }: Market, supply: Supply, pod: Pod): string | undefined {
-  const refusals = supply.zones.map((zone) =>
-    simulator.fork(() => simulator.refusal(pod, supply.addIn(simulator, zone, supply.pool.name))),
+function findRefusal({ simulator }: ExpansionContext, { scaling }: ScalablePool, pod: Pod): string | undefined {
+  const refusals = scaling.zones.map(({ sample, daemons }) =>
+    simulator.fork(() => simulator.refusal(pod, simulator.add(sample, daemons, { open: true }))),
   );
   return refusals.includes(undefined) ? undefined : refusals[0];
 }
 
-function obstacleOf(market: Market, supply: Supply, order: Order, pod: Pod): string {
-  const { obstacle } = supply.launches;
-  if (obstacle) return REASONS[obstacle.reason];
-  if (hasDisappointed(market, supply, pod)) return 'its last node was of no use to the pod';
-  return order.limitOn(supply) ?? 'its next nodes would not come up in a zone that suits the pod';
-}
-
-/** The scheduler tries a pod again within minutes, so after that it must know of something that we do not. */
-export function explainSeated(pod: Pod, stateNode: StateNode | undefined, now: number): Action {
-  const isOverdue = now >= Math.max(pod.unschedulableSince ?? now, stateNode?.node.kubeletSince ?? now) + 5 * MINUTE;
-  return hold(isOverdue ? 'pod-not-scheduled' : 'pod-fits', stateNode?.node.name, pod);
+function explainNoLaunch(context: ExpansionContext, pool: ScalablePool, plan: ScaleUpPlan, pod: Pod): string {
+  const { blocker } = pool.scaling.launches;
+  if (blocker) return REASONS[blocker.reason];
+  if (wasOfNoUse(context, pool, pod)) return 'its last node was of no use to the pod';
+  return plan.findLimit(pool) ?? 'its next nodes would not come up in a zone that suits the pod';
 }

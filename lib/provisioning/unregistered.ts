@@ -1,56 +1,58 @@
-import { LEASE_DURATION, type StateChange } from '../cluster/formats/pool-state.ts';
+import type { StateChange } from '../cluster/formats/pool-state.ts';
+import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
 import { firstSeen, sightingsOf } from '../cluster/formats/sightings.ts';
 import { isInService, memberOf } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import { namesOtherClusters } from '../cluster/instance.ts';
+import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { UnregisteredPlan } from '../cluster/unregistered.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { ZoneBalance } from '../disruption/zones.ts';
-import { type Action, blocked, hold } from '../planner/plan.ts';
-import type { PoolDecision } from '../planner/pool-plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { blocked, hold } from '../planner/blocker.ts';
 import { MINUTE } from '../primitives/time.ts';
-import type { Pool } from './pool-scaling.ts';
 
 const MAX_WATCHED = 10;
 
-export interface StrayTerms {
+export interface UnregisteredTerms {
   /** The desired size once the pass's other changes are made. */
   size: number;
   /** Why nothing is to be removed now. */
-  objection: Action | undefined;
+  blocker: Blocker | undefined;
 }
 
 /** Each instance without a Node is reported by one pass and removed by a later one, so no single reading ends any. */
-export function decideStrays(
-  { unregistered, state, group, min, stateNodes }: Pool,
-  { size, objection }: StrayTerms,
-  cluster: ClusterConfig,
+export function planUnregistered(
+  { group, nodes, scaling }: ScalablePool,
+  { size, blocker }: UnregisteredTerms,
+  config: ClusterConfig,
   now: number,
-): { unregistered: PoolDecision['unregistered']; change: StateChange } {
-  const {
-    name,
-    scaling: { launchTimeout },
-  } = cluster;
-  const objectionTo = ({ clusters }: Instance): Action | undefined =>
-    namesOtherClusters(clusters, name) ? blocked('never-joined', `its tags name ${clusters.join(', ')}`) : objection;
-  const removable = unregistered
-    .filter((stray) => isInService(group, stray.id) && !objectionTo(stray))
-    .map(({ id }) => id);
+): { plans: UnregisteredPlan[]; change: StateChange } {
+  const { state, min } = scaling;
+  const { launchTimeout } = config.scaling;
+  const instances = scaling.isIdle ? [] : scaling.unregistered;
+  const findBlocker = ({ clusters }: Instance): Blocker | undefined =>
+    namesOtherClusters(clusters, config.name)
+      ? blocked('never-joined', `its tags name ${clusters.join(', ')}`)
+      : blocker;
+  const removable = instances.filter((each) => isInService(group, each.id) && !findBlocker(each)).map(({ id }) => id);
   const watched = sightingsOf(removable, state.unregistered, MAX_WATCHED, now);
-  const isDue = (stray: Instance): boolean => {
-    const since = firstSeen(watched, stray.id);
+
+  const isDue = ({ id, launchedAt }: Instance): boolean => {
+    const since = firstSeen(watched, id);
     if (since === undefined) return false;
     // One that was missed long after its launch has lost its Node, and gets the whole time to register again.
-    const hadJoined = since > stray.launchedAt + 2 * launchTimeout;
+    const hadJoined = since > launchedAt + 2 * launchTimeout;
     return now >= since + (hadJoined ? launchTimeout : Math.min(MINUTE, launchTimeout));
   };
   const mayCall = now >= (state.unregisteredRemovedAt ?? 0) + LEASE_DURATION;
-  const doomed = mayCall ? unregistered.filter(isDue) : [];
+  const due = mayCall ? instances.filter(isDue) : [];
 
-  const zones = new ZoneBalance({ stateNodes, cluster });
-  const actionFor = (stray: Instance): Action => {
-    const turn = doomed.indexOf(stray);
-    if (turn === -1) return objectionTo(stray) ?? hold('never-joined');
-    const place = { group, member: memberOf(group, stray.id) };
+  const zones = new ZoneBalance({ nodes, config });
+  const decide = (instance: Instance): UnregisteredPlan['action'] => {
+    const turn = due.indexOf(instance);
+    if (turn === -1) return findBlocker(instance) ?? hold('never-joined');
+    const place = { group, member: memberOf(group, instance.id) };
     const why =
       (size - turn <= min && 'the pool is at its minimum') ||
       (zones.findBlocker(place) && 'the zones are to stay even');
@@ -59,10 +61,12 @@ export function decideStrays(
     return { type: 'remove', reason: 'never-joined', group: group.name, keepsSize, detail };
   };
   return {
-    unregistered: unregistered.map((stray) => ({ instance: stray, action: actionFor(stray) })),
-    change: {
-      unregistered: watched,
-      ...(doomed.length > 0 && { unregisteredRemovedAt: now }),
-    },
+    plans: instances.map((instance) => ({
+      instanceId: instance.id,
+      instance,
+      claim: undefined,
+      action: decide(instance),
+    })),
+    change: { unregistered: watched, ...(due.length > 0 && { unregisteredRemovedAt: now }) },
   };
 }

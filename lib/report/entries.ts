@@ -1,5 +1,6 @@
+import type { Decision, Outcome } from '../planner/actions.ts';
 import { FIXES } from '../planner/fixes.ts';
-import { type Action, type Entry, entryFor, type Outcome, type Subject } from '../planner/plan.ts';
+import { type Entry, entryFor, type Subject } from '../planner/plan.ts';
 import { INTERRUPTION_KINDS, REASONS, type Reason } from '../planner/reasons.ts';
 import { messageOf } from '../primitives/errors.ts';
 
@@ -30,7 +31,7 @@ export function entryOfOutcome(subject: Subject, { action, result, detail }: Out
   }
 }
 
-function absenceOf(action: Action): Reason {
+function absenceOf(action: Decision): Reason {
   if ('hook' in action) return 'hook-over';
   return action.type === 'delete-claim' && INTERRUPTION_KINDS.some((each) => each === action.reason)
     ? 'cannot-replace'

@@ -5,16 +5,16 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isSteered, sizesPools } from '../config/settings.ts';
 import { describeDeadline } from '../drain/causes.ts';
-import { poolsIn } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
-import { decideScaling } from '../planner/planner.ts';
+import { planPools } from '../planner/planner.ts';
 import { previewAll } from '../planner/preview.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { isoTime } from '../primitives/time.ts';
-import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
+import { findNodeRules } from '../providers/kinds.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
+import { listShownPools } from './pools.ts';
 import { statusOf } from './status.ts';
 
 export interface Explanation {
@@ -61,14 +61,12 @@ function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnTyp
   const waiting = `The scheduler has found no node for it since ${isoTime(pod.unschedulableSince ?? 0)}.`;
   const { snapshot, cluster, now } = evidence;
   if (!cluster.scaling.enabled || !snapshot.scalingData)
-    return { name, facts: [waiting, 'Scaling is off, so no node is bought for pods.'], entries };
+    return { name, facts: [waiting, 'Scaling is off, so no node is launched for pods.'], entries };
   if (entries.length > 0) return { name, facts: [waiting], entries };
-  const helper = decideScaling(snapshot, snapshot.scalingData, cluster, now).pools.find(({ helped }) =>
-    helped.includes(pod),
-  );
+  const helper = planPools(snapshot, cluster, now)?.scaling.find(({ helped }) => helped.includes(pod))?.pool;
   const isHelp = ({ pool, action, reason }: Entry): boolean =>
     helper ? pool === helper.name && action === 'grow' : reason === 'waiting-for-capacity';
-  const outlook = helper ? `The next pass grows ${helper.name} for it.` : 'It fits on a node that is on its way.';
+  const outlook = helper ? `The next pass scales up ${helper.name} for it.` : 'It fits on a node that is on its way.';
   return { name, facts: [waiting, outlook], entries: all.filter(isHelp) };
 }
 
@@ -78,16 +76,18 @@ function standingOf({ node, nominatedNode, goneBy, finished }: Pod): string {
   if (node) return `It has a node: ${node}.`;
   return nominatedNode
     ? `The scheduler is making room for it on ${nominatedNode}.`
-    : 'The scheduler has not called it unschedulable, as with a scheduling gate, so no node is bought for it.';
+    : 'The scheduler has not called it unschedulable, as with a scheduling gate, so no node is launched for it.';
 }
 
-function explainNode(wanted: string, { snapshot, cluster }: Evidence, all: Entry[]): ReturnType<Explainer> {
+function explainNode(wanted: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
   const node = snapshot.nodes.find(({ name, instanceId }) => name === wanted || instanceId === wanted);
   if (!node) {
     const entries = all.filter(({ instanceId }) => instanceId === wanted);
     return entries.length > 0 ? { name: wanted, facts: ['The instance has no Node.'], entries } : undefined;
   }
-  const pool = poolsIn(snapshot, cluster).find(({ nodes }) => nodes.includes(node))?.name;
+  const pool = listShownPools(snapshot, cluster, now).find(({ nodes }) =>
+    nodes.some((each) => each.node === node),
+  )?.name;
   const entries = all.filter((entry) => entry.node === node.name);
   const causes = (recordOf(node)?.causes ?? []).map((cause) => {
     const { reason, since, eventId } = cause;
@@ -102,10 +102,11 @@ function explainNode(wanted: string, { snapshot, cluster }: Evidence, all: Entry
 
 function whyUntouched(node: Node, ofPool: Entry[]): string {
   if (node.compute !== 'ec2') return REASONS['node-not-managed'];
-  if (karpenterPoolIn(node.labels)) return 'no event threatens it, and Karpenter sizes its pool';
+  const sizedBy = findNodeRules(node)?.sizedBy;
+  if (sizedBy) return `no event interrupts it, and ${sizedBy} sizes its pool`;
   return ofPool.length > 0
-    ? 'no event threatens it, and it is still starting or its pool is not scaled down now'
-    : 'no event threatens it, and its pool is not scaled';
+    ? 'no event interrupts it, and it is still starting or its pool is not scaled down now'
+    : 'no event interrupts it, and its pool is not scaled';
 }
 
 function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {

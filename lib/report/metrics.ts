@@ -1,30 +1,9 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
+import { findTraits } from '../planner/action-traits.ts';
 import { type CountName, MEASURES, METRIC_NAMESPACE, type Measure } from '../planner/metrics.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { groupBy, sumOf } from '../primitives/collections.ts';
-
-const DONE: Partial<Record<Entry['action'], CountName>> = {
-  notify: 'NoticesReported',
-  cordon: 'NodesCordoned',
-  uncordon: 'NodesUncordoned',
-  drained: 'NodesDrained',
-  detach: 'ReplacementsRequested',
-  'delete-claim': 'ReplacementsRequested',
-  evict: 'PodsEvicted',
-  'delete-pod': 'PodsDeleted',
-  'complete-hook': 'HooksCompleted',
-  terminate: 'InstancesTerminated',
-  remove: 'InstancesTerminated',
-  grow: 'NodesRequested',
-  scale: 'WorkloadsScaled',
-  'create-hpa': 'HpasWritten',
-  'update-hpa': 'HpasWritten',
-  'delete-hpa': 'HpasWritten',
-  emptied: 'PoolsEmptied',
-  'delete-pool': 'PoolsDeleted',
-  'back-off': 'LaunchesFailed',
-};
 
 /** The holds that are an event's last word. A wait is repeated by every step, and counting it would say nothing. */
 const SKIPPED: ReadonlySet<Reason> = new Set([
@@ -46,7 +25,7 @@ function metricOf({ action, status, reason }: Entry): CountName | undefined {
   if (status === 'blocked') return reason === 'pod-blocked' ? 'EvictionsBlocked' : 'ScalingBlocked';
   if (status === 'observed') return 'ActionsObserved';
   if (action === 'delete-claim' && (reason === 'decommission' || reason === 'no-node')) return undefined;
-  if (status === 'done') return DONE[action];
+  if (status === 'done') return findTraits(action)?.metric;
   return SKIPPED.has(reason) ? 'EventsSkipped' : undefined;
 }
 

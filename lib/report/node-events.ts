@@ -1,6 +1,8 @@
 import type { Node } from '../cluster/node.ts';
 import type { Kube } from '../kube/client.ts';
 import { createEvent, type KubeEvent } from '../kube/events.ts';
+import type { EventHeading } from '../planner/action-traits.ts';
+import { findTraits } from '../planner/action-traits.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { distinct, groupBy } from '../primitives/collections.ts';
@@ -9,35 +11,15 @@ import { explanationOf } from './entries.ts';
 
 const MAX_MESSAGE = 1000;
 
-type Heading = Pick<KubeEvent, 'type' | 'reason'>;
-const normal = (reason: string): Heading => ({ type: 'Normal', reason });
-const warning = (reason: string): Heading => ({ type: 'Warning', reason });
-
-const DONE: Partial<Record<Entry['action'], Heading>> = {
-  notify: warning('InterruptionNotice'),
-  record: normal('InterruptionRecorded'),
-  cordon: normal('Cordoned'),
-  uncordon: normal('Uncordoned'),
-  'mark-out-of-service': warning('OutOfService'),
-  detach: normal('ReplacementRequested'),
-  'delete-claim': normal('ReplacementRequested'),
-  evict: normal('PodsEvicted'),
-  'delete-pod': warning('PodsDeleted'),
-  drained: normal('Drained'),
-  'complete-hook': normal('HookCompleted'),
-  terminate: normal('InstanceTerminated'),
-  remove: normal('InstanceTerminated'),
-};
-
-const NOT_DONE: Partial<Record<Reason, Heading>> = {
-  'pod-blocked': warning('EvictionBlocked'),
-  'pod-stuck': warning('PodStuck'),
-  'pod-tolerates-cordon': warning('PodToleratesCordon'),
-  'mark-refused': warning('MarkRefused'),
-  'cannot-replace': warning('CannotReplace'),
-  'waiting-for-budget': normal('WaitingForBudget'),
-  'waiting-for-replacement': normal('WaitingForReplacement'),
-  'waiting-for-volumes': normal('WaitingForVolumes'),
+const NOT_DONE: Partial<Record<Reason, EventHeading>> = {
+  'pod-blocked': { type: 'Warning', reason: 'EvictionBlocked' },
+  'pod-stuck': { type: 'Warning', reason: 'PodStuck' },
+  'pod-tolerates-cordon': { type: 'Warning', reason: 'PodToleratesCordon' },
+  'mark-refused': { type: 'Warning', reason: 'MarkRefused' },
+  'cannot-replace': { type: 'Warning', reason: 'CannotReplace' },
+  'waiting-for-budget': { type: 'Normal', reason: 'WaitingForBudget' },
+  'waiting-for-replacement': { type: 'Normal', reason: 'WaitingForReplacement' },
+  'waiting-for-volumes': { type: 'Normal', reason: 'WaitingForVolumes' },
 };
 
 /** Tells the node's story where `kubectl describe node` shows it: one Event for each kind of thing that a step did. */
@@ -50,9 +32,9 @@ export function eventMessage(text: string): string {
 }
 
 function nodeEventsFor(about: Node, entries: Entry[]): KubeEvent[] {
-  const headingOf = ({ status, action, reason }: Entry): Heading | undefined =>
+  const headingOf = ({ status, action, reason }: Entry): EventHeading | undefined =>
     status === 'done'
-      ? DONE[action === 'delete-claim' && reason === 'decommission' ? 'terminate' : action]
+      ? findTraits(action === 'delete-claim' && reason === 'decommission' ? 'terminate' : action)?.event
       : NOT_DONE[reason];
   return [...groupBy(entries, headingOf)].flatMap(([heading, alike]) => {
     if (!heading) return [];

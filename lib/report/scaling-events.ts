@@ -28,7 +28,7 @@ export async function publishRemarks(kube: Kube, remarks: Remark[], now: number)
     .map((remark) => ({ remark, event: eventOf(remark) }));
   if (wanted.length === 0) return [];
   const told = await listEventNames(kube);
-  const news = wanted
+  const untold = wanted
     .filter(({ event }) => !told.has(eventName(event)))
     .sort(
       by(
@@ -37,8 +37,8 @@ export async function publishRemarks(kube: Kube, remarks: Remark[], now: number)
       ),
     )
     .slice(0, MAX_PER_PASS);
-  await pMap(news, ({ event }) => createEvent(kube, event, now), { concurrency: 10 });
-  return news.map(({ remark }) => remark);
+  await pMap(untold, ({ event }) => createEvent(kube, event, now), { concurrency: 10 });
+  return untold.map(({ remark }) => remark);
 }
 
 function eventOf({ about, entry, isRetiring }: Remark): KubeEvent {

@@ -7,13 +7,15 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findDrainStatus } from '../drain/status.ts';
 import { FIXES } from '../planner/fixes.ts';
-import { type Census, poolsIn } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { DrainReason } from '../planner/reasons.ts';
 import { by, groupBy, sumOf } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { isoTime, SECOND } from '../primitives/time.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
+import { narrowLimits } from '../provisioning/pool-settings.ts';
+import type { ShownPool } from './pools.ts';
+import { listShownPools } from './pools.ts';
 
 export interface PoolStatus {
   name: string;
@@ -79,7 +81,7 @@ export function statusOf(
       ? (needsSomeone(entry) || entry.reason === 'instance-left-behind') && !draining.has(entry.node ?? '')
       : !(entry.signal && entry.status === 'held'),
   );
-  const pools = poolsIn(snapshot, cluster);
+  const pools = listShownPools(snapshot, cluster, now);
   const isShown = ({ pool, workload }: Entry): boolean =>
     pools.some(({ name }) => name === pool) || (workloads?.targets ?? []).some(({ name }) => name === workload);
   return {
@@ -89,7 +91,7 @@ export function statusOf(
     ...counted(nodes),
     pendingPods: pods.filter(isPending).length,
     pools: pools.map((pool) => ({
-      ...poolStatus(pool, podsOn, snapshot, cluster, now),
+      ...poolStatus(pool, podsOn, snapshot, now),
       decisions: general.filter((entry) => entry.pool === pool.name),
     })),
     drains: nodes
@@ -114,14 +116,12 @@ function counted(nodes: Node[]): { nodes: number; ready: number } {
 }
 
 function poolStatus(
-  { name, group, nodes }: Census,
+  { name, config, group, nodes: stateNodes }: ShownPool,
   podsOn: Map<string | undefined, Pod[]>,
   { scalingData }: ClusterSnapshot,
-  { pools }: ClusterConfig,
   now: number,
 ): Omit<PoolStatus, 'decisions'> {
-  const { min = 0, max = Number.POSITIVE_INFINITY } = pools.find((pool) => pool.name === name) ?? {};
-  const within = (size: number): number | undefined => group && Math.min(Math.max(size, group.min), group.max);
+  const nodes = stateNodes.map(({ node }) => node);
   const state = readPoolState(scalingData?.pools.find((pool) => pool.name === name)?.state, name);
   const { backoff, decided } = state instanceof InputError ? { backoff: undefined, decided: undefined } : state;
   const shareOf = (resource: string): number => {
@@ -135,8 +135,7 @@ function poolStatus(
     name,
     ...counted(nodes),
     desired: group?.desired,
-    min: within(min),
-    max: within(max),
+    ...(group && narrowLimits(group, config ?? {})),
     requested: { cpu: shareOf('cpu'), memory: shareOf('memory') },
     backoff: backoff && now < backoff.until ? { until: isoTime(backoff.until), cause: backoff.cause } : undefined,
     lastChange: decided && { at: isoTime(decided.at), text: decided.text },

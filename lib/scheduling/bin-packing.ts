@@ -6,12 +6,12 @@ import { NodeInfo } from './node-info.ts';
 import type { SchedulingSimulator } from './simulator.ts';
 
 /** How large a pod is, from the shares of a node's cpu, memory and GPUs that it asks for. */
-export type Measure = (shares: number[]) => number;
+export type PodSize = (shares: number[]) => number;
 
-const bySum: Measure = (shares) => shares.reduce((sum, share) => sum + share, 0);
+const bySum: PodSize = (shares) => shares.reduce((sum, share) => sum + share, 0);
 
 /** Neither packs tighter on every mix of pods, so both are tried. */
-export const MEASURES: Measure[] = [bySum, (shares) => Math.max(...shares)];
+export const POD_SIZES: PodSize[] = [bySum, (shares) => Math.max(...shares)];
 
 export function largestFirst(pods: Pod[], room: Resources, measure = bySum): Pod[] {
   const whole = Object.values(sizesOf(room));

@@ -1,19 +1,6 @@
 import { labelOf } from '../cluster/selector.ts';
+import { Counts } from '../primitives/counts.ts';
 import type { SimulatedNode } from './filters.ts';
-
-/** Counts by key. A key whose count is zero is not kept. */
-export class Counts<Key> extends Map<Key, number> {
-  of(key: Key): number {
-    return this.get(key) ?? 0;
-  }
-
-  change(key: Key, by: number): number {
-    const count = this.of(key) + by;
-    if (count === 0) this.delete(key);
-    else this.set(key, count);
-    return count;
-  }
-}
 
 /** The values of one node label, among the sites that take part. */
 export class Domains {

@@ -1,5 +1,5 @@
 import type { PersistentVolumeClaim } from '../cluster/scaling-data.ts';
-import { Counts } from './domains.ts';
+import { Counts } from '../primitives/counts.ts';
 import { type PodInfo, type SimulatedNode, suitsOne } from './filters.ts';
 import type { NodeInfo } from './node-info.ts';
 

@@ -1,9 +1,11 @@
 import type { Steering } from '../config/schema.ts';
-import { windowOpinion } from './recommendation.ts';
+import { isOpen } from '../primitives/window.ts';
 
 /** The most nodes that a window allows now. */
 export function ceilingOf({ signals = [], mode, pin }: Partial<Steering>, now: number): number | undefined {
-  const ceilings = signals.flatMap(({ window }) => (window && windowOpinion(window, now).ceiling) ?? []);
+  const ceilings = signals.flatMap(({ window }) =>
+    window?.max !== undefined && isOpen(window, now) ? window.max : [],
+  );
   return mode === 'observe' || pin !== undefined || ceilings.length === 0 ? undefined : Math.min(...ceilings);
 }
 

@@ -1,10 +1,11 @@
 import type { History } from '../cluster/formats/signals.ts';
 import type { Steering } from '../config/schema.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { by } from '../primitives/collections.ts';
 import { NO_HISTORY, rateLimited, stabilized, withRecommendation, withSize } from './history.ts';
-import type { Recommendation } from './recommendation.ts';
+import type { Recommendation } from './sources/source.ts';
 
 export interface Steered {
   /** The size that is being steered: replicas, nodes, or an HPA's minimum. */
@@ -23,7 +24,7 @@ export interface DesiredSize {
   reason: Reason;
   detail: string | undefined;
   /** One for each signal. */
-  lines: Action[];
+  lines: Blocker[];
   history: History;
 }
 
@@ -91,7 +92,7 @@ function wishOf({ wants, floor, ceiling }: Recommendation): string {
   return wish && `wants ${wish}`;
 }
 
-function lineOf(recommendation: Recommendation, hasWon: boolean): Action {
+function lineOf(recommendation: Recommendation, hasWon: boolean): Blocker {
   const { signal, finding, value, wants, floor, ceiling, silence } = recommendation;
   const detail = [finding, wishOf(recommendation)].filter(Boolean).join(', so it ') || undefined;
   const reason = silence ?? (hasWon ? 'signal-won' : 'signal-read');

@@ -2,16 +2,21 @@ import type { PoolState } from '../cluster/formats/pool-state.ts';
 import { MAX_REVERTS } from '../cluster/formats/pool-state.ts';
 import type { Awake } from '../cluster/formats/signals.ts';
 import { countedMembers, type Group } from '../cluster/group.ts';
-import { type Action, hold } from '../planner/plan.ts';
-import type { Pool } from '../provisioning/pool-scaling.ts';
+import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Decision, ResizeAction } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
+import type { Reason } from '../planner/reasons.ts';
 
 /**
  * A group cannot fall below its own minimum, so that follows a ceiling down and back up. What it was is kept on the
  * group until the pool has its size again, since the launches that wake it can fail.
  */
-export function decideSleep(pool: Pool, owner: string): { action?: Action | undefined; sleep: PoolState['sleep'] } {
-  const { group, awake, ceiling = Number.POSITIVE_INFINITY, state, handsOff, max } = pool;
-  if (handsOff) return { sleep: state.sleep };
+export function decideSleep(
+  { group, scaling }: ScalablePool,
+  owner: string,
+): { action?: Decision<ResizeAction> | undefined; sleep: PoolState['sleep'] } {
+  const { awake, ceiling = Number.POSITIVE_INFINITY, state, blocker, max } = scaling;
+  if (blocker) return { sleep: state.sleep };
   if (!awake && Math.max(group.min, group.desired) <= ceiling) return { sleep: undefined };
 
   const saved = awake ?? { version: 1, owner, min: group.min, desired: group.desired };
@@ -35,7 +40,7 @@ export function decideSleep(pool: Pool, owner: string): { action?: Action | unde
   return { action: isBack || group.min < min ? waking(group, min, isBack, 'window-closed') : undefined, sleep };
 }
 
-export function waking(group: Group, wanted: Awake['min'], isBack: boolean, reason: Action['reason']): Action {
+export function waking(group: Group, wanted: Awake['min'], isBack: boolean, reason: Reason): ResizeAction {
   const min = Math.max(group.min, Math.min(wanted, group.max));
   return {
     type: 'wake',

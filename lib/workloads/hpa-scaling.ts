@@ -1,7 +1,8 @@
 import { foreignnessOf } from '../cluster/formats/deployment-state.ts';
 import { type Hpa, nameOfTarget, type Workloads } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
-import { type Action, hold } from '../planner/plan.ts';
+import type { WorkloadAction } from '../planner/actions.ts';
+import { hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
 import type { DesiredSize } from '../signals/recommender.ts';
 import {
@@ -15,7 +16,7 @@ import {
   specOf,
   withFloor,
 } from './hpas.ts';
-import type { Sizing, Steer, WorkloadDecision } from './workload-plan.ts';
+import type { Sizing, Steer, WorkloadPlan } from './workload-plan.ts';
 
 export function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, steer: Steer, owner: string): Sizing {
   const {
@@ -34,7 +35,7 @@ export function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, stee
   const spec = specFor(workload, size, Math.max(size, Math.min(max, ceiling)));
   const changes = known ? differences(known, spec) : [`min ${spec.min}, max ${spec.max}`];
   if (changes.length === 0) return { desired };
-  const action: Action = {
+  const action: WorkloadAction = {
     type: known ? 'update-hpa' : 'create-hpa',
     reason: known && known.min !== size ? reason : 'hpa-configured',
     target: `${namespace}/${name}`,
@@ -72,10 +73,10 @@ export function raising(
   hpa: Hpa,
   { size, reason, detail }: Pick<DesiredSize, 'size' | 'reason' | 'detail'>,
   owner: string,
-): WorkloadDecision['write'] {
+): WorkloadPlan['write'] {
   const { min, saved } = withFloor(hpa, size, owner);
   if (min === hpa.min && saved === hpa.saved) return undefined;
-  const action: Action = {
+  const action: WorkloadAction = {
     type: 'update-hpa',
     reason: saved ? reason : 'hpa-restored',
     target: `${hpa.namespace}/${hpa.name}`,
@@ -86,10 +87,10 @@ export function raising(
 }
 
 /** The HPAs that we made or raised for a workload that has since left the configuration, or is now only observed. */
-export function leftoverHpas({ hpas, state }: Workloads, cluster: ClusterConfig): WorkloadDecision[] {
+export function leftoverHpas({ hpas, state }: Workloads, cluster: ClusterConfig): WorkloadPlan[] {
   const { workloads, owner, prune, fingerprint } = cluster;
   const foreignness = foreignnessOf(state, fingerprint);
-  return hpas.flatMap((hpa): WorkloadDecision | [] => {
+  return hpas.flatMap((hpa): WorkloadPlan | [] => {
     const about = { name: hpa.name, isPreview: false, lines: [] };
     const listed = workloads.find((each) => each.target.namespace === hpa.namespace && hpaNameOf(each) === hpa.name);
     const isRaised = findOwnRaise(hpa, owner) !== undefined;
@@ -98,7 +99,11 @@ export function leftoverHpas({ hpas, state }: Workloads, cluster: ClusterConfig)
     if (foreignness) return { ...about, lines: [hold('hpa-unlisted', `it stays, since ${foreignness}`)] };
     if (isRaised)
       return { ...about, write: raising(hpa, { size: 0, reason: 'hpa-restored', detail: undefined }, owner) };
-    const action: Action = { type: 'delete-hpa', reason: 'hpa-unlisted', target: `${hpa.namespace}/${hpa.name}` };
+    const action: WorkloadAction = {
+      type: 'delete-hpa',
+      reason: 'hpa-unlisted',
+      target: `${hpa.namespace}/${hpa.name}`,
+    };
     return { ...about, write: { action, intent: { prune: hpa } } };
   });
 }

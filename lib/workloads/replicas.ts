@@ -1,7 +1,8 @@
 import { nameOfTarget } from '../cluster/workload.ts';
 import type { WorkloadConfig } from '../config/schema.ts';
-import type { Action } from '../planner/plan.ts';
+import type { WorkloadAction } from '../planner/actions.ts';
 import { hasOnlyCeilings } from '../signals/ceiling.ts';
+import { listRecommenders } from '../signals/sources/registry.ts';
 import type { Sizing, Steer } from './workload-plan.ts';
 
 /** For a workload whose replicas Poolkeeper sets itself. */
@@ -27,7 +28,7 @@ export function scaleDirectly(
     history: { ...history, before: isBack ? undefined : (before ?? (isLowered ? current : undefined)) },
   };
   if (size === current) return { desired };
-  const action: Action = {
+  const action: WorkloadAction = {
     type: 'scale',
     reason,
     detail,
@@ -39,5 +40,5 @@ export function scaleDirectly(
 
 /** Zero only where a signal can bring it back from there, or none takes it there. */
 function defaultMinimum({ signals = [] }: WorkloadConfig): number {
-  return hasOnlyCeilings({ signals }) || signals.some(({ queue, metric }) => queue ?? metric?.averageValue) ? 0 : 1;
+  return hasOnlyCeilings({ signals }) || listRecommenders(signals).some(({ scalesFromZero }) => scalesFromZero) ? 0 : 1;
 }

@@ -1,7 +1,9 @@
 import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
 import type { Hpa } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
-import { type Action, type Entry, entryFor, type Status, type Subject } from '../planner/plan.ts';
+import type { WorkloadAction } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { type Entry, entryFor, type Status, type Subject } from '../planner/plan.ts';
 import type { DesiredSize, Steered } from '../signals/recommender.ts';
 import type { HpaSpec } from './hpas.ts';
 
@@ -12,33 +14,33 @@ export type WorkloadWrite =
   | { raise: Hpa; floor: number }
   | { prune: Hpa };
 
-export interface WorkloadDecision {
+export interface WorkloadPlan {
   name: string;
   isPreview: boolean;
-  lines: Action[];
-  write?: { action: Action; intent: WorkloadWrite } | undefined;
+  lines: Blocker[];
+  write?: { action: WorkloadAction; intent: WorkloadWrite } | undefined;
   memory?: { state: PoolState; change: StateChange };
 }
 
 export type Steer = (subject: Omit<Steered, 'history'>) => DesiredSize;
-export type Sizing = Pick<WorkloadDecision, 'write'> & {
+export type Sizing = Pick<WorkloadPlan, 'write'> & {
   desired: DesiredSize;
-  standing?: Action | undefined;
+  standing?: Blocker | undefined;
 };
 
 /** Whether its write takes replicas away, or lets an HPA do so. */
-export function lowers({ write }: WorkloadDecision): boolean {
+export function lowers({ write }: WorkloadPlan): boolean {
   const { action, intent } = write ?? {};
   if (intent && 'raise' in intent) return intent.floor < intent.raise.min;
   if (intent && 'manage' in intent) return intent.spec.min < (intent.known?.min ?? 0);
   return action?.type === 'scale' && action.size.to < action.size.from;
 }
 
-export function workloadSubject({ id }: ClusterConfig, { name }: WorkloadDecision): Subject {
+export function workloadSubject({ id }: ClusterConfig, { name }: WorkloadPlan): Subject {
   return { cluster: id, workload: name };
 }
 
-export function previewWorkload(decision: WorkloadDecision, cluster: ClusterConfig): Entry[] {
+export function previewWorkload(decision: WorkloadPlan, cluster: ClusterConfig): Entry[] {
   const status: Status = cluster.mode === 'observe' || decision.isPreview ? 'observed' : 'planned';
   const actions = [...decision.lines, ...(decision.write ? [decision.write.action] : [])];
   return actions.map((action) => entryFor(workloadSubject(cluster, decision), action, status));

@@ -4,18 +4,19 @@ import type { ClusterSnapshot, Stored } from '../cluster/snapshot.ts';
 import type { Hpa } from '../cluster/workload.ts';
 import { nameOfTarget, type Workloads } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
-import { type Entry, hold } from '../planner/plan.ts';
+import { hold } from '../planner/blocker.ts';
+import type { Entry } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
-import { collectRecommendations } from '../signals/recommendation.ts';
 import { recommend } from '../signals/recommender.ts';
+import { collectRecommendations } from '../signals/sources/registry.ts';
 import { leftoverHpas, manageHpa, raiseExisting } from './hpa-scaling.ts';
 import { controls, findOwnRaise, hpaNameOf, withFloor } from './hpas.ts';
 import { scaleDirectly } from './replicas.ts';
 import type { WorkloadWrite } from './workload-plan.ts';
-import { previewWorkload, type Steer, type WorkloadDecision } from './workload-plan.ts';
+import { previewWorkload, type Steer, type WorkloadPlan } from './workload-plan.ts';
 
-export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadDecision[] {
-  const decide = (workload: WorkloadConfig): WorkloadDecision => {
+export function planWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadPlan[] {
+  const decide = (workload: WorkloadConfig): WorkloadPlan => {
     const about = { name: workload.name, isPreview: workload.mode === 'observe' };
     const pause = pauseOn(observed.pauses, { workload: workload.name });
     if (pause) return { ...about, lines: [pause] };
@@ -30,7 +31,7 @@ export function decideWorkloads(observed: Workloads, cluster: ClusterConfig, now
 }
 
 export function previewWorkloads({ workloads }: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
-  const decisions = decideWorkloads(workloads ?? { targets: [], hpas: [], readings: [] }, cluster, now);
+  const decisions = planWorkloads(workloads ?? { targets: [], hpas: [], readings: [] }, cluster, now);
   return decisions.flatMap((decision) => previewWorkload(decision, cluster));
 }
 
@@ -40,7 +41,7 @@ function decideWorkload(
   { targets, hpas, readings }: Workloads,
   owner: string,
   now: number,
-): Pick<WorkloadDecision, 'lines' | 'write' | 'memory'> {
+): Pick<WorkloadPlan, 'lines' | 'write' | 'memory'> {
   const { name, target, signals = [], behavior } = workload;
   const {
     scale,
@@ -63,7 +64,7 @@ function decideWorkload(
     throw new InputError(`the HPA ${rival.name} controls ${nameOfTarget(target)}. ${advice}`);
   }
   const extent = { size: scale.desired ?? scale.observed, observed: scale.observed, tolerance: behavior.tolerance };
-  const recommendations = signals.flatMap((signal) => collectRecommendations(signal, readings, extent, now));
+  const recommendations = collectRecommendations(signals, { readings, extent, now });
   const steer: Steer = (subject) => recommend(recommendations, { ...subject, history: state.signals }, workload, now);
 
   const outcome = workload.hpa?.existing

@@ -55,6 +55,8 @@ describe.concurrent('a detached instance', () => {
 
   test("keeps its pool's decommission from reporting success", async ({ cluster, expect }) => {
     const { machine } = await detached(cluster);
+    // The detached node's own drain takes one of these.
+    cluster.configure({ ...REPLACING, retirement: { budget: 2 } });
     const { code, having } = await planned(cluster, 'decommission', machine.group, '--yes', '--timeout', '12s');
     expect([code, having({ action: 'emptied' }), cluster.machines.stateOf(machine)]).toEqual([1, [], 'running']);
     expect(cluster.aws.callsTo('TerminateInstanceInAutoScalingGroup')).toHaveLength(1);

@@ -174,8 +174,8 @@ describe.concurrent('a request', () => {
     cluster.kube.inject(() => true, { status: 200, headers, body: body.subarray(0, 50) }, 1);
     cluster.kube.inject(() => true, { status: 200, headers, body }, 1);
 
+    await expect(getNode(connect(cluster), node)).rejects.toThrow('is not JSON');
     expect(await getNode(connect(cluster), node)).toMatchObject({ name: node });
-    expect(cluster.kube.calls).toHaveLength(2);
   });
 
   test('that fails is an error, and not an empty list', async ({ cluster, expect }) => {

@@ -214,7 +214,7 @@ describe.concurrent('telling', () => {
     expect(await measured('DrainAge')).toBeGreaterThan(0);
     for (const [name, value] of Object.entries({ Conflicts: 1, PendingPods: 2, UnmetPods: 2, LimitUsage: 25 }))
       expect([name, await measured(name)]).toEqual([name, value]);
-    await cluster.machines.terminate(machine);
+    await cluster.admin.delete(`/api/v1/nodes/${machine.node}`);
     expect(await measured('DeadlinesMissed')).toBe(1);
   });
 });

@@ -2,14 +2,31 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { AwsFront } from './aws/front.ts';
+import type { Moto } from './aws/moto.ts';
 import { ACCOUNT } from './aws/moto.ts';
 import { type CliOptions, runCli } from './cli.ts';
+import type { Manifest } from './kube/admin.ts';
+import type { ControlPlane } from './kube/control-plane.ts';
 import { KubeFront } from './kube/front.ts';
+import type { Kubelets } from './kube/kubelets.ts';
 import { Workloads } from './kube/workloads.ts';
 import { type Deployment, type DeployOptions, deploy } from './lambda/deployment.ts';
 import { type Machine, Machines } from './machines.ts';
-import type { Sandbox } from './sandbox.ts';
+import type { Processes } from './processes.ts';
+import type { Programs } from './programs.ts';
+
 import { until } from './until.ts';
+
+/** What the clusters of one sandbox share. */
+interface SharedParts {
+  programs: Programs;
+  processes: Processes;
+  controlPlane: ControlPlane;
+  moto: Moto;
+  kubelets: Kubelets;
+  homeRights: Manifest[];
+  clusters: Map<string, Cluster>;
+}
 
 /**
  * An EKS cluster with its own name, endpoint, namespace, machines and AWS front. Clusters share the sandbox's API
@@ -25,7 +42,7 @@ export class Cluster {
   #deployment: Deployment | undefined;
 
   constructor(
-    readonly sandbox: Sandbox,
+    readonly sandbox: SharedParts,
     readonly name: string,
   ) {
     const { moto, kubelets, controlPlane, processes, clusters } = sandbox;

@@ -6,8 +6,11 @@ import type { Node } from '../../lib/cluster/node.ts';
 import type { Pod } from '../../lib/cluster/pod.ts';
 import { NO_REQUIREMENTS } from '../../lib/cluster/pod-requirements.ts';
 import { parseConfig } from '../../lib/config/load.ts';
+import type { Signal } from '../../lib/config/signals.ts';
 import type { NodeView } from '../../lib/drain/view.ts';
+import { canonical } from '../../lib/primitives/collections.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
+import { listRecommenders } from '../../lib/signals/sources/registry.ts';
 
 export const NOW = Date.parse('2026-03-02T12:00:00Z');
 export const SEED = { seed: 20260302, numRuns: 300 };
@@ -130,3 +133,6 @@ export const view = (overrides: Partial<NodeView> = {}): NodeView => ({
 /** Actions as short words: the type, or for a hold its reason. */
 export const words = (actions: { type: string; reason: string }[]) =>
   actions.map(({ type, reason }) => (type === 'hold' ? reason : type));
+
+/** The key under which a snapshot holds a signal's reading. */
+export const toSource = (signal: Signal) => canonical(listRecommenders([signal])[0].query);

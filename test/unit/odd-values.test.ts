@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { encodeRecord } from '../../lib/cluster/formats/drain-record.ts';
 import { encodePoolState } from '../../lib/cluster/formats/pool-state.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../lib/cluster/snapshot.ts';
-import { summarizeState } from '../../lib/controllers/observe/cleanup.ts';
+import { summarizeState } from '../../lib/controllers/observe/stored.ts';
 import { decideIntake } from '../../lib/interruption/intake.ts';
 import { listAutoscalers } from '../../lib/kube/autoscalers.ts';
 import { listAttachLimits, listPersistentVolumeClaims } from '../../lib/kube/claims.ts';
@@ -13,7 +13,7 @@ import { listPods } from '../../lib/kube/pods.ts';
 import { hasInstanceTargets } from '../../lib/kube/services.ts';
 import { stateKeyOf } from '../../lib/kube/state.ts';
 import { listDaemons, listNamespaces, listPodDisruptionBudgets } from '../../lib/kube/workloads.ts';
-import { decideScaling } from '../../lib/planner/planner.ts';
+import { planPools } from '../../lib/planner/planner.ts';
 import { previewAll } from '../../lib/planner/preview.ts';
 import { DAY, isoTime } from '../../lib/primitives/time.ts';
 import { statusOf } from '../../lib/report/status.ts';
@@ -210,7 +210,7 @@ async function passWith(changes) {
   const world = new World({ scaleDown: { after: '0s', delayAfterScaleUp: '0s' } });
   const tags = { ...outside.tags, 'poolkeeper.dev/awake': textOf('awake'), 'poolkeeper.dev/saved': textOf('saved') };
   const state = textOf('state');
-  world.pool('odd', { group: { tags }, facts: { state }, estate: { state, saved: textOf('saved') } });
+  world.pool('odd', { group: { tags }, facts: { state }, resource: { state, saved: textOf('saved') } });
   for (const _ of outside.nodes) world.instance('odd');
   for (const pool of ['growing', 'shrinking'])
     world.pool(pool, { labels: { pool }, taints: [{ key: pool, effect: 'NoSchedule' }] });
@@ -238,9 +238,9 @@ async function passWith(changes) {
   Object.assign(snapshot, { scalingData, stored, hasInstanceTargets: await hasInstanceTargets(kube) });
 
   // All that a pass writes has to be writable, and all that is recorded has to open again.
-  const decision = decideScaling(snapshot, scalingData, config, NOW);
-  for (const { state, change } of decision.pools) encodePoolState({ ...state, ...change });
-  for (const { record } of decision.nodes) if (record) encodeRecord(record);
+  const plan = planPools(snapshot, config, NOW);
+  for (const { pool, change } of plan.scaling) encodePoolState({ ...pool.scaling.state, ...change });
+  for (const { record } of plan.nodes) if (record) encodeRecord(record);
   const entries = previewAll(decodeSnapshot(encodeSnapshot(snapshot), 'The snapshot'), config, NOW);
   statusOf(snapshot, config, entries, NOW);
 

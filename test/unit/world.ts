@@ -11,12 +11,12 @@ import type { Resources } from '../../lib/cluster/resources.ts';
 import type { ObservedPool, ScalingData } from '../../lib/cluster/scaling-data.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
 import type { ClusterSnapshot } from '../../lib/cluster/snapshot.ts';
-import { withUnneededSince } from '../../lib/cluster/taints.ts';
-import { withRetiringMark } from '../../lib/disruption/marks.ts';
+import { withRetiringMark, withUnneededSince } from '../../lib/cluster/taints.ts';
 import { withRecord } from '../../lib/drain/marks.ts';
 import { apiPod } from '../../lib/kube/api-pod.ts';
-import { decideScaling } from '../../lib/planner/planner.ts';
-import { type Decision, entriesOf } from '../../lib/planner/pool-plan.ts';
+import { planPools } from '../../lib/planner/planner.ts';
+import type { PoolsPlan } from '../../lib/planner/pools-plan.ts';
+import { listEntries } from '../../lib/planner/pools-plan.ts';
 import { DAY, isoTime, MINUTE } from '../../lib/primitives/time.ts';
 import { cluster, group, instance, NOW, node } from './builders.ts';
 
@@ -55,7 +55,7 @@ export interface PoolOptions {
   config?: object;
   group?: Partial<Group>;
   facts?: Partial<ObservedPool>;
-  estate?: Partial<PoolResource>;
+  resource?: Partial<PoolResource>;
   state?: StateChange;
   /** False leaves it out of the configuration. */
   listed?: boolean;
@@ -91,7 +91,9 @@ export class World {
   constructor(
     private readonly scaling: object = {},
     private readonly settings: object = {},
-  ) {}
+  ) {
+    this.snapshot.scalingData = this.scalingData;
+  }
 
   get config() {
     const pools = [...this.#pools]
@@ -117,7 +119,7 @@ export class World {
       identity: '1',
       limits: { min: 0 },
       state,
-      ...options.estate,
+      ...options.resource,
     });
     return this;
   }
@@ -191,11 +193,11 @@ export class World {
   }
 
   decide() {
-    const decision = decideScaling(this.snapshot, this.scalingData, this.config, this.now);
-    const entries = entriesOf(decision, 'planned');
+    const plan = planPools(this.snapshot, this.config, this.now);
+    const entries = listEntries(plan, 'planned');
     const wordsOf = (some) => some.map(({ action, reason }) => (action === 'hold' ? reason : action));
     return {
-      decision,
+      plan,
       entries,
       /** The new desired size of each pool that gets one. */
       sizes: Object.fromEntries(entries.filter((each) => each.size).map((each) => [each.pool, each.size.to])),
@@ -209,7 +211,7 @@ export class World {
   /** Decides, and does to sizes, state and Nodes what a pass would. No instance is launched and no pod moves. */
   pass() {
     const result = this.decide();
-    this.#apply(result.decision);
+    this.#apply(result.plan);
     return result;
   }
 
@@ -231,19 +233,23 @@ export class World {
     return going.map(({ name }) => name);
   }
 
-  estate(name: string) {
+  resource(name: string) {
     return this.scalingData.listing.resources.find((each) => each.name === name);
   }
 
   #store(name: string, change: StateChange) {
-    const holders = [this.facts(name), this.estate(name)].filter(Boolean);
+    const holders = [this.facts(name), this.resource(name)].filter(Boolean);
     const state = encodePoolState({ ...readPoolState(holders[0].state, name), ...change });
     for (const holder of holders) holder.state = state;
   }
 
-  #apply({ pools, nodes, estates }: Decision) {
-    for (const { estate, change } of estates) this.#store(estate.facts.name, change);
-    for (const { name, actions, change } of pools) {
+  #apply({ scaling, nodes, decommissions }: PoolsPlan) {
+    for (const { pool, change } of decommissions) this.#store(pool.id.name, change);
+    for (const {
+      pool: { name },
+      actions,
+      change,
+    } of scaling) {
       this.#store(name, change);
       const own = this.group(name);
       for (const action of actions) {

@@ -3,17 +3,18 @@ import type { ClusterConfig } from '../../config/schema.ts';
 import { allowsRetirement } from '../../config/settings.ts';
 import { duration } from '../../config/values.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { observeScaling } from '../../controllers/observe/scaling.ts';
+import { recordPools } from '../../controllers/observe/whole-cluster.ts';
 import { DELETED_WHEN_EMPTY } from '../../decommission/advance.ts';
-import { type Entry, entryFor, hold, planOf, previewStatus } from '../../planner/plan.ts';
-import { decideScaling } from '../../planner/planner.ts';
-import { type Decision, entriesOf } from '../../planner/pool-plan.ts';
+import { hold } from '../../planner/blocker.ts';
+import { type Entry, entryFor, planOf, previewStatus } from '../../planner/plan.ts';
+import { planPools } from '../../planner/planner.ts';
+import { listEntries } from '../../planner/pools-plan.ts';
 import type { Reason } from '../../planner/reasons.ts';
 import { REASONS } from '../../planner/reasons.ts';
 import { distinct } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { agreesTo } from '../confirm.ts';
-import { buildRequest, confirmations, type DecommissionRequest } from '../decommission-request.ts';
+import { buildConfirmations, buildRequest, type DecommissionRequest } from '../decommission-request.ts';
 import { commonOptions, flag } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { Session } from '../session.ts';
@@ -43,7 +44,7 @@ export async function decommission(options: Options, words: string[]): Promise<n
     clusters: [{ ...config, retirement: { ...config.retirement, enabled: true } }],
   };
 
-  const { requests, preview } = await rehearse(session.only(), options, words);
+  const { requests, preview } = await previewRequests(session.only(), options, words);
   const plan = planOf(preview, [config]);
   if (requests.length === 0) return printPlan(plan, options);
   if (config.mode === 'observe') {
@@ -83,7 +84,7 @@ async function findUnfinished(
   entries: Entry[],
   cancels: boolean,
 ): Promise<Entry[]> {
-  const snapshot = cancels ? undefined : await observeScaling(cluster, Date.now(), 'all');
+  const snapshot = cancels ? undefined : await recordPools(cluster, Date.now());
   return requests.flatMap(({ subject, concerns, findRemains }) => {
     const waits = entries.filter(
       (entry) =>
@@ -111,24 +112,22 @@ function chooseCluster(session: Session): ClusterConfig {
 }
 
 /** What is to be recorded, and the pass that would follow: all its changes, and its holds where they are to the point. */
-async function rehearse(
+async function previewRequests(
   cluster: Cluster,
   options: Options,
   words: string[],
 ): Promise<{ requests: DecommissionRequest[]; preview: Entry[] }> {
-  const now = Date.now();
-  const snapshot = await observeScaling(cluster, now, 'all');
-  const { listing = { resources: [], claims: [], classes: [] } } = snapshot.scalingData;
-  const surroundings = { snapshot, listing, cluster: cluster.config, now };
-  const decide = (): Decision => decideScaling(snapshot, snapshot.scalingData, cluster.config, now);
-
+  const { config } = cluster;
+  const snapshot = await recordPools(cluster, Date.now());
   const requests = options.orphans
-    ? confirmations(decide(), surroundings)
-    : [buildRequest(words, options.cancel, surroundings)];
+    ? buildConfirmations(snapshot, config)
+    : [buildRequest(words, options.cancel, snapshot, config)];
   if (requests.length === 0) console.error('No orphan is waiting to be confirmed.');
-  for (const request of requests) request.suppose();
-  const status = previewStatus(cluster.config);
-  const pass = entriesOf(decide(), status).filter((entry) =>
+
+  const supposed = requests.reduce((sum, { suppose }) => suppose(sum), snapshot);
+  const plan = planPools(supposed, config, snapshot.takenAt);
+  const status = previewStatus(config);
+  const pass = (plan ? listEntries(plan, status) : []).filter((entry) =>
     entry.status === status
       ? requests.length > 0
       : entry.status !== 'held' || requests.some(({ concerns }) => concerns(entry)),

@@ -3,13 +3,14 @@ import * as z from 'zod';
 import type { Pause, Paused } from '../../cluster/formats/pause.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePauses } from '../../controllers/observe/pauses.ts';
-import { snapshotCluster } from '../../controllers/observe/whole-cluster.ts';
+import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
 import { addPause, liftPause } from '../../controllers/record/pauses.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import { NO_POOL, poolsIn } from '../../planner/node-pools.ts';
-import { type Entry, entryFor, hold, planOf } from '../../planner/plan.ts';
+import { hold } from '../../planner/blocker.ts';
+import { type Entry, entryFor, planOf } from '../../planner/plan.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { failureEntry } from '../../report/entries.ts';
+import { listShownPools, NO_POOL } from '../../report/pools.ts';
 import { printable } from '../../text/printable.ts';
 import { commonOptions, flag } from '../options.ts';
 import { printPlan } from '../output.ts';
@@ -107,7 +108,7 @@ async function namesIn(cluster: Cluster, { pool, workload }: Paused): Promise<st
   if ((await observePauses(cluster)).some((each) => each.pool === pool && each.workload === workload)) return [name];
   return workload
     ? listed
-    : poolsIn(await snapshotCluster(cluster, Date.now()), cluster.config)
+    : listShownPools(await recordCluster(cluster, Date.now()), cluster.config, Date.now())
         .map((each) => each.name)
         .filter((each) => each !== NO_POOL);
 }

@@ -4,11 +4,13 @@ import { decideRelease, findUndrained, type Undoing } from '../../cleanup/releas
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { watchesPools } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { attempt } from '../../controllers/execute/drain.ts';
+import { attempt } from '../../controllers/execute/attempt.ts';
 import { awaitRunningPass, forgetPools, undo } from '../../controllers/execute/release.ts';
-import { snapshotCluster } from '../../controllers/observe/whole-cluster.ts';
+import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
 import { addPause } from '../../controllers/record/pauses.ts';
-import { type Action, type Entry, entryFor, hold, planOf, previewStatus } from '../../planner/plan.ts';
+import type { Action } from '../../planner/actions.ts';
+import { hold } from '../../planner/blocker.ts';
+import { type Entry, entryFor, planOf, previewStatus } from '../../planner/plan.ts';
 import { groupBy } from '../../primitives/collections.ts';
 import { entryOfOutcome, failureEntry } from '../../report/entries.ts';
 import { agreesTo } from '../confirm.ts';
@@ -54,7 +56,7 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
 }
 
 function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
-  return snapshotCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
+  return recordCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
 }
 
 async function undoingsIn(cluster: Cluster): Promise<Undoing[]> {
@@ -92,7 +94,7 @@ async function letGo(cluster: Cluster): Promise<Entry[]> {
   const entries = [entryFor(subject, STANDING_DOWN, 'done'), ...(await undoAll(cluster, await undoingsIn(cluster)))];
   const hasFailed = (): boolean => entries.some(({ status }) => status === 'failed');
   // A run that began before the pause may have marked a node meanwhile.
-  const late = hasFailed() ? [] : (await undoingsIn(cluster)).filter(({ on }) => on && 'node' in on);
+  const late = hasFailed() ? [] : (await undoingsIn(cluster)).filter(({ on }) => on === 'node');
   entries.push(...(await undoAll(cluster, late)));
   if (hasFailed()) return entries;
   await forgetPools(cluster);

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { encodeSnapshot } from '../../cluster/snapshot.ts';
-import { snapshotCluster } from '../../controllers/observe/whole-cluster.ts';
+import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
 import { printable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
@@ -14,7 +14,7 @@ export async function snapshot(options: z.output<typeof snapshotOptions>): Promi
   const session = await Session.open(options, { apply: false });
   const [failure] = session.plan().entries;
   if (failure) throw new Error(failure.detail);
-  const taken = await whileShowing('Reading', snapshotCluster(session.only(), Date.now()));
+  const taken = await whileShowing('Reading', recordCluster(session.only(), Date.now()));
   if (options.out === '-') {
     process.stdout.write(encodeSnapshot(taken));
     return 0;

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
-import { NO_POOL } from '../../planner/node-pools.ts';
 import { previewAll } from '../../planner/preview.ts';
 import { sumOf } from '../../primitives/collections.ts';
 import { isoTime } from '../../primitives/time.ts';
+import { NO_POOL } from '../../report/pools.ts';
 import { type ClusterStatus, statusOf } from '../../report/status.ts';
 import { flag } from '../options.ts';
 import { printJson } from '../output.ts';

@@ -3,7 +3,7 @@ import { FUNCTIONS } from '../../../infra/blueprint/functions.ts';
 import { isArn, queueNameIn } from '../../../infra/blueprint/names.ts';
 import { arnAt } from '../../../infra/blueprint/site.ts';
 import { describeQueue, describeRule, type QueueFacts, type Rule, rulesTargeting } from '../../aws/inspect.ts';
-import { HANDLED_EVENTS } from '../../interruption/envelope.ts';
+import { REQUIRED_EVENT_TYPES } from '../../interruption/events/registry.ts';
 import { parseJson } from '../../primitives/errors.ts';
 import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
 
@@ -71,14 +71,14 @@ export function judgeRules(rules: Rule[], fix: string): Finding {
     .flatMap(
       ({ name, pattern = '' }) => patternSchema.safeParse(parseJson(pattern, `The pattern of ${name}`)).data ?? [],
     );
-  const missed = HANDLED_EVENTS.filter(
+  const missed = REQUIRED_EVENT_TYPES.filter(
     ({ source, detailType }) =>
       !patterns.some(
         (pattern) =>
           (pattern.source?.includes(source) ?? true) && (pattern['detail-type']?.includes(detailType) ?? true),
       ),
   );
-  if (missed.length === 0) return ok(`all ${HANDLED_EVENTS.length} kinds of event are delivered`);
+  if (missed.length === 0) return ok(`all ${REQUIRED_EVENT_TYPES.length} kinds of event are delivered`);
   return failed(`no enabled rule delivers: ${missed.map(({ detailType }) => detailType).join(', ')}`, fix);
 }
 

@@ -5,7 +5,8 @@ import type { Group, HookDefinition } from '../../cluster/group.ts';
 import { completesHooks } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { matchesHook } from '../../interruption/policy.ts';
-import { observeGroups } from '../../providers/groups.ts';
+import { observeGroups } from '../../providers/groups/find.ts';
+import { findRules, identifyGroup } from '../../providers/kinds.ts';
 import { type Finding, failed, ok, type Patient, warning } from './check.ts';
 
 export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<Finding[]> {
@@ -48,10 +49,12 @@ export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<
         ),
       );
   }
-  // EKS drains a managed group through a hook of its own.
   const unguarded = groups
     .filter(lacks('terminate'))
-    .filter(({ name, nodeGroup }) => !nodeGroup && !config.provision?.terminateHooks.includes(name));
+    .filter(
+      (group) =>
+        !findRules(identifyGroup(group)).drainsItself && !config.provision?.terminateHooks.includes(group.name),
+    );
   if (unguarded.length > 0) {
     findings.push(
       warning(

@@ -3,7 +3,7 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePools } from '../../controllers/observe/pools.ts';
 import { rebalancesUndrained } from '../../disruption/zones.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
-import { observeGroups, withHooks } from '../../providers/groups.ts';
+import { observeGroups, withHooks } from '../../providers/groups/find.ts';
 import { quote } from '../../text/shell.ts';
 import { type Finding, failed, ok, warning } from './check.ts';
 

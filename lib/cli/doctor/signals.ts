@@ -1,16 +1,16 @@
 import type { Cluster } from '../../controllers/client-cache.ts';
+import { ClusterObserver } from '../../controllers/observe/observer.ts';
 import { observeSignals } from '../../controllers/observe/signals.ts';
-import { observeWorkloads } from '../../controllers/observe/workloads.ts';
-import { decideWorkloads } from '../../workloads/workloads.ts';
+import { planWorkloads } from '../../workloads/workloads.ts';
 import { type Finding, failed, ok } from './check.ts';
 
 /** Reads every source and target once, with the caller's own rights and from the caller's network. */
 export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
   const { config, aws } = cluster;
   const now = Date.now();
-  const observed = config.workloads.length > 0 ? await observeWorkloads(cluster, now) : undefined;
+  const observed = config.workloads.length > 0 ? await new ClusterObserver(cluster, now).observeWorkloads() : undefined;
   const readings = [...(await observeSignals(aws, config.pools, now)), ...(observed?.readings ?? [])];
-  const refusals = (observed ? decideWorkloads(observed, config, now) : []).flatMap(({ name, lines }) =>
+  const refusals = (observed ? planWorkloads(observed, config, now) : []).flatMap(({ name, lines }) =>
     lines
       .filter(({ reason }) => reason === 'cannot-scale' || reason === 'call-failed')
       .map(({ detail }) => failed(`${name}: ${detail}`, 'Mend the target, or take it out of workloads.')),

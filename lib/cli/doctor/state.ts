@@ -1,10 +1,10 @@
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { summarizeState } from '../../controllers/observe/cleanup.ts';
+import { summarizeState } from '../../controllers/observe/stored.ts';
 import { unless } from '../../kube/errors.ts';
 import { readState } from '../../kube/state.ts';
 import { measureState, STATE_LIMIT } from '../../kube/state-size.ts';
 import { FIXES } from '../../planner/fixes.ts';
-import { observeGroups } from '../../providers/groups.ts';
+import { observeGroups } from '../../providers/groups/find.ts';
 import type { Finding } from './check.ts';
 import { failed, ok } from './check.ts';
 

@@ -44,6 +44,8 @@ export type Replacement = z.output<typeof replacementSchema>;
 
 /** The terms of a scale-down, decommission or roll, which ends with the instance terminated and its group one smaller. */
 const removalSchema = z.object({
+  /** The deployment that began it. */
+  owner: z.string().optional(),
   /** The size below which the group must not fall. */
   floor: z.number(),
   /** The node's label asks for it. At its floor the group then launches another, and the node goes all the same. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { type Action, hold } from '../../planner/plan.ts';
+import type { Blocker } from '../../planner/blocker.ts';
+import { hold } from '../../planner/blocker.ts';
 import { instant, isoTime } from '../../primitives/time.ts';
 
 /** An operator's order to leave a cluster alone, or one of its pools or workloads. */
@@ -15,12 +16,12 @@ export type Pause = z.output<typeof pauseSchema>;
 export type Paused = Pick<Pause, 'pool' | 'workload'>;
 
 /** The hold that a pause puts on voluntary work there, if one does. */
-export function pauseOn(pauses: Pause[] | undefined, { pool, workload }: Paused): Action | undefined {
+export function pauseOn(pauses: Pause[] | undefined, { pool, workload }: Paused): Blocker | undefined {
   const found = pauses?.find((each) => (each.pool ?? pool) === pool && (each.workload ?? workload) === workload);
   return found && hold('paused', [`since ${isoTime(found.since)}`, found.note].filter(Boolean).join(': '));
 }
 
-export function interruptionPauseOn(pauses: Pause[] | undefined, pool: string | undefined): Action | undefined {
+export function interruptionPauseOn(pauses: Pause[] | undefined, pool: string | undefined): Blocker | undefined {
   return pauseOn(
     pauses?.filter(({ covers }) => covers !== 'voluntary'),
     { pool },

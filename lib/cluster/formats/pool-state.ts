@@ -44,8 +44,10 @@ const retirementSchema = mandateSchema.extend({
   begunAt: instant.optional(),
   /** Its growth has been seen stopped, so growth from now on is another writer's doing. */
   isStopped: z.boolean().optional(),
-  /** The least size that it has been seen with. */
+  /** The size that it was last seen with or, if that is less, that a removal has left it with. */
   size: z.number().optional(),
+  /** Its group, by which a drain finds this record. */
+  group: z.string().optional(),
   reverts: z.number().optional(),
   /** One of its instances has been seen as a node of this cluster. */
   hadNodes: z.boolean().optional(),
@@ -78,6 +80,8 @@ export type RollState = z.output<typeof rollSchema>;
 const poolStateSchema = z.object({
   version: z.literal(1),
   writtenAt: instant.optional(),
+  /** The deployment that scales or rolls it. */
+  owner: z.string().optional(),
   learned: z.object({ definition: z.string(), template: templateSchema }).optional(),
   scaledUpAt: instant.optional(),
   /** Since when it has been growing, until all the new nodes are there or have failed. */
@@ -148,4 +152,9 @@ export function pickUnstored(change: StateChange, state: PoolState): StateChange
 
 export function isUnstored(change: StateChange, state: PoolState): boolean {
   return Object.keys(pickUnstored(change, state)).length > 0;
+}
+
+/** Whether no deployment of another name scales, rolls or decommissions the pool. */
+export function isOwnedBy(state: PoolState, owner: string): boolean {
+  return [state, state.request, state.retirement].every((each) => (each?.owner ?? owner) === owner);
 }

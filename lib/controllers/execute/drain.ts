@@ -6,11 +6,13 @@ import { completeHook, sendHeartbeat } from '../../aws/lifecycle.ts';
 import { toDetachedTag } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
 import { deletePod, evictPod } from '../../kube/pods.ts';
-import type { Action, Eviction, Outcome } from '../../planner/plan.ts';
+import type { DrainAction, DrainDecision, Eviction, Outcome } from '../../planner/actions.ts';
 import { messageOf } from '../../primitives/errors.ts';
 import { deleteClaimOf } from '../../providers/karpenter/claims.ts';
 import type { Cluster } from '../client-cache.ts';
 import { type HeldLease, held } from '../lease.ts';
+import type { Result } from './attempt.ts';
+import { attempt } from './attempt.ts';
 
 const EVICTIONS_AT_ONCE = 10;
 
@@ -20,16 +22,15 @@ export interface Target {
   lease?: HeldLease | undefined;
 }
 
-type Result = Omit<Outcome, 'action'>;
-
 /**
  * Makes the calls of a plan whose record is already on the Node. One that fails stops no other, and is planned
  * again by the next step.
  */
-export async function applyActions(cluster: Cluster, target: Target, actions: Action[]): Promise<Outcome[]> {
-  const apply = (action: Action): Promise<Outcome> => attempt(action, () => perform(cluster, target, action));
+export async function applyActions(cluster: Cluster, target: Target, actions: DrainDecision[]): Promise<Outcome[]> {
+  const apply = (action: DrainDecision): Promise<Outcome> =>
+    attempt<DrainAction>(action, (each) => perform(cluster, target, each));
   // Whatever lets the machine go comes after the pods have been told.
-  const endsMachine = ({ type }: Action): boolean => ['complete-hook', 'terminate', 'remove'].includes(type);
+  const endsMachine = ({ type }: DrainDecision): boolean => ['complete-hook', 'terminate', 'remove'].includes(type);
   const [others, evictions] = await Promise.all([
     pMap(
       actions.filter((action) => action.type !== 'evict' && !endsMachine(action)),
@@ -43,20 +44,12 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Ac
   ]);
   const areTold = evictions.every(({ result }) => result === 'done' || result === 'deleted');
   // A hook that has another reason, such as its deadline, is completed whatever has become of the pods.
-  const isDue = ({ type, reason }: Action): boolean =>
+  const isDue = ({ type, reason }: DrainDecision): boolean =>
     areTold || (type === 'complete-hook' && reason !== 'terminate-hook');
   return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine).filter(isDue), apply))];
 }
 
-export async function attempt(action: Action, perform: () => Promise<Result>): Promise<Outcome> {
-  try {
-    return { action, ...(await perform()) };
-  } catch (error) {
-    return { action, result: 'failed', detail: messageOf(error) };
-  }
-}
-
-async function perform(cluster: Cluster, { instanceId, node, lease }: Target, action: Action): Promise<Result> {
+async function perform(cluster: Cluster, { instanceId, node, lease }: Target, action: DrainAction): Promise<Result> {
   const { aws, kube } = cluster;
   switch (action.type) {
     case 'evict':
@@ -83,8 +76,13 @@ async function perform(cluster: Cluster, { instanceId, node, lease }: Target, ac
     case 'remove':
       await held(lease).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
       return { result: 'done' };
-    default:
-      // Marks were made by the write of the record, and the rest are only reported.
+    // Marks were made by the write of the record, and `notify` is only reported.
+    case 'record':
+    case 'cordon':
+    case 'uncordon':
+    case 'mark-out-of-service':
+    case 'drained':
+    case 'notify':
       return { result: 'done' };
   }
 }

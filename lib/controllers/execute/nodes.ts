@@ -1,59 +1,60 @@
+import pMap from 'p-map';
 import { recordOf } from '../../cluster/formats/drain-record.ts';
 import type { Node } from '../../cluster/node.ts';
-import { unneededSince, withUnneededSince } from '../../cluster/taints.ts';
-import { withRetiringMark } from '../../disruption/marks.ts';
+import { unneededSince, withRetiringMark, withUnneededSince } from '../../cluster/taints.ts';
+import type { NodePlan } from '../../disruption/candidate.ts';
 import { withRecord } from '../../drain/marks.ts';
-import { isRetractable, withoutRemoval } from '../../drain/removal.ts';
+import { isRetractable, withoutRemoval } from '../../drain/removal-record.ts';
 import type { Kube } from '../../kube/client.ts';
 import { updateNode } from '../../kube/nodes.ts';
 import { deletePod } from '../../kube/pods.ts';
 import { clusterKeyOf } from '../../kube/state.ts';
-import type { Action, Outcome } from '../../planner/plan.ts';
-import type { NodeDecision } from '../../planner/pool-plan.ts';
+import { findTraits } from '../../planner/action-traits.ts';
+import type { NodeAction, Outcome } from '../../planner/actions.ts';
 import type { Cluster } from '../client-cache.ts';
 import { type HeldLease, held } from '../lease.ts';
 import { advanceRecord } from '../record/drain-record.ts';
 import { saveDeploymentState } from '../record/state.ts';
-import { attempt } from './drain.ts';
+import { attemptWrite } from './attempt.ts';
 
 /** Writes what a pass decided about one node: a taint, the start or the end of its removal, or a pod forced out. */
 export function applyToNode(
   { kube, config }: Cluster,
   lease: HeldLease | undefined,
-  decision: NodeDecision,
+  { node, record, actions }: Pick<NodePlan, 'node' | 'record' | 'actions'>,
   now: number,
 ): Promise<Outcome[]> {
-  const { node, record, actions } = decision;
-  const write = async (action: Action): Promise<Node | undefined> => {
-    const { type } = action;
-    if (type === 'mark-retiring' || type === 'unmark-retiring') {
-      return updateNode(kube, node, (current) => withRetiringMark(current, type === 'mark-retiring'));
+  const write = async (action: NodeAction): Promise<Node | undefined> => {
+    if (findTraits(action.type)?.needsLease) held(lease).check();
+    switch (action.type) {
+      case 'mark-retiring':
+      case 'unmark-retiring':
+        return updateNode(kube, node, (current) => withRetiringMark(current, action.type === 'mark-retiring'));
+      case 'mark-needed':
+        return updateNode(kube, node, (current) => withUnneededSince(current, undefined));
+      case 'mark-unneeded':
+        return updateNode(kube, node, (current) =>
+          unneededSince(current, now) ? current : withUnneededSince(current, now),
+        );
+      case 'cordon':
+        // Should the node come back, its time as unneeded begins anew.
+        return advanceRecord(kube, node, record, (marked) => withUnneededSince(marked, undefined));
+      case 'uncordon':
+        return cancelRemoval(kube, node, now);
+      case 'delete-pod':
+        // Noted first, so that a run that dies here costs a turn and not a second pod.
+        await saveDeploymentState(kube, clusterKeyOf(config.owner), { forced: { at: now, uid: action.pod.uid } });
+        await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
+        return node;
     }
-    if (type === 'mark-needed') return updateNode(kube, node, (current) => withUnneededSince(current, undefined));
-    if (type === 'mark-unneeded') {
-      return updateNode(kube, node, (current) =>
-        unneededSince(current, now) ? current : withUnneededSince(current, now),
-      );
-    }
-    if (type === 'hold') return node;
-    held(lease).check();
-    if (action.type === 'delete-pod') {
-      // Noted first, so that a run that dies here costs a turn and not a second pod.
-      await saveDeploymentState(kube, clusterKeyOf(config.owner), { forced: { at: now, uid: action.pod.uid } });
-      await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
-      return node;
-    }
-    // Should the node come back, its time as unneeded begins anew.
-    if (type === 'cordon') return advanceRecord(kube, node, record, (marked) => withUnneededSince(marked, undefined));
-    return takeBack(kube, node, now);
   };
-  return Promise.all(
-    actions.map((action) => attempt(action, async () => ({ result: (await write(action)) ? 'done' : 'absent' }))),
+  return pMap(actions, (decision) =>
+    attemptWrite<NodeAction>(decision, async (action) => (await write(action)) !== undefined),
   );
 }
 
 /** Its steps go on meanwhile, so this goes by the record as it is and not as it was seen. */
-async function takeBack(kube: Kube, seen: Node, now: number): Promise<Node | undefined> {
+async function cancelRemoval(kube: Kube, seen: Node, now: number): Promise<Node | undefined> {
   const written = await updateNode(kube, seen, (current) => {
     const record = recordOf(current);
     return record && isRetractable(record, now) ? withRecord(current, withoutRemoval(record, now)) : current;

@@ -1,27 +1,23 @@
 import pMap from 'p-map';
 import { recordOf } from '../../cluster/formats/drain-record.ts';
+import type { NotificationDraft } from '../../cluster/formats/notification.ts';
 import { pickUnstored } from '../../cluster/formats/pool-state.ts';
 import { PASS_INTERVAL } from '../../cluster/formats/work.ts';
-import type { Node } from '../../cluster/node.ts';
-import { estateKey } from '../../cluster/pool-resource.ts';
+import type { NodePool } from '../../cluster/node-pool.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
-import type { EstateDecision } from '../../decommission/decommission-plan.ts';
+import type { DecommissionPlan } from '../../decommission/decommission-plan.ts';
+import type { NodePlan } from '../../disruption/candidate.ts';
+import { does, movesNode } from '../../disruption/candidate.ts';
 import { reportChange } from '../../drain/report.ts';
 import { isStateFull } from '../../kube/state.ts';
-import { blocked, type Entry, entryFor, hold } from '../../planner/plan.ts';
+import { blocked, hold } from '../../planner/blocker.ts';
+import { type Entry, entryFor } from '../../planner/plan.ts';
 import { draftPoolNotifications } from '../../planner/pool-notifications.ts';
-import {
-  type Decision,
-  does,
-  movesNode,
-  type NodeDecision,
-  nodeSubject,
-  type PoolDecision,
-  poolSubject,
-  remarkEntries,
-} from '../../planner/pool-plan.ts';
+import type { PoolsPlan, ScalingPlan } from '../../planner/pools-plan.ts';
+import { listRemarkEntries, toNodeSubject } from '../../planner/pools-plan.ts';
 import type { Reason } from '../../planner/reasons.ts';
 import { SECOND } from '../../primitives/time.ts';
+import { toStateName } from '../../providers/kinds.ts';
 import { entryOfOutcome, explanationOf, failureEntry } from '../../report/entries.ts';
 import { publishRemarks, type Remark } from '../../report/scaling-events.ts';
 import { queuePass, queueStep } from '../chain.ts';
@@ -30,9 +26,10 @@ import type { HeldLease } from '../lease.ts';
 import { announce } from '../record/notifications.ts';
 import { saveState } from '../record/state.ts';
 import { type Run, reportOutcomes, tellNode } from '../run.ts';
-import { applyToEstate } from './decommission.ts';
+import { applyDecommission } from './decommission.ts';
 import { applyToNode } from './nodes.ts';
-import { applyToPool, type PoolOutcome } from './scaling.ts';
+import { applyScaling } from './scaling.ts';
+import type { PoolOutcome } from './unregistered.ts';
 
 export const MAX_RETRIES = 8;
 const ROUTINE: Reason[] = [
@@ -50,7 +47,7 @@ const ROUTINE: Reason[] = [
 const FIRST_LOOK = 15 * SECOND;
 const NODES_AT_ONCE = 10;
 
-export interface ScalingTerms {
+export interface PassTerms {
   /** An operator is shown everything. A log is spared what it was told a minute ago. */
   tellsAll: boolean;
   retries: number;
@@ -61,50 +58,49 @@ export function isRoutine({ status, node, target, reason }: Entry): boolean {
   return status === 'held' && (node !== undefined || target !== undefined || ROUTINE.includes(reason));
 }
 
-/** Carries out one pass's decision. */
+type Applied = readonly [ScalingPlan, PoolOutcome];
+
+/** Carries out one pass's plan for the pools, in an order that is safe to be killed in. */
 export class PlanExecutor {
   readonly #remarks: Remark[] = [];
 
   constructor(
     private readonly run: Run,
     private readonly cluster: Cluster,
-    private readonly decision: Decision,
-    private readonly terms: ScalingTerms,
+    private readonly plan: PoolsPlan,
+    private readonly lease: HeldLease | undefined,
+    private readonly terms: PassTerms,
   ) {}
 
-  async carryOut(lease: HeldLease | undefined, snapshot: ClusterSnapshot): Promise<void> {
-    const { run, cluster, decision } = this;
-    let applied: (readonly [PoolDecision, PoolOutcome])[];
+  async execute(snapshot: ClusterSnapshot): Promise<void> {
+    const { run, cluster, plan } = this;
+    let applied: Applied[];
     try {
-      if (!(await this.#save(snapshot))) return await this.#growOnly(lease);
-      const spared = new Set<Node>();
-      for (const estate of decision.estates)
-        for (const node of await this.#estate(estate, lease, snapshot)) spared.add(node);
-      const moves = decision.nodes.filter(
-        (each) => movesNode(each) && !(spared.has(each.node) && each.record?.removal),
+      if (!(await this.#saveState(snapshot))) return await this.#scaleUpOnly();
+      const spared = new Set<string>();
+      for (const each of plan.decommissions)
+        for (const name of await this.#decommission(each, snapshot)) spared.add(name);
+      await this.#moveNodes(
+        plan.nodes.filter((each) => movesNode(each) && !(spared.has(each.node.name) && each.record?.removal)),
       );
-      await this.#move(moves, lease);
-      applied = await pMap(decision.pools, async (pool) => [pool, await this.#pool(pool, lease)] as const, {
-        concurrency: 2,
-      });
-      const corrections = applied.map(([{ group }, { correction }]) => [group.name, correction] as const);
+      applied = await pMap(plan.scaling, async (each) => [each, await this.#scale(each)] as const, { concurrency: 2 });
+      const corrections = applied.map(([{ pool }, { correction }]) => [pool.group.name, correction] as const);
       await saveState(cluster.kube, corrections, run.now());
     } finally {
-      await lease?.end();
+      await this.lease?.end();
     }
     await this.#lookAgain(applied);
-    const rest = decision.nodes.filter((node) => !movesNode(node));
-    await this.#nodes(rest, lease);
+    await this.#applyToNodes(plan.nodes.filter((each) => !movesNode(each)));
     await this.#explain();
   }
 
   /** Returns whether there was room for the state. */
-  async #save({ groups }: ClusterSnapshot): Promise<boolean> {
-    const { run, cluster, decision } = this;
+  async #saveState({ groups }: ClusterSnapshot): Promise<boolean> {
+    const { run, cluster, plan } = this;
     const changes = [
-      ...decision.pools.map(({ group, change, state }) => [group.name, pickUnstored(change, state)] as const),
-      ...decision.estates.map(
-        ({ estate, change }) => [estateKey(estate.facts), pickUnstored(change, estate.state)] as const,
+      ...plan.scaling.map(({ pool, change }) => [pool.group.name, pickUnstored(change, pool.scaling.state)] as const),
+      ...plan.decommissions.map(
+        ({ pool, change }) => [toStateName(pool.id), pickUnstored(change, pool.lifecycle.state)] as const,
       ),
     ];
     try {
@@ -118,82 +114,97 @@ export class PlanExecutor {
     } catch (error) {
       if (!isStateFull(error)) throw error;
       run.report(
-        entryFor({ cluster: decision.cluster }, blocked('state-full', 'pools grow, and nothing is removed'), 'held'),
+        entryFor({ cluster: plan.cluster }, blocked('state-full', 'pools scale up, and nothing is removed'), 'held'),
       );
       return false;
     }
   }
 
-  /** A size is set from a fresh reading, so growing needs no state. A roll does: it would surge again in every pass. */
-  async #growOnly(lease: HeldLease | undefined): Promise<void> {
-    for (const pool of this.decision.pools) {
-      const actions = pool.actions.filter(({ type, reason }) => type === 'grow' && reason !== 'roll');
-      await this.#pool({ ...pool, actions, change: {}, unregistered: [], unprotect: undefined }, lease);
+  /** A size is set from a fresh reading, so scaling up needs no state. A roll does: it would surge again in every pass. */
+  async #scaleUpOnly(): Promise<void> {
+    for (const each of this.plan.scaling) {
+      const actions = each.actions.filter(({ type, reason }) => type === 'grow' && reason !== 'roll');
+      await this.#scale({ ...each, actions, change: {}, unregistered: [], unprotect: undefined });
     }
   }
 
-  /** A drain may count on the room, and on the share of a budget, of a node that is given back. */
-  async #move(moves: NodeDecision[], lease: HeldLease | undefined): Promise<void> {
-    const releases = moves.filter((move) => does(move, 'uncordon'));
-    const areBack = (await this.#nodes(releases, lease)).every(({ status }) => status === 'done');
-    const wait = hold('waiting-for-budget', 'a node that is to be given back is still cordoned');
+  /** A drain may count on the room, and on the share of a budget, of a node that is uncordoned. */
+  async #moveNodes(moves: NodePlan[]): Promise<void> {
+    const cancellations = moves.filter((move) => does(move, 'uncordon'));
+    const areCancelled = (await this.#applyToNodes(cancellations)).every(({ status }) => status === 'done');
+    const wait = hold('waiting-for-budget', 'a node that is to be uncordoned is still cordoned');
     const others = moves
       .filter((move) => !does(move, 'uncordon'))
-      .map((move) => (areBack || !does(move, 'cordon') ? move : { ...move, actions: [wait], record: undefined }));
-    await this.#nodes(others, lease);
+      .map((move) => (areCancelled || !does(move, 'cordon') ? move : { ...move, actions: [wait], record: undefined }));
+    await this.#applyToNodes(others);
   }
 
-  /** Returns the nodes whose drains are not to begin after all. */
-  async #estate(
-    decision: EstateDecision,
-    lease: HeldLease | undefined,
-    { scalingData }: ClusterSnapshot,
-  ): Promise<Node[]> {
-    const { run, cluster, terms } = this;
-    const { estate } = decision;
-    const { outcomes, correction, mayGrow } = await applyToEstate(cluster, lease, decision, scalingData?.listing);
-    for (const { instanceId, ...outcome } of outcomes) {
-      const entry = entryOfOutcome({ ...poolSubject(this.decision, estate), instanceId }, outcome);
-      if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
-    }
-    await saveState(cluster.kube, [[estateKey(estate.facts), correction]], run.now());
-    announce(run, poolSubject(this.decision, estate), {
-      news: draftPoolNotifications(estate.state, decision.change, decision.actions),
-    });
-    return mayGrow ? estate.stateNodes.map(({ node }) => node) : [];
+  /** Returns the names of the nodes whose drains are not to begin after all. */
+  async #decommission(plan: DecommissionPlan, { scalingData }: ClusterSnapshot): Promise<string[]> {
+    const { run, cluster } = this;
+    const { pool, change, actions } = plan;
+    const { outcomes, correction, mayScaleUp } = await applyDecommission(
+      cluster,
+      this.lease,
+      plan,
+      scalingData?.listing,
+    );
+    this.#reportPool(pool, outcomes);
+    await saveState(cluster.kube, [[toStateName(pool.id), correction]], run.now());
+    this.#announcePool(pool, draftPoolNotifications(pool.lifecycle.state, change, actions));
+    return mayScaleUp ? pool.nodes.map(({ node }) => node.name) : [];
   }
 
-  async #pool(pool: PoolDecision, lease: HeldLease | undefined): Promise<PoolOutcome> {
-    const applied = await applyToPool(this.cluster, lease, pool, this.run.now());
-    for (const { instanceId, ...outcome } of applied.outcomes) {
-      const entry = entryOfOutcome({ ...poolSubject(this.decision, pool), instanceId }, outcome);
-      if (this.terms.tellsAll || !isRoutine(entry)) this.run.report(entry);
-      if (entry.action === 'grow' && entry.status === 'done')
-        this.#remarks.push(...pool.helped.map((about) => ({ about, entry })));
-    }
-    const news = draftPoolNotifications(pool.state, { ...pool.change, ...applied.correction }, pool.actions);
-    announce(this.run, poolSubject(this.decision, pool), { news });
+  async #scale(plan: ScalingPlan): Promise<PoolOutcome> {
+    const { pool, change, actions, helped } = plan;
+    const applied = await applyScaling(this.cluster, this.lease, plan, this.run.now());
+    const entry = this.#reportPool(pool, applied.outcomes).find(
+      ({ action, status }) => action === 'grow' && status === 'done',
+    );
+    if (entry) this.#remarks.push(...helped.map((about) => ({ about, entry })));
+    this.#announcePool(pool, draftPoolNotifications(pool.scaling.state, { ...change, ...applied.correction }, actions));
     return applied;
   }
 
-  async #nodes(decisions: NodeDecision[], lease: HeldLease | undefined): Promise<Entry[]> {
-    return (await pMap(decisions, (each) => this.#node(each, lease), { concurrency: NODES_AT_ONCE })).flat();
+  #reportPool({ name: pool }: NodePool, outcomes: PoolOutcome['outcomes']): Entry[] {
+    const entries = outcomes.map(({ instanceId, ...outcome }) =>
+      entryOfOutcome({ cluster: this.plan.cluster, pool, instanceId }, outcome),
+    );
+    this.#report(entries);
+    return entries;
   }
 
-  async #node(decision: NodeDecision, lease: HeldLease | undefined): Promise<Entry[]> {
+  #announcePool({ name: pool }: NodePool, drafts: NotificationDraft[]): void {
+    announce(this.run, { cluster: this.plan.cluster, pool }, { drafts });
+  }
+
+  #report(entries: Entry[]): void {
+    for (const entry of entries) if (this.terms.tellsAll || !isRoutine(entry)) this.run.report(entry);
+  }
+
+  async #applyToNodes(plans: NodePlan[]): Promise<Entry[]> {
+    return (await pMap(plans, (each) => this.#applyToNode(each), { concurrency: NODES_AT_ONCE })).flat();
+  }
+
+  async #applyToNode(plan: NodePlan): Promise<Entry[]> {
     const { run, cluster } = this;
-    const { node, record } = decision;
-    const subject = nodeSubject(this.decision, decision);
-    const outcomes = await applyToNode(cluster, lease, decision, run.now());
+    const { node, record } = plan;
+    const subject = toNodeSubject(this.plan, plan);
+    const outcomes = await applyToNode(cluster, this.lease, plan, run.now());
     for (const outcome of outcomes.filter(({ action }) => action.type === 'hold')) {
-      this.#remarks.push({ about: node, entry: entryOfOutcome(subject, outcome), isRetiring: decision.isRetiring });
+      this.#remarks.push({
+        about: node,
+        entry: entryOfOutcome(subject, outcome),
+        isRetiring: plan.class === 'eventual',
+      });
     }
     const entries = reportOutcomes(
       run,
       subject,
       outcomes.filter(({ action }) => action.type !== 'hold'),
     );
-    if (!movesNode(decision)) return entries;
+    if (!movesNode(plan)) return entries;
+
     for (const entry of entries.filter(({ status, action }) => status === 'done' && action !== 'delete-pod')) {
       announce(run, subject, reportChange(recordOf(node), record, explanationOf(entry), run.now()));
     }
@@ -203,35 +214,38 @@ export class PlanExecutor {
     return entries;
   }
 
-  async #lookAgain(applied: (readonly [PoolDecision, PoolOutcome])[]): Promise<void> {
+  async #lookAgain(applied: Applied[]): Promise<void> {
     const { run, cluster, terms } = this;
-    const growth = applied.flatMap(([{ state }, { outcomes }]) =>
-      outcomes.filter(({ action }) => action.type === 'grow').map(({ result }) => ({ result, state })),
+    const scaleUps = applied.flatMap(([{ pool }, { outcomes }]) =>
+      outcomes
+        .filter(({ action }) => action.type === 'grow')
+        .map(({ result }) => ({ result, state: pool.scaling.state })),
     );
     // A pool that refused only a moment ago has had its turn behind the others.
-    const isThwarted = growth.some(
+    const isThwarted = scaleUps.some(
       ({ result, state }) =>
         result === 'absent' || (result === 'failed' && run.now() > (state.refusedAt ?? 0) + 2 * PASS_INTERVAL),
     );
     if (isThwarted && terms.retries < MAX_RETRIES) await queuePass(run, cluster, 0, 'next', terms.retries + 1);
-    else if (growth.some(({ result }) => result === 'done')) await queuePass(run, cluster, FIRST_LOOK, 'resting');
+    else if (scaleUps.some(({ result }) => result === 'done')) await queuePass(run, cluster, FIRST_LOOK, 'resting');
   }
 
   async #explain(): Promise<void> {
-    const { run, cluster, decision } = this;
-    for (const entry of remarkEntries(decision)) if (this.terms.tellsAll || !isRoutine(entry)) run.report(entry);
-    const subject = { cluster: decision.cluster };
+    const { run, cluster, plan } = this;
+    this.#report(listRemarkEntries(plan));
+
+    const subject = { cluster: plan.cluster };
     const remarks = [
-      ...decision.pods.map(({ pod, action }) => ({ about: pod, entry: entryFor(subject, action, 'held') })),
+      ...plan.pods.map(({ pod, blocker }) => ({ about: pod, entry: entryFor(subject, blocker, 'held') })),
       ...this.#remarks,
     ];
-    const news = await publishRemarks(cluster.kube, remarks, run.now()).catch((error: unknown) => {
+    const published = await publishRemarks(cluster.kube, remarks, run.now()).catch((error: unknown) => {
       run.report(failureEntry(subject, error));
       return [];
     });
     // What is blocked is told in every pass, since that feeds the alarm.
     const told = new Set(
-      this.terms.tellsAll ? remarks : [...news, ...remarks.filter(({ entry }) => entry.status === 'blocked')],
+      this.terms.tellsAll ? remarks : [...published, ...remarks.filter(({ entry }) => entry.status === 'blocked')],
     );
     for (const { entry } of told) if (entry.action === 'hold') run.report(entry);
   }

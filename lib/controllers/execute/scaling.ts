@@ -1,67 +1,58 @@
+import pMap from 'p-map';
 import type { StateChange } from '../../cluster/formats/pool-state.ts';
-import type { Instance } from '../../cluster/instance.ts';
-import type { Action, Outcome } from '../../planner/plan.ts';
-import type { PoolDecision } from '../../planner/pool-plan.ts';
-import { lowerMinimum, restoreMinimum } from '../../providers/auto-scaling-group/minimum.ts';
-import { growGroup, removeStray, unprotect, withdrawRequest } from '../../providers/auto-scaling-group/sizes.ts';
+import type { ScalingAction } from '../../planner/actions.ts';
+import type { ScalingPlan } from '../../planner/pools-plan.ts';
+import { findRules } from '../../providers/kinds.ts';
+import { findScaler } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
 import { type HeldLease, held } from '../lease.ts';
-import { nodeFinder } from '../observe/nodes.ts';
-import { attempt } from './drain.ts';
-
-export interface PoolOutcome {
-  outcomes: (Outcome & { instanceId?: string })[];
-  /** What the state, which was written before the calls, has to be corrected by. */
-  correction: StateChange;
-}
+import { attemptWrite } from './attempt.ts';
+import type { PoolOutcome } from './unregistered.ts';
+import { removeUnregistered } from './unregistered.ts';
 
 /** Makes a pool's calls, one after another. */
-export async function applyToPool(
+export async function applyScaling(
   cluster: Cluster,
   lease: HeldLease | undefined,
-  pool: PoolDecision,
+  plan: ScalingPlan,
   now: number,
 ): Promise<PoolOutcome> {
-  const { group, state } = pool;
-  const outcomes: PoolOutcome['outcomes'] = [];
-  const findNode = nodeFinder(cluster.kube);
-  const perform = async (action: Action, instance?: Instance): Promise<Pick<Outcome, 'result'>> => {
-    if (action.type === 'grow') return { result: await growGroup(cluster, held(lease), group, action.size) };
-    if (action.type === 'withdraw') return { result: await withdrawRequest(cluster, held(lease), group, action.size) };
-    if (action.type === 'remove') {
-      // It may have joined since the nodes were listed.
-      const hasJoined = instance && (await findNode(instance));
-      return { result: hasJoined ? 'absent' : await removeStray(cluster, held(lease), instance?.id ?? '', action) };
+  const { id, group, scaling } = plan.pool;
+  const perform = async (action: ScalingAction): Promise<boolean> => {
+    switch (action.type) {
+      case 'grow':
+      case 'withdraw':
+      case 'lower-minimum':
+      case 'wake':
+      case 'unprotect':
+        return findScaler(findRules(id)).resize(cluster, held(lease), group, action);
+      // One was done by the write of the state, and the other is only reported.
+      case 'back-off':
+      case 'recommend':
+        return true;
     }
-    if (action.type === 'lower-minimum') await lowerMinimum(held(lease), group, action.awake, action.min);
-    if (action.type === 'wake') await restoreMinimum(held(lease), group, action.min, action.isBack);
-    return { result: 'done' };
   };
+  const outcomes: PoolOutcome['outcomes'] = [
+    ...(await pMap(plan.actions, (decision) => attemptWrite(decision, perform), { concurrency: 1 })),
+    ...(await removeUnregistered(cluster, lease, id, plan.unregistered)),
+  ];
 
-  for (const action of pool.actions) outcomes.push(await attempt(action, () => perform(action)));
-  for (const { instance, action } of pool.unregistered) {
-    outcomes.push({ instanceId: instance.id, ...(await attempt(action, () => perform(action, instance))) });
-  }
-
+  const { scaledUpAt, scalingUpSince, decided, sleep } = scaling.state;
   const correction: StateChange = {};
-  const growth = outcomes.find(({ action }) => action.type === 'grow')?.result;
-  if (growth === 'failed') correction.refusedAt = now;
-  if (growth === 'failed' || growth === 'absent')
-    Object.assign(correction, {
-      scaledUpAt: state.scaledUpAt,
-      scalingUpSince: state.scalingUpSince,
-      decided: state.decided,
-    });
+  const scaleUp = outcomes.find(({ action }) => action.type === 'grow')?.result;
+  if (scaleUp === 'failed') correction.refusedAt = now;
+  if (scaleUp === 'failed' || scaleUp === 'absent') Object.assign(correction, { scaledUpAt, scalingUpSince, decided });
   if (outcomes.some(({ action, result }) => action.type === 'lower-minimum' && result !== 'done'))
-    correction.sleep = state.sleep ?? { min: group.min, reverts: 0 };
-  const released = pool.unprotect;
-  if (released) {
-    const action: Action = { type: 'unprotect', reason: 'group-settled', group: group.name };
-    const outcome = await attempt(action, () =>
-      unprotect(held(lease), group, released).then(() => ({ result: 'done' })),
+    correction.sleep = sleep ?? { min: group.min, reverts: 0 };
+
+  const instanceIds = plan.unprotect;
+  if (instanceIds) {
+    const outcome = await attemptWrite(
+      { type: 'unprotect', reason: 'group-settled', group: group.name, instanceIds },
+      perform,
     );
     if (outcome.result === 'done') correction.scaleInProtection = undefined;
-    if (released.length > 0) outcomes.push(outcome);
+    if (instanceIds.length > 0) outcomes.push(outcome);
   }
   return { outcomes, correction };
 }

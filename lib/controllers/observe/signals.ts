@@ -3,10 +3,12 @@ import { type Aws, limitedTo } from '../../aws/account.ts';
 import { isAlarmOn, latestDatapoint } from '../../aws/cloudwatch.ts';
 import { queueDepth } from '../../aws/queue-depth.ts';
 import type { Reading } from '../../cluster/formats/signals.ts';
-import type { Signal, Steering } from '../../config/schema.ts';
+import type { Steering } from '../../config/schema.ts';
+import { canonical, distinct } from '../../primitives/collections.ts';
 import { messageOf } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
-import { sourceOf } from '../../signals/recommendation.ts';
+import { listRecommenders } from '../../signals/sources/registry.ts';
+import type { Query } from '../../signals/sources/source.ts';
 import { queryPrometheus } from './prometheus.ts';
 
 const AT_ONCE = 20;
@@ -15,12 +17,13 @@ const PATIENCE = 8 * SECOND;
 
 /** Reads each source once. One that fails is a reading too. */
 export function observeSignals(aws: Aws, targets: Partial<Steering>[], now: number): Promise<Reading[]> {
-  const all = targets.flatMap(({ signals = [] }) => signals).map((signal) => [sourceOf(signal), signal] as const);
+  const recommenders = targets.flatMap(({ signals }) => listRecommenders(signals));
+  const queries = new Map(distinct(recommenders.map(({ query }) => query)).map((query) => [canonical(query), query]));
   const impatient = limitedTo(aws, PATIENCE);
-  const read = async (source: string, signal: Signal): Promise<Reading> => {
+  const read = async ([source, query]: [string, Query]): Promise<Reading> => {
     try {
       impatient.options.abortSignal.throwIfAborted();
-      const reading = await readSource(impatient, signal, now);
+      const reading = await runQuery(impatient, query, now);
       const { value = 0 } = reading;
       if (!(value >= 0)) throw new Error(`${value} is no amount of load`);
       return { source, ...reading };
@@ -28,14 +31,13 @@ export function observeSignals(aws: Aws, targets: Partial<Steering>[], now: numb
       return { source, error: messageOf(error) };
     }
   };
-  const sources = [...new Map(all)].flatMap(([source, signal]) => (source ? [{ source, signal }] : []));
-  return pMap(sources, ({ source, signal }) => read(source, signal), { concurrency: AT_ONCE });
+  return pMap(queries, read, { concurrency: AT_ONCE });
 }
 
-async function readSource(aws: Aws, { queue, alarm, metric }: Signal, now: number): Promise<Omit<Reading, 'source'>> {
-  if (queue) return { value: await queueDepth(aws, queue.name) };
-  if (metric?.cloudWatch) return latestDatapoint(aws, metric.cloudWatch, now);
-  if (metric?.prometheus) return { value: await queryPrometheus(aws, metric.prometheus) };
-  const isOn = alarm && (await isAlarmOn(aws, alarm.name));
+async function runQuery(aws: Aws, query: Query, now: number): Promise<Omit<Reading, 'source'>> {
+  if ('queue' in query) return { value: await queueDepth(aws, query.queue) };
+  if ('cloudWatch' in query) return latestDatapoint(aws, query.cloudWatch, now);
+  if ('prometheus' in query) return { value: await queryPrometheus(aws, query.prometheus) };
+  const isOn = await isAlarmOn(aws, query.alarm);
   return { value: isOn === undefined ? undefined : Number(isOn) };
 }

@@ -1,37 +1,22 @@
-import { describeInstances } from '../../aws/ec2.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
-import { hasWorkloads, sizesPools } from '../../config/settings.ts';
-import { listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
-import { distinct } from '../../primitives/collections.ts';
-import { observeGroups } from '../../providers/groups.ts';
-import type { Reach } from '../../providers/listing.ts';
+import type { Reach } from '../../providers/provider.ts';
 import type { Cluster } from '../client-cache.ts';
-import { observeCleanup } from './cleanup.ts';
-import { probeRetirement } from './retirement.ts';
-import { observeScaling } from './scaling.ts';
-import { completed } from './snapshot.ts';
-import { observeWorkloads } from './workloads.ts';
+import { ClusterObserver, requireWhole } from './observer.ts';
+import { completed } from './previews.ts';
+import { addInstances } from './scaling.ts';
 
-/** The whole cluster. Unlike a step's observation, it is complete or it fails. */
-export async function snapshotCluster(cluster: Cluster, now: number, wanted?: Reach): Promise<ClusterSnapshot> {
-  const reach = wanted ?? (await probeRetirement(cluster)).reach;
-  const scaled = sizesPools(cluster.config) || reach ? await observeScaling(cluster, now, reach) : undefined;
-  const [nodes, pods, groups] = await Promise.all([
-    scaled?.nodes ?? listNodes(cluster.kube),
-    scaled?.pods ?? listPods(cluster.kube),
-    scaled?.groups ?? observeGroups(cluster),
+/** What a pass would decide on, with all that the drains' previews need as well. It is complete or it fails. */
+export async function recordCluster(cluster: Cluster, now: number, reach?: Reach): Promise<ClusterSnapshot> {
+  const snapshot = requireWhole(await new ClusterObserver(cluster, now, { reach }).takeSnapshot());
+  const [pods, instances] = await Promise.all([
+    snapshot.scalingData ? snapshot.pods : listPods(cluster.kube),
+    addInstances(cluster, snapshot.instances, snapshot.groups, snapshot.nodes),
   ]);
-  const members = groups.flatMap((group) => group.members.map(({ id }) => id));
-  const instances = await describeInstances(
-    cluster.aws,
-    distinct([
-      ...nodes.map(({ instanceId }) => instanceId),
-      ...members,
-      ...(scaled?.instances.map(({ id }) => id) ?? []),
-    ]),
-  );
-  const workloads = hasWorkloads(cluster.config) ? await observeWorkloads(cluster, now) : undefined;
-  const snapshot = await completed(cluster, { nodes, pods, instances, groups }, now);
-  return observeCleanup(cluster, { ...snapshot, scalingData: scaled?.scalingData, workloads });
+  return completed(cluster, { ...snapshot, pods, instances }, now);
+}
+
+/** Every pool, read in full, with its nodes and pods. */
+export async function recordPools(cluster: Cluster, now: number): Promise<ClusterSnapshot> {
+  return requireWhole(await new ClusterObserver(cluster, now, { reach: 'all' }).takeSnapshot(['pools']));
 }

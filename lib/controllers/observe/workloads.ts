@@ -3,14 +3,19 @@ import { type WorkloadFacts, type Workloads, workloadKey } from '../../cluster/w
 import type { WorkloadConfig } from '../../config/schema.ts';
 import { listHpas } from '../../kube/hpas.ts';
 import { readScale } from '../../kube/scales.ts';
-import { clusterKeyOf, raisedKeyOf, readState, stateKeyOf } from '../../kube/state.ts';
+import type { StateData } from '../../kube/state.ts';
+import { clusterKeyOf, raisedKeyOf, stateKeyOf } from '../../kube/state.ts';
 import { InputError, messageOf } from '../../primitives/errors.ts';
 import type { Cluster } from '../client-cache.ts';
 import { pausesIn } from './pauses.ts';
 import { observeSignals } from './signals.ts';
 
 /** Each target is read by itself, so that one that cannot be stops no other. Without the HPAs none can be decided. */
-export async function observeWorkloads({ config, aws, kube }: Cluster, now: number): Promise<Workloads> {
+export async function observeWorkloads(
+  { config, aws, kube }: Cluster,
+  stored: Promise<StateData>,
+  now: number,
+): Promise<Workloads> {
   const observe = ({ name, target }: WorkloadConfig): Promise<WorkloadFacts> =>
     readScale(kube, target).then(
       (scale) => ({ name, scale }),
@@ -21,7 +26,7 @@ export async function observeWorkloads({ config, aws, kube }: Cluster, now: numb
     pMap(config.workloads, observe, { concurrency: 10 }),
     listHpas(kube),
     observeSignals(aws, config.workloads, now),
-    readState(kube),
+    stored,
   ]);
   return {
     targets: targets.map((facts) => ({ ...facts, state: state[stateKeyOf(workloadKey(facts.name))] })),

@@ -5,7 +5,7 @@ import { withOutcomes } from '../../drain/progress.ts';
 import type { Kube } from '../../kube/client.ts';
 import { findAdmissionRefusal } from '../../kube/errors.ts';
 import { updateNode } from '../../kube/nodes.ts';
-import type { Outcome } from '../../planner/plan.ts';
+import type { Outcome } from '../../planner/actions.ts';
 import { canonical } from '../../primitives/collections.ts';
 import { shorten } from '../../text/printable.ts';
 

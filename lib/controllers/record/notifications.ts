@@ -11,9 +11,9 @@ import type { Run } from '../run.ts';
 const PER_MESSAGE = 20;
 const MAX_TEXT = 500;
 
-export function announce(run: Run, subject: Subject, { news, measures = [] }: Partial<DrainReport>): void {
+export function announce(run: Run, subject: Subject, { drafts, measures = [] }: Partial<DrainReport>): void {
   const { cluster = '', pool, node, instanceId, eventId } = subject;
-  for (const each of news ?? []) {
+  for (const each of drafts ?? []) {
     run.notifications.push({
       ...each,
       text: shorten(each.text, MAX_TEXT),

@@ -6,6 +6,7 @@ import {
   readDeploymentState,
 } from '../../cluster/formats/deployment-state.ts';
 import { encodePoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
+import { noteRemovals } from '../../decommission/reverts.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type StateData, stateKeyOf, updateState } from '../../kube/state.ts';
 import { fitState } from '../../kube/state-size.ts';
@@ -25,10 +26,10 @@ export async function saveState(
   now: number,
   allGroups?: string[],
 ): Promise<void> {
-  const news = changes.filter(([, change]) => Object.keys(change).length > 0);
-  if (news.length === 0) return;
+  const unstored = changes.filter(([, change]) => Object.keys(change).length > 0);
+  if (unstored.length === 0) return;
   await updateState(kube, (data) => {
-    const written = [...groupBy(news, ([group]) => group)].map(([group, own]) => {
+    const written = [...groupBy(unstored, ([group]) => group)].map(([group, own]) => {
       const key = stateKeyOf(group);
       const state = readPoolState(data[key], group);
       if (state instanceof InputError) throw new Error(state.message);
@@ -39,6 +40,19 @@ export async function saveState(
     const dropped = existing ? forgottenIn(data, existing, now) : [];
     return fitState(data, Object.fromEntries([...dropped.map((key) => [key, null]), ...written]), existing);
   });
+}
+
+/** Tells the decommission of a group, if there is one, the size that a removal has left it with. */
+export function saveSizeAfterRemoval(kube: Kube, group: string, size: number): Promise<void> {
+  return updateState(kube, (data) =>
+    Object.fromEntries(
+      Object.entries(data).flatMap(([key, text]) => {
+        const state = readPoolState(text, key);
+        if (state instanceof InputError || state.retirement?.group !== group) return [];
+        return [[key, encodePoolState({ ...state, retirement: noteRemovals(state.retirement, size) })]];
+      }),
+    ),
+  );
 }
 
 export function saveDeploymentState(

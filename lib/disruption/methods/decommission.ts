@@ -1,87 +1,85 @@
-import { type Pause, pauseOn } from '../../cluster/formats/pause.ts';
+import type { ClusterState } from '../../cluster/cluster-state.ts';
+import { pauseOn } from '../../cluster/formats/pause.ts';
+import type { NodePool } from '../../cluster/node-pool.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
-import type { StateNode } from '../../cluster/state-node.ts';
-import type { ClusterConfig } from '../../config/schema.ts';
-import { windowsOf } from '../../config/settings.ts';
-import type { EstateDecision } from '../../decommission/decommission-plan.ts';
-import { type Action, hold } from '../../planner/plan.ts';
+import { findRemovalReason } from '../../cluster/state-node.ts';
+import { allowedBy } from '../../config/budget.ts';
+import { allowsRetirement } from '../../config/settings.ts';
+import type { DecommissionPlan } from '../../decommission/decommission-plan.ts';
+import { hold } from '../../planner/blocker.ts';
 import { groupBy } from '../../primitives/collections.ts';
-import type { Supply } from '../../provisioning/next-nodes.ts';
-import { type Cohort, windowWait } from '../method.ts';
+import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
+import type { Method } from '../method.ts';
 
-/** The nodes of the pools that are being decommissioned. */
-export function cohortsOfEstates(estates: EstateDecision[], cluster: ClusterConfig, now: number): Cohort[] {
-  return estates
-    .filter(({ nodes }) => nodes === 'go')
-    .map(({ estate: { name, listed, stateNodes }, change }) => ({
-      ...decommissionOf(name, cluster, now),
-      members: new Map(stateNodes.map((stateNode) => [stateNode, undefined])),
-      size: stateNodes.length,
-      budget: listed?.budget,
-      floor: 0,
-      isMarked: true,
-      since: change.retirement?.since ?? now,
-    }));
-}
+const RULES: DisruptionRules = {
+  reason: 'decommission',
+  class: 'eventual',
+  isExplicit: true,
+  heedsWindows: true,
+  findWithdrawal: (node, { removal }, config) => {
+    if (!allowsRetirement(config)) return hold('node-needed', 'retirement has been switched off');
+    return removal?.isRequested && !isRequested(node.labels)
+      ? hold('node-needed', 'the request was withdrawn')
+      : undefined;
+  },
+};
 
-export interface RequestTerms {
-  estates: EstateDecision[];
-  supplies: Supply[];
-  cluster: ClusterConfig;
-  pauses: Pause[] | undefined;
-  busy: Action | undefined;
-  now: number;
-}
+/** The nodes of the pools that are being decommissioned, and those that are asked for one by one. */
+export const decommission: Method = {
+  name: 'decommission',
+  rules: RULES,
+  findCandidates: (context) => {
+    const { state, decommissions } = context;
+    if (!state.scalingData.listing || !allowsRetirement(state.config)) return [];
+    const emptied = decommissions.filter(({ nodes }) => nodes === 'go');
+    return [
+      ...emptied.flatMap(({ pool, change }) => {
+        const terms = {
+          ...drawUpTerms(state, pool),
+          isMarked: true,
+          scalesUpSince: change.retirement?.since ?? state.now,
+        };
+        return pool.nodes.map((stateNode) => ({ stateNode, terms }));
+      }),
+      ...findRequested(state),
+      ...decommissions.flatMap((plan) => findHalted(state, plan)),
+    ];
+  },
+};
 
-/** The nodes that are asked for one by one, and those of them that have to wait for their pool or cluster. */
-export function cohortsOfRequests(
-  stateNodes: StateNode[],
-  { estates, supplies, cluster, pauses, busy, now }: RequestTerms,
-): { cohorts: Cohort[]; held: { stateNode: StateNode; pool: string | undefined; action: Action }[] } {
+function findRequested(state: ClusterState): Candidate[] {
   const requested = groupBy(
-    stateNodes.filter(({ node }) => isRequested(node.labels)),
-    (stateNode) => estates.find(({ estate }) => estate.stateNodes.includes(stateNode)),
+    state.nodes.filter(({ node }) => isRequested(node.labels)),
+    ({ node }) => state.pools.find(({ nodes }) => nodes.some((each) => each.node.name === node.name)),
   );
-  const all = [...requested]
-    .filter(([decision]) => decision?.nodes !== 'go')
-    .map(([decision, own]) => {
-      const { name, listed, facts, trouble, group, stateNodes: peers = own } = decision?.estate ?? {};
-      const cohort: Cohort = {
-        ...decommissionOf(name, cluster, now),
-        members: new Map(own.map((stateNode) => [stateNode, undefined])),
-        size: peers.length,
-        budget: listed?.budget,
-        floor: supplies.find(({ pool }) => pool.group === group)?.pool.min ?? 0,
-        isRequested: true,
-        mayReplace: true,
-        isMarked: false,
-        since: now,
-      };
-      return {
-        cohort,
-        action: trouble ?? pauseOn(pauses, { pool: name }) ?? (facts?.busy ? hold('pool-busy', facts.busy) : busy),
-      };
-    });
-  return {
-    cohorts: all.filter(({ action }) => !action).map(({ cohort }) => cohort),
-    held: all.flatMap(({ cohort: { members, pool }, action }) =>
-      action ? [...members.keys()].map((stateNode) => ({ stateNode, pool, action })) : [],
-    ),
-  };
+  return [...requested].flatMap(([pool, own]) => {
+    const floor = state.scalablePools.find(({ group }) => group === pool?.group)?.scaling.min ?? 0;
+    const terms = { ...drawUpTerms(state, pool), floor, isRequested: true, mayReplace: true };
+    const busy = pool?.lifecycle?.resource.busy;
+    const blocker =
+      pool?.lifecycle?.blocker ??
+      pauseOn(state.snapshot.pauses, { pool: pool?.name }) ??
+      (busy ? hold('pool-busy', busy) : state.busy);
+    return own.map((stateNode) => ({ stateNode, terms, blocker }));
+  });
 }
 
-function decommissionOf(
-  pool: string | undefined,
-  cluster: ClusterConfig,
-  now: number,
-): Pick<Cohort, 'reason' | 'pool' | 'surplus' | 'wait' | 'needsRoom' | 'buysRoom'> {
-  const wait = windowWait(windowsOf(cluster, pool), now);
+/** The drains of a decommission that cannot go on, with what its pool says of that. */
+function findHalted(state: ClusterState, { pool, actions: [said] }: DecommissionPlan): Candidate[] {
+  if (!said) return [];
+  const [terms, blocker] = [drawUpTerms(state, pool), hold(said.reason, said.detail)];
+  return pool.nodes
+    .filter((each) => findRemovalReason(each) === RULES.reason)
+    .map((stateNode) => ({ stateNode, terms, blocker }));
+}
+
+function drawUpTerms({ config, now }: ClusterState, pool: NodePool | undefined): PoolTerms {
   return {
-    reason: 'decommission',
-    pool,
-    surplus: Number.POSITIVE_INFINITY,
-    wait,
-    needsRoom: cluster.retirement.waitForRoom,
-    buysRoom: true,
+    rules: RULES,
+    pool: pool?.name,
+    floor: 0,
+    budget: pool?.config?.budget && allowedBy(pool.config.budget, pool.nodes.length),
+    needsRoom: config.retirement.waitForRoom,
+    scalesUpSince: now,
   };
 }

@@ -1,12 +1,17 @@
 import * as z from 'zod';
 import { parseAs } from '../../primitives/errors.ts';
-import type { Parser } from './fields.ts';
-
-export const ALARM_EVENT = { source: 'aws.cloudwatch', detailType: 'CloudWatch Alarm State Change' };
+import type { EventType, Parser } from './fields.ts';
 
 const stateChange = z.object({ alarmName: z.string().min(1).max(255) });
 
 /** The state is not taken from the event, which may be late. The pass reads it. */
-export const parseAlarmChange: Parser = (detail, { eventId }) => ({
+const parseAlarmChange: Parser = (detail, { eventId }) => ({
   intent: { alarm: parseAs(stateChange, detail, 'The detail of the alarm event').alarmName, eventId },
 });
+
+export const ALARM_EVENT: EventType = {
+  source: 'aws.cloudwatch',
+  detailType: 'CloudWatch Alarm State Change',
+  parse: parseAlarmChange,
+  isOptional: true,
+};

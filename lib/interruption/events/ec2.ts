@@ -1,38 +1,64 @@
 import * as z from 'zod';
 import { parseAs } from '../../primitives/errors.ts';
 import { MINUTE } from '../../primitives/time.ts';
+import type { EventType } from './fields.ts';
 import { eventTime, instanceId, type Parser } from './fields.ts';
 
 const WARNING_PERIOD = 2 * MINUTE;
-export const DOWN_STATES = new Set(['stopping', 'stopped', 'shutting-down', 'terminated']);
+const DOWN_STATES = new Set(['stopping', 'stopped', 'shutting-down', 'terminated']);
 
 const aboutInstance = z.object({ 'instance-id': instanceId });
 const spotWarning = aboutInstance.extend({ 'instance-action': z.unknown().optional() });
 const stateChange = aboutInstance.extend({ state: z.string() });
 const reservationWarning = aboutInstance.extend({ 'instance-termination-time': eventTime.optional().catch(undefined) });
 
-export const parseSpotWarning: Parser = (detail, origin) => {
+const parseSpotWarning: Parser = (detail, origin) => {
   const warning = parseAs(spotWarning, detail, 'The detail of the spot warning');
   // Hibernation begins at once.
   const deadline = origin.time + (warning['instance-action'] === 'hibernate' ? 0 : WARNING_PERIOD);
   return { events: [{ ...origin, reason: 'spot-interruption', instanceId: warning['instance-id'], deadline }] };
 };
 
-export const parseRebalance: Parser = (detail, origin) => {
+const parseRebalance: Parser = (detail, origin) => {
   const advice = parseAs(aboutInstance, detail, 'The detail of the rebalance recommendation');
   return { events: [{ ...origin, reason: 'rebalance-recommendation', instanceId: advice['instance-id'] }] };
 };
 
-export const parseStateChange: Parser = (detail, origin) => {
+const parseStateChange: Parser = (detail, origin) => {
   const change = parseAs(stateChange, detail, 'The detail of the state change');
   if (!DOWN_STATES.has(change.state)) return { skipped: 'event-not-relevant', detail: `the state is ${change.state}` };
   return { events: [{ ...origin, reason: 'instance-state-change', instanceId: change['instance-id'] }] };
 };
 
-export const parseReservationWarning: Parser = (detail, origin) => {
+const parseReservationWarning: Parser = (detail, origin) => {
   const warning = parseAs(reservationWarning, detail, 'The detail of the capacity reservation warning');
   const deadline = warning['instance-termination-time'] ?? origin.time + WARNING_PERIOD;
   return {
     events: [{ ...origin, reason: 'capacity-reservation-interruption', instanceId: warning['instance-id'], deadline }],
   };
+};
+
+export const SPOT_WARNING: EventType = {
+  source: 'aws.ec2',
+  detailType: 'EC2 Spot Instance Interruption Warning',
+  parse: parseSpotWarning,
+};
+
+export const REBALANCE_RECOMMENDATION: EventType = {
+  source: 'aws.ec2',
+  detailType: 'EC2 Instance Rebalance Recommendation',
+  parse: parseRebalance,
+};
+
+export const STATE_CHANGE: EventType = {
+  source: 'aws.ec2',
+  detailType: 'EC2 Instance State-change Notification',
+  parse: parseStateChange,
+  filter: { name: 'state', detail: { state: [...DOWN_STATES] } },
+};
+
+export const RESERVATION_WARNING: EventType = {
+  source: 'aws.ec2',
+  detailType: 'EC2 Capacity Reservation Instance Interruption Warning',
+  parse: parseReservationWarning,
 };

@@ -41,3 +41,16 @@ export type Reading =
   | { skipped: Reason; detail?: string; eventId?: string };
 
 export type Parser = (detail: unknown, origin: Origin) => Reading;
+
+/** One type of EventBridge event. The deployment's rules are made from these. */
+export interface EventType {
+  source: string;
+  detailType: string;
+  parse: Parser;
+  /** Keeps out the bulk of what the parser would only skip, in a rule of its own that has this name. */
+  filter?: { name: string; detail: Record<string, string[]> };
+  /** It gets a rule only where the configuration has a use for it. */
+  isOptional?: boolean;
+  /** It is refused unless it says when it was sent. */
+  needsTime?: boolean;
+}

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { distinct } from '../../primitives/collections.ts';
 import { parseAs } from '../../primitives/errors.ts';
+import type { EventType } from './fields.ts';
 import { eventTime, instanceIdIn, type Parser } from './fields.ts';
 
 // The set of codes is open. One that is not known to take the machine down gets a drain, but no deadline.
@@ -17,7 +18,7 @@ const scheduledChange = z.object({
   affectedEntities: z.array(z.object({ entityValue: z.string(), status: z.string().optional() })).default([]),
 });
 
-export const parseHealthEvent: Parser = (detail, origin) => {
+const parseHealthEvent: Parser = (detail, origin) => {
   const what = 'The detail of the Health event';
   const { service, eventTypeCategory } = parseAs(heading, detail, what);
   if (service !== 'EC2' || eventTypeCategory !== 'scheduledChange') {
@@ -43,4 +44,11 @@ export const parseHealthEvent: Parser = (detail, origin) => {
     },
   }));
   return events.length > 0 ? { events } : { skipped: 'event-not-relevant', detail: 'it names no instance' };
+};
+
+export const HEALTH_EVENT: EventType = {
+  source: 'aws.health',
+  detailType: 'AWS Health Event',
+  parse: parseHealthEvent,
+  filter: { name: 'health', detail: { service: ['EC2'], eventTypeCategory: ['scheduledChange'] } },
 };

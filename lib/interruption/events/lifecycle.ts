@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseAs } from '../../primitives/errors.ts';
+import type { EventType } from './fields.ts';
 import { instanceId, type Parser } from './fields.ts';
 
 const TEST = 'autoscaling:TEST_NOTIFICATION';
@@ -43,3 +44,11 @@ export const parseLifecycleAction: Parser = (detail, origin) => {
     ],
   };
 };
+
+export const TERMINATE_HOOK: EventType = {
+  source: 'aws.autoscaling',
+  detailType: 'EC2 Instance-terminate Lifecycle Action',
+  parse: parseLifecycleAction,
+};
+
+export const LAUNCH_HOOK: EventType = { ...TERMINATE_HOOK, detailType: 'EC2 Instance-launch Lifecycle Action' };

@@ -20,7 +20,7 @@ export const GENERATIONS = [
   {
     // v1alpha5
     pool: { kind: 'Provisioner', resource: 'provisioners' },
-    claim: { kind: 'Machine', resource: 'stateNodes' },
+    claim: { kind: 'Machine', resource: 'machines' },
     nodeClass: { kind: 'AWSNodeTemplate', resource: 'awsnodetemplates' },
     label: 'karpenter.sh/provisioner-name',
     limitsAt: ['limits', 'resources'],
@@ -67,9 +67,4 @@ export function karpenterPoolIn(labels: Labels): KarpenterPool | undefined {
 
 export function isSamePool(a: { kind: string; name: string } | undefined, b: { kind: string; name: string }): boolean {
   return a?.kind === b.kind && a.name === b.name;
-}
-
-/** The configuration says `NAME`, or `nodepool/NAME` or `provisioner/NAME` where that is not enough. */
-export function refersTo(reference: string | undefined, { kind, name }: { kind: string; name: string }): boolean {
-  return generationOf(kind) !== undefined && (reference === name || reference === `${kind.toLowerCase()}/${name}`);
 }

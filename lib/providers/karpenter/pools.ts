@@ -23,7 +23,7 @@ export async function listKarpenter(kube: Kube): Promise<Pick<PoolListing, 'reso
         listObjects(kube, CLASS_GROUP, generation.nodeClass.resource),
       ]);
       return {
-        estates: pools.map((pool) => toEstate(pool, generation)),
+        resources: pools.map((pool) => toResource(pool, generation)),
         claims,
         classes: classes
           .filter(({ deletedAt }) => deletedAt === undefined)
@@ -32,7 +32,7 @@ export async function listKarpenter(kube: Kube): Promise<Pick<PoolListing, 'reso
     }),
   );
   return {
-    resources: all.flatMap(({ estates }) => estates),
+    resources: all.flatMap(({ resources }) => resources),
     claims: all.flatMap(({ claims }) => claims),
     classes: all.flatMap(({ classes }) => classes),
   };
@@ -53,7 +53,7 @@ export async function updatePool(
   return written?.uid === identity;
 }
 
-function toEstate(pool: ApiObject, generation: Generation): PoolResource {
+function toResource(pool: ApiObject, generation: Generation): PoolResource {
   return {
     kind: generation.pool.kind,
     name: pool.name,

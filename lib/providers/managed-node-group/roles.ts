@@ -3,10 +3,10 @@ import { listProfileRoles } from '../../aws/instance-profiles.ts';
 import type { Group, Member } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { PoolListing, PoolResource } from '../../cluster/pool-resource.ts';
-import { isEstateOf } from '../../cluster/pool-resource.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { remember } from '../../primitives/collections.ts';
 import { messageOf } from '../../primitives/errors.ts';
+import { isMeantBy } from '../kinds.ts';
 
 /**
  * Notes, on each empty node group that is to be deleted, which other nodes have its role. EKS takes the role's mapping
@@ -23,13 +23,13 @@ export async function observeRoleUsers(
   const managed = listing.resources.filter(({ role, isBeingDeleted }) => role && !isBeingDeleted);
   const ofManaged = new Set(managed.flatMap(membersOf).map(({ id }) => id));
   const others = instances.filter(({ id, state, profile }) => profile && state !== 'terminated' && !ofManaged.has(id));
-  const isAtRisk = (facts: PoolResource): boolean => {
-    const listed = config.pools.find((pool) => isEstateOf(pool, facts));
+  const isAtRisk = (resource: PoolResource): boolean => {
+    const listed = config.pools.find((pool) => isMeantBy(pool, resource));
     const deletes = listed
       ? listed.delete === true
-      : config.orphans.enabled && config.orphans.delete && facts.owner === config.owner;
-    const isKeptMapped = managed.some((each) => each.role === facts.role && membersOf(each).length > 0);
-    return deletes && managed.includes(facts) && !isKeptMapped;
+      : config.orphans.enabled && config.orphans.delete && resource.owner === config.owner;
+    const isKeptMapped = managed.some((each) => each.role === resource.role && membersOf(each).length > 0);
+    return deletes && managed.includes(resource) && !isKeptMapped;
   };
   const roles = new Map<string, Promise<string[]>>();
   const findUsers = async ({ role = '' }: PoolResource): Promise<string | undefined> => {
@@ -39,10 +39,13 @@ export async function observeRoleUsers(
     }
     return undefined;
   };
-  const estates = await pMap(listing.resources, async (facts) =>
-    isAtRisk(facts)
-      ? { ...facts, roleUsers: await findUsers(facts).catch((error: unknown) => `perhaps, since ${messageOf(error)}`) }
-      : facts,
+  const resources = await pMap(listing.resources, async (resource) =>
+    isAtRisk(resource)
+      ? {
+          ...resource,
+          roleUsers: await findUsers(resource).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
+        }
+      : resource,
   );
-  return { ...listing, resources: estates };
+  return { ...listing, resources };
 }

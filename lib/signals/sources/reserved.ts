@@ -1,22 +1,29 @@
+import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
 import { less, type Resources, total } from '../../cluster/resources.ts';
 import type { Signal } from '../../config/schema.ts';
 import { sumOf } from '../../primitives/collections.ts';
-import type { Supply } from '../../provisioning/next-nodes.ts';
 import { type Extent, toCarry } from '../arithmetic.ts';
-import { type Recommendation, shown } from '../recommendation.ts';
+import type { Recommendation, SignalSource } from './source.ts';
+import { roundForDisplay } from './source.ts';
 
-/** One for each resource that has a target. `awaited` are the pending pods that no other pool could take. */
-export function reservedOpinions(
+export const followReserved: SignalSource = ({ reserved }) =>
+  reserved && {
+    recommend: ({ pool, extent }) =>
+      pool ? recommendForRequests(reserved, pool.pool, pool.listPendingPods(), extent) : [],
+  };
+
+/** One for each resource that has a target. */
+function recommendForRequests(
   targets: NonNullable<Signal['reserved']>,
-  supply: Supply,
-  awaited: Pod[],
+  { nodes, scaling }: ScalablePool,
+  pending: Pod[],
   extent: Extent,
 ): Recommendation[] {
-  const { stateNodes, template } = supply.pool;
-  const usable = stateNodes.filter(({ condition }) => condition === 'usable');
+  const { template, room } = scaling;
+  const usable = nodes.filter(({ condition }) => condition === 'usable');
   const requestsOf = (pods: Pod[]): Resources => total(pods.map(({ requirements }) => requirements.requests));
-  const workloads = requestsOf([...stateNodes.flatMap(({ pods }) => pods.filter(isPresent)), ...awaited]);
+  const workloads = requestsOf([...nodes.flatMap(({ pods }) => pods.filter(isPresent)), ...pending]);
   const perNode = (resource: string, ofNext: Resources, ofEach: Resources[]): number =>
     usable.length > 0 ? sumOf(ofEach, (each) => each[resource] ?? 0) / usable.length : (ofNext[resource] ?? 0);
   const fixtures = usable.map(({ pods }) => requestsOf(pods.filter(({ kind }) => kind !== 'ordinary')));
@@ -30,13 +37,13 @@ export function reservedOpinions(
       usable.map(({ node }) => node.allocatable),
     );
     // Every new node brings its DaemonSets along, so they come off its share and are not part of the load.
-    const fixed = perNode(resource, less(template.allocatable, supply.room), fixtures);
+    const fixed = perNode(resource, less(template.allocatable, room), fixtures);
     const share = (whole * percent) / 100 - fixed;
     if (share <= 0)
       return { signal, finding: `DaemonSets alone request ${percent}% of a node`, silence: 'signal-failed' };
     const load = workloads[resource] ?? 0;
     const value = usable.length > 0 ? (100 * (load / usable.length + fixed)) / whole : undefined;
-    const finding = `${value === undefined ? 'no node is Ready' : `${shown(value)}%`}, against ${percent}%`;
+    const finding = `${value === undefined ? 'no node is Ready' : `${roundForDisplay(value)}%`}, against ${percent}%`;
     return { signal, finding, value, wants: toCarry(load / share, extent) };
   });
 }

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-state.ts';
 import { encodePoolState } from '../../../lib/cluster/formats/pool-state.ts';
 import { encodeSaved } from '../../../lib/cluster/pool-resource.ts';
-import { summarizeState } from '../../../lib/controllers/observe/cleanup.ts';
+import { summarizeState } from '../../../lib/controllers/observe/stored.ts';
 import { withRecord } from '../../../lib/drain/marks.ts';
 import { clusterKeyOf, stateKeyOf } from '../../../lib/kube/state.ts';
 import { previewAll } from '../../../lib/planner/preview.ts';

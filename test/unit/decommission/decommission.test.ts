@@ -4,7 +4,7 @@ import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-s
 import { encodeRecord, recordOf } from '../../../lib/cluster/formats/drain-record.ts';
 import { encodeSaved } from '../../../lib/cluster/pool-resource.ts';
 import { HOSTNAME_LABEL } from '../../../lib/cluster/selector.ts';
-import { decideScaling } from '../../../lib/planner/planner.ts';
+import { planPools } from '../../../lib/planner/planner.ts';
 import { HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { NOW, SEED } from '../builders.ts';
 import { affinity, type PoolOptions, World } from '../world.ts';
@@ -83,8 +83,8 @@ describe('a batch', () => {
       ({ scalingData }: World) => scalingData.namespaces.push({ name: 'shop', labels: {}, protectedBy: 'a mark' }),
     ],
     ['the control plane is updated', ({ scalingData }: World) => Object.assign(scalingData, { busy: 'now' })],
-    ['the pool is refreshed', (world: World) => Object.assign(world.estate('old'), { busy: 'now' })],
-    ['the pool cannot be read', (world: World) => Object.assign(world.estate('old'), { error: 'throttled' })],
+    ['the pool is refreshed', (world: World) => Object.assign(world.resource('old'), { busy: 'now' })],
+    ['the pool cannot be read', (world: World) => Object.assign(world.resource('old'), { error: 'throttled' })],
   ])('is given back when %s', (_name, change) => {
     const { world, nodes } = worldOf({ old: 1 });
     world.pods(1, {}, { on: nodes[0] });
@@ -151,11 +151,11 @@ describe('the pool', () => {
     const { world } = worldOf({ config: { budget: 1 } });
     world.pass();
     const other = { ...world.config, owner: 'other', pools: world.config.pools.slice(0, 1) };
-    expect(decideScaling(world.snapshot, world.scalingData, other, NOW)).toMatchObject({ nodes: [], estates: [] });
+    expect(planPools(world.snapshot, other, NOW)).toMatchObject({ nodes: [], decommissions: [] });
   });
 
   test('is not held to have been reverted by its own update', () => {
-    const { world } = worldOf({ estate: { busy: 'an update' } });
+    const { world } = worldOf({ resource: { busy: 'an update' } });
     for (const _ of [1, 2, 3]) world.pass() && world.node('old');
     expect(world.pass().about('old')).toEqual(['pool-busy']);
   });
@@ -164,13 +164,13 @@ describe('the pool', () => {
     [['emptied', 'delete-pool'], {}],
     [
       ['stop-growth', 'emptied', 'delete-pool'],
-      { estate: { limits: { min: 0, autoscaler: { value: '', propagates: true } } } },
+      { resource: { limits: { min: 0, autoscaler: { value: '', propagates: true } } } },
     ],
-    [['emptied', 'not-ours-to-delete'], { estate: { keeper: 'a stack' } }],
+    [['emptied', 'not-ours-to-delete'], { resource: { keeper: 'a stack' } }],
     [['emptied', 'waiting-for-window'], { settings: { retirement: { windows: NIGHTS } } }],
     [['withdraw', 'pool-emptying'], { group: { desired: 2 } }],
-    [['cannot-decommission'], { estate: { saved: '{"version":1,"owner":"other"}' } }],
-    [['state-unreadable'], { estate: { saved: '{"version":2}' } }],
+    [['cannot-decommission'], { resource: { saved: '{"version":1,"owner":"other"}' } }],
+    [['state-unreadable'], { resource: { saved: '{"version":2}' } }],
   ])('with no instances comes to %j', (words, options) => {
     const { world } = worldOf({ old: 0, config: { delete: true }, ...options });
     expect(world.decide().about('old')).toEqual(words);
@@ -187,7 +187,7 @@ describe('the pool', () => {
 
   test.each([
     ['its size is raised', (world: World) => world.node('old')],
-    ['it is made again', (world: World) => Object.assign(world.estate('old'), { identity: String(world.now++) })],
+    ['it is made again', (world: World) => Object.assign(world.resource('old'), { identity: String(world.now++) })],
   ])('is left alone once %s twice', (_name, revert) => {
     const { world } = worldOf({ old: 0, config: { delete: true } });
     const words = [0, 1, 2].map(() => {
@@ -208,7 +208,7 @@ describe('the pool', () => {
 describe('an orphan', () => {
   function withOrphan(options: PoolOptions = {}, scaling: object | boolean = false, kept: PoolOptions = {}) {
     const world = new World(scaling, { orphans: { after: '1h' } }).pool('kept', kept);
-    world.pool('old', { listed: false, estate: { owner: 'poolkeeper' }, ...options });
+    world.pool('old', { listed: false, resource: { owner: 'poolkeeper' }, ...options });
     for (const pool of ['kept', 'old']) world.node(pool);
     return world;
   }
@@ -224,14 +224,14 @@ describe('an orphan', () => {
   test('goes after the time', () => expect(anHourOn(withOrphan()).removed).toHaveLength(1));
 
   test.each([
-    ['has no mark', () => withOrphan({ estate: {} })],
-    ["is another's", () => withOrphan({ estate: { owner: 'other' } })],
+    ['has no mark', () => withOrphan({ resource: {} })],
+    ["is another's", () => withOrphan({ resource: { owner: 'other' } })],
     [
       'was discovered before we stopped it',
       () => {
         const saved = encodeSaved('poolkeeper', { autoscaler: { value: 'true', propagates: true } });
         const group = { tags: { 'k8s.io/cluster-autoscaler/prod': 'owned' } };
-        return withOrphan({ group, estate: { owner: 'poolkeeper', saved } }, { discover: true, scaleDown: false });
+        return withOrphan({ group, resource: { owner: 'poolkeeper', saved } }, { discover: true, scaleDown: false });
       },
     ],
     ['is discovered', () => withOrphan({ group: { tags } }, { discover: true, scaleDown: false })],
@@ -243,7 +243,7 @@ describe('an orphan', () => {
 
   test.each([
     ['no pool is listed', () => withOrphan({}, false, { listed: false })],
-    ['another pool cannot be read', () => withOrphan({}, false, { estate: { error: 'denied' } })],
+    ['another pool cannot be read', () => withOrphan({}, false, { resource: { error: 'denied' } })],
     ['Karpenter cannot be listed', () => withOrphan(), { error: 'forbidden' }],
     [
       'the functions have other settings',

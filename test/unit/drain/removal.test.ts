@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withRemoval } from '../../../lib/drain/removal.ts';
+import { withRemoval } from '../../../lib/drain/removal-record.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { cause, cluster, group, HOOK, instance, NOW, node, pod, record, view, words } from '../builders.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { withRemoval } from '../../../lib/drain/removal.ts';
+import { withRemoval } from '../../../lib/drain/removal-record.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
 import { entryFor } from '../../../lib/planner/plan.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';

@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isPresent } from '../../../lib/cluster/pod.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
+import { planPools } from '../../../lib/planner/planner.ts';
+import { listEntries } from '../../../lib/planner/pools-plan.ts';
 import { sumOf } from '../../../lib/primitives/collections.ts';
 import { SchedulingSimulator } from '../../../lib/scheduling/simulator.ts';
 import { firstFitDecreasing } from '../../bench/packing.ts';
@@ -124,6 +126,20 @@ test('a second pass changes nothing', () => {
     const first = changes();
     expect(changes()).toEqual([]);
     return first.length > 0;
+  });
+});
+
+test('planning changes nothing that it is given', () => {
+  const freeze = (value) => {
+    if (typeof value === 'object' && value !== null && !Object.isFrozen(value))
+      Object.values(Object.freeze(value)).forEach(freeze);
+    return value;
+  };
+  forAllWorlds(({ world }) => {
+    const { entries } = world.decide();
+    const plan = planPools(freeze(structuredClone(world.snapshot)), freeze(world.config), world.now);
+    expect(listEntries(plan, 'planned')).toEqual(entries);
+    return entries.some(({ action }) => action !== 'hold');
   });
 });
 

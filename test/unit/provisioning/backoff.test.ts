@@ -35,7 +35,7 @@ test('the rest doubles up to its cap, and starts over after hours without a fail
   const rest = () => {
     expect(world.pass().sizes).toEqual({ spot: 1 });
     world.facts('spot').failure = failure(world.now);
-    const { failedAt, until } = world.pass().decision.pools[0].change.backoff;
+    const { failedAt, until } = world.pass().plan.scaling[0].change.backoff;
     world.now = until - 1;
     expect(world.pass().about('spot')).toEqual(['backing-off']);
     world.now = until;
@@ -76,14 +76,14 @@ test.each([3, 120])('only our own protection is lifted from a group of %i, and t
   const world = failing();
   world.node('spot', { member: { protectedFromScaleIn: true } });
   for (let index = 1; index < count; index += 1) world.node('spot');
-  expect(world.pass().decision.pools[0].change.scaleInProtection.ids.length).toBeLessThan(3);
+  expect(world.pass().plan.scaling[0].change.scaleInProtection.ids.length).toBeLessThan(3);
   const [_theirs, ...ours] = world
     .group('spot')
     .members.map((member) => Object.assign(member, { protectedFromScaleIn: true }).id);
 
-  expect(world.pass().decision.pools[0].unprotect).toBeUndefined();
+  expect(world.pass().plan.scaling[0].unprotect).toBeUndefined();
   world.now += MINUTE;
-  expect(world.pass().decision.pools[0].unprotect).toEqual(ours);
+  expect(world.pass().plan.scaling[0].unprotect).toEqual(ours);
 });
 
 test('an instance that never joins is reported, then removed, and at the minimum replaced', () => {
@@ -92,7 +92,7 @@ test('an instance that never joins is reported, then removed, and at the minimum
   const first = world.pass();
   expect([first.about('general'), ...ids.map(first.about)]).toEqual([['back-off'], ['never-joined'], ['never-joined']]);
   world.now += MINUTE;
-  expect(world.pass().decision.pools[0].unregistered.map(({ action }) => [action.type, action.keepsSize])).toEqual([
+  expect(world.pass().plan.scaling[0].unregistered.map(({ action }) => [action.type, action.keepsSize])).toEqual([
     ['remove', false],
     ['remove', true],
   ]);
@@ -145,8 +145,8 @@ test('a withdrawal and a removal together stop at the minimum', () => {
   });
   world.instance('spot');
   world.node('spot');
-  const { sizes, decision } = world.decide();
-  expect([sizes, decision.pools[0].unregistered[0].action.keepsSize]).toEqual([{ spot: 2 }, true]);
+  const { sizes, plan } = world.decide();
+  expect([sizes, plan.scaling[0].unregistered[0].action.keepsSize]).toEqual([{ spot: 2 }, true]);
 });
 
 test('an instance from a warm pool is on its way, with its old Node or without one', () => {

@@ -19,7 +19,7 @@ const declared = (tags: Record<string, string> = {}) =>
     }),
   );
 const derive = (overrides = {}, tags = {}) => deriveTemplate(launch(overrides), declared(tags), [ZONE_A]);
-const learned = (world: World) => world.decide().decision.pools[0].change.learned?.template;
+const learned = (world: World) => world.decide().plan.scaling[0].change.learned?.template;
 
 test('a derived node has what the kubelet leaves of its instance', () => {
   const { allocatable, labels } = derive();

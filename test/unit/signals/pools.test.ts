@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../../lib/primitives/time.ts';
-import { sourceOf } from '../../../lib/signals/recommendation.ts';
-import { SEED } from '../builders.ts';
+import { SEED, toSource } from '../builders.ts';
 import { size, World } from '../world.ts';
 
 const QUEUE = { queue: { name: 'jobs', messagesPerReplica: 1 } };
@@ -16,7 +15,7 @@ function steered(nodes: number, config: object, { scaling = EAGER as object, gro
   });
   const names = Array.from({ length: nodes }, () => world.node('general'));
   const reads = (reading: object) => {
-    world.scalingData.readings = [{ source: sourceOf(QUEUE), ...reading }];
+    world.scalingData.readings = [{ source: toSource(QUEUE), ...reading }];
     return world;
   };
   return { world, names, reads };

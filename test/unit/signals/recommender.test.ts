@@ -5,10 +5,10 @@ import { encodePoolState } from '../../../lib/cluster/formats/pool-state.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { toCarry } from '../../../lib/signals/arithmetic.ts';
-import { collectRecommendations, sourceOf } from '../../../lib/signals/recommendation.ts';
+import { collectRecommendations } from '../../../lib/signals/sources/registry.ts';
 import { withFloor } from '../../../lib/workloads/hpas.ts';
-import { decideWorkloads } from '../../../lib/workloads/workloads.ts';
-import { cluster, NOW, SEED } from '../builders.ts';
+import { planWorkloads } from '../../../lib/workloads/workloads.ts';
+import { cluster, NOW, SEED, toSource } from '../builders.ts';
 
 const target = { apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'shop', name: 'web' };
 const metric = (goal: object, query = 'load') => ({
@@ -35,10 +35,10 @@ class Workload {
   sees(...values: (number | string | null)[]) {
     const readings = this.config.workloads[0].signals.map((signal, index) => {
       const value = values[index] ?? undefined;
-      return { source: sourceOf(signal), ...(typeof value === 'string' ? { error: value } : { value }) };
+      return { source: toSource(signal), ...(typeof value === 'string' ? { error: value } : { value }) };
     });
     const targets = [{ name: 'web', scale: { desired: this.size, observed: this.size }, state: this.state }];
-    const [{ write, memory }] = decideWorkloads({ targets, hpas: [], readings }, this.config, this.now);
+    const [{ write, memory }] = planWorkloads({ targets, hpas: [], readings }, this.config, this.now);
     this.state = encodePoolState({ version: 1, ...memory.change });
     this.size = write?.action.size.to ?? this.size;
     return this.size;
@@ -84,12 +84,11 @@ describe('known answers', () => {
 test('a level above its target never lowers a size that has not been reached yet', () => {
   const [signal] = cluster({}, { workloads: [{ name: 'web', target, max: 9, signals: [metric({ value: 10 })] }] })
     .workloads[0].signals;
-  const [{ wants }] = collectRecommendations(
-    signal,
-    [{ source: sourceOf(signal), value: 12 }],
-    { size: 10, observed: 5, tolerance: 0.1 },
-    NOW,
-  );
+  const [{ wants }] = collectRecommendations([signal], {
+    readings: [{ source: toSource(signal), value: 12 }],
+    extent: { size: 10, observed: 5, tolerance: 0.1 },
+    now: NOW,
+  });
   expect(wants).toBe(10);
 });
 
@@ -164,8 +163,8 @@ test("a rate policy counts from an existing HPA's own minimum", () => {
     behavior: { up: { policies: [{ replicas: 4, period: '1m' }] } },
   });
   const hpas = [{ namespace: 'shop', name: 'theirs', target, min: 5, max: 50 }];
-  const readings = [{ source: sourceOf(config.workloads[0].signals[0]), value: 20 }];
-  const [{ write }] = decideWorkloads(
+  const readings = [{ source: toSource(config.workloads[0].signals[0]), value: 20 }];
+  const [{ write }] = planWorkloads(
     { targets: [{ name: 'web', scale: { desired: 5, observed: 5 } }], hpas, readings },
     config,
     NOW,
@@ -241,12 +240,11 @@ test('the example of each source on its page comes to what the page says', () =>
     const text = `version: 1\nclusters:\n- name: a\n  pools:\n  - name: a\n    nodeGroup: a\n    signals:\n${yaml.replace(/^/gm, '    ')}`;
     const [signal] = parseConfig(text, 'the example').clusters[0].pools[0].signals;
     const extent = { size: Number(size), observed: Number(size), tolerance: 0.1 };
-    const [{ wants, floor }] = collectRecommendations(
-      signal,
-      [{ source: sourceOf(signal), value: Number(value) }],
+    const [{ wants, floor }] = collectRecommendations([signal], {
+      readings: [{ source: toSource(signal), value: Number(value) }],
       extent,
-      Date.parse(time),
-    );
+      now: Date.parse(time),
+    });
     expect(wants ?? floor).toBe(Number(expected));
   }
 });

@@ -1,0 +1,80 @@
+import type { Roll, ScaleDown } from '../config/schema.ts';
+import type { Steering } from '../config/signals.ts';
+import type { ScalingAction } from '../planner/actions.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import type { SimulatedNode } from '../scheduling/filters.ts';
+import type { PoolState, StateChange } from './formats/pool-state.ts';
+import type { Awake } from './formats/signals.ts';
+import type { Launch } from './launch.ts';
+import type { Template } from './node-template.ts';
+import type { Resources } from './resources.ts';
+import type { Daemon } from './scaling-data.ts';
+import type { Nodeless } from './unregistered.ts';
+
+/** How a pool is scaled: its settings resolved, its launches counted and its next node known. */
+export interface PoolScaling extends Nodeless {
+  /** Stored under the group's name. */
+  state: PoolState;
+
+  /** It scales up for pending pods. */
+  isSized: boolean;
+  /** It is not sized, led by signals or in a roll, so its launches are not our concern. */
+  isIdle: boolean;
+  steering: Steering | undefined;
+  roll: Roll | undefined;
+  scaleDown: ScaleDown;
+  priority: number;
+  spare: number;
+  overProvision: number;
+
+  /** The size from which it scales up. It has more members than it desires while some are protected from scale-in. */
+  size: number;
+  min: number;
+  max: number;
+  /** Its minimum and maximum when no window, pin or roll moves them. */
+  configured: { min: number; max: number };
+  /** The most nodes that an open window allows. */
+  ceiling: number | undefined;
+  /** What it was like before that. */
+  awake: Awake | undefined;
+
+  launch: Launch;
+  template: Template;
+  /** The template to keep for when the pool has no nodes. */
+  learned: PoolState['learned'];
+  /** In the order of their names. */
+  zones: LaunchZone[];
+  /** What a new node has left once its DaemonSets run. */
+  room: Resources;
+
+  /** How many instances have yet to be launched. */
+  missing: number;
+  launches: Launches;
+  joinedUpTo: PoolState['joinedUpTo'];
+
+  /** Why its size is left alone for now. What it has on the way counts all the same. */
+  blocker: Blocker | undefined;
+  /** Why nothing is removed from it: too many of its nodes have failed or vanished, or AWS may be replacing them. */
+  removalBlocker: Blocker | undefined;
+  remarks: Blocker[];
+}
+
+export interface LaunchZone {
+  name: string;
+  /** How many instances the pool has there. */
+  size: number;
+  /** A new node there, and the DaemonSets that would run on it. */
+  sample: SimulatedNode;
+  daemons: Daemon[];
+}
+
+/** How a pool is doing at delivering nodes. */
+export interface Launches {
+  /** The instances that are not launched yet and are still expected. */
+  expected: number;
+  /** Why the pool is not to scale up now. */
+  blocker: Blocker | undefined;
+  lastFailedAt: number | undefined;
+  actions: ScalingAction[];
+  change: StateChange;
+}

@@ -1,0 +1,42 @@
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
+import { hold } from '../../planner/blocker.ts';
+import { entryFor, previewStatus } from '../../planner/plan.ts';
+import type { PoolsPlan } from '../../planner/pools-plan.ts';
+import { listEntries, needsLease } from '../../planner/pools-plan.ts';
+import { SECOND } from '../../primitives/time.ts';
+import { queuePass } from '../chain.ts';
+import type { Cluster } from '../client-cache.ts';
+import type { LeaseSighting } from '../lease.ts';
+import { HeldLease } from '../lease.ts';
+import type { Run } from '../run.ts';
+import { writesTo } from '../run.ts';
+import type { PassTerms } from './plan-executor.ts';
+import { isRoutine, MAX_RETRIES, PlanExecutor } from './plan-executor.ts';
+
+/** With the most retries, longer than a Lease that was left to run out. */
+const LEASE_RETRY = 5 * SECOND;
+
+/** Carries the plan out, under the Lease if it needs that. A preview only reports it. */
+export async function executePools(
+  run: Run,
+  cluster: Cluster,
+  { plan, snapshot, sighting }: { plan: PoolsPlan; snapshot: ClusterSnapshot; sighting: LeaseSighting | undefined },
+  terms: PassTerms,
+): Promise<void> {
+  const { config } = cluster;
+  for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
+  if (!writesTo(run, cluster)) {
+    for (const entry of listEntries(plan, previewStatus(config)))
+      if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
+    return;
+  }
+
+  const lease = needsLease(plan) && sighting ? await HeldLease.begin(cluster, sighting, run.now) : undefined;
+  if (needsLease(plan) && !lease) {
+    const givesUp = terms.retries >= MAX_RETRIES;
+    run.report(entryFor({ cluster: config.id }, hold('waiting-for-lease'), givesUp ? 'blocked' : 'held'));
+    if (!givesUp) await queuePass(run, cluster, LEASE_RETRY, 'next', terms.retries + 1);
+    return;
+  }
+  await new PlanExecutor(run, cluster, plan, lease, terms).execute(snapshot);
+}

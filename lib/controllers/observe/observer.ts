@@ -1,0 +1,132 @@
+import { encodeDeploymentState, readDeploymentState } from '../../cluster/formats/deployment-state.ts';
+import { isRequested } from '../../cluster/pool-resource.ts';
+import type { ClusterSnapshot, SnapshotFailure } from '../../cluster/snapshot.ts';
+import { allowsRetirement, hasWorkloads, plansRetirement, sizesPools } from '../../config/settings.ts';
+import { unless } from '../../kube/errors.ts';
+import { listNodes } from '../../kube/nodes.ts';
+import type { StateData } from '../../kube/state.ts';
+import { clusterKeyOf, readState } from '../../kube/state.ts';
+import { once } from '../../primitives/cached.ts';
+import { InputError, messageOf } from '../../primitives/errors.ts';
+import { observeGroups } from '../../providers/groups/find.ts';
+import type { Reach } from '../../providers/provider.ts';
+import { listRememberedPools } from '../../providers/registry.ts';
+import type { Cluster } from '../client-cache.ts';
+import type { CleanupReads } from './cleanup.ts';
+import { addCleanupReads, observeCleanup } from './cleanup.ts';
+import { pausesIn } from './pauses.ts';
+import { isUnfinished } from './pools.ts';
+import type { ScalingReads } from './scaling.ts';
+import { observeScaling } from './scaling.ts';
+import { summarizeState } from './stored.ts';
+import { observeWorkloads } from './workloads.ts';
+
+export interface ObserverOptions {
+  /** Its configuration is the functions', whatever the cluster has on record. */
+  isDeployed?: boolean;
+  /** Has the pools listed even if nothing is to be retired. */
+  reach?: Reach | undefined;
+}
+
+/** Reads one cluster for one pass. What several parts need is read once, so that they all see the same. */
+export class ClusterObserver {
+  readonly listNodes = once(() => listNodes(this.cluster.kube));
+  readonly listGroups = once(() => observeGroups(this.cluster));
+  /** As it is stored. */
+  readonly readStoredState = once(() => readState(this.cluster.kube));
+  readonly observeWorkloads = once(async () => observeWorkloads(this.cluster, this.#readState(), this.now));
+
+  /** Set if anything is, or may have to be, retired. That spares most passes a reading of every pool and pod. */
+  readonly findReach = once(async (): Promise<Reach | undefined> => {
+    const { config } = this.cluster;
+    if (this.options.reach || !allowsRetirement(config)) return this.options.reach;
+    if (plansRetirement(config)) return 'concerned';
+    // Settings that only list pools may run under rights that were made for interruptions alone.
+    const mayLackRights = !sizesPools(config) && config.retirement.enabled === undefined;
+    const data = await unless(mayLackRights ? [403] : [], this.#readState());
+    const hasWork =
+      data &&
+      (listRememberedPools(data).length > 0 ||
+        Object.values(data).some((text) => isUnfinished(text, config)) ||
+        (await this.listNodes()).some(({ labels }) => isRequested(labels)));
+    return hasWork ? 'concerned' : undefined;
+  });
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly now: number,
+    private readonly options: ObserverOptions = {},
+  ) {}
+
+  /** Throws if the Nodes cannot be listed. Any other part that fails is noted, and stops no other. */
+  async takeSnapshot(parts: SnapshotFailure['part'][] = ['pools', 'workloads', 'cleanup']): Promise<ClusterSnapshot> {
+    const { config } = this.cluster;
+    const failures: SnapshotFailure[] = [];
+    const read = async <Part>(
+      part: SnapshotFailure['part'],
+      observe: () => Promise<Part>,
+    ): Promise<Part | undefined> =>
+      parts.includes(part)
+        ? observe().catch((error: unknown) => void failures.push({ part, error: messageOf(error) }))
+        : undefined;
+
+    const [nodes, pools, cleanup, workloads] = await Promise.all([
+      this.listNodes(),
+      read('pools', () => this.#observePools()),
+      read('cleanup', () => this.#observeCleanup()),
+      hasWorkloads(config) ? read('workloads', this.observeWorkloads) : undefined,
+    ]);
+    const snapshot: ClusterSnapshot = {
+      version: 1,
+      cluster: config.id,
+      selectedBy: config.selectedBy,
+      takenAt: this.now,
+      nodes,
+      pods: [],
+      instances: [],
+      groups: [],
+      ...(pools || cleanup ? await this.#observeShared() : {}),
+      ...pools,
+      workloads,
+      failures: failures.length > 0 ? failures : undefined,
+    };
+    return cleanup ? addCleanupReads(snapshot, cleanup) : snapshot;
+  }
+
+  async #observePools(): Promise<ScalingReads | undefined> {
+    const reach = await this.findReach();
+    if (!reach && !sizesPools(this.cluster.config)) return undefined;
+    const known = { nodes: this.listNodes(), groups: this.listGroups(), state: this.#readState() };
+    return observeScaling(this.cluster, known, reach, this.now);
+  }
+
+  async #observeCleanup(): Promise<CleanupReads> {
+    const known = Promise.all([this.listNodes(), this.#observeShared()]);
+    return observeCleanup(
+      this.cluster,
+      known.then(([nodes, shared]) => ({ nodes, ...shared })),
+    );
+  }
+
+  /** Rights that were printed before there were pauses do not reach the ConfigMap, and nothing was written under them. */
+  readonly #observeShared = once(async () => {
+    const { config } = this.cluster;
+    const [data = {}, groups] = await Promise.all([unless([403], this.#readState()), this.listGroups()]);
+    return { groups, pauses: pausesIn(data, config), stored: summarizeState(data, groups, config) };
+  });
+
+  async #readState(): Promise<StateData> {
+    const data = await this.readStoredState();
+    const { owner, fingerprint: configuration } = this.cluster.config;
+    const own = readDeploymentState(data[clusterKeyOf(owner)]);
+    if (!this.options.isDeployed || own instanceof InputError) return data;
+    return { ...data, [clusterKeyOf(owner)]: encodeDeploymentState({ ...own, configuration }) };
+  }
+}
+
+/** For a caller that can do nothing with a part of it. */
+export function requireWhole(snapshot: ClusterSnapshot): ClusterSnapshot {
+  const [failure] = snapshot.failures ?? [];
+  if (failure) throw new Error(failure.error);
+  return snapshot;
+}

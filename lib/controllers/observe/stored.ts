@@ -1,0 +1,41 @@
+import { readDeploymentState } from '../../cluster/formats/deployment-state.ts';
+import { isReleased } from '../../cluster/formats/pause.ts';
+import { isOwnedBy, readPoolState } from '../../cluster/formats/pool-state.ts';
+import type { Group } from '../../cluster/group.ts';
+import type { Stored } from '../../cluster/snapshot.ts';
+import type { ClusterConfig } from '../../config/schema.ts';
+import type { StateData } from '../../kube/state.ts';
+import { clusterKeyOf, findNameIn, isClusterKey, PAUSES_KEY, raisedKeyOf, stateKeyOf } from '../../kube/state.ts';
+import { hasOpenWork, isOverLimit } from '../../kube/state-size.ts';
+import { InputError } from '../../primitives/errors.ts';
+
+/** What the state ConfigMap says of the cluster as a whole, and of whatever a pass does not decide on. */
+export function summarizeState(data: StateData, groups: Group[], { owner }: ClusterConfig): Stored {
+  const own = clusterKeyOf(owner);
+  const isAtWork = (key: string): boolean => {
+    const state = readDeploymentState(data[key]);
+    return !(state instanceof InputError) && state.configuration !== undefined && !isReleased(state.pauses);
+  };
+  const groupNames = new Map(groups.map(({ name }) => [stateKeyOf(name), name]));
+  const pools = Object.entries(data).flatMap(([key, text]) => {
+    const state = readPoolState(text, key);
+    return state instanceof InputError ? [] : { key, text, state };
+  });
+  const raised = readDeploymentState(data[raisedKeyOf(owner)]);
+  return {
+    state: data[own],
+    isShared:
+      Object.keys(data).some((key) => key !== own && isClusterKey(key) && isAtWork(key)) ||
+      pools.some(({ state }) => !isOwnedBy(state, owner)),
+    ownGroups: pools.flatMap(({ key, state }) => (state.owner === owner && groupNames.get(key)) || []),
+    isFull: isOverLimit(data, new Set(groupNames.keys())),
+    unreadable: [own, PAUSES_KEY].flatMap((key) => {
+      const state = readDeploymentState(data[key], key);
+      return state instanceof InputError ? state.message : [];
+    }),
+    unfinished: pools
+      .filter(({ state }) => hasOpenWork(state))
+      .map(({ key, text }) => ({ key, name: groupNames.get(key) ?? findNameIn(key), state: text })),
+    raised: { key: raisedKeyOf(owner), hpas: (raised instanceof InputError ? undefined : raised.raised) ?? [] },
+  };
+}

@@ -1,0 +1,58 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import type { Budget } from '../config/budget.ts';
+import { allowedBy } from '../config/budget.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
+import type { DisruptionClass, PoolTerms } from './candidate.ts';
+
+const DEFAULT_BUDGET: Budget = { percent: 10 };
+
+/** A node that is being drained, or is about to be. */
+export interface Disruption {
+  pool: string | undefined;
+  hasPods: boolean;
+}
+
+/**
+ * How many nodes may be disrupted at a time. Interruptions count against every budget, and wait for none.
+ * https://karpenter.sh/docs/concepts/disruption/#nodepool-disruption-budgets
+ */
+export interface DisruptionBudget {
+  nodes: number;
+  covers(disruption: Disruption): boolean;
+  blocker: Blocker;
+}
+
+/** The cluster's budgets for one class. */
+export function listClusterBudgets(
+  { config, nodes }: ClusterState,
+  wanted: DisruptionClass,
+  allTerms: PoolTerms[],
+): DisruptionBudget[] {
+  if (wanted === 'graceful') {
+    const { maxNodes, maxDrains } = config.scaling.scaleDown;
+    return [
+      { nodes: maxNodes, covers: () => true, blocker: hold('waiting-for-turn', `${maxNodes} at a time`) },
+      {
+        nodes: maxDrains,
+        covers: ({ hasPods }) => hasPods,
+        blocker: hold('waiting-for-turn', `${maxDrains} with pods at a time`),
+      },
+    ];
+  }
+  const size = nodes.filter(({ node }) => node.compute === 'ec2').length;
+  const { budget } = config.retirement;
+  // A pool's own budget is not cut down by a default.
+  const limit = budget
+    ? allowedBy(budget, size)
+    : Math.max(allowedBy(DEFAULT_BUDGET, size), ...allTerms.map((terms) => terms.budget ?? 0));
+  return [
+    { nodes: limit, covers: () => true, blocker: hold('waiting-for-budget', `${limit} at a time in the cluster`) },
+  ];
+}
+
+export function listPoolBudgets({ pool, budget }: PoolTerms): DisruptionBudget[] {
+  if (budget === undefined) return [];
+  const blocker = hold('waiting-for-budget', `${budget} at a time in the pool`);
+  return [{ nodes: budget, covers: (disruption) => disruption.pool === pool, blocker }];
+}

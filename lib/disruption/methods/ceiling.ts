@@ -1,0 +1,49 @@
+import type { ClusterState } from '../../cluster/cluster-state.ts';
+import { computeSizeAfterRemovals } from '../../cluster/cluster-state.ts';
+import { removalReasonOf } from '../../cluster/formats/drain-record.ts';
+import type { ScalablePool } from '../../cluster/node-pool.ts';
+import { allowedBy } from '../../config/budget.ts';
+import { hold } from '../../planner/blocker.ts';
+import { ceilingOf } from '../../signals/ceiling.ts';
+import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
+import type { Method } from '../method.ts';
+
+const RULES: DisruptionRules = {
+  reason: 'ceiling',
+  class: 'eventual',
+  isExplicit: false,
+  heedsWindows: false,
+  findWithdrawal: (_node, record, { pools }, now) => {
+    const listed = pools.find(({ name }) => name === record.pool);
+    return (listed?.pin ?? ceilingOf(listed ?? {}, now)) === undefined ? hold('window-closed') : undefined;
+  },
+};
+
+/** The nodes of a pool that is larger than a window or its pin allows. Their pods may be left pending. */
+export const ceiling: Method = {
+  name: 'ceiling',
+  rules: RULES,
+  findCandidates: ({ state, bounds }) =>
+    [...bounds].flatMap(([pool, { ceiling: size }]) =>
+      size === undefined || state.busy ? [] : findExcess(state, pool, size),
+    ),
+};
+
+function findExcess(state: ClusterState, pool: ScalablePool, size: number): Candidate[] {
+  const { name, nodes, config } = pool;
+  const current = computeSizeAfterRemovals(state, pool);
+  if (current < size) return [];
+  // Instances that are still to come may never, so no node goes for them.
+  const surplus = Math.min(current, nodes.filter(({ condition }) => condition !== 'leaving').length) - size;
+  const terms: PoolTerms = {
+    rules: RULES,
+    pool: name,
+    floor: size,
+    surplus: { nodes: surplus, blocker: hold('at-minimum') },
+    budget: config?.budget && allowedBy(config.budget, nodes.length),
+    needsRoom: false,
+    isMarked: size === 0,
+  };
+  const named = surplus > 0 ? nodes : nodes.filter(({ record }) => removalReasonOf(record) === RULES.reason);
+  return named.map((stateNode) => ({ stateNode, terms, detail: `it is to have ${size}` }));
+}

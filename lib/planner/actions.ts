@@ -1,0 +1,83 @@
+// Everything that Poolkeeper can do. Each executor takes one of these unions, and has a case for each of its members.
+
+import type { Hook } from '../cluster/formats/interruption-event.ts';
+import type { Awake } from '../cluster/formats/signals.ts';
+import type { Pod } from '../cluster/pod.ts';
+import type { Blocker } from './blocker.ts';
+import type { Reason } from './reasons.ts';
+
+/** The values that a write changes. */
+export interface Change {
+  before: unknown;
+  after: unknown;
+}
+
+/** A desired size, before and after. */
+export interface Resize {
+  from: number;
+  to: number;
+}
+
+type Of<Type extends string, Fields = unknown> = Type extends unknown
+  ? { type: Type; reason: Reason; detail?: string | undefined; eventId?: string | undefined; change?: Change } & Fields
+  : never;
+
+export type Eviction = Of<
+  'evict',
+  {
+    pod: Pod;
+    /** Set when the pod's own grace period would outlast the machine. */
+    graceSeconds?: number | undefined;
+    /** Set when time has run out: a refused eviction is followed by a deletion with this grace period. */
+    orDeleteWithin?: number | undefined;
+  }
+>;
+
+/** Ends a machine. `remove` goes through its group, which becomes one smaller unless it `keepsSize`. */
+export type TerminationAction = Of<'remove', { group: string; keepsSize?: boolean }> | Of<'terminate' | 'delete-claim'>;
+
+/** What an event or a step does about one instance. */
+export type DrainAction =
+  | Of<'record' | 'cordon' | 'uncordon' | 'mark-out-of-service' | 'drained' | 'notify' | 'untag'>
+  | Of<'heartbeat' | 'complete-hook', { hook: Hook }>
+  | Of<'detach', { group: string }>
+  | Eviction
+  | TerminationAction;
+
+/** What a pass does to one Node. */
+export type NodeAction =
+  | Of<'cordon' | 'uncordon' | 'mark-unneeded' | 'mark-needed' | 'mark-retiring' | 'unmark-retiring'>
+  | Of<'delete-pod', { pod: Pod }>;
+
+export type ResizeAction =
+  | Of<'grow' | 'withdraw', { group: string; size: Resize }>
+  | Of<'lower-minimum', { group: string; awake: Awake; min: number }>
+  | Of<'wake', { group: string; min: number; isBack: boolean }>
+  | Of<'unprotect', { group: string; instanceIds: string[] }>;
+
+export type ScalingAction = ResizeAction | Of<'back-off'> | Of<'recommend', { size: Resize }>;
+
+export type DecommissionAction =
+  | Of<'stop-growth' | 'restore' | 'emptied' | 'delete-pool' | 'delete-class', { target: string }>
+  | Of<'withdraw', { group: string; size: Resize }>;
+
+export type WorkloadAction =
+  Of<'scale', { target: string; size: Resize }> | Of<'create-hpa' | 'update-hpa' | 'delete-hpa', { target: string }>;
+
+/** What a command or an event asks for, outside any pass. */
+export type CommandAction =
+  Of<'request' | 'cancel' | 'pass', { target: string }> | Of<'pause' | 'resume' | 'unmark' | 'forget'>;
+
+export type Action = DrainAction | NodeAction | ScalingAction | DecommissionAction | WorkloadAction | CommandAction;
+
+/** An action, or the blocker that stands in its place. */
+export type Decision<Kind extends Action = Action> = Kind | Blocker;
+
+export type DrainDecision = Decision<DrainAction>;
+
+/** What came of a decision. It is `absent` when what it was for is not there, or no longer as it was. */
+export interface Outcome {
+  action: Decision;
+  result: 'done' | 'deleted' | 'blocked' | 'absent' | 'failed';
+  detail?: string | undefined;
+}

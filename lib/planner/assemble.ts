@@ -1,0 +1,68 @@
+import type { BlockedPod, ClusterState } from '../cluster/cluster-state.ts';
+import { isUnstored } from '../cluster/formats/pool-state.ts';
+import type { NodePool } from '../cluster/node-pool.ts';
+import { podName } from '../cluster/pod.ts';
+import type { Decommissions } from '../decommission/decommission.ts';
+import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
+import { by } from '../primitives/collections.ts';
+import type { ScaleUp } from '../provisioning/scale-up.ts';
+import { UNMET } from '../provisioning/unhelped-pods.ts';
+import { asBlocked, hold } from './blocker.ts';
+import type { Measure } from './metrics.ts';
+import type { PoolsPlan } from './pools-plan.ts';
+import type { ScalingResults } from './scaling-plan.ts';
+import { planScaling } from './scaling-plan.ts';
+
+/** Puts the results together, pool by pool and in an order that does not depend on that of any listing. */
+export function assemblePlan(
+  state: ClusterState,
+  results: ScalingResults & { decommissions: Decommissions },
+): PoolsPlan {
+  const { config, healthGate } = state;
+  const { decommissions, scaleUp, nodes } = results;
+  const pods = [...(config.scaling.enabled ? state.ignoredPods : []), ...scaleUp.unhelped];
+  const isActive = ({ pool, actions, change }: DecommissionPlan): boolean =>
+    actions.length > 0 || isUnstored(change, pool.lifecycle.state);
+  return {
+    cluster: config.id,
+    measures: measureDemand(state, scaleUp, pods),
+    remarks: [
+      ...state.pools.toSorted(by(({ name }) => name)).flatMap(describeFailure),
+      ...decommissions.remarks.map((blocker) => ({ blocker })),
+      ...decommissions.gone.map(({ name }) => ({ pool: name, blocker: hold('pool-gone') })),
+      ...(healthGate ? [{ blocker: healthGate }] : []),
+    ],
+    decommissions: decommissions.plans.filter(isActive),
+    scaling: state.scalablePools.map((pool) => planScaling(pool, results, state)),
+    nodes: nodes.toSorted(
+      by(
+        ({ pool = '' }) => pool,
+        ({ node }) => node.name,
+      ),
+    ),
+    pods: pods.sort(by(({ pod }) => podName(pod))),
+  };
+}
+
+function describeFailure({ name, scalingFailure }: NodePool): PoolsPlan['remarks'] {
+  return scalingFailure ? [{ pool: name, blocker: asBlocked(scalingFailure.blocker) }] : [];
+}
+
+function measureDemand(
+  { scalablePools, pendingPods, ignoredPods, config }: ClusterState,
+  { plan }: ScaleUp,
+  pods: BlockedPod[],
+): Measure[] {
+  const unmet = pods.filter(({ blocker }) => UNMET.has(blocker.reason)).length;
+  const usage = plan.measureUsage(config.scaling.limits);
+  const measures: (Measure | false)[] = [
+    config.scaling.enabled && { name: 'PendingPods', value: pendingPods.length + ignoredPods.length },
+    unmet > 0 && { name: 'UnmetPods', value: unmet },
+    usage !== undefined && { name: 'LimitUsage', value: 100 * usage },
+    ...scalablePools.map(
+      ({ name, scaling: { size, configured } }): Measure | false =>
+        configured.max > 0 && { name: 'LimitUsage', pool: name, value: (100 * size) / configured.max },
+    ),
+  ];
+  return measures.filter((measure) => measure !== false);
+}

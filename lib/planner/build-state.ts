@@ -1,0 +1,63 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import { findHealthGate, findListingDoubt, findUnlistedNodes } from '../cluster/health.ts';
+import { isScalable } from '../cluster/node-pool.ts';
+import { isPresent } from '../cluster/pod.ts';
+import type { PodRequirements } from '../cluster/pod-requirements.ts';
+import type { ScalingData } from '../cluster/scaling-data.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { buildStateNodes } from '../cluster/state-node.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import { by } from '../primitives/collections.ts';
+import { exclusionOf, findUnreadLaunch, isAboutToBeScheduled, isPending } from '../provisioning/pending-pods.ts';
+import { indexPodDisruptionBudgets } from '../scheduling/pod-disruption-budgets.ts';
+import { SchedulingSimulator } from '../scheduling/simulator.ts';
+import { hold } from './blocker.ts';
+import { buildNodePools } from './node-pools.ts';
+
+/** The first stage: what was read, joined into nodes and pools. */
+export function buildClusterState(
+  snapshot: ClusterSnapshot,
+  scalingData: ScalingData,
+  config: ClusterConfig,
+  now: number,
+): ClusterState {
+  const { scaling } = config;
+  const nodes = buildStateNodes(snapshot, scaling, now).sort(by(({ node }) => node.name));
+  const pools = buildNodePools(snapshot, nodes, config, now);
+  const emptySimulator = new SchedulingSimulator([], scalingData);
+
+  const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
+  const unschedulable = unbound
+    .filter(isPending)
+    .map((pod) => ({ pod, blocker: exclusionOf(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod) }));
+  const pendingPods = unschedulable.filter(({ blocker }) => !blocker).map(({ pod }) => pod);
+  const newPods = unbound.filter((pod) => isAboutToBeScheduled(pod, scaling));
+
+  const requirements = new Set<PodRequirements>();
+  for (const some of [...nodes.map(({ pods }) => pods), pendingPods, newPods, scalingData.daemons]) {
+    for (const pod of some) requirements.add(pod.requirements);
+  }
+  const unlisted = findUnlistedNodes(snapshot, now);
+  return {
+    config,
+    now,
+    snapshot,
+    scalingData,
+    nodes,
+    pools,
+    scalablePools: pools.filter(isScalable).sort(by(({ name }) => name)),
+    pendingPods,
+    ignoredPods: unschedulable.flatMap(({ pod, blocker }) => (blocker ? { pod, blocker } : [])),
+    newPods,
+    requirements: [...requirements],
+    emptySimulator,
+    findPodDisruptionBudgets: indexPodDisruptionBudgets(scalingData.podDisruptionBudgets),
+    busy: scalingData.busy === undefined ? undefined : hold('cluster-busy', scalingData.busy),
+    healthGate: findHealthGate(
+      nodes.filter(({ node }) => node.compute === 'ec2'),
+      unlisted.length,
+      scaling,
+    ),
+    listingDoubt: findListingDoubt(nodes, unlisted),
+  };
+}

@@ -1,0 +1,31 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
+import { listReplacingMethods } from '../disruption/methods/registry.ts';
+import type { RollPlan } from '../disruption/roll.ts';
+import { planRoll } from '../disruption/roll.ts';
+import { computeSpareFloor } from '../provisioning/spare-nodes.ts';
+import type { SignalBounds } from '../signals/pools.ts';
+import { computeSignalBounds } from '../signals/pools.ts';
+
+/** The size that each pool is to keep, and how that came about. */
+export interface Sizing {
+  bounds: PoolBounds;
+  signals: ReadonlyMap<ScalablePool, SignalBounds>;
+  rolls: ReadonlyMap<ScalablePool, RollPlan>;
+}
+
+/** Spare nodes, signals and a roll's replacements each ask for a size, and the highest holds. */
+export function computeSizeBounds(state: ClusterState): Sizing {
+  const methods = listReplacingMethods();
+  const sized = state.scalablePools.map((pool) => {
+    const signals = computeSignalBounds(pool, state);
+    const roll = pool.scaling.roll && planRoll(pool, pool.scaling.roll, methods, state);
+    const floor = Math.max(computeSpareFloor(pool), signals.floor, roll?.size ?? 0);
+    return { pool, signals, roll, bounds: { floor, ceiling: signals.ceiling } };
+  });
+  return {
+    bounds: new Map(sized.map(({ pool, bounds }) => [pool, bounds])),
+    signals: new Map(sized.map(({ pool, signals }) => [pool, signals])),
+    rolls: new Map(sized.flatMap(({ pool, roll }) => (roll ? [[pool, roll]] : []))),
+  };
+}

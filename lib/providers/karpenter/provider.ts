@@ -1,0 +1,84 @@
+import { findOwnedInstances, terminateInstance } from '../../aws/ec2.ts';
+import type { RetirablePool } from '../../cluster/node-pool.ts';
+import { countLiveClaims } from '../../cluster/node-pool.ts';
+import { encodeSaved } from '../../cluster/pool-resource.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
+import type { HeldLease } from '../../controllers/lease.ts';
+import { messageOf } from '../../primitives/errors.ts';
+import type { Provider } from '../provider.ts';
+import { deleteNodeClaim, listNodeClaims } from './claims.ts';
+import { CLASS_GROUP, GENERATIONS, generationOf, isSamePool, KARPENTER_GROUP, karpenterPoolIn } from './generations.ts';
+import { deleteObject } from './objects.ts';
+import type { Settings } from './pools.ts';
+import { listKarpenter, updatePool } from './pools.ts';
+import { freezeLimits, isFrozen, karpenterRules } from './rules.ts';
+
+export const karpenterProvider: Provider = {
+  rules: karpenterRules,
+
+  async list({ kube }, { nodes }) {
+    try {
+      const listed = await listKarpenter(kube);
+      // Nodes can outlive their pool, which is then listed as gone.
+      const labelled = nodes.flatMap(({ compute, labels }) => (compute === 'ec2' && karpenterPoolIn(labels)) || []);
+      return { ...listed, resources: [...listed.resources, ...labelled.map((pool) => ({ ...pool, limits: {} }))] };
+    } catch (error) {
+      return { resources: [], error: messageOf(error) };
+    }
+  },
+
+  // Whether or not a claim or a Node is left of them.
+  findInstances: ({ aws, config }) =>
+    findOwnedInstances(
+      aws,
+      config.name,
+      GENERATIONS.map(({ label }) => label),
+    ),
+
+  async remove({ aws, kube }, lease, { instanceId = '', claim }) {
+    const generation = claim && generationOf(claim.pool.kind);
+    lease.check();
+    if (claim && generation) return deleteNodeClaim(kube, generation, claim);
+    await terminateInstance(aws, instanceId);
+    return true;
+  },
+
+  freeze: (cluster, lease, pool) =>
+    changeLimits(cluster, lease, pool, ({ limits, saved }) => ({
+      limits: freezeLimits(limits, countLiveClaims(pool)),
+      saved: saved ?? encodeSaved(cluster.config.owner, limits),
+    })),
+
+  unfreeze: (cluster, lease, pool, { limit, replicas }) =>
+    changeLimits(cluster, lease, pool, ({ limits }) => ({
+      limits: isFrozen(limits) ? { limit, replicas: replicas && Math.max(replicas, limits.replicas ?? 0) } : limits,
+      saved: undefined,
+    })),
+
+  async delete({ kube }, lease, { id, lifecycle }) {
+    const [generation, uid] = [generationOf(id.kind), lifecycle.resource.identity];
+    if (!generation || !uid) return false;
+    const claims = await listNodeClaims(kube, generation);
+    if (claims.some(({ pool, deletedAt }) => isSamePool(pool, id) && deletedAt === undefined)) return false;
+    lease.check();
+    return deleteObject(kube, KARPENTER_GROUP, generation.pool.resource, { name: id.name, uid });
+  },
+
+  async deleteClass({ kube }, lease, { id, lifecycle }, { classes }) {
+    const nodeClass = classes.find(({ of, name }) => of === id.kind && name === lifecycle.state.retirement?.nodeClass);
+    const resource = generationOf(id.kind)?.nodeClass.resource;
+    lease.check();
+    return !!nodeClass && !!resource && deleteObject(kube, CLASS_GROUP, resource, nodeClass);
+  },
+};
+
+async function changeLimits(
+  { kube }: Cluster,
+  lease: HeldLease,
+  { id, lifecycle }: RetirablePool,
+  change: (current: Settings) => Settings,
+): Promise<boolean> {
+  const generation = generationOf(id.kind);
+  lease.check();
+  return generation !== undefined && updatePool(kube, generation, lifecycle.resource, change);
+}

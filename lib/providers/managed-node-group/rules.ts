@@ -1,0 +1,17 @@
+import { chooseGroupReplacement, groupFreezing } from '../groups/rules.ts';
+import type { PoolRules } from '../pool-rules.ts';
+
+export const managedNodeGroupRules: PoolRules = {
+  ...groupFreezing,
+  configKey: 'nodeGroup',
+  // https://docs.aws.amazon.com/eks/latest/userguide/managed-node-groups.html
+  drainsItself: true,
+  identify: ({ nodeGroup }) => (nodeGroup ? { kind: 'NodeGroup', name: nodeGroup } : undefined),
+  isMeantBy: ({ nodeGroup, autoScalingGroup }, { name, group }) =>
+    nodeGroup === name || (group !== undefined && autoScalingGroup === group),
+  // It keeps its name when it is made again, and its group does not.
+  toStateName: ({ name }) => `nodegroup/${name}`,
+  // EKS does nothing about scheduled maintenance.
+  chooseReplacement: (interrupted) =>
+    chooseGroupReplacement(interrupted, interrupted.reason !== 'scheduled-maintenance'),
+};

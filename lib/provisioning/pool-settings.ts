@@ -1,0 +1,100 @@
+import type { PoolState } from '../cluster/formats/pool-state.ts';
+import type { Group } from '../cluster/group.ts';
+import type { PoolScaling } from '../cluster/pool-scaling.ts';
+import type { Autoscaler } from '../cluster/scaling-data.ts';
+import type { ClusterConfig, PoolConfig, ScaleDown } from '../config/schema.ts';
+import { allowsRetirement, isSteered } from '../config/settings.ts';
+import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
+import { ceilingOf } from '../signals/ceiling.ts';
+
+type Limits = PoolScaling['configured'];
+
+type PoolSettings = Pick<
+  PoolScaling,
+  | 'isSized'
+  | 'isIdle'
+  | 'steering'
+  | 'roll'
+  | 'scaleDown'
+  | 'priority'
+  | 'spare'
+  | 'overProvision'
+  | 'min'
+  | 'max'
+  | 'configured'
+  | 'ceiling'
+> & {
+  /** The Cluster Autoscaler that sizes it too. */
+  rival: Blocker | undefined;
+  isLeftToRival: boolean;
+};
+
+interface ConfiguredPool {
+  group: Group;
+  state: PoolState;
+  listed: Partial<PoolConfig>;
+  isUnsized: boolean;
+  autoscaler: Autoscaler | undefined;
+}
+
+/** What the cluster's settings, the group's tags and the pool's own settings come to, in that order of weight. */
+export function resolveSettings(
+  { group, state, listed, isUnsized, autoscaler }: ConfiguredPool,
+  tagged: Partial<ScaleDown>,
+  config: ClusterConfig,
+  now: number,
+): PoolSettings {
+  const { scaling, mode } = config;
+  const steering = listed.behavior && isSteered(listed) ? { ...listed, behavior: listed.behavior } : undefined;
+  const roll = listed.roll?.enabled && allowsRetirement(config) ? listed.roll : undefined;
+  const rival = autoscaler && (steering || !isUnsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
+  const isOnlyRolled = rival && roll && mode !== 'observe';
+  const isSized = scaling.enabled && !isUnsized && !isOnlyRolled;
+  const isLed = isSized || (steering !== undefined && steering.mode !== 'observe' && !isOnlyRolled);
+  const sizing = isLed ? listed : {};
+  const ceiling = ceilingOf(sizing, now);
+  return {
+    rival,
+    isLeftToRival: mode !== 'observe' && roll === undefined,
+    isSized,
+    isIdle: !isLed && !(roll && state.roll),
+    steering: isOnlyRolled ? undefined : steering,
+    roll,
+    scaleDown: {
+      ...scaling.scaleDown,
+      ...tagged,
+      ...omitBlanks(listed.scaleDown ?? {}),
+      enabled: isLed && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
+    },
+    priority: sizing.priority ?? 0,
+    spare: sizing.spare ?? 0,
+    overProvision: sizing.overProvision ?? 0,
+    ...resolveLimits(group, sizing, ceiling, roll && state.roll?.base),
+    configured: narrowLimits(group, listed),
+    ceiling,
+  };
+}
+
+/** The configured minimum and maximum can only narrow the group's. */
+export function narrowLimits(group: Group, { min = 0, max = group.max }: Partial<PoolConfig>): Limits {
+  const clamp = (size: number): number => Math.min(Math.max(size, group.min), group.max);
+  return { min: clamp(min), max: clamp(max) };
+}
+
+/** A pin takes the place of the configured limits, and a ceiling overrules even the group's. */
+function resolveLimits(
+  group: Group,
+  listed: Partial<PoolConfig>,
+  ceiling = Number.POSITIVE_INFINITY,
+  rollBase = 0,
+): Limits {
+  const pin = listed.mode === 'observe' ? undefined : listed.pin;
+  const { min, max } = narrowLimits(group, { min: pin ?? Math.max(listed.min ?? 0, rollBase), max: pin ?? listed.max });
+  return { min: Math.min(min, ceiling), max: Math.min(max, ceiling) };
+}
+
+/** A key with nothing after it counts as left out. */
+function omitBlanks(given: Partial<ScaleDown>): Partial<ScaleDown> {
+  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+}
