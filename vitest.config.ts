@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    maxWorkers: 4,
     // Each worker starts one sandbox and keeps it from file to file.
     isolate: false,
     projects: [

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
 import { handleInterruptions } from '../lib/lambda/interruption.ts';
-import { withInvocation } from '../lib/lambda/invocation.ts';
+import { provideInvocation } from '../lib/lambda/invocation.ts';
 
-export const handler = middy(handleInterruptions).use(withInvocation());
+export const handler = middy(handleInterruptions).use(provideInvocation());

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
-import { withInvocation } from '../lib/lambda/invocation.ts';
+import { provideInvocation } from '../lib/lambda/invocation.ts';
 import { handleWork } from '../lib/lambda/reconcile.ts';
 
-export const handler = middy(handleWork).use(withInvocation());
+export const handler = middy(handleWork).use(provideInvocation());

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
-import { withInvocation } from '../lib/lambda/invocation.ts';
+import { provideInvocation } from '../lib/lambda/invocation.ts';
 import { replayEvents } from '../lib/lambda/replay.ts';
 
-export const handler = middy(replayEvents).use(withInvocation('replay'));
+export const handler = middy(replayEvents).use(provideInvocation('replay'));

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
-import { withInvocation } from '../lib/lambda/invocation.ts';
+import { provideInvocation } from '../lib/lambda/invocation.ts';
 import { queuePasses } from '../lib/lambda/schedule.ts';
 
-export const handler = middy(queuePasses).use(withInvocation());
+export const handler = middy(queuePasses).use(provideInvocation());

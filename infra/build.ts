@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
-import { jsonSchema } from '../lib/config/json-schema.ts';
+import { buildJsonSchema } from '../lib/config/json-schema.ts';
 import { COMMON, FUNCTION_BUNDLES, PROGRAM } from './bundle.ts';
 
 await rm('dist', { recursive: true, force: true });
@@ -14,7 +14,7 @@ await build({
   chunkNames: 'cli/[name]-[hash]',
 });
 await chmod('dist/cli/index.mjs', 0o755);
-await writeFile('dist/poolkeeper.schema.json', `${JSON.stringify(jsonSchema(), undefined, 2)}\n`);
+await writeFile('dist/poolkeeper.schema.json', `${JSON.stringify(buildJsonSchema(), undefined, 2)}\n`);
 
 // CommonJS, like aws-cdk-lib itself, so that every kind of CDK app can import it.
 await build({

@@ -18,7 +18,7 @@ import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
 import { CLASS_GROUP, GENERATIONS, KARPENTER_GROUP } from '../lib/providers/karpenter/generations.ts';
-import { targetRules } from './target-rules.ts';
+import { defineTargetRules } from './target-rules.ts';
 
 /** The Kubernetes group that the functions' role is mapped to. */
 export const KUBERNETES_GROUP = 'poolkeeper';
@@ -33,92 +33,95 @@ const COORDINATION = 'coordination.k8s.io';
 interface Right {
   rule: V1PolicyRule;
   namespace?: string;
-  neededBy(cluster: ClusterSettings): boolean;
+  isNeededBy(cluster: ClusterSettings): boolean;
 }
 
 type Manifest = V1ClusterRole | V1ClusterRoleBinding | V1Namespace;
 
 const enforces = ({ mode }: ClusterSettings): boolean => mode === 'enforce';
-const always = (): boolean => true;
+const grantAlways = (): boolean => true;
 
-function rule(apiGroup: string, resources: string[], verbs: string[]): V1PolicyRule {
+function toRule(apiGroup: string, resources: string[], verbs: string[]): V1PolicyRule {
   return { apiGroups: [apiGroup], resources, verbs };
 }
 
-function atHome(granted: V1PolicyRule, neededBy: Right['neededBy'], name?: string): Right {
-  return { rule: { ...granted, ...(name && { resourceNames: [name] }) }, namespace: HOME_NAMESPACE, neededBy };
+function restrictToHome(granted: V1PolicyRule, isNeededBy: Right['isNeededBy'], name?: string): Right {
+  return { rule: { ...granted, ...(name && { resourceNames: [name] }) }, namespace: HOME_NAMESPACE, isNeededBy };
 }
 
 const RIGHTS: Right[] = [
-  { rule: rule('', ['nodes'], ['get', 'list']), neededBy: always },
-  { rule: rule('', ['pods'], ['list']), neededBy: always },
-  { rule: rule('', ['persistentvolumeclaims'], ['get']), neededBy: always },
-  { rule: rule('storage.k8s.io', ['volumeattachments'], ['list']), neededBy: always },
-  { rule: rule('', ['nodes'], ['patch']), neededBy: patchesNodes },
+  { rule: toRule('', ['nodes'], ['get', 'list']), isNeededBy: grantAlways },
+  { rule: toRule('', ['pods'], ['list']), isNeededBy: grantAlways },
+  { rule: toRule('', ['persistentvolumeclaims'], ['get']), isNeededBy: grantAlways },
+  { rule: toRule('storage.k8s.io', ['volumeattachments'], ['list']), isNeededBy: grantAlways },
+  { rule: toRule('', ['nodes'], ['patch']), isNeededBy: patchesNodes },
   {
-    rule: rule('', ['services'], ['list']),
-    neededBy: (cluster) => endsMachines(cluster) && cluster.interruptions.loadBalancerDelay > 0,
+    rule: toRule('', ['services'], ['list']),
+    isNeededBy: (cluster) => endsMachines(cluster) && cluster.interruptions.loadBalancerDelay > 0,
   },
   {
-    rule: rule('', ['namespaces'], ['list']),
-    neededBy: (cluster) => watchesPools(cluster) || (completesHooks(cluster) && evicts(cluster)),
+    rule: toRule('', ['namespaces'], ['list']),
+    isNeededBy: (cluster) => watchesPools(cluster) || (completesHooks(cluster) && evicts(cluster)),
   },
-  { rule: rule('', ['pods/eviction'], ['create']), neededBy: (cluster) => evicts(cluster) || removesNodes(cluster) },
   {
-    rule: rule('', ['pods'], ['delete']),
-    neededBy: (cluster) =>
+    rule: toRule('', ['pods/eviction'], ['create']),
+    isNeededBy: (cluster) => evicts(cluster) || removesNodes(cluster),
+  },
+  {
+    rule: toRule('', ['pods'], ['delete']),
+    isNeededBy: (cluster) =>
       (evicts(cluster) && cluster.interruptions.deleteBlockedPods) ||
       (removesNodes(cluster) && cluster.retirement.forceAfter !== undefined),
   },
   {
-    rule: rule(KARPENTER_GROUP, CLAIMS, ['list']),
-    neededBy: (cluster) => replaces(cluster) || allowsRetirement(cluster),
+    rule: toRule(KARPENTER_GROUP, CLAIMS, ['list']),
+    isNeededBy: (cluster) => replaces(cluster) || allowsRetirement(cluster),
   },
-  { rule: rule(KARPENTER_GROUP, CLAIMS, ['delete']), neededBy: (cluster) => replaces(cluster) || retires(cluster) },
-  { rule: rule(KARPENTER_GROUP, POOLS, ['list']), neededBy: allowsRetirement },
-  { rule: rule(KARPENTER_GROUP, POOLS, ['get', 'patch']), neededBy: retires },
-  { rule: rule(KARPENTER_GROUP, POOLS, ['delete']), neededBy: deletesPools },
-  { rule: rule(CLASS_GROUP, CLASSES, ['list']), neededBy: allowsRetirement },
-  { rule: rule(CLASS_GROUP, CLASSES, ['delete']), neededBy: deletesPools },
-  { rule: rule('', ['events'], ['create']), namespace: EVENT_NAMESPACE, neededBy: handlesEvents },
-  { rule: rule('', ['persistentvolumeclaims', 'persistentvolumes'], ['list']), neededBy: watchesPools },
-  { rule: rule('apps', ['daemonsets', 'deployments'], ['list']), neededBy: watchesPools },
-  { rule: rule('policy', ['poddisruptionbudgets'], ['list']), neededBy: watchesPools },
-  { rule: rule('storage.k8s.io', ['csinodes', 'storageclasses'], ['list']), neededBy: watchesPools },
-  { rule: rule('', ['events'], ['create', 'list']), neededBy: changesPools },
-  { rule: rule('autoscaling', HPAS, ['list']), neededBy: hasWorkloads },
+  { rule: toRule(KARPENTER_GROUP, CLAIMS, ['delete']), isNeededBy: (cluster) => replaces(cluster) || retires(cluster) },
+  { rule: toRule(KARPENTER_GROUP, POOLS, ['list']), isNeededBy: allowsRetirement },
+  { rule: toRule(KARPENTER_GROUP, POOLS, ['get', 'patch']), isNeededBy: retires },
+  { rule: toRule(KARPENTER_GROUP, POOLS, ['delete']), isNeededBy: deletesPools },
+  { rule: toRule(CLASS_GROUP, CLASSES, ['list']), isNeededBy: allowsRetirement },
+  { rule: toRule(CLASS_GROUP, CLASSES, ['delete']), isNeededBy: deletesPools },
+  { rule: toRule('', ['events'], ['create']), namespace: EVENT_NAMESPACE, isNeededBy: handlesEvents },
+  { rule: toRule('', ['persistentvolumeclaims', 'persistentvolumes'], ['list']), isNeededBy: watchesPools },
+  { rule: toRule('apps', ['daemonsets', 'deployments'], ['list']), isNeededBy: watchesPools },
+  { rule: toRule('policy', ['poddisruptionbudgets'], ['list']), isNeededBy: watchesPools },
+  { rule: toRule('storage.k8s.io', ['csinodes', 'storageclasses'], ['list']), isNeededBy: watchesPools },
+  { rule: toRule('', ['events'], ['create', 'list']), isNeededBy: changesPools },
+  { rule: toRule('autoscaling', HPAS, ['list']), isNeededBy: hasWorkloads },
   // One that has left the configuration is still to be restored, and its name is not known here.
   {
-    rule: rule('autoscaling', HPAS, ['get', 'patch']),
-    neededBy: (cluster) => enforces(cluster) && hasWorkloads(cluster),
+    rule: toRule('autoscaling', HPAS, ['get', 'patch']),
+    isNeededBy: (cluster) => enforces(cluster) && hasWorkloads(cluster),
   },
   {
-    rule: rule('autoscaling', HPAS, ['create']),
-    neededBy: ({ mode, workloads }) => mode === 'enforce' && workloads.some(({ hpa }) => hpa && !hpa.existing),
+    rule: toRule('autoscaling', HPAS, ['create']),
+    isNeededBy: ({ mode, workloads }) => mode === 'enforce' && workloads.some(({ hpa }) => hpa && !hpa.existing),
   },
-  { rule: rule('autoscaling', HPAS, ['delete']), neededBy: ({ mode, prune }) => mode === 'enforce' && prune },
+  { rule: toRule('autoscaling', HPAS, ['delete']), isNeededBy: ({ mode, prune }) => mode === 'enforce' && prune },
   // The state holds the pauses, which any cluster can have.
-  atHome(rule('', ['configmaps'], ['get']), always, STATE_NAME),
-  atHome(rule('', ['configmaps'], ['patch']), enforces, STATE_NAME),
-  atHome(rule(COORDINATION, ['leases'], ['get', 'patch']), changesPools, LEASE_NAME),
+  restrictToHome(toRule('', ['configmaps'], ['get']), grantAlways, STATE_NAME),
+  restrictToHome(toRule('', ['configmaps'], ['patch']), enforces, STATE_NAME),
+  restrictToHome(toRule(COORDINATION, ['leases'], ['get', 'patch']), changesPools, LEASE_NAME),
   // Kubernetes cannot limit a create by name.
-  atHome(rule('', ['configmaps'], ['create']), enforces),
-  atHome(rule(COORDINATION, ['leases'], ['create']), changesPools),
+  restrictToHome(toRule('', ['configmaps'], ['create']), enforces),
+  restrictToHome(toRule(COORDINATION, ['leases'], ['create']), changesPools),
 ];
 
-export function rightsFor(clusters: ClusterSettings[]): Omit<Right, 'neededBy'>[] {
+export function listRights(clusters: ClusterSettings[]): Omit<Right, 'isNeededBy'>[] {
   const onTargets = clusters.flatMap(({ mode, workloads }) =>
-    workloads.flatMap((workload) => targetRules(workload, mode)),
+    workloads.flatMap((workload) => defineTargetRules(workload, mode)),
   );
   return [
-    ...RIGHTS.filter(({ neededBy }) => clusters.some(neededBy)),
+    ...RIGHTS.filter(({ isNeededBy }) => clusters.some(isNeededBy)),
     ...[...new Map(onTargets.map((each) => [JSON.stringify(each), { rule: each }])).values()],
   ];
 }
 
 /** The manifests that give Poolkeeper what these clusters' settings need, and no more. */
-export function rbacManifests(name: string, clusters: ClusterSettings[]): Manifest[] {
-  const needed = rightsFor(clusters);
+export function buildRbacManifests(name: string, clusters: ClusterSettings[]): Manifest[] {
+  const needed = listRights(clusters);
   const grant = (namespace?: string): Manifest[] => {
     const [kind, metadata] = namespace ? ['Role', { name, namespace }] : ['ClusterRole', { name }];
     const rules = needed.filter((right) => right.namespace === namespace).map((right) => right.rule);
@@ -134,6 +137,6 @@ export function rbacManifests(name: string, clusters: ClusterSettings[]): Manife
     ];
   };
   const home = [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME_NAMESPACE } }, ...grant(HOME_NAMESPACE)];
-  // The second is printed even when empty, so that applying it takes back what an earlier configuration needed.
+  // The second is printed even when empty, so that applying it revokes what an earlier configuration needed.
   return [...grant(), ...grant(EVENT_NAMESPACE), ...home];
 }

@@ -1,23 +1,23 @@
 import { handlesEvents } from '../../lib/config/features.ts';
 import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
-import { allSettings } from '../../lib/config/settings.ts';
-import { isOurHook, policyFor } from '../../lib/interruption/policy.ts';
+import { listSettings } from '../../lib/config/settings.ts';
+import { findPolicy, isOurHook } from '../../lib/interruption/policy.ts';
 import { groupBy } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
-import { HOOK_KINDS, type HookKind, hookName, isArn, type Names } from './names.ts';
+import { HOOK_KINDS, type HookKind, isArn, type Names, nameHook } from './names.ts';
 import type { Site } from './site.ts';
 
-// Configurations that are well formed, and would do harm once deployed. Each check returns its objections.
+// Configurations that are well formed, and would do harm once deployed. Each check returns its problems.
 
-export function refuse(objections: string[]): void {
-  if (objections.length > 0) throw new InputError(objections.join(' '));
+export function refuse(problems: string[]): void {
+  if (problems.length > 0) throw new InputError(problems.join(' '));
 }
 
 /** A hook that nobody completes holds every instance until it times out. Without a prefix, its name is not checked. */
-export function unansweredHooks({ clusters }: Config, prefix?: string): string[] {
+export function findUnansweredHooks({ clusters }: Config, prefix?: string): string[] {
   return clusters.flatMap((cluster) =>
     HOOK_KINDS.filter((kind) => cluster.provision?.[`${kind}Hooks`].length).flatMap((kind) => {
-      const why = whyUnanswered(cluster, kind, prefix && hookName(prefix, kind));
+      const why = explainUnanswered(cluster, kind, prefix && nameHook(prefix, kind));
       return why
         ? `${cluster.id} cannot have provision.${kind}Hooks, which would hold instances with nobody to release them: ${why}.`
         : [];
@@ -25,16 +25,16 @@ export function unansweredHooks({ clusters }: Config, prefix?: string): string[]
   );
 }
 
-function whyUnanswered(cluster: ClusterConfig, kind: HookKind, name: string | undefined): string | undefined {
+function explainUnanswered(cluster: ClusterConfig, kind: HookKind, name: string | undefined): string | undefined {
   if (cluster.mode === 'observe') return 'it is in observe mode. Set "mode: enforce" first';
   if (!handlesEvents(cluster)) return 'its interruptions are off';
-  if (kind === 'terminate' && policyFor('terminate-hook', cluster.interruptions) === 'ignore')
+  if (kind === 'terminate' && findPolicy('terminate-hook', cluster.interruptions) === 'ignore')
     return 'its policy ignores them';
   return !name || isOurHook(name, cluster.interruptions) ? undefined : `its lifecycleHooks do not match "${name}"`;
 }
 
-export function swallowedWarnings(config: Config, queue: string | undefined): string[] {
-  const passive = allSettings(config).filter((cluster) => !handlesEvents(cluster));
+export function findSwallowedWarnings(config: Config, queue: string | undefined): string[] {
+  const passive = listSettings(config).filter((cluster) => !handlesEvents(cluster));
   if (!queue || !isArn(queue) || passive.length === 0) return [];
   return [
     `An existing queue cannot be adopted while a cluster is in observe mode or has its interruptions off (${passive.map(({ id }) => id).join(', ')}): ` +
@@ -42,7 +42,7 @@ export function swallowedWarnings(config: Config, queue: string | undefined): st
   ];
 }
 
-export function unreadableQueue({ interruptionQueue: queue }: Names, site: Site): string[] {
+export function findUnreadableQueue({ interruptionQueue: queue }: Names, site: Site): string[] {
   if (site.isDeferred(queue)) {
     const unclear =
       'The interruption queue is a token, which could be a name or an ARN. To adopt a queue, pass the queue itself, or Queue.fromQueueArn(...).';
@@ -54,10 +54,10 @@ export function unreadableQueue({ interruptionQueue: queue }: Names, site: Site)
 }
 
 /** The file alone cannot show that an entry with no region and one with the stack's own are one cluster. */
-export function repeatedClusters({ clusters }: Config, site: Site): string[] {
-  const whereIs = ({ name, roleArn, region = site.region }: ClusterConfig): string =>
-    `${roleArn ? site.accountIn(roleArn) : site.account} ${region} ${name}`;
-  return [...groupBy(clusters, whereIs).values()]
+export function findRepeatedClusters({ clusters }: Config, site: Site): string[] {
+  const locate = ({ name, roleArn, region = site.region }: ClusterConfig): string =>
+    `${roleArn ? site.parseAccount(roleArn) : site.account} ${region} ${name}`;
+  return [...groupBy(clusters, locate).values()]
     .filter((same) => same.length > 1)
     .map((same) => `${same.map(({ id }) => id).join(' and ')} are one cluster. Keep one entry.`);
 }

@@ -31,7 +31,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSettings> = {
 /**
  * AWS advises six times the timeout, which would bring a crashed spot message back after its instance is gone.
  */
-export function visibilityTimeoutFor(name: FunctionName): number {
+export function computeVisibilityTimeout(name: FunctionName): number {
   return FUNCTIONS[name].timeout + 5;
 }
 

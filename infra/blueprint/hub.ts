@@ -1,31 +1,37 @@
 import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
-import { allSettings } from '../../lib/config/settings.ts';
-import { distinct } from '../../lib/primitives/collections.ts';
+import { listSettings } from '../../lib/config/settings.ts';
+import { listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
-import { refuse, repeatedClusters, swallowedWarnings, unansweredHooks, unreadableQueue } from './checks.ts';
 import {
+  findRepeatedClusters,
+  findSwallowedWarnings,
+  findUnansweredHooks,
+  findUnreadableQueue,
+  refuse,
+} from './checks.ts';
+import {
+  computeVisibilityTimeout,
   FUNCTION_NAMES,
   FUNCTIONS,
   type FunctionName,
   type FunctionSettings,
-  visibilityTimeoutFor,
 } from './functions.ts';
-import { notificationStatements } from './grants.ts';
-import { monitoring } from './monitoring.ts';
-import { controllerRoleName, isArn, type NameOptions, namesOf } from './names.ts';
+import { allowNotifications } from './grants.ts';
+import { planMonitoring } from './monitoring.ts';
+import { deriveNames, isArn, type NameOptions, nameControllerRole } from './names.ts';
 import {
-  capitalized,
+  capitalize,
   type QueuePlan,
   queuePlan,
   type RolePlan,
   type RulePlan,
-  ruleArn,
+  toRuleArn,
   trustService,
 } from './parts.ts';
-import { clusterPermissions } from './permissions.ts';
-import { type PlainResource, provisioned } from './provision.ts';
-import { awsPatterns, hubPatterns } from './rules.ts';
-import { allow, arnAt, type Site, type Statement } from './site.ts';
+import { listClusterPermissions } from './permissions.ts';
+import { type PlainResource, planProvisioning } from './provision.ts';
+import { listAwsPatterns, listHubPatterns } from './rules.ts';
+import { allow, buildArn, type Site, type Statement } from './site.ts';
 
 /** Lambda insists on these, for every resource, before it puts a function in a VPC. */
 const NETWORK_ACTIONS = [
@@ -65,68 +71,68 @@ export interface Hub {
 }
 
 export function planHub(config: Config, options: NameOptions, site: Site): Hub {
-  const names = namesOf(config, options, site.isDeferred);
+  const names = deriveNames(config, options, site.isDeferred);
   const { prefix } = names;
   const { vpc, logRetentionDays } = config.deployment;
-  const clusters = allSettings(config);
+  const clusters = listSettings(config);
   const adopted = isArn(names.interruptionQueue);
   refuse([
-    ...swallowedWarnings(config, names.interruptionQueue),
-    ...unreadableQueue(names, site),
-    ...unansweredHooks(config, prefix),
-    ...repeatedClusters(config, site),
+    ...findSwallowedWarnings(config, names.interruptionQueue),
+    ...findUnreadableQueue(names, site),
+    ...findUnansweredHooks(config, prefix),
+    ...findRepeatedClusters(config, site),
   ]);
 
   const hasMembers = clusters.some(({ roleArn, region = site.region }) => roleArn || region !== site.region);
   // An adopted queue keeps its own rules and policy. A second policy would replace the first.
   const buses = adopted ? [] : [undefined, ...(hasMembers ? [prefix] : [])];
   const rules = buses.flatMap((bus) =>
-    (bus ? awsPatterns(clusters) : hubPatterns(config)).map(({ name, pattern }) => ({
-      id: `${bus ? 'Member' : ''}${capitalized(name)}Rule`,
+    (bus ? listAwsPatterns(clusters) : listHubPatterns(config)).map(({ name, pattern }) => ({
+      id: `${bus ? 'Member' : ''}${capitalize(name)}Rule`,
       name: `${prefix}-${name}`,
-      arn: ruleArn(`${prefix}-${name}`, site, bus),
+      arn: toRuleArn(`${prefix}-${name}`, site, bus),
       bus,
       pattern,
     })),
   );
-  const timers = timersOf(prefix, vpc !== undefined, site);
+  const timers = planTimers(prefix, vpc !== undefined, site);
   const interruption = {
     ...queuePlan(names.interruptionQueue, 4, rules, site),
-    visibilityTimeout: visibilityTimeoutFor('interruption'),
+    visibilityTimeout: computeVisibilityTimeout('interruption'),
   };
-  const work = { ...queuePlan(names.workQueue, 4, [], site), visibilityTimeout: visibilityTimeoutFor('reconcile') };
+  const work = { ...queuePlan(names.workQueue, 4, [], site), visibilityTimeout: computeVisibilityTimeout('reconcile') };
   const deadLetter = queuePlan(names.deadLetterQueue, 14, [...rules, ...timers], site);
 
-  const functionPlan = (name: FunctionName): Hub['functions'][FunctionName] => ({
+  const planFunction = (name: FunctionName): Hub['functions'][FunctionName] => ({
     ...FUNCTIONS[name],
     name: `${prefix}-${name}`,
     logGroup: `/aws/lambda/${prefix}-${name}`,
   });
-  const logging = (role: FunctionSettings['role']): Statement =>
+  const allowLogging = (role: FunctionSettings['role']): Statement =>
     allow(
       ['logs:CreateLogStream', 'logs:PutLogEvents'],
-      FUNCTION_NAMES.map(functionPlan)
+      FUNCTION_NAMES.map(planFunction)
         .filter((each) => each.role === role)
-        .map(({ logGroup }) => arnAt(site, 'logs', `log-group:${logGroup}:*`)),
+        .map(({ logGroup }) => buildArn(site, 'logs', `log-group:${logGroup}:*`)),
     );
-  const { statements, managed, warnings } = clusterPermissions(
+  const { statements, managed, warnings } = listClusterPermissions(
     clusters.filter(({ roleArn }) => !roleArn),
     clusters.filter(({ roleArn }) => roleArn),
     site,
   );
   const controller = {
-    name: controllerRoleName(prefix, site.region),
+    name: nameControllerRole(prefix, site.region),
     trust: trustService('lambda.amazonaws.com'),
     managed,
     statements: [
-      logging('controller'),
+      allowLogging('controller'),
       allow(
         ['sqs:ChangeMessageVisibility', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes', 'sqs:ReceiveMessage'],
         [adopted ? names.interruptionQueue : interruption.arn, work.arn],
       ),
       allow(['sqs:SendMessage'], [work.arn, deadLetter.arn]),
       ...statements,
-      ...notificationStatements(config.notifications, site),
+      ...allowNotifications(config.notifications, site),
       ...(vpc ? [allow(NETWORK_ACTIONS, ['*'])] : []),
     ],
   };
@@ -135,10 +141,10 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   return {
     prefix,
     functions: {
-      interruption: functionPlan('interruption'),
-      reconcile: functionPlan('reconcile'),
-      schedule: functionPlan('schedule'),
-      replay: functionPlan('replay'),
+      interruption: planFunction('interruption'),
+      reconcile: planFunction('reconcile'),
+      schedule: planFunction('schedule'),
+      replay: planFunction('replay'),
     },
     logRetentionDays,
     vpc,
@@ -149,12 +155,12 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
       controller,
       scheduler: {
         trust: controller.trust,
-        statements: [logging('scheduler'), allow(['sqs:SendMessage'], [work.arn])],
+        statements: [allowLogging('scheduler'), allow(['sqs:SendMessage'], [work.arn])],
       },
     },
-    bus: hasMembers ? { name: prefix, policy: busPolicy(config, prefix, site) } : undefined,
-    monitoring: config.deployment.monitoring ? monitoring(names, config.deployment.alarmTopicArns, site) : [],
-    provisioned: provisioned(local, prefix, () => arnAt(site, 'iam', `role/${controller.name}`), site),
+    bus: hasMembers ? { name: prefix, policy: buildBusPolicy(config, prefix, site) } : undefined,
+    monitoring: config.deployment.monitoring ? planMonitoring(names, config.deployment.alarmTopicArns, site) : [],
+    provisioned: planProvisioning(local, prefix, () => buildArn(site, 'iam', `role/${controller.name}`), site),
     warnings:
       adopted && hasMembers
         ? [...warnings, `Members' events arrive on the bus ${prefix}. Add rules from there to the adopted queue.`]
@@ -162,31 +168,31 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   };
 }
 
-function timersOf(prefix: string, inVpc: boolean, site: Site): TimerPlan[] {
-  const timer = (word: string, rest: Omit<TimerPlan, 'id' | 'name' | 'arn'>): TimerPlan => ({
-    id: `${capitalized(word)}Rule`,
+function planTimers(prefix: string, inVpc: boolean, site: Site): TimerPlan[] {
+  const toTimer = (word: string, rest: Omit<TimerPlan, 'id' | 'name' | 'arn'>): TimerPlan => ({
+    id: `${capitalize(word)}Rule`,
     name: `${prefix}-${word}`,
-    arn: ruleArn(`${prefix}-${word}`, site),
+    arn: toRuleArn(`${prefix}-${word}`, site),
     ...rest,
   });
-  const schedule = timer('schedule', { schedule: 'rate(1 minute)', invokes: 'schedule' });
+  const schedule = toTimer('schedule', { schedule: 'rate(1 minute)', invokes: 'schedule' });
   // A function in a VPC that is idle for weeks loses its network, and fails its next invocation.
   return inVpc
-    ? [schedule, timer('awake', { schedule: 'rate(1 day)', invokes: 'interruption', input: '{"Records":[]}' })]
+    ? [schedule, toTimer('awake', { schedule: 'rate(1 day)', invokes: 'interruption', input: '{"Records":[]}' })]
     : [schedule];
 }
 
-function busPolicy(config: Config, bus: string, site: Site): NonNullable<Hub['bus']>['policy'] {
-  const accounts = distinct(allSettings(config).map(({ roleArn }) => roleArn && site.accountIn(roleArn)));
+function buildBusPolicy(config: Config, bus: string, site: Site): NonNullable<Hub['bus']>['policy'] {
+  const accounts = listDistinct(listSettings(config).map(({ roleArn }) => roleArn && site.parseAccount(roleArn)));
   if (accounts.length === 0) return undefined;
   const statement = {
     // Only AWS can send an event from one of its own sources, so a member can forward a warning but not make one up.
-    ...allow(['events:PutEvents'], [arnAt(site, 'events', `event-bus/${bus}`)], {
+    ...allow(['events:PutEvents'], [buildArn(site, 'events', `event-bus/${bus}`)], {
       StringEquals: {
-        'events:source': distinct(awsPatterns(allSettings(config)).flatMap(({ pattern }) => pattern.source)),
+        'events:source': listDistinct(listAwsPatterns(listSettings(config)).flatMap(({ pattern }) => pattern.source)),
       },
     }),
-    Principal: { AWS: accounts.map((account) => arnAt({ ...site, account }, 'iam', 'root')) },
+    Principal: { AWS: accounts.map((account) => buildArn({ ...site, account }, 'iam', 'root')) },
   };
   // CloudFormation wants the id to be unique across all stacks, and not only on its bus.
   return { id: `${bus}-members`, statement };

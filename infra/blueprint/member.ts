@@ -1,23 +1,23 @@
-import { accountOf } from '../../lib/config/cluster-id.ts';
+import { findAccountId } from '../../lib/config/cluster-id.ts';
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
-import { allSettings } from '../../lib/config/settings.ts';
-import { distinct } from '../../lib/primitives/collections.ts';
+import { listSettings } from '../../lib/config/settings.ts';
+import { listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
-import { refuse, unansweredHooks } from './checks.ts';
-import { controllerRoleName, namesOf } from './names.ts';
+import { findUnansweredHooks, refuse } from './checks.ts';
+import { deriveNames, nameControllerRole } from './names.ts';
 import {
-  capitalized,
+  capitalize,
   type QueuePlan,
   queuePlan,
   type RolePlan,
   type RulePlan,
-  ruleArn,
+  toRuleArn,
   trustService,
 } from './parts.ts';
-import { clusterPermissions } from './permissions.ts';
-import { type PlainResource, provisioned } from './provision.ts';
-import { awsPatterns } from './rules.ts';
-import { allow, arnAt, type Site } from './site.ts';
+import { listClusterPermissions } from './permissions.ts';
+import { type PlainResource, planProvisioning } from './provision.ts';
+import { listAwsPatterns } from './rules.ts';
+import { allow, buildArn, type Site } from './site.ts';
 
 /** What `poolkeeper doctor` reads through a member's role, beyond what the functions do. */
 const DOCTOR_READS = ['eks:DescribeAccessEntry', 'events:DescribeRule', 'events:ListRuleNamesByTarget'];
@@ -43,33 +43,33 @@ export interface Member {
 export function planMember(config: Config, { stage, hub }: MemberOptions, site: Site): Member {
   checkPlace('The hub', hub);
   checkPlace('The member', site);
-  const { prefix } = namesOf(config, { stage });
-  refuse(unansweredHooks(config, prefix));
+  const { prefix } = deriveNames(config, { stage });
+  refuse(findUnansweredHooks(config, prefix));
   const hubSite = { ...site, ...hub };
-  const controller = arnAt(hubSite, 'iam', `role/${controllerRoleName(prefix, hub.region)}`);
+  const controller = buildArn(hubSite, 'iam', `role/${nameControllerRole(prefix, hub.region)}`);
 
-  const placed = <Settings extends ClusterSettings>(each: Settings): Settings => ({
+  const place = <Settings extends ClusterSettings>(each: Settings): Settings => ({
     ...each,
     region: each.region ?? hub.region,
   });
   const isHere = (each: ClusterSettings): boolean =>
-    (accountOf(each) ?? hub.account) === site.account &&
+    (findAccountId(each) ?? hub.account) === site.account &&
     each.region === site.region &&
     (!!each.roleArn || site.region !== hub.region);
-  const all = allSettings(config).map(placed);
+  const all = listSettings(config).map(place);
   if (!all.some(isHere)) {
     throw new InputError(
       `No cluster of the configuration needs a member stack in ${site.account}/${site.region}. Check their roleArn and region.`,
     );
   }
 
-  const arns = distinct(all.filter(isHere).map(({ roleArn }) => roleArn));
+  const arns = listDistinct(all.filter(isHere).map(({ roleArn }) => roleArn));
   // A role is global, so two regions' stacks would both make it, and either could take it from the other.
   const shared = arns.filter((arn) => all.some((each) => each.roleArn === arn && !isHere(each)));
   refuse(shared.map((arn) => `${arn} is the role of clusters in several regions. Give each region a role of its own.`));
   const ownRoles = arns.map((arn) => ({
     arn,
-    ...clusterPermissions(
+    ...listClusterPermissions(
       all.filter(({ roleArn }) => roleArn === arn),
       [],
       site,
@@ -77,7 +77,7 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   }));
   const { operatorRoleArns } = config.deployment;
   const trusted = [controller, ...operatorRoleArns];
-  const trustedAccounts = distinct([hub.account, ...operatorRoleArns.map(site.accountIn)]);
+  const trustedAccounts = listDistinct([hub.account, ...operatorRoleArns.map(site.parseAccount)]);
   const roles = ownRoles.map(({ arn, statements, managed }) => {
     const name = arn.slice(arn.lastIndexOf('/') + 1);
     return {
@@ -90,7 +90,7 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
         Effect: 'Allow' as const,
         Action: ['sts:AssumeRole'],
         Principal: {
-          AWS: trustedAccounts.map((account) => arnAt({ ...site, account }, 'iam', 'root')),
+          AWS: trustedAccounts.map((account) => buildArn({ ...site, account }, 'iam', 'root')),
         },
         Condition: { ArnEquals: { 'aws:PrincipalArn': trusted } },
       },
@@ -103,9 +103,9 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
     roles,
     forwarding: atHub
       ? undefined
-      : forwarding(all.filter(isHere), prefix, arnAt(hubSite, 'events', `event-bus/${prefix}`), site),
-    provisioned: provisioned(
-      config.clusters.map(placed).filter(isHere),
+      : planForwarding(all.filter(isHere), prefix, buildArn(hubSite, 'events', `event-bus/${prefix}`), site),
+    provisioned: planProvisioning(
+      config.clusters.map(place).filter(isHere),
       prefix,
       ({ roleArn }) => roleArn ?? controller,
       site,
@@ -114,12 +114,12 @@ export function planMember(config: Config, { stage, hub }: MemberOptions, site: 
   };
 }
 
-function forwarding(clusters: ClusterSettings[], prefix: string, busArn: string, site: Site): Member['forwarding'] {
-  const rules = awsPatterns(clusters).map(({ name, pattern }) => ({
-    id: `Forward${capitalized(name)}Rule`,
+function planForwarding(clusters: ClusterSettings[], prefix: string, busArn: string, site: Site): Member['forwarding'] {
+  const rules = listAwsPatterns(clusters).map(({ name, pattern }) => ({
+    id: `Forward${capitalize(name)}Rule`,
     // Terse, because the longest prefix leaves fourteen characters.
     name: `${prefix}-f-${name}`,
-    arn: ruleArn(`${prefix}-f-${name}`, site),
+    arn: toRuleArn(`${prefix}-f-${name}`, site),
     pattern,
   }));
   return {

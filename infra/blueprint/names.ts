@@ -1,11 +1,11 @@
 import type { Config } from '../../lib/config/schema.ts';
-import { matching, queueName, queueNameOrArn } from '../../lib/config/values.ts';
+import { queueName, queueNameOrArn, requireMatch } from '../../lib/config/values.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
 
 export const DEFAULT_STAGE = 'dev';
 
 // With a name of 32, the longest that keeps every function, rule and role within AWS's 64 characters.
-const stageName = matching(/^[A-Za-z0-9-]{1,16}$/, 'up to 16 letters, digits and "-"');
+const stageName = requireMatch(/^[A-Za-z0-9-]{1,16}$/, 'up to 16 letters, digits and "-"');
 
 /** What a parameter, a prop or a flag may set. Each wins over the configuration. */
 export interface NameOptions {
@@ -24,7 +24,7 @@ export interface Names {
   deadLetterQueue: string;
 }
 
-export function namesOf(
+export function deriveNames(
   { name, queues }: Config,
   options: NameOptions,
   isDeferred = (_text: string): boolean => false,
@@ -46,7 +46,7 @@ export function namesOf(
     const issues = value === undefined || isDeferred(value) ? [] : (schema.safeParse(value).error?.issues ?? []);
     return issues.map(({ message }) => `${key} cannot be "${value}": it ${message}.`);
   });
-  const queueNames = Object.values(chosen).map(queueNameIn);
+  const queueNames = Object.values(chosen).map(parseQueueName);
   if (new Set(queueNames).size < queueNames.length)
     problems.push(`The three queues need three names, not ${queueNames.join(', ')}.`);
   if (problems.length > 0) throw new InputError(problems.join(' '));
@@ -57,12 +57,12 @@ export function isArn(queue: string): boolean {
   return queue.startsWith('arn:');
 }
 
-export function queueNameIn(queue: string): string {
+export function parseQueueName(queue: string): string {
   return queue.slice(queue.lastIndexOf(':') + 1);
 }
 
 /** Roles are global, so the region keeps two regions' deployments apart. */
-export function controllerRoleName(prefix: string, region: string): string {
+export function nameControllerRole(prefix: string, region: string): string {
   return `${prefix}-${region}`;
 }
 
@@ -70,6 +70,6 @@ export const HOOK_KINDS = ['terminate', 'launch'] as const;
 export type HookKind = (typeof HOOK_KINDS)[number];
 
 /** Starts so that the default `lifecycleHooks` pattern matches it. */
-export function hookName(prefix: string, kind: HookKind): string {
+export function nameHook(prefix: string, kind: HookKind): string {
   return `${prefix.startsWith('poolkeeper-') ? '' : 'poolkeeper-'}${prefix}-${kind}`;
 }

@@ -1,5 +1,5 @@
 import type { EventPattern } from './rules.ts';
-import { allow, arnAt, type Site, type Statement } from './site.ts';
+import { allow, buildArn, type Site, type Statement } from './site.ts';
 
 const DAY_SECONDS = 24 * 60 * 60;
 
@@ -30,7 +30,7 @@ export interface RolePlan {
 
 /** A queue that only TLS reaches, and that the given rules may send to. */
 export function queuePlan(name: string, retentionDays: number, senders: { arn: string }[], site: Site): QueuePlan {
-  const arn = arnAt(site, 'sqs', name);
+  const arn = buildArn(site, 'sqs', name);
   const tlsOnly: Statement = {
     Effect: 'Deny',
     Principal: { AWS: '*' },
@@ -50,14 +50,14 @@ export function queuePlan(name: string, retentionDays: number, senders: { arn: s
   };
 }
 
-export function ruleArn(name: string, site: Site, bus?: string): string {
-  return arnAt(site, 'events', bus ? `rule/${bus}/${name}` : `rule/${name}`);
+export function toRuleArn(name: string, site: Site, bus?: string): string {
+  return buildArn(site, 'events', bus ? `rule/${bus}/${name}` : `rule/${name}`);
 }
 
 export function trustService(Service: string): Statement {
   return { Effect: 'Allow', Action: ['sts:AssumeRole'], Principal: { Service } };
 }
 
-export function capitalized(word: string): string {
+export function capitalize(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1);
 }

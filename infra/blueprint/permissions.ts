@@ -1,4 +1,4 @@
-import { discoveryTag } from '../../lib/cluster/group-tags.ts';
+import { toDiscoveryTag } from '../../lib/cluster/group-tags.ts';
 import { DETACHED_NODE_TAG, DETACHED_TAG } from '../../lib/cluster/instance.ts';
 import {
   changesPools,
@@ -12,12 +12,12 @@ import {
   watchesPools,
 } from '../../lib/config/features.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
-import { namedGroups } from '../../lib/config/settings.ts';
-import { distinct, groupBy } from '../../lib/primitives/collections.ts';
+import { listNamedGroups } from '../../lib/config/settings.ts';
+import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
-import { signalStatements } from './grants.ts';
+import { allowSignals } from './grants.ts';
 import { type Policies, packPolicies } from './policies.ts';
-import { allow, arnAt, type Site, type Statement } from './site.ts';
+import { allow, buildArn, type Site, type Statement } from './site.ts';
 
 /** IAM offers no way to limit these by resource or by tag. */
 const READS = [
@@ -58,9 +58,13 @@ const ONLY_OUR_TAGS: Statement[] = [
 export type Permissions = Policies & { warnings: string[] };
 
 /** What a role needs to look after the `direct` clusters itself, and the `delegated` ones through their roles. */
-export function clusterPermissions(direct: ClusterSettings[], delegated: ClusterSettings[], site: Site): Permissions {
-  const roles = distinct(delegated.map(({ roleArn }) => roleArn));
-  const exact = packPolicies([...directStatements(direct, site), ...assume(roles)]);
+export function listClusterPermissions(
+  direct: ClusterSettings[],
+  delegated: ClusterSettings[],
+  site: Site,
+): Permissions {
+  const roles = listDistinct(delegated.map(({ roleArn }) => roleArn));
+  const exact = packPolicies([...listDirectStatements(direct, site), ...assume(roles)]);
   if (exact) return { ...exact, warnings: [] };
 
   const unnamed = direct.map((cluster) => ({
@@ -68,8 +72,8 @@ export function clusterPermissions(direct: ClusterSettings[], delegated: Cluster
     name: undefined,
     pools: cluster.pools.map((pool) => ({ ...pool, autoScalingGroup: undefined })),
   }));
-  const anyAccount = distinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
-  const broad = packPolicies([...directStatements(unnamed, site), ...assume(anyAccount)]);
+  const anyAccount = listDistinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
+  const broad = packPolicies([...listDirectStatements(unnamed, site), ...assume(anyAccount)]);
   if (!broad) {
     throw new InputError(
       "These clusters' rights do not fit on one IAM role. Give some of them a roleArn, or give their roles one name.",
@@ -85,35 +89,35 @@ function assume(roles: string[]): Statement[] {
   return roles.length > 0 ? [allow(['sts:AssumeRole'], roles)] : [];
 }
 
-function directStatements(clusters: ClusterSettings[], site: Site): Statement[] {
+function listDirectStatements(clusters: ClusterSettings[], site: Site): Statement[] {
   if (clusters.length === 0) return [];
-  const placeOf = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
+  const toPlace = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
   const lists = clusters.some((cluster) => 'selector' in cluster);
   const watched = clusters.filter(watchesPools);
-  const onNodeGroups = (action: string, some: ClusterSettings[]): Statement[] => {
-    const arns = some.map((cluster) => arnAt(placeOf(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`));
-    return some.length > 0 ? [allow([action], distinct(arns))] : [];
+  const allowOnNodeGroups = (action: string, some: ClusterSettings[]): Statement[] => {
+    const arns = some.map((cluster) => buildArn(toPlace(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`));
+    return some.length > 0 ? [allow([action], listDistinct(arns))] : [];
   };
   // EC2 reads an image's alias with the caller's rights. AWS's own parameters belong to no account.
   const aliases = clusters
     .filter(rolls)
-    .map((cluster) => arnAt({ ...placeOf(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
-  const profiles = arnAt(site, 'iam', 'instance-profile/*');
-  const alike = groupBy(clusters, (cluster) => `${placeOf(cluster).region} ${writeActions(cluster).join()}`);
+    .map((cluster) => buildArn({ ...toPlace(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
+  const profiles = buildArn(site, 'iam', 'instance-profile/*');
+  const alike = groupBy(clusters, (cluster) => `${toPlace(cluster).region} ${writeActions(cluster).join()}`);
   return [
     allow([...READS, ...(watched.length > 0 ? POOL_READS : []), ...(lists ? ['eks:ListClusters'] : [])], ['*']),
-    ...signalStatements(clusters, site),
-    ...onNodeGroups('eks:DescribeNodegroup', watched),
-    ...onNodeGroups('eks:DeleteNodegroup', clusters.filter(deletesPools)),
+    ...allowSignals(clusters, site),
+    ...allowOnNodeGroups('eks:DescribeNodegroup', watched),
+    ...allowOnNodeGroups('eks:DeleteNodegroup', clusters.filter(deletesPools)),
     ...(clusters.some(deletesPools) ? [allow(['iam:GetInstanceProfile'], [profiles])] : []),
     ...(clusters.some(replaces) ? ONLY_OUR_TAGS : []),
-    ...(aliases.length > 0 ? [allow(['ssm:GetParameters'], distinct(aliases))] : []),
+    ...(aliases.length > 0 ? [allow(['ssm:GetParameters'], listDistinct(aliases))] : []),
     allow(
       ['eks:DescribeCluster'],
-      distinct(clusters.map((cluster) => arnAt(placeOf(cluster), 'eks', `cluster/${cluster.name ?? '*'}`))),
+      listDistinct(clusters.map((cluster) => buildArn(toPlace(cluster), 'eks', `cluster/${cluster.name ?? '*'}`))),
     ),
     ...[...alike.values()].flatMap((same) =>
-      same[0] ? writeStatements(writeActions(same[0]), same, placeOf(same[0])) : [],
+      same[0] ? writeStatements(writeActions(same[0]), same, toPlace(same[0])) : [],
     ),
   ];
 }
@@ -135,22 +139,22 @@ function writeActions(cluster: ClusterSettings): string[] {
 function writeStatements(actions: string[], clusters: ClusterSettings[], place: Site): Statement[] {
   if (actions.length === 0) return [];
   const groupArn = (name: string): string =>
-    arnAt(place, 'autoscaling', `autoScalingGroup:*:autoScalingGroupName/${name}`);
-  const instances = actions.includes(TERMINATE) ? [arnAt(place, 'ec2', 'instance/*')] : [];
+    buildArn(place, 'autoscaling', `autoScalingGroup:*:autoScalingGroupName/${name}`);
+  const instances = actions.includes(TERMINATE) ? [buildArn(place, 'ec2', 'instance/*')] : [];
   const resources = [groupArn('*'), ...instances];
 
-  const names = distinct(clusters.map(({ name }) => name));
+  const names = listDistinct(clusters.map(({ name }) => name));
   const hasTag = (key: string): Statement['Condition'] => ({ Null: { [`aws:ResourceTag/${key}`]: 'false' } });
   const namesCluster = (key: string): Statement['Condition'] =>
     clusters.every(({ name }) => name) ? { StringEquals: { [`aws:ResourceTag/${key}`]: names } } : hasTag(key);
   const groupActions = actions.filter((action) => !action.startsWith('ec2:'));
   const instanceActions = actions.filter((action) => action.startsWith('ec2:'));
-  const discovering = distinct(
+  const discovering = listDistinct(
     clusters
       .filter((cluster) => scales(cluster) && cluster.scaling.enabled && cluster.scaling.discover)
       .map(({ name }) => name),
   ).filter((name) => !place.isDeferred(name));
-  const listed = distinct(clusters.flatMap(namedGroups));
+  const listed = listDistinct(clusters.flatMap(listNamedGroups));
   return [
     allow(actions, resources, namesCluster('eks:cluster-name')),
     ...(instances.length > 0 ? [allow(instanceActions, instances, namesCluster('aws:eks:cluster-name'))] : []),
@@ -159,7 +163,7 @@ function writeStatements(actions: string[], clusters: ClusterSettings[], place: 
       .filter((name) => !place.isDeferred(name))
       .map((name) => allow(actions, resources, hasTag(`kubernetes.io/cluster/${name}`))),
 
-    ...discovering.map((name) => allow(groupActions, [groupArn('*')], hasTag(discoveryTag(name)))),
+    ...discovering.map((name) => allow(groupActions, [groupArn('*')], hasTag(toDiscoveryTag(name)))),
     ...(listed.length > 0 ? [allow(groupActions, listed.map(groupArn))] : []),
   ];
 }

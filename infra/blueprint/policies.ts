@@ -1,4 +1,4 @@
-import { chunks } from '../../lib/primitives/collections.ts';
+import { toChunks } from '../../lib/primitives/collections.ts';
 import type { Statement } from './site.ts';
 
 /** A role's inline policies hold 10,240 characters. The rest is left for the queues, the logs and the network. */
@@ -19,26 +19,27 @@ export interface Policies {
 
 /** Shares statements out over a role's policies. Undefined if IAM has no room for them. */
 export function packPolicies(statements: Statement[]): Policies | undefined {
-  if (sizeOf(statements) <= INLINE_CHARACTERS) return { statements, managed: [] };
+  if (measureSize(statements) <= INLINE_CHARACTERS) return { statements, managed: [] };
   const pieces = statements.flatMap((statement) =>
-    chunks(statement.Resource ?? [], RESOURCES_PER_STATEMENT).map((Resource) => ({ ...statement, Resource })),
+    toChunks(statement.Resource ?? [], RESOURCES_PER_STATEMENT).map((Resource) => ({ ...statement, Resource })),
   );
   const managed: Statement[][] = [];
   for (const piece of pieces) {
     const last = managed.at(-1);
-    if (last && sizeOf([...last, piece]) <= MANAGED_CHARACTERS) last.push(piece);
+    if (last && measureSize([...last, piece]) <= MANAGED_CHARACTERS) last.push(piece);
     else managed.push([piece]);
   }
-  const fits = managed.length <= MANAGED_POLICIES && managed.every((policy) => sizeOf(policy) <= MANAGED_CHARACTERS);
+  const fits =
+    managed.length <= MANAGED_POLICIES && managed.every((policy) => measureSize(policy) <= MANAGED_CHARACTERS);
   return fits ? { statements: [], managed } : undefined;
 }
 
 /** A placeholder counts as its value. Its own length differs between the tools, and in CDK from one run to the next. */
-function sizeOf(statements: Statement[]): number {
-  return JSON.stringify(statements).replace(/\$\{.*?\}/g, (placeholder) => ' '.repeat(roomFor(placeholder))).length;
+function measureSize(statements: Statement[]): number {
+  return JSON.stringify(statements).replace(/\$\{.*?\}/g, (placeholder) => ' '.repeat(hasRoomFor(placeholder))).length;
 }
 
-function roomFor(placeholder: string): number {
+function hasRoomFor(placeholder: string): number {
   if (/AWS\W+Partition/.test(placeholder)) return 'aws-us-gov'.length;
   return /AWS\W+AccountId/.test(placeholder) ? ACCOUNT_DIGITS : UNKNOWN_NAME_CHARACTERS;
 }

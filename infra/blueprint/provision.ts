@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ClusterConfig } from '../../lib/config/schema.ts';
-import { distinct } from '../../lib/primitives/collections.ts';
+import { listDistinct } from '../../lib/primitives/collections.ts';
 import { KUBERNETES_GROUP } from '../rbac.ts';
-import { HOOK_KINDS, hookName } from './names.ts';
-import { capitalized } from './parts.ts';
+import { HOOK_KINDS, nameHook } from './names.ts';
+import { capitalize } from './parts.ts';
 import type { Site } from './site.ts';
 
 /** Long enough for a pass to find an instance whose event was lost, and for a node to join. */
@@ -17,21 +17,21 @@ export interface PlainResource {
 }
 
 /** The access entries and lifecycle hooks that these clusters ask for. */
-export function provisioned(
+export function planProvisioning(
   clusters: ClusterConfig[],
   prefix: string,
   principalOf: (cluster: ClusterConfig) => string,
   site: Site,
 ): PlainResource[] {
   // By name where there is one, so that reordering the file replaces nothing.
-  const suffix = (name: string, place: string): string =>
+  const toSuffix = (name: string, place: string): string =>
     createHash('sha256')
       .update(site.isDeferred(name) ? place : name)
       .digest('hex')
       .slice(0, 10);
   return clusters.flatMap((cluster, index) => {
     const entry = {
-      id: `AccessEntry${suffix(cluster.name, `${index}`)}`,
+      id: `AccessEntry${toSuffix(cluster.name, `${index}`)}`,
       Type: 'AWS::EKS::AccessEntry',
       Properties: {
         ClusterName: cluster.name,
@@ -40,12 +40,12 @@ export function provisioned(
       },
     };
     const hooks = HOOK_KINDS.flatMap((kind) =>
-      distinct(cluster.provision?.[`${kind}Hooks`] ?? []).map((group, position) => ({
-        id: `${capitalized(kind)}Hook${suffix(group, `${index} ${position}`)}`,
+      listDistinct(cluster.provision?.[`${kind}Hooks`] ?? []).map((group, position) => ({
+        id: `${capitalize(kind)}Hook${toSuffix(group, `${index} ${position}`)}`,
         Type: 'AWS::AutoScaling::LifecycleHook',
         Properties: {
           AutoScalingGroupName: group,
-          LifecycleHookName: hookName(prefix, kind),
+          LifecycleHookName: nameHook(prefix, kind),
           LifecycleTransition: `autoscaling:EC2_INSTANCE_${kind === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
           HeartbeatTimeout: HOOK_TIMEOUTS[kind],
           // Should Poolkeeper be down, instances come and go as they would without it, only later.

@@ -1,9 +1,9 @@
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
-import { allSettings, signalsOf } from '../../lib/config/settings.ts';
+import { listSettings, listSignals } from '../../lib/config/settings.ts';
 import { ALARM_EVENT } from '../../lib/interruption/events/alarm.ts';
 import { DECOMMISSION_EVENT } from '../../lib/interruption/events/decommission.ts';
 import { REQUIRED_EVENT_TYPES } from '../../lib/interruption/events/registry.ts';
-import { distinct, groupBy } from '../../lib/primitives/collections.ts';
+import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
 
 export interface EventPattern {
   source: string[];
@@ -18,7 +18,7 @@ export const EVENT_PATTERNS: { name: string; pattern: EventPattern }[] = [
 ].map(([name, events]) => {
   const detail = events[0]?.filter?.detail;
   const pattern = {
-    source: distinct(events.map(({ source }) => source)),
+    source: listDistinct(events.map(({ source }) => source)),
     'detail-type': events.map(({ detailType }) => detailType),
   };
   return { name, pattern: { ...pattern, ...(detail && { detail }) } };
@@ -28,20 +28,20 @@ export const EVENT_PATTERNS: { name: string; pattern: EventPattern }[] = [
 const MAX_NAMES_LENGTH = 1000;
 
 /** The patterns for the events of AWS's that these clusters need, wherever those arise. */
-export function awsPatterns(clusters: ClusterSettings[]): typeof EVENT_PATTERNS {
-  const alarmName = distinct(clusters.flatMap(signalsOf).map(({ alarm }) => alarm?.name));
+export function listAwsPatterns(clusters: ClusterSettings[]): typeof EVENT_PATTERNS {
+  const alarmName = listDistinct(clusters.flatMap(listSignals).map(({ alarm }) => alarm?.name));
   if (alarmName.length === 0) return EVENT_PATTERNS;
   const detail = JSON.stringify(alarmName).length <= MAX_NAMES_LENGTH && { detail: { alarmName } };
-  return [...EVENT_PATTERNS, { name: 'alarms', pattern: { ...patternOf(ALARM_EVENT), ...detail } }];
+  return [...EVENT_PATTERNS, { name: 'alarms', pattern: { ...toPattern(ALARM_EVENT), ...detail } }];
 }
 
 /** The patterns on the hub's default bus. Members forward none of a request's, since anyone there could send one. */
-export function hubPatterns(config: Config): typeof EVENT_PATTERNS {
+export function listHubPatterns(config: Config): typeof EVENT_PATTERNS {
   const account = config.decommissionEvents?.accounts;
-  const requests = account ? [{ name: 'decommission', pattern: { ...patternOf(DECOMMISSION_EVENT), account } }] : [];
-  return [...awsPatterns(allSettings(config)), ...requests];
+  const requests = account ? [{ name: 'decommission', pattern: { ...toPattern(DECOMMISSION_EVENT), account } }] : [];
+  return [...listAwsPatterns(listSettings(config)), ...requests];
 }
 
-function patternOf({ source, detailType }: { source: string; detailType: string }): EventPattern {
+function toPattern({ source, detailType }: { source: string; detailType: string }): EventPattern {
   return { source: [source], 'detail-type': [detailType] };
 }

@@ -7,11 +7,11 @@ export interface Site {
   account: string;
   region: string;
   isDeferred(text: string): boolean;
-  accountIn(arn: string): string;
+  parseAccount(arn: string): string;
 }
 
-export function arnAt(
-  { partition, region, account }: Omit<Site, 'isDeferred' | 'accountIn'>,
+export function buildArn(
+  { partition, region, account }: Omit<Site, 'isDeferred' | 'parseAccount'>,
   service: string,
   resource: string,
 ): string {

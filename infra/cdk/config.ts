@@ -1,5 +1,5 @@
 import { Token } from 'aws-cdk-lib';
-import { fillIn, standInFor } from '../../lib/config/deferred.ts';
+import { fillInValues, toStandIn } from '../../lib/config/deferred.ts';
 import { MAX_CONFIG_BYTES, parseConfig } from '../../lib/config/load.ts';
 import type { Config, ConfigFile } from '../../lib/config/schema.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
@@ -35,7 +35,7 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
       const isOperator = given.deployment?.operatorRoleArns?.includes(value);
       const isTopic = given.deployment?.alarmTopicArns?.includes(value);
       const standIn =
-        standIns.get(value) ?? standInFor(value, (isOperator && 'roleArn') || (isTopic && 'sns') || key, standIns.size);
+        standIns.get(value) ?? toStandIn(value, (isOperator && 'roleArn') || (isTopic && 'sns') || key, standIns.size);
       standIns.set(value, standIn);
       return standIn;
     },
@@ -49,5 +49,5 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
   if (Buffer.byteLength(text) > MAX_CONFIG_BYTES)
     throw new InputError('The configuration is larger than the limit of 1 MiB.');
   const deferred = Object.fromEntries([...standIns].map(([token, standIn]) => [standIn, token]));
-  return { config: fillIn(parseConfig(text, 'config'), deferred), text, deferred };
+  return { config: fillInValues(parseConfig(text, 'config'), deferred), text, deferred };
 }

@@ -4,7 +4,7 @@ import { Construct } from 'constructs';
 import { InputError } from '../../lib/primitives/errors.ts';
 import { planMember } from '../blueprint/member.ts';
 import { type PoolkeeperConfig, prepareConfig } from './config.ts';
-import { createPlain, createQueue, createRole, createRule, siteOf, targetAt, warn } from './parts.ts';
+import { createPlain, createQueue, createRole, createRule, toSite, toTarget, warn } from './parts.ts';
 
 export interface PoolkeeperMemberProps {
   /** The hub's configuration. The stack's `env` chooses the clusters in it. */
@@ -28,7 +28,7 @@ export class PoolkeeperMember extends Construct {
   constructor(scope: Construct, id: string, props: PoolkeeperMemberProps) {
     super(scope, id);
     const { config } = prepareConfig(props.config);
-    const site = siteOf(this);
+    const site = toSite(this);
     if (config.clusters.some(({ roleArn = '', region = '' }) => site.isDeferred(roleArn + region))) {
       throw new InputError("A member is chosen by each cluster's roleArn and region, so these cannot be tokens.");
     }
@@ -41,6 +41,6 @@ export class PoolkeeperMember extends Construct {
     this.deadLetterQueue = createQueue(this, 'DeadLetterQueue', forwarding.deadLetter);
     const role = createRole(this, 'ForwarderRole', forwarding.role);
     for (const rule of forwarding.rules)
-      createRule(this, rule, targetAt(forwarding.busArn, this.deadLetterQueue, { role }));
+      createRule(this, rule, toTarget(forwarding.busArn, this.deadLetterQueue, { role }));
   }
 }

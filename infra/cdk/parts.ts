@@ -8,14 +8,14 @@ import type { QueuePlan, RolePlan, RulePlan } from '../blueprint/parts.ts';
 import type { PlainResource } from '../blueprint/provision.ts';
 import type { Site } from '../blueprint/site.ts';
 
-export function siteOf(scope: Construct): Site {
+export function toSite(scope: Construct): Site {
   const { partition, account, region } = Stack.of(scope);
   return {
     partition,
     account,
     region,
     isDeferred: Token.isUnresolved,
-    accountIn: (arn) => Fn.select(4, Fn.split(':', arn)),
+    parseAccount: (arn) => Fn.select(4, Fn.split(':', arn)),
   };
 }
 
@@ -38,10 +38,10 @@ export function createRole(
   { name, path, trust, statements, managed = [] }: RolePlan,
 ): iam.Role {
   const trusted = iam.PolicyStatement.fromJson(trust);
-  const documentOf = (Statement: RolePlan['statements']): iam.PolicyDocument =>
+  const toDocument = (Statement: RolePlan['statements']): iam.PolicyDocument =>
     iam.PolicyDocument.fromJson({ Statement });
   const managedPolicies = managed.map(
-    (each, index) => new iam.ManagedPolicy(scope, `${id}Policy${index}`, { document: documentOf(each) }),
+    (each, index) => new iam.ManagedPolicy(scope, `${id}Policy${index}`, { document: toDocument(each) }),
   );
   const role = new iam.Role(scope, id, {
     roleName: name,
@@ -49,7 +49,7 @@ export function createRole(
     assumedBy: new iam.CompositePrincipal(
       ...trusted.principals.map((principal) => new iam.PrincipalWithConditions(principal, trusted.conditions)),
     ),
-    inlinePolicies: statements.length > 0 ? { poolkeeper: documentOf(statements) } : undefined,
+    inlinePolicies: statements.length > 0 ? { poolkeeper: toDocument(statements) } : undefined,
     managedPolicies,
   });
   const reason =
@@ -60,7 +60,7 @@ export function createRole(
 }
 
 /** The ready-made targets add grants of their own, and the plan already holds the ones that are needed. */
-export function targetAt(
+export function toTarget(
   arn: string,
   deadLetter: sqs.IQueue,
   more: Partial<events.RuleTargetConfig> = {},

@@ -11,10 +11,10 @@ import { METRIC_NAMESPACE, type MetricName } from '../../lib/planner/metrics.ts'
 import { InputError } from '../../lib/primitives/errors.ts';
 import { BATCH_SIZE, CONFIG_FILE, type FunctionName, RUNTIME } from '../blueprint/functions.ts';
 import { type Hub, planHub, type TimerPlan } from '../blueprint/hub.ts';
-import { capitalized } from '../blueprint/parts.ts';
-import { codeOf } from './code.ts';
+import { capitalize } from '../blueprint/parts.ts';
+import { packageCode } from './code.ts';
 import { type PoolkeeperConfig, type PreparedConfig, prepareConfig } from './config.ts';
-import { acknowledge, createPlain, createQueue, createRole, createRule, siteOf, targetAt, warn } from './parts.ts';
+import { acknowledge, createPlain, createQueue, createRole, createRule, toSite, toTarget, warn } from './parts.ts';
 
 export interface PoolkeeperProps {
   /** The path of poolkeeper.yaml, or its content as an object. */
@@ -72,7 +72,7 @@ export class Poolkeeper extends Construct {
             resource: given.queueName,
           })
         : given;
-    const hub = planHub(prepared.config, { ...props, interruptionQueue }, siteOf(this));
+    const hub = planHub(prepared.config, { ...props, interruptionQueue }, toSite(this));
     this.hub = hub;
     warn(this, hub.warnings);
 
@@ -105,7 +105,7 @@ export class Poolkeeper extends Construct {
         statement: hub.bus.policy.statement,
       });
     }
-    const toQueue = targetAt(this.queues.interruption.queueArn, deadLetter);
+    const toQueue = toTarget(this.queues.interruption.queueArn, deadLetter);
     const rules = hub.rules.map((rule) => createRule(this, rule, toQueue, rule.bus ? bus : undefined));
     // With their policies, without which the first events would be refused.
     for (const rule of rules) rule.node.addDependency(this.queues.interruption, deadLetter);
@@ -133,7 +133,7 @@ export class Poolkeeper extends Construct {
   ): lambda.Function {
     const { prefix, functions, vpc, logRetentionDays } = this.hub;
     const plan = functions[name];
-    const id = capitalized(name);
+    const id = capitalize(name);
     const inVpc = vpc !== undefined && plan.role === 'controller';
     const logGroup = new logs.LogGroup(this, `${id}Logs`, {
       logGroupName: plan.logGroup,
@@ -144,7 +144,7 @@ export class Poolkeeper extends Construct {
       functionName: plan.name,
       runtime: new lambda.Runtime(RUNTIME, lambda.RuntimeFamily.NODEJS),
       architecture: lambda.Architecture.ARM_64,
-      code: codeOf(name, text),
+      code: packageCode(name, text),
       handler: 'index.handler',
       timeout: Duration.seconds(plan.timeout),
       memorySize: plan.memorySize,
@@ -174,7 +174,7 @@ export class Poolkeeper extends Construct {
   private createTimer({ id, name, arn, schedule, invokes, input }: TimerPlan): void {
     const invoked = this.functions[invokes];
     const more = input === undefined ? {} : { input: events.RuleTargetInput.fromObject(JSON.parse(input)) };
-    const targets = [targetAt(invoked.functionArn, this.queues.deadLetter, more)];
+    const targets = [toTarget(invoked.functionArn, this.queues.deadLetter, more)];
     new events.Rule(this, id, { ruleName: name, schedule: events.Schedule.expression(schedule), targets });
     invoked.addPermission(id, { principal: new iam.ServicePrincipal('events.amazonaws.com'), sourceArn: arn });
   }

@@ -1,17 +1,17 @@
 import { BATCH_SIZE, CONFIG_FILE, FUNCTION_NAMES, type FunctionName } from '../blueprint/functions.ts';
 import { type Hub, planHub } from '../blueprint/hub.ts';
-import { capitalized } from '../blueprint/parts.ts';
+import { capitalize } from '../blueprint/parts.ts';
 import { writeArtifact } from './artifact.ts';
 import { readInvocation } from './invocation.ts';
 import {
-  arnOf,
+  buildPlainResources,
+  buildRoleResources,
   DEAD_LETTER_QUEUE,
-  merged,
-  plainResources,
+  merge,
   queueResources,
   type Resources,
-  roleResources,
-  ruleResource,
+  toArn,
+  toRuleResource,
 } from './resources.ts';
 
 /** The values of serverless.yml. */
@@ -35,12 +35,12 @@ export async function describe(options: unknown): Promise<object> {
       POOLKEEPER_WORK_QUEUE_URL: { Ref: 'WorkQueue' },
       POOLKEEPER_DEAD_LETTER_QUEUE_URL: { Ref: DEAD_LETTER_QUEUE },
     },
-    functions: Object.fromEntries(FUNCTION_NAMES.map((name) => [name, functionOf(name, hub)])),
-    resources: merged(resourcesOf(hub)),
+    functions: Object.fromEntries(FUNCTION_NAMES.map((name) => [name, toFunction(name, hub)])),
+    resources: merge(buildResources(hub)),
     // Through the template, which works on every version of either framework.
     extensions: Object.fromEntries(
       FUNCTION_NAMES.filter((name) => hub.functions[name].chains).map((name) => [
-        functionId(name),
+        toFunctionId(name),
         { Properties: { RecursiveLoop: 'Allow' } },
       ]),
     ),
@@ -48,45 +48,49 @@ export async function describe(options: unknown): Promise<object> {
 }
 
 /** The logical id that the frameworks give a function. */
-function functionId(name: FunctionName): string {
-  return `${capitalized(name)}LambdaFunction`;
+function toFunctionId(name: FunctionName): string {
+  return `${capitalize(name)}LambdaFunction`;
 }
 
-function functionOf(name: FunctionName, { functions, queues, vpc }: Hub): object {
+function toFunction(name: FunctionName, { functions, queues, vpc }: Hub): object {
   const { name: fullName, timeout, memorySize, role, queue } = functions[name];
   const source = queue && queues[queue];
-  const arn = source && ('adopted' in source ? source.adopted : arnOf(`${capitalized(queue)}Queue`));
+  const arn = source && ('adopted' in source ? source.adopted : toArn(`${capitalize(queue)}Queue`));
   return {
     name: fullName,
     handler: `${name}/index.handler`,
     timeout,
     memorySize,
-    role: arnOf(`${capitalized(role)}Role`),
+    role: toArn(`${capitalize(role)}Role`),
     ...(vpc && role === 'controller' && { vpc }),
     events: arn ? [{ sqs: { arn, batchSize: BATCH_SIZE, functionResponseType: 'ReportBatchItemFailures' } }] : [],
   };
 }
 
-function resourcesOf({ queues, roles, rules, timers, bus, monitoring, provisioned }: Hub): Resources[] {
+function buildResources({ queues, roles, rules, timers, bus, monitoring, provisioned }: Hub): Resources[] {
   const resources = [
     'adopted' in queues.interruption ? {} : queueResources('InterruptionQueue', queues.interruption),
     queueResources('WorkQueue', queues.work),
     queueResources(DEAD_LETTER_QUEUE, queues.deadLetter),
-    roleResources('ControllerRole', roles.controller),
-    roleResources('SchedulerRole', roles.scheduler),
+    buildRoleResources('ControllerRole', roles.controller),
+    buildRoleResources('SchedulerRole', roles.scheduler),
     ...rules.map((rule) =>
-      ruleResource(
+      toRuleResource(
         rule,
         { EventBusName: rule.bus && { Ref: 'MemberBus' }, EventPattern: rule.pattern },
-        { Arn: arnOf('InterruptionQueue') },
+        { Arn: toArn('InterruptionQueue') },
         ['InterruptionQueue', DEAD_LETTER_QUEUE],
       ),
     ),
-    ...plainResources(monitoring, []),
-    ...plainResources(provisioned, [functionId('interruption'), functionId('reconcile'), ...rules.map(({ id }) => id)]),
+    ...buildPlainResources(monitoring, []),
+    ...buildPlainResources(provisioned, [
+      toFunctionId('interruption'),
+      toFunctionId('reconcile'),
+      ...rules.map(({ id }) => id),
+    ]),
   ];
   for (const timer of timers) {
-    const FunctionName = arnOf(functionId(timer.invokes));
+    const FunctionName = toArn(toFunctionId(timer.invokes));
     const Properties = {
       Action: 'lambda:InvokeFunction',
       FunctionName,
@@ -94,7 +98,7 @@ function resourcesOf({ queues, roles, rules, timers, bus, monitoring, provisione
       SourceArn: timer.arn,
     };
     resources.push(
-      ruleResource(timer, { ScheduleExpression: timer.schedule }, { Arn: FunctionName, Input: timer.input }),
+      toRuleResource(timer, { ScheduleExpression: timer.schedule }, { Arn: FunctionName, Input: timer.input }),
       {
         [`${timer.id}Permission`]: { Type: 'AWS::Lambda::Permission', Properties },
       },

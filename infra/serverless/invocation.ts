@@ -40,22 +40,22 @@ export async function readInvocation(given: unknown, known: string[]): Promise<I
     configText,
     config: parseConfig(configText, file),
     site: {
-      partition: pseudo('Partition'),
-      account: pseudo('AccountId'),
+      partition: toPseudoParameter('Partition'),
+      account: toPseudoParameter('AccountId'),
       // The CLI's region, so that what is deployed is what `poolkeeper init` and `doctor` looked at.
-      region: options.region ?? (process.env.AWS_REGION || (await profileRegion())),
+      region: options.region ?? (process.env.AWS_REGION || (await readProfileRegion())),
       isDeferred: () => false,
-      accountIn: (arn) => arn.split(':')[4] ?? '',
+      parseAccount: (arn) => arn.split(':')[4] ?? '',
     },
   };
 }
 
-async function profileRegion(): Promise<string> {
+async function readProfileRegion(): Promise<string> {
   // Loaded only now, because the SDK takes a second.
-  const { openAccount, regionOf } = await import('../../lib/aws/account.ts');
+  const { openAccount, resolveRegion: regionOf } = await import('../../lib/aws/account.ts');
   return regionOf(openAccount({})).catch(() => process.env.AWS_DEFAULT_REGION || DEFAULT_REGION);
 }
 
-function pseudo(name: string): string {
+function toPseudoParameter(name: string): string {
   return `\${AWS::${name}}`;
 }

@@ -2,13 +2,13 @@ import { InputError } from '../../lib/primitives/errors.ts';
 import { planMember } from '../blueprint/member.ts';
 import { readInvocation } from './invocation.ts';
 import {
-  arnOf,
+  buildPlainResources,
+  buildRoleResources,
   DEAD_LETTER_QUEUE,
-  merged,
-  plainResources,
+  merge,
   queueResources,
-  roleResources,
-  ruleResource,
+  toArn,
+  toRuleResource,
 } from './resources.ts';
 
 /** The values of serverless.member.yml. */
@@ -22,19 +22,19 @@ export async function describe(options: unknown): Promise<object> {
   for (const warning of warnings) console.warn(`Warning: ${warning}`);
 
   const resources = [
-    ...roles.map((role) => roleResources(role.id, role)),
-    ...plainResources(
+    ...roles.map((role) => buildRoleResources(role.id, role)),
+    ...buildPlainResources(
       provisioned,
       roles.map(({ id }) => id),
     ),
   ];
   if (forwarding) {
-    const target = { Arn: forwarding.busArn, RoleArn: arnOf('ForwarderRole') };
+    const target = { Arn: forwarding.busArn, RoleArn: toArn('ForwarderRole') };
     resources.push(
       queueResources(DEAD_LETTER_QUEUE, forwarding.deadLetter),
-      roleResources('ForwarderRole', forwarding.role),
-      ...forwarding.rules.map((rule) => ruleResource(rule, { EventPattern: rule.pattern }, target)),
+      buildRoleResources('ForwarderRole', forwarding.role),
+      ...forwarding.rules.map((rule) => toRuleResource(rule, { EventPattern: rule.pattern }, target)),
     );
   }
-  return { service: `${config.name}-member`, stage, region: site.region, resources: merged(resources) };
+  return { service: `${config.name}-member`, stage, region: site.region, resources: merge(resources) };
 }

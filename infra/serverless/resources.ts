@@ -10,16 +10,16 @@ export type Resources = Record<
 
 export const DEAD_LETTER_QUEUE = 'DeadLetterQueue';
 
-export function arnOf(id: string): object {
+export function toArn(id: string): object {
   return { 'Fn::GetAtt': [id, 'Arn'] };
 }
 
-function policyOf(statements: Statement[]): object {
+function toPolicy(statements: Statement[]): object {
   return { Version: '2012-10-17', Statement: statements };
 }
 
 export function queueResources(id: string, plan: QueuePlan): Resources {
-  const redrive = { deadLetterTargetArn: arnOf(DEAD_LETTER_QUEUE), maxReceiveCount: MAX_RECEIVE_COUNT };
+  const redrive = { deadLetterTargetArn: toArn(DEAD_LETTER_QUEUE), maxReceiveCount: MAX_RECEIVE_COUNT };
   return {
     [id]: {
       Type: 'AWS::SQS::Queue',
@@ -35,33 +35,33 @@ export function queueResources(id: string, plan: QueuePlan): Resources {
     },
     [`${id}Policy`]: {
       Type: 'AWS::SQS::QueuePolicy',
-      Properties: { Queues: [{ Ref: id }], PolicyDocument: policyOf(plan.policy) },
+      Properties: { Queues: [{ Ref: id }], PolicyDocument: toPolicy(plan.policy) },
     },
   };
 }
 
-export function roleResources(id: string, { name, path, trust, statements, managed = [] }: RolePlan): Resources {
+export function buildRoleResources(id: string, { name, path, trust, statements, managed = [] }: RolePlan): Resources {
   const policies = managed.map((each, index): [string, Resources[string]] => [
     `${id}Policy${index}`,
-    { Type: 'AWS::IAM::ManagedPolicy', Properties: { Description: '', Path: '/', PolicyDocument: policyOf(each) } },
+    { Type: 'AWS::IAM::ManagedPolicy', Properties: { Description: '', Path: '/', PolicyDocument: toPolicy(each) } },
   ]);
   const Properties = {
     RoleName: name,
     Path: path,
-    AssumeRolePolicyDocument: policyOf([trust]),
-    Policies: statements.length > 0 ? [{ PolicyName: 'poolkeeper', PolicyDocument: policyOf(statements) }] : undefined,
+    AssumeRolePolicyDocument: toPolicy([trust]),
+    Policies: statements.length > 0 ? [{ PolicyName: 'poolkeeper', PolicyDocument: toPolicy(statements) }] : undefined,
     ManagedPolicyArns: policies.length > 0 ? policies.map(([Ref]) => ({ Ref })) : undefined,
   };
   return { ...Object.fromEntries(policies), [id]: { Type: 'AWS::IAM::Role', Properties } };
 }
 
-export function ruleResource(
+export function toRuleResource(
   { id, name }: Pick<RulePlan, 'id' | 'name'>,
   trigger: object,
   target: object,
   queues = [DEAD_LETTER_QUEUE],
 ): Resources {
-  const Targets = [{ Id: 'Target0', ...target, DeadLetterConfig: { Arn: arnOf(DEAD_LETTER_QUEUE) } }];
+  const Targets = [{ Id: 'Target0', ...target, DeadLetterConfig: { Arn: toArn(DEAD_LETTER_QUEUE) } }];
   // Without the queues' policies, the first events would be refused.
   const DependsOn = queues.map((queue) => `${queue}Policy`);
   return {
@@ -69,14 +69,14 @@ export function ruleResource(
   };
 }
 
-export function plainResources(resources: PlainResource[], after: string[]): Resources[] {
+export function buildPlainResources(resources: PlainResource[], after: string[]): Resources[] {
   return resources.map(({ id, ...resource }) => ({
     [id]: { ...resource, DependsOn: after.length > 0 ? after : undefined },
   }));
 }
 
 /** One section of a template, in which each text that mentions a pseudo parameter has become an `Fn::Sub`. */
-export function merged(parts: Resources[]): unknown {
+export function merge(parts: Resources[]): unknown {
   const text = JSON.stringify(Object.assign({}, ...parts));
   return JSON.parse(text, (_key, value: unknown) =>
     typeof value === 'string' && value.includes('${AWS::') ? { 'Fn::Sub': value } : value,

@@ -20,7 +20,7 @@ export interface Aws extends Account {
 }
 
 /** The account for at most `length` more, and never past the end of its invocation. */
-export function limitedTo(aws: Aws, length: number): Aws {
+export function limitTime(aws: Aws, length: number): Aws {
   // Not AbortSignal.timeout, which Node 20 may garbage-collect inside AbortSignal.any.
   const limit = new AbortController();
   setTimeout(() => limit.abort(new Error(`timed out after ${length / SECOND}s`)), length).unref();
@@ -53,7 +53,7 @@ export function openAccount({
   };
 }
 
-export async function regionOf({ eks }: Account): Promise<string> {
+export async function resolveRegion({ eks }: Account): Promise<string> {
   try {
     return await eks.config.region();
   } catch (cause) {

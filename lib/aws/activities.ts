@@ -10,7 +10,7 @@ const REFRESHING = ['Pending', 'InProgress', 'Baking', 'Cancelling', 'RollbackIn
 const MAX_MESSAGE = 300;
 
 /** The failure among the group's latest launches, unless one has been begun since that did not fail. */
-export async function latestLaunchFailure(
+export async function findLaunchFailure(
   { autoScaling, options }: Aws,
   AutoScalingGroupName: string,
 ): Promise<ObservedPool['failure']> {
@@ -23,7 +23,7 @@ export async function latestLaunchFailure(
   return { at: launch.StartTime.getTime(), message: shorten(launch.StatusMessage ?? 'the launch failed', MAX_MESSAGE) };
 }
 
-export async function refreshUnderWay(
+export async function findRefresh(
   { autoScaling, options }: Aws,
   AutoScalingGroupName: string,
 ): Promise<string | undefined> {

@@ -1,4 +1,4 @@
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 
 /** The SDK has no timeouts of its own, and without `throwOnRequestTimeout` it only warns. */
@@ -15,7 +15,7 @@ export class AwsError extends Error {
     cause: unknown,
   ) {
     const code = cause instanceof Error ? cause.name : 'Error';
-    super(`${action} failed: ${code === 'Error' ? '' : `${code}: `}${messageOf(cause)}`, { cause });
+    super(`${action} failed: ${code === 'Error' ? '' : `${code}: `}${toMessage(cause)}`, { cause });
     this.code = code;
   }
 }
@@ -29,7 +29,7 @@ export async function call<Output>(action: string, pending: Promise<Output>): Pr
   }
 }
 
-export async function allPages<Page>(action: string, paginator: AsyncIterable<Page>): Promise<Page[]> {
+export async function collectPages<Page>(action: string, paginator: AsyncIterable<Page>): Promise<Page[]> {
   const pages: Page[] = [];
   try {
     for await (const page of paginator) pages.push(page);

@@ -7,7 +7,9 @@ type Settings = typeof CLIENT_SETTINGS &
   Pick<EKSClient['config'], 'credentials'> & { region: string | (() => Promise<string>) };
 
 /** Makes an account's client of a service on first use, so that a function that never needs it does not bundle it. */
-export function clientsOf<Client>(make: (settings: Settings) => Client): (account: Account, region?: string) => Client {
+export function openClients<Client>(
+  make: (settings: Settings) => Client,
+): (account: Account, region?: string) => Client {
   const made = new WeakMap<EKSClient, Map<string | undefined, Client>>();
   return ({ eks }, region) => {
     const regional = made.get(eks) ?? new Map<string | undefined, Client>();
@@ -18,11 +20,11 @@ export function clientsOf<Client>(make: (settings: Settings) => Client): (accoun
 }
 
 /** The region that an ARN names, or undefined for a plain name. */
-export function regionIn(nameOrArn: string): string | undefined {
+export function parseRegion(nameOrArn: string): string | undefined {
   return nameOrArn.startsWith('arn:') ? nameOrArn.split(':')[3] : undefined;
 }
 
 /** The region in the address of an Amazon Managed Service for Prometheus workspace. */
-export function regionOfWorkspace({ hostname }: URL): string | undefined {
+export function parseWorkspaceRegion({ hostname }: URL): string | undefined {
   return /(?:^|\.)aps-workspaces(?:-fips)?\.([a-z0-9-]+)\./.exec(hostname)?.[1];
 }

@@ -6,21 +6,21 @@ import {
 } from '@aws-sdk/client-cloudwatch';
 import type { Reading } from '../cluster/formats/signals.ts';
 import type { Signal } from '../config/schema.ts';
-import { by } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
-import { clientsOf } from './clients.ts';
+import { openClients } from './clients.ts';
 
-const cloudWatchOf = clientsOf((settings) => new CloudWatchClient(settings));
+const cloudWatchOf = openClients((settings) => new CloudWatchClient(settings));
 
-/** Some services publish minutes late. Anything older is no longer news of the present. */
+/** Some services publish minutes late. Anything older says nothing of the present. */
 const LATENESS = 5 * MINUTE;
 
 type Metric = NonNullable<NonNullable<Signal['metric']>['cloudWatch']>;
 
 /** The newest datapoint, if there is a recent one. */
-export async function latestDatapoint(
+export async function readLatestDatapoint(
   aws: Aws,
   metric: Metric,
   now: number,
@@ -43,7 +43,7 @@ export async function latestDatapoint(
   // A total over a period that has not ended would read as a drop.
   const isTotal = plain === 'Sum' || plain === 'SampleCount';
   const [latest] = Datapoints.filter(({ Timestamp }) => !isTotal || Number(Timestamp) + period <= now).sort(
-    by(({ Timestamp }) => -Number(Timestamp)),
+    compareBy(({ Timestamp }) => -Number(Timestamp)),
   );
   return {
     value: plain ? latest?.[plain] : latest?.ExtendedStatistics?.[statistic],

@@ -77,17 +77,18 @@ function toDeadLetter({
   Attributes = {},
   MessageAttributes = {},
 }: Message): DeadLetter {
-  const text = (name: string): string | undefined => MessageAttributes[name]?.StringValue;
+  const readAttribute = (name: string): string | undefined => MessageAttributes[name]?.StringValue;
   const undelivered =
-    text('ERROR_CODE') && `EventBridge could not deliver it: ${text('ERROR_CODE')}: ${text('ERROR_MESSAGE')}`;
+    readAttribute('ERROR_CODE') &&
+    `EventBridge could not deliver it: ${readAttribute('ERROR_CODE')}: ${readAttribute('ERROR_MESSAGE')}`;
   return {
     id: MessageId,
     sentAt: Number(Attributes.SentTimestamp),
     cause:
-      text('poolkeeper.cause') ??
+      readAttribute('poolkeeper.cause') ??
       undelivered ??
       'no cause was recorded, as when the function crashes or times out on it',
-    source: text('poolkeeper.source') ?? text('RULE_ARN') ?? Attributes.DeadLetterQueueSourceArn,
+    source: readAttribute('poolkeeper.source') ?? readAttribute('RULE_ARN') ?? Attributes.DeadLetterQueueSourceArn,
     body: Body,
     receipt: ReceiptHandle,
   };

@@ -8,12 +8,12 @@ import {
 } from '@aws-sdk/client-ec2';
 import type { Instance } from '../cluster/instance.ts';
 import { DETACHED_NODE_TAG, DETACHED_TAG } from '../cluster/instance.ts';
-import { chunks } from '../primitives/collections.ts';
-import { karpenterPoolIn } from '../providers/karpenter/generations.ts';
+import { toChunks } from '../primitives/collections.ts';
+import { findKarpenterPool } from '../providers/karpenter/generations.ts';
 import type { Aws } from './account.ts';
-import { allPages, call } from './call.ts';
-import { templateSource } from './recipes.ts';
-import { clustersNamedBy, clusterTag, GROUP_TAG, NODE_GROUP_TAG, recordOfTags, tagsOf } from './tags.ts';
+import { call, collectPages } from './call.ts';
+import { toTemplateSource } from './recipes.ts';
+import { GROUP_TAG, listTaggedClusters, NODE_GROUP_TAG, toClusterTag, toTagRecord, toTags } from './tags.ts';
 
 const MAX_FILTER_VALUES = 200;
 
@@ -27,7 +27,7 @@ const STATES: Record<string, Instance['state']> = {
 /** The instances that EC2 knows of. It asks by filter, because one unknown id in a list of ids fails the whole call. */
 export async function describeInstances(aws: Aws, ids: string[]): Promise<Instance[]> {
   const instances: Instance[] = [];
-  for (const Values of chunks(ids, MAX_FILTER_VALUES)) {
+  for (const Values of toChunks(ids, MAX_FILTER_VALUES)) {
     instances.push(...(await queryInstances(aws, [{ Name: 'instance-id', Values }])));
   }
   return instances;
@@ -37,7 +37,7 @@ export async function describeInstances(aws: Aws, ids: string[]): Promise<Instan
 export function findOwnedInstances(aws: Aws, cluster: string, tagKeys: string[]): Promise<Instance[]> {
   return queryInstances(aws, [
     { Name: 'tag-key', Values: tagKeys },
-    { Name: `tag:${clusterTag(cluster)}`, Values: ['owned'] },
+    { Name: `tag:${toClusterTag(cluster)}`, Values: ['owned'] },
   ]);
 }
 
@@ -64,7 +64,7 @@ export async function untagAsDetached({ ec2, options }: Aws, id: string): Promis
 
 async function queryInstances({ ec2, options }: Aws, Filters: Filter[]): Promise<Instance[]> {
   const paginator = paginateDescribeInstances({ client: ec2 }, { Filters }, options);
-  const reservations = (await allPages('ec2:DescribeInstances', paginator)).flatMap(
+  const reservations = (await collectPages('ec2:DescribeInstances', paginator)).flatMap(
     ({ Reservations = [] }) => Reservations,
   );
   return reservations.flatMap(({ Instances = [] }) => Instances.map(toInstance));
@@ -76,7 +76,7 @@ export async function terminateInstance({ ec2, options }: Aws, id: string): Prom
 
 function toInstance(instance: Ec2Instance): Instance {
   const { InstanceId = '', State, LaunchTime, PrivateDnsName, ImageId, IamInstanceProfile, Tags } = instance;
-  const tags = tagsOf(Tags);
+  const tags = toTags(Tags);
   const detachedBy = tags.get(DETACHED_TAG);
   const [template, version] = [tags.get('aws:ec2launchtemplate:id'), tags.get('aws:ec2launchtemplate:version')];
   return {
@@ -84,12 +84,12 @@ function toInstance(instance: Ec2Instance): Instance {
     state: STATES[State?.Name ?? ''] ?? 'running',
     launchedAt: LaunchTime?.getTime() ?? 0,
     dnsName: PrivateDnsName || undefined,
-    clusters: clustersNamedBy(tags),
+    clusters: listTaggedClusters(tags),
     group: tags.get(GROUP_TAG),
     nodeGroup: tags.get(NODE_GROUP_TAG),
-    karpenter: karpenterPoolIn(recordOfTags(tags)),
+    karpenter: findKarpenterPool(toTagRecord(tags)),
     image: ImageId,
-    source: template && version && templateSource(template, version),
+    source: template && version && toTemplateSource(template, version),
     profile: IamInstanceProfile?.Arn,
     detached: detachedBy === undefined ? undefined : { by: detachedBy, node: tags.get(DETACHED_NODE_TAG) },
   };

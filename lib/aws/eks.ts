@@ -2,8 +2,8 @@ import { Sha256 } from '@aws-crypto/sha256-js';
 import { type Cluster, DescribeClusterCommand, paginateListClusters } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { MINUTE } from '../primitives/time.ts';
-import { type Account, regionOf } from './account.ts';
-import { AwsError, allPages, call } from './call.ts';
+import { type Account, resolveRegion } from './account.ts';
+import { AwsError, call, collectPages } from './call.ts';
 
 /** EKS accepts a token for 15 minutes, whatever it says of its own expiry. */
 const TOKEN_LIFETIME = 10 * MINUTE;
@@ -20,7 +20,7 @@ export async function describeCluster(account: Account, name: string): Promise<{
 }
 
 /** The update of the control plane that is under way. */
-export async function updateOfCluster(account: Account, name: string): Promise<string | undefined> {
+export async function describeClusterUpdate(account: Account, name: string): Promise<string | undefined> {
   return (await readCluster(account, name))?.status === 'UPDATING' ? `${name} is UPDATING` : undefined;
 }
 
@@ -47,7 +47,7 @@ export async function identifyCluster(account: Account, name: string): Promise<C
 }
 
 export async function listClusters({ eks }: Account): Promise<string[]> {
-  return (await allPages('eks:ListClusters', paginateListClusters({ client: eks }, {}))).flatMap(
+  return (await collectPages('eks:ListClusters', paginateListClusters({ client: eks }, {}))).flatMap(
     ({ clusters = [] }) => clusters,
   );
 }
@@ -58,7 +58,7 @@ export async function signToken(
   cluster: string,
   now: number,
 ): Promise<{ token: string; expiresAt: number }> {
-  const region = await regionOf(account);
+  const region = await resolveRegion(account);
   const credentials = await call('Loading AWS credentials', account.eks.config.credentials());
   // EKS accepts only the public names of STS, so a configured endpoint must not find its way in here.
   const hostname = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;

@@ -8,7 +8,7 @@ import {
   UpdateAutoScalingGroupCommand,
 } from '@aws-sdk/client-auto-scaling';
 import { MAX_PROTECTED_IDS } from '../cluster/group.ts';
-import { chunks } from '../primitives/collections.ts';
+import { toChunks } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
 
@@ -29,7 +29,7 @@ export async function setProtection(
   ids: string[],
   ProtectedFromScaleIn: boolean,
 ): Promise<void> {
-  for (const InstanceIds of chunks(ids, MAX_PROTECTED_IDS)) {
+  for (const InstanceIds of toChunks(ids, MAX_PROTECTED_IDS)) {
     const command = new SetInstanceProtectionCommand({ AutoScalingGroupName, InstanceIds, ProtectedFromScaleIn });
     await call('autoscaling:SetInstanceProtection', autoScaling.send(command, options));
   }
@@ -63,12 +63,12 @@ export async function setTag(
   Key: string,
   { value, propagates }: { value: string; propagates: boolean },
 ): Promise<void> {
-  const Tags = [{ ...resourceOf(group), Key, Value: value, PropagateAtLaunch: propagates }];
+  const Tags = [{ ...toResource(group), Key, Value: value, PropagateAtLaunch: propagates }];
   await call('autoscaling:CreateOrUpdateTags', autoScaling.send(new CreateOrUpdateTagsCommand({ Tags }), options));
 }
 
 export async function removeTag({ autoScaling, options }: Aws, group: string, Key: string): Promise<void> {
-  const command = new DeleteTagsCommand({ Tags: [{ ...resourceOf(group), Key }] });
+  const command = new DeleteTagsCommand({ Tags: [{ ...toResource(group), Key }] });
   await call('autoscaling:DeleteTags', autoScaling.send(command, options));
 }
 
@@ -78,6 +78,6 @@ export async function deleteGroup({ autoScaling, options }: Aws, AutoScalingGrou
   await call('autoscaling:DeleteAutoScalingGroup', autoScaling.send(command, options));
 }
 
-function resourceOf(group: string): { ResourceId: string; ResourceType: string } {
+function toResource(group: string): { ResourceId: string; ResourceType: string } {
   return { ResourceId: group, ResourceType: 'auto-scaling-group' };
 }

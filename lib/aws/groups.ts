@@ -8,12 +8,12 @@ import {
   paginateDescribeWarmPool,
 } from '@aws-sdk/client-auto-scaling';
 import pMap from 'p-map';
-import { type Group, type HookDefinition, heldBy, type Member } from '../cluster/group.ts';
-import { chunks } from '../primitives/collections.ts';
+import { findHoldingHook, type Group, type HookDefinition, type Member } from '../cluster/group.ts';
+import { toChunks } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
-import { allPages, call, isValidationError } from './call.ts';
-import { recipeOf, sourceOf, whyUnsizable } from './recipes.ts';
-import { clusterFilters, NODE_GROUP_TAG, recordOfTags, tagsOf } from './tags.ts';
+import { call, collectPages, isValidationError } from './call.ts';
+import { explainUnsizable, findSource, toRecipe } from './recipes.ts';
+import { buildClusterFilters, NODE_GROUP_TAG, toTagRecord, toTags } from './tags.ts';
 
 const PAGE_SIZE = 100;
 const MAX_NAMES = 50;
@@ -21,14 +21,14 @@ const MAX_NAMES = 50;
 type Query = DescribeAutoScalingGroupsCommandInput;
 
 export function describeGroups(aws: Aws, names: string[]): Promise<Group[]> {
-  return queryGroups(aws, byName(names));
+  return queryGroups(aws, queryByName(names));
 }
 
 /** The groups whose tags name the cluster, those that have one of `tagKeys`, and the ones that are named. */
 export function findGroups(aws: Aws, cluster: string, names: string[], tagKeys: string[] = []): Promise<Group[]> {
   return queryGroups(aws, [
-    ...clusterFilters(cluster, tagKeys).map((filter) => ({ Filters: [filter] })),
-    ...byName(names),
+    ...buildClusterFilters(cluster, tagKeys).map((filter) => ({ Filters: [filter] })),
+    ...queryByName(names),
   ]);
 }
 
@@ -43,8 +43,8 @@ export async function detachInstance({ autoScaling, options }: Aws, group: strin
   }
 }
 
-function byName(names: string[]): Query[] {
-  return chunks(names, MAX_NAMES).map((AutoScalingGroupNames) => ({ AutoScalingGroupNames }));
+function queryByName(names: string[]): Query[] {
+  return toChunks(names, MAX_NAMES).map((AutoScalingGroupNames) => ({ AutoScalingGroupNames }));
 }
 
 async function queryGroups(aws: Aws, queries: Query[]): Promise<Group[]> {
@@ -55,7 +55,7 @@ async function queryGroups(aws: Aws, queries: Query[]): Promise<Group[]> {
       query,
       aws.options,
     );
-    for (const { AutoScalingGroups = [] } of await allPages('autoscaling:DescribeAutoScalingGroups', paginator)) {
+    for (const { AutoScalingGroups = [] } of await collectPages('autoscaling:DescribeAutoScalingGroups', paginator)) {
       for (const group of AutoScalingGroups) found.set(group.AutoScalingGroupName, group);
     }
   }
@@ -65,9 +65,9 @@ async function queryGroups(aws: Aws, queries: Query[]): Promise<Group[]> {
 
 async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
   const { AutoScalingGroupName: name = '', Instances = [], SuspendedProcesses = [] } = group;
-  const warm = group.WarmPoolConfiguration ? await warmInstances(aws, name) : [];
+  const warm = group.WarmPoolConfiguration ? await listWarmInstances(aws, name) : [];
   const members = [...Instances, ...warm].map(toMember);
-  const tags = tagsOf(group.Tags);
+  const tags = toTags(group.Tags);
   const zones = group.AvailabilityZones?.toSorted() ?? [];
   const suspended = SuspendedProcesses.map(({ ProcessName }) => ProcessName);
   return {
@@ -77,7 +77,7 @@ async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
     min: group.MinSize ?? 0,
     max: group.MaxSize ?? 0,
     zones,
-    tags: recordOfTags(tags),
+    tags: toTagRecord(tags),
     propagated: group.Tags?.flatMap(({ Key = '', PropagateAtLaunch }) => (PropagateAtLaunch ? Key : [])),
     nodeGroup: tags.get(NODE_GROUP_TAG),
     capacityRebalance: group.CapacityRebalance === true,
@@ -86,10 +86,10 @@ async function toGroup(aws: Aws, group: AutoScalingGroup): Promise<Group> {
     isBeingDeleted: group.Status !== undefined,
     rebalancesZones: zones.length > 1 && !suspended.includes('AZRebalance'),
     hasWarmPool: group.WarmPoolConfiguration !== undefined,
-    unsizable: whyUnsizable(group),
-    recipe: recipeOf(group),
+    unsizable: explainUnsizable(group),
+    recipe: toRecipe(group),
     members,
-    hooks: members.some(heldBy) ? await hookDefinitions(aws, name) : [],
+    hooks: members.some(findHoldingHook) ? await describeHooks(aws, name) : [],
   };
 }
 
@@ -100,17 +100,17 @@ function toMember(instance: Instance): Member {
     weight: Number(instance.WeightedCapacity) || 1,
     zone: instance.AvailabilityZone,
     type: instance.InstanceType,
-    source: sourceOf(instance),
+    source: findSource(instance),
     protectedFromScaleIn: instance.ProtectedFromScaleIn || undefined,
   };
 }
 
-async function warmInstances({ autoScaling, options }: Aws, AutoScalingGroupName: string): Promise<Instance[]> {
+async function listWarmInstances({ autoScaling, options }: Aws, AutoScalingGroupName: string): Promise<Instance[]> {
   const paginator = paginateDescribeWarmPool({ client: autoScaling }, { AutoScalingGroupName }, options);
-  return (await allPages('autoscaling:DescribeWarmPool', paginator)).flatMap(({ Instances = [] }) => Instances);
+  return (await collectPages('autoscaling:DescribeWarmPool', paginator)).flatMap(({ Instances = [] }) => Instances);
 }
 
-export async function hookDefinitions(
+export async function describeHooks(
   { autoScaling, options }: Aws,
   AutoScalingGroupName: string,
 ): Promise<HookDefinition[]> {

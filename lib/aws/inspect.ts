@@ -9,14 +9,14 @@ import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from '@aws-s
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import type { Account } from './account.ts';
 import { AwsError, call } from './call.ts';
-import { clientsOf } from './clients.ts';
+import { openClients } from './clients.ts';
 import { readCluster } from './eks.ts';
 
 // What the CLI reads to check a deployment. The functions call none of it.
 
-const sqsOf = clientsOf((settings) => new SQSClient({ ...settings, useQueueUrlAsEndpoint: false }));
-const eventsOf = clientsOf((settings) => new EventBridgeClient(settings));
-const stsOf = clientsOf((settings) => new STSClient(settings));
+const sqsOf = openClients((settings) => new SQSClient({ ...settings, useQueueUrlAsEndpoint: false }));
+const eventsOf = openClients((settings) => new EventBridgeClient(settings));
+const stsOf = openClients((settings) => new STSClient(settings));
 
 export interface Rule {
   name: string;
@@ -32,7 +32,7 @@ export interface QueueFacts {
   policy: string;
 }
 
-async function unlessMissing<Output>(action: string, pending: Promise<Output>): Promise<Output | undefined> {
+async function ignoreMissing<Output>(action: string, pending: Promise<Output>): Promise<Output | undefined> {
   try {
     return await call(action, pending);
   } catch (error) {
@@ -42,7 +42,7 @@ async function unlessMissing<Output>(action: string, pending: Promise<Output>): 
   }
 }
 
-export async function callerArn(account: Account): Promise<string> {
+export async function readCallerArn(account: Account): Promise<string> {
   const { Arn = '' } = await call('sts:GetCallerIdentity', stsOf(account).send(new GetCallerIdentityCommand()));
   return Arn;
 }
@@ -53,7 +53,7 @@ export async function describeQueue(
   owner: string | undefined,
 ): Promise<QueueFacts | undefined> {
   const sqs = sqsOf(account);
-  const found = await unlessMissing(
+  const found = await ignoreMissing(
     'sqs:GetQueueUrl',
     sqs.send(new GetQueueUrlCommand({ QueueName, QueueOwnerAWSAccountId: owner })),
   );
@@ -71,24 +71,24 @@ export async function describeQueue(
 
 export async function describeRule(account: Account, Name: string, EventBusName?: string): Promise<Rule | undefined> {
   const command = new DescribeRuleCommand({ Name, EventBusName });
-  const rule = await unlessMissing('events:DescribeRule', eventsOf(account).send(command));
+  const rule = await ignoreMissing('events:DescribeRule', eventsOf(account).send(command));
   return rule && { name: Name, enabled: rule.State !== 'DISABLED', pattern: rule.EventPattern };
 }
 
-export async function busPolicy(account: Account, Name: string): Promise<string> {
+export async function readBusPolicy(account: Account, Name: string): Promise<string> {
   const events = eventsOf(account);
   return (
-    (await unlessMissing('events:DescribeEventBus', events.send(new DescribeEventBusCommand({ Name }))))?.Policy ?? ''
+    (await ignoreMissing('events:DescribeEventBus', events.send(new DescribeEventBusCommand({ Name }))))?.Policy ?? ''
   );
 }
 
-export async function rulesTargeting(account: Account, TargetArn: string, EventBusName?: string): Promise<Rule[]> {
+export async function listRulesTargeting(account: Account, TargetArn: string, EventBusName?: string): Promise<Rule[]> {
   const events = eventsOf(account);
   const rules: Rule[] = [];
   let NextToken: string | undefined;
   do {
     const command = new ListRuleNamesByTargetCommand({ TargetArn, EventBusName, NextToken });
-    const page = await unlessMissing('events:ListRuleNamesByTarget', events.send(command));
+    const page = await ignoreMissing('events:ListRuleNamesByTarget', events.send(command));
     for (const name of page?.RuleNames ?? []) {
       const rule = await describeRule(account, name, EventBusName);
       if (rule) rules.push(rule);
@@ -103,7 +103,7 @@ export interface ClusterAccess {
   isOpenToLambda: boolean;
 }
 
-export async function clusterAccess(account: Account, name: string): Promise<ClusterAccess> {
+export async function readClusterAccess(account: Account, name: string): Promise<ClusterAccess> {
   const cluster = await readCluster(account, name);
   const { endpointPublicAccess = true, publicAccessCidrs = ['0.0.0.0/0'] } = cluster?.resourcesVpcConfig ?? {};
   return {
@@ -113,12 +113,12 @@ export async function clusterAccess(account: Account, name: string): Promise<Clu
 }
 
 /** The Kubernetes groups that a principal is mapped to, or undefined if it has no access entry. */
-export async function accessEntryGroups(
+export async function readAccessEntryGroups(
   { eks }: Account,
   clusterName: string,
   principalArn: string,
 ): Promise<string[] | undefined> {
-  const found = await unlessMissing(
+  const found = await ignoreMissing(
     'eks:DescribeAccessEntry',
     eks.send(new DescribeAccessEntryCommand({ clusterName, principalArn })),
   );

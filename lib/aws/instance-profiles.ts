@@ -1,9 +1,9 @@
 import { GetInstanceProfileCommand, IAMClient } from '@aws-sdk/client-iam';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
-import { clientsOf } from './clients.ts';
+import { openClients } from './clients.ts';
 
-const iamOf = clientsOf((settings) => new IAMClient(settings));
+const iamOf = openClients((settings) => new IAMClient(settings));
 
 /** The ARNs of the roles that an instance profile holds. */
 export async function listProfileRoles(aws: Aws, arn: string): Promise<string[]> {

@@ -1,10 +1,10 @@
 import { type EC2Client, type InstanceTypeInfo, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
 import type { InstanceType } from '../cluster/launch.ts';
 import { MEBIBYTE } from '../cluster/quantity.ts';
-import { total } from '../cluster/resources.ts';
-import { chunks } from '../primitives/collections.ts';
+import { sumResources } from '../cluster/resources.ts';
+import { toChunks } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
-import { allPages } from './call.ts';
+import { collectPages } from './call.ts';
 
 const MAX_FILTER_VALUES = 100;
 const GPU_RESOURCES: Record<string, string> = {
@@ -20,7 +20,7 @@ const catalogues = new WeakMap<EC2Client, Map<string, InstanceType>>();
 export async function describeInstanceTypes({ ec2, options }: Aws, names: string[]): Promise<InstanceType[]> {
   const known = catalogues.get(ec2) ?? new Map<string, InstanceType>();
   catalogues.set(ec2, known);
-  for (const Values of chunks(
+  for (const Values of toChunks(
     names.filter((name) => !known.has(name)),
     MAX_FILTER_VALUES,
   )) {
@@ -29,7 +29,7 @@ export async function describeInstanceTypes({ ec2, options }: Aws, names: string
       { Filters: [{ Name: 'instance-type', Values }] },
       options,
     );
-    for (const { InstanceTypes = [] } of await allPages('ec2:DescribeInstanceTypes', paginator)) {
+    for (const { InstanceTypes = [] } of await collectPages('ec2:DescribeInstanceTypes', paginator)) {
       for (const type of InstanceTypes.map(toInstanceType)) known.set(type.name, type);
     }
   }
@@ -52,7 +52,7 @@ function toInstanceType(info: InstanceTypeInfo): InstanceType {
   return {
     name: info.InstanceType ?? '',
     architecture: info.ProcessorInfo?.SupportedArchitectures?.includes('arm64') ? 'arm64' : 'amd64',
-    hardware: total([
+    hardware: sumResources([
       { cpu: 1000 * (VCpuInfo?.DefaultVCpus ?? 0), memory: MEBIBYTE * (MemoryInfo?.SizeInMiB ?? 0) },
       ...gpus,
       ...neurons,

@@ -6,7 +6,7 @@ import type { InstanceType } from '../cluster/launch.ts';
 import { MEBIBYTE } from '../cluster/quantity.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
-import { leastOf, templateSource } from './recipes.ts';
+import { toLeastType, toTemplateSource } from './recipes.ts';
 
 /** One version of a launch template, or a launch configuration. */
 export interface LaunchSpec {
@@ -41,14 +41,14 @@ export async function describeTemplate(
   const { ImageId, InstanceType, InstanceRequirements, BlockDeviceMappings, UserData } = found.LaunchTemplateData ?? {};
   const { VCpuCount, MemoryMiB, CpuManufacturers } = InstanceRequirements ?? {};
   return {
-    source: templateSource(found.LaunchTemplateId, found.VersionNumber),
+    source: toTemplateSource(found.LaunchTemplateId, found.VersionNumber),
     image: ImageId,
     type:
       InstanceType ??
       (VCpuCount &&
-        leastOf({ VCpuCount: { Min: VCpuCount.Min }, MemoryMiB: { Min: MemoryMiB?.Min }, CpuManufacturers })),
-    disks: disksIn(BlockDeviceMappings),
-    userData: decoded(UserData),
+        toLeastType({ VCpuCount: { Min: VCpuCount.Min }, MemoryMiB: { Min: MemoryMiB?.Min }, CpuManufacturers })),
+    disks: listDisks(BlockDeviceMappings),
+    userData: decodeUserData(UserData),
   };
 }
 
@@ -65,17 +65,17 @@ export async function describeConfiguration(
       source: name,
       image: found.ImageId,
       type: found.InstanceType,
-      disks: disksIn(found.BlockDeviceMappings),
-      userData: decoded(found.UserData),
+      disks: listDisks(found.BlockDeviceMappings),
+      userData: decodeUserData(found.UserData),
     }
   );
 }
 
-function disksIn(mappings: Mapping[] = []): LaunchSpec['disks'] {
+function listDisks(mappings: Mapping[] = []): LaunchSpec['disks'] {
   return new Map(mappings.map(({ DeviceName = '', Ebs }) => [DeviceName.replace('/dev/', ''), Ebs?.VolumeSize]));
 }
 
-function decoded(userData = ''): string {
+function decodeUserData(userData = ''): string {
   const bytes = Buffer.from(userData, 'base64');
   try {
     return gunzipSync(bytes, { maxOutputLength: MEBIBYTE }).toString();

@@ -12,7 +12,7 @@ export type HookAnswer = 'done' | 'absent';
 
 export function sendHeartbeat({ autoScaling, options }: Aws, hook: Hook, instanceId: string): Promise<HookAnswer> {
   const command = new RecordLifecycleActionHeartbeatCommand(identify(hook, instanceId));
-  return answerOf(call('autoscaling:RecordLifecycleActionHeartbeat', autoScaling.send(command, options)));
+  return awaitAnswer(call('autoscaling:RecordLifecycleActionHeartbeat', autoScaling.send(command, options)));
 }
 
 /** Always CONTINUE: ABANDON would cancel other people's hooks. */
@@ -21,14 +21,14 @@ export function completeHook({ autoScaling, options }: Aws, hook: Hook, instance
     ...identify(hook, instanceId),
     LifecycleActionResult: 'CONTINUE',
   });
-  return answerOf(call('autoscaling:CompleteLifecycleAction', autoScaling.send(command, options)));
+  return awaitAnswer(call('autoscaling:CompleteLifecycleAction', autoScaling.send(command, options)));
 }
 
 function identify({ name, group, token }: Hook, InstanceId: string): RecordLifecycleActionHeartbeatCommandInput {
   return { AutoScalingGroupName: group, LifecycleHookName: name, LifecycleActionToken: token, InstanceId };
 }
 
-async function answerOf(pending: Promise<unknown>): Promise<HookAnswer> {
+async function awaitAnswer(pending: Promise<unknown>): Promise<HookAnswer> {
   try {
     await pending;
     return 'done';

@@ -51,7 +51,7 @@ export async function deleteNodeGroup(
 }
 
 /** What EKS is doing to the node group, if it is replacing its nodes. */
-export function updateOf(nodeGroup: NodeGroup | undefined): string | undefined {
+export function describeUpdate(nodeGroup: NodeGroup | undefined): string | undefined {
   const isUpdating = nodeGroup?.status === 'CREATING' || nodeGroup?.status === 'UPDATING';
   return isUpdating ? `the node group ${nodeGroup.name} is ${nodeGroup.status}` : undefined;
 }

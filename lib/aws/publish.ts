@@ -2,10 +2,10 @@ import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
-import { clientsOf, regionIn } from './clients.ts';
+import { openClients, parseRegion } from './clients.ts';
 
-const snsOf = clientsOf((settings) => new SNSClient(settings));
-const eventsOf = clientsOf((settings) => new EventBridgeClient(settings));
+const snsOf = openClients((settings) => new SNSClient(settings));
+const eventsOf = openClients((settings) => new EventBridgeClient(settings));
 
 /** The attributes are for subscriptions to filter by. */
 export async function publishToTopic(
@@ -18,14 +18,14 @@ export async function publishToTopic(
     Object.entries(attributes).map(([name, StringValue]) => [name, { DataType: 'String', StringValue }]),
   );
   const command = new PublishCommand({ TopicArn, Message, MessageAttributes });
-  await call('sns:Publish', snsOf(aws, regionIn(TopicArn)).send(command, aws.options));
+  await call('sns:Publish', snsOf(aws, parseRegion(TopicArn)).send(command, aws.options));
 }
 
 export async function putEvent(aws: Aws, EventBusName: string, DetailType: string, Detail: string): Promise<void> {
   const command = new PutEventsCommand({ Entries: [{ EventBusName, Source: 'poolkeeper', DetailType, Detail }] });
   const { Entries: [result] = [] } = await call(
     'events:PutEvents',
-    eventsOf(aws, regionIn(EventBusName)).send(command, aws.options),
+    eventsOf(aws, parseRegion(EventBusName)).send(command, aws.options),
   );
   if (result?.ErrorCode) throw new Error(`events:PutEvents failed: ${result.ErrorCode}: ${result.ErrorMessage}`);
 }

@@ -2,16 +2,16 @@ import type { AutoScalingGroup, Instance, InstanceRequirements } from '@aws-sdk/
 import type { Recipe } from '../cluster/group.ts';
 import { ANY_TYPE, type InstanceType } from '../cluster/launch.ts';
 import { MEBIBYTE } from '../cluster/quantity.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 
 // What a group's description says about the instances that it launches.
 
 /** The pod limit of a t3.medium, for an instance of which only the least size is known. */
 const MODEST_POD_LIMIT = 17;
 
-export function recipeOf({ LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): Recipe {
+export function toRecipe({ LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): Recipe {
   const { LaunchTemplateSpecification = LaunchTemplate, Overrides = [] } = MixedInstancesPolicy?.LaunchTemplate ?? {};
-  const templates = distinct([
+  const templates = listDistinct([
     LaunchTemplateSpecification,
     ...Overrides.map((each) => each.LaunchTemplateSpecification),
   ]);
@@ -22,15 +22,15 @@ export function recipeOf({ LaunchConfigurationName, LaunchTemplate, MixedInstanc
       name,
       version: Version || '$Default',
     })),
-    types: distinct(
-      Overrides.map(({ InstanceType, InstanceRequirements: least }) => InstanceType ?? (least && leastOf(least))),
+    types: listDistinct(
+      Overrides.map(({ InstanceType, InstanceRequirements: least }) => InstanceType ?? (least && toLeastType(least))),
     ),
   };
 }
 
 type Requirements = Pick<InstanceRequirements, 'VCpuCount' | 'MemoryMiB'> & { CpuManufacturers?: string[] | undefined };
 
-export function leastOf({ VCpuCount, MemoryMiB, CpuManufacturers }: Requirements): InstanceType {
+export function toLeastType({ VCpuCount, MemoryMiB, CpuManufacturers }: Requirements): InstanceType {
   return {
     name: ANY_TYPE,
     architecture: CpuManufacturers?.join() === 'amazon-web-services' ? 'arm64' : 'amd64',
@@ -39,16 +39,16 @@ export function leastOf({ VCpuCount, MemoryMiB, CpuManufacturers }: Requirements
   };
 }
 
-export function templateSource(id: string | undefined, version: string | number | undefined): string {
+export function toTemplateSource(id: string | undefined, version: string | number | undefined): string {
   return `${id}:${version}`;
 }
 
-export function sourceOf({ LaunchConfigurationName, LaunchTemplate }: Instance): string | undefined {
+export function findSource({ LaunchConfigurationName, LaunchTemplate }: Instance): string | undefined {
   const { LaunchTemplateId, Version = '' } = LaunchTemplate ?? {};
-  return /^\d+$/.test(Version) ? templateSource(LaunchTemplateId, Version) : LaunchConfigurationName || undefined;
+  return /^\d+$/.test(Version) ? toTemplateSource(LaunchTemplateId, Version) : LaunchConfigurationName || undefined;
 }
 
-export function whyUnsizable(group: AutoScalingGroup): string | undefined {
+export function explainUnsizable(group: AutoScalingGroup): string | undefined {
   const { Status, DesiredCapacityType = 'units', SuspendedProcesses = [], MixedInstancesPolicy } = group;
   if (Status) return `its status is "${Status}"`;
   if (DesiredCapacityType !== 'units') return `its capacity is counted in ${DesiredCapacityType}, not in instances`;

@@ -4,7 +4,7 @@ import type { Account } from './account.ts';
 import { call } from './call.ts';
 
 /** The headers with which a POST is the account's own to an AWS service. */
-export async function signedHeaders(
+export async function signHeaders(
   { eks }: Account,
   scope: { service: string; region: string },
   { url, headers, body }: { url: URL; headers: Record<string, string>; body: string },

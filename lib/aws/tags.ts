@@ -1,4 +1,4 @@
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 
 const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
 const CLUSTER_KEYS = ['eks:cluster-name', 'aws:eks:cluster-name', 'eks:eks-cluster-name'];
@@ -8,30 +8,30 @@ export const NODE_GROUP_TAG = 'eks:nodegroup-name';
 
 export type Tags = ReadonlyMap<string, string | undefined>;
 
-export function tagsOf(tags: { Key?: string | undefined; Value?: string | undefined }[] = []): Tags {
+export function toTags(tags: { Key?: string | undefined; Value?: string | undefined }[] = []): Tags {
   return new Map(tags.map(({ Key = '', Value }) => [Key, Value]));
 }
 
-export function recordOfTags(tags: Tags): Record<string, string> {
+export function toTagRecord(tags: Tags): Record<string, string> {
   return Object.fromEntries([...tags].map(([key, value = '']) => [key, value]));
 }
 
-export function clusterTag(cluster: string): string {
+export function toClusterTag(cluster: string): string {
   return `${CLUSTER_PREFIX}${cluster}`;
 }
 
-export function clustersNamedBy(tags: Tags): string[] {
+export function listTaggedClusters(tags: Tags): string[] {
   const byKey = [...tags.keys()].filter((key) => key.startsWith(CLUSTER_PREFIX));
-  return distinct([
+  return listDistinct([
     ...CLUSTER_KEYS.map((key) => tags.get(key)),
     ...byKey.map((key) => key.slice(CLUSTER_PREFIX.length)),
   ]);
 }
 
 /** The filters that find a cluster's groups. Filters in one call must all match, so each takes a call of its own. */
-export function clusterFilters(cluster: string, moreKeys: string[]): { Name: string; Values: string[] }[] {
+export function buildClusterFilters(cluster: string, moreKeys: string[]): { Name: string; Values: string[] }[] {
   return [
-    { Name: 'tag-key', Values: [clusterTag(cluster), ...moreKeys] },
+    { Name: 'tag-key', Values: [toClusterTag(cluster), ...moreKeys] },
     { Name: 'tag:eks:cluster-name', Values: [cluster] },
   ];
 }

@@ -1,11 +1,11 @@
-import { recordOf, removalReasonOf } from '../cluster/formats/drain-record.ts';
+import { findRecord, readRemovalReason } from '../cluster/formats/drain-record.ts';
 import { isReleased } from '../cluster/formats/pause.ts';
 import type { Sightings } from '../cluster/formats/sightings.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isAbandoned } from '../disruption/ownership.ts';
 import type { Entry } from '../planner/plan.ts';
-import { entryFor, previewStatus } from '../planner/plan.ts';
+import { toEntry, toPreviewStatus } from '../planner/plan.ts';
 import { decideDetached } from './detached.ts';
 import { reviewGroup } from './groups.ts';
 import { reviewNode } from './nodes.ts';
@@ -26,8 +26,8 @@ export function decideCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig,
   const isDecommissioning =
     cluster.mode === 'enforce' &&
     snapshot.nodes
-      .map(recordOf)
-      .some((record) => removalReasonOf(record) === 'decommission' && !isAbandoned(record, now));
+      .map(findRecord)
+      .some((record) => readRemovalReason(record) === 'decommission' && !isAbandoned(record, now));
   const { isShared = false, ownGroups = [] } = snapshot.stored ?? {};
   const ownMembers = snapshot.groups.filter(({ name }) => ownGroups.includes(name)).flatMap(({ members }) => members);
   const own = new Set<string | undefined>(ownMembers.map(({ id }) => id));
@@ -43,5 +43,5 @@ export function decideCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig,
 
 export function previewCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   const { actions } = decideCleanup(snapshot, cluster, now);
-  return actions.map(({ subject, action }) => entryFor(subject, action, previewStatus(cluster)));
+  return actions.map(({ subject, action }) => toEntry(subject, action, toPreviewStatus(cluster)));
 }

@@ -1,5 +1,5 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
-import { DRAIN_KEY, pendingHooks } from '../cluster/formats/drain-record.ts';
+import { DRAIN_KEY, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Group } from '../cluster/group.ts';
 import { MAX_PROTECTED_IDS } from '../cluster/group.ts';
 import { ENABLED_TAG } from '../cluster/group-tags.ts';
@@ -8,22 +8,22 @@ import type { Limits } from '../cluster/pool-resource.ts';
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { Stored } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { chunks } from '../primitives/collections.ts';
+import { toChunks } from '../primitives/collections.ts';
 import { quote } from '../text/shell.ts';
 
 // The commands with which an operator ends by hand what Poolkeeper no longer may.
 
 /** Takes a node from how it is to how it would be without our marks. */
 export function toUnmarkCommand(node: Node, bare: Node): string {
-  const removing = (verb: string, keys: string[]): string[] =>
+  const toRemovals = (verb: string, keys: string[]): string[] =>
     keys.length > 0 ? [`kubectl ${verb} node ${node.name} ${keys.map((key) => `${key}-`).join(' ')}`] : [];
   return [
-    ...removing('annotate', node.drain === bare.drain ? [] : [DRAIN_KEY]),
-    ...removing(
+    ...toRemovals('annotate', node.drain === bare.drain ? [] : [DRAIN_KEY]),
+    ...toRemovals(
       'label',
       Object.keys(node.labels).filter((key) => !(key in bare.labels)),
     ),
-    ...removing(
+    ...toRemovals(
       'taint',
       node.taints.filter((taint) => !bare.taints.includes(taint)).map(({ key }) => key),
     ),
@@ -32,14 +32,22 @@ export function toUnmarkCommand(node: Node, bare: Node): string {
 }
 
 export function toTerminateCommand(cluster: ClusterConfig, instanceId: string, node: Node | undefined): string {
-  const terminate = aws(cluster, 'ec2 terminate-instances --instance-ids', instanceId);
+  const terminate = toAwsCommand(cluster, 'ec2 terminate-instances --instance-ids', instanceId);
   return node ? `${toDrainCommand(node)} && ${terminate}` : terminate;
 }
 
 export function toCompleteCommand(cluster: ClusterConfig, node: Node, record: DrainRecord): string {
   const command = 'autoscaling complete-lifecycle-action --lifecycle-action-result CONTINUE --instance-id';
-  const completions = pendingHooks(record).map(({ name, group }) =>
-    aws(cluster, command, record.instanceId, '--auto-scaling-group-name', group, '--lifecycle-hook-name', name),
+  const completions = listPendingHooks(record).map(({ name, group }) =>
+    toAwsCommand(
+      cluster,
+      command,
+      record.instanceId,
+      '--auto-scaling-group-name',
+      group,
+      '--lifecycle-hook-name',
+      name,
+    ),
   );
   return [toDrainCommand(node), ...completions].join(' && ');
 }
@@ -55,40 +63,40 @@ export function toRestoreCommand(
   key: string,
   { min = 0, desired = 0, autoscaler }: Limits & { desired?: number },
 ): string {
-  const tags = (verb: string, tag: object): string =>
-    aws(
+  const toTagCommand = (verb: string, tag: object): string =>
+    toAwsCommand(
       cluster,
       `autoscaling ${verb} --tags`,
       JSON.stringify([{ ResourceId: group.name, ResourceType: 'auto-scaling-group', ...tag }]),
     );
-  const within = (least: number, wanted: number): string => String(Math.max(least, Math.min(wanted, group.max)));
-  const size = desired > group.desired ? ['--desired-capacity', within(group.desired, desired)] : [];
+  const clamp = (least: number, wanted: number): string => String(Math.max(least, Math.min(wanted, group.max)));
+  const size = desired > group.desired ? ['--desired-capacity', clamp(group.desired, desired)] : [];
   return [
-    aws(
+    toAwsCommand(
       cluster,
       'autoscaling update-auto-scaling-group --auto-scaling-group-name',
       group.name,
       '--min-size',
-      within(group.min, min),
+      clamp(group.min, min),
       ...size,
     ),
     ...(autoscaler
       ? [
-          tags('create-or-update-tags', {
+          toTagCommand('create-or-update-tags', {
             Key: ENABLED_TAG,
             Value: autoscaler.value,
             PropagateAtLaunch: autoscaler.propagates,
           }),
         ]
       : []),
-    tags('delete-tags', { Key: key }),
+    toTagCommand('delete-tags', { Key: key }),
   ].join(' && ');
 }
 
 export function toUnprotectCommand(cluster: ClusterConfig, { name }: Group, ids: string[]): string {
   const command = 'autoscaling set-instance-protection --no-protected-from-scale-in --auto-scaling-group-name';
-  return chunks(ids, MAX_PROTECTED_IDS)
-    .map((some) => aws(cluster, command, name, '--instance-ids', ...some))
+  return toChunks(ids, MAX_PROTECTED_IDS)
+    .map((some) => toAwsCommand(cluster, command, name, '--instance-ids', ...some))
     .join(' && ');
 }
 
@@ -101,6 +109,6 @@ export function toForgetCommand(key: string): string {
   return `kubectl patch configmap -n poolkeeper poolkeeper-state --type merge -p ${quote(JSON.stringify({ data: { [key]: null } }))}`;
 }
 
-function aws({ region }: ClusterConfig, command: string, ...words: string[]): string {
+function toAwsCommand({ region }: ClusterConfig, command: string, ...words: string[]): string {
   return ['aws', command, ...words.map(quote), ...(region ? ['--region', region] : [])].join(' ');
 }

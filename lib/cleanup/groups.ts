@@ -5,13 +5,13 @@ import { isTaggedFor } from '../cluster/group-tags.ts';
 import { readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { changesPools, lowersMinimums, retires } from '../config/features.ts';
-import { namedGroups } from '../config/settings.ts';
+import { listNamedGroups } from '../config/settings.ts';
 import { InputError } from '../primitives/errors.ts';
 import { identifyGroup, isGroupOf, toStateName } from '../providers/kinds.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { toForgetCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
 import type { CleanupAction, Review } from './review.ts';
-import { leftBehind } from './review.ts';
+import { toLeftBehind } from './review.ts';
 
 export function reviewGroup(
   group: Group,
@@ -21,10 +21,13 @@ export function reviewGroup(
   const id = identifyGroup(group);
   const subject = { pool: (cluster.pools.find((pool) => isGroupOf(pool, group)) ?? id).name };
   // Rights go by a group's tags, or by its name in the configuration.
-  const isGranted = isTaggedFor(group, cluster.name) || namedGroups(cluster).includes(group.name);
-  const ours = <Tag extends { owner: string }>(tag: Tag | InputError | undefined): Tag | undefined =>
+  const isGranted = isTaggedFor(group, cluster.name) || listNamedGroups(cluster).includes(group.name);
+  const keepOurs = <Tag extends { owner: string }>(tag: Tag | InputError | undefined): Tag | undefined =>
     tag instanceof InputError || tag?.owner !== cluster.owner ? undefined : tag;
-  const [saved, awake] = [ours(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })), ours(readAwake(group))];
+  const [saved, awake] = [
+    keepOurs(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })),
+    keepOurs(readAwake(group)),
+  ];
   const state = readPoolState(stored?.unfinished.find(({ name }) => name === group.name)?.state, group.name);
   const protectedIds =
     state instanceof InputError || stored?.isShared ? [] : listProtected(group, state.scaleInProtection);
@@ -38,17 +41,17 @@ export function reviewGroup(
       group.members.length > 0 &&
       !isDecommissioning &&
       !(isGranted && retires(cluster)) &&
-      leftBehind(
+      toLeftBehind(
         subject,
         'its decommission has stopped half-way',
         [toRestoreCommand(cluster, group, SAVED_KEY, saved), ...requests].join(' && '),
       ),
     awake &&
       !(isGranted && lowersMinimums(cluster)) &&
-      leftBehind(subject, 'a ceiling has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
+      toLeftBehind(subject, 'a ceiling has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
     protectedIds.length > 0 &&
       !(isGranted && changesPools(cluster)) &&
-      leftBehind(
+      toLeftBehind(
         subject,
         'its instances are protected from scale-in',
         toUnprotectCommand(cluster, group, protectedIds),

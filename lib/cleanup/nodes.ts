@@ -1,19 +1,19 @@
-import { pendingHooks, recordOf } from '../cluster/formats/drain-record.ts';
+import { findRecord, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
-import { isMarkedRetiring, isMarkedUnneeded, withRetiringMark, withUnneededSince } from '../cluster/taints.ts';
+import { isMarkedRetiring, isMarkedUnneeded, setRetiringMark, setUnneededSince } from '../cluster/taints.ts';
 import { changesPools, patchesNodes, scales } from '../config/features.ts';
 import { isAbandoned } from '../disruption/ownership.ts';
-import { withRecord } from '../drain/marks.ts';
-import { drainSubject } from '../drain/subjects.ts';
+import { applyRecord } from '../drain/marks.ts';
+import { toDrainSubject } from '../drain/subjects.ts';
 import type { NodeAction } from '../planner/actions.ts';
 import { toCompleteCommand, toTerminateCommand, toUnmarkCommand } from './commands.ts';
 import { isDetaching } from './detached.ts';
 import type { CleanupAction, Review } from './review.ts';
-import { leftBehind } from './review.ts';
+import { toLeftBehind } from './review.ts';
 
 /** The node as it would be if Poolkeeper had never marked it. */
-export function withoutOwnMarks(node: Node): Node {
-  return withRecord(withRetiringMark(withUnneededSince(node, undefined), false), undefined);
+export function removeOwnMarks(node: Node): Node {
+  return applyRecord(setRetiringMark(setUnneededSince(node, undefined), false), undefined);
 }
 
 /** Marks do not say whose they are, so where they may be another deployment's, only a drain that has come to a stop is judged. */
@@ -22,8 +22,8 @@ export function reviewNode(
   mayBeAnothers: boolean,
   { cluster, isDecommissioning, now }: Review,
 ): CleanupAction[] {
-  const record = recordOf(node);
-  const subject = drainSubject(cluster, node, record);
+  const record = findRecord(node);
+  const subject = toDrainSubject(cluster, node, record);
   const taints: NodeAction[] = [];
   if (!mayBeAnothers && isMarkedUnneeded(node) && !scales(cluster))
     taints.push({ type: 'mark-needed', reason: 'node-needed' });
@@ -35,16 +35,16 @@ export function reviewNode(
   const isStopped = record && ((cluster.mode === 'observe' && !mayBeAnothers) || isAbandoned(record, now));
   if (isStopped && isDetaching(node) && record.replacement?.requested) {
     return [
-      leftBehind(
+      toLeftBehind(
         subject,
         'it is cordoned, and detached from its group',
         toTerminateCommand(cluster, record.instanceId, node),
       ),
     ];
   }
-  if (isStopped && pendingHooks(record).length > 0)
+  if (isStopped && listPendingHooks(record).length > 0)
     return [
-      leftBehind(
+      toLeftBehind(
         subject,
         'its hook gets no heartbeats, and is going to time out',
         toCompleteCommand(cluster, node, record),
@@ -54,5 +54,5 @@ export function reviewNode(
   const what = record
     ? `its drain for ${record.causes.map(({ reason }) => reason).join(', ')} has stopped`
     : 'it is tainted';
-  return [leftBehind(subject, what, toUnmarkCommand(node, withoutOwnMarks(node)))];
+  return [toLeftBehind(subject, what, toUnmarkCommand(node, removeOwnMarks(node)))];
 }

@@ -1,4 +1,4 @@
-import { DRAIN_KEY, pendingHooks, recordOf } from '../cluster/formats/drain-record.ts';
+import { DRAIN_KEY, findRecord, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Hook } from '../cluster/formats/interruption-event.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { readAwake } from '../cluster/formats/signals.ts';
@@ -6,15 +6,15 @@ import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { isRetirable } from '../cluster/node-pool.ts';
-import { isWorking, someNames } from '../cluster/pod.ts';
+import { isWorking, summarizePods } from '../cluster/pod.ts';
 import type { Saved } from '../cluster/pool-resource.ts';
 import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { nameOfTarget } from '../cluster/workload.ts';
+import { formatTarget } from '../cluster/workload.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { planRestore } from '../decommission/stages.ts';
-import { missedHooks } from '../drain/recovery.ts';
-import { drainSubject } from '../drain/subjects.ts';
+import { findMissedHooks } from '../drain/recovery.ts';
+import { toDrainSubject } from '../drain/subjects.ts';
 import type {
   CommandAction,
   DecommissionAction,
@@ -23,20 +23,20 @@ import type {
   WorkloadAction,
 } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { blocked, hold } from '../planner/blocker.ts';
+import { block, hold } from '../planner/blocker.ts';
 import { buildNodePools } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
-import { entryFor, type Subject } from '../planner/plan.ts';
+import { type Subject, toEntry } from '../planner/plan.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
-import { waking } from '../signals/sleep.ts';
-import { raising } from '../workloads/hpa-scaling.ts';
-import { differences, findOwnRaise, specFor, specOf } from '../workloads/hpas.ts';
+import { planWake } from '../signals/sleep.ts';
+import { planRaise } from '../workloads/hpa-scaling.ts';
+import { buildSpec, findOwnRaise, listDifferences, pickSpec } from '../workloads/hpas.ts';
 import type { WorkloadWrite } from '../workloads/workload-plan.ts';
 import { toTerminateCommand } from './commands.ts';
 import { isDetaching, isInGroup, isTaggedAsDetached } from './detached.ts';
-import { withoutOwnMarks } from './nodes.ts';
+import { removeOwnMarks } from './nodes.ts';
 
 /** One thing to undo, with what it is done to. */
 export type Undoing = { subject: Subject } & (
@@ -52,35 +52,35 @@ export type Undoing = { subject: Subject } & (
 export function decideRelease(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Undoing[] {
   return [
     ...undoPools(snapshot, cluster, now),
-    ...ofWorkloads(snapshot, cluster),
-    ...ofNodes(snapshot, cluster, now),
-    ...ofDetached(snapshot, cluster),
+    ...undoWorkloads(snapshot, cluster),
+    ...undoNodes(snapshot, cluster, now),
+    ...reportDetached(snapshot, cluster),
   ];
 }
 
 /** Letting go completes our hooks, which would end these machines with their pods still at work. */
 export function findUndrained({ nodes, pods, groups }: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
-  const unrecorded = missedHooks(groups, nodes, cluster.interruptions, now).filter(
+  const unrecorded = findMissedHooks(groups, nodes, cluster.interruptions, now).filter(
     ({ reason }) => reason === 'terminate-hook',
   );
   return nodes.flatMap((node) => {
-    const record = recordOf(node);
+    const record = findRecord(node);
     const isHeld =
-      (record && pendingHooks(record).length > 0) ||
+      (record && listPendingHooks(record).length > 0) ||
       unrecorded.some(({ instanceId }) => instanceId === node.instanceId);
     const working = isHeld ? pods.filter((pod) => pod.node === node.name && isWorking(pod, now)) : [];
-    const detail = `a terminate hook holds it for ${someNames(working)}. Let its drain end, or drain it yourself, and run this again`;
+    const detail = `a terminate hook holds it for ${summarizePods(working)}. Let its drain end, or drain it yourself, and run this again`;
     return working.length > 0
-      ? entryFor(drainSubject(cluster, node, record), hold('unfinished', detail), 'failed')
+      ? toEntry(toDrainSubject(cluster, node, record), hold('unfinished', detail), 'failed')
       : [];
   });
 }
 
-export function withoutMarks(node: Node): Node {
+export function removeMarks(node: Node): Node {
   const {
     labels: { [REQUEST_LABEL]: _, ...labels },
     ...rest
-  } = withoutOwnMarks(node);
+  } = removeOwnMarks(node);
   return { ...rest, labels };
 }
 
@@ -124,23 +124,23 @@ function undoResizing(
   const isOurs = awake?.owner === owner;
   const actions: (ResizeAction | false)[] = [
     isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
-    isOurs && waking(group, awake.min, true, 'released'),
+    isOurs && planWake(group, awake.min, true, 'released'),
     instanceIds.length > 0 && { type: 'unprotect', reason: 'released', group: group.name, instanceIds },
   ];
   return actions.filter((action) => action !== false).map((action) => ({ subject, on: 'size', action, group }));
 }
 
-function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
+function undoWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, workloads }: ClusterConfig): Undoing[] {
   const { hpas = [], targets = [] } = observed ?? {};
-  const undoing = (workload: string, action: WorkloadAction, intent: WorkloadWrite): Undoing => ({
+  const toUndoing = (workload: string, action: WorkloadAction, intent: WorkloadWrite): Undoing => ({
     subject: { cluster: id, workload },
     action,
     on: 'workload',
     intent,
   });
   const raised = hpas.flatMap((hpa) => {
-    const write = findOwnRaise(hpa, owner) && raising(hpa, { size: 0, reason: 'released', detail: undefined }, owner);
-    return write ? undoing(hpa.name, write.action, write.intent) : [];
+    const write = findOwnRaise(hpa, owner) && planRaise(hpa, { size: 0, reason: 'released', detail: undefined }, owner);
+    return write ? toUndoing(hpa.name, write.action, write.intent) : [];
   });
   const steered = workloads.flatMap((workload): Undoing | [] => {
     const { name, target, min = 1, max = min } = workload;
@@ -148,16 +148,16 @@ function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, work
       (each) => each.owner === owner && each.name === name && each.namespace === target.namespace,
     );
     if (known && workload.hpa && !workload.hpa.existing) {
-      const spec = specFor(workload, min, max);
-      const detail = differences(known, spec).join(', ');
+      const spec = buildSpec(workload, min, max);
+      const detail = listDifferences(known, spec).join(', ');
       const action: WorkloadAction = {
         type: 'update-hpa',
         reason: 'released',
         target: `${known.namespace}/${name}`,
         detail,
-        change: { before: specOf(known), after: spec },
+        change: { before: pickSpec(known), after: spec },
       };
-      return detail ? undoing(name, action, { manage: known, spec, known }) : [];
+      return detail ? toUndoing(name, action, { manage: known, spec, known }) : [];
     }
     const { scale, state: text } = targets.find((each) => each.name === name) ?? {};
     const state = readPoolState(text, name);
@@ -166,9 +166,9 @@ function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, work
       to: (state instanceof InputError ? undefined : state.signals?.before) ?? 0,
     };
     if (scale && size.to > size.from)
-      return undoing(
+      return toUndoing(
         name,
-        { type: 'scale', reason: 'released', target: nameOfTarget(target), size },
+        { type: 'scale', reason: 'released', target: formatTarget(target), size },
         { scale: target, replicas: size.to },
       );
     const left = hold('left-as-it-is', 'it has no replicas, and nothing will raise them');
@@ -177,8 +177,8 @@ function ofWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, work
   return [...raised, ...steered];
 }
 
-function ofNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
-  const completing = (subject: Subject, instanceId: string, hook: Hook): Undoing => ({
+function undoNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: ClusterConfig, now: number): Undoing[] {
+  const toCompletion = (subject: Subject, instanceId: string, hook: Hook): Undoing => ({
     subject,
     action: {
       type: 'complete-hook',
@@ -189,36 +189,36 @@ function ofNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: Clus
     instanceId,
   });
   const marked = nodes.flatMap((node): Undoing[] => {
-    const marks = marksOn(node);
+    const marks = listMarks(node);
     if (marks.length === 0) return [];
-    const record = recordOf(node);
+    const record = findRecord(node);
     const subject = { cluster: id, pool: record?.pool, node: node.name, instanceId: node.instanceId };
     const change = { before: { marks }, after: { marks: [] } };
     return [
-      ...(record ? pendingHooks(record).map((hook) => completing(subject, record.instanceId, hook)) : []),
+      ...(record ? listPendingHooks(record).map((hook) => toCompletion(subject, record.instanceId, hook)) : []),
       { subject, action: { type: 'unmark', reason: 'released', detail: marks.join(', '), change }, on: 'node', node },
     ];
   });
-  const unrecorded = missedHooks(groups, nodes, interruptions, now).flatMap(({ instanceId, hook }) =>
-    hook ? completing({ cluster: id, instanceId }, instanceId, hook) : [],
+  const unrecorded = findMissedHooks(groups, nodes, interruptions, now).flatMap(({ instanceId, hook }) =>
+    hook ? toCompletion({ cluster: id, instanceId }, instanceId, hook) : [],
   );
   return [...marked, ...unrecorded];
 }
 
 /** Nothing looks after a detached instance once Poolkeeper has let go, and only its owner can say what is to become of it. */
-function ofDetached(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[] {
+function reportDetached(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[] {
   return snapshot.instances.flatMap((instance): Undoing | [] => {
     const node = snapshot.nodes.find(({ instanceId }) => instanceId === instance.id);
     const isLeft =
       (isTaggedAsDetached(instance, cluster) || (isDetaching(node) && instance.state === 'running')) &&
       !isInGroup(instance, snapshot.groups);
-    const action = blocked('instance-left-behind', `to end it: ${toTerminateCommand(cluster, instance.id, node)}`);
+    const action = block('instance-left-behind', `to end it: ${toTerminateCommand(cluster, instance.id, node)}`);
     return isLeft ? { subject: { cluster: cluster.id, instanceId: instance.id }, on: 'nothing', action } : [];
   });
 }
 
-function marksOn(node: Node): string[] {
-  const bare = withoutMarks(node);
+function listMarks(node: Node): string[] {
+  const bare = removeMarks(node);
   return [
     ...(node.drain !== undefined && !(DRAIN_KEY in node.labels) ? [DRAIN_KEY] : []),
     ...Object.keys(node.labels).filter((key) => !(key in bare.labels)),

@@ -1,7 +1,7 @@
 import type { Node } from '../cluster/node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { DrainDecision, NodeAction } from '../planner/actions.ts';
-import { blocked } from '../planner/blocker.ts';
+import { block } from '../planner/blocker.ts';
 import type { Subject } from '../planner/plan.ts';
 
 /** An action on a Node or on an instance, or what stands in the way of one. */
@@ -17,6 +17,6 @@ export interface Review {
   now: number;
 }
 
-export function leftBehind(subject: Subject, what: string, command: string): CleanupAction {
-  return { subject, action: blocked('marks-left-behind', `${what}. To end that: ${command}`) };
+export function toLeftBehind(subject: Subject, what: string, command: string): CleanupAction {
+  return { subject, action: block('marks-left-behind', `${what}. To end that: ${command}`) };
 }

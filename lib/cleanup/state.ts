@@ -1,15 +1,15 @@
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { Stored } from '../cluster/snapshot.ts';
-import { nameOfTarget, workloadKey } from '../cluster/workload.ts';
+import { formatTarget, toWorkloadKey } from '../cluster/workload.ts';
 import { retires } from '../config/features.ts';
 import { hasWorkloads } from '../config/settings.ts';
-import { blocked, hold } from '../planner/blocker.ts';
+import { block, hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
 import { findRules } from '../providers/kinds.ts';
 import { toForgetCommand, toLowerCommand } from './commands.ts';
 import type { CleanupAction, Review } from './review.ts';
-import { leftBehind } from './review.ts';
+import { toLeftBehind } from './review.ts';
 
 export function reviewState({ unreadable, isFull, unfinished, raised }: Stored, review: Review): CleanupAction[] {
   const { cluster } = review;
@@ -23,8 +23,8 @@ export function reviewState({ unreadable, isFull, unfinished, raised }: Stored, 
         `${cause}. It counts as a pause, and "poolkeeper resume --all" clears it unless it is newer`,
       ),
     })),
-    ...(isFull ? [{ subject: {}, action: blocked('state-full') }] : []),
-    ...(isRaiseLeft ? [leftBehind({}, 'the minimum of an HPA is still raised', lowering)] : []),
+    ...(isFull ? [{ subject: {}, action: block('state-full') }] : []),
+    ...(isRaiseLeft ? [toLeftBehind({}, 'the minimum of an HPA is still raised', lowering)] : []),
     ...unfinished.flatMap((each) => reviewUnfinished(each, review) ?? []),
   ];
 }
@@ -40,11 +40,11 @@ function reviewUnfinished(
   const isHalfDone = retirement?.isStopped && !retirement.emptiedAt && retirement.owner === cluster.owner;
   if (isHalfDone && !isDecommissioning && findRules(retirement).sizedBy && !retires(cluster)) {
     const what = `its decommission has stopped half-way, with its limit at 0 and the old one in ${SAVED_KEY}`;
-    return leftBehind({ pool: retirement.name }, what, `put that limit back, and run ${toForgetCommand(key)}`);
+    return toLeftBehind({ pool: retirement.name }, what, `put that limit back, and run ${toForgetCommand(key)}`);
   }
-  const workload = cluster.workloads.find((each) => workloadKey(each.name) === name);
+  const workload = cluster.workloads.find((each) => toWorkloadKey(each.name) === name);
   const isSteered = cluster.mode === 'enforce' && workload !== undefined && workload.mode !== 'observe';
   if (signals?.before === undefined || isSteered) return undefined;
-  const what = `a ceiling has lowered ${workload ? nameOfTarget(workload.target) : name} from ${signals.before} replicas`;
-  return leftBehind({ workload: workload?.name }, what, `scale it back, and run ${toForgetCommand(key)}`);
+  const what = `a ceiling has lowered ${workload ? formatTarget(workload.target) : name} from ${signals.before} replicas`;
+  return toLeftBehind({ workload: workload?.name }, what, `scale it back, and run ${toForgetCommand(key)}`);
 }

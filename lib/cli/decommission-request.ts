@@ -1,6 +1,6 @@
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import { encodePoolState, readPoolState } from '../cluster/formats/pool-state.ts';
-import { memberOf } from '../cluster/group.ts';
+import { findMember } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
@@ -90,7 +90,7 @@ function requestNode(node: Node, cancels: boolean, cluster: ClusterConfig): Deco
     findRemains: ({ nodes, pods, instances, groups, takenAt }) => {
       const { instanceId = '' } = node;
       const instance = instances.find(({ id }) => id === instanceId);
-      const isEnding = groups.some((group) => memberOf(group, instanceId)?.lifecycle.startsWith('Terminat'));
+      const isEnding = groups.some((group) => findMember(group, instanceId)?.lifecycle.startsWith('Terminat'));
       const isThere = instance ? isTerminable(instance) : nodes.some(({ uid }) => uid === node.uid);
       const isAtWork = pods.some((pod) => pod.node === node.name && isWorking(pod, takenAt));
       return isThere && (isAtWork || !isEnding) ? `${instanceId} is still there` : undefined;

@@ -1,4 +1,4 @@
-import { section } from './terminal.ts';
+import { renderSection } from './terminal.ts';
 
 /** By command: the arguments of each example, and what it is for. */
 const EXAMPLES: Record<string, Record<string, string>> = {
@@ -35,13 +35,13 @@ const EXAMPLES: Record<string, Record<string, string>> = {
   },
   decommission: {
     'decommission legacy': 'preview, ask, then empty a pool',
-    'decommission legacy --cancel': 'take that back',
+    'decommission legacy --cancel': 'cancel that',
   },
   redrive: { 'redrive --stage prod': 'list them', 'redrive --stage prod --cause 403 --apply': 'run some again' },
   release: { release: 'preview, ask, then let go of every cluster' },
 };
 
-export function examplesOf(command: string): () => string {
+export function renderExamples(command: string): () => string {
   const rows = Object.entries(EXAMPLES[command] ?? {}).map(([words, text]) => ({ label: `poolkeeper ${words}`, text }));
-  return () => `${section('Examples:', rows)}\n`;
+  return () => `${renderSection('Examples:', rows)}\n`;
 }

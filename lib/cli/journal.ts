@@ -5,7 +5,7 @@ export class Journal {
   #entries: Entry[] = [];
   #stale = new Set<Entry>();
 
-  /** Returns whether the entry is news. */
+  /** Returns whether the entry is new. */
   add(entry: Entry): boolean {
     if (entry.reason === 'stale-work') return false;
     if (entry.status === 'done') this.#entries = this.#entries.filter((earlier) => !isSettledBy(earlier, entry));

@@ -4,9 +4,9 @@ import { namesOtherClusters } from '../cluster/instance.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { ClientCache, Cluster } from '../controllers/client-cache.ts';
 import { owns } from '../controllers/cluster-registry.ts';
-import { timeLimit } from '../controllers/time-limit.ts';
+import { startTimeLimit } from '../controllers/time-limit.ts';
 import { listNodes } from '../kube/nodes.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { MINUTE } from '../primitives/time.ts';
 import type { CommonOptions } from './options.ts';
@@ -26,7 +26,7 @@ export async function applyKubeContext(
   const { loadKubeContext } = await import('../kube/kubeconfig.ts');
   const { name, endpoint, credentials } = await loadKubeContext(kubeconfig, wanted);
   clients.connect(config, credentials);
-  const doubt = await findMismatch(clients.open(config, timeLimit(MINUTE)), endpoint);
+  const doubt = await findMismatch(clients.open(config, startTimeLimit(MINUTE)), endpoint);
   if (doubt) throw new InputError(`The context "${name}" does not seem to lead to ${config.id}: ${doubt}.`);
 }
 
@@ -38,7 +38,7 @@ async function findMismatch({ config, aws, kube }: Cluster, endpoint: string): P
   const own = await describeCluster(aws, config.name);
   if (own.endpoint.toLowerCase() === endpoint.toLowerCase()) return undefined;
   const nodes = await listNodes(kube);
-  const instances = await describeInstances(aws, distinct(nodes.map(({ instanceId }) => instanceId)));
+  const instances = await describeInstances(aws, listDistinct(nodes.map(({ instanceId }) => instanceId)));
   const stranger = instances.find(({ clusters }) => namesOtherClusters(clusters, config.name));
   if (instances.some((instance) => owns(config, instance))) return undefined;
   return stranger

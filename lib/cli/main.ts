@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { ConfigError } from '../config/load.ts';
-import { messageOf } from '../primitives/errors.ts';
-import { printable } from '../text/printable.ts';
-import { program } from './program.ts';
+import { toMessage } from '../primitives/errors.ts';
+import { toPrintable } from '../text/printable.ts';
+import { buildProgram } from './program.ts';
 
 // A reader such as `head` may stop early, which is not an error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -12,8 +12,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
 try {
-  await program().parseAsync();
+  await buildProgram().parseAsync();
 } catch (error) {
-  console.error(error instanceof ConfigError ? error.message : `Error: ${printable(messageOf(error))}`);
+  console.error(error instanceof ConfigError ? error.message : `Error: ${toPrintable(toMessage(error))}`);
   process.exitCode = 1;
 }

@@ -1,14 +1,14 @@
 import type { Entry, Plan } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { printable } from '../text/printable.ts';
+import { toPrintable } from '../text/printable.ts';
 import type { CommonOptions } from './options.ts';
 import { observeNote, renderPlan } from './render.ts';
-import { paragraph } from './terminal.ts';
+import { renderParagraph } from './terminal.ts';
 
 export function printJson(value: unknown, { isOneLine = false } = {}): void {
   // JSON.stringify leaves some control characters as they are. Within the basic plane, their escapes are JSON's too.
-  const escaped = (character: string): string => (character.length === 1 ? printable(character) : character);
-  console.log(JSON.stringify(value, undefined, isOneLine ? 0 : 2).replace(/[^\n -~]/gu, escaped));
+  const escapeCharacter = (character: string): string => (character.length === 1 ? toPrintable(character) : character);
+  console.log(JSON.stringify(value, undefined, isOneLine ? 0 : 2).replace(/[^\n -~]/gu, escapeCharacter));
 }
 
 /** Prints the result and returns the exit code. */
@@ -16,7 +16,7 @@ export function printPlan(plan: Plan, { output, detailedExitcode }: CommonOption
   const { observing, summary } = plan;
   if (output === 'json') printJson(plan);
   else console.log(renderPlan(plan));
-  if (observing.length > 0) (output === 'json' ? console.error : console.log)(paragraph(observeNote(observing)));
+  if (observing.length > 0) (output === 'json' ? console.error : console.log)(renderParagraph(observeNote(observing)));
   if (summary.failed > 0) return 1;
   return detailedExitcode && summary.planned + summary.observed > 0 ? 2 : 0;
 }

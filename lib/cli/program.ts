@@ -4,22 +4,22 @@ import { DEFAULT_STAGE } from '../../infra/blueprint/names.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { apply, applyOptions } from './commands/apply.ts';
 import { decommission, decommissionOptions } from './commands/decommission.ts';
-import { doctor, doctorOptions } from './commands/doctor.ts';
+import { doctorOptions, runDoctor } from './commands/doctor.ts';
 import { explain } from './commands/explain.ts';
 import { init, initOptions } from './commands/init.ts';
 import { pause, pauseOptions, resume, resumeOptions } from './commands/pause.ts';
 import { plan, planOptions } from './commands/plan.ts';
-import { rbac, rbacOptions } from './commands/rbac.ts';
+import { printRbac, rbacOptions } from './commands/rbac.ts';
 import { redrive, redriveOptions } from './commands/redrive.ts';
 import { release, releaseOptions } from './commands/release.ts';
 import { replay, replayOptions } from './commands/replay.ts';
-import { snapshot, snapshotOptions } from './commands/snapshot.ts';
-import { status, statusOptions } from './commands/status.ts';
+import { saveSnapshot, snapshotOptions } from './commands/snapshot.ts';
+import { showStatus, statusOptions } from './commands/status.ts';
 import { validate } from './commands/validate.ts';
-import { examplesOf } from './examples.ts';
+import { renderExamples } from './examples.ts';
 import { commonOptions, parseOptions } from './options.ts';
 
-export function program(): Command {
+export function buildProgram(): Command {
   const root = new Command('poolkeeper')
     .description('Looks after the node pools of EKS clusters.')
     .version(manifest.version)
@@ -31,16 +31,16 @@ export function program(): Command {
       new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'),
     )
     .configureHelp({ showGlobalOptions: true })
-    .addHelpText('before', examplesOf('poolkeeper'));
+    .addHelpText('before', renderExamples('poolkeeper'));
 
-  const command = <Schema extends z.ZodType>(
+  const addCommand = <Schema extends z.ZodType>(
     usage: string,
     description: string,
     schema: Schema,
     action: (options: z.output<Schema>, args: string[]) => Promise<number>,
   ): Command => {
     const subcommand = root.command(usage).description(description);
-    subcommand.addHelpText('before', examplesOf(subcommand.name()));
+    subcommand.addHelpText('before', renderExamples(subcommand.name()));
     return subcommand.action(async () => {
       process.exitCode = await action(parseOptions(schema, subcommand.optsWithGlobals()), subcommand.args);
     });
@@ -53,45 +53,48 @@ export function program(): Command {
   const detailed = new Option('--detailed-exitcode', 'exit with 2 when changes are pending');
   const timeout = new Option('--timeout <duration>', 'how long to follow drains').default('10m');
 
-  command('status', 'show the pools and the drains at a glance', statusOptions, status)
+  addCommand('status', 'show the pools and the drains at a glance', statusOptions, showStatus)
     .addOption(new Option('-w, --watch', 'show it again and again').conflicts('snapshot'))
     .option('--interval <duration>', 'between readings', '5s')
     .addOption(offline)
     .addOption(at);
-  command('explain <kind> <name>', 'say why a pod, node, pool or workload is as it is', planOptions, explain)
+  addCommand('explain <kind> <name>', 'say why a pod, node, pool or workload is as it is', planOptions, explain)
     .addOption(offline)
     .addOption(at);
-  command('pause [names...]', 'stop all voluntary work in a cluster, a pool or a workload', pauseOptions, pause)
+  addCommand('pause [names...]', 'stop all voluntary work in a cluster, a pool or a workload', pauseOptions, pause)
     .usage('[options] [cluster|pool|workload <name>]')
     .addOption(all)
     .option('--interruptions', 'stop acting on interruptions too')
     .option('--note <text>', 'tell others why');
-  command('resume [names...]', 'lift a pause', resumeOptions, resume)
+  addCommand('resume [names...]', 'lift a pause', resumeOptions, resume)
     .usage('[options] [cluster|pool|workload <name>]')
     .addOption(all);
-  command('init', 'write a first configuration from the clusters in this region', initOptions, init).option(
+  addCommand('init', 'write a first configuration from the clusters in this region', initOptions, init).option(
     '--force',
     'replace an existing file',
   );
-  command('validate', 'check the configuration, offline', commonOptions, validate);
-  command('rbac', 'print the Kubernetes rights that the configuration needs', rbacOptions, rbac).option(
+  addCommand('validate', 'check the configuration, offline', commonOptions, validate);
+  addCommand('rbac', 'print the Kubernetes rights that the configuration needs', rbacOptions, printRbac).option(
     '--stage <stage>',
     "name the objects for this stage, to keep them apart from another's",
   );
-  command('doctor', 'check a deployment, and say how to mend it', doctorOptions, doctor)
+  addCommand('doctor', 'check a deployment, and say how to mend it', doctorOptions, runDoctor)
     .option('--stage <stage>', 'the stage that was deployed', DEFAULT_STAGE)
     .option('--interruption-queue <name>', 'if a parameter or a prop set it')
     .option('--work-queue <name>', 'if a parameter or a prop set it')
     .option('--dead-letter-queue <name>', 'if a parameter or a prop set it');
-  command('snapshot', 'record a cluster', snapshotOptions, snapshot).requiredOption(
+  addCommand('snapshot', 'record a cluster', snapshotOptions, saveSnapshot).requiredOption(
     '--out <file>',
     'where to write it',
   );
-  command('plan', 'show what a pass would do', planOptions, plan).addOption(offline).addOption(at).addOption(detailed);
-  command('apply', 'carry out a pass, and follow its drains', applyOptions, apply)
+  addCommand('plan', 'show what a pass would do', planOptions, plan)
+    .addOption(offline)
+    .addOption(at)
+    .addOption(detailed);
+  addCommand('apply', 'carry out a pass, and follow its drains', applyOptions, apply)
     .addOption(timeout)
     .addOption(detailed);
-  command(
+  addCommand(
     'replay <paths...>',
     'show what the events in files or folders would do ("-" is standard input)',
     replayOptions,
@@ -103,13 +106,13 @@ export function program(): Command {
     .addOption(at)
     .addOption(timeout)
     .addOption(detailed);
-  command('decommission [names...]', 'retire a pool or one node, after a preview', decommissionOptions, decommission)
+  addCommand('decommission [names...]', 'retire a pool or one node, after a preview', decommissionOptions, decommission)
     .usage('[options] [pool|node] <name>')
     .addOption(yes)
-    .option('--cancel', 'withdraw the request, give the nodes back and restore the limits')
+    .option('--cancel', 'withdraw the request, uncordon the nodes and restore the limits')
     .addOption(new Option('--orphans', 'confirm the orphans that hold more than half of the nodes').conflicts('cancel'))
     .addOption(new Option('--timeout <duration>', 'how long to follow it').default('1h'));
-  command('redrive', 'list the dead letters with their causes, or run them again', redriveOptions, redrive)
+  addCommand('redrive', 'list the dead letters with their causes, or run them again', redriveOptions, redrive)
     .option('--apply', 'run them again, and delete those that succeed')
     .option('--id <ids...>', 'only these messages')
     .option('--cause <text>', 'only those whose cause holds this')
@@ -120,7 +123,7 @@ export function program(): Command {
     .option('--dead-letter-queue <name>', 'if a parameter or a prop set it')
     .addOption(force)
     .addOption(timeout);
-  command(
+  addCommand(
     'release',
     'before uninstalling: restore what Poolkeeper has changed, after a preview',
     releaseOptions,

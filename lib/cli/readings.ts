@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import { recordCluster } from '../controllers/observe/whole-cluster.ts';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import type { Evidence } from '../report/explain.ts';
 import { type PlanOptions, refuseLiveTime } from './commands/plan.ts';
 import { loadSnapshot } from './selection.ts';
 import { Session } from './session.ts';
-import { whileShowing } from './terminal.ts';
+import { showWhile } from './terminal.ts';
 
 export interface Readings {
   clusters: Evidence[];
@@ -13,7 +13,7 @@ export interface Readings {
 }
 
 /** Returns a function that reads the selected clusters whole, or the snapshot. One that cannot be read hides no other. */
-export async function readerFor(options: PlanOptions): Promise<() => Promise<Readings>> {
+export async function createReader(options: PlanOptions): Promise<() => Promise<Readings>> {
   if (options.snapshot !== undefined) {
     const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
     return async () => ({ clusters: [{ snapshot, cluster, now: options.at ?? snapshot.takenAt }], unreachable: [] });
@@ -23,14 +23,14 @@ export async function readerFor(options: PlanOptions): Promise<() => Promise<Rea
   return async () => {
     const unreachable = session.plan().entries.map(({ cluster = '', detail = '' }) => ({ cluster, error: detail }));
     const reading = pMap(
-      session.run().registry.named(),
+      session.run().registry.listNamed(),
       (cluster) =>
         recordCluster(cluster, Date.now()).then(
           (snapshot) => [{ snapshot, cluster: cluster.config, now: snapshot.takenAt }],
-          (error: unknown) => void unreachable.push({ cluster: cluster.config.id, error: messageOf(error) }),
+          (error: unknown) => void unreachable.push({ cluster: cluster.config.id, error: toMessage(error) }),
         ),
       { concurrency: 10 },
     );
-    return { clusters: (await whileShowing('Reading', reading)).flatMap((each) => each ?? []), unreachable };
+    return { clusters: (await showWhile('Reading', reading)).flatMap((each) => each ?? []), unreachable };
   };
 }

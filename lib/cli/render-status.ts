@@ -2,8 +2,8 @@ import type { Entry } from '../planner/plan.ts';
 import { explainWithFix } from '../report/entries.ts';
 import type { ClusterStatus, DrainSummary, PoolStatus } from '../report/status.ts';
 import type { Readings } from './readings.ts';
-import { labelOf, styleOf } from './render.ts';
-import { paragraph, type Row, section } from './terminal.ts';
+import { findStyle, renderLabel } from './render.ts';
+import { type Row, renderParagraph, renderSection } from './terminal.ts';
 
 const BAR_LENGTH = 10;
 
@@ -20,91 +20,105 @@ export interface FleetStatus {
 
 export function renderStatus({ time, totals, clusters, unreachable }: FleetStatus): string {
   const counts = [
-    counted(totals.clusters, 'cluster') + (totals.unreachable > 0 ? ` (${totals.unreachable} unreachable)` : ''),
-    counted(totals.pools, 'pool'),
-    `${counted(totals.nodes, 'node')} (${totals.ready} Ready)`,
-    counted(totals.pendingPods, 'pending pod'),
-    counted(totals.drains, 'drain'),
-    totals.pauses > 0 ? counted(totals.pauses, 'pause') : [],
+    formatCount(totals.clusters, 'cluster') + (totals.unreachable > 0 ? ` (${totals.unreachable} unreachable)` : ''),
+    formatCount(totals.pools, 'pool'),
+    `${formatCount(totals.nodes, 'node')} (${totals.ready} Ready)`,
+    formatCount(totals.pendingPods, 'pending pod'),
+    formatCount(totals.drains, 'drain'),
+    totals.pauses > 0 ? formatCount(totals.pauses, 'pause') : [],
   ];
   const drains = clusters.flatMap(({ id, drains }) =>
-    drains.map((drain) => section(drainHeading(id, drain), drainRows(drain))),
+    drains.map((drain) => renderSection(renderDrainHeading(id, drain), renderDrain(drain))),
   );
   return [
-    paragraph(`${counts.flat().join(', ')}, at ${time.slice(0, 19)}Z`, 'bold'),
+    renderParagraph(`${counts.flat().join(', ')}, at ${time.slice(0, 19)}Z`, 'bold'),
     ...unreachable.map(({ cluster, error }) =>
-      section(cluster, [{ label: '! unreachable', text: error, style: 'red' }]),
+      renderSection(cluster, [{ label: '! unreachable', text: error, style: 'red' }]),
     ),
-    ...clusters.map((cluster) => section(`${cluster.id} (${cluster.mode})`, clusterRows(cluster, time))),
+    ...clusters.map((cluster) => renderSection(`${cluster.id} (${cluster.mode})`, renderCluster(cluster, time))),
     ...drains,
   ].join('\n\n');
 }
 
-function clusterRows({ pauses, problems, pools, workloads }: ClusterStatus, time: string): Row[] {
+function renderCluster({ pauses, problems, pools, workloads }: ClusterStatus, time: string): Row[] {
   return [
     ...pauses.map(({ pool, workload, covers, since, note }): Row => {
       const what = `${pool ?? workload ?? 'the cluster'}${covers === 'interruptions' ? ', with its interruptions' : ''}`;
       return {
         label: covers === 'released' ? '! released' : '! paused',
-        text: `${what}, for ${between(since, time)}${note ? `: ${note}` : ''}`,
+        text: `${what}, for ${formatRange(since, time)}${note ? `: ${note}` : ''}`,
         style: 'yellow',
       };
     }),
     ...problems.map(
-      (entry): Row => ({ label: labelOf(entry), text: withMachine(entry, explainWithFix(entry)), style: 'red' }),
+      (entry): Row => ({ label: renderLabel(entry), text: nameMachine(entry, explainWithFix(entry)), style: 'red' }),
     ),
-    ...pools.flatMap((pool) => poolRows(pool, time)),
+    ...pools.flatMap((pool) => renderPool(pool, time)),
     ...workloads.flatMap(({ name, replicas, decisions }): Row[] => [
-      { label: `workload ${name}`, text: replicas === undefined ? '' : counted(replicas, 'replica'), style: 'bold' },
-      ...decisions.map(decisionRow),
+      {
+        label: `workload ${name}`,
+        text: replicas === undefined ? '' : formatCount(replicas, 'replica'),
+        style: 'bold',
+      },
+      ...decisions.map(renderDecision),
     ]),
   ];
 }
 
-function poolRows(
+function renderPool(
   { name, nodes, ready, desired, min, max, requested, backoff, lastChange, decisions }: PoolStatus,
   time: string,
 ): Row[] {
-  const size = `${counted(nodes, 'node')}${ready < nodes ? ` (${ready} Ready)` : ''}${desired === undefined ? '' : `, desired ${desired} (${min} to ${max})`}`;
+  const size = `${formatCount(nodes, 'node')}${ready < nodes ? ` (${ready} Ready)` : ''}${desired === undefined ? '' : `, desired ${desired} (${min} to ${max})`}`;
   return [
-    { label: name, text: `cpu ${bar(requested.cpu)}  memory ${bar(requested.memory)}  ${size}`, style: 'bold' },
+    {
+      label: name,
+      text: `cpu ${renderBar(requested.cpu)}  memory ${renderBar(requested.memory)}  ${size}`,
+      style: 'bold',
+    },
     ...(backoff
-      ? [{ label: '  backoff', text: `${between(time, backoff.until)} more: ${backoff.cause}`, style: 'red' } as const]
+      ? [
+          {
+            label: '  backoff',
+            text: `${formatRange(time, backoff.until)} more: ${backoff.cause}`,
+            style: 'red',
+          } as const,
+        ]
       : []),
-    ...(lastChange ? [{ label: '  last', text: `${between(lastChange.at, time)} ago, ${lastChange.text}` }] : []),
-    ...decisions.filter(({ reason }) => reason !== 'backing-off').map(decisionRow),
+    ...(lastChange ? [{ label: '  last', text: `${formatRange(lastChange.at, time)} ago, ${lastChange.text}` }] : []),
+    ...decisions.filter(({ reason }) => reason !== 'backing-off').map(renderDecision),
   ];
 }
 
-function decisionRow(entry: Entry): Row {
+function renderDecision(entry: Entry): Row {
   const isPlain = entry.action === 'hold' && !entry.target && entry.status !== 'blocked';
   return {
     label: '  now',
-    text: withMachine(entry, isPlain ? explainWithFix(entry) : `${labelOf(entry)}: ${explainWithFix(entry)}`),
-    style: styleOf(entry),
+    text: nameMachine(entry, isPlain ? explainWithFix(entry) : `${renderLabel(entry)}: ${explainWithFix(entry)}`),
+    style: findStyle(entry),
   };
 }
 
-function withMachine({ node, instanceId }: Entry, text: string): string {
+function nameMachine({ node, instanceId }: Entry, text: string): string {
   return [node ?? instanceId, text].filter(Boolean).join(': ');
 }
 
-function drainHeading(cluster: string, { pool, node }: DrainSummary): string {
+function renderDrainHeading(cluster: string, { pool, node }: DrainSummary): string {
   return [cluster, pool, node].filter(Boolean).join(' / ');
 }
 
 function describeTimeLeft({ secondsLeft, allowsGrace }: DrainSummary): string {
   if (secondsLeft === undefined) return 'no deadline';
-  const length = lengthOf(Math.abs(secondsLeft));
+  const length = formatLength(Math.abs(secondsLeft));
   if (allowsGrace) return secondsLeft < 0 ? 'pods have their grace periods' : `budgets hold for ${length} more`;
   return `${length} ${secondsLeft < 0 ? 'past its deadline' : 'left'}`;
 }
 
-function drainRows(drain: DrainSummary): Row[] {
+function renderDrain(drain: DrainSummary): Row[] {
   const { phase, reasons, pods, blocked, waits } = drain;
   const left = describeTimeLeft(drain);
   return [
-    { label: phase, text: `${reasons.join(', ')}; ${left}; ${counted(pods, 'pod')} on it`, style: 'yellow' },
+    { label: phase, text: `${reasons.join(', ')}; ${left}; ${formatCount(pods, 'pod')} on it`, style: 'yellow' },
     ...blocked.map(({ pod, by }): Row => ({ label: 'blocked', text: `${pod}: ${by}`, style: 'red' })),
     ...blocked.slice(0, 1).map(({ fix }) => ({ label: 'fix', text: `${fix}.` })),
     ...waits.map((entry) => ({
@@ -115,21 +129,21 @@ function drainRows(drain: DrainSummary): Row[] {
   ];
 }
 
-function bar(share: number): string {
+function renderBar(share: number): string {
   const filled = Math.min(BAR_LENGTH, Math.round(share * BAR_LENGTH));
   return `[${'#'.repeat(filled).padEnd(BAR_LENGTH, '.')}] ${`${Math.round(share * 100)}%`.padStart(3)}`;
 }
 
-function counted(count: number, noun: string): string {
+function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-function between(from: string, to: string): string {
-  return lengthOf(Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000)));
+function formatRange(from: string, to: string): string {
+  return formatLength(Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000)));
 }
 
 /** In its two largest units. */
-function lengthOf(seconds: number): string {
+function formatLength(seconds: number): string {
   const parts = { d: seconds / 86_400, h: (seconds / 3600) % 24, m: (seconds / 60) % 60, s: seconds % 60 };
   const all = Object.entries(parts).map(([unit, amount]) => `${Math.floor(amount)}${unit}`);
   const first = all.findIndex((part) => !part.startsWith('0'));

@@ -1,10 +1,10 @@
 import { findTraits } from '../planner/action-traits.ts';
 import type { Entry, Plan, Status } from '../planner/plan.ts';
-import { distinct, groupBy } from '../primitives/collections.ts';
-import { isoTime } from '../primitives/time.ts';
-import { explainWithFix, explanationOf } from '../report/entries.ts';
-import { printable } from '../text/printable.ts';
-import { paragraph, type Style, section } from './terminal.ts';
+import { groupBy, listDistinct } from '../primitives/collections.ts';
+import { formatTime } from '../primitives/time.ts';
+import { explainEntry, explainWithFix } from '../report/entries.ts';
+import { toPrintable } from '../text/printable.ts';
+import { renderParagraph, renderSection, type Style } from './terminal.ts';
 
 const COUNTS: [Status, string][] = [
   ['planned', 'to do'],
@@ -24,15 +24,15 @@ export function renderEntries(entries: Entry[]): string[] {
     ({ cluster, pool, workload, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool} ${workload}`,
   );
   return [...bySubject.values()].map((own) =>
-    section(
-      headingOf(own),
-      own.map((entry) => ({ label: labelOf(entry), text: explainWithFix(entry), style: styleOf(entry) })),
+    renderSection(
+      findHeading(own),
+      own.map((entry) => ({ label: renderLabel(entry), text: explainWithFix(entry), style: findStyle(entry) })),
     ),
   );
 }
 
-export function styleOf(entry: Entry): Style | undefined {
-  return STYLES[labelOf(entry).charAt(0)];
+export function findStyle(entry: Entry): Style | undefined {
+  return STYLES[renderLabel(entry).charAt(0)];
 }
 
 export function renderPlan({ entries, summary }: Plan): string {
@@ -44,7 +44,7 @@ export function renderPlan({ entries, summary }: Plan): string {
     changes || summary.failed > 0 ? [] : 'No changes.',
     counts.length > 0 ? `${counts.join(', ')}.` : [],
   ];
-  return [...renderEntries(entries), paragraph(closing.flat().join(' '), 'bold')].join('\n\n');
+  return [...renderEntries(entries), renderParagraph(closing.flat().join(' '), 'bold')].join('\n\n');
 }
 
 export function observeNote(clusters: string[]): string {
@@ -52,21 +52,21 @@ export function observeNote(clusters: string[]): string {
   return `${subject} in observe mode, so nothing is changed there. Set "mode: enforce" to let Poolkeeper act.`;
 }
 
-export function progressLine(entry: Entry, now: number): string {
+export function renderProgress(entry: Entry, now: number): string {
   const about = entry.node ?? entry.instanceId ?? entry.pool ?? entry.workload ?? entry.cluster;
-  const why = entry.status === 'done' ? '' : `: ${explanationOf(entry)}`;
-  return printable([isoTime(now).slice(11, 19), about, `${labelOf(entry)}${why}`].filter(Boolean).join(' '));
+  const why = entry.status === 'done' ? '' : `: ${explainEntry(entry)}`;
+  return toPrintable([formatTime(now).slice(11, 19), about, `${renderLabel(entry)}${why}`].filter(Boolean).join(' '));
 }
 
-function headingOf(entries: Entry[]): string {
+function findHeading(entries: Entry[]): string {
   const [cluster, pool, workload, node, instanceId] = (
     ['cluster', 'pool', 'workload', 'node', 'instanceId'] as const
-  ).map((key) => distinct(entries.map((entry) => entry[key]))[0]);
+  ).map((key) => listDistinct(entries.map((entry) => entry[key]))[0]);
   const stateNode = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
   return [cluster, pool, workload && `workload ${workload}`, stateNode].filter(Boolean).join(' / ') || 'events';
 }
 
-export function labelOf({ action, status, reason, target, size, signal }: Entry): string {
+export function renderLabel({ action, status, reason, target, size, signal }: Entry): string {
   const troubled = status === 'failed' || status === 'blocked';
   if (signal && !troubled) return `${reason === 'signal-won' ? '*' : ' '} ${signal.name}`;
   const words =

@@ -5,16 +5,16 @@ import { takeIntents } from '../controllers/events.ts';
 import type { Run } from '../controllers/run.ts';
 import { takeWork } from '../controllers/work.ts';
 import { readEvent } from '../interruption/envelope.ts';
-import { badInput, forced, intentsOf } from '../interruption/event-input.ts';
+import { applyForce, listIntents, toBadInputEntry } from '../interruption/event-input.ts';
 import type { Entry } from '../planner/plan.ts';
 import { InputError, parseJson } from '../primitives/errors.ts';
-import { explanationOf } from '../report/entries.ts';
+import { explainEntry } from '../report/entries.ts';
 import { shorten } from '../text/printable.ts';
 import type { Session } from './session.ts';
 
 export interface Rerun {
   /** Why it cannot be said to have succeeded. */
-  obstacle: string | undefined;
+  blocker: string | undefined;
 }
 
 /** Does for each message what its function would have, and follows the drains that they begin. */
@@ -38,12 +38,12 @@ export async function rerun(
       },
     };
     try {
-      const content = contentOf(letter);
+      const content = readContent(letter);
       if ('type' in content) await takeWork(run, [{ work: content, repeated: true }]);
-      else await takeIntents(run, forced(intentsOf(content, run.report), force));
+      else await takeIntents(run, applyForce(listIntents(content, run.report), force));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      run.report(badInput(`${letter.id}: ${error.message}`));
+      run.report(toBadInputEntry(`${letter.id}: ${error.message}`));
     }
     return [letter, entries, queued];
   };
@@ -64,18 +64,18 @@ export async function rerun(
       const failure =
         entries.find((entry) => entry.status === 'failed' || entry.reason === 'not-notified' || isNotOurs(entry)) ??
         later.find((entry) => unstored.includes(entry.cluster ?? ''));
-      const obstacle = failure
-        ? explanationOf(failure)
+      const blocker = failure
+        ? explainEntry(failure)
         : (entries.some(isObserved) && 'its cluster is in observe mode') || undefined;
-      return [letter, { obstacle }];
+      return [letter, { blocker }];
     }),
   );
 }
 
 /** What the message is, in a few words. */
-export function summaryOf(letter: DeadLetter): string {
+export function summarizeLetter(letter: DeadLetter): string {
   try {
-    const content = contentOf(letter);
+    const content = readContent(letter);
     if ('type' in content)
       return `a queued ${content.type} for ${content.cluster}${'node' in content ? ` / ${content.node}` : ''}`;
     if ('events' in content)
@@ -89,7 +89,7 @@ export function summaryOf(letter: DeadLetter): string {
   }
 }
 
-function contentOf({ body, sentAt }: DeadLetter): Work | ReturnType<typeof readEvent> {
+function readContent({ body, sentAt }: DeadLetter): Work | ReturnType<typeof readEvent> {
   const value = parseJson(body, 'The message');
   const isWork = typeof value === 'object' && value !== null && 'cluster' in value && 'type' in value;
   return isWork ? decodeWork(body) : readEvent(value, sentAt);

@@ -1,8 +1,8 @@
 import { type ClusterSnapshot, decodeSnapshot } from '../cluster/snapshot.ts';
-import { clusterNameIn } from '../config/cluster-id.ts';
+import { parseClusterName } from '../config/cluster-id.ts';
 import { loadConfig } from '../config/load.ts';
 import type { ClusterConfig, ClusterSettings, Config } from '../config/schema.ts';
-import { allSettings, selectedCluster } from '../config/settings.ts';
+import { listSettings, toSelectedCluster } from '../config/settings.ts';
 import type { ClusterRegistry } from '../controllers/cluster-registry.ts';
 import { InputError } from '../primitives/errors.ts';
 import { MIB, readText } from '../text/read.ts';
@@ -11,22 +11,22 @@ import type { CommonOptions } from './options.ts';
 const MAX_SNAPSHOT_BYTES = 256 * MIB;
 
 /** The entries that `--cluster` means, told without the network. */
-export function selectedSettings(config: Config, wanted: string | undefined): ClusterSettings[] {
-  if (wanted === undefined) return allSettings(config);
-  const isListed = allSettings(config).some(({ id, name }) => id === wanted || name === wanted);
+export function selectSettings(config: Config, wanted: string | undefined): ClusterSettings[] {
+  if (wanted === undefined) return listSettings(config);
+  const isListed = listSettings(config).some(({ id, name }) => id === wanted || name === wanted);
   // Which selector covers a cluster depends on its tags, so offline it may be any.
-  return isListed || config.selectors.length === 0 ? [called(wanted, allSettings(config))] : config.selectors;
+  return isListed || config.selectors.length === 0 ? [findCalled(wanted, listSettings(config))] : config.selectors;
 }
 
 /** The clusters that `--cluster` means, with the selectors looked up where they could matter. */
-export async function selectedClusters(
+export async function selectClusters(
   registry: ClusterRegistry,
   wanted: string | undefined,
   onError: (id: string, error: unknown) => void,
 ): Promise<ClusterConfig[]> {
-  const listed = registry.named().map(({ config }) => config.id);
+  const listed = registry.listNamed().map(({ config }) => config.id);
   const isExact = listed.some((id) => id === wanted);
-  const reporting =
+  const reportUnder =
     (id: string): ((error: unknown) => []) =>
     (error) => {
       onError(id, error);
@@ -34,12 +34,12 @@ export async function selectedClusters(
     };
   const named = listed
     .filter((id) => !isExact || id === wanted)
-    .map((id) => registry.find(id).then((cluster) => cluster ?? [], reporting(id)));
+    .map((id) => registry.find(id).then((cluster) => cluster ?? [], reportUnder(id)));
   const selected = (isExact ? [] : registry.selectors).map((selector) =>
-    registry.selectedBy(selector, reporting(selector.id)).catch(reporting(selector.id)),
+    registry.listSelectedBy(selector, reportUnder(selector.id)).catch(reportUnder(selector.id)),
   );
   const all = (await Promise.all([...named, ...selected])).flat().map(({ config }) => config);
-  return wanted === undefined ? all : [called(wanted, all)];
+  return wanted === undefined ? all : [findCalled(wanted, all)];
 }
 
 export async function loadSnapshot(
@@ -48,18 +48,18 @@ export async function loadSnapshot(
 ): Promise<{ snapshot: ClusterSnapshot; cluster: ClusterConfig }> {
   const config = await loadConfig(options.config);
   const snapshot = decodeSnapshot(await readText(file, MAX_SNAPSHOT_BYTES), `The snapshot ${file}`);
-  const name = clusterNameIn(snapshot.cluster);
+  const name = parseClusterName(snapshot.cluster);
   const selected = config.selectors
     .filter(({ id }) => id === snapshot.selectedBy)
-    .map((selector) => selectedCluster(selector, name));
-  const cluster = called(snapshot.cluster, [...config.clusters, ...selected]);
+    .map((selector) => toSelectedCluster(selector, name));
+  const cluster = findCalled(snapshot.cluster, [...config.clusters, ...selected]);
   if (options.cluster !== undefined && ![cluster.id, cluster.name].includes(options.cluster)) {
     throw new InputError(`The snapshot is of ${cluster.id}, not of ${options.cluster}.`);
   }
   return { snapshot, cluster };
 }
 
-function called<Settings extends ClusterSettings>(wanted: string, all: Settings[]): Settings {
+function findCalled<Settings extends ClusterSettings>(wanted: string, all: Settings[]): Settings {
   const exact = all.find(({ id }) => id === wanted);
   const [match, ...others] = exact ? [exact] : all.filter(({ name }) => name === wanted);
   if (match && others.length === 0) return match;

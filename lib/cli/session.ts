@@ -8,18 +8,18 @@ import { ClusterRegistry } from '../controllers/cluster-registry.ts';
 import { reconcileCluster } from '../controllers/pass.ts';
 import { queueAnnouncements } from '../controllers/record/notifications.ts';
 import type { Followup, Run } from '../controllers/run.ts';
-import { timeLimit } from '../controllers/time-limit.ts';
+import { startTimeLimit } from '../controllers/time-limit.ts';
 import { takeWork } from '../controllers/work.ts';
-import { type Entry, type Plan, planOf } from '../planner/plan.ts';
+import { type Entry, type Plan, toPlan } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
-import { failureEntry } from '../report/entries.ts';
+import { toFailureEntry } from '../report/entries.ts';
 import { Journal } from './journal.ts';
 import { applyKubeContext } from './kube-context.ts';
 import type { CommonOptions } from './options.ts';
-import { progressLine } from './render.ts';
-import { selectedClusters } from './selection.ts';
-import { progress, whileShowing } from './terminal.ts';
+import { renderProgress } from './render.ts';
+import { selectClusters } from './selection.ts';
+import { printProgress, showWhile } from './terminal.ts';
 
 /** Bounds one round of calls, as a function's timeout does. */
 const ROUND_LIMIT = 120 * SECOND;
@@ -43,8 +43,8 @@ export class Session {
   /** A session over the clusters that the options select. Its configuration lists them all by name. */
   static async open(options: CommonOptions, { apply }: { apply: boolean }): Promise<Session> {
     const session = new Session(await loadConfig(options.config), apply);
-    const onError = (cluster: string, error: unknown): void => session.#report(failureEntry({ cluster }, error));
-    const clusters = await selectedClusters(session.run().registry, options.cluster, onError);
+    const reportError = (cluster: string, error: unknown): void => session.#report(toFailureEntry({ cluster }, error));
+    const clusters = await selectClusters(session.run().registry, options.cluster, reportError);
     session.config = { ...session.config, clusters, selectors: [] };
     await applyKubeContext(session.#clients, clusters, options);
     return session;
@@ -52,7 +52,7 @@ export class Session {
 
   run(): Run {
     return {
-      registry: new ClusterRegistry(this.config, this.#clients, timeLimit(ROUND_LIMIT)),
+      registry: new ClusterRegistry(this.config, this.#clients, startTimeLimit(ROUND_LIMIT)),
       apply: this.apply,
       isDeployed: false,
       now: Date.now,
@@ -69,7 +69,7 @@ export class Session {
 
   /** Runs the queued steps until every drain rests or the time is up, and reports those that are left. */
   async follow(timeout: number): Promise<void> {
-    await whileShowing('Following', this.#work(Date.now() + timeout));
+    await showWhile('Following', this.#work(Date.now() + timeout));
     this.#giveUp();
   }
 
@@ -84,18 +84,23 @@ export class Session {
       };
       this.#journal.turnPage();
       this.#queue = this.#queue.filter(({ work }) => work.type !== 'pass');
-      await reconcileCluster({ ...run, report }, this.only(), 'all');
+      await reconcileCluster({ ...run, report }, this.requireOneCluster(), 'all');
       if (!goesOn(entries)) return this.#announce();
       const start = Date.now();
-      await whileShowing('Following', this.#work(Math.min(end, start + LONGEST_PAUSE)));
+      await showWhile('Following', this.#work(Math.min(end, start + LONGEST_PAUSE)));
       await sleep(Math.max(0, Math.min(end, start + RETRY_DELAY) - Date.now()));
     }
-    this.#journal.add({ cluster: this.only().config.id, action: 'hold', status: 'failed', reason: 'timed-out' });
+    this.#journal.add({
+      cluster: this.requireOneCluster().config.id,
+      action: 'hold',
+      status: 'failed',
+      reason: 'timed-out',
+    });
   }
 
   /** The cluster of a session that has one. */
-  only(): Cluster {
-    const [cluster, ...others] = this.run().registry.named();
+  requireOneCluster(): Cluster {
+    const [cluster, ...others] = this.run().registry.listNamed();
     if (cluster && others.length === 0) return cluster;
     throw new InputError(`Choose one cluster with --cluster: ${this.config.clusters.map(({ id }) => id).join(', ')}.`);
   }
@@ -125,12 +130,13 @@ export class Session {
   }
 
   plan(): Plan {
-    return planOf(this.#journal.entries, this.config.clusters);
+    return toPlan(this.#journal.entries, this.config.clusters);
   }
 
   #report(entry: Entry): void {
     const isNew = this.#journal.add(entry);
-    if (isNew && this.apply && entry.cluster && entry.status !== 'observed') progress(progressLine(entry, Date.now()));
+    if (isNew && this.apply && entry.cluster && entry.status !== 'observed')
+      printProgress(renderProgress(entry, Date.now()));
   }
 
   #giveUp(): void {

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { ClusterAccess } from '../aws/inspect.ts';
 import type { Group } from '../cluster/group.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { findRules, identifyGroup } from '../providers/kinds.ts';
 
 export interface Found extends ClusterAccess {
@@ -9,11 +9,11 @@ export interface Found extends ClusterAccess {
   groups: Group[];
 }
 
-const scalar = (text: string): string =>
+const toScalar = (text: string): string =>
   stringify([text], { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trim().slice(1, -1);
 
 /** A first configuration, which changes nothing until someone edits it. */
-export function starterConfig(clusters: Found[], region: string, schemaPath: string): string {
+export function buildStarterConfig(clusters: Found[], region: string, schemaPath: string): string {
   return `# yaml-language-server: $schema=${schemaPath}
 version: 1
 
@@ -25,19 +25,19 @@ mode: observe
 # queues: { interruption: acme-interruptions, work: acme-work, deadLetter: acme-dead-letters }
 
 clusters:
-${clusters.map((cluster) => clusterLines(cluster, region).join('\n')).join('\n\n')}
+${clusters.map((cluster) => renderCluster(cluster, region).join('\n')).join('\n\n')}
 `;
 }
 
-function clusterLines({ name, usesAccessEntries, isOpenToLambda, groups }: Found, region: string): string[] {
+function renderCluster({ name, usesAccessEntries, isOpenToLambda, groups }: Found, region: string): string[] {
   const selfManaged = groups
     .filter((group) => !findRules(identifyGroup(group)).drainsItself)
-    .map(({ name }) => scalar(name));
+    .map(({ name }) => toScalar(name));
   const pools = groups
     .map(identifyGroup)
-    .map((id) => `{ name: ${scalar(id.name)}, ${findRules(id).configKey}: ${scalar(id.name)} }`);
+    .map((id) => `{ name: ${toScalar(id.name)}, ${findRules(id).configKey}: ${toScalar(id.name)} }`);
   return [
-    `  - name: ${scalar(name)}`,
+    `  - name: ${toScalar(name)}`,
     `    # Found in ${region}. Deployed anywhere else, Poolkeeper needs "region: ${region}" here.`,
     ...(isOpenToLambda
       ? []
@@ -57,6 +57,6 @@ function clusterLines({ name, usesAccessEntries, isOpenToLambda, groups }: Found
     '    #   policies: { rebalance: notify }   # or ignore, cordon, drain, replace',
     '    # Sizes the pools below, but for those that an installed Cluster Autoscaler has.',
     '    # scaling: true',
-    ...(pools.length > 0 ? ['    pools:', ...distinct(pools).map((pool) => `      - ${pool}`)] : []),
+    ...(pools.length > 0 ? ['    pools:', ...listDistinct(pools).map((pool) => `      - ${pool}`)] : []),
   ];
 }

@@ -1,28 +1,28 @@
 import { styleText } from 'node:util';
-import { printable } from '../text/printable.ts';
+import { toPrintable } from '../text/printable.ts';
 
 const NARROWEST = 30;
 const SPINNER = '|/-\\';
 
 export type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red';
 
-function styled(style: Style | undefined, text: string): string {
+function applyStyle(style: Style | undefined, text: string): string {
   const { NO_COLOR, FORCE_COLOR = '0', TERM } = process.env;
   const hasColour = !NO_COLOR && (FORCE_COLOR !== '0' || (process.stdout.isTTY && TERM !== 'dumb'));
   return style && hasColour ? styleText(style, text, { validateStream: false }) : text;
 }
 
 /** A pipe has no width, so that one entry stays one line for grep. */
-function width(): number {
+function measureWidth(): number {
   const columns = Number(process.env.COLUMNS) || (process.stdout.isTTY && process.stdout.columns);
   return columns ? Math.max(NARROWEST, columns) : Number.POSITIVE_INFINITY;
 }
 
 /** The text, made safe to print, in lines that fit after an indent. */
-function wrapped(text: string, indent: number): string[] {
-  const room = width() - indent;
+function wrapText(text: string, indent: number): string[] {
+  const room = measureWidth() - indent;
   const lines: string[] = [];
-  let rest = printable(text);
+  let rest = toPrintable(text);
   while (rest.length > room) {
     const space = rest.lastIndexOf(' ', room);
     const end = space > 0 ? space : room;
@@ -32,9 +32,9 @@ function wrapped(text: string, indent: number): string[] {
   return [...lines, rest];
 }
 
-export function paragraph(text: string, style?: Style): string {
-  return wrapped(text, 0)
-    .map((line) => styled(style, line))
+export function renderParagraph(text: string, style?: Style): string {
+  return wrapText(text, 0)
+    .map((line) => applyStyle(style, line))
     .join('\n');
 }
 
@@ -45,29 +45,29 @@ export interface Row {
 }
 
 /** A heading over labels and their texts. Where there is little room, each text goes under its label. */
-export function section(heading: string, rows: Row[]): string {
-  const labelWidth = Math.min(48, Math.max(0, ...rows.map(({ label }) => printable(label).length)));
+export function renderSection(heading: string, rows: Row[]): string {
+  const labelWidth = Math.min(48, Math.max(0, ...rows.map(({ label }) => toPrintable(label).length)));
   const lines = rows.flatMap(({ label, text, style }) => {
-    const padded = printable(label).padEnd(labelWidth);
+    const padded = toPrintable(label).padEnd(labelWidth);
     const indent = padded.length + 4;
-    if (width() - indent < NARROWEST) {
-      const under = text ? wrapped(text, 6).map((line) => `      ${line}`) : [];
-      return [...wrapped(label, 2).map((line) => `  ${styled(style, line)}`), ...under];
+    if (measureWidth() - indent < NARROWEST) {
+      const under = text ? wrapText(text, 6).map((line) => `      ${line}`) : [];
+      return [...wrapText(label, 2).map((line) => `  ${applyStyle(style, line)}`), ...under];
     }
-    const [first, ...more] = wrapped(text, indent);
-    return [`  ${styled(style, padded)}  ${first}`.trimEnd(), ...more.map((line) => ' '.repeat(indent) + line)];
+    const [first, ...more] = wrapText(text, indent);
+    return [`  ${applyStyle(style, padded)}  ${first}`.trimEnd(), ...more.map((line) => ' '.repeat(indent) + line)];
   });
-  return [paragraph(heading, 'bold'), ...lines].join('\n');
+  return [renderParagraph(heading, 'bold'), ...lines].join('\n');
 }
 
 /** Shows on standard error that something is going on: a spinner on a terminal, and elsewhere a line now and then. */
-export async function whileShowing<Result>(doing: string, pending: Promise<Result>): Promise<Result> {
+export async function showWhile<Result>(doing: string, pending: Promise<Result>): Promise<Result> {
   const { stderr } = process;
   const isLive = stderr.isTTY && process.env.TERM !== 'dumb';
   const start = Date.now();
   let turns = 0;
   const show = (): void => {
-    const line = `${printable(doing)} (${Math.round((Date.now() - start) / 1000)}s)`;
+    const line = `${toPrintable(doing)} (${Math.round((Date.now() - start) / 1000)}s)`;
     // The cursor goes back, so that any other line overwrites this one.
     stderr.write(
       isLive
@@ -84,6 +84,6 @@ export async function whileShowing<Result>(doing: string, pending: Promise<Resul
   }
 }
 
-export function progress(line: string): void {
+export function printProgress(line: string): void {
   process.stderr.write(`${line}${process.stderr.isTTY ? '\x1b[K' : ''}\n`);
 }

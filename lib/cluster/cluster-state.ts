@@ -1,7 +1,7 @@
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { SchedulingSimulator } from '../scheduling/simulator.ts';
-import { shrinksGroup } from './formats/drain-record.ts';
+import { decrementsGroup } from './formats/drain-record.ts';
 import type { NodePool, ScalablePool } from './node-pool.ts';
 import type { Pod } from './pod.ts';
 import type { PodRequirements } from './pod-requirements.ts';
@@ -67,6 +67,6 @@ export function findScalablePool({ scalablePools }: ClusterState, { group }: Sta
 /** The pool's desired size once the removals that are under way have ended. */
 export function computeSizeAfterRemovals({ nodes }: Pick<ClusterState, 'nodes'>, pool: ScalablePool): number {
   const isGoing = ({ group, member, record }: StateNode): boolean =>
-    group === pool.group && member?.lifecycle === 'InService' && shrinksGroup(record);
+    group === pool.group && member?.lifecycle === 'InService' && decrementsGroup(record);
   return pool.group.desired - nodes.filter(isGoing).length;
 }

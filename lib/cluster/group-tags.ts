@@ -1,14 +1,15 @@
 import type { ScaleDown } from '../config/schema.ts';
-import { goDuration } from '../primitives/time.ts';
+import { parseGoDuration } from '../primitives/time.ts';
 import type { Group } from './group.ts';
 import type { Taint } from './node.ts';
-import { amountOf } from './quantity.ts';
+import { parseQuantity } from './quantity.ts';
 import type { Resources } from './resources.ts';
 import { isResourceName } from './resources.ts';
 import type { Autoscaler } from './scaling-data.ts';
-import { type Labels, labelOf } from './selector.ts';
+import { getLabel, type Labels } from './selector.ts';
 
-// Cluster Autoscaler's tags on an Auto Scaling group.
+// Cluster Autoscaler's tags on an Auto Scaling group:
+// https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/cloudprovider/aws/README.md#auto-discovery-setup
 
 const PREFIX = 'k8s.io/cluster-autoscaler/';
 export const ENABLED_TAG = `${PREFIX}enabled`;
@@ -24,26 +25,28 @@ export interface Declared {
   ignored: string[];
 }
 
-export function discoveryTag(cluster: string): string {
+export function toDiscoveryTag(cluster: string): string {
   return `${PREFIX}${cluster}`;
 }
 
 export function isDiscoverable({ tags }: Pick<Group, 'tags'>, cluster: string): boolean {
   const enabled = tags[ENABLED_TAG];
-  return enabled !== undefined && enabled.toLowerCase() !== 'false' && discoveryTag(cluster) in tags;
+  return enabled !== undefined && enabled.toLowerCase() !== 'false' && toDiscoveryTag(cluster) in tags;
 }
 
 export function isTaggedFor(group: Group, cluster: string): boolean {
   const { tags } = group;
   return (
-    `kubernetes.io/cluster/${cluster}` in tags || tags['eks:cluster-name'] === cluster || discoveryTag(cluster) in tags
+    `kubernetes.io/cluster/${cluster}` in tags ||
+    tags['eks:cluster-name'] === cluster ||
+    toDiscoveryTag(cluster) in tags
   );
 }
 
 /** The installed Cluster Autoscaler that has a claim on the group, by the usual tags or by its own flags. */
-export function autoscalerOf(group: Group, cluster: string, installed: Autoscaler[]): Autoscaler | undefined {
+export function findAutoscaler(group: Group, cluster: string, installed: Autoscaler[]): Autoscaler | undefined {
   const carries = ({ key, value }: { key: string; value?: string | undefined }): boolean =>
-    labelOf(group.tags, key) !== undefined && (value === undefined || group.tags[key] === value);
+    getLabel(group.tags, key) !== undefined && (value === undefined || group.tags[key] === value);
   const byFlags = installed.find(
     ({ groups, discovers }) => groups.includes(group.name) || discovers.some((tags) => tags.every(carries)),
   );
@@ -51,7 +54,7 @@ export function autoscalerOf(group: Group, cluster: string, installed: Autoscale
 }
 
 /** What the node-template tags say about the group's nodes, and how they are scaled down. */
-export function declaredBy({ tags }: Group): Declared {
+export function readDeclared({ tags }: Group): Declared {
   const declared: Declared = { labels: {}, taints: [], resources: {}, options: {}, ignored: [] };
   for (const tag of Object.keys(tags).sort()) {
     const [, kind, key] = TEMPLATE_TAG.exec(tag) ?? [];
@@ -70,18 +73,18 @@ function declare(declared: Declared, kind: string, key: string, text: string): b
     if (!effect) return false;
     declared.taints.push({ key, value, effect });
   } else if (kind === 'resources') {
-    const amount = amountOf(key, text);
+    const amount = parseQuantity(key, text);
     if (amount === undefined || amount < 0 || !isResourceName(key)) return false;
     declared.resources[key] = amount;
   } else {
-    const option = optionOf(key, text);
+    const option = parseOption(key, text);
     if (Object.values(option).every((value) => value === undefined)) return false;
     Object.assign(declared.options, option);
   }
   return true;
 }
 
-function optionOf(key: string, text: string): Partial<ScaleDown> {
+function parseOption(key: string, text: string): Partial<ScaleDown> {
   const fraction = /^(0?\.\d+|[01](\.0*)?)$/.test(text) ? Number(text) : undefined;
   switch (key.toLowerCase()) {
     case 'scaledownutilizationthreshold':
@@ -89,9 +92,9 @@ function optionOf(key: string, text: string): Partial<ScaleDown> {
     case 'scaledowngpuutilizationthreshold':
       return { gpuUtilization: fraction };
     case 'scaledownunneededtime':
-      return { after: goDuration(text) };
+      return { after: parseGoDuration(text) };
     case 'scaledownunreadytime':
-      return { unreadyAfter: goDuration(text) };
+      return { unreadyAfter: parseGoDuration(text) };
     case 'ignoredaemonsetsutilization':
       return { ignoreDaemonSets: /^(true|false|t|f|1|0)$/i.test(text) ? /^[t1]/i.test(text) : undefined };
     default:

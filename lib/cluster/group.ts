@@ -62,12 +62,12 @@ export const groupSchema = z.object({
 });
 export type Group = z.output<typeof groupSchema>;
 
-export function memberOf(group: Group | undefined, instanceId: string): Member | undefined {
+export function findMember(group: Group | undefined, instanceId: string): Member | undefined {
   return group?.members.find(({ id }) => id === instanceId);
 }
 
 export function isInService(group: Group | undefined, instanceId: string): boolean {
-  return memberOf(group, instanceId)?.lifecycle === 'InService';
+  return findMember(group, instanceId)?.lifecycle === 'InService';
 }
 
 export function isWarm({ lifecycle }: Member): boolean {
@@ -75,13 +75,13 @@ export function isWarm({ lifecycle }: Member): boolean {
 }
 
 /** The kind of hook that holds a member, if one does. */
-export function heldBy({ lifecycle }: Member): HookDefinition['transition'] | undefined {
+export function findHoldingHook({ lifecycle }: Member): HookDefinition['transition'] | undefined {
   if (lifecycle.endsWith('Terminating:Wait')) return 'terminate';
   return lifecycle.endsWith('Pending:Wait') ? 'launch' : undefined;
 }
 
 /** The members that count towards the desired size: not those that are leaving, on standby or in a warm pool. */
-export function countedMembers({ members }: Group): Member[] {
+export function listCountedMembers({ members }: Group): Member[] {
   return members.filter(({ lifecycle }) => lifecycle === 'InService' || lifecycle.startsWith('Pending'));
 }
 

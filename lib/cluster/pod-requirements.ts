@@ -65,6 +65,7 @@ export const NO_REQUIREMENTS: PodRequirements = {
   scheduler: DEFAULT_SCHEDULER,
 };
 
+/** https://kubernetes.io/docs/concepts/scheduling-eviction/taint-and-toleration/ */
 export function tolerates(tolerations: Toleration[], taint: Taint): boolean {
   return tolerations.some(
     ({ key, operator, value = '', effect }) =>

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { interner } from '../primitives/collections.ts';
+import { createInterner } from '../primitives/collections.ts';
 import { instant } from '../primitives/time.ts';
 import { NO_REQUIREMENTS, type PodRequirements, requirementsSchema } from './pod-requirements.ts';
 import { type Labels, labelsSchema } from './selector.ts';
@@ -42,14 +42,14 @@ export const podSchema = z.object({
 });
 export type Pod = z.output<typeof podSchema>;
 
-export function podName(pod: Pod): string {
+export function formatPodName(pod: Pod): string {
   return `${pod.namespace}/${pod.name}`;
 }
 
 const NAMED_PODS = 3;
 
-export function someNames(pods: Pod[]): string {
-  const names = pods.map(podName).sort().slice(0, NAMED_PODS).join(', ');
+export function summarizePods(pods: Pod[]): string {
+  const names = pods.map(formatPodName).sort().slice(0, NAMED_PODS).join(', ');
   return pods.length > NAMED_PODS ? `${names} and ${pods.length - NAMED_PODS} more` : names;
 }
 
@@ -83,7 +83,7 @@ export function awaitsEviction(pod: Pod): boolean {
 }
 
 /** Has the replicas of a workload share their labels and needs. Decisions are much faster for it. */
-export function podInterner(): (pod: Pod) => Pod {
-  const [labels, requirements] = [interner<Labels>(), interner<PodRequirements>()];
+export function createPodInterner(): (pod: Pod) => Pod {
+  const [labels, requirements] = [createInterner<Labels>(), createInterner<PodRequirements>()];
   return (pod) => ({ ...pod, labels: labels(pod.labels), requirements: requirements(pod.requirements) });
 }

@@ -5,14 +5,14 @@ import type { Labels } from './selector.ts';
 
 /** The tag or label that says which deployment may retire a pool once it is no longer listed. */
 export const OWNER_KEY = 'poolkeeper.dev/owner';
-/** The tag or annotation that keeps a pool's limits while its growth is stopped. */
+/** The tag or annotation that keeps a pool's limits while it is frozen. */
 export const SAVED_KEY = 'poolkeeper.dev/saved';
 /** The label that asks for one node to be decommissioned. */
 export const REQUEST_LABEL = 'poolkeeper.dev/decommission';
 
 export const poolKindSchema = z.enum(['AutoScalingGroup', 'NodeGroup', ...KARPENTER_KINDS]);
 
-/** What lets a pool grow. A group has the first two, and a Karpenter pool the others. */
+/** What lets a pool scale up. A group has the first two, and a Karpenter pool the others. */
 const limitsSchema = z.object({
   min: z.number().optional(),
   /** The tag by which Cluster Autoscaler finds the group. */

@@ -8,8 +8,9 @@ export const GIBIBYTE = 2 ** 30;
 /**
  * A Kubernetes quantity in the units that the scheduler counts in, rounded up as it does: thousandths of a core for
  * cpu, and whole ones for all else. Undefined if the text is no quantity.
+ * https://kubernetes.io/docs/reference/kubernetes-api/common-definitions/quantity/
  */
-export function amountOf(resource: string, text: string): number | undefined {
+export function parseQuantity(resource: string, text: string): number | undefined {
   const [, digits, binary, decimal = '', exponent] = QUANTITY.exec(text) ?? [];
   if (digits === undefined) return undefined;
   const power = Number(exponent ?? EXPONENTS[decimal] ?? 0) + (resource === 'cpu' ? 3 : 0);

@@ -11,26 +11,26 @@ export function isResourceName(name: string): boolean {
 
 const ACCELERATORS = ['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'habana.ai/gaudi'];
 
-function combined(all: Resources[], combine: (amounts: number[]) => number): Resources {
+function combineResources(all: Resources[], combine: (amounts: number[]) => number): Resources {
   const names = new Set(all.flatMap(Object.keys));
   return Object.fromEntries([...names].map((name) => [name, combine(all.map((each) => each[name] ?? 0))]));
 }
 
-export function total(all: Iterable<Resources>): Resources {
+export function sumResources(all: Iterable<Resources>): Resources {
   const sum: Resources = {};
   for (const each of all) addTo(sum, each);
   return sum;
 }
 
-export function largest(all: Resources[]): Resources {
-  return combined(all, (amounts) => Math.max(...amounts));
+export function pickLargest(all: Resources[]): Resources {
+  return combineResources(all, (amounts) => Math.max(...amounts));
 }
 
-export function smallest(all: Resources[]): Resources {
-  return combined(all, (amounts) => Math.min(...amounts));
+export function pickSmallest(all: Resources[]): Resources {
+  return combineResources(all, (amounts) => Math.min(...amounts));
 }
 
-export function less(whole: Resources, part: Resources): Resources {
+export function subtractResources(whole: Resources, part: Resources): Resources {
   const rest = { ...whole };
   addTo(rest, part, -1);
   return rest;
@@ -41,7 +41,7 @@ export function addTo(sum: Resources, added: Resources, times = 1): void {
 }
 
 /** The first resource of which more is requested than is free. */
-export function shortage(requests: Resources, free: Resources): string | undefined {
+export function findShortage(requests: Resources, free: Resources): string | undefined {
   for (const name in requests) {
     const amount = requests[name] ?? 0;
     if (amount > 0 && amount > (free[name] ?? 0)) return name;
@@ -53,11 +53,11 @@ export function isAccelerator(resource: string): boolean {
   return ACCELERATORS.includes(resource);
 }
 
-export function gpusIn(resources: Resources): number {
+export function countGpus(resources: Resources): number {
   return ACCELERATORS.reduce((sum, name) => sum + (resources[name] ?? 0), 0);
 }
 
 /** The three sizes by which nodes are compared and limited. */
-export function sizesOf(resources: Resources): Record<'cpu' | 'memory' | 'gpu', number> {
-  return { cpu: resources.cpu ?? 0, memory: resources.memory ?? 0, gpu: gpusIn(resources) };
+export function toSizes(resources: Resources): Record<'cpu' | 'memory' | 'gpu', number> {
+  return { cpu: resources.cpu ?? 0, memory: resources.memory ?? 0, gpu: countGpus(resources) };
 }

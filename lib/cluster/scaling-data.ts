@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { instant } from '../primitives/time.ts';
 import { readingSchema } from './formats/signals.ts';
-import { storedAs } from './formats/stored-as.ts';
+import { storeAs } from './formats/stored-as.ts';
 import { launchSchema } from './launch.ts';
 import { requirementsSchema } from './pod-requirements.ts';
 import { poolListingSchema } from './pool-resource.ts';
@@ -12,7 +12,7 @@ const observedPoolSchema = z.object({
   name: z.string(),
   /** Its Auto Scaling group, if that was found. */
   group: z.string().optional(),
-  /** It does not grow for pods, and is read for its signals or to be rolled. */
+  /** It does not scale up for pods, and is read for its signals or to be rolled. */
   unsized: z.boolean().optional(),
   /** Why the pool cannot be sized, with what was looked for. */
   problem: z.string().optional(),
@@ -32,7 +32,7 @@ const observedPoolSchema = z.object({
 });
 export type ObservedPool = z.output<typeof observedPoolSchema>;
 
-const daemonSchema = storedAs(
+const daemonSchema = storeAs(
   z.object({ namespace: z.string(), labels: labelsSchema, requirements: requirementsSchema }),
   { requirements: 'needs' },
 );
@@ -85,11 +85,11 @@ const scalingDataSchema = z.object({
   /** Of the pools' signals. */
   readings: z.array(readingSchema).optional(),
   /** Read only while something is, or may have to be, retired. */
-  listing: storedAs(poolListingSchema, { resources: 'estates' }).optional(),
+  listing: storeAs(poolListingSchema, { resources: 'estates' }).optional(),
 });
 export type ScalingData = z.output<typeof scalingDataSchema>;
 
-export const storedScalingData = storedAs(scalingDataSchema, {
+export const storedScalingData = storeAs(scalingDataSchema, {
   podDisruptionBudgets: 'budgets',
   persistentVolumeClaims: 'claims',
   listing: 'register',

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 
+// https://kubernetes.io/docs/concepts/overview/working-with-objects/labels/#label-selectors
+
 export const labelsSchema = z.record(z.string(), z.string());
 export type Labels = z.output<typeof labelsSchema>;
 
@@ -21,17 +23,17 @@ export const selectorSchema = z.array(requirementSchema);
 export type LabelSelector = z.output<typeof selectorSchema>;
 
 /** A label may be called "constructor", which every object seems to have. */
-export function labelOf(labels: Labels, key: string): string | undefined {
+export function getLabel(labels: Labels, key: string): string | undefined {
   const value = labels[key];
   return typeof value === 'string' ? value : undefined;
 }
 
-export function selectorFor(labels: Labels): LabelSelector {
+export function toSelector(labels: Labels): LabelSelector {
   return Object.entries(labels).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
 }
 
 export function selects(selector: LabelSelector, labels: Labels): boolean {
-  return selector.every((requirement) => holds(requirement, labelOf(labels, requirement.key)));
+  return selector.every((requirement) => holds(requirement, getLabel(labels, requirement.key)));
 }
 
 export function holds({ operator, values }: Requirement, value: string | undefined): boolean {
@@ -42,14 +44,14 @@ export function holds({ operator, values }: Requirement, value: string | undefin
     case 'NotIn':
       return !values.includes(value);
     case 'Gt':
-      return integerIn(value) > integerIn(values[0]);
+      return parseInteger(value) > parseInteger(values[0]);
     case 'Lt':
-      return integerIn(value) < integerIn(values[0]);
+      return parseInteger(value) < parseInteger(values[0]);
     default:
       return operator === 'Exists';
   }
 }
 
-function integerIn(text = ''): number {
+function parseInteger(text = ''): number {
   return /^[+-]?\d+$/.test(text) ? Number(text) : Number.NaN;
 }

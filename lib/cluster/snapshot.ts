@@ -3,11 +3,11 @@ import { parseStored } from '../primitives/errors.ts';
 import { instant } from '../primitives/time.ts';
 import { raisedHpasSchema } from './formats/deployment-state.ts';
 import { pauseSchema } from './formats/pause.ts';
-import { storedAs } from './formats/stored-as.ts';
+import { storeAs } from './formats/stored-as.ts';
 import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';
 import { nodeSchema } from './node.ts';
-import { podInterner, podSchema } from './pod.ts';
+import { createPodInterner, podSchema } from './pod.ts';
 import { namespaceSchema, storedScalingData } from './scaling-data.ts';
 import { workloadsSchema } from './workload.ts';
 
@@ -40,7 +40,7 @@ const snapshotSchema = z.object({
   selectedBy: z.string().optional(),
   takenAt: instant,
   nodes: z.array(nodeSchema),
-  pods: z.array(storedAs(podSchema, { requirements: 'needs' })),
+  pods: z.array(storeAs(podSchema, { requirements: 'needs' })),
   instances: z.array(instanceSchema),
   groups: z.array(groupSchema),
   /** The attached volumes, less those of pods that no eviction will move. Absent when they were not read. */
@@ -62,7 +62,7 @@ export type ClusterSnapshot = z.output<typeof snapshotSchema>;
 export type SnapshotFailure = NonNullable<ClusterSnapshot['failures']>[number];
 export type Volume = NonNullable<ClusterSnapshot['volumes']>[number];
 
-const storedSnapshot = storedAs(snapshotSchema, { scalingData: 'inventory' });
+const storedSnapshot = storeAs(snapshotSchema, { scalingData: 'inventory' });
 
 export function encodeSnapshot(snapshot: ClusterSnapshot): string {
   return `${JSON.stringify(z.encode(storedSnapshot, snapshot), undefined, 2)}\n`;
@@ -70,5 +70,5 @@ export function encodeSnapshot(snapshot: ClusterSnapshot): string {
 
 export function decodeSnapshot(text: string, what: string): ClusterSnapshot {
   const snapshot = parseStored(storedSnapshot, text, what);
-  return { ...snapshot, pods: snapshot.pods.map(podInterner()) };
+  return { ...snapshot, pods: snapshot.pods.map(createPodInterner()) };
 }

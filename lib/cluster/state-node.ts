@@ -1,21 +1,21 @@
 import type { Scaling } from '../config/schema.ts';
-import { withRecord } from '../drain/marks.ts';
+import { applyRecord } from '../drain/marks.ts';
 import type { RemovalReason } from '../planner/reasons.ts';
-import { by, groupBy } from '../primitives/collections.ts';
+import { compareBy, groupBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
-import { type DrainRecord, keepsCordon, recordOf, removalReasonOf } from './formats/drain-record.ts';
-import { countedMembers, type Group, type Member } from './group.ts';
-import { declaredBy } from './group-tags.ts';
+import { type DrainRecord, findRecord, keepsCordon, readRemovalReason } from './formats/drain-record.ts';
+import { type Group, listCountedMembers, type Member } from './group.ts';
+import { readDeclared } from './group-tags.ts';
 import { type Instance, isOff } from './instance.ts';
 import type { Node } from './node.ts';
 import { findTwins } from './node.ts';
 import type { Pod } from './pod.ts';
-import { gpusIn, type Resources } from './resources.ts';
+import { countGpus, type Resources } from './resources.ts';
 import type { ObservedPool } from './scaling-data.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
-import { type Utilization, utilizationOf } from './utilization.ts';
+import { computeUtilization, type Utilization } from './utilization.ts';
 
 const ACCELERATOR_LABEL = 'k8s.amazonaws.com/accelerator';
 /** A kubelet that has not been Ready since this soon after its start never was. */
@@ -56,7 +56,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now
   const limits = new Map(attachLimits.map(({ node, limits }) => [node, limits]));
   const memberships = new Map(
     snapshot.groups.flatMap((group) => {
-      const [counted, promised] = [new Set(countedMembers(group)), promisedBy(group, pools)];
+      const [counted, promised] = [new Set(listCountedMembers(group)), findPromised(group, pools)];
       return group.members.map((member) => [member.id, { group, member, promised, counts: counted.has(member) }]);
     }),
   );
@@ -68,13 +68,13 @@ export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now
       promised = { gpu: false, resources: [] },
       counts = true,
     } = memberships.get(node.instanceId ?? '') ?? {};
-    const [instance, record] = [instances.get(node.instanceId ?? ''), recordOf(node)];
+    const [instance, record] = [instances.get(node.instanceId ?? ''), findRecord(node)];
     const isLeaving = !counts || isOff(instance) || keepsCordon(record?.phase) || isDoomedByAnother(node);
     const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
-    const lacks = lackOf(node, startedAt, promised, scaling);
+    const lacks = findLack(node, startedAt, promised, scaling);
     const isStarting = lacks !== undefined && now < startedAt + scaling.launchTimeout;
     const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
-    const own = (pods.get(node.name) ?? []).sort(by(({ name }) => name));
+    const own = (pods.get(node.name) ?? []).sort(compareBy(({ name }) => name));
     return {
       node,
       instance,
@@ -82,7 +82,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now
       member,
       record,
       pods: own,
-      utilization: utilizationOf(node.allocatable, own),
+      utilization: computeUtilization(node.allocatable, own),
       attachLimits: limits.get(node.name) ?? {},
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       startedAt,
@@ -93,8 +93,8 @@ export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now
 }
 
 /** The node as it is once its removal has begun, or has been cancelled. */
-export function withDrainRecord(stateNode: StateNode, record: DrainRecord | undefined): StateNode {
-  const node = withRecord(stateNode.node, record);
+export function applyDrainRecord(stateNode: StateNode, record: DrainRecord | undefined): StateNode {
+  const node = applyRecord(stateNode.node, record);
   const staying = node.kubelet === 'ready' ? 'usable' : 'unready';
   return { ...stateNode, node, record, condition: keepsCordon(record?.phase) ? 'leaving' : staying };
 }
@@ -111,7 +111,7 @@ export function listExpectedPods({ pods, expectedPods = pods }: StateNode): Pod[
 /** Why Poolkeeper is removing it, for as long as its machine is up. */
 export function findRemovalReason({ record, instance, member }: StateNode): RemovalReason | undefined {
   const isUp = !isOff(instance) && instance?.state !== 'going-down' && !member?.lifecycle.startsWith('Terminat');
-  return isUp ? removalReasonOf(record) : undefined;
+  return isUp ? readRemovalReason(record) : undefined;
 }
 
 export function toSimulatedNode({
@@ -127,22 +127,22 @@ interface Promised {
   resources: string[];
 }
 
-function promisedBy(group: Group, pools: ObservedPool[]): Promised {
+function findPromised(group: Group, pools: ObservedPool[]): Promised {
   const types = pools.find((pool) => pool.group === group.name)?.launch?.types ?? [];
-  const tagged = Object.entries(declaredBy(group).resources);
+  const tagged = Object.entries(readDeclared(group).resources);
   return {
-    gpu: types.length > 0 && types.every(({ hardware }) => gpusIn(hardware) > 0),
+    gpu: types.length > 0 && types.every(({ hardware }) => countGpus(hardware) > 0),
     resources: tagged.filter(([name, amount]) => name.includes('/') && amount > 0).map(([name]) => name),
   };
 }
 
-function lackOf(node: Node, startedAt: number, promised: Promised, scaling: Scaling): string | undefined {
+function findLack(node: Node, startedAt: number, promised: Promised, scaling: Scaling): string | undefined {
   if (node.kubelet !== 'ready') return node.kubeletSince < startedAt + FIRST_REPORT ? 'is not Ready' : undefined;
   const taint = node.taints.find((each) => isStartupTaint(each, scaling));
   if (taint) return `still has the taint ${taint.key}`;
   // A plugin may offer a GPU in slices, under a name of its own.
   const hasGpu =
-    gpusIn(node.allocatable) > 0 ||
+    countGpus(node.allocatable) > 0 ||
     Object.keys(node.allocatable).some((name) => /^nvidia\.com\/(mig|gpu\.)/.test(name));
   if ((promised.gpu || ACCELERATOR_LABEL in node.labels) && !hasGpu) return 'offers no GPU';
   const missing = promised.resources.find((name) => !node.allocatable[name]);

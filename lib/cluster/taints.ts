@@ -40,7 +40,7 @@ export function isStartupTaint({ key }: Taint, { startupTaints }: Scaling): bool
   );
 }
 
-export function lastingTaints(taints: Taint[], scaling: Scaling): Taint[] {
+export function listLastingTaints(taints: Taint[], scaling: Scaling): Taint[] {
   const isPassing = ({ key }: Taint): boolean =>
     DOOM.includes(key) || PASSING_PREFIXES.some((prefix) => key.startsWith(prefix));
   return taints.filter((taint) => !isPassing(taint) && !isStartupTaint(taint, scaling));
@@ -55,13 +55,13 @@ export function isMarkedUnneeded({ taints }: Node): boolean {
 }
 
 /** A value that is no moment of the past counts as none, so the timer starts again. */
-export function unneededSince({ taints }: Node, now: number): number | undefined {
+export function readUnneededSince({ taints }: Node, now: number): number | undefined {
   const seconds = taints.find(({ key }) => key === UNNEEDED)?.value ?? '';
   const since = Number(seconds) * SECOND;
   return /^\d{1,10}$/.test(seconds) && !isAhead(since, now) ? since : undefined;
 }
 
-export function withUnneededSince(node: Node, since: number | undefined): Node {
+export function setUnneededSince(node: Node, since: number | undefined): Node {
   const taints = node.taints.filter(({ key }) => key !== UNNEEDED);
   if (since !== undefined) {
     taints.push({ key: UNNEEDED, value: String(Math.floor(since / SECOND)), effect: 'PreferNoSchedule' });
@@ -76,7 +76,7 @@ export function isMarkedRetiring({ taints }: Node): boolean {
   return taints.some(({ key }) => key === RETIRING);
 }
 
-export function withRetiringMark(node: Node, isRetiring: boolean): Node {
+export function setRetiringMark(node: Node, isRetiring: boolean): Node {
   if (isMarkedRetiring(node) === isRetiring) return node;
   const others = node.taints.filter(({ key }) => key !== RETIRING);
   return { ...node, taints: isRetiring ? [...others, { key: RETIRING, effect: 'PreferNoSchedule' }] : others };

@@ -1,6 +1,6 @@
 import type { Decision, TerminationAction } from '../planner/actions.ts';
 import type { NodeClaim } from '../providers/karpenter/generations.ts';
-import { countedMembers, type Group, type Member } from './group.ts';
+import { type Group, listCountedMembers, type Member } from './group.ts';
 import type { Instance } from './instance.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 
@@ -11,8 +11,8 @@ export interface Nodeless {
   unregistered: Instance[];
 }
 
-/** `calledAt` is when the group last grew. An instance from a warm pool has that long to join, however old it is. */
-export function membersWithoutNode(
+/** `calledAt` is when the group last scaled up. An instance from a warm pool has that long to join, however old it is. */
+export function findNodelessMembers(
   group: Group,
   snapshot: ClusterSnapshot,
   launchedBy: number,
@@ -23,7 +23,7 @@ export function membersWithoutNode(
   const nameless = new Set(snapshot.nodes.filter(({ instanceId }) => !instanceId).map(({ name }) => name));
   const instances = new Map(snapshot.instances.map((instance) => [instance.id, instance]));
   const [joining, unregistered]: [Member[], Instance[]] = [[], []];
-  for (const member of countedMembers(group).filter(({ id }) => !joined.has(id))) {
+  for (const member of listCountedMembers(group).filter(({ id }) => !joined.has(id))) {
     const instance = instances.get(member.id);
     if (instance && instance.state !== 'running') continue;
     const launchedAt = Math.max(instance?.launchedAt ?? 0, group.hasWarmPool ? calledAt : 0);

@@ -73,14 +73,14 @@ export function readRaise({ saved, name }: Hpa): Raise | InputError | undefined 
   return saved === undefined ? undefined : readStored(raiseSchema, saved, `${SAVED_KEY} on the HPA ${name}`);
 }
 
-export function workloadKey(name: string): string {
+export function toWorkloadKey(name: string): string {
   return `workload/${name}`;
 }
 
-export function apiGroupOf({ apiVersion }: Pick<Target, 'apiVersion'>): string {
+export function parseApiGroup({ apiVersion }: Pick<Target, 'apiVersion'>): string {
   return apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
 }
 
-export function nameOfTarget({ kind, namespace, name }: Target): string {
+export function formatTarget({ kind, namespace, name }: Target): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }

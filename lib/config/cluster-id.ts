@@ -5,16 +5,16 @@ interface Identity {
   roleArn?: string | undefined;
 }
 
-export function accountOf({ roleArn }: Pick<Identity, 'roleArn'>): string | undefined {
+export function findAccountId({ roleArn }: Pick<Identity, 'roleArn'>): string | undefined {
   return roleArn?.split(':')[4];
 }
 
-export function clusterNameIn(id: string): string {
+export function parseClusterName(id: string): string {
   return id.slice(id.lastIndexOf('/') + 1);
 }
 
 /** The name, qualified by as much as the file says, so that namesakes in other accounts and regions stay apart. */
-export function clusterId(each: Identity): string {
+export function toClusterId(each: Identity): string {
   const selected = Object.entries(each.selector ?? {}).map(([key, value]) => `${key}=${value}`);
-  return [accountOf(each), each.region, each.name ?? `[${selected.sort().join()}]`].filter(Boolean).join('/');
+  return [findAccountId(each), each.region, each.name ?? `[${selected.sort().join()}]`].filter(Boolean).join('/');
 }

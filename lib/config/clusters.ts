@@ -1,21 +1,21 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { clusterId } from './cluster-id.ts';
+import { toClusterId } from './cluster-id.ts';
 import { interruptions } from './interruptions.ts';
 import { pool } from './pools.ts';
 import { orphans, retirement } from './retirement.ts';
 import { scaling } from './scaling.ts';
 import {
   anyName,
-  distinctBy,
-  exactlyOne,
   groupName,
   isMapping,
-  matching,
+  makeSwitchable,
   mode,
   region,
+  requireDistinct,
+  requireMatch,
+  requireOneOf,
   roleArn,
-  switchable,
 } from './values.ts';
 import { refuseSharedTargets, workload } from './workloads.ts';
 
@@ -30,7 +30,7 @@ const tags = z.record(z.string(), z.string());
 
 const cluster = z
   .strictObject({
-    name: matching(
+    name: requireMatch(
       /^[0-9A-Za-z][\w-]{0,99}$/,
       'an EKS cluster name: up to 100 letters, digits, "-" and "_"',
     ).optional(),
@@ -38,12 +38,12 @@ const cluster = z
     region: region.optional(),
     roleArn: roleArn.optional(),
     mode: mode.optional(),
-    interruptions: switchable(interruptions).prefault({}),
+    interruptions: makeSwitchable(interruptions).prefault({}),
     scaling,
     retirement,
     orphans,
-    pools: distinctBy(z.array(pool), z.object({ name: anyName }), (item) => item.name).default([]),
-    workloads: distinctBy(
+    pools: requireDistinct(z.array(pool), z.object({ name: anyName }), (item) => item.name).default([]),
+    workloads: requireDistinct(
       z.array(workload).max(200, { error: 'must list at most 200 workloads' }),
       z.object({ name: anyName }),
       (item) => item.name,
@@ -53,7 +53,7 @@ const cluster = z
     prune: z.boolean().default(false),
     provision: provision.optional(),
   })
-  .check(exactlyOne('name', 'selector'))
+  .check(requireOneOf('name', 'selector'))
   .refine(({ selector, provision }) => !(selector && provision), {
     error: "needs the cluster's name, which a selector does not give before deployment",
     path: ['provision'],
@@ -67,13 +67,18 @@ const identity = z.object({
   roleArn: z.string().optional(),
 });
 
-export const clusters = distinctBy(
+export const clusters = requireDistinct(
   z.array(cluster).min(1, { error: 'must list at least one cluster' }),
   identity.refine((each) => each.name ?? each.selector),
-  clusterId,
+  toClusterId,
 );
 
 /** A digest of what is done to a cluster. How it is reached is left out, since an operator may do that differently. */
-export function fingerprintOf({ mode: _, region: __, roleArn: ___, ...settings }: z.output<typeof cluster>): string {
+export function computeFingerprint({
+  mode: _,
+  region: __,
+  roleArn: ___,
+  ...settings
+}: z.output<typeof cluster>): string {
   return createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 16);
 }

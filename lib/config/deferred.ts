@@ -2,7 +2,7 @@
 // stand-in for each, and the function's environment says what it stands for.
 
 /** A value that passes the schema where the real one will, and that nobody would write. */
-export function standInFor(value: string, key: string, index: number): string {
+export function toStandIn(value: string, key: string, index: number): string {
   if (key === 'region') return `xx-deferred-${index}`;
   if (key === 'sns') return `arn:aws:sns:xx-deferred-0:000000000000:deferred-${index}`;
   if (key === 'eventBridge' && value.startsWith('arn:'))
@@ -15,7 +15,7 @@ export function standInFor(value: string, key: string, index: number): string {
 }
 
 /** The same data with each stand-in replaced. */
-export function fillIn<Data>(data: Data, values: Record<string, string>): Data {
+export function fillInValues<Data>(data: Data, values: Record<string, string>): Data {
   const byStandIn = new Map(Object.entries(values));
   return JSON.parse(JSON.stringify(data), (_key, value) => byStandIn.get(value) ?? value);
 }

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { topicArn } from './notifications.ts';
-import { LOG_RETENTION_DAYS, matching, queueName, queueNameOrArn, roleArn } from './values.ts';
+import { LOG_RETENTION_DAYS, queueName, queueNameOrArn, requireMatch, roleArn } from './values.ts';
 
 const ids = z
-  .array(matching(/^[\w-]{1,64}$/, 'an id, such as subnet-0abc or sg-0abc'))
+  .array(requireMatch(/^[\w-]{1,64}$/, 'an id, such as subnet-0abc or sg-0abc'))
   .min(1, { error: 'must not be empty' });
 export const deployment = z.strictObject({
   logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
@@ -20,6 +20,6 @@ export const queues = z
     work: queueName.optional(),
     deadLetter: queueName.optional(),
   })
-  .refine((given) => distinct(Object.values(given)).length === Object.values(given).filter(Boolean).length, {
+  .refine((given) => listDistinct(Object.values(given)).length === Object.values(given).filter(Boolean).length, {
     error: 'must have a different name each',
   });

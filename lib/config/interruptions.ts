@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MINUTE } from '../primitives/time.ts';
-import { budget, delay, duration, matching } from './values.ts';
+import { budget, delay, duration, requireMatch } from './values.ts';
 
 export const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);
 
@@ -17,7 +17,9 @@ export const interruptions = z.strictObject({
     })
     .prefault({}),
   lifecycleHooks: z
-    .array(matching(/^[\w/*-]{1,255}$/, 'a hook name of letters, digits, "-", "_" and "/", where "*" matches anything'))
+    .array(
+      requireMatch(/^[\w/*-]{1,255}$/, 'a hook name of letters, digits, "-", "_" and "/", where "*" matches anything'),
+    )
     .default(['poolkeeper-*']),
   hookDeadline: duration.optional(),
   loadBalancerDelay: delay.refine((length) => length <= 5 * MINUTE, { error: 'must be at most 5m' }).prefault('60s'),

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { fileSchema } from './schema.ts';
 
 /** The file's shape, for editors and for suggestions. Rules that span several keys are not in it. */
-export function jsonSchema(): z.core.JSONSchema.JSONSchema {
+export function buildJsonSchema(): z.core.JSONSchema.JSONSchema {
   return z.toJSONSchema(fileSchema, {
     io: 'input',
     target: 'draft-7',

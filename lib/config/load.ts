@@ -13,8 +13,8 @@ import {
 } from 'yaml';
 // Through `z.core`, the bundles would hold all of Zod's languages.
 import { toDotPath } from 'zod/v4/core';
-import { InputError, messageOf } from '../primitives/errors.ts';
-import { printable, shorten } from '../text/printable.ts';
+import { InputError, toMessage } from '../primitives/errors.ts';
+import { shorten, toPrintable } from '../text/printable.ts';
 import { MIB, readText } from '../text/read.ts';
 import { explain, type KeyPath } from './problems.ts';
 import { type Config, configSchema } from './schema.ts';
@@ -56,7 +56,7 @@ export class ConfigError extends InputError {
     readonly problems: Problem[],
   ) {
     const lines = problems.map(({ line, key, message, suggestion }) =>
-      printable(`${file}:${line}: ${key || 'The file'} ${message}. ${suggestion}`),
+      toPrintable(`${file}:${line}: ${key || 'The file'} ${message}. ${suggestion}`),
     );
     super(lines.join('\n'));
   }
@@ -70,26 +70,26 @@ export async function loadConfig(file: string): Promise<Config> {
 export function parseConfig(text: string, file: string): Config {
   refuseOutsized(text, file);
   const lineCounter = new LineCounter();
-  const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
+  const findLine = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
-  const indented = findNoBreakIndents(text, document).map((offset) => ({ ...NO_BREAK_INDENT, line: lineAt(offset) }));
+  const indented = findNoBreakIndents(text, document).map((offset) => ({ ...NO_BREAK_INDENT, line: findLine(offset) }));
   if (indented.length > 0) throw new ConfigError(file, indented);
 
-  const problems = document.errors.map((error) => syntaxProblem(error, lineAt(error.pos[0])));
+  const problems = document.errors.map((error) => toSyntaxProblem(error, findLine(error.pos[0])));
 
   // After any other syntax error the keys are guesswork, and complaints about them would mislead.
   if (document.errors.every(({ code }) => code === 'DUPLICATE_KEY')) {
-    const parsed = checked(valuesOf(document, file), file);
+    const parsed = checkValues(readValues(document, file), file);
     if (parsed.success && problems.length === 0) return parsed.data;
     for (const { path, ...finding } of parsed.error?.issues.slice(0, MAX_PROBLEMS + 1).flatMap(explain) ?? []) {
-      problems.push({ line: lineAt(offsetOf(document, path)), key: shorten(toDotPath(path), 200), ...finding });
+      problems.push({ line: findLine(findOffset(document, path)), key: shorten(toDotPath(path), 200), ...finding });
     }
   }
   const listed = problems.sort((a, b) => a.line - b.line).slice(0, MAX_PROBLEMS);
   throw new ConfigError(file, problems.length > MAX_PROBLEMS ? [...listed, TOO_MANY_PROBLEMS] : listed);
 }
 
-function checked(values: unknown, file: string): ReturnType<typeof configSchema.safeParse> {
+function checkValues(values: unknown, file: string): ReturnType<typeof configSchema.safeParse> {
   try {
     return configSchema.safeParse(values, { reportInput: true });
   } catch (error) {
@@ -128,7 +128,7 @@ function findNoBreakIndents(text: string, document: Document): number[] {
   return offsets;
 }
 
-function syntaxProblem({ code, message }: YAMLError, line: number): Problem {
+function toSyntaxProblem({ code, message }: YAMLError, line: number): Problem {
   const suggestions: Partial<Record<YAMLError['code'], string>> = {
     DUPLICATE_KEY: 'Remove one of the two.',
     TAB_AS_INDENT: 'Indent with spaces.',
@@ -142,29 +142,29 @@ function syntaxProblem({ code, message }: YAMLError, line: number): Problem {
   };
 }
 
-function valuesOf(document: Document, file: string): unknown {
+function readValues(document: Document, file: string): unknown {
   let count = 0;
-  const reviver = (_key: unknown, value: unknown): unknown => {
+  const revive = (_key: unknown, value: unknown): unknown => {
     count += 1;
     if (count > MAX_VALUES) throw new Error(`it holds more than ${MAX_VALUES} values`);
     // A key with nothing after it, as when its lines are commented out, counts as left out.
     return value ?? undefined;
   };
   try {
-    return document.toJS({ maxAliasCount: 1000, reviver }) ?? {};
+    return document.toJS({ maxAliasCount: 1000, reviver: revive }) ?? {};
   } catch (error) {
-    const message = `cannot be read (${messageOf(error)})`;
+    const message = `cannot be read (${toMessage(error)})`;
     throw new ConfigError(file, [{ line: 1, key: '', message, suggestion: 'Check its anchors and its nesting.' }]);
   }
 }
 
 /** Where the key is written or, if it is not, the nearest thing around it. */
-function offsetOf(document: Document, path: KeyPath): number {
+function findOffset(document: Document, path: KeyPath): number {
   if (path.length === 0) return 0;
   const [parentPath, last] = [path.slice(0, -1), path.at(-1)];
   const parent = document.getIn(parentPath, true);
   let written: unknown;
   if (isMap(parent)) written = parent.items.find(({ key }) => isScalar(key) && String(key.value) === last)?.key;
   if (isSeq(parent)) written = parent.items[Number(last)];
-  return (isNode(written) ? written.range?.[0] : undefined) ?? offsetOf(document, parentPath);
+  return (isNode(written) ? written.range?.[0] : undefined) ?? findOffset(document, parentPath);
 }

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { WORK_KINDS } from '../cluster/formats/notification.ts';
-import { exactlyOne, matching, secretReference } from './values.ts';
+import { requireMatch, requireOneOf, secretReference } from './values.ts';
 
-export const topicArn = matching(
+export const topicArn = requireMatch(
   /^arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]{1,256}$/,
   'the ARN of a standard SNS topic',
 );
@@ -12,13 +12,13 @@ const receiver = z
     slack: secretReference.optional(),
     webhook: z.strictObject({ address: secretReference, signingKey: secretReference }).optional(),
     sns: topicArn.optional(),
-    eventBridge: matching(
+    eventBridge: requireMatch(
       /^(arn:aws[a-z-]*:events:[a-z0-9-]+:\d{12}:event-bus\/)?[\w./-]{1,256}$/,
       'the name or the ARN of an event bus',
     ).optional(),
     about: z.array(z.enum(WORK_KINDS)).default(WORK_KINDS.filter((kind) => kind !== 'scaling')),
   })
-  .check(exactlyOne('slack', 'webhook', 'sns', 'eventBridge'));
+  .check(requireOneOf('slack', 'webhook', 'sns', 'eventBridge'));
 
 export const notifications = z.array(receiver).max(10, { error: 'must list at most 10 receivers' }).default([]);
 export type Receiver = z.output<typeof receiver>;

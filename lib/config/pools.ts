@@ -2,14 +2,14 @@ import * as z from 'zod';
 import { poolRetiring } from './retirement.ts';
 import { poolSizing } from './scaling.ts';
 import { steering } from './signals.ts';
-import { anyName, exactlyOne, groupName, matching } from './values.ts';
+import { anyName, groupName, requireMatch, requireOneOf } from './values.ts';
 
 export const pool = z
   .strictObject({
     name: anyName,
     autoScalingGroup: groupName.optional(),
     nodeGroup: anyName.optional(),
-    karpenter: matching(
+    karpenter: requireMatch(
       /^((nodepool|provisioner)\/)?[^/]+$/,
       'the name of a Karpenter pool, which may begin with "nodepool/" or "provisioner/"',
     ).optional(),
@@ -17,7 +17,7 @@ export const pool = z
     ...poolRetiring,
     ...steering,
   })
-  .check(exactlyOne('autoScalingGroup', 'nodeGroup', 'karpenter'))
+  .check(requireOneOf('autoScalingGroup', 'nodeGroup', 'karpenter'))
   .refine(({ min = 0, max = min }) => min <= max, { error: 'must not be more than max', path: ['min'] })
   .superRefine((each, context) => {
     const keys =

@@ -1,7 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type * as z from 'zod';
 import { shorten } from '../text/printable.ts';
-import { jsonSchema } from './json-schema.ts';
+import { buildJsonSchema } from './json-schema.ts';
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -22,11 +22,11 @@ const KINDS: Record<string, string> = {
 export function explain(issue: z.core.$ZodIssue): Finding[] {
   const { path, input } = issue;
   if (issue.code === 'unrecognized_keys') {
-    const known = keysAt(path);
+    const known = listKeys(path);
     return issue.keys.map((key) => ({
       path: [...path, key],
       message: 'is not a key of this version',
-      suggestion: didYouMean(key, known) ?? `The keys here are ${known.join(', ')}.`,
+      suggestion: suggestKey(key, known) ?? `The keys here are ${known.join(', ')}.`,
     }));
   }
   if (input === undefined && typeof path.at(-1) === 'number') {
@@ -40,21 +40,21 @@ export function explain(issue: z.core.$ZodIssue): Finding[] {
     const values = issue.values.map(String);
     const written = typeof input === 'object' ? '' : String(input);
     const suggestion =
-      (values.includes(written) ? 'Remove the quotes.' : didYouMean(written, values)) ??
+      (values.includes(written) ? 'Remove the quotes.' : suggestKey(written, values)) ??
       `Write ${values.length > 1 ? 'one of ' : ''}${values.join(', ')}.`;
     return [{ path, message: `cannot be ${show(input)}`, suggestion }];
   }
   if (issue.code === 'invalid_type' && issue.message.startsWith('Invalid input')) {
     const message = `must be ${KINDS[issue.expected] ?? issue.expected}, not ${show(input)}`;
-    return [{ path, message, suggestion: howToWrite(issue.expected, input, path) }];
+    return [{ path, message, suggestion: describeForm(issue.expected, input, path) }];
   }
   const suggestion = typeof input === 'object' ? 'Correct it or remove it.' : `Replace ${show(input)}.`;
   return [{ path, message: issue.message, suggestion }];
 }
 
-function howToWrite(expected: string, input: unknown, path: KeyPath): string {
+function describeForm(expected: string, input: unknown, path: KeyPath): string {
   if (expected === 'array') return 'Start each item with "- ", or put the items in [brackets].';
-  if (expected === 'object') return `Its keys are ${keysAt(path).join(', ')}.`;
+  if (expected === 'object') return `Its keys are ${listKeys(path).join(', ')}.`;
   if (expected === 'boolean') return 'Write true or false, without quotes.';
   return typeof input === 'object' ? 'Write one value.' : 'Put it in quotes.';
 }
@@ -65,7 +65,7 @@ function show(value: unknown): string {
   return typeof value === 'string' ? `"${shorten(value, 60)}"` : String(value);
 }
 
-function didYouMean(word: string, candidates: string[]): string | undefined {
+function suggestKey(word: string, candidates: string[]): string | undefined {
   const typed = word.slice(0, 100).toLowerCase();
   const lowered = candidates.map((candidate) => candidate.toLowerCase());
   const nearest = closest(typed, lowered);
@@ -75,9 +75,9 @@ function didYouMean(word: string, candidates: string[]): string | undefined {
 
 let fileShape: z.core.JSONSchema.JSONSchema | undefined;
 
-function keysAt(path: KeyPath): string[] {
+function listKeys(path: KeyPath): string[] {
   // Made on the first mistake, so that a sound file does not pay for it, and only once, since it is slow.
-  fileShape ??= jsonSchema();
+  fileShape ??= buildJsonSchema();
   let schema: z.core.JSONSchema._JSONSchema | undefined = fileShape;
   for (const key of path) {
     if (typeof schema !== 'object') break;

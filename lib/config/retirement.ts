@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { age, budget, count, delay, duration, matching, switchable, window } from './values.ts';
+import { age, budget, count, delay, duration, makeSwitchable, requireMatch, window } from './values.ts';
 
 const windows = z.array(z.strictObject(window)).max(20, { error: 'must list at most 20 windows' });
 
-export const retirement = switchable(
+export const retirement = makeSwitchable(
   z.strictObject({
     enabled: z.boolean().optional(),
     budget: budget.optional(),
@@ -14,7 +14,7 @@ export const retirement = switchable(
   }),
 ).prefault({});
 
-export const orphans = switchable(
+export const orphans = makeSwitchable(
   z.strictObject({
     enabled: z.boolean().default(true),
     after: delay.prefault('1h'),
@@ -37,11 +37,11 @@ export const poolRetiring = {
   delete: z.boolean().optional(),
   budget: budget.optional(),
   windows: windows.optional(),
-  roll: switchable(roll).optional(),
+  roll: makeSwitchable(roll).optional(),
 };
 
 export const decommissionEvents = z.strictObject({
   accounts: z
-    .array(matching(/^\d{12}$/, 'an AWS account id of 12 digits, in quotes'), { error: 'must be a list' })
+    .array(requireMatch(/^\d{12}$/, 'an AWS account id of 12 digits, in quotes'), { error: 'must be a list' })
     .min(1, { error: 'must list at least one account' }),
 });

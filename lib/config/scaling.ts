@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { DEFAULT_SCHEDULER } from '../cluster/pod-requirements.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
-import { count, delay, duration, fraction, matching, quantity, switchable } from './values.ts';
+import { count, defineQuantity, delay, duration, fraction, makeSwitchable, requireMatch } from './values.ts';
 
 const MAX_POOL_SIZE = 100_000;
 const priority = z.int({ error: 'must be a whole number' });
@@ -37,7 +37,7 @@ const backoff = z
   .strictObject({ first: duration.prefault('5m'), longest: duration.prefault('30m'), reset: duration.prefault('3h') })
   .refine(({ first, longest }) => first <= longest, { error: 'must not be longer than "longest"', path: ['first'] });
 
-export const scaling = switchable(
+export const scaling = makeSwitchable(
   z.strictObject({
     enabled: z.boolean().default(true),
     discover: z.boolean().default(false),
@@ -50,18 +50,18 @@ export const scaling = switchable(
     balance: z.boolean().default(true),
     launchTimeout: duration.prefault('15m'),
     backoff: backoff.prefault({}),
-    startupTaints: z.array(matching(/^[\w./-]{1,317}$/, 'the key of a taint')).default([]),
+    startupTaints: z.array(requireMatch(/^[\w./-]{1,317}$/, 'the key of a taint')).default([]),
     limits: z
       .strictObject({
         nodes: count(0, MAX_POOL_SIZE),
-        cpu: quantity('cpu'),
-        memory: quantity('memory'),
+        cpu: defineQuantity('cpu'),
+        memory: defineQuantity('memory'),
         gpu: count(0, MAX_POOL_SIZE),
       })
       .partial()
       .default({}),
     brake: z.strictObject({ nodes: count(0, MAX_POOL_SIZE).optional(), share: fraction.default(0.45) }).prefault({}),
-    scaleDown: switchable(scaleDown).prefault({}),
+    scaleDown: makeSwitchable(scaleDown).prefault({}),
   }),
 ).prefault(false);
 
@@ -73,5 +73,5 @@ export const poolSizing = {
   priority: priority.optional(),
   spare: count(0, 1000).optional(),
   overProvision: count(0, 1000).optional(),
-  scaleDown: switchable(z.strictObject({ enabled: z.boolean(), ...thresholds }).partial()).optional(),
+  scaleDown: makeSwitchable(z.strictObject({ enabled: z.boolean(), ...thresholds }).partial()).optional(),
 };

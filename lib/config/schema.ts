@@ -1,18 +1,18 @@
 import * as z from 'zod';
-import { clusterId } from './cluster-id.ts';
-import { clusters, fingerprintOf } from './clusters.ts';
+import { toClusterId } from './cluster-id.ts';
+import { clusters, computeFingerprint } from './clusters.ts';
 import { deployment, queues } from './deployment.ts';
 import type { policy } from './interruptions.ts';
 import { notifications } from './notifications.ts';
 import { decommissionEvents } from './retirement.ts';
 import type { Signal, Steering } from './signals.ts';
-import { matching, mode } from './values.ts';
+import { mode, requireMatch } from './values.ts';
 
 /** The file as it is written. */
 export const fileSchema = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal(1),
-  name: matching(
+  name: requireMatch(
     /^[a-z][a-z0-9-]{0,31}$/,
     'up to 32 lower-case letters, digits and "-", starting with a letter',
   ).default('poolkeeper'),
@@ -27,10 +27,10 @@ export const fileSchema = z.strictObject({
 export const configSchema = fileSchema.transform(({ clusters, ...file }) => {
   const entries = clusters.map((each) => ({
     ...each,
-    id: clusterId(each),
+    id: toClusterId(each),
     mode: each.mode ?? file.mode,
     owner: file.name,
-    fingerprint: fingerprintOf(each),
+    fingerprint: computeFingerprint(each),
   }));
   return {
     ...file,

@@ -1,11 +1,11 @@
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import type { Window } from '../primitives/window.ts';
-import { clusterId } from './cluster-id.ts';
+import { toClusterId } from './cluster-id.ts';
 import type { ClusterConfig, ClusterSettings, Config, Selector, Signal, Steering } from './schema.ts';
 
 // What a configuration that has been read comes to.
 
-export function allSettings({ clusters, selectors }: Config): ClusterSettings[] {
+export function listSettings({ clusters, selectors }: Config): ClusterSettings[] {
   return [...clusters, ...selectors];
 }
 
@@ -32,20 +32,20 @@ export function hasWorkloads({ workloads, prune }: ClusterSettings): boolean {
   return workloads.length > 0 || prune;
 }
 
-export function signalsOf({ pools, workloads }: ClusterSettings): Signal[] {
+export function listSignals({ pools, workloads }: ClusterSettings): Signal[] {
   return [...pools, ...workloads].flatMap(({ signals = [] }) => signals);
 }
 
-export function windowsOf({ retirement, pools }: ClusterSettings, pool: string | undefined): Window[] {
+export function listWindows({ retirement, pools }: ClusterSettings, pool: string | undefined): Window[] {
   return pools.find(({ name }) => name === pool)?.windows ?? retirement.windows;
 }
 
 /** The Auto Scaling groups that belong to a cluster because its settings name them, whatever their tags. */
-export function namedGroups({ pools, provision }: ClusterSettings): string[] {
+export function listNamedGroups({ pools, provision }: ClusterSettings): string[] {
   const { terminateHooks = [], launchHooks = [] } = provision ?? {};
-  return distinct([...pools.map(({ autoScalingGroup }) => autoScalingGroup), ...terminateHooks, ...launchHooks]);
+  return listDistinct([...pools.map(({ autoScalingGroup }) => autoScalingGroup), ...terminateHooks, ...launchHooks]);
 }
 
-export function selectedCluster({ selector: _, ...settings }: Selector, name: string): ClusterConfig {
-  return { ...settings, name, id: clusterId({ ...settings, name }), selectedBy: settings.id };
+export function toSelectedCluster({ selector: _, ...settings }: Selector, name: string): ClusterConfig {
+  return { ...settings, name, id: toClusterId({ ...settings, name }), selectedBy: settings.id };
 }

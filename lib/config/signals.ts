@@ -4,11 +4,11 @@ import {
   count,
   delay,
   duration,
-  exactlyOne,
   fraction,
-  matching,
   mode,
   region,
+  requireMatch,
+  requireOneOf,
   secretReference,
   webAddress,
   window,
@@ -24,7 +24,7 @@ const cloudWatch = z.strictObject({
   namespace: text,
   name: text,
   dimensions: z.record(z.string(), z.string()).default({}),
-  statistic: matching(
+  statistic: requireMatch(
     /^(Average|Sum|Minimum|Maximum|SampleCount|p\d{1,2}(\.\d{1,2})?)$/,
     'Average, Sum, Minimum, Maximum, SampleCount or a percentile such as p99',
   ).default('Average'),
@@ -52,7 +52,7 @@ const metric = z
     averageValue: positive.optional(),
     utilization: count(1, 1000).optional(),
   })
-  .check(exactlyOne('cloudWatch', 'prometheus'), exactlyOne('value', 'averageValue', 'utilization'));
+  .check(requireOneOf('cloudWatch', 'prometheus'), requireOneOf('value', 'averageValue', 'utilization'));
 
 const sources = {
   reserved: z
@@ -60,14 +60,14 @@ const sources = {
     .partial()
     .refine((given) => Object.values(given).some(Boolean), { error: 'needs a percentage for cpu, memory or pods' }),
   queue: z.strictObject({
-    name: matching(
+    name: requireMatch(
       /^(arn:aws[a-z-]*:sqs:[a-z0-9-]+:\d{12}:)?[\w-]{1,80}(\.fifo)?$/,
       'the name or the ARN of an SQS queue',
     ),
     messagesPerReplica: positive,
   }),
   metric,
-  alarm: z.strictObject({ name: matching(/^\P{Cc}{1,255}$/u, 'the name of a CloudWatch alarm'), min: size }),
+  alarm: z.strictObject({ name: requireMatch(/^\P{Cc}{1,255}$/u, 'the name of a CloudWatch alarm'), min: size }),
   window: z
     .strictObject({ ...window, min: size.optional(), max: size.optional() })
     .refine(({ min, max }) => min !== undefined || max !== undefined, { error: 'needs a min, a max or both' })
@@ -77,7 +77,7 @@ const sources = {
 const signal = z
   .strictObject(sources)
   .partial()
-  .check(exactlyOne(...Object.keys(sources)));
+  .check(requireOneOf(...Object.keys(sources)));
 
 const upToAnHour = { error: 'must be at most 1h' };
 const policy = z
@@ -86,7 +86,7 @@ const policy = z
     percent: count(1, 10_000).optional(),
     period: duration.refine((length) => length <= HOUR, upToAnHour),
   })
-  .check(exactlyOne('replicas', 'percent'));
+  .check(requireOneOf('replicas', 'percent'));
 
 const direction = {
   policies: z.array(policy).max(10, { error: 'must list at most 10 policies' }).default([]),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { amountOf } from '../cluster/quantity.ts';
+import { parseQuantity } from '../cluster/quantity.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
-import { nextStart } from '../primitives/window.ts';
+import { findNextStart } from '../primitives/window.ts';
 import type { Budget } from './budget.ts';
 
 const UNITS: Record<string, number> = { d: DAY, h: HOUR, m: MINUTE, s: SECOND };
@@ -44,7 +44,7 @@ const isCron = (start: string): boolean =>
   start.length <= 200 &&
   start.trim().split(/\s+/).length === 5 &&
   !/\bH\b/.test(start) &&
-  succeeds(() => nextStart({ start, timeZone: 'UTC' }, 0));
+  succeeds(() => findNextStart({ start, timeZone: 'UTC' }, 0));
 const isZone = (timeZone: string): boolean => succeeds(() => new Intl.DateTimeFormat('en', { timeZone }));
 
 /** The keys of a window of time. */
@@ -63,17 +63,17 @@ const FRACTION_RULE = { error: 'must be a number from 0 to 1, such as 0.5' };
 export const fraction = z.number(FRACTION_RULE).min(0, FRACTION_RULE).max(1, FRACTION_RULE);
 
 /** An amount as Kubernetes writes it, in the units of `amountOf`. */
-export function quantity(resource: string): z.ZodType<number, string | number> {
+export function defineQuantity(resource: string): z.ZodType<number, string | number> {
   const error = 'must be a Kubernetes quantity, such as 400 or 1500Gi';
-  const amount = (given: string | number): number => amountOf(resource, String(given)) ?? -1;
+  const measure = (given: string | number): number => parseQuantity(resource, String(given)) ?? -1;
   return z
     .union([z.string(), z.number()], { error })
-    .refine((given) => amount(given) >= 0, { error })
-    .transform(amount);
+    .refine((given) => measure(given) >= 0, { error })
+    .transform(measure);
 }
 
 /** Settings for which `false` is short for `enabled: false`. */
-export function switchable<Settings extends z.ZodObject>(
+export function makeSwitchable<Settings extends z.ZodObject>(
   settings: Settings,
 ): z.ZodType<z.output<Settings>, boolean | z.input<Settings>> {
   return z.preprocess(
@@ -91,13 +91,13 @@ export const budget = z
   );
 
 /** Text that has to keep to a rule, which its error states. */
-export function matching(pattern: RegExp, rule: string): z.ZodString {
+export function requireMatch(pattern: RegExp, rule: string): z.ZodString {
   return z.string().regex(pattern, { error: `must be ${rule}` });
 }
 
 const QUEUE_RULE = 'up to 80 letters, digits, "-" and "_" (FIFO queues cannot delay a message, and are not supported)';
-export const queueName = matching(/^[\w-]{1,80}$/, QUEUE_RULE);
-export const queueNameOrArn = matching(
+export const queueName = requireMatch(/^[\w-]{1,80}$/, QUEUE_RULE);
+export const queueNameOrArn = requireMatch(
   /^(arn:aws[a-z-]*:sqs:[a-z0-9-]+:\d{12}:)?[\w-]{1,80}$/,
   `${QUEUE_RULE}, or the ARN of such a queue`,
 );
@@ -106,13 +106,13 @@ export const mode = z.enum(['observe', 'enforce']);
 export const anyName = z.string().min(1, { error: 'must not be empty' });
 
 // These names go into IAM policies, where the characters that are left out would be patterns and variables.
-export const groupName = matching(
+export const groupName = requireMatch(
   /^[^:$*?\p{Cc}]{1,255}$/u,
   'the name of an Auto Scaling group, without ":", "$", "*" or "?"',
 );
 
-export const region = matching(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'an AWS region, such as eu-west-1');
-export const roleArn = matching(
+export const region = requireMatch(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'an AWS region, such as eu-west-1');
+export const roleArn = requireMatch(
   /^arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@-]+\/){0,10}[\w+=,.@-]{1,64}$/,
   'the ARN of a role, such as arn:aws:iam::123456789012:role/poolkeeper',
 );
@@ -127,7 +127,7 @@ export function isMapping({ value }: { value: unknown }): boolean {
   return typeof value === 'object' && value !== null;
 }
 
-export function exactlyOne(...keys: string[]): z.core.$ZodCheck<Record<string, unknown>> {
+export function requireOneOf(...keys: string[]): z.core.$ZodCheck<Record<string, unknown>> {
   const error = `needs exactly one of ${keys.slice(0, -1).join(', ')} and ${keys.at(-1)}`;
   const hasOne = (given: Record<string, unknown>): boolean =>
     keys.filter((key) => given[key] !== undefined).length === 1;
@@ -135,7 +135,7 @@ export function exactlyOne(...keys: string[]): z.core.$ZodCheck<Record<string, u
 }
 
 /** Refuses repeats, also while other things are wrong with the list. */
-export function distinctBy<List extends z.ZodArray, Key>(
+export function requireDistinct<List extends z.ZodArray, Key>(
   list: List,
   key: z.ZodType<Key>,
   idOf: (key: Key) => string,
@@ -156,12 +156,12 @@ export function distinctBy<List extends z.ZodArray, Key>(
 }
 
 // These names go into IAM policies too.
-const secretName = matching(/^[\w/+=.@:!-]{1,2048}$/, 'a name or an ARN');
+const secretName = requireMatch(/^[\w/+=.@:!-]{1,2048}$/, 'a name or an ARN');
 
 /** Where a secret is kept: in Secrets Manager, or in Parameter Store. */
 export const secretReference = z
   .strictObject({ secret: secretName.optional(), parameter: secretName.optional() })
-  .check(exactlyOne('secret', 'parameter'));
+  .check(requireOneOf('secret', 'parameter'));
 export type SecretReference = z.output<typeof secretReference>;
 
 export const webAddress = z.string().refine((text) => /^https?:\/\/[^\s@?#]+$/.test(text) && URL.canParse(text), {

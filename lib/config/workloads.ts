@@ -1,20 +1,20 @@
 import * as z from 'zod';
-import { apiGroupOf, nameOfTarget } from '../cluster/workload.ts';
+import { formatTarget, parseApiGroup } from '../cluster/workload.ts';
 import { MAX_SIZE, steering } from './signals.ts';
-import { count, matching } from './values.ts';
+import { count, requireMatch } from './values.ts';
 
-const objectName = matching(
+const objectName = requireMatch(
   /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/,
   'a Kubernetes name: lower-case letters, digits, "-" and "."',
 );
 const percent = count(1, 1000);
 
 const target = z.strictObject({
-  apiVersion: matching(/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/, 'an API version, such as apps/v1'),
-  kind: matching(/^[A-Z][A-Za-z0-9]*$/, 'a kind, such as Deployment'),
+  apiVersion: requireMatch(/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/, 'an API version, such as apps/v1'),
+  kind: requireMatch(/^[A-Z][A-Za-z0-9]*$/, 'a kind, such as Deployment'),
   namespace: objectName.optional(),
   name: objectName,
-  resource: matching(/^[a-z][a-z0-9-]*$/, 'the plural name of a resource, such as deployments').optional(),
+  resource: requireMatch(/^[a-z][a-z0-9-]*$/, 'the plural name of a resource, such as deployments').optional(),
 });
 
 const hpa = z
@@ -54,7 +54,7 @@ export const workload = z
 
 /** Two workloads with one target would take turns at resizing it. */
 export function refuseSharedTargets(workloads: z.output<typeof workload>[], context: z.RefinementCtx): void {
-  const ids = workloads.map(({ target }) => `${apiGroupOf(target)} ${nameOfTarget(target)}`);
+  const ids = workloads.map(({ target }) => `${parseApiGroup(target)} ${formatTarget(target)}`);
   ids.forEach((id, index) => {
     const first = ids.indexOf(id);
     if (first < index)

@@ -1,7 +1,7 @@
-import { signalsOf } from '../config/settings.ts';
+import { listSignals } from '../config/settings.ts';
 import type { AlarmChange } from '../interruption/events/fields.ts';
 import { hold } from '../planner/blocker.ts';
-import { entryFor } from '../planner/plan.ts';
+import { toEntry } from '../planner/plan.ts';
 import { type Failures, noteFailure, type Run } from './run.ts';
 
 /** Starts a pass over each cluster that follows one of the alarms. */
@@ -10,17 +10,17 @@ export async function takeAlarms(run: Run, changes: AlarmChange[]): Promise<Fail
   for (const change of changes) {
     const { alarm: target, eventId } = change;
     const following = run.registry.settings.filter((each) =>
-      signalsOf(each).some(({ alarm }) => alarm?.name === target),
+      listSignals(each).some(({ alarm }) => alarm?.name === target),
     );
     if (following.length === 0)
-      run.report(entryFor({ eventId }, hold('event-not-relevant', `no signal follows ${target}`), 'held'));
+      run.report(toEntry({ eventId }, hold('event-not-relevant', `no signal follows ${target}`), 'held'));
     for (const { id: cluster } of following) {
       try {
         const time = run.now();
         if (run.apply)
           await run.schedule({ work: { version: 1, type: 'pass', cluster, time, eventId }, due: time, kind: 'next' });
         run.report(
-          entryFor(
+          toEntry(
             { cluster, eventId },
             { type: 'pass', reason: 'alarm-changed', target },
             run.apply ? 'done' : 'planned',

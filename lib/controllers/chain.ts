@@ -1,6 +1,6 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import { isChained } from '../drain/pace.ts';
-import { openReasonOf } from '../drain/report.ts';
+import { findOpenReason } from '../drain/report.ts';
 import { findDrainStatus } from '../drain/status.ts';
 import type { Cluster } from './client-cache.ts';
 import type { Followup, Run } from './run.ts';
@@ -17,7 +17,7 @@ export async function queueStep(
   const { step, due, replacement, instanceId } = record;
   const { deadline } = findDrainStatus(record, decidedAt);
   const detached = replacement?.method === 'detach' ? instanceId : undefined;
-  const reason = openReasonOf(record, decidedAt);
+  const reason = findOpenReason(record, decidedAt);
   const open = reason && { reason, pool: record.pool };
   const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached, open } as const;
   await run.schedule({ work, due, kind, unchained: !isChained(record, decidedAt) });

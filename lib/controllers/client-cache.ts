@@ -22,7 +22,7 @@ type Dated = ClusterIdentity & { expiresAt: number };
 type Location = Pick<ClusterSettings, 'region' | 'roleArn'>;
 
 /** Clusters with the same key are reached with the same AWS clients. */
-export function accountKey({ region, roleArn }: Location): string {
+export function toAccountKey({ region, roleArn }: Location): string {
   return `${region} ${roleArn}`;
 }
 
@@ -32,14 +32,14 @@ export class ClientCache {
   readonly #connections = new Map<string, Connection>();
   readonly #identities = new Map<string, Cached<Dated>>();
 
-  aws(location: Location, signal: AbortSignal): Aws {
-    return { ...this.#account(location), options: { abortSignal: signal } };
+  openAws(location: Location, signal: AbortSignal): Aws {
+    return { ...this.#openAccount(location), options: { abortSignal: signal } };
   }
 
   open(config: ClusterConfig, signal: AbortSignal): Cluster {
-    const connect = (): Connection => new Connection(createEksCredentials(this.#account(config), config.name));
+    const connect = (): Connection => new Connection(createEksCredentials(this.#openAccount(config), config.name));
     const connection = remember(this.#connections, toConnectionKey(config), connect);
-    return { config, aws: this.aws(config, signal), kube: new Kube(connection, signal) };
+    return { config, aws: this.openAws(config, signal), kube: new Kube(connection, signal) };
   }
 
   /** Has the cluster reached with these in place of the credentials that EKS gives. */
@@ -49,18 +49,18 @@ export class ClientCache {
 
   identify(location: Location, cluster: string): Promise<ClusterIdentity> {
     const load = async (): Promise<Dated> => ({
-      ...(await identifyCluster(this.#account(location), cluster)),
+      ...(await identifyCluster(this.#openAccount(location), cluster)),
       expiresAt: Date.now() + TAGS_LIFETIME,
     });
     const isFresh = ({ expiresAt }: Dated): boolean => Date.now() < expiresAt;
-    return remember(this.#identities, `${accountKey(location)} ${cluster}`, () => new Cached(load, isFresh)).get();
+    return remember(this.#identities, `${toAccountKey(location)} ${cluster}`, () => new Cached(load, isFresh)).get();
   }
 
-  #account(location: Location): Account {
-    return remember(this.#accounts, accountKey(location), () => openAccount(location));
+  #openAccount(location: Location): Account {
+    return remember(this.#accounts, toAccountKey(location), () => openAccount(location));
   }
 }
 
 function toConnectionKey(config: ClusterConfig): string {
-  return `${accountKey(config)} ${config.name}`;
+  return `${toAccountKey(config)} ${config.name}`;
 }

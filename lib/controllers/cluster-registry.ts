@@ -1,33 +1,33 @@
 import pMap from 'p-map';
-import { type Aws, regionOf } from '../aws/account.ts';
+import { type Aws, resolveRegion } from '../aws/account.ts';
 import { listClusters } from '../aws/eks.ts';
 import type { Instance } from '../cluster/instance.ts';
-import { accountOf, clusterNameIn } from '../config/cluster-id.ts';
+import { findAccountId, parseClusterName } from '../config/cluster-id.ts';
 import type { ClusterConfig, ClusterSettings, Config, Selector } from '../config/schema.ts';
-import { allSettings, namedGroups, selectedCluster } from '../config/settings.ts';
+import { listNamedGroups, listSettings, toSelectedCluster } from '../config/settings.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
-import { accountKey, type ClientCache, type Cluster } from './client-cache.ts';
+import { type ClientCache, type Cluster, toAccountKey } from './client-cache.ts';
 
 /** One region of one account. */
 export interface Place {
   aws: Aws;
   /** Known only where a role says it. */
   account: string | undefined;
-  clusterOf(instance: Instance): Promise<Cluster | undefined>;
+  findCluster(instance: Instance): Promise<Cluster | undefined>;
 }
 
 /** The place of one cluster, for work that is already known to be about it. */
-export function placeOf(cluster: Cluster): Place {
+export function toPlace(cluster: Cluster): Place {
   return {
     aws: cluster.aws,
-    account: accountOf(cluster.config),
-    clusterOf: async (instance) => (owns(cluster.config, instance) ? cluster : undefined),
+    account: findAccountId(cluster.config),
+    findCluster: async (instance) => (owns(cluster.config, instance) ? cluster : undefined),
   };
 }
 
 /** By its tags or, failing those, by its group. */
 export function owns(cluster: ClusterConfig, { clusters, group = '' }: Instance): boolean {
-  return clusters.length > 0 ? clusters.includes(cluster.name) : namedGroups(cluster).includes(group);
+  return clusters.length > 0 ? clusters.includes(cluster.name) : listNamedGroups(cluster).includes(group);
 }
 
 /**
@@ -48,7 +48,7 @@ export class ClusterRegistry {
   }
 
   get settings(): ClusterSettings[] {
-    return allSettings(this.config);
+    return listSettings(this.config);
   }
 
   get opened(): Cluster[] {
@@ -56,57 +56,59 @@ export class ClusterRegistry {
   }
 
   /** The account and region of the deployment itself. */
-  home(): Aws {
-    return this.clients.aws({}, this.signal);
+  openHome(): Aws {
+    return this.clients.openAws({}, this.signal);
   }
 
   /** The cluster with this id, or the only one with this name. */
-  async called(wanted: string): Promise<Cluster | undefined> {
+  async findByName(wanted: string): Promise<Cluster | undefined> {
     const [only, ...others] = this.config.clusters.filter(({ name }) => name === wanted);
     return (await this.find(wanted)) ?? (only && others.length === 0 ? this.find(only.id) : undefined);
   }
 
-  named(): Cluster[] {
+  listNamed(): Cluster[] {
     return this.config.clusters.map((cluster) => this.#open(cluster));
   }
 
-  places(): Place[] {
-    return [...groupBy(allSettings(this.config), accountKey)].flatMap(([key, [first]]) => {
-      const isHere = (settings: ClusterSettings): boolean => accountKey(settings) === key;
-      const clusterOf = async (instance: Instance): Promise<Cluster | undefined> => {
+  listPlaces(): Place[] {
+    return [...groupBy(listSettings(this.config), toAccountKey)].flatMap(([key, [first]]) => {
+      const isHere = (settings: ClusterSettings): boolean => toAccountKey(settings) === key;
+      const findCluster = async (instance: Instance): Promise<Cluster | undefined> => {
         const named = this.config.clusters.find((cluster) => isHere(cluster) && owns(cluster, instance));
         return named
-          ? this.#unlessRepeated(named)
-          : this.#firstSelected(this.selectors.filter(isHere), instance.clusters);
+          ? this.#openUnlessRepeated(named)
+          : this.#findSelected(this.selectors.filter(isHere), instance.clusters);
       };
-      return first ? [{ aws: this.clients.aws(first, this.signal), account: accountOf(first), clusterOf }] : [];
+      return first
+        ? [{ aws: this.clients.openAws(first, this.signal), account: findAccountId(first), findCluster }]
+        : [];
     });
   }
 
   /** The cluster with this id, if the configuration still covers it. */
   async find(id: string): Promise<Cluster | undefined> {
     const named = this.config.clusters.find((cluster) => cluster.id === id);
-    if (named) return this.#unlessRepeated(named);
-    const name = clusterNameIn(id);
-    return this.#firstSelected(
-      this.selectors.filter((selector) => selectedCluster(selector, name).id === id),
+    if (named) return this.#openUnlessRepeated(named);
+    const name = parseClusterName(id);
+    return this.#findSelected(
+      this.selectors.filter((selector) => toSelectedCluster(selector, name).id === id),
       [name],
     );
   }
 
   /** One cluster whose tags cannot be read does not hide the others. */
-  async selectedBy(selector: Selector, onError: (error: unknown) => void): Promise<Cluster[]> {
-    const names = await listClusters(this.clients.aws(selector, this.signal));
-    const found = await pMap(names, (name) => this.#firstSelected([selector], [name]).catch(onError), {
+  async listSelectedBy(selector: Selector, onError: (error: unknown) => void): Promise<Cluster[]> {
+    const names = await listClusters(this.clients.openAws(selector, this.signal));
+    const found = await pMap(names, (name) => this.#findSelected([selector], [name]).catch(onError), {
       concurrency: 5,
     });
     return found.flatMap((cluster) => cluster ?? []);
   }
 
-  async #firstSelected(selectors: Selector[], names: string[]): Promise<Cluster | undefined> {
+  async #findSelected(selectors: Selector[], names: string[]): Promise<Cluster | undefined> {
     for (const selector of selectors) {
       for (const name of names) {
-        if (await this.#selects(selector, name)) return this.#open(selectedCluster(selector, name));
+        if (await this.#selects(selector, name)) return this.#open(toSelectedCluster(selector, name));
       }
     }
     return undefined;
@@ -122,7 +124,7 @@ export class ClusterRegistry {
     return !(await this.#sharesPlace(selector, [...namesakes, ...earlier], name));
   }
 
-  async #unlessRepeated(cluster: ClusterConfig): Promise<Cluster | undefined> {
+  async #openUnlessRepeated(cluster: ClusterConfig): Promise<Cluster | undefined> {
     const { clusters } = this.config;
     const earlier = clusters.slice(0, clusters.indexOf(cluster)).filter(({ name }) => name === cluster.name);
     return (await this.#sharesPlace(cluster, earlier, cluster.name)) ? undefined : this.#open(cluster);
@@ -130,12 +132,13 @@ export class ClusterRegistry {
 
   /** Two entries can mean one place in different words, since region and role may be left out. */
   async #sharesPlace(own: ClusterSettings, others: ClusterSettings[], name: string): Promise<boolean> {
-    const region = (each: ClusterSettings): Promise<string> => regionOf(this.clients.aws(each, this.signal));
-    const account = async (each: ClusterSettings): Promise<string | undefined> =>
-      accountOf(each) ?? (await this.clients.identify(each, name)).account;
+    const findRegion = (each: ClusterSettings): Promise<string> =>
+      resolveRegion(this.clients.openAws(each, this.signal));
+    const findAccount = async (each: ClusterSettings): Promise<string | undefined> =>
+      findAccountId(each) ?? (await this.clients.identify(each, name)).account;
     for (const other of others) {
-      if ((await region(own)) !== (await region(other))) continue;
-      if (own.roleArn === other.roleArn || (await account(own)) === (await account(other))) return true;
+      if ((await findRegion(own)) !== (await findRegion(other))) continue;
+      if (own.roleArn === other.roleArn || (await findAccount(own)) === (await findAccount(other))) return true;
     }
     return false;
   }

@@ -2,17 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { Pause } from '../cluster/formats/pause.ts';
 import type { Node } from '../cluster/node.ts';
-import { arrivalSubject, unreadable } from '../drain/subjects.ts';
+import { toArrivalSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { type Arrival, decideIntake, type Intake } from '../interruption/intake.ts';
 import { previewEvents } from '../planner/drain-preview.ts';
 import { SECOND } from '../primitives/time.ts';
-import { explanationOf } from '../report/entries.ts';
+import { explainEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { applyActions } from './execute/drain.ts';
-import { cacheNodes, nodeFinder, workFinder } from './observe/nodes.ts';
+import { cacheNodes, createNodeFinder, createWorkFinder } from './observe/nodes.ts';
 import { observePauses } from './observe/pauses.ts';
-import { snapshotAround } from './observe/previews.ts';
+import { observeAround } from './observe/previews.ts';
 import { updateRecord } from './record/drain-record.ts';
 import { announce } from './record/notifications.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
@@ -26,7 +26,7 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
   if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
   const failures: Failures<Arrival> = new Map();
   const allNodes = cacheNodes(cluster.kube);
-  const [findNode, hasWork] = [nodeFinder(cluster.kube, allNodes), workFinder(cluster.kube, allNodes)];
+  const [findNode, hasWork] = [createNodeFinder(cluster.kube, allNodes), createWorkFinder(cluster.kube, allNodes)];
   // A pause that cannot be read does not keep a machine's last two minutes from being used.
   const pausing = observePauses(cluster).catch(() => []);
   const stores = arrivals.map((arrival) => ({
@@ -47,7 +47,7 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
       const failure = await followUp(run, cluster, arrival, await stored);
       if (failure) failures.set(arrival, failure);
     } catch (error) {
-      noteFailure(run, failures, arrival, arrivalSubject(cluster.config, arrival.instance, undefined), error);
+      noteFailure(run, failures, arrival, toArrivalSubject(cluster.config, arrival.instance, undefined), error);
     }
   });
   return failures;
@@ -70,21 +70,21 @@ async function store(
   return written && intake ? intake : decideIntake(arrival, undefined, config, run.now(), pauses);
 }
 
-/** Returns the error, already reported, that keeps the notices from being acknowledged. */
+/** Returns the error, already reported, that keeps the events from being acknowledged. */
 async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intake: Intake): Promise<Error | undefined> {
   const { node, record, actions, again, refusal, report = {} } = intake;
-  const subject = arrivalSubject(cluster.config, instance, node);
+  const subject = toArrivalSubject(cluster.config, instance, node);
   const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
   const entries = reportOutcomes(run, subject, outcomes);
   announce(run, { ...subject, eventId: entries[0]?.eventId }, report);
   for (const entry of entries.filter(({ action }) => action === 'notify')) {
-    announce(run, entry, { drafts: [{ work: 'interruption', stage: 'noticed', text: explanationOf(entry) }] });
+    announce(run, entry, { drafts: [{ work: 'interruption', stage: 'noticed', text: explainEntry(entry) }] });
   }
-  if (refusal) run.report(unreadable(subject, refusal));
+  if (refusal) run.report(toUnreadableEntry(subject, refusal));
 
   if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now());
   if (node) await tellNode(run, cluster, node, entries);
-  // The message comes back after a failure, and queuing its notices as well would double them each time.
+  // The message comes back after a failure, and queuing its events as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');
   if (failed) return new Error(failed.detail);
   for (const event of again) {
@@ -96,7 +96,7 @@ async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intak
 
 async function previewArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
   try {
-    const snapshot = await snapshotAround(
+    const snapshot = await observeAround(
       cluster,
       arrivals.map(({ instance }) => instance),
       [],
@@ -108,7 +108,7 @@ async function previewArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]):
   } catch (error) {
     const failures: Failures<Arrival> = new Map();
     for (const arrival of arrivals)
-      noteFailure(run, failures, arrival, arrivalSubject(cluster.config, arrival.instance, undefined), error);
+      noteFailure(run, failures, arrival, toArrivalSubject(cluster.config, arrival.instance, undefined), error);
     return failures;
   }
 }

@@ -1,12 +1,12 @@
 import pMap from 'p-map';
-import { regionOf } from '../aws/account.ts';
+import { resolveRegion } from '../aws/account.ts';
 import { describeInstances } from '../aws/ec2.ts';
 import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { Arrival } from '../interruption/intake.ts';
 import { hold } from '../planner/blocker.ts';
-import { entryFor } from '../planner/plan.ts';
-import { distinct, groupBy } from '../primitives/collections.ts';
-import { failureEntry } from '../report/entries.ts';
+import { toEntry } from '../planner/plan.ts';
+import { groupBy, listDistinct } from '../primitives/collections.ts';
+import { toFailureEntry } from '../report/entries.ts';
 import type { Cluster } from './client-cache.ts';
 import type { Place } from './cluster-registry.ts';
 import { takeArrivals } from './intake.ts';
@@ -19,7 +19,7 @@ import type { Failures, Run } from './run.ts';
 export async function handleInterruptionEvents(
   run: Run,
   events: InterruptionEvent[],
-  places = run.registry.places(),
+  places = run.registry.listPlaces(),
 ): Promise<Failures<InterruptionEvent>> {
   const failures: Failures<InterruptionEvent> = new Map();
   const unanswered: Failures<InterruptionEvent> = new Map();
@@ -44,9 +44,9 @@ export async function handleInterruptionEvents(
     // An account that could not be asked has not said no.
     if (unanswered.has(event)) {
       failures.set(event, unanswered.get(event));
-      run.report(failureEntry(subject, unanswered.get(event)));
+      run.report(toFailureEntry(subject, unanswered.get(event)));
     } else {
-      run.report(entryFor(subject, hold('not-our-instance'), 'held'));
+      run.report(toEntry(subject, hold('not-our-instance'), 'held'));
     }
   }
   return failures;
@@ -64,12 +64,12 @@ async function locate(
   };
   let asked = events.filter(({ account }) => !account || !place.account || account === place.account);
   try {
-    const region = await regionOf(place.aws);
+    const region = await resolveRegion(place.aws);
     asked = asked.filter((event) => (event.region ?? region) === region);
-    const instances = await describeInstances(place.aws, distinct(asked.map(({ instanceId }) => instanceId)));
+    const instances = await describeInstances(place.aws, listDistinct(asked.map(({ instanceId }) => instanceId)));
     const located = await pMap(instances, (instance) => {
       const own = asked.filter(({ instanceId }) => instanceId === instance.id);
-      return place.clusterOf(instance).then(
+      return place.findCluster(instance).then(
         (cluster) => (cluster ? [{ cluster, instance, events: own }] : []),
         (error: unknown) => giveUp(own, error),
       );

@@ -1,4 +1,4 @@
-import { type Aws, limitedTo } from '../aws/account.ts';
+import { type Aws, limitTime } from '../aws/account.ts';
 import { isRefusal } from '../aws/call.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
 import { type Lease, readLease, releaseLease, takeLease } from '../kube/lease.ts';
@@ -13,7 +13,7 @@ export interface LeaseSighting {
   wasHeld: boolean;
 }
 
-export async function seeLease({ kube }: Cluster, now: number): Promise<LeaseSighting> {
+export async function observeLease({ kube }: Cluster, now: number): Promise<LeaseSighting> {
   const lease = await readLease(kube);
   if (!lease?.holder) return { lease, wasHeld: false };
   // No holder writes for longer than our own duration, whatever the Lease says and however wrong its clock is.
@@ -35,7 +35,7 @@ export class HeldLease {
     private readonly clock: () => number,
   ) {}
 
-  /** Undefined if the Lease was held when it was `seen`, or has been since: what was read meanwhile may be outdated. */
+  /** Undefined if the Lease was held when it was `seen`, or has been since: what was read meanwhile may be stale. */
   static async begin(cluster: Cluster, seen: LeaseSighting, clock: () => number): Promise<HeldLease | undefined> {
     const now = clock();
     const lease = seen.wasHeld ? undefined : await takeLease(cluster.kube, seen.lease, now);
@@ -52,7 +52,7 @@ export class HeldLease {
     const { aws } = this.cluster;
     aws.options.abortSignal.throwIfAborted();
     try {
-      await call(limitedTo(aws, Math.max(0, this.endsAt - this.clock())));
+      await call(limitTime(aws, Math.max(0, this.endsAt - this.clock())));
     } catch (error) {
       this.#isInDoubt ||= !isRefusal(error);
       throw error;
@@ -65,7 +65,7 @@ export class HeldLease {
   }
 }
 
-export function held(lease: HeldLease | undefined): HeldLease {
+export function requireLease(lease: HeldLease | undefined): HeldLease {
   if (!lease) throw new Error('This is done only under the Lease');
   return lease;
 }

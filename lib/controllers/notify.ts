@@ -1,9 +1,9 @@
-import { limitedTo } from '../aws/account.ts';
+import { limitTime } from '../aws/account.ts';
 import type { NotifyWork } from '../cluster/formats/work.ts';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
 import { deliver } from '../report/notifications.ts';
-import { receiverId } from './record/notifications.ts';
+import { identifyReceiver } from './record/notifications.ts';
 import type { Run } from './run.ts';
 
 const RETRY_DELAYS = [30 * SECOND, 2 * MINUTE, 10 * MINUTE];
@@ -12,10 +12,10 @@ const PATIENCE = 3 * SECOND;
 /** Sends some notifications. What fails is queued anew and far apart, so that a dead receiver costs the queue little. */
 export async function takeNotification(run: Run, work: NotifyWork): Promise<void> {
   const { name, notifications: receivers } = run.registry.config;
-  const index = receivers.findIndex((each) => receiverId(each) === work.receiver);
+  const index = receivers.findIndex((each) => identifyReceiver(each) === work.receiver);
   const receiver = receivers[index];
   if (!receiver) return;
-  const aws = limitedTo(run.registry.home(), PATIENCE);
+  const aws = limitTime(run.registry.openHome(), PATIENCE);
   const failures = await deliver(aws, receiver, name, work.notifications);
   const [error] = failures.values();
   if (failures.size === 0) return;
@@ -29,7 +29,7 @@ export async function takeNotification(run: Run, work: NotifyWork): Promise<void
     status: delay ? 'held' : 'failed',
     reason: 'not-notified',
     target,
-    detail: messageOf(error),
+    detail: toMessage(error),
   });
   if (delay)
     await run.schedule({

@@ -1,21 +1,21 @@
 import pMap from 'p-map';
-import { DRAIN_KEY, recordOf } from '../cluster/formats/drain-record.ts';
+import { DRAIN_KEY, findRecord } from '../cluster/formats/drain-record.ts';
 import type { PassWork } from '../cluster/formats/work.ts';
 import type { SnapshotFailure } from '../cluster/snapshot.ts';
 import { hasWorkloads, plansRetirement, sizesPools } from '../config/settings.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listUnboundPods } from '../kube/pods.ts';
 import { planPools } from '../planner/planner.ts';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import { hasNewWork } from '../provisioning/pending-pods.ts';
-import { failureEntry } from '../report/entries.ts';
+import { toFailureEntry } from '../report/entries.ts';
 import type { Cluster } from './client-cache.ts';
 import { executeCleanup } from './execute/cleanup.ts';
 import type { PassTerms } from './execute/plan-executor.ts';
 import { executePools } from './execute/pools.ts';
 import { executeWorkloads } from './execute/workloads.ts';
 import type { LeaseSighting } from './lease.ts';
-import { seeLease } from './lease.ts';
+import { observeLease } from './lease.ts';
 import { ClusterObserver } from './observe/observer.ts';
 import { recordConfiguration } from './record/configuration.ts';
 import type { Scope } from './recovery.ts';
@@ -34,8 +34,8 @@ export async function reconcileCluster(
   // Parts that share a reading share its failure, which is told once.
   const told = new Set<string>();
   const fail = (error: unknown): void => {
-    if (!told.has(messageOf(error))) run.report(failureEntry({ cluster: cluster.config.id }, error));
-    told.add(messageOf(error));
+    if (!told.has(toMessage(error))) run.report(toFailureEntry({ cluster: cluster.config.id }, error));
+    told.add(toMessage(error));
   };
   const pass = { run, cluster, terms, fail };
   await (since === undefined ? runFullPass(pass, scope) : runQuickPass(pass, since));
@@ -43,7 +43,7 @@ export async function reconcileCluster(
 
 /** A pass that an operator asked for: over every cluster, and every drain in it. */
 export async function reconcileClusters(run: Run): Promise<void> {
-  await pMap(run.registry.named(), (cluster) => reconcileCluster(run, cluster, 'all'), { concurrency: 10 });
+  await pMap(run.registry.listNamed(), (cluster) => reconcileCluster(run, cluster, 'all'), { concurrency: 10 });
 }
 
 interface Pass {
@@ -89,7 +89,7 @@ async function runQuickPass(pass: Pass, since: number): Promise<void> {
   const { config, kube } = cluster;
   const resume = async (): Promise<void> => {
     if (writesTo(run, cluster))
-      await resumeDrains(run, cluster, (await listNodes(kube, DRAIN_KEY)).filter(recordOf), 'overdue');
+      await resumeDrains(run, cluster, (await listNodes(kube, DRAIN_KEY)).filter(findRecord), 'overdue');
   };
   const scale = async (): Promise<void> => {
     if (!config.scaling.enabled || !hasNewWork(await listUnboundPods(kube), since, config.scaling, run.now())) return;
@@ -99,7 +99,7 @@ async function runQuickPass(pass: Pass, since: number): Promise<void> {
 }
 
 async function beginObservation({ run, cluster }: Pass, readsLease: boolean): Promise<Observation> {
-  const sighting = readsLease && writesTo(run, cluster) ? seeLease(cluster, run.now()) : undefined;
+  const sighting = readsLease && writesTo(run, cluster) ? observeLease(cluster, run.now()) : undefined;
   // Only the pools need it, so only they fail with it.
   await sighting?.catch(() => undefined);
   return { observer: new ClusterObserver(cluster, run.now(), { isDeployed: run.isDeployed }), sighting };

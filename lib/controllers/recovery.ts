@@ -6,19 +6,19 @@ import { readRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import { isAnothersRemoval } from '../disruption/ownership.ts';
 import { isAtRest } from '../drain/pace.ts';
-import { drainAges, findLostLabel, isJunk, isMarked, isOverdue, missedHooks } from '../drain/recovery.ts';
-import { ABANDONED, drainSubject, replaceJunk, unreadable } from '../drain/subjects.ts';
+import { findLostLabel, findMissedHooks, isJunk, isMarked, isOverdue, measureDrainAges } from '../drain/recovery.ts';
+import { ABANDONED, replaceJunk, toDrainSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { previewPass } from '../planner/drain-preview.ts';
-import { entryFor } from '../planner/plan.ts';
-import { distinct } from '../primitives/collections.ts';
+import { toEntry } from '../planner/plan.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { failureEntry } from '../report/entries.ts';
+import { toFailureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
-import { placeOf } from './cluster-registry.ts';
+import { toPlace } from './cluster-registry.ts';
 import { handleInterruptionEvents } from './interruptions.ts';
 import type { ClusterObserver } from './observe/observer.ts';
-import { snapshotAround } from './observe/previews.ts';
+import { observeAround } from './observe/previews.ts';
 import { advanceRecord, restoreMarks } from './record/drain-record.ts';
 import type { Run } from './run.ts';
 import { writesTo } from './run.ts';
@@ -27,7 +27,7 @@ import { writesTo } from './run.ts';
 export type Scope = 'overdue' | 'all';
 
 export async function resumeDrains(run: Run, cluster: Cluster, marked: Node[], scope: Scope): Promise<void> {
-  const reportFailure = (error: unknown): void => run.report(failureEntry({ cluster: cluster.config.id }, error));
+  const reportFailure = (error: unknown): void => run.report(toFailureEntry({ cluster: cluster.config.id }, error));
   await pMap(marked, (node) => resumeDrain(run, cluster, node, scope).catch(reportFailure), { concurrency: 10 });
 }
 
@@ -41,32 +41,35 @@ export async function recoverDrains(
   // Only a listing of every Node shows one that has lost its label.
   const marked = (await observer.listNodes()).filter(isMarked);
   if (writesTo(run, cluster)) {
-    for (const measure of drainAges(marked, run.now())) run.measure({ ...measure, cluster: config.id });
+    for (const measure of measureDrainAges(marked, run.now())) run.measure({ ...measure, cluster: config.id });
     await resumeDrains(run, cluster, marked, scope);
   }
   const groups = await observer.listGroups();
-  const missed = missedHooks(groups, marked, config.interruptions, run.now());
-  if (writesTo(run, cluster)) return void (await handleInterruptionEvents(run, missed, [placeOf(cluster)]));
+  const missed = findMissedHooks(groups, marked, config.interruptions, run.now());
+  if (writesTo(run, cluster)) return void (await handleInterruptionEvents(run, missed, [toPlace(cluster)]));
   if (marked.length + missed.length === 0) return;
 
-  const instances = await describeInstances(aws, distinct([...marked, ...missed].map(({ instanceId }) => instanceId)));
-  const snapshot = await snapshotAround(cluster, instances, groups, run.now());
+  const instances = await describeInstances(
+    aws,
+    listDistinct([...marked, ...missed].map(({ instanceId }) => instanceId)),
+  );
+  const snapshot = await observeAround(cluster, instances, groups, run.now());
   for (const entry of previewPass(snapshot, config, run.now())) run.report(entry);
 }
 
 async function resumeDrain(run: Run, cluster: Cluster, node: Node, scope: Scope): Promise<void> {
   const now = run.now();
   const record = readRecord(node);
-  const subject = drainSubject(cluster.config, node);
-  if (record instanceof InputError && !isJunk(node, record)) return run.report(unreadable(subject, record));
+  const subject = toDrainSubject(cluster.config, node);
+  if (record instanceof InputError && !isJunk(node, record)) return run.report(toUnreadableEntry(subject, record));
   if (record instanceof InputError || !record) {
     const action = record ? replaceJunk(record) : ABANDONED;
-    if (await advanceRecord(cluster.kube, node, undefined)) run.report(entryFor(subject, action, 'done'));
+    if (await advanceRecord(cluster.kube, node, undefined)) run.report(toEntry(subject, action, 'done'));
     return;
   }
   if (isAnothersRemoval(record, cluster.config, now)) return;
   const relabelling = findLostLabel(node, record, now);
-  if (relabelling && (await restoreMarks(cluster.kube, node))) run.report(entryFor(subject, relabelling, 'done'));
+  if (relabelling && (await restoreMarks(cluster.kube, node))) run.report(toEntry(subject, relabelling, 'done'));
   if (isOverdue(record, now) || (scope === 'all' && isAtRest(record))) {
     await queueStep(run, cluster, node.name, { ...record, due: now }, 'next', now);
   } else if (scope === 'all') {

@@ -6,7 +6,7 @@ import { listNodes } from '../kube/nodes.ts';
 import { readState } from '../kube/state.ts';
 import type { Action, Decision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
-import { entryFor, previewStatus } from '../planner/plan.ts';
+import { toEntry, toPreviewStatus } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
 import { HOUR } from '../primitives/time.ts';
 import { observeGroups } from '../providers/groups/find.ts';
@@ -26,13 +26,13 @@ export async function admitRequests(run: Run, requests: Request[]): Promise<Fail
   for (const request of requests) {
     const subject = { cluster: request.cluster, pool: request.pool, eventId: request.eventId };
     try {
-      const cluster = await run.registry.called(request.cluster);
-      const refusal = refusalOf(run, cluster, request);
-      if (refusal || !cluster) run.report(entryFor(subject, hold('request-refused', refusal), 'held'));
+      const cluster = await run.registry.findByName(request.cluster);
+      const refusal = findRefusal(run, cluster, request);
+      if (refusal || !cluster) run.report(toEntry(subject, hold('request-refused', refusal), 'held'));
       else if (writesTo(run, cluster)) {
         const work = { version: 1, type: 'request', cluster: cluster.config.id, request } as const;
         await run.schedule({ work, due: run.now(), kind: 'next' });
-      } else run.report(entryFor(subject, requesting(request), previewStatus(cluster.config)));
+      } else run.report(toEntry(subject, toRequestAction(request), toPreviewStatus(cluster.config)));
     } catch (error) {
       noteFailure(run, failures, request, subject, error);
     }
@@ -44,8 +44,8 @@ export async function admitRequests(run: Run, requests: Request[]): Promise<Fail
 export async function takeRequest(run: Run, cluster: Cluster, request: Request): Promise<void> {
   const { config, kube } = cluster;
   const report = (action: Decision): void =>
-    run.report(entryFor({ cluster: config.id, pool: request.pool, eventId: request.eventId }, action, 'done'));
-  const refusal = writesTo(run, cluster) ? refusalOf(run, cluster, request) : 'the cluster is in observe mode';
+    run.report(toEntry({ cluster: config.id, pool: request.pool, eventId: request.eventId }, action, 'done'));
+  const refusal = writesTo(run, cluster) ? findRefusal(run, cluster, request) : 'the cluster is in observe mode';
   if (refusal) return report(hold('request-refused', refusal));
 
   const [groups, nodes, data] = await Promise.all([observeGroups(cluster), listNodes(kube), readState(kube)]);
@@ -64,15 +64,15 @@ export async function takeRequest(run: Run, cluster: Cluster, request: Request):
     [[toStateName(resource), { request: { kind, name, identity, owner: config.owner, at: request.time } }]],
     run.now(),
   );
-  report(requesting(request));
+  report(toRequestAction(request));
   await queuePass(run, cluster, 0, 'next');
 }
 
-function requesting({ pool, account }: Request): Action {
+function toRequestAction({ pool, account }: Request): Action {
   return { type: 'request', reason: 'decommission', target: pool, detail: `asked for by the account ${account}` };
 }
 
-function refusalOf({ registry, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
+function findRefusal({ registry, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
   const accounts = registry.config.decommissionEvents?.accounts ?? [];
   if (accounts.length === 0) return 'the configuration has no decommissionEvents';
   if (!accounts.includes(request.account ?? '')) return `the account ${request.account} is not allowed`;

@@ -5,8 +5,8 @@ import type { Node } from '../cluster/node.ts';
 import type { Outcome } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Measure } from '../planner/metrics.ts';
-import { type Entry, entryFor, type Subject } from '../planner/plan.ts';
-import { entryOfOutcome, failureEntry } from '../report/entries.ts';
+import { type Entry, type Subject, toEntry } from '../planner/plan.ts';
+import { toFailureEntry, toOutcomeEntry } from '../report/entries.ts';
 import { publishNodeEvents } from '../report/node-events.ts';
 import type { Cluster } from './client-cache.ts';
 import type { ClusterRegistry } from './cluster-registry.ts';
@@ -54,15 +54,15 @@ export function noteFailure<Item>(
   error: unknown,
 ): void {
   if (isClusterGone(error)) {
-    run.report(entryFor(subject, hold('cluster-deleted'), 'held'));
+    run.report(toEntry(subject, hold('cluster-deleted'), 'held'));
   } else {
     failures.set(item, error);
-    run.report(failureEntry(subject, error));
+    run.report(toFailureEntry(subject, error));
   }
 }
 
 export function reportOutcomes(run: Run, subject: Subject, outcomes: Outcome[]): Entry[] {
-  const entries = outcomes.map((outcome) => entryOfOutcome(subject, outcome));
+  const entries = outcomes.map((outcome) => toOutcomeEntry(subject, outcome));
   for (const entry of entries) run.report(entry);
   return entries;
 }
@@ -72,6 +72,6 @@ export async function tellNode(run: Run, { config, kube }: Cluster, node: Node, 
   try {
     await publishNodeEvents(kube, node, entries, run.now());
   } catch (error) {
-    run.report(failureEntry({ cluster: config.id, node: node.name }, error));
+    run.report(toFailureEntry({ cluster: config.id, node: node.name }, error));
   }
 }

@@ -7,14 +7,14 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { isAtRest } from '../drain/pace.ts';
 import { reportChange, reportLoss } from '../drain/report.ts';
 import { decideStep, type Step } from '../drain/step.ts';
-import { drainSubject, unreadable } from '../drain/subjects.ts';
-import { costlyReadsFor, viewOf } from '../drain/view.ts';
+import { toDrainSubject, toUnreadableEntry } from '../drain/subjects.ts';
+import { findCostlyReads, toNodeView } from '../drain/view.ts';
 import { getNode } from '../kube/nodes.ts';
-import { asBlocked, hold } from '../planner/blocker.ts';
-import { entryFor } from '../planner/plan.ts';
-import { distinct } from '../primitives/collections.ts';
+import { hold, markBlocked } from '../planner/blocker.ts';
+import { toEntry } from '../planner/plan.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { explanationOf, failureEntry } from '../report/entries.ts';
+import { explainEntry, toFailureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { isDecrement } from './execute/decommission.ts';
@@ -24,7 +24,7 @@ import { type Drain, observeDrain, observeDrains } from './observe/drains.ts';
 import { advanceRecord, noteOutcomes } from './record/drain-record.ts';
 import { announce } from './record/notifications.ts';
 import { saveSizeAfterRemoval, saveState } from './record/state.ts';
-import { underLease } from './removals.ts';
+import { stepUnderLease } from './removals.ts';
 import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
 
 const NODES_AT_ONCE = 10;
@@ -42,19 +42,19 @@ export async function takeSteps<Request extends StepRequest>(
   requests: Request[],
 ): Promise<Failures<Request>> {
   const failures: Failures<Request> = new Map();
-  const forEach = async (items: Request[], task: (request: Request) => Promise<void>): Promise<void> => {
-    const guarded = (request: Request): Promise<void> =>
+  const runEach = async (items: Request[], task: (request: Request) => Promise<void>): Promise<void> => {
+    const guard = (request: Request): Promise<void> =>
       task(request).catch((error: unknown) =>
         noteFailure(run, failures, request, { cluster: cluster.config.id, node: request.work.node }, error),
       );
-    await pMap(items, guarded, { concurrency: NODES_AT_ONCE });
+    await pMap(items, guard, { concurrency: NODES_AT_ONCE });
   };
 
-  const deadlineOf = ({ work }: Request): number => work.deadline ?? Number.MAX_VALUE;
-  const ordered = requests.toSorted((a, b) => deadlineOf(a) - deadlineOf(b));
+  const findDeadline = ({ work }: Request): number => work.deadline ?? Number.MAX_VALUE;
+  const ordered = requests.toSorted((a, b) => findDeadline(a) - findDeadline(b));
   const drains = new Map<Request, Drain>();
-  await forEach(ordered, async (request) => {
-    const drain = await currentDrain(run, cluster, request);
+  await runEach(ordered, async (request) => {
+    const drain = await findCurrentDrain(run, cluster, request);
     // Two copies of a step in one batch would write the same record, and each take the write for its own.
     const isCopy = [...drains.values()].some(({ node }) => node.name === drain?.node.name);
     if (drain && !isCopy) drains.set(request, drain);
@@ -62,47 +62,53 @@ export async function takeSteps<Request extends StepRequest>(
   if (drains.size === 0) return failures;
 
   const observation = await observeDrains(cluster, [...drains.values()], run.now());
-  for (const error of observation.errors) run.report(failureEntry({ cluster: cluster.config.id }, error));
+  for (const error of observation.errors) run.report(toFailureEntry({ cluster: cluster.config.id }, error));
   const { snapshot, hasAllNodes } = observation;
   const removals = new Map<Request, Drain>();
-  await forEach(ordered, async (request) => {
+  await runEach(ordered, async (request) => {
     const drain = drains.get(request);
     if (!drain) return;
-    if (!hasAllNodes && costlyReadsFor(drain, cluster.config.interruptions, snapshot.takenAt).allNodes) {
+    if (!hasAllNodes && findCostlyReads(drain, cluster.config.interruptions, snapshot.takenAt).allNodes) {
       throw new Error("The cluster's nodes could not be listed");
     }
     // Interruption drains go on when the pauses cannot be read. Voluntary drains wait.
     if (!snapshot.pauses && drain.record.removal) throw new Error('Whether the work is paused could not be read');
-    if (stepOf(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
+    if (planStep(cluster, drain, snapshot).actions.some(({ type }) => type === 'remove')) removals.set(request, drain);
     else await takeStep(run, cluster, request, drain, snapshot);
   });
   for (const [request, drain] of removals) {
-    await forEach([request], () =>
-      underLease(run, cluster, drain, snapshot, (fresh, lease) => takeStep(run, cluster, request, drain, fresh, lease)),
+    await runEach([request], () =>
+      stepUnderLease(run, cluster, drain, snapshot, (fresh, lease) =>
+        takeStep(run, cluster, request, drain, fresh, lease),
+      ),
     );
   }
   return failures;
 }
 
 /** The drain that the request is a step of, or undefined if the request has been overtaken. */
-async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: StepRequest): Promise<Drain | undefined> {
+async function findCurrentDrain(
+  run: Run,
+  cluster: Cluster,
+  { work, repeated }: StepRequest,
+): Promise<Drain | undefined> {
   const subject = { cluster: cluster.config.id, node: work.node };
-  const drop = (entry = entryFor(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
+  const drop = (entry = toEntry(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
   if (!writesTo(run, cluster))
-    return drop(entryFor(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
+    return drop(toEntry(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
 
   const node = await getNode(cluster.kube, work.node);
   if (!node) {
     if (work.open && !repeated)
       announce(run, { ...subject, pool: work.open.pool }, reportLoss(work.open.reason, work.deadline));
-    const [instance] = await describeInstances(cluster.aws, distinct([work.detached]));
+    const [instance] = await describeInstances(cluster.aws, listDistinct([work.detached]));
     const leftBehind = instance?.group === undefined && isTerminable(instance);
     // Passes see to one that has the tag.
-    const action = asBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
-    return leftBehind ? drop(entryFor({ ...subject, instanceId: work.detached }, action, 'held')) : drop();
+    const action = markBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
+    return leftBehind ? drop(toEntry({ ...subject, instanceId: work.detached }, action, 'held')) : drop();
   }
   const record = readRecord(node);
-  if (record instanceof InputError) return drop(unreadable(drainSubject(cluster.config, node), record));
+  if (record instanceof InputError) return drop(toUnreadableEntry(toDrainSubject(cluster.config, node), record));
   if (record?.step === work.step) return observeDrain(cluster, node, record);
   if (record && repeated)
     await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
@@ -110,8 +116,8 @@ async function currentDrain(run: Run, cluster: Cluster, { work, repeated }: Step
 }
 
 /** Decided as of the observation, since what was read depends on the time. */
-function stepOf({ config }: Cluster, { node, record }: Drain, snapshot: ClusterSnapshot): Step {
-  return decideStep(viewOf(snapshot, node, record), record, config, snapshot.takenAt);
+function planStep({ config }: Cluster, { node, record }: Drain, snapshot: ClusterSnapshot): Step {
+  return decideStep(toNodeView(snapshot, node, record), record, config, snapshot.takenAt);
 }
 
 async function takeStep(
@@ -124,23 +130,23 @@ async function takeStep(
 ): Promise<void> {
   const { node, record } = drain;
   const now = snapshot.takenAt;
-  const step = stepOf(cluster, drain, snapshot);
+  const step = planStep(cluster, drain, snapshot);
   const written = await advanceRecord(cluster.kube, node, step.record);
   if (!written) {
-    await currentDrain(run, cluster, request);
+    await findCurrentDrain(run, cluster, request);
     return;
   }
-  const subject = drainSubject(cluster.config, node, record);
+  const subject = toDrainSubject(cluster.config, node, record);
   const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, lease }, step.actions);
   const entries = reportOutcomes(run, subject, outcomes);
   const uncordon = entries.find(({ action }) => action === 'uncordon');
   announce(
     run,
     { ...subject, eventId: entries[0]?.eventId },
-    reportChange(record, step.record, uncordon && explanationOf(uncordon), now),
+    reportChange(record, step.record, uncordon && explainEntry(uncordon), now),
   );
   // Should this write fail, the next step repeats some calls, all of which can bear that.
-  const reportFailure = (error: unknown): void => run.report(failureEntry(subject, error));
+  const reportFailure = (error: unknown): void => run.report(toFailureEntry(subject, error));
   await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);
   if (record.group && step.actions.some(({ reason }) => reason === 'drain-failed')) {
     await saveState(cluster.kube, [[record.group, { undoneAt: now }]], now).catch(reportFailure);

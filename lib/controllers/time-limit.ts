@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 
 /** A signal that ends every call of a run when its time is up. */
-export function timeLimit(length: number): AbortSignal {
+export function startTimeLimit(length: number): AbortSignal {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   // Timers cannot wait longer than this, and would fire at once.

@@ -1,19 +1,19 @@
 import pMap from 'p-map';
 import { PASS_INTERVAL, type PassWork, type Work } from '../cluster/formats/work.ts';
 import type { ClusterSettings, Selector } from '../config/schema.ts';
-import { blocked, hold } from '../planner/blocker.ts';
-import { type Entry, entryFor } from '../planner/plan.ts';
-import { by, groupBy } from '../primitives/collections.ts';
-import { failureEntry } from '../report/entries.ts';
+import { block, hold } from '../planner/blocker.ts';
+import { type Entry, toEntry } from '../planner/plan.ts';
+import { compareBy, groupBy } from '../primitives/collections.ts';
+import { toFailureEntry } from '../report/entries.ts';
 import type { Cluster } from './client-cache.ts';
-import { placeOf } from './cluster-registry.ts';
+import { toPlace } from './cluster-registry.ts';
 import { handleInterruptionEvents } from './interruptions.ts';
 import { takeNotification } from './notify.ts';
 import { reconcileCluster } from './pass.ts';
 import { takeRequest } from './requests.ts';
 import { type Failures, noteFailure, type Run } from './run.ts';
 import { takeSteps } from './steps.ts';
-import { passesFrom } from './ticks.ts';
+import { listPasses } from './ticks.ts';
 
 export interface Delivery {
   work: Work;
@@ -39,7 +39,7 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
     async ([id, own]) => {
       try {
         const selector = run.registry.selectors.find((each) => each.id === id);
-        if (selector) return passIn(run, selector, own) ? await queuePasses(run, selector) : undefined;
+        if (selector) return choosePass(run, selector, own) ? await queuePasses(run, selector) : undefined;
         const cluster = await run.registry.find(id);
         if (!cluster) return reportUnconfigured(run, id, own);
         for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
@@ -49,11 +49,11 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
             noteFailure(run, failures, delivery, { cluster: id }, error),
           );
         }
-        const pass = passIn(run, cluster.config, own);
+        const pass = choosePass(run, cluster.config, own);
         const report = (entry: Entry): void => run.report({ ...entry, eventId: entry.eventId ?? pass?.eventId });
         if (pass) await reconcileCluster({ ...run, report }, cluster, 'overdue', pass);
       } catch (error) {
-        run.report(failureEntry({ cluster: id }, error));
+        run.report(toFailureEntry({ cluster: id }, error));
         for (const delivery of own.filter(({ work }) => work.type !== 'pass')) failures.set(delivery, error);
       }
     },
@@ -64,13 +64,13 @@ export async function takeWork(run: Run, deliveries: Delivery[]): Promise<Failur
 
 /** No pass comes to such a cluster again, so this is the last word on the drains that it is left with. */
 function reportUnconfigured(run: Run, cluster: string, deliveries: Delivery[]): void {
-  run.report(entryFor({ cluster }, hold('cluster-not-configured'), 'held'));
+  run.report(toEntry({ cluster }, hold('cluster-not-configured'), 'held'));
   for (const { work } of deliveries) {
     if (work.type !== 'step') continue;
     const detail =
       'its drain has stopped. To end that: run "poolkeeper release" with a configuration that lists the cluster';
     run.report(
-      entryFor({ cluster, node: work.node, instanceId: work.detached }, blocked('marks-left-behind', detail), 'held'),
+      toEntry({ cluster, node: work.node, instanceId: work.detached }, block('marks-left-behind', detail), 'held'),
     );
   }
 }
@@ -86,7 +86,7 @@ async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[])
   const events = waiting.map(({ event }) => event);
   const [failedSteps, failedEvents] = await Promise.all([
     takeSteps(run, cluster, steps),
-    handleInterruptionEvents(run, events, [placeOf(cluster)]),
+    handleInterruptionEvents(run, events, [toPlace(cluster)]),
   ]);
   return [
     ...[...failedSteps].map(([{ delivery }, error]): [Delivery, unknown] => [delivery, error]),
@@ -97,24 +97,24 @@ async function takeDrainWork(run: Run, cluster: Cluster, deliveries: Delivery[])
 }
 
 /** Several passes in a batch make one, and one that is older than its interval makes none. */
-function passIn(run: Run, { id, scaling }: ClusterSettings, deliveries: Delivery[]): PassWork | undefined {
+function choosePass(run: Run, { id, scaling }: ClusterSettings, deliveries: Delivery[]): PassWork | undefined {
   const passes = deliveries.flatMap(({ work }) => (work.type === 'pass' ? work : []));
   const isFresh = ({ time, since }: PassWork): boolean =>
     run.now() - time <= (since === undefined ? PASS_INTERVAL : scaling.interval);
   if (passes.length > 0 && !passes.some(isFresh)) {
-    run.report(entryFor({ cluster: id }, hold('stale-work', 'a pass'), 'held'));
+    run.report(toEntry({ cluster: id }, hold('stale-work', 'a pass'), 'held'));
     return undefined;
   }
   // The one that looks furthest back does for them all, and a full one looks at everything.
-  return passes.sort(by(({ since = 0 }) => since))[0];
+  return passes.sort(compareBy(({ since = 0 }) => since))[0];
 }
 
 /** A selector's pass gives each of its clusters passes of its own. */
 async function queuePasses(run: Run, selector: Selector): Promise<void> {
-  const clusters = await run.registry.selectedBy(selector, (error) =>
-    run.report(failureEntry({ cluster: selector.id }, error)),
+  const clusters = await run.registry.listSelectedBy(selector, (error) =>
+    run.report(toFailureEntry({ cluster: selector.id }, error)),
   );
-  const passes = clusters.flatMap(({ config }) => passesFrom(run.now(), config));
+  const passes = clusters.flatMap(({ config }) => listPasses(run.now(), config));
   await pMap(passes, (work) => run.schedule({ work, due: work.time, kind: 'next' }), {
     concurrency: 10,
     stopOnError: false,

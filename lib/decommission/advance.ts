@@ -9,7 +9,7 @@ import { findWindowWait } from '../disruption/gates.ts';
 import { ENDING_PATIENCE } from '../drain/termination.ts';
 import type { DecommissionAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { asBlocked, blocked, hold } from '../planner/blocker.ts';
+import { block, hold, markBlocked } from '../planner/blocker.ts';
 import { findRules } from '../providers/kinds.ts';
 import type { DecommissionStage } from '../providers/pool-rules.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
@@ -43,7 +43,7 @@ export function advance(
 
   const blocker =
     findHalt(known, name) ??
-    (resource.isBeingDeleted ? asBlocked(hold('pool-emptying', remains), isStuck) : undefined) ??
+    (resource.isBeingDeleted ? markBlocked(hold('pool-emptying', remains), isStuck) : undefined) ??
     (resource.busy ? hold('pool-busy', resource.busy) : cluster.busy);
   if (blocker) return { change: { retirement: known }, actions: [blocker] };
 
@@ -91,7 +91,7 @@ function planEmptying(
     group?.members.every(isWarm) && group.desired > 0
       ? [{ type: 'withdraw', reason: 'decommission', group: group.name, size: { from: group.desired, to: 0 } }]
       : [];
-  return [...withdrawal, asBlocked(hold('pool-emptying', `${remains}${then}`), isStuck)];
+  return [...withdrawal, markBlocked(hold('pool-emptying', `${remains}${then}`), isStuck)];
 }
 
 function finish(
@@ -119,7 +119,7 @@ function planDeletion(
 ): DecommissionStage {
   const { keeper, roleUsers, nodeClass } = pool.lifecycle.resource;
   if (keeper) return { actions: [hold('not-ours-to-delete', keeper)], retirement };
-  if (roleUsers) return { actions: [blocked('role-in-use', roleUsers)], retirement };
+  if (roleUsers) return { actions: [block('role-in-use', roleUsers)], retirement };
   if (closed) return { actions: [closed], retirement };
   return {
     actions: [{ type: 'delete-pool', reason: 'decommission', target: toTarget(pool) }],

@@ -5,7 +5,7 @@ import { isRetirable } from '../cluster/node-pool.ts';
 import { allowsRetirement } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { findConfiguredRules, isMeantBy } from '../providers/kinds.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
 import { findOrphans } from './orphans.ts';
@@ -33,7 +33,7 @@ export function planDecommissions(state: ClusterState): Decommissions {
   return {
     plans: retirable.map((pool) => planStage(pool, orphans, listing, state)),
     gone: pools.filter(isGone),
-    remarks: distinct([listing.error ? hold('call-failed', listing.error) : undefined, orphans.doubt]),
+    remarks: listDistinct([listing.error ? hold('call-failed', listing.error) : undefined, orphans.doubt]),
   };
 }
 

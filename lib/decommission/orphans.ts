@@ -1,5 +1,5 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import { foreignnessOf } from '../cluster/formats/deployment-state.ts';
+import { explainForeignness } from '../cluster/formats/deployment-state.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { ENABLED_TAG, isDiscoverable } from '../cluster/group-tags.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
@@ -8,8 +8,8 @@ import type { PoolListing } from '../cluster/pool-resource.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
-import { sumOf } from '../primitives/collections.ts';
-import { isoTime } from '../primitives/time.ts';
+import { sumBy } from '../primitives/collections.ts';
+import { formatTime } from '../primitives/time.ts';
 
 interface Orphan {
   record: Retirement['orphan'];
@@ -30,7 +30,7 @@ export function findOrphans(
   listing: PoolListing,
   { config, nodes, now }: ClusterState,
 ): Orphans {
-  const foreignness = foreignnessOf(listing.state, config.fingerprint);
+  const foreignness = explainForeignness(listing.state, config.fingerprint);
   const isForeign = foreignness !== undefined;
   if (!config.orphans.enabled) return { found: new Map(), doubt: undefined, isForeign };
   const why = foreignness ?? findDoubt(listing, config);
@@ -42,7 +42,7 @@ export function findOrphans(
     return resource.error ? state.retirement?.orphan : isOrphan(pool, config);
   });
   const unconfirmed = found.filter(({ lifecycle }) => lifecycle.state.confirmedAt === undefined);
-  const share = sumOf(unconfirmed, (pool) => listLiveNodes(pool).length);
+  const share = sumBy(unconfirmed, (pool) => listLiveNodes(pool).length);
   const total = nodes.filter(({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated').length;
 
   const judge = (pool: RetirablePool): Orphan => {
@@ -56,7 +56,7 @@ export function findOrphans(
     const record = { since: stored?.since ?? now, isHeld: isHeld || undefined };
     if (isHeld) return { record, wait: hold('needs-confirmation', 'run "poolkeeper decommission --orphans"') };
     const dueAt = record.since + config.orphans.after;
-    return { record, wait: now < dueAt ? hold('orphan', `it is retired from ${isoTime(dueAt)}`) : undefined };
+    return { record, wait: now < dueAt ? hold('orphan', `it is retired from ${formatTime(dueAt)}`) : undefined };
   };
   return { found: new Map(found.map((pool) => [pool, judge(pool)])), doubt, isForeign };
 }

@@ -1,6 +1,6 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import { removalReasonOf } from '../cluster/formats/drain-record.ts';
-import { pauseOn } from '../cluster/formats/pause.ts';
+import { readRemovalReason } from '../cluster/formats/drain-record.ts';
+import { findPause } from '../cluster/formats/pause.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { describeRemains, exists } from '../cluster/node-pool.ts';
@@ -9,7 +9,7 @@ import type { StateNode } from '../cluster/state-node.ts';
 import { isMarkedRetiring } from '../cluster/taints.ts';
 import { findWindowWait } from '../disruption/gates.ts';
 import type { DecommissionAction } from '../planner/actions.ts';
-import { blocked, hold } from '../planner/blocker.ts';
+import { block, hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { DAY } from '../primitives/time.ts';
 import { findRules } from '../providers/kinds.ts';
@@ -43,7 +43,7 @@ export function planStage(
   }
   if (orphans.isForeign && !isAsked && (orphan || state.retirement?.orphan))
     return { ...idle, isRetiring, nodes: 'untouched' };
-  const standstill = blocker ?? pauseOn(snapshot.pauses, { pool: pool.name });
+  const standstill = blocker ?? findPause(snapshot.pauses, { pool: pool.name });
   if (standstill) return isAsked || orphan || state.retirement ? { ...idle, isRetiring, actions: [standstill] } : idle;
 
   const stored = state.retirement ?? { kind: resource.kind, name: resource.name, owner: holder, since: now };
@@ -106,8 +106,8 @@ function standDown(
   const { resource, state, saved } = lifecycle;
   const isWanted = config !== undefined || (state.cancelledAt ?? 0) >= since;
   const isMarked = ({ node, record }: StateNode): boolean =>
-    isMarkedRetiring(node) || removalReasonOf(record) === 'decommission';
-  const halfDone = blocked(
+    isMarkedRetiring(node) || readRemovalReason(record) === 'decommission';
+  const halfDone = block(
     'marks-left-behind',
     `it is still kept from scaling up. To restore it: poolkeeper decommission --cancel ${quote(resource.name)}`,
   );

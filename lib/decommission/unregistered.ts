@@ -1,7 +1,7 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
-import { firstSeen, sightingsOf } from '../cluster/formats/sightings.ts';
+import { findFirstSighting, updateSightings } from '../cluster/formats/sightings.ts';
 import { isInService } from '../cluster/group.ts';
 import { isTaggedFor } from '../cluster/group-tags.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
@@ -42,7 +42,7 @@ export function planUnregisteredRemovals(
       .map(({ id, clusters }) => ({ id, instanceId: id, claim: undefined, clusters })),
   ].map(({ clusters, ...each }) => ({
     ...each,
-    since: firstSeen(retirement.unregistered, each.id),
+    since: findFirstSighting(retirement.unregistered, each.id),
     refusal: clusters.some((name) => name !== config.name)
       ? hold('cannot-decommission', `its tags name the cluster ${clusters.join(', ')}`)
       : doubt,
@@ -67,7 +67,7 @@ export function planUnregisteredRemovals(
     plans,
     retirement: {
       ...retirement,
-      unregistered: sightingsOf(watched, retirement.unregistered, MAX_WATCHED, now),
+      unregistered: updateSightings(watched, retirement.unregistered, MAX_WATCHED, now),
       unregisteredRemovedAt: removes ? now : retirement.unregisteredRemovedAt,
     },
   };

@@ -1,5 +1,5 @@
 // What keeps a pod or a node from being disrupted, whichever method asks.
-// https://github.com/kubernetes/autoscaler/blob/master/cluster-autoscaler/FAQ.md#what-types-of-pods-can-prevent-ca-from-removing-a-node
+// https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/FAQ.md#what-types-of-pods-can-prevent-ca-from-removing-a-node
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { findScalablePool } from '../cluster/cluster-state.ts';
@@ -14,9 +14,9 @@ import { isDoomedByAnother, ZONAL_SHIFT_PREFIX } from '../cluster/taints.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findIdentityDoubt } from '../drain/termination.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { asBlocked, hold } from '../planner/blocker.ts';
+import { hold, markBlocked } from '../planner/blocker.ts';
 import { HOUR } from '../primitives/time.ts';
-import { isExpendable, unmodelledIn } from '../provisioning/pending-pods.ts';
+import { findUnmodelled, isExpendable } from '../provisioning/pending-pods.ts';
 import type { DisruptionRules, PoolTerms } from './candidate.ts';
 
 /** Kubernetes' own controllers copy `nodeName` from a template, so they are sure to name the same node again. */
@@ -37,7 +37,7 @@ export function findBlocker(
   // With `forceAfter` the drain begins, and such a pod stays until then.
   const forces = findForceAfter(rules, config) !== undefined;
   for (const pod of stateNode.pods.filter(isPresent)) {
-    const unmodelled = needsRoom && unmodelledIn(pod, emptySimulator, config.scaling);
+    const unmodelled = needsRoom && findUnmodelled(pod, emptySimulator, config.scaling);
     const blocker =
       (forces ? undefined : findPodBlocker(pod)) ??
       (unmodelled ? hold('pod-not-modelled', unmodelled, pod) : undefined) ??
@@ -53,11 +53,11 @@ export function findNodeBlocker(
   { isExplicit }: DisruptionRules,
   namespaces: Namespace[],
 ): Blocker | undefined {
-  return protectionOf({ node, pods }, namespaces) ?? (isExplicit ? undefined : findSetAside(node, record));
+  return findProtection({ node, pods }, namespaces) ?? (isExplicit ? undefined : findSetAside(node, record));
 }
 
 /** The mark, on the node, one of its pods or their namespace, that asks for it to be left alone. */
-export function protectionOf(
+export function findProtection(
   { node, pods }: { node: Node; pods: Pod[] },
   namespaces: Namespace[],
 ): Blocker | undefined {
@@ -103,7 +103,7 @@ function findMachineDoubt(
   if (instance.group !== undefined && !group)
     return hold('cannot-decommission', `${instance.group} has no tag for the cluster`);
   if (member && member.lifecycle !== 'InService')
-    return asBlocked(hold('waiting-for-instance', `it is ${member.lifecycle}`), member.lifecycle === 'Standby');
+    return markBlocked(hold('waiting-for-instance', `it is ${member.lifecycle}`), member.lifecycle === 'Standby');
   if (isDoomedByAnother(node)) return hold('node-set-aside', 'another controller has tainted it for removal');
   return findIdentityDoubt(instance, twin, config.name);
 }

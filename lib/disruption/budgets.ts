@@ -1,6 +1,6 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Budget } from '../config/budget.ts';
-import { allowedBy } from '../config/budget.ts';
+import { countAllowed } from '../config/budget.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import type { DisruptionClass, PoolTerms } from './candidate.ts';
@@ -44,8 +44,8 @@ export function listClusterBudgets(
   const { budget } = config.retirement;
   // A pool's own budget is not cut down by a default.
   const limit = budget
-    ? allowedBy(budget, size)
-    : Math.max(allowedBy(DEFAULT_BUDGET, size), ...allTerms.map((terms) => terms.budget ?? 0));
+    ? countAllowed(budget, size)
+    : Math.max(countAllowed(DEFAULT_BUDGET, size), ...allTerms.map((terms) => terms.budget ?? 0));
   return [
     { nodes: limit, covers: () => true, blocker: hold('waiting-for-budget', `${limit} at a time in the cluster`) },
   ];

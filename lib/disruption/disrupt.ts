@@ -3,12 +3,12 @@ import { replaceNodes } from '../cluster/cluster-state.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { withDrainRecord } from '../cluster/state-node.ts';
-import { withUnneededSince } from '../cluster/taints.ts';
-import { withRemoval } from '../drain/removal-record.ts';
-import { blankRecord } from '../interruption/intake.ts';
-import { asBlocked } from '../planner/blocker.ts';
-import { distinct } from '../primitives/collections.ts';
+import { applyDrainRecord } from '../cluster/state-node.ts';
+import { setUnneededSince } from '../cluster/taints.ts';
+import { beginRemoval } from '../drain/removal-record.ts';
+import { createRecord } from '../interruption/intake.ts';
+import { markBlocked } from '../planner/blocker.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { HOUR } from '../primitives/time.ts';
 import { findPodBlocker } from './blockers.ts';
 import type { Candidate, DisruptionClass, NodePlan } from './candidate.ts';
@@ -45,7 +45,7 @@ export function disrupt(
   const records = new Map(plans.map(({ node, record }) => [node.name, record]));
   const begun = state.nodes.flatMap((stateNode) => {
     const record = records.get(stateNode.node.name);
-    return record ? withDrainRecord({ ...stateNode, node: withUnneededSince(stateNode.node, undefined) }, record) : [];
+    return record ? applyDrainRecord({ ...stateNode, node: setUnneededSince(stateNode.node, undefined) }, record) : [];
   });
   const next = replaceNodes(state, begun);
   return {
@@ -63,7 +63,7 @@ export function markCrowdedAsBlocked({ plans, crowded }: DisruptionResult, helpe
     ...plan,
     actions: plan.actions.map((action) =>
       action.type === 'hold' && action.reason === 'no-room-elsewhere'
-        ? asBlocked(action, pools.has(plan.pool))
+        ? markBlocked(action, pools.has(plan.pool))
         : action,
     ),
   }));
@@ -77,7 +77,7 @@ function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }:
   if (blocker) return { ...about, actions: [blocker] };
 
   const pods = stateNode.pods.filter(isPresent);
-  const forced = distinct(pods.map(findPodBlocker)).map((each) => ({
+  const forced = listDistinct(pods.map(findPodBlocker)).map((each) => ({
     ...each,
     detail: `${each.detail}, and is evicted once forceAfter has passed`,
   }));
@@ -90,11 +90,11 @@ function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }:
     keepsSize: keepsSize || undefined,
     patience,
   };
-  const before = record ?? (instance && blankRecord(instance, pool, now));
+  const before = record ?? (instance && createRecord(instance, pool, now));
   return {
     ...about,
     actions: [{ type: 'cordon', reason: rules.reason, detail }, ...forced],
-    record: before && withRemoval({ ...before, pool, group: group?.name }, pods, removal, now),
+    record: before && beginRemoval({ ...before, pool, group: group?.name }, pods, removal, now),
   };
 }
 

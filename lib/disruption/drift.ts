@@ -1,7 +1,7 @@
 import { ANY_TYPE } from '../cluster/launch.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 
 /** How the node differs from the one that its pool would launch now. What is not known makes no difference. */
 export function findDrift({ member, instance }: StateNode, { offerings, scaling }: ScalablePool): string | undefined {
@@ -9,7 +9,7 @@ export function findDrift({ member, instance }: StateNode, { offerings, scaling 
     own === undefined || !wanted || wanted.includes(own)
       ? undefined
       : `its ${what} is ${own}, not ${wanted.join(' or ')}`;
-  const types = distinct(offerings.map(({ instanceType }) => instanceType));
+  const types = listDistinct(offerings.map(({ instanceType }) => instanceType));
   return (
     compare('template', member?.source ?? instance?.source, scaling.launch.sources) ??
     compare('image', instance?.image, scaling.launch.images) ??

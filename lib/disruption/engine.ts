@@ -1,10 +1,10 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { someNames } from '../cluster/pod.ts';
+import { summarizePods } from '../cluster/pod.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { asBlocked, hold } from '../planner/blocker.ts';
-import { distinct, groupBy } from '../primitives/collections.ts';
-import { isoTime } from '../primitives/time.ts';
+import { hold, markBlocked } from '../planner/blocker.ts';
+import { groupBy, listDistinct } from '../primitives/collections.ts';
+import { formatTime } from '../primitives/time.ts';
 import { findBlocker } from './blockers.ts';
 import type { Candidate, DisruptionClass, PoolTerms } from './candidate.ts';
 import { findGate, findWindowWait } from './gates.ts';
@@ -39,7 +39,7 @@ export class DisruptionEngine {
     /** The pending pods that have a place, by the name of its node. */
     private readonly nominated: ReadonlyMap<string, Pod[]>,
   ) {
-    const allTerms = distinct(named.filter(({ blocker }) => !blocker).map(({ terms }) => terms));
+    const allTerms = listDistinct(named.filter(({ blocker }) => !blocker).map(({ terms }) => terms));
     this.simulation = new DrainSimulation(state, disruptionClass === 'graceful' ? named : [], nominated);
     this.#begun = new Ledger(state, disruptionClass, allTerms);
     this.#reserved = new Ledger(state, disruptionClass, allTerms);
@@ -96,7 +96,7 @@ export class DisruptionEngine {
   /** Why it is not the node's turn. */
   #findWait(candidate: Candidate): Blocker | undefined {
     const { stateNode, terms, notBefore = 0 } = candidate;
-    if (this.state.now < notBefore) return hold('waiting-for-time', `until ${isoTime(notBefore)}`);
+    if (this.state.now < notBefore) return hold('waiting-for-time', `until ${formatTime(notBefore)}`);
     return (
       findGate(stateNode, terms.rules, this.state) ??
       this.#windowWaits.get(terms) ??
@@ -122,7 +122,7 @@ export class DisruptionEngine {
 
     const left = terms.needsRoom ? this.simulation.tryDrain(stateNode) : this.simulation.drain(stateNode);
     if (terms.needsRoom && left.length > 0)
-      return hold('no-room-elsewhere', left.length > 1 ? someNames(left) : undefined, left[0]);
+      return hold('no-room-elsewhere', left.length > 1 ? summarizePods(left) : undefined, left[0]);
     this.#reserved.admit(candidate, { keepsSize });
     return undefined;
   }
@@ -136,7 +136,7 @@ export class DisruptionEngine {
       if (!blocker || candidate.blocker) return { candidate, blocker };
       const wanted = Math.max(1, candidate.terms.surplus?.nodes ?? Number.POSITIVE_INFINITY);
       const hasOthers = (free.get(candidate.terms)?.length ?? 0) >= wanted;
-      return { candidate, blocker: asBlocked(blocker, !hasOthers && blocker.isBlocked !== false) };
+      return { candidate, blocker: markBlocked(blocker, !hasOthers && blocker.isBlocked !== false) };
     });
   }
 }

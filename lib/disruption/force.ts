@@ -1,11 +1,11 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { readDeploymentState } from '../cluster/formats/deployment-state.ts';
-import { removalReasonOf } from '../cluster/formats/drain-record.ts';
-import { isPresent, podName } from '../cluster/pod.ts';
+import { readRemovalReason } from '../cluster/formats/drain-record.ts';
+import { formatPodName, isPresent } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { Decision, NodeAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
-import { by } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { isAhead, MINUTE } from '../primitives/time.ts';
 import type { NodePlan } from './candidate.ts';
@@ -31,14 +31,14 @@ function findForcedPod(going: StateNode[], { config, snapshot, scalingData, now 
   if (now < forcedAt + forceInterval || isStillStopping) return undefined;
 
   const isOutOfWindow = ({ record }: StateNode): boolean =>
-    findDisruptionRules(removalReasonOf(record))?.heedsWindows === true &&
+    findDisruptionRules(readRemovalReason(record))?.heedsWindows === true &&
     findWindowWait(config, record?.pool, now) !== undefined;
   const overdue = going
     .filter((each) => now >= (each.record?.evictingSince ?? now) + forceAfter && !isOutOfWindow(each))
-    .sort(by(({ record }) => record?.evictingSince ?? now));
+    .sort(compareBy(({ record }) => record?.evictingSince ?? now));
   for (const stateNode of overdue) {
     for (const { pod: name, by: detail } of stateNode.record?.blocked ?? []) {
-      const pod = stateNode.pods.find((each) => podName(each) === name && isPresent(each));
+      const pod = stateNode.pods.find((each) => formatPodName(each) === name && isPresent(each));
       if (pod) return toPlan(stateNode, { type: 'delete-pod', reason: 'blocked-too-long', pod, detail });
     }
   }

@@ -5,11 +5,11 @@ import { findScalablePool } from '../cluster/cluster-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { windowsOf } from '../config/settings.ts';
+import { listWindows } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
-import { isoTime } from '../primitives/time.ts';
-import { closedUntil } from '../primitives/window.ts';
+import { formatTime } from '../primitives/time.ts';
+import { findOpening } from '../primitives/window.ts';
 import type { DisruptionRules } from './candidate.ts';
 
 /** The update or the mass failure that keeps a node from being removed, and cancels a removal that has begun. */
@@ -28,6 +28,6 @@ export function findPoolGate(pool: ScalablePool | undefined, { busy, healthGate 
 }
 
 export function findWindowWait(config: ClusterConfig, pool: string | undefined, now: number): Blocker | undefined {
-  const opensAt = closedUntil(windowsOf(config, pool), now);
-  return opensAt === undefined ? undefined : hold('waiting-for-window', `until ${isoTime(opensAt)}`);
+  const opensAt = findOpening(listWindows(config, pool), now);
+  return opensAt === undefined ? undefined : hold('waiting-for-window', `until ${formatTime(opensAt)}`);
 }

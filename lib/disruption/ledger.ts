@@ -1,5 +1,5 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import { removalReasonOf } from '../cluster/formats/drain-record.ts';
+import { readRemovalReason } from '../cluster/formats/drain-record.ts';
 import { isPresent, isWorkload } from '../cluster/pod.ts';
 import type { PodDisruptionBudget } from '../cluster/scaling-data.ts';
 import type { StateNode } from '../cluster/state-node.ts';
@@ -48,13 +48,13 @@ export class Ledger {
 
   findSurplusBlocker({ terms }: Candidate): Blocker | undefined {
     const { surplus } = terms;
-    return surplus && this.#admitted.of(toTermsKey(terms)) >= surplus.nodes ? surplus.blocker : undefined;
+    return surplus && this.#admitted.count(toTermsKey(terms)) >= surplus.nodes ? surplus.blocker : undefined;
   }
 
   /** A second drain would only compete with the first for the same evictions. */
   findAllowanceBlocker({ stateNode }: Candidate): Blocker | undefined {
     const spent = this.#listPodBudgets(stateNode).find(
-      (budget) => this.#promised.of(budget) >= Math.max(1, budget.allowed),
+      (budget) => this.#promised.count(budget) >= Math.max(1, budget.allowed),
     );
     return spent && hold('waiting-for-turn', `they use up the budget ${spent.namespace}/${spent.name}`);
   }
@@ -78,7 +78,7 @@ export class Ledger {
 /** An interruption counts only while it has pods to move. Its node may then wait for AWS for days. */
 function findDisruptionClass(stateNode: StateNode): DisruptionClass | 'interruption' | undefined {
   const { record, pods } = stateNode;
-  if (removalReasonOf(record)) return findDisruptionRules(findRemovalReason(stateNode))?.class;
+  if (readRemovalReason(record)) return findDisruptionRules(findRemovalReason(stateNode))?.class;
   return record?.phase === 'draining' && pods.some(isWorkload) ? 'interruption' : undefined;
 }
 

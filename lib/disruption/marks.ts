@@ -1,7 +1,7 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { findScalablePool } from '../cluster/cluster-state.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { isMarkedRetiring, isMarkedUnneeded, unneededSince } from '../cluster/taints.ts';
+import { isMarkedRetiring, isMarkedUnneeded, readUnneededSince } from '../cluster/taints.ts';
 import { sizesPools } from '../config/settings.ts';
 import type { NodeAction } from '../planner/actions.ts';
 import type { Candidate, DisruptionClass, NodePlan } from './candidate.ts';
@@ -39,7 +39,7 @@ function markUnneeded(
   { config, now }: ClusterState,
 ): NodeAction | undefined {
   if (verdict?.isUnneeded)
-    return unneededSince(node, now) === undefined ? { type: 'mark-unneeded', reason: 'node-unneeded' } : undefined;
+    return readUnneededSince(node, now) === undefined ? { type: 'mark-unneeded', reason: 'node-unneeded' } : undefined;
   // Where no pool is sized, what becomes of the timers on nodes is for the cleanup to say.
   return isMarkedUnneeded(node) && sizesPools(config) ? { type: 'mark-needed', reason: 'node-needed' } : undefined;
 }

@@ -3,7 +3,7 @@ import { keepsCordon } from '../cluster/formats/drain-record.ts';
 import { isPresent } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { isDoomedByAnother } from '../cluster/taints.ts';
-import { by } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import type { Candidate, DisruptionClass } from './candidate.ts';
 
 /** The order in which nodes go, without those that are on their way out already. */
@@ -14,7 +14,7 @@ export function rankCandidates(named: Candidate[], disruptionClass: DisruptionCl
   if (disruptionClass === 'graceful') {
     // Those that have waited longest come first, which keeps a node's verdict the same from pass to pass.
     ranked.reverse().sort(
-      by(
+      compareBy(
         ({ present }) => present.length > 0,
         ({ candidate }) => candidate.notBefore ?? 0,
         ({ utilization }) => utilization.overall.share,
@@ -29,7 +29,7 @@ export function rankCandidates(named: Candidate[], disruptionClass: DisruptionCl
       isHeld: each.present.flatMap(state.findPodDisruptionBudgets).some(({ allowed }) => allowed < 1),
     }))
     .sort(
-      by(
+      compareBy(
         ({ isHeld }) => isHeld,
         ({ candidate }) => !candidate.terms.isRequested,
         ({ condition }) => condition === 'usable',

@@ -1,16 +1,16 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import { removalReasonOf, shrinksGroup } from '../cluster/formats/drain-record.ts';
+import { decrementsGroup, readRemovalReason } from '../cluster/formats/drain-record.ts';
 import type { PoolState, RollState, StateChange } from '../cluster/formats/pool-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { isMarkedRetiring } from '../cluster/taints.ts';
-import { allowedBy } from '../config/budget.ts';
+import { countAllowed } from '../config/budget.ts';
 import type { Roll } from '../config/schema.ts';
 import { allowsRetirement } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
-import { isoTime } from '../primitives/time.ts';
+import { formatTime } from '../primitives/time.ts';
 import { findBlocker } from './blockers.ts';
 import type { DisruptionRules, PoolTerms } from './candidate.ts';
 import { findPoolGate, findWindowWait } from './gates.ts';
@@ -56,8 +56,8 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
   const { name, group, nodes, scaling } = pool;
   const { config, now } = cluster;
   const inService = nodes.filter(({ member }) => member?.lifecycle === 'InService');
-  const removing = inService.filter(({ record }) => shrinksGroup(record));
-  const going = inService.filter(({ record }) => record?.removal && removalReasonOf(record) === 'roll');
+  const removing = inService.filter(({ record }) => decrementsGroup(record));
+  const going = inService.filter(({ record }) => record?.removal && readRemovalReason(record) === 'roll');
   const staying = nodes.filter(({ condition }) => condition !== 'leaving');
   const wanted = [...staying, ...going].flatMap((stateNode) =>
     methods
@@ -77,7 +77,7 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
   const isRolling = !blocker && !findWindowWait(config, name, now) && movable > 0;
   // With no room to scale up first, a node is drained first, and its group launches another in its place.
   const isFull = state.base >= scaling.max && group.desired <= state.base;
-  const budget = allowedBy(roll.maxUnavailable, state.base);
+  const budget = countAllowed(roll.maxUnavailable, state.base);
   const surge = isRolling && !isFull ? Math.min(roll.maxSurge ?? budget, movable) + (state.detours ?? 0) : 0;
   // Whether the size has already fallen for an instance that is being terminated cannot be told.
   const isSizeInDoubt = removing.some(({ record }) => record?.removal?.calledAt !== undefined);
@@ -109,7 +109,7 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
     going,
     blocker,
     remark: failure
-      ? hold('roll-failed', `${failure.cause}; it is tried again from ${isoTime(failure.at + roll.retryAfter)}`)
+      ? hold('roll-failed', `${failure.cause}; it is tried again from ${formatTime(failure.at + roll.retryAfter)}`)
       : ((wanted.length > 0 ? (blocker ?? hold('roll', `${wanted.length} of ${nodes.length}`)) : undefined) ??
         hold('up-to-date')),
   };

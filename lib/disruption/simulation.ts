@@ -4,9 +4,9 @@ import type { Pod } from '../cluster/pod.ts';
 import { isPresent } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { listExpectedPods, takesPods, toSimulatedNode } from '../cluster/state-node.ts';
-import { by, remember } from '../primitives/collections.ts';
+import { compareBy, remember } from '../primitives/collections.ts';
 import { isExpendable } from '../provisioning/pending-pods.ts';
-import { largestFirst, schedulePods } from '../scheduling/bin-packing.ts';
+import { schedulePods, sortLargestFirst } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Candidate } from './candidate.ts';
@@ -28,7 +28,7 @@ export class DrainSimulation {
   ) {
     this.#simulator = createSimulator(state);
     const mayGo = new Set(lastChoices.map(({ stateNode }) => stateNode.node.name));
-    const fullestFirst = by<StateNode>(
+    const fullestFirst = compareBy<StateNode>(
       ({ node }) => mayGo.has(node.name),
       ({ utilization }) => -utilization.overall.share,
     );
@@ -49,7 +49,7 @@ export class DrainSimulation {
       (pod) => isPresent(pod) && !isExpendable(pod, this.state.config.scaling),
     );
     this.#simulator.vacate(nodeInfo);
-    return this.#schedule(largestFirst(moving, nodeInfo.node.allocatable));
+    return this.#schedule(sortLargestFirst(moving, nodeInfo.node.allocatable));
   }
 
   /** The same, but nothing changes unless every pod finds a place. */

@@ -3,16 +3,16 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { replaceNodes } from '../cluster/cluster-state.ts';
 import type { DrainRecord, Removal } from '../cluster/formats/drain-record.ts';
-import { removalReasonOf } from '../cluster/formats/drain-record.ts';
-import { pauseOn } from '../cluster/formats/pause.ts';
+import { readRemovalReason } from '../cluster/formats/drain-record.ts';
+import { findPause } from '../cluster/formats/pause.ts';
 import { isInService } from '../cluster/group.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { isPresent, mayReturn, podName } from '../cluster/pod.ts';
+import { formatPodName, isPresent, mayReturn } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { findRemovalReason, withDrainRecord } from '../cluster/state-node.ts';
+import { applyDrainRecord, findRemovalReason } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Cancellation } from '../drain/marks.ts';
-import { isAtFloor, isRetractable, shortUid, withoutRemoval } from '../drain/removal-record.ts';
+import { isAtFloor, isRetractable, retractRemoval, shortenUid } from '../drain/removal-record.ts';
 import type { NodeView } from '../drain/view.ts';
 import type { NodeAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
@@ -41,7 +41,7 @@ export function validateRemovals(
   const candidates = new Map(named.map((candidate) => [candidate.stateNode.node.name, candidate]));
   const blockers = listRemovals(context, wanted).flatMap((stateNode) => {
     const candidate = candidates.get(stateNode.node.name);
-    const rules = candidate?.terms.rules ?? findDisruptionRules(removalReasonOf(stateNode.record));
+    const rules = candidate?.terms.rules ?? findDisruptionRules(readRemovalReason(stateNode.record));
     if (!rules || !stateNode.record || !isRetractable(stateNode.record, state.now)) return [];
     const blocker =
       findNodeBlocker(stateNode, rules, state.scalingData.namespaces) ??
@@ -83,7 +83,7 @@ export function cancelRemovals(
 /** The node as it would be with its removal cancelled. */
 export function restoreNode(stateNode: StateNode, now: number): StateNode {
   const { record } = stateNode;
-  return { ...withDrainRecord(stateNode, record && withoutRemoval(record, now)), expectedPods: undefined };
+  return { ...applyDrainRecord(stateNode, record && retractRemoval(record, now)), expectedPods: undefined };
 }
 
 /** Why a removal is cancelled, as far as one step can see. */
@@ -95,11 +95,11 @@ export function validateStep(
   now: number,
 ): Cancellation | undefined {
   const { node, pods, pauses } = view;
-  const rules = findDisruptionRules(removalReasonOf(record));
+  const rules = findDisruptionRules(readRemovalReason(record));
   if (!rules) return { reason: 'node-needed' };
   const present = pods.filter(isPresent);
   const blocker =
-    pauseOn(pauses, record) ??
+    findPause(pauses, record) ??
     rules.findWithdrawal(node, record, config, now) ??
     findNodeBlocker({ node, pods, record }, rules, []) ??
     findChangedPod(present, removal, rules, config) ??
@@ -111,7 +111,7 @@ export function validateStep(
 }
 
 function toCancellation({ reason, detail, pod }: Blocker): Cancellation {
-  return { reason, detail: pod ? `${podName(pod)}: ${detail}` : detail };
+  return { reason, detail: pod ? `${formatPodName(pod)}: ${detail}` : detail };
 }
 
 /** A pod that no room was found for, or that may no longer be evicted. */
@@ -125,8 +125,9 @@ function findChangedPod(
   const forces = findForceAfter(rules, config) !== undefined;
   // Uncordoning for a pod that the next pass sees nothing wrong with would only have that evicted again.
   const isExpected = (pod: Pod): boolean => !isGraceful && mayReturn(pod) && (forces || !findPodBlocker(pod));
-  const newcomer = present.find((pod) => !removal.pods.includes(shortUid(pod)) && !isExpected(pod));
-  if (newcomer) return hold(isGraceful ? 'drain-failed' : 'changed-meanwhile', `${podName(newcomer)} has arrived`);
+  const newcomer = present.find((pod) => !removal.pods.includes(shortenUid(pod)) && !isExpected(pod));
+  if (newcomer)
+    return hold(isGraceful ? 'drain-failed' : 'changed-meanwhile', `${formatPodName(newcomer)} has arrived`);
   return forces ? undefined : present.map(findPodBlocker).find(Boolean);
 }
 
@@ -149,7 +150,7 @@ function findTimeout(
   { scaling: { scaleDown } }: ClusterConfig,
   now: number,
 ): Blocker | undefined {
-  const refusal = blocked.find(({ pod }) => present.some((each) => podName(each) === pod));
+  const refusal = blocked.find(({ pod }) => present.some((each) => formatPodName(each) === pod));
   if (refusal && now >= (evictedAt ?? evictingSince ?? now) + scaleDown.evictionTimeout)
     return hold('drain-failed', `${refusal.pod} cannot be evicted: ${refusal.by}`);
   const isLate = causes.some(({ reason, expiresAt }) => isRemovalReason(reason) && now >= expiresAt);

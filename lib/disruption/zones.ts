@@ -1,10 +1,10 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import { shrinksGroup } from '../cluster/formats/drain-record.ts';
+import { decrementsGroup } from '../cluster/formats/drain-record.ts';
 import type { Group } from '../cluster/group.ts';
-import { countedMembers } from '../cluster/group.ts';
+import { listCountedMembers } from '../cluster/group.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { Interruptions } from '../config/schema.ts';
-import { isOurHook, policyFor } from '../interruption/policy.ts';
+import { findPolicy, isOurHook } from '../interruption/policy.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
@@ -18,7 +18,7 @@ import { findRules, identifyGroup } from '../providers/kinds.ts';
  */
 export function rebalancesUndrained(group: Group, settings: Interruptions): boolean {
   const isHooked = group.hooks.some(({ name, transition }) => transition === 'terminate' && isOurHook(name, settings));
-  const drains = ['drain', 'replace'].includes(policyFor('terminate-hook', settings));
+  const drains = ['drain', 'replace'].includes(findPolicy('terminate-hook', settings));
   return group.rebalancesZones === true && !findRules(identifyGroup(group)).drainsItself && !(isHooked && drains);
 }
 
@@ -30,7 +30,7 @@ export class ZoneBalance {
 
   constructor(private readonly state: Pick<ClusterState, 'nodes' | 'config'>) {
     for (const stateNode of state.nodes)
-      if (shrinksGroup(stateNode.record) && stateNode.member?.lifecycle === 'InService') this.take(stateNode);
+      if (decrementsGroup(stateNode.record) && stateNode.member?.lifecycle === 'InService') this.take(stateNode);
   }
 
   /** For a removal that begins now. Drains end in any order, so it cannot count on those in other zones. */
@@ -50,13 +50,13 @@ export class ZoneBalance {
   #judge({ group, member }: GroupMember, haveEnded: boolean): Blocker | undefined {
     const zone = member?.zone;
     if (!group || zone === undefined || !rebalancesUndrained(group, this.state.config.interruptions)) return undefined;
-    const members = groupBy(countedMembers(group), (each) => each.zone);
-    const present = (each: string): number => members.get(each)?.length ?? 0;
-    const staying = (each: string): number => present(each) - (this.#going.get(group)?.of(each) ?? 0);
-    const most = Math.max(...group.zones.map(haveEnded ? staying : present));
-    const isEven = staying(zone) - 1 >= Math.min(most - 1, ...group.zones.map(staying));
+    const members = groupBy(listCountedMembers(group), (each) => each.zone);
+    const countPresent = (each: string): number => members.get(each)?.length ?? 0;
+    const countStaying = (each: string): number => countPresent(each) - (this.#going.get(group)?.count(each) ?? 0);
+    const most = Math.max(...group.zones.map(haveEnded ? countStaying : countPresent));
+    const isEven = countStaying(zone) - 1 >= Math.min(most - 1, ...group.zones.map(countStaying));
     // Auto Scaling empties a zone that the group has left anyway.
     if (isEven || !group.zones.includes(zone)) return undefined;
-    return hold('zones-uneven', `${zone} would have ${staying(zone) - 1}, and another zone ${most}`);
+    return hold('zones-uneven', `${zone} would have ${countStaying(zone) - 1}, and another zone ${most}`);
   }
 }

@@ -1,13 +1,13 @@
-import { type DrainRecord, recordOf } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, findRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
-import { allowedBy } from '../config/budget.ts';
+import { countAllowed } from '../config/budget.ts';
 import type { Interruptions } from '../config/schema.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { findDrainStatus } from './status.ts';
 
-export function budgetOf(nodes: Node[], { budget }: Interruptions): number {
-  // Each Fargate pod is a Node of its own, and must not buy room to drain the machines.
-  return allowedBy(budget, nodes.filter(({ compute }) => compute === 'ec2').length);
+export function countSlots(nodes: Node[], { budget }: Interruptions): number {
+  // Each Fargate pod is a Node of its own, and must not add to the room to drain the machines.
+  return countAllowed(budget, nodes.filter(({ compute }) => compute === 'ec2').length);
 }
 
 /**
@@ -17,7 +17,7 @@ export function budgetOf(nodes: Node[], { budget }: Interruptions): number {
  * next, which lists the nodes after that write, keeps it only if there is still room. Of any two rivals, at least
  * one sees the other's claim.
  */
-export function nextSlot(
+export function decideSlot(
   node: Node,
   record: DrainRecord,
   nodes: Node[],
@@ -26,10 +26,10 @@ export function nextSlot(
 ): DrainRecord['slot'] {
   if (!isWorthStarting(record, settings, now)) return undefined;
   const others = nodes.flatMap((other) => {
-    const theirs = other.name === node.name ? undefined : recordOf(other);
+    const theirs = other.name === node.name ? undefined : findRecord(other);
     return theirs ? [{ name: other.name, record: theirs }] : [];
   });
-  const free = budgetOf(nodes, settings) - others.filter((other) => other.record.slot).length;
+  const free = countSlots(nodes, settings) - others.filter((other) => other.record.slot).length;
   if (record.slot === 'claimed') return free > 0 ? 'held' : undefined;
 
   // Taking turns keeps rivals from claiming and withdrawing together for ever.
@@ -38,12 +38,12 @@ export function nextSlot(
       !other.record.slot &&
       findDrainStatus(other.record, now).wantsSlot &&
       isWorthStarting(other.record, settings, now) &&
-      (waitingSince(other.record) - waitingSince(record) || (other.name < node.name ? -1 : 1)) < 0,
+      (findWaitStart(other.record) - findWaitStart(record) || (other.name < node.name ? -1 : 1)) < 0,
   );
   return ahead.length < free ? 'claimed' : undefined;
 }
 
-function waitingSince({ causes }: DrainRecord): number {
+function findWaitStart({ causes }: DrainRecord): number {
   return Math.min(...causes.map(({ startAt, since }) => startAt ?? since));
 }
 

@@ -1,11 +1,11 @@
-import { type Cause, type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
+import { type Cause, type DrainRecord, keepsCordon, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { type Group, isInService } from '../cluster/group.ts';
 import { type Instance, isOff } from '../cluster/instance.ts';
 import type { Interruptions } from '../config/schema.ts';
-import { isOurHook, policyFor } from '../interruption/policy.ts';
+import { findPolicy, isOurHook } from '../interruption/policy.ts';
 import { type InterruptionKind, isRemovalReason } from '../planner/reasons.ts';
-import { earliest, isoTime, MINUTE, SECOND } from '../primitives/time.ts';
+import { findEarliest, formatTime, MINUTE, SECOND } from '../primitives/time.ts';
 
 /** How long AWS may lag behind its own event before a machine that is still up proves the event wrong. */
 export const AWS_LAG = 2 * MINUTE;
@@ -15,7 +15,7 @@ export const HOOK_PATIENCE = 30 * MINUTE;
 
 export type InterruptingEvent = InterruptionEvent & { reason: InterruptionKind };
 
-export function causeOf(
+export function toCause(
   event: InterruptingEvent,
   policy: Cause['policy'],
   settings: Interruptions,
@@ -58,16 +58,16 @@ export function isStale(cause: Cause, { launchedAt }: Instance, now: number): bo
   return now >= Math.min(cause.expiresAt, (cause.deadline ?? Number.POSITIVE_INFINITY) + AWS_LAG);
 }
 
-export function sameCause(a: Cause, b: Cause): boolean {
+export function isSameCause(a: Cause, b: Cause): boolean {
   return a.reason === b.reason && a.key === b.key;
 }
 
-export function withCause(causes: Cause[], added: Cause): Cause[] {
-  if (!causes.some((known) => sameCause(known, added))) return [...causes, added];
-  return causes.map((known) => (sameCause(known, added) ? merged(known, added) : known));
+export function addCause(causes: Cause[], added: Cause): Cause[] {
+  if (!causes.some((known) => isSameCause(known, added))) return [...causes, added];
+  return causes.map((known) => (isSameCause(known, added) ? merge(known, added) : known));
 }
 
-function merged(known: Cause, added: Cause): Cause {
+function merge(known: Cause, added: Cause): Cause {
   const isNewer = added.since > known.since;
   if (known.reason === 'scheduled-maintenance') {
     // Health moves and closes its events, so the latest word counts. Times are whole seconds, hence the tie.
@@ -79,7 +79,7 @@ function merged(known: Cause, added: Cause): Cause {
   if (known.deadline !== undefined && added.since > known.deadline + AWS_LAG) return added;
   return {
     ...known,
-    deadline: earliest([known.deadline, added.deadline]),
+    deadline: findEarliest([known.deadline, added.deadline]),
     expiresAt: Math.max(known.expiresAt, added.expiresAt),
   };
 }
@@ -90,7 +90,7 @@ export function wantsReplacement({ policy, reason }: Cause): boolean {
   return policy === 'replace' || (policy === 'drain' && doomed);
 }
 
-/** Past this point the node is not taken back: its instance has left its pool, or is being terminated. */
+/** Past this point the node is not uncordoned: its instance has left its pool, or is being terminated. */
 export function isCommitted({ phase, replacement }: DrainRecord): boolean {
   return phase === 'terminating' || replacement?.method === 'detach' || replacement?.method === 'claim';
 }
@@ -98,8 +98,8 @@ export function isCommitted({ phase, replacement }: DrainRecord): boolean {
 /** What a record forgets when its evictions stop. */
 export const NOT_EVICTING = { evictingSince: undefined, emptySince: undefined, blocked: undefined };
 
-/** Brings the record up to date with the machine. One that was started again has left its threats behind. */
-export function withInstance(record: DrainRecord, instance: Instance | undefined): DrainRecord {
+/** Brings the record up to date with the machine. One that was started again has left its interruptions behind. */
+export function applyInstance(record: DrainRecord, instance: Instance | undefined): DrainRecord {
   if (isOff(instance)) return { ...record, off: true };
   const restarted = instance?.state === 'running' && (record.off || instance.launchedAt > record.launchedAt);
   if (!restarted) return record;
@@ -110,18 +110,18 @@ export function withInstance(record: DrainRecord, instance: Instance | undefined
 }
 
 /** A cause can wait for weeks, so until it is acted on it follows the configuration. */
-export function withPolicies(record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
+export function applyPolicies(record: DrainRecord, settings: Interruptions, now: number): DrainRecord {
   const causes = record.causes.flatMap((cause): Cause[] => {
     if (isRemovalReason(cause.reason)) return [cause];
     if (isCommitted(record) || (keepsCordon(record.phase) && (cause.startAt ?? now) <= now)) return [cause];
-    const policy = policyFor(cause.reason, settings);
+    const policy = findPolicy(cause.reason, settings);
     return policy === 'ignore' || policy === 'notify' ? [] : [{ ...cause, policy }];
   });
   return { ...record, causes };
 }
 
-/** The causes whose threat has come or may still come. Under doubt they all stand. */
-export function standingCauses(
+/** The causes whose interruption has come or may still come. Under doubt they all stand. */
+export function listStandingCauses(
   record: DrainRecord,
   instance: Instance | undefined,
   group: Group | undefined,
@@ -132,10 +132,12 @@ export function standingCauses(
     if (isRemovalReason(cause.reason)) return true;
     if (cause.reason !== 'terminate-hook') return now < cause.expiresAt;
     // An instance in a warm pool may keep running, and is to stay cordoned until it is back in service.
-    return pendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;
+    return listPendingHooks(record).length > 0 || !isInService(group, instance.id) || now < cause.since + AWS_LAG;
   });
 }
 
 export function describeDeadline({ deadline, allowsGrace }: Cause): string | undefined {
-  return deadline === undefined ? undefined : `${allowsGrace ? 'budgets hold until' : 'deadline'} ${isoTime(deadline)}`;
+  return deadline === undefined
+    ? undefined
+    : `${allowsGrace ? 'budgets hold until' : 'deadline'} ${formatTime(deadline)}`;
 }

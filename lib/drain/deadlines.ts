@@ -1,8 +1,8 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { by } from '../primitives/collections.ts';
-import { earliest, SECOND } from '../primitives/time.ts';
+import { compareBy } from '../primitives/collections.ts';
+import { findEarliest, SECOND } from '../primitives/time.ts';
 import { AWS_LAG, HOOK_PATIENCE } from './causes.ts';
 import { findHookLimits } from './hooks.ts';
 import type { DrainStatus } from './status.ts';
@@ -21,7 +21,7 @@ export interface Deadlines {
 }
 
 export function findDeadlines(record: DrainRecord, { enforced }: DrainStatus, group: Group | undefined): Deadlines {
-  const planned = earliest(enforced.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
+  const planned = findEarliest(enforced.filter(({ allowsGrace }) => allowsGrace).map(({ deadline }) => deadline));
   // A drain that a pause has put off past that moment has given its budgets no time yet.
   const { cordonedAt = 0 } = record;
   const stopAt = planned !== undefined && cordonedAt > planned + AWS_LAG ? cordonedAt + HOOK_PATIENCE : planned;
@@ -35,7 +35,7 @@ export function findDeadlines(record: DrainRecord, { enforced }: DrainStatus, gr
     deadline: at,
     holdsUntil: Math.min(stopAt ?? (since + at) / 2, at - MARGIN),
   }));
-  const [first] = [...ofCauses, ...ofHooks].sort(by(({ deadline }) => deadline));
+  const [first] = [...ofCauses, ...ofHooks].sort(compareBy(({ deadline }) => deadline));
   return { ...first, stopAt };
 }
 

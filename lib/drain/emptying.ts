@@ -2,19 +2,19 @@ import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import { isOff } from '../cluster/instance.ts';
 import { mayReturn } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { protectionOf } from '../disruption/blockers.ts';
+import { findProtection } from '../disruption/blockers.ts';
 import { isCall } from '../planner/action-traits.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { DrainReason } from '../planner/reasons.ts';
-import { earliest } from '../primitives/time.ts';
+import { findEarliest } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
 import { findDeadlines } from './deadlines.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { decideEvictions } from './evictions.ts';
 import { heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
 import { decideRemoval, judgePodsOfRemoval } from './removal.ts';
-import { capacityWait, decideReplacement, mustTerminate } from './replacement.ts';
+import { decideReplacement, findCapacityWait, mustTerminate } from './replacement.ts';
 import type { DrainStatus } from './status.ts';
 import { awaitInstance, endHooks, findLastWait, findTerminationBlocker, holdHooks } from './termination.ts';
 import type { NodeView } from './view.ts';
@@ -40,7 +40,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const down = instance !== undefined && instance.state !== 'running';
   const deadlines: Deadlines = down ? { deadline: now } : findDeadlines(stored, status, group);
   const overdue = now >= (deadlines.deadline ?? Number.POSITIVE_INFINITY);
-  const lastMoment = earliest([deadlines.deadline, deadlines.stopAt]);
+  const lastMoment = findEarliest([deadlines.deadline, deadlines.stopAt]);
   const keepHolding = holdHooks(view, stored, deadlines, now);
 
   const { replacement, actions: requests } = decideReplacement(view, stored, status.draining);
@@ -49,7 +49,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const wait =
     onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
       ? hold('waiting-for-hook')
-      : capacityWait(view, replacing, status.draining, lastMoment, now);
+      : findCapacityWait(view, replacing, status.draining, lastMoment, now);
   if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: lastMoment };
 
   const evicting = { ...replacing, evictingSince: stored.evictingSince ?? now };
@@ -68,34 +68,34 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   );
   const record = { ...evicting, emptySince: evictions.empty ? (stored.emptySince ?? now) : undefined };
   const actions = [...requests, ...evictions.actions];
-  const inPhase = (phase: DrainRecord['phase'], more: DrainDecision[]): Emptying => ({
+  const enterPhase = (phase: DrainRecord['phase'], more: DrainDecision[]): Emptying => ({
     record: { ...record, phase: stored.phase === 'terminating' ? stored.phase : phase },
     actions: [...actions, ...more],
-    wakeAt: earliest([evictions.nextLastCall, deadlines.deadline]),
+    wakeAt: findEarliest([evictions.nextLastCall, deadlines.deadline]),
   });
 
   if (!isOff(instance)) {
-    if (!evictions.empty) return inPhase('draining', keepHolding);
+    if (!evictions.empty) return enterPhase('draining', keepHolding);
     const lastWait = down || overdue ? undefined : findLastWait(view, record, cluster.interruptions, now);
-    if (lastWait) return inPhase('draining', [lastWait, ...keepHolding]);
+    if (lastWait) return enterPhase('draining', [lastWait, ...keepHolding]);
     // The scheduler may have bound a pod just as the node was cordoned, so the node has to be seen empty twice.
-    if (stored.phase === 'draining') return inPhase('drained', keepHolding);
+    if (stored.phase === 'draining') return enterPhase('drained', keepHolding);
   }
 
   const ending = endHooks(view, record, deadlines, cluster, now);
   if (record.removal) {
     const { removal, actions: last } = decideRemoval(view, record, record.removal, cluster, now);
-    const emptying = inPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
+    const emptying = enterPhase(last.some(isCall) ? 'terminating' : 'drained', [...ending, ...last]);
     return { ...emptying, record: { ...emptying.record, removal } };
   }
   if (mustTerminate(view, record, status.draining, isOver)) {
     const blocker = findTerminationBlocker(view, cluster.name);
-    return inPhase(blocker ? 'drained' : 'terminating', [...ending, blocker ?? { type: 'terminate', reason }]);
+    return enterPhase(blocker ? 'drained' : 'terminating', [...ending, blocker ?? { type: 'terminate', reason }]);
   }
-  return inPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, isOver, now)]);
+  return enterPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, isOver, now)]);
 }
 
-/** Do-not-disrupt holds only against a hook of ours. Any other threat leaves a pod nothing to gain by staying. */
+/** Do-not-disrupt holds only against a hook of ours. Any other interruption leaves a pod nothing to gain by staying. */
 function judgePodsOfInterruption(
   { node, namespaces = [] }: NodeView,
   evictingSince: number,
@@ -103,7 +103,7 @@ function judgePodsOfInterruption(
 ): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
   return {
     findHold: (pod) => {
-      const protection = heedsDoNotDisrupt(draining) ? protectionOf({ node, pods: [pod] }, namespaces) : undefined;
+      const protection = heedsDoNotDisrupt(draining) ? findProtection({ node, pods: [pod] }, namespaces) : undefined;
       return protection && hold(protection.reason, protection.detail, pod);
     },
     hasReturned: (pod) => mayReturn(pod) && pod.createdAt > evictingSince,

@@ -1,10 +1,10 @@
 import type { Node } from '../cluster/node.ts';
-import { isWorkload, type Pod, podName } from '../cluster/pod.ts';
+import { formatPodName, isWorkload, type Pod } from '../cluster/pod.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { earliest, MINUTE, SECOND } from '../primitives/time.ts';
+import { findEarliest, MINUTE, SECOND } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
 import { findLastCall, findLastWholeGrace } from './deadlines.ts';
 
@@ -17,6 +17,7 @@ const PATIENCE: Record<Node['kubelet'] | 'off', number> = {
 };
 
 // The priorities of system-cluster-critical and system-node-critical. Ordinary pods may need these until they are gone.
+// https://kubernetes.io/docs/concepts/cluster-administration/node-shutdown/#graceful-node-shutdown
 const CRITICAL_PRIORITIES = [2_000_000_000, 2_000_001_000];
 
 export interface EvictionTerms extends Deadlines {
@@ -39,24 +40,24 @@ export interface Evictions {
 }
 
 export function decideEvictions(pods: Pod[], terms: EvictionTerms, now: number): Evictions {
-  const fateOf = (pod: Pod): 'present' | 'leaving' | 'pod-stuck' | 'pod-tolerates-cordon' => {
+  const findFate = (pod: Pod): 'present' | 'leaving' | 'pod-stuck' | 'pod-tolerates-cordon' => {
     if (pod.goneBy !== undefined) return now > pod.goneBy + PATIENCE[terms.kubelet] ? 'pod-stuck' : 'leaving';
     return terms.hasReturned(pod) ? 'pod-tolerates-cordon' : 'present';
   };
   const workloads = pods.filter(isWorkload);
-  const present = workloads.filter((pod) => fateOf(pod) === 'present');
-  const leaving = workloads.filter((pod) => fateOf(pod) === 'leaving');
-  const tier = Math.min(...[...present, ...leaving].map(tierOf));
+  const present = workloads.filter((pod) => findFate(pod) === 'present');
+  const leaving = workloads.filter((pod) => findFate(pod) === 'leaving');
+  const tier = Math.min(...[...present, ...leaving].map(findTier));
 
   const isUnheard = terms.kubelet === 'silent' || terms.kubelet === 'off';
   const actions = present.flatMap((pod): DrainDecision | [] => {
     const isLastCall = now >= findLastCall(pod, terms);
-    const isDue = tierOf(pod) === tier || isUnheard || isLastCall || now >= findLastWholeGrace(pod, terms.deadline);
+    const isDue = findTier(pod) === tier || isUnheard || isLastCall || now >= findLastWholeGrace(pod, terms.deadline);
     return (isLastCall ? undefined : terms.findHold(pod)) ?? (isDue ? planEviction(pod, terms, isLastCall, now) : []);
   });
-  if (leaving.length > 0) actions.push(hold('waiting-for-pods', leaving.map(podName).join(', ')));
+  if (leaving.length > 0) actions.push(hold('waiting-for-pods', leaving.map(formatPodName).join(', ')));
   for (const pod of workloads) {
-    const fate = fateOf(pod);
+    const fate = findFate(pod);
     if (fate === 'pod-tolerates-cordon') actions.push({ type: 'hold', reason: fate, pod });
     if (fate === 'pod-stuck' && !isUnheard) {
       const detail = pod.finalizers.length > 0 ? `finalizers: ${pod.finalizers.join(', ')}` : undefined;
@@ -67,11 +68,11 @@ export function decideEvictions(pods: Pod[], terms: EvictionTerms, now: number):
   return {
     actions,
     empty: present.length + leaving.length === 0,
-    nextLastCall: earliest(moments.filter((time) => time > now)),
+    nextLastCall: findEarliest(moments.filter((time) => time > now)),
   };
 }
 
-function tierOf({ priority }: Pod): number {
+function findTier({ priority }: Pod): number {
   return CRITICAL_PRIORITIES.filter((critical) => priority >= critical).length;
 }
 

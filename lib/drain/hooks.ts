@@ -1,5 +1,5 @@
 import type { Cause } from '../cluster/formats/drain-record.ts';
-import { type DrainRecord, type HeldHook, pendingHooks } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, type HeldHook, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { type Group, type HookDefinition, isInService } from '../cluster/group.ts';
 import type { DrainDecision } from '../planner/actions.ts';
@@ -11,12 +11,12 @@ import { AWS_LAG } from './causes.ts';
 const SHORTEST_TIMEOUT_SECONDS = 30;
 const LIMIT_MARGIN = 30 * SECOND;
 
-export function sameHook(a: Hook, b: Hook): boolean {
+export function isSameHook(a: Hook, b: Hook): boolean {
   return a.name === b.name && a.group === b.group;
 }
 
-export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: InterruptionEvent): HeldHook[] {
-  const known = hooks.find((each) => sameHook(each, hook));
+export function addHook(hooks: HeldHook[], hook: Hook, { time, eventId }: InterruptionEvent): HeldHook[] {
+  const known = hooks.find((each) => isSameHook(each, hook));
   // An instance can come back from a warm pool and be held by the same hook again.
   const heldAgain = known && eventId !== undefined && time > known.since && hook.token !== known.token;
   if (known && !heldAgain) return hooks;
@@ -25,9 +25,9 @@ export function withHook(hooks: HeldHook[], hook: Hook, { time, eventId }: Inter
 
 /** When Auto Scaling will stop holding the instance for each hook, in spite of heartbeats. */
 export function findHookLimits(record: DrainRecord, group: Group | undefined): { since: number; at: number }[] {
-  return pendingHooks(record).flatMap((hook) => {
+  return listPendingHooks(record).flatMap((hook) => {
     const { since } = hook;
-    const definition = definitionOf(hook, group);
+    const definition = findDefinition(hook, group);
     return definition ? { since, at: since + definition.limitSeconds * SECOND - LIMIT_MARGIN } : [];
   });
 }
@@ -44,21 +44,21 @@ export function isHookConfirmed(
   return hooks.some(({ heartbeatAt }) => heartbeatAt !== undefined);
 }
 
-export function heartbeats(record: DrainRecord, group: Group | undefined, now: number): DrainDecision[] {
+export function planHeartbeats(record: DrainRecord, group: Group | undefined, now: number): DrainDecision[] {
   const isDue = (hook: HeldHook): boolean => {
-    const timeout = (definitionOf(hook, group)?.heartbeatSeconds ?? SHORTEST_TIMEOUT_SECONDS) * SECOND;
+    const timeout = (findDefinition(hook, group)?.heartbeatSeconds ?? SHORTEST_TIMEOUT_SECONDS) * SECOND;
     return hook.heartbeatAt === undefined || now - hook.heartbeatAt >= Math.min(timeout / 3, MINUTE);
   };
-  return pendingHooks(record)
+  return listPendingHooks(record)
     .filter(isDue)
     .map((hook) => ({ type: 'heartbeat', reason: 'terminate-hook', hook }));
 }
 
-export function completions(record: DrainRecord, reason: Reason): DrainDecision[] {
-  return pendingHooks(record).map((hook) => ({ type: 'complete-hook', reason, hook }));
+export function planCompletions(record: DrainRecord, reason: Reason): DrainDecision[] {
+  return listPendingHooks(record).map((hook) => ({ type: 'complete-hook', reason, hook }));
 }
 
-function definitionOf(hook: Hook, group: Group | undefined): HookDefinition | undefined {
+function findDefinition(hook: Hook, group: Group | undefined): HookDefinition | undefined {
   return group?.hooks.find(({ name }) => name === hook.name);
 }
 

@@ -3,8 +3,8 @@ import {
   DRAIN_TAINT,
   type DrainRecord,
   encodeRecord,
+  findRecord,
   keepsCordon,
-  recordOf,
 } from '../cluster/formats/drain-record.ts';
 import type { Node, Taint } from '../cluster/node.ts';
 import type { DrainDecision } from '../planner/actions.ts';
@@ -20,14 +20,17 @@ function isEmptied(record: DrainRecord | undefined): boolean {
   return keepsCordon(record?.phase) && record?.phase !== 'cordoned';
 }
 
-/** Kubernetes detaches the volumes of a node that is out of service, which corrupts them unless the machine is off. */
+/**
+ * Kubernetes detaches the volumes of a node that is out of service, which corrupts them unless the machine is off.
+ * https://kubernetes.io/docs/concepts/cluster-administration/node-shutdown/#non-graceful-node-shutdown
+ */
 function isOutOfService(record: DrainRecord | undefined): boolean {
   return isEmptied(record) && record?.off === true && !record.refused;
 }
 
 /** The node with the given record and the marks that go with it. A mark that another writer set is never removed. */
-export function withRecord(node: Node, record: DrainRecord | undefined): Node {
-  const owned = recordOf(node);
+export function applyRecord(node: Node, record: DrainRecord | undefined): Node {
+  const owned = findRecord(node);
   const cordon = mark(keepsCordon(record?.phase), node.unschedulable, owned?.ownsCordon);
   const outOfService = mark(isOutOfService(record), hasTaint(node.taints, OUT_OF_SERVICE), owned?.ownsOutOfService);
 
@@ -65,11 +68,11 @@ function setTaint(taints: Taint[], taint: Taint, present: boolean): Taint[] {
   return taints.filter(({ key }) => key !== taint.key);
 }
 
-/** Why a node is given back. */
+/** Why a node is uncordoned. */
 export type Cancellation = Pick<Blocker, 'reason' | 'detail'>;
 
 /** What writing one record over another does to the node. */
-export function markChanges(
+export function listMarkChanges(
   before: DrainRecord | undefined,
   after: DrainRecord | undefined,
   reason: Reason,

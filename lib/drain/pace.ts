@@ -1,8 +1,8 @@
-import { type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, keepsCordon, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import { MAX_DELAY } from '../cluster/formats/work.ts';
 import { isCall } from '../planner/action-traits.ts';
 import type { DrainDecision } from '../planner/actions.ts';
-import { earliest, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
+import { findEarliest, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
 import { findDrainStatus } from './status.ts';
 
 const HURRIED = 2 * SECOND;
@@ -17,7 +17,7 @@ const LONGEST_HOOK = 48 * HOUR;
 export function isResting(before: DrainRecord, after: DrainRecord, actions: DrainDecision[]): boolean {
   if (after.phase === 'queued' || after.phase === 'draining' || after.slot === 'claimed') return false;
   if (after.phase === 'drained' && before.phase === 'draining') return false;
-  return pendingHooks(after).length === 0 && !actions.some(isCall);
+  return listPendingHooks(after).length === 0 && !actions.some(isCall);
 }
 
 /** The same, as far as a stored record tells. */
@@ -25,7 +25,7 @@ export function isAtRest(record: DrainRecord): boolean {
   return isResting(record, record, []);
 }
 
-export function nextDue(
+export function computeNextDue(
   before: DrainRecord,
   after: DrainRecord,
   actions: DrainDecision[],
@@ -33,7 +33,7 @@ export function nextDue(
   now: number,
 ): number {
   const moments = [wakeAt, ...after.causes.flatMap(({ startAt, expiresAt }) => [startAt, expiresAt])];
-  const next = earliest(moments.filter((moment = now) => moment > now)) ?? Number.POSITIVE_INFINITY;
+  const next = findEarliest(moments.filter((moment = now) => moment > now)) ?? Number.POSITIVE_INFINITY;
   if (after.phase === 'scheduled' && Number.isFinite(next)) return next;
   return Math.min(next, now + pause(before, after, actions, now));
 }
@@ -55,7 +55,7 @@ export function isChained(record: DrainRecord, now: number): boolean {
   const { due, causes } = record;
   const ends = [
     ...causes.map(({ expiresAt }) => expiresAt),
-    ...pendingHooks(record).map(({ since }) => since + LONGEST_HOOK),
+    ...listPendingHooks(record).map(({ since }) => since + LONGEST_HOOK),
   ];
   return due - now <= MAX_DELAY && (due <= now || ends.some((end) => now < end));
 }

@@ -1,17 +1,17 @@
-import { DRAIN_KEY, DRAIN_TAINT, type DrainRecord, recordOf } from '../cluster/formats/drain-record.ts';
+import { DRAIN_KEY, DRAIN_TAINT, type DrainRecord, findRecord } from '../cluster/formats/drain-record.ts';
 import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { MAX_DELAY } from '../cluster/formats/work.ts';
-import { type Group, heldBy, isWarm } from '../cluster/group.ts';
+import { findHoldingHook, type Group, isWarm } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Interruptions } from '../config/schema.ts';
-import { isOurHook, policyFor } from '../interruption/policy.ts';
+import { findPolicy, isOurHook } from '../interruption/policy.ts';
 import type { DrainAction } from '../planner/actions.ts';
 import type { Measure } from '../planner/metrics.ts';
-import { distinct, groupBy } from '../primitives/collections.ts';
+import { groupBy, listDistinct } from '../primitives/collections.ts';
 import { type InputError, NewerFormatError } from '../primitives/errors.ts';
-import { earliest, SECOND } from '../primitives/time.ts';
-import { sameHook } from './hooks.ts';
-import { withRecord } from './marks.ts';
+import { findEarliest, SECOND } from '../primitives/time.ts';
+import { isSameHook } from './hooks.ts';
+import { applyRecord } from './marks.ts';
 import { findDrainStatus } from './status.ts';
 
 /** A step that is later than this is taken for lost. */
@@ -34,35 +34,40 @@ export function isJunk(node: Node, error: InputError): boolean {
 
 /** The write that puts back the label by which quick passes, and people, find a drain. */
 export function findLostLabel(node: Node, record: DrainRecord, now: number): DrainAction | undefined {
-  if (DRAIN_KEY in node.labels || !(DRAIN_KEY in withRecord(node, record).labels)) return undefined;
+  if (DRAIN_KEY in node.labels || !(DRAIN_KEY in applyRecord(node, record).labels)) return undefined;
   const change = { before: { labelled: false }, after: { labelled: true } };
   const reason = findDrainStatus(record, now).lead?.reason ?? 'threat-passed';
   return { type: 'record', reason, change, detail: `the label ${DRAIN_KEY} had been removed` };
 }
 
 /** For each pool, how long its oldest drain has been at work. */
-export function drainAges(marked: Node[], now: number): Measure[] {
-  const draining = distinct(marked.map(recordOf)).filter(({ phase, blocked }) => phase === 'draining' || blocked);
+export function measureDrainAges(marked: Node[], now: number): Measure[] {
+  const draining = listDistinct(marked.map(findRecord)).filter(({ phase, blocked }) => phase === 'draining' || blocked);
   return [...groupBy(draining, ({ pool }) => pool)].map(([pool, records]) => {
-    const since = earliest(records.map(({ cordonedAt, evictingSince }) => cordonedAt ?? evictingSince)) ?? now;
+    const since = findEarliest(records.map(({ cordonedAt, evictingSince }) => cordonedAt ?? evictingSince)) ?? now;
     return { name: 'DrainAge', pool, value: (now - since) / SECOND };
   });
 }
 
 /**
- * Notices for the instances that one of our hooks may be holding unrecorded. Auto Scaling does not say which hook
+ * Events for the instances that one of our hooks may be holding unrecorded. Auto Scaling does not say which hook
  * it waits for, and a call for one that is over does no harm.
  */
-export function missedHooks(groups: Group[], nodes: Node[], settings: Interruptions, now: number): InterruptionEvent[] {
-  const recorded = new Map(nodes.map((node) => [node.instanceId, recordOf(node)?.hooks]));
+export function findMissedHooks(
+  groups: Group[],
+  nodes: Node[],
+  settings: Interruptions,
+  now: number,
+): InterruptionEvent[] {
+  const recorded = new Map(nodes.map((node) => [node.instanceId, findRecord(node)?.hooks]));
   return groups.flatMap((group) =>
     group.members.flatMap((member) => {
-      const transition = heldBy(member);
-      if (transition === 'terminate' && policyFor('terminate-hook', settings) === 'ignore') return [];
+      const transition = findHoldingHook(member);
+      if (transition === 'terminate' && findPolicy('terminate-hook', settings) === 'ignore') return [];
       return group.hooks
         .filter((definition) => definition.transition === transition && isOurHook(definition.name, settings))
         .map(({ name }) => ({ name, group: group.name }))
-        .filter((hook) => !recorded.get(member.id)?.some((known) => sameHook(known, hook)))
+        .filter((hook) => !recorded.get(member.id)?.some((known) => isSameHook(known, hook)))
         .map(
           (hook): InterruptionEvent => ({
             reason: transition === 'launch' ? 'launch-hook' : 'terminate-hook',

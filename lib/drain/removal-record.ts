@@ -8,10 +8,10 @@ import { isPresent } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { RemovalReason } from '../planner/reasons.ts';
 import { isRemovalReason } from '../planner/reasons.ts';
-import { by } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
 import { NOT_EVICTING } from './causes.ts';
-import { stamped } from './report.ts';
+import { stampTimes } from './report.ts';
 import { findDrainStatus } from './status.ts';
 
 /** The scheduler may still bind a pod to a node that has just been cordoned, so the first step waits this long. */
@@ -26,7 +26,7 @@ export interface RemovalTerms extends Pick<Removal, 'owner' | 'floor' | 'isReque
 }
 
 /** The record with which a node's removal begins. */
-export function withRemoval(
+export function beginRemoval(
   record: DrainRecord,
   pods: Pod[],
   { reason, patience, ...limits }: RemovalTerms,
@@ -41,21 +41,21 @@ export function withRemoval(
     step: record.step + 1,
     due: now + SETTLING,
     causes: [...record.causes, { reason, policy: 'remove', since: now, expiresAt }],
-    removal: { ...limits, pods: pods.map(shortUid) },
+    removal: { ...limits, pods: pods.map(shortenUid) },
   };
 }
 
 /** What is left of a record when its removal is called off, if anything is. */
-export function withoutRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
+export function retractRemoval(record: DrainRecord, now: number): DrainRecord | undefined {
   const rest = dropRemoval(record);
   const { lead, phase } = findDrainStatus(rest, now);
-  return lead && stamped({ ...rest, phase, step: record.step + 1, due: now, ...NOT_EVICTING }, now);
+  return lead && stampTimes({ ...rest, phase, step: record.step + 1, due: now, ...NOT_EVICTING }, now);
 }
 
 /** Whether the node is cordoned only to be removed, and can still be had back. */
 export function isRetractable(record: DrainRecord, now: number): boolean {
   return (
-    record.removal !== undefined && record.phase !== 'terminating' && !keepsCordon(withoutRemoval(record, now)?.phase)
+    record.removal !== undefined && record.phase !== 'terminating' && !keepsCordon(retractRemoval(record, now)?.phase)
   );
 }
 
@@ -69,11 +69,11 @@ export function dropRemoval(record: DrainRecord): DrainRecord {
 export function listRetractable(nodes: StateNode[], now: number): StateNode[] {
   return nodes
     .filter(({ record }) => record && isRetractable(record, now))
-    .sort(by(({ pods }) => -pods.filter(isPresent).length));
+    .sort(compareBy(({ pods }) => -pods.filter(isPresent).length));
 }
 
 /** Enough to tell the pods of one node apart. */
-export function shortUid({ uid }: Pod): string {
+export function shortenUid({ uid }: Pod): string {
   return uid.slice(0, 8);
 }
 

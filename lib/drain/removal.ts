@@ -1,4 +1,4 @@
-import { type DrainRecord, type Removal, removalReasonOf } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, type Removal, readRemovalReason } from '../cluster/formats/drain-record.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
 import { isInService } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
@@ -14,7 +14,7 @@ import { findNodeRules } from '../providers/kinds.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { planEviction } from './evictions.ts';
 import type { Cancellation } from './marks.ts';
-import { dropRemoval, isAtFloor, SLACK, shortUid } from './removal-record.ts';
+import { dropRemoval, isAtFloor, SLACK, shortenUid } from './removal-record.ts';
 import { findDrainStatus } from './status.ts';
 import { awaitInstance, findTerminationBlocker } from './termination.ts';
 import type { NodeView } from './view.ts';
@@ -41,7 +41,7 @@ export function reviewRemoval(
     }
     if (!hasFailed(view, record, removal, now)) return { record };
   }
-  // A threat is not called off by a budget, and its machine is replaced.
+  // An interruption is not called off by a budget, and its machine is replaced.
   if (findDrainStatus(rest, now).draining.length > 0) return { record: rest };
   const cancellation = validateStep(view, record, removal, cluster, now);
   return cancellation ? { record: rest, cancellation } : { record };
@@ -56,12 +56,12 @@ export function judgePodsOfRemoval(
 ): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
   return {
     findHold: (pod) => (isForced(record, cluster, now) ? undefined : findPodBlocker(pod)),
-    hasReturned: (pod) => mayReturn(pod) && !removal.pods.includes(shortUid(pod)),
+    hasReturned: (pod) => mayReturn(pod) && !removal.pods.includes(shortenUid(pod)),
   };
 }
 
 function isForced(record: DrainRecord, cluster: ClusterConfig, now: number): boolean {
-  const forceAfter = findForceAfter(findDisruptionRules(removalReasonOf(record)), cluster);
+  const forceAfter = findForceAfter(findDisruptionRules(readRemovalReason(record)), cluster);
   return forceAfter !== undefined && now >= (record.evictingSince ?? now) + forceAfter;
 }
 
@@ -74,7 +74,7 @@ export function decideRemoval(
   now: number,
 ): { removal: Removal; actions: DrainDecision[] } {
   const { node, pods } = view;
-  const calls = callsToEnd(view, record, removal, now);
+  const calls = planTermination(view, record, removal, now);
   if (calls.length === 0) return { removal, actions: [awaitInstance(view, record, true, now)] };
   // A pod that comes back after every eviction leaves only with the machine, so both are done in one step.
   const returned = isForced(record, cluster, now) ? pods.filter(isPresent) : [];
@@ -92,9 +92,9 @@ export function decideRemoval(
   return { removal: { ...removal, calledAt: now }, actions: [...evictions, ...calls] };
 }
 
-function callsToEnd(view: NodeView, record: DrainRecord, removal: Removal, now: number): DrainDecision[] {
+function planTermination(view: NodeView, record: DrainRecord, removal: Removal, now: number): DrainDecision[] {
   const { node, group, instance } = view;
-  const reason = removalReasonOf(record) ?? 'scale-down';
+  const reason = readRemovalReason(record) ?? 'scale-down';
   if (record.group === undefined) {
     // These calls can bear being repeated.
     const first = findNodeRules(node)?.listCallsBeforeTermination?.(reason) ?? [];

@@ -1,10 +1,10 @@
-import { type Cause, type DrainRecord, type Replacement, recordOf } from '../cluster/formats/drain-record.ts';
-import { type Group, isInService, memberOf } from '../cluster/group.ts';
+import { type Cause, type DrainRecord, findRecord, type Replacement } from '../cluster/formats/drain-record.ts';
+import { findMember, type Group, isInService } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import { isWorkload } from '../cluster/pod.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { blocked, hold } from '../planner/blocker.ts';
+import { block, hold } from '../planner/blocker.ts';
 import type { DrainReason } from '../planner/reasons.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
 import { findNodeRules } from '../providers/kinds.ts';
@@ -19,9 +19,9 @@ const EVICTION_WINDOW = 30 * SECOND;
 const REPLACEMENT_PATIENCE = 15 * MINUTE;
 
 /** Catches the record up with a detach that went through unrecorded, or that Auto Scaling has overtaken. */
-export function withGroup(record: DrainRecord, group: Group | undefined): DrainRecord {
+export function applyGroup(record: DrainRecord, group: Group | undefined): DrainRecord {
   if (!group || record.replacement?.method !== 'detach' || record.replacement.requested) return record;
-  const lifecycle = memberOf(group, record.instanceId)?.lifecycle ?? 'Detached';
+  const lifecycle = findMember(group, record.instanceId)?.lifecycle ?? 'Detached';
   if (lifecycle.startsWith('Detach')) return { ...record, replacement: { method: 'detach', requested: true } };
   return lifecycle.startsWith('Terminat') ? { ...record, replacement: { method: 'aws' } } : record;
 }
@@ -61,7 +61,7 @@ function chooseReplacement(
 }
 
 /** Why evictions have to wait for new capacity, if they do. Only the `replace` policy ever waits. */
-export function capacityWait(
+export function findCapacityWait(
   view: NodeView,
   record: DrainRecord,
   draining: Cause[],
@@ -75,15 +75,15 @@ export function capacityWait(
     const lastCalls = view.pods.filter(isWorkload).map((pod) => findLastWholeGrace(pod, deadline));
     if (now >= Math.min(deadline, ...lastCalls) - EVICTION_WINDOW) return undefined;
   }
-  const wait = deadline === undefined && now >= (record.cordonedAt ?? now) + REPLACEMENT_PATIENCE ? blocked : hold;
+  const wait = deadline === undefined && now >= (record.cordonedAt ?? now) + REPLACEMENT_PATIENCE ? block : hold;
   if (!view.group || !method) return wait('waiting-for-replacement');
-  const ready = readyCapacity(view, view.group);
+  const ready = countReadyCapacity(view, view.group);
   if (ready >= view.group.desired) return undefined;
   return wait('waiting-for-replacement', `${ready} of ${view.group.desired} Ready in ${view.group.name}`);
 }
 
-function readyCapacity({ node, nodes }: NodeView, group: Group): number {
-  const staying = nodes.filter((other) => other.name !== node.name && !recordOf(other)?.replacement);
+function countReadyCapacity({ node, nodes }: NodeView, group: Group): number {
+  const staying = nodes.filter((other) => other.name !== node.name && !findRecord(other)?.replacement);
   const ready = new Set(staying.filter(({ kubelet }) => kubelet === 'ready').map(({ instanceId }) => instanceId));
   return group.members
     .filter(({ id, lifecycle }) => lifecycle === 'InService' && ready.has(id))

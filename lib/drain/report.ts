@@ -2,7 +2,7 @@ import { type DrainRecord, keepsCordon } from '../cluster/formats/drain-record.t
 import type { NotificationDraft } from '../cluster/formats/notification.ts';
 import type { Measure } from '../planner/metrics.ts';
 import { type DrainReason, isRemovalReason, REASONS } from '../planner/reasons.ts';
-import { earliest, SECOND } from '../primitives/time.ts';
+import { findEarliest, SECOND } from '../primitives/time.ts';
 import { findDrainStatus } from './status.ts';
 
 /** What there is to tell and to measure of one change to a node's record. */
@@ -12,7 +12,7 @@ export interface DrainReport {
 }
 
 /** Notes when the node was cordoned and when it was first empty, so that each is told once. */
-export function stamped(record: DrainRecord, now: number): DrainRecord {
+export function stampTimes(record: DrainRecord, now: number): DrainRecord {
   if (!keepsCordon(record.phase)) return { ...record, cordonedAt: undefined, drainedAt: undefined };
   const isEmpty = record.phase === 'drained' || record.phase === 'terminating';
   return {
@@ -23,7 +23,7 @@ export function stamped(record: DrainRecord, now: number): DrainRecord {
 }
 
 /** Why the node is being drained, while its start has been told and its outcome has not. */
-export function openReasonOf(record: DrainRecord | undefined, now: number): DrainReason | undefined {
+export function findOpenReason(record: DrainRecord | undefined, now: number): DrainReason | undefined {
   return record?.cordonedAt !== undefined && record.drainedAt === undefined
     ? findDrainStatus(record, now).lead?.reason
     : undefined;
@@ -42,14 +42,15 @@ export function reportChange(
     const isPrompt = lead.eventId !== undefined && lead.startAt === undefined && after.slot === undefined;
     if (isPrompt) report.measures.push({ name: 'TimeToCordon', value: Math.max(0, now - lead.since) / SECOND });
   }
-  const reason = openReasonOf(before, now);
+  const reason = findOpenReason(before, now);
   if (!reason || !before) return report;
   if (!keepsCordon(after?.phase))
-    report.drafts.push(...draftNotifications({ reason }, 'cancelled', `given back: ${why}`, before));
+    report.drafts.push(...draftNotifications({ reason }, 'cancelled', `uncordoned: ${why}`, before));
   if (after?.drainedAt !== undefined) {
     const seconds = (now - (before.cordonedAt ?? now)) / SECOND;
     const isLate =
-      now > (earliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
+      now >
+      (findEarliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
     const text = `drained in ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
     report.drafts.push(...draftNotifications({ reason }, isLate ? 'failed' : 'finished', text, before));
     report.measures.push(
@@ -68,7 +69,7 @@ export function reportLoss(reason: DrainReason, deadline: number | undefined): D
   };
 }
 
-/** A node that goes with its pool is part of the pool's story. */
+/** A node that goes with its pool is covered by the pool's notifications. */
 function draftNotifications(
   { reason }: { reason: DrainReason },
   stage: NotificationDraft['stage'],

@@ -1,5 +1,5 @@
-import { type Cause, type DrainRecord, type Phase, pendingHooks } from '../cluster/formats/drain-record.ts';
-import { earliest, MINUTE } from '../primitives/time.ts';
+import { type Cause, type DrainRecord, listPendingHooks, type Phase } from '../cluster/formats/drain-record.ts';
+import { findEarliest, MINUTE } from '../primitives/time.ts';
 import { AWS_LAG, isCommitted } from './causes.ts';
 
 /** Maintenance that is this close no longer waits for the cluster's budget. */
@@ -27,18 +27,18 @@ export function findDrainStatus(record: DrainRecord, now: number): DrainStatus {
   const draining = acting.filter(({ policy }) => policy !== 'cordon');
   const enforced = started.filter((cause) => isEnforced(cause, record, now));
   return {
-    phase: phaseOf(started, acting, draining),
+    phase: choosePhase(started, acting, draining),
     draining,
     lead: draining[0] ?? acting[0] ?? started[0] ?? record.causes[0],
     wantsSlot: draining.length === 0 && acting.length < started.length,
     enforced,
-    deadline: earliest(enforced.map(({ deadline }) => deadline)),
+    deadline: findEarliest(enforced.map(({ deadline }) => deadline)),
   };
 }
 
 /** A deadline that the machine has outlived was wrong and overrides nothing, unless it is we who keep the machine. */
 function isEnforced({ reason, deadline = 0 }: Cause, record: DrainRecord, now: number): boolean {
-  return now < deadline + AWS_LAG || (reason === 'terminate-hook' && pendingHooks(record).length > 0);
+  return now < deadline + AWS_LAG || (reason === 'terminate-hook' && listPendingHooks(record).length > 0);
 }
 
 function canWait({ reason, deadline }: Cause, now: number): boolean {
@@ -46,7 +46,7 @@ function canWait({ reason, deadline }: Cause, now: number): boolean {
   return reason === 'rebalance-recommendation';
 }
 
-function phaseOf(started: Cause[], acting: Cause[], draining: Cause[]): DrainStatus['phase'] {
+function choosePhase(started: Cause[], acting: Cause[], draining: Cause[]): DrainStatus['phase'] {
   if (draining.length > 0) return 'draining';
   if (acting.length > 0) return 'cordoned';
   return started.length > 0 ? 'queued' : 'scheduled';

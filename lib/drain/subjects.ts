@@ -1,11 +1,11 @@
-import { type DrainRecord, recordOf } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, findRecord } from '../cluster/formats/drain-record.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Entry, Subject } from '../planner/plan.ts';
-import { entryFor } from '../planner/plan.ts';
+import { toEntry } from '../planner/plan.ts';
 import type { InputError } from '../primitives/errors.ts';
 import { findPoolName } from '../providers/kinds.ts';
 
@@ -22,15 +22,15 @@ export function replaceJunk({ message }: InputError): DrainDecision {
   return { type: 'record', reason: 'record-unreadable', change, detail: `${message}, so it is dropped` };
 }
 
-export function arrivalSubject(cluster: ClusterConfig, instance: Instance, node: Node | undefined): Subject {
-  const pool = (node && recordOf(node)?.pool) ?? findPoolName(cluster, instance, node);
+export function toArrivalSubject(cluster: ClusterConfig, instance: Instance, node: Node | undefined): Subject {
+  const pool = (node && findRecord(node)?.pool) ?? findPoolName(cluster, instance, node);
   return { cluster: cluster.id, pool, node: node?.name, instanceId: instance.id };
 }
 
-export function drainSubject(cluster: ClusterConfig, node: Node, record?: DrainRecord): Subject {
+export function toDrainSubject(cluster: ClusterConfig, node: Node, record?: DrainRecord): Subject {
   return { cluster: cluster.id, pool: record?.pool, node: node.name, instanceId: node.instanceId };
 }
 
-export function unreadable(subject: Subject, { message }: Error): Entry {
-  return entryFor(subject, hold('record-unreadable', message), 'failed');
+export function toUnreadableEntry(subject: Subject, { message }: Error): Entry {
+  return toEntry(subject, hold('record-unreadable', message), 'failed');
 }

@@ -1,6 +1,6 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
-import { pendingHooks } from '../cluster/formats/drain-record.ts';
-import { isWarm, memberOf } from '../cluster/group.ts';
+import { listPendingHooks } from '../cluster/formats/drain-record.ts';
+import { findMember, isWarm } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import { isOff, namesOtherClusters } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
@@ -10,13 +10,13 @@ import { isPresent, isWorking } from '../cluster/pod.ts';
 import type { ClusterConfig, Interruptions } from '../config/schema.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { blocked, hold } from '../planner/blocker.ts';
+import { block, hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { HOUR, isoTime, MINUTE } from '../primitives/time.ts';
+import { formatTime, HOUR, MINUTE } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
 import { findLastCall } from './deadlines.ts';
 import { planEviction } from './evictions.ts';
-import { completions, heartbeats } from './hooks.ts';
+import { planCompletions, planHeartbeats } from './hooks.ts';
 import type { NodeView } from './view.ts';
 import { isOursToEnd } from './view.ts';
 
@@ -35,13 +35,13 @@ export function findTerminationBlocker(view: NodeView, cluster: string): Blocker
   const doubt = findIdentityDoubt(instance, findTwins(node, nodes)[0], cluster);
   // A pod that came back is not waited for, but it serves, and may be all that its budget has left.
   const pod = pods.find(isPresent);
-  return doubt ?? (pod && blocked('pod-would-return', undefined, pod));
+  return doubt ?? (pod && block('pod-would-return', undefined, pod));
 }
 
 /** Keeps the hooks of a node that is not ready to go alive, unless there is no time or no reason left to. */
 export function holdHooks(view: NodeView, record: DrainRecord, deadlines: Deadlines, now: number): DrainDecision[] {
   const end = findHookEnd(view, deadlines, now);
-  return end ? completions(record, end) : heartbeats(record, view.group, now);
+  return end ? planCompletions(record, end) : planHeartbeats(record, view.group, now);
 }
 
 /** Completes the hooks of a node that is drained, which ends its machine as surely as a termination. */
@@ -54,11 +54,11 @@ export function endHooks(
 ): DrainDecision[] {
   const { instance, group, pods } = view;
   const end = isOff(instance) ? 'instance-off' : findHookEnd(view, deadlines, now);
-  if (end || pendingHooks(record).length === 0) return completions(record, end ?? 'terminate-hook');
+  if (end || listPendingHooks(record).length === 0) return planCompletions(record, end ?? 'terminate-hook');
   const twin = findReportingTwin(view);
   const doubt =
     twin && now < (deadlines.stopAt ?? Number.POSITIVE_INFINITY) && findIdentityDoubt(instance, twin, cluster.name);
-  if (doubt) return [doubt, ...heartbeats(record, group, now)];
+  if (doubt) return [doubt, ...planHeartbeats(record, group, now)];
   // Pods that came back count in their budgets, so the hook is completed only if their evictions go through.
   const terms = { ...deadlines, ...cluster.interruptions, reason: 'terminate-hook' } as const;
   const evictions = pods
@@ -66,8 +66,8 @@ export function endHooks(
     .map((pod) => planEviction(pod, terms, now >= findLastCall(pod, deadlines), now));
   return [
     ...evictions,
-    ...(evictions.length > 0 ? heartbeats(record, group, now) : []),
-    ...completions(record, 'terminate-hook'),
+    ...(evictions.length > 0 ? planHeartbeats(record, group, now) : []),
+    ...planCompletions(record, 'terminate-hook'),
   ];
 }
 
@@ -91,10 +91,10 @@ export function findIdentityDoubt(
   twin: Node | undefined,
   cluster: string,
 ): Blocker | undefined {
-  if (twin) return blocked('instance-in-doubt', `the Node ${twin.name} names the same instance`);
+  if (twin) return block('instance-in-doubt', `the Node ${twin.name} names the same instance`);
   const { clusters = [] } = instance ?? {};
   const isAnothers = namesOtherClusters(clusters, cluster);
-  return isAnothers ? blocked('instance-in-doubt', `the instance's tags name ${clusters.join(', ')}`) : undefined;
+  return isAnothers ? block('instance-in-doubt', `the instance's tags name ${clusters.join(', ')}`) : undefined;
 }
 
 /** What still has to let go of a node whose pods are gone. */
@@ -110,7 +110,9 @@ export function findLastWait(
     return hold('waiting-for-volumes', volumes?.map(({ name }) => name).join(', ') ?? 'they could not be read');
   }
   const until = evictingSince + loadBalancerDelay;
-  return hasInstanceTargets && now < until ? hold('waiting-for-load-balancers', `until ${isoTime(until)}`) : undefined;
+  return hasInstanceTargets && now < until
+    ? hold('waiting-for-load-balancers', `until ${formatTime(until)}`)
+    : undefined;
 }
 
 /** The wait for a drained node's instance to go. It is blocked once an end that was due has long failed to come. */
@@ -120,11 +122,11 @@ export function awaitInstance(
   isDue: boolean,
   now: number,
 ): DrainDecision {
-  const member = memberOf(group, record.instanceId);
+  const member = findMember(group, record.instanceId);
   const isEnding = isDue || member?.lifecycle.startsWith('Terminating');
   const isLate = now >= (record.drainedAt ?? now) + ENDING_PATIENCE;
   if (!isEnding || !isLate || isOff(instance) || (member && isWarm(member))) return hold('waiting-for-instance');
-  return blocked('waiting-for-instance', `it is ${member?.lifecycle ?? instance?.state ?? 'unknown to EC2'}`);
+  return block('waiting-for-instance', `it is ${member?.lifecycle ?? instance?.state ?? 'unknown to EC2'}`);
 }
 
 /** Whether pods may be at work on an instance that has no Node: under its name or, if no Node is listed, under any. */

@@ -1,4 +1,4 @@
-import { type DrainRecord, keepsCordon, pendingHooks } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, keepsCordon, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
@@ -25,7 +25,7 @@ export interface NodeView {
   hasInstanceTargets?: boolean | undefined;
 }
 
-export function viewOf(snapshot: ClusterSnapshot, node: Node, record: DrainRecord): NodeView {
+export function toNodeView(snapshot: ClusterSnapshot, node: Node, record: DrainRecord): NodeView {
   return {
     node,
     pods: snapshot.pods.filter((pod) => pod.node === node.name),
@@ -48,7 +48,7 @@ export interface CostlyReads {
   services: boolean;
 }
 
-export function costlyReadsFor(
+export function findCostlyReads(
   { node, record, pods }: { node: Node; record: DrainRecord; pods: Pod[] },
   { loadBalancerDelay }: Interruptions,
   now: number,
@@ -63,7 +63,7 @@ export function costlyReadsFor(
   const isEnding = isOursToEnd(record, now) && !pods.some(awaitsEviction);
   // Before a machine is let go, no other Node may turn out to be the same one.
   const mayEndNow =
-    (isEnding && record.phase !== 'draining') || (pendingHooks(record).length > 0 && isLongSilent(node, now));
+    (isEnding && record.phase !== 'draining') || (listPendingHooks(record).length > 0 && isLongSilent(node, now));
   return {
     allNodes: wantsSlot || (replaces && record.evictingSince === undefined) || (mayEndNow && keepsCordon(record.phase)),
     group: replaces || hooked || replacementOpen || record.removal !== undefined,
@@ -78,7 +78,7 @@ export function isOursToEnd(record: DrainRecord, now: number): boolean {
   const outlivedEvent =
     record.replacement?.method === 'detach' && record.causes.every(({ expiresAt }) => now >= expiresAt);
   const terminates = record.causes.some(({ policy }) => policy === 'replace' || policy === 'remove');
-  return pendingHooks(record).length > 0 || outlivedEvent || terminates;
+  return listPendingHooks(record).length > 0 || outlivedEvent || terminates;
 }
 
 /** The node has been seen empty, and it is AWS that will end it: all that is left is to look out for a late pod. */

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { MEBIBYTE } from '../cluster/quantity.ts';
 import { hold } from '../planner/blocker.ts';
-import { type Entry, entryFor } from '../planner/plan.ts';
+import { type Entry, toEntry } from '../planner/plan.ts';
 import { InputError, parseJson } from '../primitives/errors.ts';
 import { readEvent } from './envelope.ts';
 import type { Intent, Reading } from './events/fields.ts';
-import { insideOf, MAX_PIECES, type Piece, topPiecesOf } from './json-text.ts';
+import { MAX_PIECES, type Piece, splitFile, splitInside } from './json-text.ts';
 
 /** Twice what SQS takes, for the quoting of a message's body. */
 const MAX_ENTRY = 2 * MEBIBYTE;
@@ -33,10 +33,10 @@ const message = z.union([
 ]);
 
 /** The events in a file, each with its line. */
-export function sourcesInText(text: string, file: string): Source[] {
+export function findSourcesInText(text: string, file: string): Source[] {
   if (!/[[{]/.test(text)) throw new InputError(`${file}:1: The file is ${text.trim() ? 'not JSON' : 'empty'}`);
   const pieces: Piece[] = [];
-  for (const piece of unpacked(topPiecesOf(text), 0)) {
+  for (const piece of unpack(splitFile(text), 0)) {
     if (pieces.push(piece) > MAX_PIECES)
       throw new InputError(`${file} holds more than the limit of ${MAX_PIECES} entries`);
   }
@@ -44,65 +44,66 @@ export function sourcesInText(text: string, file: string): Source[] {
     place: `${file}:${line}`,
     load: () => {
       if (own.length > MAX_ENTRY) throw new InputError('The entry is larger than the limit of 2 MiB');
-      return opened(parseJson(own, 'The entry'));
+      return unwrap(parseJson(own, 'The entry'));
     },
   }));
 }
 
 /** The events in a value: itself, or the items of the array or batch that it is. */
-export function sourcesIn(value: unknown, place: string, depth = 0): Source[] {
+export function findSources(value: unknown, place: string, depth = 0): Source[] {
   const items = depth < MAX_DEPTH ? batch.safeParse(value).data : undefined;
-  if (!items) return [{ place, load: () => opened(value) }];
-  return items.flatMap((item, index) => sourcesIn(item, `${place}, entry ${index + 1}`, depth + 1));
+  if (!items) return [{ place, load: () => unwrap(value) }];
+  return items.flatMap((item, index) => findSources(item, `${place}, entry ${index + 1}`, depth + 1));
 }
 
-function* unpacked(pieces: Piece[], depth: number): Generator<Piece> {
+function* unpack(pieces: Piece[], depth: number): Generator<Piece> {
   for (const piece of pieces) {
-    const contents = depth < MAX_DEPTH ? contentsOf(piece) : undefined;
-    yield* contents ? unpacked(contents, depth + 1) : [piece];
+    const contents = depth < MAX_DEPTH ? listContents(piece) : undefined;
+    yield* contents ? unpack(contents, depth + 1) : [piece];
   }
 }
 
 /** The items of an array, or the array of a batch. */
-function contentsOf(piece: Piece): Piece[] | undefined {
-  if (piece.text.startsWith('[')) return insideOf(piece);
-  const parts = piece.text.startsWith('{') && BATCH_KEYS.some((key) => piece.text.includes(key)) ? insideOf(piece) : [];
+function listContents(piece: Piece): Piece[] | undefined {
+  if (piece.text.startsWith('[')) return splitInside(piece);
+  const parts =
+    piece.text.startsWith('{') && BATCH_KEYS.some((key) => piece.text.includes(key)) ? splitInside(piece) : [];
   const items = parts.find(
     ({ text }, index) => text.startsWith('[') && BATCH_KEYS.includes(parts[index - 2]?.text ?? ''),
   );
   return items && [items];
 }
 
-function opened(value: unknown): unknown {
+function unwrap(value: unknown): unknown {
   const body = message.safeParse(value).data;
   return body === undefined ? value : parseJson(body, 'The message');
 }
 
 /** Reads every event. One that is broken or asks for nothing is reported, and the rest go on. */
-export function intentsIn(sources: Source[], now: number, report: (entry: Entry) => void): Intent[] {
+export function readSources(sources: Source[], now: number, report: (entry: Entry) => void): Intent[] {
   return sources.flatMap(({ place, load }) => {
     try {
-      return intentsOf(readEvent(load(), now), report);
+      return listIntents(readEvent(load(), now), report);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      report(badInput(`${place}: ${error.message}`));
+      report(toBadInputEntry(`${place}: ${error.message}`));
       return [];
     }
   });
 }
 
-export function intentsOf(reading: Reading, report: (entry: Entry) => void): Intent[] {
+export function listIntents(reading: Reading, report: (entry: Entry) => void): Intent[] {
   if ('events' in reading) return reading.events;
   if ('intent' in reading) return [reading.intent];
-  report(entryFor({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
+  report(toEntry({ eventId: reading.eventId }, hold(reading.skipped, reading.detail), 'held'));
   return [];
 }
 
-/** Has the notices drain their nodes even if their moment has passed. */
-export function forced(intents: Intent[], force: boolean): Intent[] {
+/** Has the events drain their nodes even if their moment has passed. */
+export function applyForce(intents: Intent[], force: boolean): Intent[] {
   return intents.map((intent) => (force && 'instanceId' in intent ? { ...intent, isForced: true } : intent));
 }
 
-export function badInput(detail: string): Entry {
+export function toBadInputEntry(detail: string): Entry {
   return { action: 'hold', status: 'failed', reason: 'bad-input', detail };
 }

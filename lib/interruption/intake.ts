@@ -1,13 +1,13 @@
 import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
-import { interruptionPauseOn, isReleased, type Pause } from '../cluster/formats/pause.ts';
+import { findInterruptionPause, isReleased, type Pause } from '../cluster/formats/pause.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { describeDeadline, sameCause, withCause, withInstance } from '../drain/causes.ts';
-import { withHook } from '../drain/hooks.ts';
-import { markChanges, withRecord } from '../drain/marks.ts';
-import { type DrainReport, reportChange, stamped } from '../drain/report.ts';
+import { addCause, applyInstance, describeDeadline, isSameCause } from '../drain/causes.ts';
+import { addHook } from '../drain/hooks.ts';
+import { applyRecord, listMarkChanges } from '../drain/marks.ts';
+import { type DrainReport, reportChange, stampTimes } from '../drain/report.ts';
 import { findDrainStatus } from '../drain/status.ts';
 import { replaceJunk } from '../drain/subjects.ts';
 import type { DrainDecision } from '../planner/actions.ts';
@@ -28,10 +28,10 @@ export interface Arrival {
 export interface Intake {
   /** The Node as it is to be written. */
   node: Node | undefined;
-  /** The drain that these notices are part of, whose next step has to be on the queue before they are acknowledged. */
+  /** The drain that these events are part of, whose next step has to be on the queue before they are acknowledged. */
   record: DrainRecord | undefined;
   actions: DrainDecision[];
-  /** Notices that wait for a Node, and travel on the work queue meanwhile. */
+  /** Events that wait for a Node, and travel on the work queue meanwhile. */
   again: InterruptionEvent[];
   report?: DrainReport;
   /** Why the Node cannot take what should be stored on it. */
@@ -44,7 +44,7 @@ interface Storable {
   hook: Hook | undefined;
 }
 
-/** Turns notices into marks and a stored intent. Everything slower is left to the steps. */
+/** Turns events into marks and a stored intent. Everything slower is left to the steps. */
 export function decideIntake(
   { instance, events, isInDoubt }: Arrival,
   node: Node | undefined,
@@ -76,7 +76,7 @@ export function decideIntake(
   const launching = stored !== undefined && events.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 
-  let draft = withInstance(stored ?? blankRecord(instance, findPoolName(cluster, instance, node), now), instance);
+  let draft = applyInstance(stored ?? createRecord(instance, findPoolName(cluster, instance, node), now), instance);
   for (const storable of storables) {
     const [next, action] = store(draft, storable);
     intake.actions.push({ ...action, eventId: storable.event.eventId });
@@ -88,22 +88,22 @@ export function decideIntake(
   const keepsPhase =
     phase === 'draining' && (draft.phase === 'drained' || draft.phase === 'terminating') && draft.evictingSince;
   // During a pause the intent is stored all the same, so that nothing is lost by it.
-  const pause = interruptionPauseOn(pauses, draft.pool);
+  const pause = findInterruptionPause(pauses, draft.pool);
   const record =
     lead &&
-    stamped({ ...draft, phase: keepsPhase || pause ? draft.phase : phase, step: draft.step + 1, due: now }, now);
-  const changes = markChanges(stored, record, lead?.reason ?? 'threat-passed');
+    stampTimes({ ...draft, phase: keepsPhase || pause ? draft.phase : phase, step: draft.step + 1, due: now }, now);
+  const changes = listMarkChanges(stored, record, lead?.reason ?? 'threat-passed');
   intake.actions.push(...changes.map((action) => ({ ...action, eventId: lead?.eventId })));
   if (pause) intake.actions.push(pause);
   return {
     ...intake,
-    node: withRecord(node, record),
+    node: applyRecord(node, record),
     record,
     report: reportChange(stored, record, REASONS['threat-passed'], now),
   };
 }
 
-export function blankRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
+export function createRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
   return {
     version: 1,
     phase: 'scheduled',
@@ -120,15 +120,15 @@ export function blankRecord({ id, launchedAt, group }: Instance, pool: string | 
 
 function store(record: DrainRecord, { event, cause, hook }: Storable): [DrainRecord, DrainDecision] {
   const closed = event.maintenance?.closed === true;
-  if (closed && !record.causes.some((known) => sameCause(known, cause))) return [record, hold('threat-passed')];
+  if (closed && !record.causes.some((known) => isSameCause(known, cause))) return [record, hold('threat-passed')];
   const next = {
     ...record,
-    causes: withCause(record.causes, cause),
-    hooks: hook ? withHook(record.hooks, hook, event) : record.hooks,
+    causes: addCause(record.causes, cause),
+    hooks: hook ? addHook(record.hooks, hook, event) : record.hooks,
   };
   if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
   const detail = describeDeadline(cause);
-  const causesOf = ({ causes }: DrainRecord): object => ({ causes: causes.map(({ reason }) => reason) });
-  const change = { before: causesOf(record), after: causesOf(next) };
+  const listCauses = ({ causes }: DrainRecord): object => ({ causes: causes.map(({ reason }) => reason) });
+  const change = { before: listCauses(record), after: listCauses(next) };
   return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail, change }];
 }

@@ -19,7 +19,7 @@ const MAX_NESTING = 64;
  * The values that stand side by side in a text, with or without commas. It goes by brackets alone, so one that is
  * broken within does not take its neighbours along. JSON.parse says neither where an item is nor what follows a fault.
  */
-function piecesOf({ text, line: first }: Piece): Piece[] {
+function splitValues({ text, line: first }: Piece): Piece[] {
   const pieces: Piece[] = [];
   const scanner = createScanner(text, true);
   let depth = 0;
@@ -41,18 +41,18 @@ function piecesOf({ text, line: first }: Piece): Piece[] {
 }
 
 /** What is inside an array or an object, which may have been cut off. */
-export function insideOf({ text, line }: Piece): Piece[] {
-  return piecesOf({ text: text.slice(1).replace(text.startsWith('[') ? /\]$/ : /\}$/, ''), line });
+export function splitInside({ text, line }: Piece): Piece[] {
+  return splitValues({ text: text.slice(1).replace(text.startsWith('[') ? /\]$/ : /\}$/, ''), line });
 }
 
 /** The values of a file. One that is cut off ends where the next begins a line, and a torn line counts once. */
-export function topPiecesOf(text: string): Piece[] {
-  const whole = piecesOf({ text, line: 1 });
+export function splitFile(text: string): Piece[] {
+  const whole = splitValues({ text, line: 1 });
   if (whole.length > MAX_PIECES || whole.every(isJson)) return whole;
   const indent = /^([ \t]{0,16})\{/m.exec(text)?.[1]?.length ?? 0;
   let line = 1;
   return text.split(new RegExp(`\\n(?=[ \\t]{0,${indent}}\\{)`), MAX_PIECES + 2).flatMap((segment) => {
-    const pieces = piecesOf({ text: segment, line }).filter((piece) => !/^[\]}]$/.test(piece.text));
+    const pieces = splitValues({ text: segment, line }).filter((piece) => !/^[\]}]$/.test(piece.text));
     line += segment.split('\n').length;
     return [...groupBy(pieces, (piece) => piece.line).values()].flatMap((own) =>
       /^[[{]/.test(own[0]?.text ?? '') ? own : own.slice(0, 1),

@@ -10,8 +10,8 @@ const POLICY_KEYS: Record<InterruptionKind, keyof Interruptions['policies']> = {
   'terminate-hook': 'terminateHook',
 };
 
-export function policyFor(threat: InterruptionKind, settings: Interruptions): Policy {
-  return settings.enabled ? settings.policies[POLICY_KEYS[threat]] : 'ignore';
+export function findPolicy(kind: InterruptionKind, settings: Interruptions): Policy {
+  return settings.enabled ? settings.policies[POLICY_KEYS[kind]] : 'ignore';
 }
 
 export function isOurHook(name: string, settings: Interruptions): boolean {

@@ -1,13 +1,13 @@
-import { type Cause, recordOf } from '../cluster/formats/drain-record.ts';
+import { type Cause, findRecord } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Interruptions } from '../config/schema.ts';
-import { causeOf, HOOK_PATIENCE, type InterruptingEvent, isStale } from '../drain/causes.ts';
+import { HOOK_PATIENCE, type InterruptingEvent, isStale, toCause } from '../drain/causes.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import { isAhead } from '../primitives/time.ts';
-import { isOurHook, policyFor } from './policy.ts';
+import { findPolicy, isOurHook } from './policy.ts';
 
 /** What one notice comes to: something to store on the Node, or actions that deal with it here and now. */
 export type Triage = { cause: Cause; hook: Hook | undefined } | { actions: DrainDecision[]; again?: boolean };
@@ -35,11 +35,11 @@ export function triage(
       target.instance.state === 'terminated' || now >= event.time + (settings.hookDeadline ?? HOOK_PATIENCE);
     return { actions: [hold(givenUp ? 'no-node' : 'waiting-for-node')], again: !givenUp };
   }
-  return triageInterruption({ ...withPlausibleTime(event, now), reason }, hook, target, node, settings, now);
+  return triageInterruption({ ...correctTime(event, now), reason }, hook, target, node, settings, now);
 }
 
 /** An event cannot have been sent in the future, and would have its deadline missed if that were believed. */
-function withPlausibleTime(event: InterruptionEvent, now: number): InterruptionEvent {
+function correctTime(event: InterruptionEvent, now: number): InterruptionEvent {
   const { time, deadline, reason } = event;
   if (!isAhead(time, now)) return event;
   const isRelative = reason === 'spot-interruption' && deadline !== undefined;
@@ -57,19 +57,19 @@ function triageInterruption(
   const { reason } = event;
   if (event.maintenance?.closed) {
     // Whatever the policy is by now, a cause that was stored has to end.
-    return node ? { cause: causeOf(event, 'drain', settings, now), hook } : { actions: [hold('threat-passed')] };
+    return node ? { cause: toCause(event, 'drain', settings, now), hook } : { actions: [hold('threat-passed')] };
   }
-  const configured = policyFor(reason, settings);
+  const configured = findPolicy(reason, settings);
   // Completing the hook here and now would cut short a drain that something else has begun.
   const policy =
-    configured === 'notify' && hook && node && recordOf(node)?.phase === 'draining' ? 'cordon' : configured;
+    configured === 'notify' && hook && node && findRecord(node)?.phase === 'draining' ? 'cordon' : configured;
   if (policy === 'ignore') return { actions: [hold('policy-ignore')] };
   if (policy === 'notify') {
     const notify: DrainDecision = { type: 'notify', reason };
     return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
   }
 
-  const told = causeOf(event, policy, settings, now);
+  const told = toCause(event, policy, settings, now);
   const running = instance.state === 'running';
   const isExpired = running && isStale(told, instance, now);
   if (isExpired && !event.isForced) return { actions: [hold('event-expired')] };

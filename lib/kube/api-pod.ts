@@ -3,10 +3,10 @@ import { DRAIN_TAINT } from '../cluster/formats/drain-record.ts';
 import { CORDON_TAINT } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { tolerates } from '../cluster/pod-requirements.ts';
-import { largest } from '../cluster/resources.ts';
+import { pickLargest } from '../cluster/resources.ts';
 import type { Labels } from '../cluster/selector.ts';
-import { DAY, END_OF_TIME, goDuration, instant, SECOND } from '../primitives/time.ts';
-import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
+import { DAY, END_OF_TIME, instant, parseGoDuration, SECOND } from '../primitives/time.ts';
+import { CLUSTER_AUTOSCALER, clientTime, findDoNotDisrupt, quantities, strings } from './fields.ts';
 import { type PodSpec, podSpec, readRequirements } from './pod-spec.ts';
 
 const SAFE_TO_EVICT = `${CLUSTER_AUTOSCALER}/safe-to-evict`;
@@ -101,36 +101,36 @@ export const apiPod = z
         (volume) => volume.persistentVolumeClaim?.claimName ?? (volume.ephemeral ? `${name}-${volume.name}` : []),
       ),
       labels,
-      requirements: readRequirements(asResized(spec, status), namespace, labels),
+      requirements: readRequirements(applyResize(spec, status), namespace, labels),
       controller: ownerReferences.find(({ controller }) => controller)?.kind,
       unschedulableSince: refusal && (refusal.lastTransitionTime ?? metadata.creationTimestamp),
       isGated: spec.schedulingGates.length > 0 || undefined,
       nominatedNode: status.nominatedNodeName,
-      scaleUpDelay: goDuration(annotations[`${CLUSTER_AUTOSCALER}/pod-scale-up-delay`] ?? ''),
-      protectedBy: doNotDisruptIn(metadata) ?? (isUnsafe ? `${SAFE_TO_EVICT}=${safety}` : undefined),
+      scaleUpDelay: parseGoDuration(annotations[`${CLUSTER_AUTOSCALER}/pod-scale-up-delay`] ?? ''),
+      protectedBy: findDoNotDisrupt(metadata) ?? (isUnsafe ? `${SAFE_TO_EVICT}=${safety}` : undefined),
       safeToEvict: safety === 'true' || undefined,
-      localVolume: localVolumeIn(spec, annotations),
+      localVolume: findLocalVolume(spec, annotations),
     };
   });
 
 /** While a container is resized in place, it holds the larger of what it has and what it is to have. */
-function asResized(spec: PodSpec, status: z.output<typeof podStatus>): PodSpec {
+function applyResize(spec: PodSpec, status: z.output<typeof podStatus>): PodSpec {
   const isInfeasible = status.conditions.some(
     ({ type, reason }) => type === 'PodResizePending' && reason === 'Infeasible',
   );
   const statuses = [...status.containerStatuses, ...status.initContainerStatuses];
-  const resized = (container: PodSpec['containers'][number]): typeof container => {
+  const resize = (container: PodSpec['containers'][number]): typeof container => {
     const { resources: actual, allocatedResources = {} } = statuses.find(({ name }) => name === container.name) ?? {};
     if (!actual) return container;
     return {
       ...container,
-      resources: largest([isInfeasible ? {} : container.resources, actual.requests, allocatedResources]),
+      resources: pickLargest([isInfeasible ? {} : container.resources, actual.requests, allocatedResources]),
     };
   };
-  return { ...spec, containers: spec.containers.map(resized), initContainers: spec.initContainers.map(resized) };
+  return { ...spec, containers: spec.containers.map(resize), initContainers: spec.initContainers.map(resize) };
 }
 
-function localVolumeIn({ volumes }: PodSpec, annotations: Labels): string | undefined {
+function findLocalVolume({ volumes }: PodSpec, annotations: Labels): string | undefined {
   const dispensable = (annotations[`${SAFE_TO_EVICT}-local-volumes`] ?? '').split(',').map((name) => name.trim());
   return volumes.find(
     ({ name, hostPath, emptyDir }) =>

@@ -23,18 +23,18 @@ export async function listAutoscalers(kube: Kube): Promise<Autoscaler[]> {
     );
     if (!own) return [];
     const line = [...own.command, ...own.args].join(' ');
-    const valuesOf = (flag: string): string[] =>
+    const readValues = (flag: string): string[] =>
       [...line.matchAll(new RegExp(`(?:^|\\s)--?${flag}[= ]["']?([^\\s"']+)`, 'g'))].map(([, value = '']) => value);
-    if (valuesOf('cloud-provider').some((provider) => provider !== 'aws')) return [];
+    if (readValues('cloud-provider').some((provider) => provider !== 'aws')) return [];
     return {
       name: `${namespace}/${name}`,
-      groups: valuesOf('nodes').map((value) => value.split(':').slice(2).join(':')),
-      discovers: valuesOf('node-group-auto-discovery').map(tagsIn),
+      groups: readValues('nodes').map((value) => value.split(':').slice(2).join(':')),
+      discovers: readValues('node-group-auto-discovery').map(parseTags),
     };
   });
 }
 
-function tagsIn(discovery: string): Autoscaler['discovers'][number] {
+function parseTags(discovery: string): Autoscaler['discovers'][number] {
   return discovery
     .replace(/^asg:tag=/, '')
     .split(',')

@@ -4,6 +4,8 @@ import { type LabelSelector, OLD_ZONE_LABEL, ZONE_LABEL } from '../cluster/selec
 import type { Kube } from './client.ts';
 import { nodeSelector, strings } from './fields.ts';
 
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/volumezone/volume_zone.go
+
 const STORAGE = '/apis/storage.k8s.io/v1';
 const EBS_DRIVER = 'ebs.csi.aws.com';
 const ZONE_LABELS = [ZONE_LABEL, OLD_ZONE_LABEL];
@@ -54,13 +56,13 @@ export async function listPersistentVolumeClaims(kube: Kube): Promise<Persistent
     kube.list('/api/v1/persistentvolumes', apiVolume),
     kube.list(`${STORAGE}/storageclasses`, apiClass),
   ]);
-  const bound = new Map(volumes.map((volume) => [volume.metadata.name, whereItIs(volume)]));
-  const unbound = new Map(classes.map((each) => [each.metadata.name, whereItCanBeMade(each)]));
+  const bound = new Map(volumes.map((volume) => [volume.metadata.name, locateVolume(volume)]));
+  const unbound = new Map(classes.map((each) => [each.metadata.name, locateClass(each)]));
   return claims.map(({ metadata: { namespace, name, deletionTimestamp }, spec }) => {
     const { volumeName, storageClassName = '', accessModes } = spec;
     const whereabouts = volumeName
-      ? (bound.get(volumeName) ?? unknown('has lost its volume'))
-      : (unbound.get(storageClassName) ?? unknown('is not bound, and has no storage class'));
+      ? (bound.get(volumeName) ?? toUnmodelled('has lost its volume'))
+      : (unbound.get(storageClassName) ?? toUnmodelled('is not bound, and has no storage class'));
     const exclusive = accessModes.includes('ReadWriteOncePod');
     return { namespace, name, exclusive, ...whereabouts, ...(deletionTimestamp && { unmodelled: 'is being deleted' }) };
   });
@@ -77,11 +79,11 @@ export async function listAttachLimits(kube: Kube): Promise<ScalingData['attachL
   }));
 }
 
-function unknown(unmodelled: string): Whereabouts {
+function toUnmodelled(unmodelled: string): Whereabouts {
   return { places: [], unmodelled };
 }
 
-function whereItIs({ metadata: { labels }, spec }: z.output<typeof apiVolume>): Whereabouts {
+function locateVolume({ metadata: { labels }, spec }: z.output<typeof apiVolume>): Whereabouts {
   // A volume's zone labels bind only nodes that have such a label themselves.
   const zoneless: LabelSelector = ZONE_LABELS.map((key) => ({ key, operator: 'DoesNotExist', values: [] }));
   const byLabel = ZONE_LABELS.flatMap((label) => labels[label] ?? []).map((zones) => [
@@ -95,13 +97,9 @@ function whereItIs({ metadata: { labels }, spec }: z.output<typeof apiVolume>): 
   };
 }
 
-function whereItCanBeMade({
-  provisioner,
-  volumeBindingMode,
-  allowedTopologies,
-}: z.output<typeof apiClass>): Whereabouts {
-  if (volumeBindingMode !== 'WaitForFirstConsumer') return unknown('is not bound yet');
-  if (provisioner === 'kubernetes.io/no-provisioner') return unknown('waits for a volume that is made by hand');
+function locateClass({ provisioner, volumeBindingMode, allowedTopologies }: z.output<typeof apiClass>): Whereabouts {
+  if (volumeBindingMode !== 'WaitForFirstConsumer') return toUnmodelled('is not bound yet');
+  if (provisioner === 'kubernetes.io/no-provisioner') return toUnmodelled('waits for a volume that is made by hand');
   const terms = allowedTopologies.map((each) =>
     each.matchLabelExpressions.map((label) => ({ ...label, operator: 'In' })),
   );

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { Cached } from '../primitives/cached.ts';
 import { remember } from '../primitives/collections.ts';
-import { messageOf, parseAs, parseJson } from '../primitives/errors.ts';
+import { parseAs, parseJson, toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import type { Connection, Request } from './connection.ts';
-import { hasStatus, unless } from './errors.ts';
+import { hasStatus, ignoreStatus } from './errors.ts';
 
 const PAGE_SIZE = 500;
 const PAGE_TIMEOUT = 15 * SECOND;
@@ -32,13 +32,13 @@ export class Kube {
       return parseAs(schema, parseJson(body, what), what);
     } catch (error) {
       // Not an InputError: the message that led here is not to blame.
-      throw new Error(messageOf(error));
+      throw new Error(toMessage(error));
     }
   }
 
   /** The object, or undefined if there is none. */
   get<Schema extends z.ZodType>(path: string, schema: Schema): Promise<z.output<Schema> | undefined> {
-    return unless([404], this.send({ method: 'GET', path }, schema));
+    return ignoreStatus([404], this.send({ method: 'GET', path }, schema));
   }
 
   /** Every item as of one moment. A listing that outlives its token starts over, since a part is not a list. */
@@ -75,6 +75,6 @@ export class Kube {
 }
 
 /** Joins a path, keeping each name one segment whatever it holds. */
-export function pathOf(base: string, ...names: string[]): string {
+export function joinPath(base: string, ...names: string[]): string {
   return [base, ...names.map(encodeURIComponent)].join('/');
 }

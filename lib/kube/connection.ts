@@ -9,7 +9,7 @@ import {
 import { ServerConfiguration } from '@kubernetes/client-node/dist/gen/servers.js';
 import { PatchStrategy } from '@kubernetes/client-node/dist/patch.js';
 import { Cached } from '../primitives/cached.ts';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import { KubeError } from './errors.ts';
 
@@ -86,7 +86,7 @@ export class Connection {
         // A server that hangs gets one more try, or it would use up an invocation that other clusters share.
         const hangs = error instanceof Timeout && attempt > 1;
         if (last || hangs || signal.aborted) {
-          throw new Error(`${name} got no answer from ${server.endpoint}: ${messageOf(error)}`);
+          throw new Error(`${name} got no answer from ${server.endpoint}: ${toMessage(error)}`);
         }
         await pause(pickBackoff(attempt), signal);
         continue;
@@ -96,7 +96,7 @@ export class Connection {
 
       const error = new KubeError(name, status, body);
       if (status === 401) this.#authorization.forget(authorization);
-      const busy = BUSY_STATUSES.has(status) && !error.causeOf('DisruptionBudget');
+      const busy = BUSY_STATUSES.has(status) && !error.findCause('DisruptionBudget');
       if (last || !(busy || (status === 401 && attempt < 3))) throw error;
       await pause(Math.min(retryAfter >= 0 ? retryAfter : pickBackoff(attempt), MAX_RETRY_AFTER), signal);
       if (signal.aborted) throw error;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import type { Kube } from './client.ts';
 
 const version = z.object({ groupVersion: z.string() });
@@ -14,12 +14,12 @@ const resourceSchema = z.object({
 const resourcesSchema = z.object({ resources: z.array(resourceSchema) }).optional();
 
 /** The API versions of a group that the cluster serves, the preferred one first. */
-export async function servedVersions(kube: Kube, group: string): Promise<string[]> {
+export async function listServedVersions(kube: Kube, group: string): Promise<string[]> {
   const served = groupSchema.parse(await kube.discover(`/apis/${group}`));
-  return distinct([served?.preferredVersion, ...(served?.versions ?? [])].map((each) => each?.groupVersion));
+  return listDistinct([served?.preferredVersion, ...(served?.versions ?? [])].map((each) => each?.groupVersion));
 }
 
-export async function servedResources(
+export async function listServedResources(
   kube: Kube,
   apiVersion: string,
 ): Promise<{ base: string; resources: z.output<typeof resourceSchema>[] }> {
@@ -28,16 +28,16 @@ export async function servedResources(
 }
 
 /** The path of a resource in the best version that the cluster serves, or undefined if it serves none. */
-export async function resourcePath(kube: Kube, group: string, resource: string): Promise<string | undefined> {
-  for (const apiVersion of await servedVersions(kube, group)) {
-    const { base, resources } = await servedResources(kube, apiVersion);
+export async function findResourcePath(kube: Kube, group: string, resource: string): Promise<string | undefined> {
+  for (const apiVersion of await listServedVersions(kube, group)) {
+    const { base, resources } = await listServedResources(kube, apiVersion);
     if (resources.some(({ name }) => name === resource)) return `${base}/${resource}`;
   }
   return undefined;
 }
 
-export async function evictionApiVersion(kube: Kube): Promise<string> {
-  const eviction = (await servedResources(kube, 'v1')).resources.find(({ name }) => name === 'pods/eviction');
+export async function findEvictionVersion(kube: Kube): Promise<string> {
+  const eviction = (await listServedResources(kube, 'v1')).resources.find(({ name }) => name === 'pods/eviction');
   if (!eviction) throw new Error('The cluster does not serve pods/eviction');
   return `${eviction.group}/${eviction.version}`;
 }

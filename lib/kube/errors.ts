@@ -25,14 +25,14 @@ export class KubeError extends Error {
     readonly status: number,
     body: string,
   ) {
-    const { message, details } = statusOf(body);
+    const { message, details } = parseStatus(body);
     super(`${request} answered ${status}: ${message}${HINTS[status] ?? ''}`);
     this.explanation = message;
     this.#causes = new Map(details?.causes?.map((cause) => [cause.reason, cause.message ?? message]));
   }
 
   /** What the server said about one kind of cause, if it named that kind. */
-  causeOf(reason: 'DisruptionBudget' | 'NamespaceTerminating'): string | undefined {
+  findCause(reason: 'DisruptionBudget' | 'NamespaceTerminating'): string | undefined {
     return this.#causes.get(reason);
   }
 }
@@ -48,7 +48,7 @@ export function findAdmissionRefusal(error: unknown): string | undefined {
 }
 
 /** Undefined in place of the given refusals, for callers to whom they are answers. */
-export async function unless<Result>(statuses: number[], pending: Promise<Result>): Promise<Result | undefined> {
+export async function ignoreStatus<Result>(statuses: number[], pending: Promise<Result>): Promise<Result | undefined> {
   try {
     return await pending;
   } catch (error) {
@@ -57,7 +57,7 @@ export async function unless<Result>(statuses: number[], pending: Promise<Result
   }
 }
 
-function statusOf(body: string): z.output<typeof statusSchema> {
+function parseStatus(body: string): z.output<typeof statusSchema> {
   try {
     return statusSchema.parse(JSON.parse(body));
   } catch {

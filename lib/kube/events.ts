@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime } from '../primitives/time.ts';
-import { type Kube, pathOf } from './client.ts';
-import { KubeError, unless } from './errors.ts';
+import { formatTime } from '../primitives/time.ts';
+import { joinPath, type Kube } from './client.ts';
+import { ignoreStatus, KubeError } from './errors.ts';
 
 /** Where Kubernetes keeps the Events of objects that have no namespace. */
 export const EVENT_NAMESPACE = 'default';
@@ -19,7 +19,7 @@ export interface KubeEvent {
   occasion: (string | undefined)[];
 }
 
-export function eventName({ about, reason, occasion }: KubeEvent): string {
+export function nameEvent({ about, reason, occasion }: KubeEvent): string {
   const digest = createHash('sha256')
     .update(JSON.stringify([about.uid, reason, occasion]))
     .digest('hex');
@@ -35,20 +35,20 @@ export async function createEvent(kube: Kube, event: KubeEvent, now: number): Pr
   const { about, type, reason, message } = event;
   const { namespace, name, uid } = about;
   const body = {
-    metadata: { name: eventName(event) },
+    metadata: { name: nameEvent(event) },
     involvedObject: { apiVersion: 'v1', kind: namespace ? 'Pod' : 'Node', namespace, name, uid },
     type,
     reason,
     message,
     source: { component: COMPONENT },
-    firstTimestamp: isoTime(now),
-    lastTimestamp: isoTime(now),
+    firstTimestamp: formatTime(now),
+    lastTimestamp: formatTime(now),
     count: 1,
   };
-  const path = pathOf('/api/v1/namespaces', namespace ?? EVENT_NAMESPACE, 'events');
+  const path = joinPath('/api/v1/namespaces', namespace ?? EVENT_NAMESPACE, 'events');
   try {
-    await unless([404, 409], kube.send({ method: 'POST', path, body }, z.unknown()));
+    await ignoreStatus([404, 409], kube.send({ method: 'POST', path, body }, z.unknown()));
   } catch (error) {
-    if (!(error instanceof KubeError && error.causeOf('NamespaceTerminating'))) throw error;
+    if (!(error instanceof KubeError && error.findCause('NamespaceTerminating'))) throw error;
   }
 }

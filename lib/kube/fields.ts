@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { amountOf } from '../cluster/quantity.ts';
+import { parseQuantity } from '../cluster/quantity.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { isResourceName } from '../cluster/resources.ts';
-import { type LabelSelector, type Labels, NAME_KEY, selectorFor, selectorSchema } from '../cluster/selector.ts';
+import { type LabelSelector, type Labels, NAME_KEY, selectorSchema, toSelector } from '../cluster/selector.ts';
 import { instant } from '../primitives/time.ts';
 
 // Fields that several kinds of object have.
@@ -19,13 +19,13 @@ export const quantities = strings.transform((texts): Resources => {
   // The API server has checked them, so one that cannot be read is too large to be a number.
   const amounts = Object.entries(texts)
     .filter(([name]) => isResourceName(name))
-    .map(([name, text]) => [name, amountOf(name, text) ?? Number.MAX_SAFE_INTEGER]);
+    .map(([name, text]) => [name, parseQuantity(name, text) ?? Number.MAX_SAFE_INTEGER]);
   return Object.fromEntries(amounts);
 });
 
 export const labelSelector = z
   .object({ matchLabels: strings, matchExpressions: selectorSchema.default([]) })
-  .transform(({ matchLabels, matchExpressions }): LabelSelector => [...selectorFor(matchLabels), ...matchExpressions]);
+  .transform(({ matchLabels, matchExpressions }): LabelSelector => [...toSelector(matchLabels), ...matchExpressions]);
 
 export const nodeSelector = z
   .object({
@@ -41,13 +41,13 @@ export const nodeSelector = z
   );
 
 /** The key that protects an object. Whoever sets one to anything but "false" means to. */
-export function doNotDisruptIn({ annotations, labels }: { annotations: Labels; labels: Labels }): string | undefined {
+export function findDoNotDisrupt({ annotations, labels }: { annotations: Labels; labels: Labels }): string | undefined {
   return DO_NOT_DISRUPT.find((key) => [annotations[key], labels[key]].some((value = 'false') => value !== 'false'));
 }
 
 const fields = z.record(z.string(), z.unknown());
 
 /** The mapping at a path in an object of unknown shape, which is empty if there is none. */
-export function fieldsAt(value: unknown, path: readonly string[]): Record<string, unknown> {
-  return path.reduce((within, key) => fieldsAt(within[key], []), fields.safeParse(value).data ?? {});
+export function readFields(value: unknown, path: readonly string[]): Record<string, unknown> {
+  return path.reduce((within, key) => readFields(within[key], []), fields.safeParse(value).data ?? {});
 }

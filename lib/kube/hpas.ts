@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { OWNER_KEY, SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { Hpa } from '../cluster/workload.ts';
-import { canonical } from '../primitives/collections.ts';
-import { type Kube, pathOf } from './client.ts';
-import { servedVersions } from './discovery.ts';
-import { unless } from './errors.ts';
+import { toCanonical } from '../primitives/collections.ts';
+import { joinPath, type Kube } from './client.ts';
+import { listServedVersions } from './discovery.ts';
+import { ignoreStatus } from './errors.ts';
 import { strings } from './fields.ts';
 import { type MergePatch, updateObject } from './update.ts';
 
@@ -54,7 +54,7 @@ const apiHpa = z
   );
 
 export async function listHpas(kube: Kube): Promise<Hpa[]> {
-  return kube.list(`${await baseOf(kube)}/${RESOURCE}`, apiHpa);
+  return kube.list(`${await findBase(kube)}/${RESOURCE}`, apiHpa);
 }
 
 /** Returns the HPA of that name, which another may have made first. */
@@ -64,37 +64,38 @@ export async function createHpa(
   spec: Spec,
   owner: string,
 ): Promise<Hpa | undefined> {
-  const path = pathOf(await baseOf(kube), 'namespaces', namespace, RESOURCE);
+  const path = joinPath(await findBase(kube), 'namespaces', namespace, RESOURCE);
   const body = { metadata: { name, labels: { [OWNER_KEY]: owner } }, spec: toApi(spec) };
   return (
-    (await unless([409], kube.send({ method: 'POST', path, body }, apiHpa))) ?? kube.get(pathOf(path, name), apiHpa)
+    (await ignoreStatus([409], kube.send({ method: 'POST', path, body }, apiHpa))) ??
+    kube.get(joinPath(path, name), apiHpa)
   );
 }
 
 /** Writes the fields that `change` alters, and no other. Returns undefined if the HPA is gone. */
 export async function updateHpa(kube: Kube, known: Hpa, change: (current: Hpa) => Hpa): Promise<Hpa | undefined> {
-  const target = { path: await pathTo(kube, known), schema: apiHpa };
-  return updateObject(kube, target, (current) => patchBetween(current, change(current)), known);
+  const target = { path: await findPath(kube, known), schema: apiHpa };
+  return updateObject(kube, target, (current) => buildPatch(current, change(current)), known);
 }
 
 /** Returns whether it was still as it had been seen, and so still ours. */
 export async function deleteHpa(kube: Kube, hpa: Hpa): Promise<boolean> {
-  const path = await pathTo(kube, hpa);
+  const path = await findPath(kube, hpa);
   const current = await kube.get(path, apiHpa);
   if (current?.uid !== hpa.uid || current.owner !== hpa.owner) return false;
   const body = { preconditions: { uid: hpa.uid, resourceVersion: current.resourceVersion } };
-  return (await unless([404, 409], kube.send({ method: 'DELETE', path, body }, z.unknown()))) !== undefined;
+  return (await ignoreStatus([404, 409], kube.send({ method: 'DELETE', path, body }, z.unknown()))) !== undefined;
 }
 
-async function baseOf(kube: Kube): Promise<string> {
-  const served = await servedVersions(kube, 'autoscaling');
+async function findBase(kube: Kube): Promise<string> {
+  const served = await listServedVersions(kube, 'autoscaling');
   const version = VERSIONS.find((each) => served.includes(each));
   if (!version) throw new Error(`The cluster serves neither ${VERSIONS.join(' nor ')}`);
   return `/apis/${version}`;
 }
 
-async function pathTo(kube: Kube, { namespace, name }: Place): Promise<string> {
-  return pathOf(await baseOf(kube), 'namespaces', namespace, RESOURCE, name);
+async function findPath(kube: Kube, { namespace, name }: Place): Promise<string> {
+  return joinPath(await findBase(kube), 'namespaces', namespace, RESOURCE, name);
 }
 
 function toApi({ target, min, max, metrics }: Spec): Record<string, unknown> {
@@ -111,9 +112,9 @@ function toApi({ target, min, max, metrics }: Spec): Record<string, unknown> {
   };
 }
 
-function patchBetween(before: Hpa, after: Hpa): MergePatch | undefined {
+function buildPatch(before: Hpa, after: Hpa): MergePatch | undefined {
   const was = toApi(before);
-  const changed = Object.entries(toApi(after)).filter(([key, value]) => canonical(value) !== canonical(was[key]));
+  const changed = Object.entries(toApi(after)).filter(([key, value]) => toCanonical(value) !== toCanonical(was[key]));
   if (changed.length === 0 && before.saved === after.saved) return undefined;
   const metadata = before.saved === after.saved ? {} : { annotations: { [SAVED_KEY]: after.saved ?? null } };
   return { metadata, spec: Object.fromEntries(changed) };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Kube } from './client.ts';
-import { unless } from './errors.ts';
+import { ignoreStatus } from './errors.ts';
 
 // What the CLI reads to check a deployment. The functions call none of it.
 
@@ -20,25 +20,32 @@ export interface Access {
   name?: string | undefined;
 }
 
-export async function serverVersion(kube: Kube): Promise<string> {
+export async function readServerVersion(kube: Kube): Promise<string> {
   return (await kube.send({ method: 'GET', path: '/version' }, z.object({ gitVersion: z.string() }))).gitVersion;
 }
 
 /** Whether a Kubernetes group has a right, or undefined if the caller may not ask about others. */
-export async function groupMay(kube: Kube, group: string, resourceAttributes: Access): Promise<boolean | undefined> {
+export async function isGroupAllowed(
+  kube: Kube,
+  group: string,
+  resourceAttributes: Access,
+): Promise<boolean | undefined> {
   const body = { spec: { groups: [group], resourceAttributes } };
   return (
-    await unless([403], kube.send({ method: 'POST', path: `${AUTHORIZATION}/subjectaccessreviews`, body }, review))
+    await ignoreStatus(
+      [403],
+      kube.send({ method: 'POST', path: `${AUTHORIZATION}/subjectaccessreviews`, body }, review),
+    )
   )?.status.allowed;
 }
 
-export async function callerMay(kube: Kube, resourceAttributes: Access): Promise<boolean> {
+export async function isCallerAllowed(kube: Kube, resourceAttributes: Access): Promise<boolean> {
   const body = { spec: { resourceAttributes } };
   return (await kube.send({ method: 'POST', path: `${AUTHORIZATION}/selfsubjectaccessreviews`, body }, review)).status
     .allowed;
 }
 
-export async function runningImages(kube: Kube): Promise<{ pod: string; image: string }[]> {
+export async function listRunningImages(kube: Kube): Promise<{ pod: string; image: string }[]> {
   const pods = await kube.list('/api/v1/pods', podImages, { fieldSelector: 'status.phase=Running' });
   return pods.flatMap(({ metadata, spec }) =>
     spec.containers.map(({ image }) => ({ pod: `${metadata.namespace}/${metadata.name}`, image })),

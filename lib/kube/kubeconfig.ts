@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { HttpMethod, RequestContext } from '@kubernetes/client-node/dist/gen/http/http.js';
-import { InputError, messageOf } from '../primitives/errors.ts';
+import { InputError, toMessage } from '../primitives/errors.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { MIB, readText } from '../text/read.ts';
 import type { Credentials } from './connection.ts';
@@ -32,7 +32,7 @@ export async function loadKubeContext(file: string | undefined, wanted: string |
   const authenticate = async (): Promise<RequestContext> => {
     const context = new RequestContext(endpoint, HttpMethod.GET);
     await config.applySecurityAuthentication(context).catch((error: unknown) => {
-      throw new Error(`The context "${name}" gives no credentials: ${messageOf(error).trim()}`);
+      throw new Error(`The context "${name}" gives no credentials: ${toMessage(error).trim()}`);
     });
     return context;
   };
@@ -59,7 +59,7 @@ async function loadKubeconfig(file: string | undefined): Promise<KubeConfig> {
     }
   } catch (error) {
     // The parser goes on to quote the file, which holds secrets.
-    const [cause] = messageOf(error).split('\n');
+    const [cause] = toMessage(error).split('\n');
     throw new InputError(`${file ?? 'The kubeconfig'} cannot be read as a kubeconfig: ${cause}`);
   }
   return config;

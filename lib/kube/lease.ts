@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
-import { isoTime, latest, SECOND } from '../primitives/time.ts';
+import { findLatest, formatTime, SECOND } from '../primitives/time.ts';
 import type { Kube } from './client.ts';
-import { unless } from './errors.ts';
+import { ignoreStatus } from './errors.ts';
 import { clientTime } from './fields.ts';
 import { HOME_NAMESPACE } from './state.ts';
 import { updateObject } from './update.ts';
@@ -27,7 +27,7 @@ const schema = z
     /** By its holder's clock. */
     renewedAt: spec.renewTime ?? 0,
     /** By the API server's. */
-    writtenAt: latest(metadata.managedFields.map(({ time }) => time)) ?? 0,
+    writtenAt: findLatest(metadata.managedFields.map(({ time }) => time)) ?? 0,
   }));
 export type Lease = z.output<typeof schema>;
 
@@ -39,13 +39,13 @@ export function readLease(kube: Kube): Promise<Lease | undefined> {
 export async function takeLease(kube: Kube, seen: Lease | undefined, now: number): Promise<Lease | undefined> {
   const holderIdentity = `poolkeeper-${randomUUID()}`;
   // A Lease's times have to be in microseconds.
-  const renewTime = isoTime(now).replace('Z', '000Z');
+  const renewTime = formatTime(now).replace('Z', '000Z');
   const spec = { holderIdentity, acquireTime: renewTime, renewTime, leaseDurationSeconds: LEASE_DURATION / SECOND };
   const write = seen
     ? kube.send({ method: 'PATCH', path, body: { metadata: { resourceVersion: seen.resourceVersion }, spec } }, schema)
     : kube.send({ method: 'POST', path: LEASES, body: { metadata: { name: LEASE_NAME }, spec } }, schema);
   // A conflict may be with our own write, sent again after its answer was lost.
-  const lease = (await unless([409], write)) ?? (await readLease(kube));
+  const lease = (await ignoreStatus([409], write)) ?? (await readLease(kube));
   return lease?.holder === holderIdentity ? lease : undefined;
 }
 

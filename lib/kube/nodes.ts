@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { DRAIN_KEY } from '../cluster/formats/drain-record.ts';
 import { type Node, taintSchema } from '../cluster/node.ts';
 import { instant } from '../primitives/time.ts';
-import { type Kube, pathOf } from './client.ts';
-import { CLUSTER_AUTOSCALER, clientTime, doNotDisruptIn, quantities, strings } from './fields.ts';
+import { joinPath, type Kube } from './client.ts';
+import { CLUSTER_AUTOSCALER, clientTime, findDoNotDisrupt, quantities, strings } from './fields.ts';
 import { type MergePatch, updateObject } from './update.ts';
 
 const NODES = '/api/v1/nodes';
@@ -43,7 +43,7 @@ const apiNode = z
     status: z.object({ conditions: z.array(condition).default([]), capacity: quantities, allocatable: quantities }),
   })
   .transform(({ metadata, spec, status }): Node => {
-    const instanceId = instanceIdOf(spec.providerID);
+    const instanceId = parseProviderId(spec.providerID);
     const claim = metadata.ownerReferences.find(({ apiVersion }) => apiVersion.startsWith('karpenter.sh/'));
     const ready = status.conditions.find(({ type }) => type === 'Ready');
     const { annotations } = metadata;
@@ -63,18 +63,18 @@ const apiNode = z
       kubeletSince: ready?.lastTransitionTime ?? metadata.creationTimestamp,
       capacity: status.capacity,
       allocatable: status.allocatable,
-      protectedBy: annotations[SCALE_DOWN_DISABLED] === 'true' ? SCALE_DOWN_DISABLED : doNotDisruptIn(metadata),
+      protectedBy: annotations[SCALE_DOWN_DISABLED] === 'true' ? SCALE_DOWN_DISABLED : findDoNotDisrupt(metadata),
       delayedBy: Object.keys(annotations).find((key) => key.startsWith(`delay-deletion.${CLUSTER_AUTOSCALER}/`)),
     };
   });
 
 /** The scheme matters: a hybrid node's providerID can end in something that looks like an instance id. */
-export function instanceIdOf(providerId: string): string | undefined {
+export function parseProviderId(providerId: string): string | undefined {
   return EC2_PROVIDER_ID.exec(providerId)?.[1];
 }
 
 export function getNode(kube: Kube, name: string): Promise<Node | undefined> {
-  return kube.get(pathOf(NODES, name), apiNode);
+  return kube.get(joinPath(NODES, name), apiNode);
 }
 
 export function listNodes(kube: Kube, labelSelector?: string): Promise<Node[]> {
@@ -88,14 +88,14 @@ export function listNodes(kube: Kube, labelSelector?: string): Promise<Node[]> {
 export async function updateNode(kube: Kube, known: Node, change: (current: Node) => Node): Promise<Node | undefined> {
   const node = await updateObject(
     kube,
-    { path: pathOf(NODES, known.name), schema: apiNode },
-    (current) => (current.uid === known.uid ? patchBetween(current, change(current)) : undefined),
+    { path: joinPath(NODES, known.name), schema: apiNode },
+    (current) => (current.uid === known.uid ? buildPatch(current, change(current)) : undefined),
     known,
   );
   return node?.uid === known.uid ? node : undefined;
 }
 
-function patchBetween(before: Node, after: Node): MergePatch | undefined {
+function buildPatch(before: Node, after: Node): MergePatch | undefined {
   if (isDeepStrictEqual(before, after)) return undefined;
   const labels = Object.keys({ ...before.labels, ...after.labels })
     .filter((key) => before.labels[key] !== after.labels[key])

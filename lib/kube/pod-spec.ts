@@ -7,9 +7,9 @@ import {
   type Spread,
   tolerationSchema,
 } from '../cluster/pod-requirements.ts';
-import { type Labels, selectorFor } from '../cluster/selector.ts';
+import { type Labels, toSelector } from '../cluster/selector.ts';
 import { labelSelector, nodeSelector, quantities, strings } from './fields.ts';
-import { isSidecar, requested, requestsOf } from './requests.ts';
+import { isSidecar, requested, sumRequests } from './requests.ts';
 
 const present = z.object({}).optional();
 
@@ -89,29 +89,29 @@ export type PodSpec = z.output<typeof podSpec>;
 
 export function readRequirements(spec: PodSpec, namespace: string, labels: Labels): PodRequirements {
   const { nodeAffinity, podAffinity: together, podAntiAffinity: apart } = spec.affinity;
-  const termsIn = (affinity: z.output<typeof podAffinity> | undefined): PodTerm[] =>
+  const readTerms = (affinity: z.output<typeof podAffinity> | undefined): PodTerm[] =>
     (affinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []).map(({ labelSelector: selector, ...term }) => ({
       ...term,
       selector,
       namespaces: term.namespaces.length > 0 || term.namespaceSelector ? term.namespaces : [namespace],
     }));
   return {
-    requests: requestsOf(spec),
-    nodeSelector: selectorFor(spec.nodeSelector),
+    requests: sumRequests(spec),
+    nodeSelector: toSelector(spec.nodeSelector),
     nodeTerms: nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution,
     tolerations: spec.tolerations,
-    hostPorts: hostPortsIn(spec),
+    hostPorts: listHostPorts(spec),
     spread: spec.topologySpreadConstraints
       .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
-      .map((constraint) => spreadOf(constraint, namespace, labels)),
-    affinity: termsIn(together),
-    antiAffinity: termsIn(apart),
+      .map((constraint) => toSpread(constraint, namespace, labels)),
+    affinity: readTerms(together),
+    antiAffinity: readTerms(apart),
     scheduler: spec.schedulerName,
-    unmodelled: unmodelledIn(spec),
+    unmodelled: findUnmodelled(spec),
   };
 }
 
-function hostPortsIn({ containers, initContainers, hostNetwork }: PodSpec): HostPort[] {
+function listHostPorts({ containers, initContainers, hostNetwork }: PodSpec): HostPort[] {
   const ports = [...containers, ...initContainers.filter(isSidecar)].flatMap((each) => each.ports);
   return ports.flatMap(({ containerPort, hostPort, hostIP, protocol }) => {
     const port = hostPort || (hostNetwork ? containerPort : 0);
@@ -119,9 +119,9 @@ function hostPortsIn({ containers, initContainers, hostNetwork }: PodSpec): Host
   });
 }
 
-function spreadOf(constraint: z.output<typeof spreadConstraint>, namespace: string, labels: Labels): Spread {
+function toSpread(constraint: z.output<typeof spreadConstraint>, namespace: string, labels: Labels): Spread {
   const { topologyKey, maxSkew, minDomains, matchLabelKeys } = constraint;
-  const own = selectorFor(labels).filter(({ key }) => matchLabelKeys.includes(key));
+  const own = toSelector(labels).filter(({ key }) => matchLabelKeys.includes(key));
   const selector = constraint.labelSelector && [...constraint.labelSelector, ...own];
   return {
     // Here, and nowhere else, the scheduler takes an empty selector to match no pod.
@@ -133,7 +133,7 @@ function spreadOf(constraint: z.output<typeof spreadConstraint>, namespace: stri
   };
 }
 
-function unmodelledIn({ resourceClaims, workloadRef, volumes, tolerations }: PodSpec): string | undefined {
+function findUnmodelled({ resourceClaims, workloadRef, volumes, tolerations }: PodSpec): string | undefined {
   if (resourceClaims.length > 0) return 'a dynamic resource claim';
   if (workloadRef) return 'gang scheduling';
   const disk = volumes.find(({ awsElasticBlockStore, iscsi, rbd }) => awsElasticBlockStore ?? iscsi ?? rbd);

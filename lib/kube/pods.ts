@@ -1,11 +1,11 @@
 import type { V1DeleteOptions, V1Eviction } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { type Pod, podInterner } from '../cluster/pod.ts';
+import { createPodInterner, type Pod } from '../cluster/pod.ts';
 import { SECOND } from '../primitives/time.ts';
 import { apiPod } from './api-pod.ts';
-import { type Kube, pathOf } from './client.ts';
-import { evictionApiVersion } from './discovery.ts';
-import { findAdmissionRefusal, hasStatus, KubeError, unless } from './errors.ts';
+import { joinPath, type Kube } from './client.ts';
+import { findEvictionVersion } from './discovery.ts';
+import { findAdmissionRefusal, hasStatus, ignoreStatus, KubeError } from './errors.ts';
 
 const PODS = '/api/v1/pods';
 
@@ -17,7 +17,7 @@ const GONE = [404, 409];
 
 /** The pods of one node, or of the whole cluster. */
 export function listPods(kube: Kube, node?: string): Promise<Pod[]> {
-  return kube.list(PODS, apiPod.transform(podInterner()), { fieldSelector: node && `spec.nodeName=${node}` });
+  return kube.list(PODS, apiPod.transform(createPodInterner()), { fieldSelector: node && `spec.nodeName=${node}` });
 }
 
 /** The pods of one node from the API server's cache, which has an index by node and may be a moment behind. */
@@ -37,7 +37,7 @@ export async function evictPod(
   { hurried = false } = {},
 ): Promise<string | undefined> {
   const body: V1Eviction = {
-    apiVersion: await evictionApiVersion(kube),
+    apiVersion: await findEvictionVersion(kube),
     kind: 'Eviction',
     metadata: { namespace: pod.namespace, name: pod.name },
     deleteOptions: deleteOptions(pod, graceSeconds),
@@ -46,7 +46,7 @@ export async function evictPod(
     await kube.send(
       {
         method: 'POST',
-        path: `${podPath(pod)}/eviction`,
+        path: `${toPodPath(pod)}/eviction`,
         body,
         timeout: hurried ? HURRIED_TIMEOUT : EVICTION_TIMEOUT,
         once: hurried,
@@ -55,7 +55,7 @@ export async function evictPod(
     );
     return undefined;
   } catch (error) {
-    const blocker = blockerIn(error);
+    const blocker = readBlocker(error);
     if (blocker === undefined && !hasStatus(error, ...GONE)) throw error;
     return blocker;
   }
@@ -63,15 +63,15 @@ export async function evictPod(
 
 export async function deletePod(kube: Kube, pod: Pod, graceSeconds: number): Promise<void> {
   const body = deleteOptions(pod, graceSeconds);
-  await unless(GONE, kube.send({ method: 'DELETE', path: podPath(pod), body }, z.unknown()));
+  await ignoreStatus(GONE, kube.send({ method: 'DELETE', path: toPodPath(pod), body }, z.unknown()));
 }
 
 /** Tells a refusal that is about this pod from a fault, such as a missing right, that is about us. */
-function blockerIn(error: unknown): string | undefined {
+function readBlocker(error: unknown): string | undefined {
   if (!(error instanceof KubeError)) return undefined;
   return (
-    error.causeOf('DisruptionBudget') ??
-    error.causeOf('NamespaceTerminating') ??
+    error.findCause('DisruptionBudget') ??
+    error.findCause('NamespaceTerminating') ??
     (/PodDisruptionBudget/i.test(error.explanation) ? error.explanation : findAdmissionRefusal(error))
   );
 }
@@ -81,6 +81,6 @@ function deleteOptions({ uid }: Pod, gracePeriodSeconds: number | undefined): V1
   return { preconditions: { uid }, gracePeriodSeconds };
 }
 
-function podPath({ namespace, name }: Pod): string {
-  return pathOf('/api/v1/namespaces', namespace, 'pods', name);
+function toPodPath({ namespace, name }: Pod): string {
+  return joinPath('/api/v1/namespaces', namespace, 'pods', name);
 }

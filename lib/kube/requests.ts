@@ -1,6 +1,8 @@
 import * as z from 'zod';
-import { largest, type Resources, total } from '../cluster/resources.ts';
+import { pickLargest, type Resources, sumResources } from '../cluster/resources.ts';
 import { quantities } from './fields.ts';
+
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/staging/src/k8s.io/component-helpers/resource/helpers.go
 
 const POD_LEVEL = /^(cpu|memory|hugepages-.*)$/;
 
@@ -27,12 +29,16 @@ export function isSidecar({ restartPolicy }: Container): boolean {
 }
 
 /** What the scheduler sets aside for a pod: the most that it needs at any moment, from its start to its end. */
-export function requestsOf({ containers, initContainers, resources, overhead }: Sizes): Resources {
-  const sum = (some: Container[]): Resources => total(some.map((container) => container.resources));
+export function sumRequests({ containers, initContainers, resources, overhead }: Sizes): Resources {
+  const sum = (some: Container[]): Resources => sumResources(some.map((container) => container.resources));
   const running = sum([...containers, ...initContainers.filter(isSidecar)]);
   const starting = initContainers.map((each, index) =>
     sum([...initContainers.slice(0, index).filter(isSidecar), each]),
   );
   const podLevel = Object.entries(resources?.requests ?? {}).filter(([name]) => POD_LEVEL.test(name));
-  return total([{ ...largest([running, ...starting]), ...Object.fromEntries(podLevel) }, overhead, { pods: 1 }]);
+  return sumResources([
+    { ...pickLargest([running, ...starting]), ...Object.fromEntries(podLevel) },
+    overhead,
+    { pods: 1 },
+  ]);
 }

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { apiGroupOf, nameOfTarget, type Scale, type Target } from '../cluster/workload.ts';
+import { formatTarget, parseApiGroup, type Scale, type Target } from '../cluster/workload.ts';
 import { InputError } from '../primitives/errors.ts';
-import { type Kube, pathOf } from './client.ts';
-import { servedResources } from './discovery.ts';
+import { joinPath, type Kube } from './client.ts';
+import { listServedResources } from './discovery.ts';
 import { KubeError } from './errors.ts';
-import { fieldsAt } from './fields.ts';
+import { readFields } from './fields.ts';
 import { updateObject } from './update.ts';
 
 const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
@@ -32,7 +32,7 @@ const apiDefinition = z.object({
 /** Throws an InputError if the cluster has no such thing to scale. */
 export async function readScale(kube: Kube, target: Target): Promise<Scale> {
   const scale = await (await locate(kube, target)).read();
-  if (!scale) throw new InputError(`there is no ${nameOfTarget(target)}`);
+  if (!scale) throw new InputError(`there is no ${formatTarget(target)}`);
   return { desired: scale.desired, observed: scale.observed };
 }
 
@@ -45,7 +45,7 @@ export async function writeScale(kube: Kube, target: Target, wanted: number): Pr
 
 async function locate(kube: Kube, target: Target): Promise<{ path: string; read(): Promise<Versioned | undefined> }> {
   const { apiVersion, kind, namespace, name } = target;
-  const { base, resources } = await servedResources(kube, apiVersion);
+  const { base, resources } = await listServedResources(kube, apiVersion);
   const resource = resources.find((each) => each.kind === kind && !each.name.includes('/'));
   if (!resource) throw new InputError(`the cluster serves no ${kind} in ${apiVersion}`);
   if (!resources.some((each) => each.name === `${resource.name}/scale`))
@@ -53,14 +53,14 @@ async function locate(kube: Kube, target: Target): Promise<{ path: string; read(
   if (resource.namespaced !== (namespace !== undefined))
     throw new InputError(`a ${kind} ${namespace ? 'has no' : 'needs a'} namespace`);
 
-  const object = pathOf(base, ...(namespace ? ['namespaces', namespace] : []), resource.name, name);
+  const object = joinPath(base, ...(namespace ? ['namespaces', namespace] : []), resource.name, name);
   const read = async (): Promise<Versioned | undefined> => {
     try {
       return await kube.get(`${object}/scale`, apiScale);
     } catch (error) {
       const isUnset = error instanceof KubeError && error.status === 500 && UNSET.test(error.explanation);
       if (!isUnset) throw error;
-      return readByDefinition(kube, object, `${resource.name}.${apiGroupOf(target)}`, apiVersion);
+      return readByDefinition(kube, object, `${resource.name}.${parseApiGroup(target)}`, apiVersion);
     }
   };
   return { path: `${object}/scale`, read };
@@ -74,20 +74,20 @@ async function readByDefinition(
   apiVersion: string,
 ): Promise<Versioned | undefined> {
   const [crd, object] = await Promise.all([
-    kube.get(pathOf(CRDS, definition), apiDefinition),
+    kube.get(joinPath(CRDS, definition), apiDefinition),
     kube.get(path, z.looseObject({ metadata })),
   ]);
   const paths = crd?.spec.versions.find(({ name }) => apiVersion.endsWith(`/${name}`))?.subresources?.scale;
   if (!paths) throw new Error(`The definition ${definition} does not say where ${apiVersion} keeps its replicas`);
-  const numberAt = (dotted: string): number | undefined => {
+  const readNumber = (dotted: string): number | undefined => {
     const keys = dotted.split('.').slice(1);
-    return z.number().safeParse(fieldsAt(object, keys.slice(0, -1))[keys.at(-1) ?? '']).data;
+    return z.number().safeParse(readFields(object, keys.slice(0, -1))[keys.at(-1) ?? '']).data;
   };
   return (
     object && {
       ...object.metadata,
-      desired: numberAt(paths.specReplicasPath),
-      observed: numberAt(paths.statusReplicasPath) ?? 0,
+      desired: readNumber(paths.specReplicasPath),
+      observed: readNumber(paths.statusReplicasPath) ?? 0,
     }
   );
 }

@@ -1,6 +1,6 @@
 import type { PoolState } from '../cluster/formats/pool-state.ts';
 import { encodePoolState, readPoolState } from '../cluster/formats/pool-state.ts';
-import { by, sumOf } from '../primitives/collections.ts';
+import { compareBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import type { StateData } from './state.ts';
 import { isPoolKey } from './state.ts';
@@ -11,7 +11,7 @@ export const STATE_LIMIT = 768 * 1024;
 type Changes = Record<string, string | null>;
 
 export function measureState(data: Changes): number {
-  return sumOf(Object.entries(data), ([key, text]) => (text === null ? 0 : key.length + Buffer.byteLength(text)));
+  return sumBy(Object.entries(data), ([key, text]) => (text === null ? 0 : key.length + Buffer.byteLength(text)));
 }
 
 /** Whether it says that something is still to be done or undone. Such a state is never dropped. */
@@ -34,7 +34,7 @@ export function fitState(data: StateData, changes: Changes, existing?: Set<strin
       return state && !(state instanceof InputError) ? { key, state, isGone: existing?.has(key) === false } : [];
     })
     .sort(
-      by(
+      compareBy(
         ({ isGone }) => !isGone,
         // One that is being written has the nodes to learn from. Dropping another's would have them take turns.
         ({ key }) => !(key in changes),

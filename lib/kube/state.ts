@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import type { Kube } from './client.ts';
-import { hasStatus, unless } from './errors.ts';
+import { hasStatus, ignoreStatus } from './errors.ts';
 import { strings } from './fields.ts';
 import { updateObject } from './update.ts';
 
@@ -20,19 +20,19 @@ const target = { path: `${CONFIG_MAPS}/${STATE_NAME}`, schema };
 export type StateData = Record<string, string>;
 
 /** A group's name may hold characters that a key may not, so a digest keeps the keys apart. */
-export function stateKeyOf(group: string): string {
+export function toStateKey(group: string): string {
   const digest = createHash('sha256').update(group).digest('hex');
   return `${group.replace(/[^\w-]/g, '_').slice(0, 200)}.${digest.slice(0, 8)}`;
 }
 
 /** The name that a key was made from, if it had no character that a key may not. */
-export function findNameIn(key: string): string | undefined {
+export function recoverName(key: string): string | undefined {
   const stem = key.slice(0, key.lastIndexOf('.'));
-  return [stem, stem.replace('_', '/'), stem.replaceAll('_', '.')].find((name) => stateKeyOf(name) === key);
+  return [stem, stem.replace('_', '/'), stem.replaceAll('_', '.')].find((name) => toStateKey(name) === key);
 }
 
 /** Unlike a pool's key, it has no dot. */
-export function clusterKeyOf(owner: string): string {
+export function toDeploymentKey(owner: string): string {
   return `cluster-${owner}`;
 }
 
@@ -41,7 +41,7 @@ export function isClusterKey(key: string): boolean {
 }
 
 /** Apart from the rest, so that whoever lowers those HPAs by hand can remove it. */
-export function raisedKeyOf(owner: string): string {
+export function toRaisedKey(owner: string): string {
   return `raised-${owner}`;
 }
 
@@ -67,7 +67,7 @@ export async function updateState(
       return Object.keys(changed).length > 0 ? { data: changed } : undefined;
     });
   if (await write()) return;
-  await unless(
+  await ignoreStatus(
     [409],
     kube.send({ method: 'POST', path: CONFIG_MAPS, body: { metadata: { name: STATE_NAME } } }, z.unknown()),
   );
@@ -76,5 +76,5 @@ export async function updateState(
 
 /** Whether a write was refused because the ConfigMap would pass Kubernetes' limit of 1 MiB. */
 export function isStateFull(error: unknown): boolean {
-  return hasStatus(error, 413) || (hasStatus(error, 422) && /too long/i.test(messageOf(error)));
+  return hasStatus(error, 413) || (hasStatus(error, 422) && /too long/i.test(toMessage(error)));
 }

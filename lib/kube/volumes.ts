@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import type { Pod } from '../cluster/pod.ts';
 import type { Volume } from '../cluster/snapshot.ts';
-import { type Kube, pathOf } from './client.ts';
+import { joinPath, type Kube } from './client.ts';
 
 const attachment = z.object({
   metadata: z.object({ name: z.string() }),
@@ -18,11 +18,11 @@ export async function listAttachedVolumes(kube: Kube): Promise<Volume[]> {
   }));
 }
 
-export async function volumesUsedBy(kube: Kube, pods: Pod[]): Promise<Volume[]> {
+export async function listUsedVolumes(kube: Kube, pods: Pod[]): Promise<Volume[]> {
   const uses = pods.flatMap(({ node = '', namespace, volumeClaims }) =>
     volumeClaims.map((name) => ({
       node,
-      path: pathOf('/api/v1/namespaces', namespace, 'persistentvolumeclaims', name),
+      path: joinPath('/api/v1/namespaces', namespace, 'persistentvolumeclaims', name),
     })),
   );
   const found = await pMap(

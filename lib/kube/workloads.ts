@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Daemon, Namespace, PodDisruptionBudget } from '../cluster/scaling-data.ts';
 import type { Kube } from './client.ts';
-import { resourcePath } from './discovery.ts';
-import { doNotDisruptIn, labelSelector, strings } from './fields.ts';
+import { findResourcePath } from './discovery.ts';
+import { findDoNotDisrupt, labelSelector, strings } from './fields.ts';
 import { podSpec, readRequirements } from './pod-spec.ts';
 
 const daemonSet = z.object({
@@ -30,7 +30,7 @@ export async function listDaemons(kube: Kube): Promise<Daemon[]> {
 }
 
 export async function listPodDisruptionBudgets(kube: Kube): Promise<PodDisruptionBudget[]> {
-  const path = await resourcePath(kube, 'policy', 'poddisruptionbudgets');
+  const path = await findResourcePath(kube, 'policy', 'poddisruptionbudgets');
   if (!path) throw new Error('The cluster does not serve poddisruptionbudgets');
   // An empty selector means every pod in policy/v1, and meant none before it.
   const least = path.startsWith('/apis/policy/v1beta1/') ? 1 : 0;
@@ -43,6 +43,6 @@ export async function listNamespaces(kube: Kube): Promise<Namespace[]> {
   return (await kube.list('/api/v1/namespaces', namespace)).map(({ metadata }) => ({
     name: metadata.name,
     labels: metadata.labels,
-    protectedBy: doNotDisruptIn(metadata),
+    protectedBy: findDoNotDisrupt(metadata),
   }));
 }

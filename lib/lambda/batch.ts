@@ -1,11 +1,11 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type { Attributes } from '../aws/queues.ts';
 import type { Failures } from '../controllers/run.ts';
-import { InputError, messageOf } from '../primitives/errors.ts';
-import { failureEntry } from '../report/entries.ts';
-import { printable, shorten } from '../text/printable.ts';
+import { InputError, toMessage } from '../primitives/errors.ts';
+import { toFailureEntry } from '../report/entries.ts';
+import { shorten, toPrintable } from '../text/printable.ts';
 import type { Invocation } from './invocation.ts';
-import { MAX_DELIVERIES, secondsBeforeRetry } from './retries.ts';
+import { computeRetrySeconds, MAX_DELIVERIES } from './retries.ts';
 
 const MAX_ATTRIBUTES = 10;
 
@@ -15,7 +15,7 @@ export interface BatchHandler<Item> {
   handle(items: Item[]): Promise<Failures<Item>>;
 }
 
-export function deliveryOf(record: SQSRecord): number {
+export function countDeliveries(record: SQSRecord): number {
   return Number(record.attributes.ApproximateReceiveCount) || 1;
 }
 
@@ -48,14 +48,14 @@ export async function handleBatch<Item>(
 /** Returns whether the message may now be deleted. */
 async function settleFailure({ queues, report }: Invocation, record: SQSRecord, errors: unknown[]): Promise<boolean> {
   const passing = errors.filter((error) => !(error instanceof InputError));
-  const delivery = deliveryOf(record);
+  const delivery = countDeliveries(record);
   try {
     if (passing.length > 0 && delivery < MAX_DELIVERIES) {
-      await queues.redeliver(record.eventSourceARN, record.receiptHandle, secondsBeforeRetry(delivery));
+      await queues.redeliver(record.eventSourceARN, record.receiptHandle, computeRetrySeconds(delivery));
       return false;
     }
-    const detail = printable(shorten(messageOf(passing[0] ?? errors[0]), 1000));
-    await queues.sendDeadLetter(record.body, deadLetterAttributes(record, detail));
+    const detail = toPrintable(shorten(toMessage(passing[0] ?? errors[0]), 1000));
+    await queues.sendDeadLetter(record.body, buildDeadLetterAttributes(record, detail));
     report({
       action: 'dead-letter',
       status: 'failed',
@@ -66,12 +66,12 @@ async function settleFailure({ queues, report }: Invocation, record: SQSRecord, 
     return true;
   } catch (error) {
     // The message stays where it is, and returns with its queue's visibility timeout.
-    report(failureEntry({}, error));
+    report(toFailureEntry({}, error));
     return false;
   }
 }
 
-function deadLetterAttributes({ messageAttributes, eventSourceARN }: SQSRecord, cause: string): Attributes {
+function buildDeadLetterAttributes({ messageAttributes, eventSourceARN }: SQSRecord, cause: string): Attributes {
   const ours = { 'poolkeeper.cause': cause, 'poolkeeper.source': eventSourceARN };
   const attributes: Attributes = {};
   for (const [name, { dataType, stringValue, binaryValue }] of Object.entries(messageAttributes ?? {})) {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Queues } from '../aws/queues.ts';
-import { fillIn } from '../config/deferred.ts';
+import { fillInValues } from '../config/deferred.ts';
 import { loadConfig, MAX_CONFIG_BYTES, parseConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { parseAs, parseJson } from '../primitives/errors.ts';
@@ -41,5 +41,5 @@ async function loadPackagedConfig(file: string, values: string | undefined): Pro
   const what = 'POOLKEEPER_CONFIG_VALUES';
   const deferred = parseAs(z.record(z.string(), z.string()), parseJson(values, what), what);
   const packaged = parseJson(await readText(file, MAX_CONFIG_BYTES), file);
-  return parseConfig(JSON.stringify(fillIn(packaged, deferred)), file);
+  return parseConfig(JSON.stringify(fillInValues(packaged, deferred)), file);
 }

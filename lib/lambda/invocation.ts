@@ -1,11 +1,11 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { MiddlewareObj } from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { timeLimit } from '../controllers/time-limit.ts';
+import { startTimeLimit } from '../controllers/time-limit.ts';
 import type { Measure } from '../planner/metrics.ts';
 import type { Entry } from '../planner/plan.ts';
 import { Cached } from '../primitives/cached.ts';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import { logEntry } from '../report/log.ts';
 import { publishMetrics } from '../report/metrics.ts';
@@ -24,7 +24,7 @@ export interface Invocation extends Deployment {
 export type InvocationContext = Context & { invocation: Invocation };
 
 /** Gives the handler its configuration, queues and reporting, and publishes the metrics however it ends. */
-export function withInvocation(
+export function provideInvocation(
   /** What sets off a write that no event has. */ trigger = 'schedule',
 ): MiddlewareObj<unknown, unknown, Error, InvocationContext> {
   const logger = new Logger({ serviceName: 'poolkeeper' });
@@ -38,7 +38,7 @@ export function withInvocation(
       const entries: Entry[] = [];
       const remaining = context.getRemainingTimeInMillis();
       context.invocation = {
-        signal: timeLimit(Math.max(remaining - TIME_TO_SETTLE, remaining / 2)),
+        signal: startTimeLimit(Math.max(remaining - TIME_TO_SETTLE, remaining / 2)),
         ...(await deployment.get()),
         entries,
         measures: [],
@@ -50,7 +50,7 @@ export function withInvocation(
     },
     after: ({ context }) => finish(context),
     onError: ({ context, error }) => {
-      logger.error('The invocation failed', { detail: messageOf(error) });
+      logger.error('The invocation failed', { detail: toMessage(error) });
       finish(context);
     },
   };

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { allSettings } from '../config/settings.ts';
+import { listSettings } from '../config/settings.ts';
 import { takeIntents } from '../controllers/events.ts';
 import { reconcileCluster } from '../controllers/pass.ts';
-import { forced, intentsIn, sourcesIn } from '../interruption/event-input.ts';
-import { type Plan, planOf } from '../planner/plan.ts';
+import { applyForce, findSources, readSources } from '../interruption/event-input.ts';
+import { type Plan, toPlan } from '../planner/plan.ts';
 import { InputError, parseAs, parseJson } from '../primitives/errors.ts';
 import type { InvocationContext } from './invocation.ts';
-import { withRun } from './run.ts';
+import { runTask } from './run.ts';
 
 const apply = z.boolean().default(false);
 const eventsRequest = z.strictObject({ events: z.array(z.unknown()), apply, force: z.boolean().default(false) });
@@ -19,20 +19,23 @@ export async function replayEvents(given: unknown, { invocation }: InvocationCon
   const has = (key: string): boolean => typeof payload === 'object' && payload !== null && key in payload;
   if (has('pass')) {
     const request = parseAs(passRequest, payload, 'The request');
-    return withRun(invocation, request, async (run) => {
-      const cluster = await run.registry.called(request.pass);
+    return runTask(invocation, request, async (run) => {
+      const cluster = await run.registry.findByName(request.pass);
       const known = run.registry.settings.map(({ id }) => id).join(', ');
       if (!cluster) throw new InputError(`No one cluster is called "${request.pass}". The configuration has: ${known}`);
       await reconcileCluster(run, cluster, 'all');
-      return planOf(invocation.entries, [cluster.config]);
+      return toPlan(invocation.entries, [cluster.config]);
     });
   }
   const request =
     has('events') || has('apply')
       ? parseAs(eventsRequest, payload, 'The request')
       : { events: payload, apply: false, force: false };
-  await withRun(invocation, request, (run) =>
-    takeIntents(run, forced(intentsIn(sourcesIn(request.events, 'events'), run.now(), run.report), request.force)),
+  await runTask(invocation, request, (run) =>
+    takeIntents(
+      run,
+      applyForce(readSources(findSources(request.events, 'events'), run.now(), run.report), request.force),
+    ),
   );
-  return planOf(invocation.entries, allSettings(invocation.config));
+  return toPlan(invocation.entries, listSettings(invocation.config));
 }

@@ -4,6 +4,6 @@ export const MAX_DELIVERIES = 20;
 const MAX_RETRY_SECONDS = 10;
 
 /** Short, because a spot notice lasts only 120 seconds. */
-export function secondsBeforeRetry(delivery: number): number {
+export function computeRetrySeconds(delivery: number): number {
   return Math.min(2 ** (delivery - 1), MAX_RETRY_SECONDS);
 }

@@ -8,7 +8,7 @@ import type { Invocation } from './invocation.ts';
 const clients = new ClientCache();
 
 /** Does a task as a run whose later work goes to the work queue. */
-export async function withRun<Result>(
+export async function runTask<Result>(
   { config, queues, signal, report, measures }: Invocation,
   { apply }: { apply: boolean },
   task: (run: Run) => Promise<Result>,

@@ -1,13 +1,13 @@
 import type { BlockedPod, ClusterState } from '../cluster/cluster-state.ts';
 import { isUnstored } from '../cluster/formats/pool-state.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
-import { podName } from '../cluster/pod.ts';
+import { formatPodName } from '../cluster/pod.ts';
 import type { Decommissions } from '../decommission/decommission.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
-import { by } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { UNMET } from '../provisioning/unhelped-pods.ts';
-import { asBlocked, hold } from './blocker.ts';
+import { hold, markBlocked } from './blocker.ts';
 import type { Measure } from './metrics.ts';
 import type { PoolsPlan } from './pools-plan.ts';
 import type { ScalingResults } from './scaling-plan.ts';
@@ -27,7 +27,7 @@ export function assemblePlan(
     cluster: config.id,
     measures: measureDemand(state, scaleUp, pods),
     remarks: [
-      ...state.pools.toSorted(by(({ name }) => name)).flatMap(describeFailure),
+      ...state.pools.toSorted(compareBy(({ name }) => name)).flatMap(describeFailure),
       ...decommissions.remarks.map((blocker) => ({ blocker })),
       ...decommissions.gone.map(({ name }) => ({ pool: name, blocker: hold('pool-gone') })),
       ...(healthGate ? [{ blocker: healthGate }] : []),
@@ -35,17 +35,17 @@ export function assemblePlan(
     decommissions: decommissions.plans.filter(isActive),
     scaling: state.scalablePools.map((pool) => planScaling(pool, results, state)),
     nodes: nodes.toSorted(
-      by(
+      compareBy(
         ({ pool = '' }) => pool,
         ({ node }) => node.name,
       ),
     ),
-    pods: pods.sort(by(({ pod }) => podName(pod))),
+    pods: pods.sort(compareBy(({ pod }) => formatPodName(pod))),
   };
 }
 
 function describeFailure({ name, scalingFailure }: NodePool): PoolsPlan['remarks'] {
-  return scalingFailure ? [{ pool: name, blocker: asBlocked(scalingFailure.blocker) }] : [];
+  return scalingFailure ? [{ pool: name, blocker: markBlocked(scalingFailure.blocker) }] : [];
 }
 
 function measureDemand(

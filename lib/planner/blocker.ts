@@ -26,10 +26,10 @@ export function hold(reason: Reason, detail?: string, pod?: Pod): Blocker {
 }
 
 /** A hold that has no end of its own. */
-export function blocked(reason: BlockingReason, detail?: string, pod?: Pod): Blocker {
-  return asBlocked(hold(reason, detail, pod));
+export function block(reason: BlockingReason, detail?: string, pod?: Pod): Blocker {
+  return markBlocked(hold(reason, detail, pod));
 }
 
-export function asBlocked(blocker: Blocker, isBlocked = true): Blocker {
+export function markBlocked(blocker: Blocker, isBlocked = true): Blocker {
   return { ...blocker, isBlocked };
 }

@@ -7,8 +7,8 @@ import type { ScalingData } from '../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { by } from '../primitives/collections.ts';
-import { exclusionOf, findUnreadLaunch, isAboutToBeScheduled, isPending } from '../provisioning/pending-pods.ts';
+import { compareBy } from '../primitives/collections.ts';
+import { findExclusion, findUnreadLaunch, isAboutToBeScheduled, isPending } from '../provisioning/pending-pods.ts';
 import { indexPodDisruptionBudgets } from '../scheduling/pod-disruption-budgets.ts';
 import { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { hold } from './blocker.ts';
@@ -22,14 +22,14 @@ export function buildClusterState(
   now: number,
 ): ClusterState {
   const { scaling } = config;
-  const nodes = buildStateNodes(snapshot, scaling, now).sort(by(({ node }) => node.name));
+  const nodes = buildStateNodes(snapshot, scaling, now).sort(compareBy(({ node }) => node.name));
   const pools = buildNodePools(snapshot, nodes, config, now);
   const emptySimulator = new SchedulingSimulator([], scalingData);
 
   const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
   const unschedulable = unbound
     .filter(isPending)
-    .map((pod) => ({ pod, blocker: exclusionOf(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod) }));
+    .map((pod) => ({ pod, blocker: findExclusion(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod) }));
   const pendingPods = unschedulable.filter(({ blocker }) => !blocker).map(({ pod }) => pod);
   const newPods = unbound.filter((pod) => isAboutToBeScheduled(pod, scaling));
 
@@ -45,7 +45,7 @@ export function buildClusterState(
     scalingData,
     nodes,
     pools,
-    scalablePools: pools.filter(isScalable).sort(by(({ name }) => name)),
+    scalablePools: pools.filter(isScalable).sort(compareBy(({ name }) => name)),
     pendingPods,
     ignoredPods: unschedulable.flatMap(({ pod, blocker }) => (blocker ? { pod, blocker } : [])),
     newPods,

@@ -1,29 +1,29 @@
-import { type DrainRecord, readRecord, recordOf } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, findRecord, readRecord } from '../cluster/formats/drain-record.ts';
 import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import type { Node } from '../cluster/node.ts';
-import { podName } from '../cluster/pod.ts';
+import { formatPodName } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isAnothersRemoval } from '../disruption/ownership.ts';
-import { withRecord } from '../drain/marks.ts';
-import { withOutcomes } from '../drain/progress.ts';
-import { isJunk, isMarked, missedHooks } from '../drain/recovery.ts';
+import { applyRecord } from '../drain/marks.ts';
+import { applyOutcomes } from '../drain/progress.ts';
+import { findMissedHooks, isJunk, isMarked } from '../drain/recovery.ts';
 import { decideStep } from '../drain/step.ts';
-import { ABANDONED, arrivalSubject, drainSubject, replaceJunk, unreadable } from '../drain/subjects.ts';
+import { ABANDONED, replaceJunk, toArrivalSubject, toDrainSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { mayHaveWork } from '../drain/termination.ts';
-import { viewOf } from '../drain/view.ts';
+import { toNodeView } from '../drain/view.ts';
 import { decideIntake } from '../interruption/intake.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { isCall } from './action-traits.ts';
 import type { DrainDecision, Outcome } from './actions.ts';
-import { blocked, hold } from './blocker.ts';
-import { type Entry, entryFor, previewStatus, type Subject } from './plan.ts';
+import { block, hold } from './blocker.ts';
+import { type Entry, type Subject, toEntry, toPreviewStatus } from './plan.ts';
 
 /** Claiming a slot, cordoning and finding the node empty each take a step before the first call is made. */
 const STEPS_TO_FIRST_CALL = 4;
 
-/** What the notices would set off, up to the first calls. What follows depends on the answers to those. */
+/** What the events would set off, up to the first calls. What follows depends on the answers to those. */
 export function previewEvents(
   snapshot: ClusterSnapshot,
   events: InterruptionEvent[],
@@ -35,8 +35,8 @@ export function previewEvents(
 
 /** What a pass would do: the next step of every drain, and the hooks that no event told of. */
 export function previewPass(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
-  const events = missedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
-  const marked = snapshot.nodes.filter((node) => isMarked(node) && !isAnothersRemoval(recordOf(node), cluster, now));
+  const events = findMissedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
+  const marked = snapshot.nodes.filter((node) => isMarked(node) && !isAnothersRemoval(findRecord(node), cluster, now));
   return preview(snapshot, events, marked, cluster, now);
 }
 
@@ -47,11 +47,11 @@ function preview(
   cluster: ClusterConfig,
   now: number,
 ): Entry[] {
-  const status = previewStatus(cluster);
+  const status = toPreviewStatus(cluster);
   const nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
   const entries: Entry[] = [];
   const add = (subject: Subject, actions: DrainDecision[]): void => {
-    entries.push(...actions.map((action) => entryFor(subject, action, status)));
+    entries.push(...actions.map((action) => toEntry(subject, action, status)));
   };
 
   const stepping = new Set(marked.map(({ name }) => name));
@@ -64,9 +64,9 @@ function preview(
     const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
     const isInDoubt = !node && mayHaveWork(instance, snapshot.nodes, snapshot.pods, now);
     const intake = decideIntake({ instance, events: own, isInDoubt }, node, cluster, now, snapshot.pauses);
-    const subject = arrivalSubject(cluster, instance, node);
+    const subject = toArrivalSubject(cluster, instance, node);
     add(subject, intake.actions);
-    if (intake.refusal) entries.push(unreadable(subject, intake.refusal));
+    if (intake.refusal) entries.push(toUnreadableEntry(subject, intake.refusal));
     if (intake.node) nodes.set(intake.node.name, intake.node);
     if (intake.node && intake.record) stepping.add(intake.node.name);
   }
@@ -75,20 +75,21 @@ function preview(
     for (const node of [...nodes.values()].filter(({ name }) => stepping.has(name))) {
       stepping.delete(node.name);
       const record = readRecord(node);
-      if (record instanceof InputError && isJunk(node, record)) add(drainSubject(cluster, node), [replaceJunk(record)]);
-      else if (record instanceof InputError) entries.push(unreadable(drainSubject(cluster, node), record));
-      else if (!record) add(drainSubject(cluster, node), [ABANDONED]);
+      if (record instanceof InputError && isJunk(node, record))
+        add(toDrainSubject(cluster, node), [replaceJunk(record)]);
+      else if (record instanceof InputError) entries.push(toUnreadableEntry(toDrainSubject(cluster, node), record));
+      else if (!record) add(toDrainSubject(cluster, node), [ABANDONED]);
       else {
-        const view = viewOf({ ...snapshot, nodes: [...nodes.values()] }, node, record);
+        const view = toNodeView({ ...snapshot, nodes: [...nodes.values()] }, node, record);
         const step = decideStep(view, record, cluster, now);
         add(
-          drainSubject(cluster, node, record),
-          step.actions.flatMap((action) => annotated(action, record)),
+          toDrainSubject(cluster, node, record),
+          step.actions.flatMap((action) => annotate(action, record)),
         );
         const heartbeats = step.actions
           .filter(({ type }) => type === 'heartbeat')
           .map((action): Outcome => ({ action, result: 'done' }));
-        nodes.set(node.name, withRecord(node, step.record && withOutcomes(step.record, heartbeats, now)));
+        nodes.set(node.name, applyRecord(node, step.record && applyOutcomes(step.record, heartbeats, now)));
         if (!step.resting && step.actions.every(onlyPrepares)) stepping.add(node.name);
       }
     }
@@ -102,15 +103,15 @@ function onlyPrepares(action: DrainDecision): boolean {
 }
 
 /** A preview cannot ask the API server, but the record knows what it answered last. */
-function annotated(action: DrainDecision, record: DrainRecord): DrainDecision[] {
+function annotate(action: DrainDecision, record: DrainRecord): DrainDecision[] {
   if (action.type !== 'evict') return [action];
-  const refusal = record.blocked?.find(({ pod }) => pod === podName(action.pod));
+  const refusal = record.blocked?.find(({ pod }) => pod === formatPodName(action.pod));
   const notes = [
     refusal && `refused so far: ${refusal.by}`,
     action.orDeleteWithin !== undefined && `if refused, deleted with ${action.orDeleteWithin}s of grace`,
   ];
   const eviction = { ...action, detail: notes.filter(Boolean).join('; ') || undefined };
   return refusal && action.orDeleteWithin === undefined
-    ? [eviction, blocked('pod-blocked', refusal.by, action.pod)]
+    ? [eviction, block('pod-blocked', refusal.by, action.pod)]
     : [eviction];
 }

@@ -1,4 +1,4 @@
-import { podName } from '../cluster/pod.ts';
+import { formatPodName } from '../cluster/pod.ts';
 import { findChange } from './action-traits.ts';
 import type { Change, Decision, Resize } from './actions.ts';
 import type { SignalReport } from './blocker.ts';
@@ -22,7 +22,7 @@ export interface Subject {
  */
 export type Status = 'planned' | 'observed' | 'done' | 'held' | 'blocked' | 'failed';
 
-export function previewStatus({ mode }: { mode: string }): Status {
+export function toPreviewStatus({ mode }: { mode: string }): Status {
   return mode === 'observe' ? 'observed' : 'planned';
 }
 
@@ -63,7 +63,7 @@ function toStatus(decision: Decision, status: Status): Status {
   return decision.isBlocked || BLOCKING.has(decision.reason) ? 'blocked' : 'held';
 }
 
-export function entryFor(subject: Subject, decision: Decision, given: Status): Entry {
+export function toEntry(subject: Subject, decision: Decision, given: Status): Entry {
   const status = toStatus(decision, given);
   const blocker = decision.type === 'hold' ? decision : undefined;
   return {
@@ -82,7 +82,7 @@ export function entryFor(subject: Subject, decision: Decision, given: Status): E
 }
 
 function nameTarget(decision: Decision): string | undefined {
-  if ('pod' in decision && decision.pod) return podName(decision.pod);
+  if ('pod' in decision && decision.pod) return formatPodName(decision.pod);
   if (decision.type === 'hold') return decision.signal?.name;
   if ('hook' in decision) return decision.hook.name;
   if ('target' in decision) return decision.target;
@@ -98,12 +98,12 @@ export interface Plan {
   summary: Record<Status, number>;
 }
 
-export function observedIds(clusters: { id: string; mode: string }[]): string[] {
+export function listObservedIds(clusters: { id: string; mode: string }[]): string[] {
   return clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
 }
 
-export function planOf(entries: Entry[], clusters: { id: string; mode: string }[]): Plan {
+export function toPlan(entries: Entry[], clusters: { id: string; mode: string }[]): Plan {
   const summary = { planned: 0, observed: 0, done: 0, held: 0, blocked: 0, failed: 0 };
   for (const { status } of entries) summary[status] += 1;
-  return { version: 1, observing: observedIds(clusters), entries, summary };
+  return { version: 1, observing: listObservedIds(clusters), entries, summary };
 }

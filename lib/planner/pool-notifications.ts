@@ -4,32 +4,32 @@ import { findHalt } from '../decommission/reverts.ts';
 import type { Decision } from './actions.ts';
 import { REASONS, type Reason } from './reasons.ts';
 
-/** A pool's milestones are the changes of its stored state, which each happen once. */
+/** A pool's notifications are the changes of its stored state, which each happen once. */
 export function draftPoolNotifications(
   before: PoolState,
   change: StateChange,
   actions: Decision[],
 ): NotificationDraft[] {
   const after = { ...before, ...change };
-  const said = (reason: Reason): Decision | undefined => actions.find((action) => action.reason === reason);
+  const findSaid = (reason: Reason): Decision | undefined => actions.find((action) => action.reason === reason);
   const begins = (read: (state: PoolState) => unknown): boolean =>
     read(before) === undefined && read(after) !== undefined;
   const ends = (read: (state: PoolState) => unknown): boolean =>
     read(before) !== undefined && read(after) === undefined;
-  const underWay = ({ retirement: each }: PoolState): unknown =>
+  const isUnderWay = ({ retirement: each }: PoolState): unknown =>
     each && !each.emptiedAt && !findHalt(each, '') ? each.begunAt : undefined;
-  const rolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure ? undefined : roll);
+  const isRolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure ? undefined : roll);
   const wasEmpty = begins(({ retirement }) => retirement?.begunAt) && after.retirement?.emptiedAt !== undefined;
   const scaleUp = actions.find((action) => action.type === 'grow');
 
   const candidates: [unknown, NotificationDraft][] = [
-    [begins(underWay) || wasEmpty, { work: 'decommission', stage: 'started', text: 'its decommission has begun' }],
-    [ends(underWay) || wasEmpty, { work: 'decommission', ...decommissionOutcome(after, said) }],
+    [begins(isUnderWay) || wasEmpty, { work: 'decommission', stage: 'started', text: 'its decommission has begun' }],
+    [ends(isUnderWay) || wasEmpty, { work: 'decommission', ...concludeDecommission(after, findSaid) }],
     [
-      begins(rolling),
-      { work: 'roll', stage: 'started', text: `${said('roll')?.detail ?? 'its'} nodes are being replaced` },
+      begins(isRolling),
+      { work: 'roll', stage: 'started', text: `${findSaid('roll')?.detail ?? 'its'} nodes are being replaced` },
     ],
-    [ends(rolling), { work: 'roll', ...rollOutcome(after, said) }],
+    [ends(isRolling), { work: 'roll', ...concludeRoll(after, findSaid) }],
     [begins(({ sleep }) => sleep), { work: 'ceiling', stage: 'started', text: 'a window holds it down' }],
     [ends(({ sleep }) => sleep), { work: 'ceiling', stage: 'finished', text: 'it is back at its limits' }],
     [
@@ -40,7 +40,7 @@ export function draftPoolNotifications(
         text: `it scales up, because ${REASONS[scaleUp?.reason ?? 'pods-pending']}`,
       },
     ],
-    [ends(({ scalingUpSince }) => scalingUpSince), { work: 'scaling', ...concludeScaleUp(said) }],
+    [ends(({ scalingUpSince }) => scalingUpSince), { work: 'scaling', ...concludeScaleUp(findSaid) }],
   ];
   return candidates.filter(([happens]) => happens).map(([, drafts]) => drafts);
 }
@@ -48,13 +48,13 @@ export function draftPoolNotifications(
 type Said = (reason: Reason) => Decision | undefined;
 type Outcome = Pick<NotificationDraft, 'stage' | 'text'>;
 
-function decommissionOutcome({ retirement }: PoolState, said: Said): Outcome {
+function concludeDecommission({ retirement }: PoolState, said: Said): Outcome {
   if (said('reverted')) return { stage: 'failed', text: REASONS.reverted };
   if (retirement?.emptiedAt || said('pool-gone')) return { stage: 'finished', text: REASONS['pool-empty'] };
   return { stage: 'cancelled', text: REASONS['pool-wanted'] };
 }
 
-function rollOutcome({ rollFailure }: PoolState, said: Said): Outcome {
+function concludeRoll({ rollFailure }: PoolState, said: Said): Outcome {
   if (rollFailure) return { stage: 'failed', text: `${REASONS['roll-failed']}: ${rollFailure.cause}` };
   return said('up-to-date')
     ? { stage: 'finished', text: REASONS['up-to-date'] }

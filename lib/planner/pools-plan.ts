@@ -11,7 +11,7 @@ import type { Decision, ScalingAction } from './actions.ts';
 import type { Blocker } from './blocker.ts';
 import type { Measure } from './metrics.ts';
 import type { Entry, Status, Subject } from './plan.ts';
-import { entryFor } from './plan.ts';
+import { toEntry } from './plan.ts';
 
 /** All that one pass has to say and do about a cluster's pools. */
 export interface PoolsPlan {
@@ -45,7 +45,7 @@ export function toNodeSubject({ cluster }: PoolsPlan, { pool, node }: NodePlan):
 }
 
 export function listRemarkEntries({ cluster, remarks }: PoolsPlan): Entry[] {
-  return remarks.map(({ pool, blocker }) => entryFor({ cluster, pool }, blocker, 'held'));
+  return remarks.map(({ pool, blocker }) => toEntry({ cluster, pool }, blocker, 'held'));
 }
 
 /** The plan as lines to print. */
@@ -53,12 +53,12 @@ export function listEntries(plan: PoolsPlan, status: Status): Entry[] {
   const { cluster } = plan;
   return [
     ...[...plan.decommissions, ...plan.scaling].flatMap(({ pool: { name: pool }, actions, unregistered }) => [
-      ...actions.map((action) => entryFor({ cluster, pool }, action, status)),
-      ...unregistered.map(({ instanceId, action }) => entryFor({ cluster, pool, instanceId }, action, status)),
+      ...actions.map((action) => toEntry({ cluster, pool }, action, status)),
+      ...unregistered.map(({ instanceId, action }) => toEntry({ cluster, pool, instanceId }, action, status)),
     ]),
     ...listRemarkEntries(plan),
-    ...plan.pods.map(({ blocker }) => entryFor({ cluster }, blocker, status)),
-    ...plan.nodes.flatMap((node) => node.actions.map((action) => entryFor(toNodeSubject(plan, node), action, status))),
+    ...plan.pods.map(({ blocker }) => toEntry({ cluster }, blocker, status)),
+    ...plan.nodes.flatMap((node) => node.actions.map((action) => toEntry(toNodeSubject(plan, node), action, status))),
   ];
 }
 

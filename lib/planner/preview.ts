@@ -6,7 +6,7 @@ import { previewWorkloads } from '../workloads/workloads.ts';
 import { hold } from './blocker.ts';
 import { previewPass } from './drain-preview.ts';
 import type { Entry } from './plan.ts';
-import { entryFor, previewStatus } from './plan.ts';
+import { toEntry, toPreviewStatus } from './plan.ts';
 import { planPools } from './planner.ts';
 import { listEntries } from './pools-plan.ts';
 
@@ -20,7 +20,7 @@ export function previewAll(snapshot: ClusterSnapshot, config: ClusterConfig, now
 function previewPools(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): Entry[] {
   const { scalingData } = snapshot;
   const isLacking = (sizesPools(config) && !scalingData) || (plansRetirement(config) && !scalingData?.listing);
-  if (isLacking) return [entryFor({ cluster: config.id }, hold('not-in-snapshot'), 'blocked')];
+  if (isLacking) return [toEntry({ cluster: config.id }, hold('not-in-snapshot'), 'blocked')];
   const plan = planPools(snapshot, config, now);
-  return plan ? listEntries(plan, previewStatus(config)) : [];
+  return plan ? listEntries(plan, toPreviewStatus(config)) : [];
 }

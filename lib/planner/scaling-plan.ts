@@ -3,18 +3,18 @@ import type { StateChange } from '../cluster/formats/pool-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import { findFloor } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { someNames } from '../cluster/pod.ts';
+import { summarizePods } from '../cluster/pod.ts';
 import type { NodePlan } from '../disruption/candidate.ts';
 import { does } from '../disruption/candidate.ts';
 import type { Verdict } from '../disruption/engine.ts';
 import { recordRoll } from '../disruption/roll.ts';
-import { distinct } from '../primitives/collections.ts';
-import { dueForRelease } from '../provisioning/scale-in-protection.ts';
+import { listDistinct } from '../primitives/collections.ts';
+import { listDueForRelease } from '../provisioning/scale-in-protection.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { planUnregistered } from '../provisioning/unregistered.ts';
 import type { Decision, ScalingAction } from './actions.ts';
 import type { Blocker } from './blocker.ts';
-import { asBlocked, hold } from './blocker.ts';
+import { hold, markBlocked } from './blocker.ts';
 import type { ScalingPlan } from './pools-plan.ts';
 import { REASONS } from './reasons.ts';
 import type { Sizing } from './size-bounds.ts';
@@ -63,7 +63,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
     actions: [
       ...(signals?.lines ?? []),
       ...standings,
-      ...distinct([signals?.minimum, roll?.remark]),
+      ...listDistinct([signals?.minimum, roll?.remark]),
       ...(removalBlocker && !standings.some(({ reason }) => reason === removalBlocker.reason) ? [removalBlocker] : []),
       ...scaling.remarks,
     ],
@@ -71,7 +71,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
     unregistered: unregistered.plans,
     unprotect: launches.change.scaleInProtection
       ? undefined
-      : dueForRelease(group, scaling.state.scaleInProtection, now),
+      : listDueForRelease(group, scaling.state.scaleInProtection, now),
   };
 }
 
@@ -115,7 +115,7 @@ function toScaleUp(pool: ScalablePool, added: number, helped: Pod[], { signals, 
     return size < floor ? { ...action, reason: 'window-closed' } : { ...action, reason, detail };
   }
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
-  return { ...action, reason: 'pods-pending', detail: someNames(helped) || undefined };
+  return { ...action, reason: 'pods-pending', detail: summarizePods(helped) || undefined };
 }
 
 /** Why a pool does not scale up. */
@@ -129,6 +129,6 @@ function explainSize(pool: ScalablePool, { scaleUp, sizing }: ScalingResults): B
   const limit = scaleUp.plan.findLimit(pool);
   const isWanted = size < findFloor(sizing.bounds, pool) || scaleUp.wanted.has(pool);
   // A roll waits for its new node for as long as the limit stands.
-  if (limit && isWanted) return [asBlocked(hold('at-limit', limit), size < (sizing.rolls.get(pool)?.size ?? 0))];
+  if (limit && isWanted) return [markBlocked(hold('at-limit', limit), size < (sizing.rolls.get(pool)?.size ?? 0))];
   return isSized ? [hold('size-is-right', `it has ${size}, and may have ${min} to ${max}`)] : [];
 }

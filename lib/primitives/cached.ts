@@ -28,7 +28,7 @@ export class Cached<Value> {
 }
 
 /** Loads a value on first use. All who ask get that outcome, even if it is a failure. */
-export function once<Value>(load: () => Promise<Value>): () => Promise<Value> {
+export function memoize<Value>(load: () => Promise<Value>): () => Promise<Value> {
   let loading: Promise<Value> | undefined;
   return () => {
     loading ??= load();

@@ -10,12 +10,12 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   return groups;
 }
 
-export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
+export function toChunks<Item>(items: readonly Item[], size: number): Item[][] {
   const count = Math.ceil(items.length / size);
   return Array.from({ length: count }, (_, index) => items.slice(index * size, (index + 1) * size));
 }
 
-export function distinct<Item>(items: Iterable<Item | undefined>): Item[] {
+export function listDistinct<Item>(items: Iterable<Item | undefined>): Item[] {
   return [...new Set(items)].filter((item) => item !== undefined);
 }
 
@@ -29,7 +29,7 @@ export function remember<Key, Value>(map: Map<Key, Value>, key: Key, make: () =>
 }
 
 /** Gives one object for all values that are alike, which saves memory and lets work be remembered by identity. */
-export function interner<Value>(): (value: Value) => Value {
+export function createInterner<Value>(): (value: Value) => Value {
   const known = new Map<string, Value>();
   return (value) => remember(known, JSON.stringify(value), () => value);
 }
@@ -37,7 +37,7 @@ export function interner<Value>(): (value: Value) => Value {
 type Comparison<Item> = (a: Item, b: Item) => number;
 
 /** Orders by the first key that differs, smallest first. Text is compared by code point, whatever the locale. */
-export function by<Item>(...keys: ((item: Item) => number | string | boolean)[]): Comparison<Item> {
+export function compareBy<Item>(...keys: ((item: Item) => number | string | boolean)[]): Comparison<Item> {
   return (a, b) => {
     for (const key of keys) {
       const [first, second] = [key(a), key(b)];
@@ -47,17 +47,17 @@ export function by<Item>(...keys: ((item: Item) => number | string | boolean)[])
   };
 }
 
-export function sumOf<Item>(items: Iterable<Item>, amount: (item: Item) => number): number {
+export function sumBy<Item>(items: Iterable<Item>, amount: (item: Item) => number): number {
   let sum = 0;
   for (const item of items) sum += amount(item);
   return sum;
 }
 
 /** The same text for values that are alike, whatever the order of their keys and whichever are undefined. */
-export function canonical(value: unknown): string {
-  const sorted = (_key: string, each: unknown): unknown =>
+export function toCanonical(value: unknown): string {
+  const sortKeys = (_key: string, each: unknown): unknown =>
     typeof each === 'object' && each !== null && !Array.isArray(each)
-      ? Object.fromEntries(Object.entries(each).sort(by(([key]) => key)))
+      ? Object.fromEntries(Object.entries(each).sort(compareBy(([key]) => key)))
       : each;
-  return JSON.stringify(value ?? null, sorted);
+  return JSON.stringify(value ?? null, sortKeys);
 }

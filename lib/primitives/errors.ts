@@ -10,9 +10,9 @@ export class NewerFormatError extends InputError {
   readonly isNewer = true;
 }
 
-export function messageOf(error: unknown): string {
+export function toMessage(error: unknown): string {
   // A connection that fails on every address arrives as an AggregateError with no message of its own.
-  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  if (error instanceof AggregateError && !error.message) return toMessage(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
 }
 
@@ -22,7 +22,7 @@ export function parseJson(text: string, what: string): unknown {
   } catch (error) {
     // It comes with text that is pasted from a web page or a chat, and looks like a space in the parser's message.
     const hint = /^[ \t]*\u00a0/m.test(text) ? '. It is indented with a no-break space (U+00A0)' : '';
-    throw new InputError(`${what} is not JSON: ${messageOf(error)}${hint}`);
+    throw new InputError(`${what} is not JSON: ${toMessage(error)}${hint}`);
   }
 }
 

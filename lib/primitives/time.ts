@@ -9,14 +9,14 @@ export const DAY = 24 * HOUR;
 export const END_OF_TIME = Date.UTC(9999, 11, 31);
 
 /** Times are worked out from other people's numbers, so one that is out of range is written as the nearest that is not. */
-export function isoTime(time: number): string {
+export function formatTime(time: number): string {
   return new Date(Math.min(Math.max(time, 0), END_OF_TIME)).toISOString();
 }
 
 /** A moment: milliseconds since 1970 in memory, ISO 8601 wherever it is stored. */
 export const instant = z.codec(z.iso.datetime({ offset: true }), z.number(), {
   decode: (text) => Date.parse(text),
-  encode: isoTime,
+  encode: formatTime,
 });
 
 /** Whether a moment that is said to be past is further ahead than clocks differ. */
@@ -25,13 +25,13 @@ export function isAhead(moment: number, now: number): boolean {
 }
 
 /** The first of the moments that are known. */
-export function earliest(times: readonly (number | undefined)[]): number | undefined {
+export function findEarliest(times: readonly (number | undefined)[]): number | undefined {
   const known = times.filter((time) => time !== undefined);
   return known.length > 0 ? Math.min(...known) : undefined;
 }
 
 /** The last of the moments that are known. */
-export function latest(times: readonly (number | undefined)[]): number | undefined {
+export function findLatest(times: readonly (number | undefined)[]): number | undefined {
   const known = times.filter((time) => time !== undefined);
   return known.length > 0 ? Math.max(...known) : undefined;
 }
@@ -40,7 +40,7 @@ const MAX_DURATION_TEXT = 64;
 const GO_UNITS: Record<string, number> = { h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
 
 /** A length of time as Cluster Autoscaler's tags and annotations give it, such as `1.5h` or `20m0s`. */
-export function goDuration(text: string): number | undefined {
+export function parseGoDuration(text: string): number | undefined {
   if (text.length > MAX_DURATION_TEXT || !/^(0|(\d+(\.\d+)?(h|ms|m|s))+)$/.test(text)) return undefined;
   const parts = [...text.matchAll(/([\d.]+)(h|ms|m|s)/g)];
   return parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (GO_UNITS[unit] ?? 0), 0);

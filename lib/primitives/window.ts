@@ -1,5 +1,5 @@
 import { CronExpressionParser } from 'cron-parser';
-import { earliest, HOUR } from './time.ts';
+import { findEarliest, HOUR } from './time.ts';
 
 /** The parser skips or repeats a start if it sets out from within a change of the clocks. */
 const RUN_UP = 3 * HOUR;
@@ -12,7 +12,7 @@ export interface Window {
 }
 
 /** The first start after a moment. Throws if the expression is wrong, or never comes true. */
-export function nextStart({ start, timeZone }: Omit<Window, 'duration'>, after: number): number {
+export function findNextStart({ start, timeZone }: Omit<Window, 'duration'>, after: number): number {
   const starts = CronExpressionParser.parse(start, { currentDate: after - RUN_UP, tz: timeZone });
   for (;;) {
     const next = starts.next().getTime();
@@ -21,10 +21,12 @@ export function nextStart({ start, timeZone }: Omit<Window, 'duration'>, after: 
 }
 
 export function isOpen(window: Window, now: number): boolean {
-  return nextStart(window, now - window.duration) <= now;
+  return findNextStart(window, now - window.duration) <= now;
 }
 
 /** When the first of the windows opens, or undefined if one is open or there are none. */
-export function closedUntil(windows: Window[], now: number): number | undefined {
-  return windows.some((each) => isOpen(each, now)) ? undefined : earliest(windows.map((each) => nextStart(each, now)));
+export function findOpening(windows: Window[], now: number): number | undefined {
+  return windows.some((each) => isOpen(each, now))
+    ? undefined
+    : findEarliest(windows.map((each) => findNextStart(each, now)));
 }

@@ -3,7 +3,7 @@ import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { PoolId, PoolKind } from '../cluster/pool-resource.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { autoScalingGroupRules } from './auto-scaling-group/rules.ts';
 import { karpenterRules } from './karpenter/rules.ts';
 import { managedNodeGroupRules } from './managed-node-group/rules.ts';
@@ -17,7 +17,7 @@ const RULES: Record<PoolKind, PoolRules> = {
   AutoScalingGroup: autoScalingGroupRules,
 };
 
-const ALL_RULES = distinct(Object.values(RULES));
+const ALL_RULES = listDistinct(Object.values(RULES));
 
 export function findRules({ kind }: Pick<PoolId, 'kind'>): PoolRules {
   return RULES[kind];

@@ -5,8 +5,8 @@ import type { Instance } from '../cluster/instance.ts';
 import type { PoolId, PoolListing, PoolResource } from '../cluster/pool-resource.ts';
 import type { Cluster } from '../controllers/client-cache.ts';
 import type { StateData } from '../kube/state.ts';
-import { clusterKeyOf, stateKeyOf } from '../kube/state.ts';
-import { distinct, groupBy } from '../primitives/collections.ts';
+import { toDeploymentKey, toStateKey } from '../kube/state.ts';
+import { groupBy, listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { autoScalingGroupProvider } from './auto-scaling-group/provider.ts';
 import { karpenterProvider } from './karpenter/provider.ts';
@@ -41,7 +41,7 @@ export async function listPools(
     claims: parts.flatMap(({ claims = [] }) => claims),
     classes: parts.flatMap(({ classes = [] }) => classes),
     error: parts.find(({ error }) => error)?.error,
-    state: state[clusterKeyOf(cluster.config.owner)],
+    state: state[toDeploymentKey(cluster.config.owner)],
   };
   const gone = remembered
     .filter((pool) => !findRules(pool).findListingError?.(listing))
@@ -52,19 +52,19 @@ export async function listPools(
   for (const resource of [...parts.flatMap((part) => part.resources), ...gone]) {
     const name = toStateName(resource);
     if (resources.has(name) || (resource.group && taken.has(resource.group))) continue;
-    resources.set(name, { ...resource, state: state[stateKeyOf(name)] });
+    resources.set(name, { ...resource, state: state[toStateKey(name)] });
     taken.add(resource.group);
   }
   const groups = groupBy([...known.groups, ...parts.flatMap((part) => part.groups ?? [])], ({ name }) => name);
   return {
     listing: { ...listing, resources: [...resources.values()] },
-    groups: distinct([...groups.values()].map(([first]) => first)),
+    groups: listDistinct([...groups.values()].map(([first]) => first)),
   };
 }
 
 /** The instances of the pools that have no group. */
 export async function findUngroupedInstances(cluster: Cluster, { resources }: PoolListing): Promise<Instance[]> {
-  const providers = distinct(resources.map(findProvider));
+  const providers = listDistinct(resources.map(findProvider));
   return (await pMap(providers, (provider) => provider.findInstances?.(cluster) ?? [])).flat();
 }
 

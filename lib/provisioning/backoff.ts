@@ -1,5 +1,5 @@
 import type { Backoff, StateChange } from '../cluster/formats/pool-state.ts';
-import { countedMembers } from '../cluster/group.ts';
+import { listCountedMembers } from '../cluster/group.ts';
 import { findScaleUpGate } from '../cluster/health.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Launches, PoolScaling } from '../cluster/pool-scaling.ts';
@@ -8,8 +8,8 @@ import type { StateNode } from '../cluster/state-node.ts';
 import type { Scaling } from '../config/schema.ts';
 import type { ScalingAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
-import { by } from '../primitives/collections.ts';
-import { isoTime, latest, SECOND } from '../primitives/time.ts';
+import { compareBy } from '../primitives/collections.ts';
+import { findLatest, formatTime, SECOND } from '../primitives/time.ts';
 import { planScaleInProtection } from './scale-in-protection.ts';
 
 /** Between our clock and Auto Scaling's. */
@@ -24,26 +24,26 @@ type LaunchingPool = Pick<ScalablePool, 'group' | 'nodes'> &
 export function reviewLaunches(pool: LaunchingPool, stateNodes: StateNode[], scaling: Scaling, now: number): Launches {
   const { state, missing, blocker } = pool;
   const shortSince = missing > 0 ? (state.shortSince ?? now) : undefined;
-  const shortfall = shortSince === undefined ? undefined : shortfallOf(pool, shortSince, scaling, now);
+  const shortfall = shortSince === undefined ? undefined : findShortfall(pool, shortSince, scaling, now);
   const expected = shortfall ? 0 : missing;
   if (blocker || pool.isIdle)
     return { expected, blocker, lastFailedAt: undefined, actions: [], change: { shortSince } };
 
-  const [failure] = [...(shortfall ? [shortfall] : []), ...lateComers(pool, scaling)].sort(
-    by(({ failedAt }) => -failedAt),
+  const [failure] = [...(shortfall ? [shortfall] : []), ...listLateNodes(pool, scaling)].sort(
+    compareBy(({ failedAt }) => -failedAt),
   );
-  const backoff = nextBackoff(state.backoff, failure, scaling, now);
+  const backoff = extendBackoff(state.backoff, failure, scaling, now);
   const backoffDetail =
-    backoff && now < backoff.until ? `${backoff.cause}; until ${isoTime(backoff.until)}` : undefined;
+    backoff && now < backoff.until ? `${backoff.cause}; until ${formatTime(backoff.until)}` : undefined;
   const isNew = backoffDetail !== undefined && backoff !== state.backoff;
-  const withdrawal = shortfall && withdrawalOf(pool, stateNodes, now);
+  const withdrawal = shortfall && planWithdrawal(pool, stateNodes, now);
   return {
     expected,
     blocker:
       (backoffDetail === undefined ? undefined : hold('backing-off', backoffDetail)) ??
       (shortfall && hold('launch-failed', shortfall.cause)) ??
       findScaleUpGate(pool.nodes, scaling),
-    lastFailedAt: latest([backoff?.failedAt, state.refusedAt]),
+    lastFailedAt: findLatest([backoff?.failedAt, state.refusedAt]),
     actions: [
       ...(isNew ? [{ type: 'back-off', reason: 'launch-failed', detail: backoffDetail } as const] : []),
       ...(withdrawal ? [withdrawal.action] : []),
@@ -52,7 +52,7 @@ export function reviewLaunches(pool: LaunchingPool, stateNodes: StateNode[], sca
   };
 }
 
-function shortfallOf(
+function findShortfall(
   { failure, state }: LaunchingPool,
   shortSince: number,
   { launchTimeout }: Scaling,
@@ -65,7 +65,7 @@ function shortfallOf(
     : undefined;
 }
 
-function lateComers({ unregistered, nodes }: LaunchingPool, { launchTimeout }: Scaling): Failure[] {
+function listLateNodes({ unregistered, nodes }: LaunchingPool, { launchTimeout }: Scaling): Failure[] {
   return [
     ...unregistered.map(({ id, launchedAt }) => ({
       failedAt: launchedAt + launchTimeout,
@@ -77,8 +77,8 @@ function lateComers({ unregistered, nodes }: LaunchingPool, { launchTimeout }: S
   ];
 }
 
-/** Each rest is twice as long as the last, up to a cap. What fails during a rest is part of the same failure. */
-function nextBackoff(
+/** Each backoff is twice as long as the last, up to a cap. What fails during one is part of the same failure. */
+function extendBackoff(
   stored: Backoff | undefined,
   failure: Failure | undefined,
   { backoff: { first, longest, reset } }: Scaling,
@@ -90,13 +90,13 @@ function nextBackoff(
   return until > now ? { ...failure, until } : last;
 }
 
-/** Takes back the part of the size that was not delivered, so that it does not turn up beside another pool's nodes. */
-function withdrawalOf(
+/** Withdraws the part of the size that was not delivered, so that it does not turn up beside another pool's nodes. */
+function planWithdrawal(
   { group, min, state }: LaunchingPool,
   stateNodes: StateNode[],
   now: number,
 ): { action: ScalingAction; change: StateChange } | undefined {
-  const members = countedMembers(group);
+  const members = listCountedMembers(group);
   const size = { from: group.desired, to: Math.max(members.length, min) };
   // A drain that waits for its replacement would take a lower size for its arrival.
   const isAwaited = stateNodes.some(

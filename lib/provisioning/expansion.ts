@@ -1,7 +1,7 @@
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { by } from '../primitives/collections.ts';
-import { earliest } from '../primitives/time.ts';
+import { compareBy } from '../primitives/collections.ts';
+import { findEarliest } from '../primitives/time.ts';
 import { schedulePods } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
@@ -50,7 +50,7 @@ function createOption(
     }));
   return {
     pools,
-    failedAt: earliest(pools.map((pool) => findLastFailure(context, pool, pods))) ?? 0,
+    failedAt: findEarliest(pools.map((pool) => findLastFailure(context, pool, pods))) ?? 0,
     estimate: () => {
       nodes ??= context.simulator.fork(simulate);
       return nodes;
@@ -73,7 +73,7 @@ function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], b
   const added: NodeInfo[] = [];
   const addNodeFor = (pod: Pod): NodeInfo | undefined => {
     const useful = pools.filter((pool) => couldTake(simulator, pool, pod) && !wasOfNoUse(context, pool, pod));
-    const smallestFirst = by<ScalablePool>(
+    const smallestFirst = compareBy<ScalablePool>(
       (pool) => findLastFailure(context, pool, [pod]),
       (pool) => pool.scaling.size + plan.count(pool),
     );
@@ -104,7 +104,7 @@ function launchUntilFit(
   while (nodes.length < (zones.length - 1) * MAX_DETOURS + 1 && plan.add(pool, 1) === 1) {
     const nodeInfo = addNextNode(simulator, pool, launches.expected + plan.count(pool) - 1);
     nodes.push(nodeInfo);
-    if (simulator.refusal(pod, nodeInfo) === undefined) {
+    if (simulator.findRefusal(pod, nodeInfo) === undefined) {
       simulator.place(pod, nodeInfo);
       return nodes;
     }

@@ -4,12 +4,12 @@ import type { Member } from '../cluster/group.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Template } from '../cluster/node-template.ts';
 import type { LaunchZone, PoolScaling } from '../cluster/pool-scaling.ts';
-import { less, smallest, total } from '../cluster/resources.ts';
+import { pickSmallest, subtractResources, sumResources } from '../cluster/resources.ts';
 import type { Daemon } from '../cluster/scaling-data.ts';
 import { HOSTNAME_LABEL } from '../cluster/selector.ts';
-import { distinct } from '../primitives/collections.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
-import { mismatch } from '../scheduling/filters.ts';
+import { findMismatch } from '../scheduling/filters.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 
@@ -22,15 +22,15 @@ export function describeNextNodes(
   }: { name: string; offerings: Offering[]; members: Member[]; template: Template },
   allDaemons: Daemon[],
 ): Pick<PoolScaling, 'zones' | 'room'> {
-  const zones = distinct(offerings.map(({ zone }) => zone))
+  const zones = listDistinct(offerings.map(({ zone }) => zone))
     .sort()
     .map((zone): LaunchZone => {
       const sample = instantiate(template, zone, name);
       const size = members.filter((member) => (member.zone ?? '') === zone).length;
       return { name: zone, size, sample, daemons: listDaemonsOn(sample, allDaemons) };
     });
-  const taken = zones.map(({ daemons }) => total(daemons.map(({ requirements }) => requirements.requests)));
-  return { zones, room: smallest(taken.map((requests) => less(template.allocatable, requests))) };
+  const taken = zones.map(({ daemons }) => sumResources(daemons.map(({ requirements }) => requirements.requests)));
+  return { zones, room: pickSmallest(taken.map((requests) => subtractResources(template.allocatable, requests))) };
 }
 
 export function instantiate(template: Template, zone: string, name: string): SimulatedNode {
@@ -47,7 +47,7 @@ export function instantiate(template: Template, zone: string, name: string): Sim
 }
 
 export function listDaemonsOn(node: SimulatedNode, daemons: Daemon[]): Daemon[] {
-  return daemons.filter(({ requirements }) => !mismatch(requirements, node));
+  return daemons.filter(({ requirements }) => !findMismatch(requirements, node));
 }
 
 /** Adds the instance that the pool would launch as its `index`th from now. */

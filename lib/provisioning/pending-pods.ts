@@ -2,8 +2,8 @@ import type { NodePool } from '../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { Scaling } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { asBlocked, hold } from '../planner/blocker.ts';
-import { DAY, isoTime, SECOND } from '../primitives/time.ts';
+import { hold, markBlocked } from '../planner/blocker.ts';
+import { DAY, formatTime, SECOND } from '../primitives/time.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 
 /** The API server cuts times down to seconds, and its clock is not ours. */
@@ -21,26 +21,26 @@ export function isExpendable({ priority }: Pod, { expendableBelow }: Scaling): b
   return priority < expendableBelow;
 }
 
-/** The moment from which a node may be bought for a pending pod. */
-function countsFrom({ unschedulableSince = 0, createdAt, scaleUpDelay }: Pod, { newPodDelay }: Scaling): number {
+/** The moment from which a node may be launched for a pending pod. */
+function findStartTime({ unschedulableSince = 0, createdAt, scaleUpDelay }: Pod, { newPodDelay }: Scaling): number {
   return Math.max(unschedulableSince, createdAt + (scaleUpDelay ?? newPodDelay));
 }
 
 /** Whether a pass at `since` cannot have known of all the pods that count now. */
 export function hasNewWork(pods: Pod[], since: number, scaling: Scaling, now: number): boolean {
   const isNew = (from: number): boolean => from >= since - OVERLAP && from <= now + OVERLAP;
-  return pods.some((pod) => isPending(pod) && !isExpendable(pod, scaling) && isNew(countsFrom(pod, scaling)));
+  return pods.some((pod) => isPending(pod) && !isExpendable(pod, scaling) && isNew(findStartTime(pod, scaling)));
 }
 
 /** What keeps Poolkeeper from telling where the pod fits. */
-export function unmodelledIn(pod: Pod, simulator: SchedulingSimulator, { schedulers }: Scaling): string | undefined {
+export function findUnmodelled(pod: Pod, simulator: SchedulingSimulator, { schedulers }: Scaling): string | undefined {
   return schedulers.includes(pod.requirements.scheduler)
-    ? simulator.unmodelled(pod)
+    ? simulator.findUnmodelled(pod)
     : `the scheduler ${pod.requirements.scheduler}`;
 }
 
-/** Why no node is bought for a pending pod, wherever it might fit. */
-export function exclusionOf(
+/** Why no node is launched for a pending pod, wherever it might fit. */
+export function findExclusion(
   pod: Pod,
   simulator: SchedulingSimulator,
   scaling: Scaling,
@@ -48,10 +48,10 @@ export function exclusionOf(
 ): Blocker | undefined {
   if (isExpendable(pod, scaling))
     return hold('pod-expendable', `${pod.priority} is below ${scaling.expendableBelow}`, pod);
-  const from = countsFrom(pod, scaling);
+  const from = findStartTime(pod, scaling);
   if (from > now + OVERLAP)
-    return asBlocked(hold('pod-too-new', `until ${isoTime(from)}`, pod), from > now + LONGEST_DELAY);
-  const unmodelled = unmodelledIn(pod, simulator, scaling);
+    return markBlocked(hold('pod-too-new', `until ${formatTime(from)}`, pod), from > now + LONGEST_DELAY);
+  const unmodelled = findUnmodelled(pod, simulator, scaling);
   return unmodelled === undefined ? undefined : hold('pod-not-modelled', unmodelled, pod);
 }
 

@@ -5,10 +5,10 @@ import type { ScalablePool } from '../cluster/node-pool.ts';
 import { canLaunch } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent } from '../cluster/pod.ts';
-import { shortage } from '../cluster/resources.ts';
+import { findShortage } from '../cluster/resources.ts';
 import { HOSTNAME_LABEL } from '../cluster/selector.ts';
 import { listExpectedPods } from '../cluster/state-node.ts';
-import { by } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { instantiate } from './next-nodes.ts';
@@ -52,7 +52,7 @@ export function createExpansionContext(
         };
       })
       .sort(
-        by(
+        compareBy(
           ({ isIdle }) => !isIdle,
           ({ at }) => -at,
         ),
@@ -68,7 +68,9 @@ export function couldTake(
   { scaling: { zones, room } }: ScalablePool,
   pod: Pod,
 ): boolean {
-  return !shortage(pod.requirements.requests, room) && zones.some(({ sample }) => simulator.matchesNode(pod, sample));
+  return (
+    !findShortage(pod.requirements.requests, room) && zones.some(({ sample }) => simulator.matchesNode(pod, sample))
+  );
 }
 
 /** A node that came while the pod waited and is of no use to it shows that the next would be no better. */

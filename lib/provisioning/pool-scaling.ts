@@ -1,14 +1,14 @@
-import { pauseOn } from '../cluster/formats/pause.ts';
+import { findPause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { readAwake } from '../cluster/formats/signals.ts';
-import { countedMembers } from '../cluster/group.ts';
-import { autoscalerOf, declaredBy, isTaggedFor } from '../cluster/group-tags.ts';
+import { listCountedMembers } from '../cluster/group.ts';
+import { findAutoscaler, isTaggedFor, readDeclared } from '../cluster/group-tags.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
 import type { ObservedPool, ScalingData } from '../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { membersWithoutNode } from '../cluster/unregistered.ts';
+import { findNodelessMembers } from '../cluster/unregistered.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
@@ -16,7 +16,7 @@ import { InputError } from '../primitives/errors.ts';
 import { reviewLaunches } from './backoff.ts';
 import { describeNextNodes } from './next-nodes.ts';
 import { resolveSettings } from './pool-settings.ts';
-import { nextNodeOf } from './templates/template.ts';
+import { predictNextNode } from './templates/template.ts';
 
 type ScalingPart = Pick<NodePool, 'offerings' | 'scaling' | 'scalingFailure'>;
 
@@ -45,7 +45,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   }
   if (observed.problem || !group || !launch) return fail(hold('pool-not-understood', observed.problem));
 
-  const { joining, unregistered } = membersWithoutNode(group, snapshot, now - scaling.launchTimeout, state.scaledUpAt);
+  const { joining, unregistered } = findNodelessMembers(group, snapshot, now - scaling.launchTimeout, state.scaledUpAt);
   if (unregistered.length > 0 && nodes.length === 0 && !isTaggedFor(group, config.name)) {
     const detail = `no instance of ${group.name} is a node of ${config.name}, and it has neither the tag kubernetes.io/cluster/${config.name} nor eks:cluster-name`;
     return fail(hold('pool-not-understood', detail));
@@ -55,23 +55,23 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   if (awake && awake.owner !== config.owner)
     return fail(hold('pool-not-understood', `the deployment ${awake.owner} holds it under a ceiling`));
 
-  const declared = declaredBy(group);
-  const autoscaler = autoscalerOf(group, config.name, scalingData.autoscalers);
+  const declared = readDeclared(group);
+  const autoscaler = findAutoscaler(group, config.name, scalingData.autoscalers);
   const given = { group, state, listed: pool.config ?? {}, isUnsized: observed.unsized === true, autoscaler };
   const { rival, isLeftToRival, ...settings } = resolveSettings(given, declared.options, config, now);
   const blocker =
-    pauseOn(snapshot.pauses, { pool: name }) ??
+    findPause(snapshot.pauses, { pool: name }) ??
     (isLeftToRival ? rival : undefined) ??
     (observed.busy ? hold('pool-busy', observed.busy) : undefined);
 
-  const members = countedMembers(group);
+  const members = listCountedMembers(group);
   const missing = Math.max(0, group.desired - members.length);
   const launching = { ...settings, group, nodes, state, unregistered, missing, failure, blocker };
   const launches = reviewLaunches(launching, inputs.nodes, scaling, now);
   const offerings = (group.zones.length > 0 ? group.zones : ['']).flatMap((zone) =>
     launch.types.map((type) => ({ instanceType: type.name, zone, isAvailable: !launches.blocker })),
   );
-  const { template, learned, belied } = nextNodeOf({ group, launch, stateNodes: nodes, state }, scaling, now);
+  const { template, learned, belied } = predictNextNode({ group, launch, stateNodes: nodes, state }, scaling, now);
 
   // An instance from a warm pool is older than its time to join.
   const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));

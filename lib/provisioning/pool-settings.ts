@@ -6,7 +6,7 @@ import type { ClusterConfig, PoolConfig, ScaleDown } from '../config/schema.ts';
 import { allowsRetirement, isSteered } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
-import { ceilingOf } from '../signals/ceiling.ts';
+import { findCeiling } from '../signals/ceiling.ts';
 
 type Limits = PoolScaling['configured'];
 
@@ -53,7 +53,7 @@ export function resolveSettings(
   const isSized = scaling.enabled && !isUnsized && !isOnlyRolled;
   const isLed = isSized || (steering !== undefined && steering.mode !== 'observe' && !isOnlyRolled);
   const sizing = isLed ? listed : {};
-  const ceiling = ceilingOf(sizing, now);
+  const ceiling = findCeiling(sizing, now);
   return {
     rival,
     isLeftToRival: mode !== 'observe' && roll === undefined,

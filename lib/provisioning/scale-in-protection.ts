@@ -1,5 +1,5 @@
 import { LEASE_DURATION, type ScaleInProtection } from '../cluster/formats/pool-state.ts';
-import { countedMembers, type Group, type Member } from '../cluster/group.ts';
+import { type Group, listCountedMembers, type Member } from '../cluster/group.ts';
 
 // Lowering a group's size lets Auto Scaling end any instance, and one may launch between our read and our write. So
 // the running ones are protected from scale-in first, and stay so until the group has settled.
@@ -13,7 +13,7 @@ export function planScaleInProtection(
   earlier: ScaleInProtection | undefined,
   now: number,
 ): ScaleInProtection | undefined {
-  const members = countedMembers(group);
+  const members = listCountedMembers(group);
   const isOurs = (member: Member): boolean => !member.protectedFromScaleIn || covers(earlier, member);
   const [ours, others] = [members.filter(isOurs), members.filter((member) => !isOurs(member))];
   const named = ours.length <= Math.max(others.length, MAX_IDS) ? ours : others;
@@ -22,7 +22,7 @@ export function planScaleInProtection(
 }
 
 /** The members to release, or undefined while it is too early. */
-export function dueForRelease(
+export function listDueForRelease(
   group: Group,
   scaleInProtection: ScaleInProtection | undefined,
   now: number,
@@ -30,7 +30,7 @@ export function dueForRelease(
   if (
     !scaleInProtection ||
     now < scaleInProtection.since + LEASE_DURATION ||
-    countedMembers(group).length > group.desired
+    listCountedMembers(group).length > group.desired
   )
     return undefined;
   return listProtected(group, scaleInProtection);

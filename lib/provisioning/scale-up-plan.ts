@@ -2,8 +2,8 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import { canLaunch, findFloor } from '../cluster/node-pool.ts';
 import type { Resources } from '../cluster/resources.ts';
-import { sizesOf } from '../cluster/resources.ts';
-import { sumOf } from '../primitives/collections.ts';
+import { toSizes } from '../cluster/resources.ts';
+import { sumBy } from '../primitives/collections.ts';
 
 const LIMITS = ['nodes', 'cpu', 'memory', 'gpu'] as const;
 
@@ -28,7 +28,7 @@ export class ScaleUpPlan {
       })),
     ];
     const findUnspent = (limit: keyof Amounts): number =>
-      (config.scaling.limits[limit] ?? Number.POSITIVE_INFINITY) - sumOf(held, (each) => each.count * each[limit]);
+      (config.scaling.limits[limit] ?? Number.POSITIVE_INFINITY) - sumBy(held, (each) => each.count * each[limit]);
     const plan = new ScaleUpPlan(new Map(), {
       nodes: findUnspent('nodes'),
       cpu: findUnspent('cpu'),
@@ -40,7 +40,7 @@ export class ScaleUpPlan {
   }
 
   get total(): number {
-    return sumOf(this.counts.values(), Number);
+    return sumBy(this.counts.values(), Number);
   }
 
   /** The largest share of a limit of the cluster's that is used, if it has any. */
@@ -79,5 +79,5 @@ export class ScaleUpPlan {
 }
 
 function toAmounts(capacity: Resources): Amounts {
-  return { nodes: 1, ...sizesOf(capacity) };
+  return { nodes: 1, ...toSizes(capacity) };
 }

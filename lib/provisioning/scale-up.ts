@@ -1,13 +1,13 @@
 import type { BlockedPod, ClusterState } from '../cluster/cluster-state.ts';
 import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { largest } from '../cluster/resources.ts';
+import { pickLargest } from '../cluster/resources.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { takesPods, toSimulatedNode } from '../cluster/state-node.ts';
-import { by, groupBy } from '../primitives/collections.ts';
+import { compareBy, groupBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
 import type { PodSize } from '../scheduling/bin-packing.ts';
-import { largestFirst, POD_SIZES, schedulePods } from '../scheduling/bin-packing.ts';
+import { POD_SIZES, schedulePods, sortLargestFirst } from '../scheduling/bin-packing.ts';
 import { expandPools } from './expansion.ts';
 import { countUntilEven } from './next-nodes.ts';
 import { couldTake, createExpansionContext, mindsZone } from './pool-fit.ts';
@@ -52,7 +52,7 @@ export function planScaleUp(state: ClusterState, bounds: PoolBounds): ScaleUp {
     const pods = orderPods(state, measure);
     return { pods, ...planUntilStable(state, upcoming, pods, floors) };
   }).sort(
-    by(
+    compareBy(
       ({ left }) => left,
       ({ plan }) => plan.total,
     ),
@@ -101,8 +101,8 @@ function orderPods({ scalablePools, pendingPods, emptySimulator }: ClusterState,
   const countChoices = (pod: Pod): number =>
     scalablePools.filter((pool) => couldTake(emptySimulator, pool, pod)).length;
   const choices = new Map(pendingPods.map((pod) => [pod, countChoices(pod)]));
-  const room = largest(scalablePools.map(({ scaling }) => scaling.room));
-  return largestFirst(pendingPods, room, measure).sort(by((pod) => choices.get(pod) ?? 0));
+  const room = pickLargest(scalablePools.map(({ scaling }) => scaling.room));
+  return sortLargestFirst(pendingPods, room, measure).sort(compareBy((pod) => choices.get(pod) ?? 0));
 }
 
 /**

@@ -1,8 +1,8 @@
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Template } from '../cluster/node-template.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
-import { type Resources, sizesOf } from '../cluster/resources.ts';
-import { labelOf } from '../cluster/selector.ts';
+import { type Resources, toSizes } from '../cluster/resources.ts';
+import { getLabel } from '../cluster/selector.ts';
 
 /** Nodes of one type differ a little in what they report. */
 const TOLERANCE = 0.05;
@@ -13,7 +13,7 @@ const NAMING_LABEL =
 
 /**
  * Pools that are alike but for their zone and name, and so scale up evenly.
- * https://github.com/kubernetes/autoscaler/blob/master/cluster-autoscaler/proposals/balance_similar.md
+ * https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/proposals/balance_similar.md
  */
 export function groupSimilarPools(pools: ScalablePool[], balance: boolean): ScalablePool[][] {
   const sets: ScalablePool[][] = [];
@@ -28,12 +28,12 @@ export function groupSimilarPools(pools: ScalablePool[], balance: boolean): Scal
 function areSimilar(a: PoolScaling, b: PoolScaling): boolean {
   // A learned template has many labels that a derived one lacks, so only those that both have can tell them apart.
   const agrees = ([key, value]: [string, string]): boolean =>
-    NAMING_LABEL.test(key) || (labelOf(b.template.labels, key) ?? value) === value;
+    NAMING_LABEL.test(key) || (getLabel(b.template.labels, key) ?? value) === value;
   return (
     a.priority === b.priority &&
-    areClose(sizesOf(a.room), sizesOf(b.room)) &&
+    areClose(toSizes(a.room), toSizes(b.room)) &&
     Object.entries(a.template.labels).every(agrees) &&
-    taintsOf(a.template) === taintsOf(b.template)
+    describeTaints(a.template) === describeTaints(b.template)
   );
 }
 
@@ -43,7 +43,7 @@ function areClose(a: Resources, b: Resources): boolean {
   );
 }
 
-function taintsOf({ taints }: Template): string {
+function describeTaints({ taints }: Template): string {
   return taints
     .map(({ key, value = '', effect }) => `${key}=${value}:${effect}`)
     .sort()

@@ -1,6 +1,6 @@
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import { isPresent } from '../cluster/pod.ts';
-import { nodesFilledBy } from '../scheduling/bin-packing.ts';
+import { countNodesFilled } from '../scheduling/bin-packing.ts';
 
 /**
  * The size that a pool keeps for its minimum and its spare nodes. Those are counted beyond what its pods would fill,
@@ -9,7 +9,7 @@ import { nodesFilledBy } from '../scheduling/bin-packing.ts';
 export function computeSpareFloor({ nodes, scaling: { min, max, spare, room } }: ScalablePool): number {
   if (spare === 0) return min;
   const occupied = nodes.filter(({ pods }) => pods.some(isPresent));
-  const filled = nodesFilledBy(
+  const filled = countNodesFilled(
     occupied.flatMap(({ pods }) => pods.filter(isPresent)),
     room,
   );

@@ -56,7 +56,7 @@ function explainPod(context: ExpansionContext, pools: ScalablePool[], plan: Scal
 
 function findRefusal({ simulator }: ExpansionContext, { scaling }: ScalablePool, pod: Pod): string | undefined {
   const refusals = scaling.zones.map(({ sample, daemons }) =>
-    simulator.fork(() => simulator.refusal(pod, simulator.add(sample, daemons, { open: true }))),
+    simulator.fork(() => simulator.findRefusal(pod, simulator.add(sample, daemons, { open: true }))),
   );
   return refusals.includes(undefined) ? undefined : refusals[0];
 }

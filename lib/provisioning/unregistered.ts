@@ -1,7 +1,7 @@
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
-import { firstSeen, sightingsOf } from '../cluster/formats/sightings.ts';
-import { isInService, memberOf } from '../cluster/group.ts';
+import { findFirstSighting, updateSightings } from '../cluster/formats/sightings.ts';
+import { findMember, isInService } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import { namesOtherClusters } from '../cluster/instance.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
@@ -9,7 +9,7 @@ import type { UnregisteredPlan } from '../cluster/unregistered.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { ZoneBalance } from '../disruption/zones.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { blocked, hold } from '../planner/blocker.ts';
+import { block, hold } from '../planner/blocker.ts';
 import { MINUTE } from '../primitives/time.ts';
 
 const MAX_WATCHED = 10;
@@ -32,14 +32,12 @@ export function planUnregistered(
   const { launchTimeout } = config.scaling;
   const instances = scaling.isIdle ? [] : scaling.unregistered;
   const findBlocker = ({ clusters }: Instance): Blocker | undefined =>
-    namesOtherClusters(clusters, config.name)
-      ? blocked('never-joined', `its tags name ${clusters.join(', ')}`)
-      : blocker;
+    namesOtherClusters(clusters, config.name) ? block('never-joined', `its tags name ${clusters.join(', ')}`) : blocker;
   const removable = instances.filter((each) => isInService(group, each.id) && !findBlocker(each)).map(({ id }) => id);
-  const watched = sightingsOf(removable, state.unregistered, MAX_WATCHED, now);
+  const watched = updateSightings(removable, state.unregistered, MAX_WATCHED, now);
 
   const isDue = ({ id, launchedAt }: Instance): boolean => {
-    const since = firstSeen(watched, id);
+    const since = findFirstSighting(watched, id);
     if (since === undefined) return false;
     // One that was missed long after its launch has lost its Node, and gets the whole time to register again.
     const hadJoined = since > launchedAt + 2 * launchTimeout;
@@ -52,7 +50,7 @@ export function planUnregistered(
   const decide = (instance: Instance): UnregisteredPlan['action'] => {
     const turn = due.indexOf(instance);
     if (turn === -1) return findBlocker(instance) ?? hold('never-joined');
-    const place = { group, member: memberOf(group, instance.id) };
+    const place = { group, member: findMember(group, instance.id) };
     const why =
       (size - turn <= min && 'the pool is at its minimum') ||
       (zones.findBlocker(place) && 'the zones are to stay even');

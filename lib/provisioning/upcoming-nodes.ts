@@ -6,7 +6,7 @@ import type { Daemon } from '../cluster/scaling-data.ts';
 import { ZONE_LABEL } from '../cluster/selector.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { listExpectedPods, takesPods, toSimulatedNode } from '../cluster/state-node.ts';
-import { lastingTaints } from '../cluster/taints.ts';
+import { listLastingTaints } from '../cluster/taints.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { addNextNode, instantiate, listDaemonsOn } from './next-nodes.ts';
@@ -58,7 +58,7 @@ export function addUnlaunched(
 /** Adds a node as it will be once it has started. */
 function addStarted(simulator: SchedulingSimulator, stateNode: StateNode, state: ClusterState): void {
   const { node, member, pods } = stateNode;
-  const current = { ...toSimulatedNode(stateNode), taints: lastingTaints(node.taints, state.config.scaling) };
+  const current = { ...toSimulatedNode(stateNode), taints: listLastingTaints(node.taints, state.config.scaling) };
   const pool = findScalablePool(state, stateNode);
   if (!pool) {
     simulator.add(current, pods, { open: true });

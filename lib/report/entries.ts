@@ -1,11 +1,11 @@
 import type { Decision, Outcome } from '../planner/actions.ts';
 import { FIXES } from '../planner/fixes.ts';
-import { type Entry, entryFor, type Subject } from '../planner/plan.ts';
+import { type Entry, type Subject, toEntry } from '../planner/plan.ts';
 import { INTERRUPTION_KINDS, REASONS, type Reason } from '../planner/reasons.ts';
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 
-export function entryOfOutcome(subject: Subject, { action, result, detail }: Outcome): Entry {
-  const entry = { ...entryFor(subject, action, 'done'), detail: detail ?? action.detail };
+export function toOutcomeEntry(subject: Subject, { action, result, detail }: Outcome): Entry {
+  const entry = { ...toEntry(subject, action, 'done'), detail: detail ?? action.detail };
   switch (result) {
     case 'done':
       return entry;
@@ -26,24 +26,24 @@ export function entryOfOutcome(subject: Subject, { action, result, detail }: Out
         after: undefined,
         action: 'hold',
         status: 'held',
-        reason: absenceOf(action),
+        reason: explainAbsence(action),
       };
   }
 }
 
-function absenceOf(action: Decision): Reason {
+function explainAbsence(action: Decision): Reason {
   if ('hook' in action) return 'hook-over';
   return action.type === 'delete-claim' && INTERRUPTION_KINDS.some((each) => each === action.reason)
     ? 'cannot-replace'
     : 'changed-meanwhile';
 }
 
-export function failureEntry(subject: Subject, error: unknown): Entry {
-  return { ...subject, action: 'hold', status: 'failed', reason: 'call-failed', detail: messageOf(error) };
+export function toFailureEntry(subject: Subject, error: unknown): Entry {
+  return { ...subject, action: 'hold', status: 'failed', reason: 'call-failed', detail: toMessage(error) };
 }
 
 /** Why, in words. */
-export function explanationOf({ reason, detail }: Entry): string {
+export function explainEntry({ reason, detail }: Entry): string {
   if (reason === 'signal-read' && detail) return detail;
   return detail ? `${REASONS[reason]}: ${detail}` : REASONS[reason];
 }
@@ -52,6 +52,6 @@ export function explanationOf({ reason, detail }: Entry): string {
 export function explainWithFix(entry: Entry): string {
   // Such a detail ends in the command, which is easier to copy with nothing after it.
   return entry.fix && entry.reason !== 'marks-left-behind'
-    ? `${explanationOf(entry)}. ${entry.fix}.`
-    : explanationOf(entry);
+    ? `${explainEntry(entry)}. ${entry.fix}.`
+    : explainEntry(entry);
 }

@@ -1,6 +1,6 @@
-import { recordOf } from '../cluster/formats/drain-record.ts';
+import { findRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
-import { type Pod, podName } from '../cluster/pod.ts';
+import { formatPodName, type Pod } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isSteered, sizesPools } from '../config/settings.ts';
@@ -11,11 +11,11 @@ import { previewAll } from '../planner/preview.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { isoTime } from '../primitives/time.ts';
+import { formatTime } from '../primitives/time.ts';
 import { findNodeRules } from '../providers/kinds.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import { listShownPools } from './pools.ts';
-import { statusOf } from './status.ts';
+import { summarizeCluster } from './status.ts';
 
 export interface Explanation {
   cluster: string;
@@ -50,15 +50,17 @@ export function explain(kind: Explainable, name: string, evidence: Evidence): Ex
 }
 
 function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnType<Explainer> {
-  const [pod, ...namesakes] = evidence.snapshot.pods.filter((each) => podName(each) === wanted || each.name === wanted);
+  const [pod, ...namesakes] = evidence.snapshot.pods.filter(
+    (each) => formatPodName(each) === wanted || each.name === wanted,
+  );
   if (!pod) return undefined;
   if (namesakes.length > 0)
-    throw new InputError(`Several pods are called "${wanted}": ${[pod, ...namesakes].map(podName).join(', ')}.`);
-  const name = podName(pod);
+    throw new InputError(`Several pods are called "${wanted}": ${[pod, ...namesakes].map(formatPodName).join(', ')}.`);
+  const name = formatPodName(pod);
   const entries = all.filter(({ target }) => target === name);
-  if (!isPending(pod)) return { name, facts: [standingOf(pod)], entries };
+  if (!isPending(pod)) return { name, facts: [describeStanding(pod)], entries };
 
-  const waiting = `The scheduler has found no node for it since ${isoTime(pod.unschedulableSince ?? 0)}.`;
+  const waiting = `The scheduler has found no node for it since ${formatTime(pod.unschedulableSince ?? 0)}.`;
   const { snapshot, cluster, now } = evidence;
   if (!cluster.scaling.enabled || !snapshot.scalingData)
     return { name, facts: [waiting, 'Scaling is off, so no node is launched for pods.'], entries };
@@ -70,9 +72,9 @@ function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnTyp
   return { name, facts: [waiting, outlook], entries: all.filter(isHelp) };
 }
 
-function standingOf({ node, nominatedNode, goneBy, finished }: Pod): string {
+function describeStanding({ node, nominatedNode, goneBy, finished }: Pod): string {
   if (finished) return 'It has finished.';
-  if (goneBy !== undefined) return `It is shutting down, until ${isoTime(goneBy)} at the latest.`;
+  if (goneBy !== undefined) return `It is shutting down, until ${formatTime(goneBy)} at the latest.`;
   if (node) return `It has a node: ${node}.`;
   return nominatedNode
     ? `The scheduler is making room for it on ${nominatedNode}.`
@@ -89,18 +91,18 @@ function explainNode(wanted: string, { snapshot, cluster, now }: Evidence, all: 
     nodes.some((each) => each.node === node),
   )?.name;
   const entries = all.filter((entry) => entry.node === node.name);
-  const causes = (recordOf(node)?.causes ?? []).map((cause) => {
+  const causes = (findRecord(node)?.causes ?? []).map((cause) => {
     const { reason, since, eventId } = cause;
-    const details = [`since ${isoTime(since)}`, eventId && `event ${eventId}`, describeDeadline(cause)];
+    const details = [`since ${formatTime(since)}`, eventId && `event ${eventId}`, describeDeadline(cause)];
     return `It is going, because ${REASONS[reason]} (${details.filter(Boolean).join(', ')}).`;
   });
   const state = `It is in the pool ${pool}, and is ${node.kubelet === 'ready' ? '' : 'not '}Ready${node.unschedulable ? ' and cordoned' : ''}.`;
   if (causes.length + entries.length > 0) return { name: node.name, facts: [state, ...causes], entries };
   const ofPool = all.filter((entry) => entry.pool === pool && !entry.node && !entry.signal);
-  return { name: node.name, facts: [state, `It stays: ${whyUntouched(node, ofPool)}.`], entries: ofPool };
+  return { name: node.name, facts: [state, `It stays: ${explainUntouched(node, ofPool)}.`], entries: ofPool };
 }
 
-function whyUntouched(node: Node, ofPool: Entry[]): string {
+function explainUntouched(node: Node, ofPool: Entry[]): string {
   if (node.compute !== 'ec2') return REASONS['node-not-managed'];
   const sizedBy = findNodeRules(node)?.sizedBy;
   if (sizedBy) return `no event interrupts it, and ${sizedBy} sizes its pool`;
@@ -110,7 +112,7 @@ function whyUntouched(node: Node, ofPool: Entry[]): string {
 }
 
 function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
-  const pool = statusOf(snapshot, cluster, all, now).pools.find((each) => each.name === name);
+  const pool = summarizeCluster(snapshot, cluster, all, now).pools.find((each) => each.name === name);
   if (!pool) return undefined;
   const { nodes, ready, desired, min, max, lastChange } = pool;
   const own = all.filter((entry) => entry.pool === name);

@@ -3,7 +3,7 @@ import { findTraits } from '../planner/action-traits.ts';
 import { type CountName, MEASURES, METRIC_NAMESPACE, type Measure } from '../planner/metrics.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { groupBy, sumOf } from '../primitives/collections.ts';
+import { groupBy, sumBy } from '../primitives/collections.ts';
 
 /** The holds that are an event's last word. A wait is repeated by every step, and counting it would say nothing. */
 const SKIPPED: ReadonlySet<Reason> = new Set([
@@ -19,7 +19,7 @@ const SKIPPED: ReadonlySet<Reason> = new Set([
   'request-refused',
 ]);
 
-function metricOf({ action, status, reason }: Entry): CountName | undefined {
+function findMetric({ action, status, reason }: Entry): CountName | undefined {
   if (action === 'dead-letter') return 'DeadLetters';
   if (status === 'failed') return 'Failures';
   if (status === 'blocked') return reason === 'pod-blocked' ? 'EvictionsBlocked' : 'ScalingBlocked';
@@ -29,7 +29,7 @@ function metricOf({ action, status, reason }: Entry): CountName | undefined {
   return SKIPPED.has(reason) ? 'EventsSkipped' : undefined;
 }
 
-function weightOf({ action, status, size }: Entry): number {
+function weigh({ action, status, size }: Entry): number {
   return size && action === 'grow' && status === 'done' ? size.to - size.from : 1;
 }
 
@@ -45,15 +45,15 @@ interface Sample {
  * too, because an alarm cannot add up across dimensions. No dimension names a node, a pod or an event.
  */
 export function publishMetrics(deployment: string, entries: Entry[], measures: Measure[]): void {
-  const placeOf = ({ cluster = 'none', pool = 'none' }: Pick<Entry, 'cluster' | 'pool'>): Record<string, string> => ({
+  const toPlace = ({ cluster = 'none', pool = 'none' }: Pick<Entry, 'cluster' | 'pool'>): Record<string, string> => ({
     Cluster: cluster,
     Pool: pool,
   });
   const samples = [
     ...entries.flatMap((entry): Sample | [] => {
-      const name = metricOf(entry);
+      const name = findMetric(entry);
       return name
-        ? { name, unit: 'Count', value: weightOf(entry), dimensions: { ...placeOf(entry), Reason: entry.reason } }
+        ? { name, unit: 'Count', value: weigh(entry), dimensions: { ...toPlace(entry), Reason: entry.reason } }
         : [];
     }),
     ...measures.map(
@@ -61,7 +61,7 @@ export function publishMetrics(deployment: string, entries: Entry[], measures: M
         name,
         unit: MEASURES[name].unit,
         value,
-        dimensions: place.cluster ? placeOf(place) : undefined,
+        dimensions: place.cluster ? toPlace(place) : undefined,
       }),
     ),
   ];
@@ -72,7 +72,7 @@ export function publishMetrics(deployment: string, entries: Entry[], measures: M
         metrics.addMetric(
           name,
           MetricUnit.Count,
-          sumOf(same, ({ value }) => value),
+          sumBy(same, ({ value }) => value),
         );
       else for (const { unit, value } of same) metrics.addMetric(name, unit, value);
     }

@@ -5,9 +5,9 @@ import type { EventHeading } from '../planner/action-traits.ts';
 import { findTraits } from '../planner/action-traits.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { distinct, groupBy } from '../primitives/collections.ts';
-import { printable, shorten } from '../text/printable.ts';
-import { explanationOf } from './entries.ts';
+import { groupBy, listDistinct } from '../primitives/collections.ts';
+import { shorten, toPrintable } from '../text/printable.ts';
+import { explainEntry } from './entries.ts';
 
 const MAX_MESSAGE = 1000;
 
@@ -22,27 +22,27 @@ const NOT_DONE: Partial<Record<Reason, EventHeading>> = {
   'waiting-for-volumes': { type: 'Normal', reason: 'WaitingForVolumes' },
 };
 
-/** Tells the node's story where `kubectl describe node` shows it: one Event for each kind of thing that a step did. */
+/** Says what happened to the node where `kubectl describe node` shows it: one Event for each kind of thing that a step did. */
 export async function publishNodeEvents(kube: Kube, node: Node, entries: Entry[], now: number): Promise<void> {
-  await Promise.all(nodeEventsFor(node, entries).map((event) => createEvent(kube, event, now)));
+  await Promise.all(buildNodeEvents(node, entries).map((event) => createEvent(kube, event, now)));
 }
 
-export function eventMessage(text: string): string {
-  return printable(shorten(text, MAX_MESSAGE));
+export function toEventMessage(text: string): string {
+  return toPrintable(shorten(text, MAX_MESSAGE));
 }
 
-function nodeEventsFor(about: Node, entries: Entry[]): KubeEvent[] {
-  const headingOf = ({ status, action, reason }: Entry): EventHeading | undefined =>
+function buildNodeEvents(about: Node, entries: Entry[]): KubeEvent[] {
+  const findHeading = ({ status, action, reason }: Entry): EventHeading | undefined =>
     status === 'done'
       ? findTraits(action === 'delete-claim' && reason === 'decommission' ? 'terminate' : action)?.event
       : NOT_DONE[reason];
-  return [...groupBy(entries, headingOf)].flatMap(([heading, alike]) => {
+  return [...groupBy(entries, findHeading)].flatMap(([heading, alike]) => {
     if (!heading) return [];
-    const sentences = [...groupBy(alike, explanationOf)].map(([explanation, explained]) => {
-      const targets = distinct(explained.map(({ target }) => target)).join(', ');
+    const sentences = [...groupBy(alike, explainEntry)].map(([explanation, explained]) => {
+      const targets = listDistinct(explained.map(({ target }) => target)).join(', ');
       return targets ? `${targets} (${explanation})` : explanation;
     });
-    const message = eventMessage(sentences.join('; '));
+    const message = toEventMessage(sentences.join('; '));
     return [{ ...heading, about, message, occasion: [alike[0]?.eventId, message] }];
   });
 }

@@ -7,13 +7,13 @@ import { type Notification, notificationSchema } from '../cluster/formats/notifi
 import type { Receiver } from '../config/notifications.ts';
 import type { SecretReference } from '../config/values.ts';
 import { SECOND } from '../primitives/time.ts';
-import { printable } from '../text/printable.ts';
+import { toPrintable } from '../text/printable.ts';
 import { post } from '../web/post.ts';
 
 /** Drain steps share the batch that a notification is in, and its acknowledgement. */
 const TIMEOUT = 2 * SECOND;
 
-/** Returns the milestones that did not arrive, each with the error that says why. */
+/** Returns the notifications that did not arrive, each with the error that says why. */
 export async function deliver(
   aws: Aws,
   receiver: Receiver,
@@ -27,48 +27,48 @@ export async function deliver(
   if (slack) {
     await attempt(
       notifications,
-      addressAt(aws, slack).then((url) => send(url, slackMessage(notifications), {})),
+      readAddress(aws, slack).then((url) => send(url, buildSlackMessage(notifications), {})),
     );
     return failures;
   }
-  const secrets = webhook && Promise.all([addressAt(aws, webhook.address), readSecret(aws, webhook.signingKey)]);
+  const secrets = webhook && Promise.all([readAddress(aws, webhook.address), readSecret(aws, webhook.signingKey)]);
   const sendOne = async (notification: Notification): Promise<void> => {
-    const { id, body } = notificationOf(notification, deployment);
+    const { id, body } = encodeNotification(notification, deployment);
     const { work, stage } = notification;
     if (sns) return publishToTopic(aws, sns, body, { work, stage });
     if (!secrets) return putEvent(aws, eventBridge, 'Poolkeeper Notification', body);
     const [url, key] = await secrets;
-    return send(url, body, signatureOf(id, body, key));
+    return send(url, body, signNotification(id, body, key));
   };
   await Promise.all(notifications.map((notification) => attempt([notification], sendOne(notification))));
   return failures;
 }
 
 /** Its id stays the same when it is sent again. */
-function notificationOf(notification: Notification, deployment: string): { id: string; body: string } {
+function encodeNotification(notification: Notification, deployment: string): { id: string; body: string } {
   const fields = { deployment, ...z.encode(notificationSchema, notification) };
   const id = createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 32);
   return { id, body: JSON.stringify({ version: 1, id, ...fields }) };
 }
 
 /** One message for them all, since Slack takes about one a second. Nothing in it can mention anyone or make a link. */
-function slackMessage(notifications: Notification[]): string {
+function buildSlackMessage(notifications: Notification[]): string {
   const lines = notifications.map(({ cluster, pool, node, instanceId, work, stage, text }) =>
-    printable(`${[cluster, pool, node ?? instanceId].filter(Boolean).join(' / ')}: ${work} ${stage}: ${text}`),
+    toPrintable(`${[cluster, pool, node ?? instanceId].filter(Boolean).join(' / ')}: ${work} ${stage}: ${text}`),
   );
   const text = lines.join('\n').replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
   return JSON.stringify({ text, mrkdwn: false, unfurl_links: false, unfurl_media: false });
 }
 
 /** The headers of the Standard Webhooks specification. */
-function signatureOf(id: string, body: string, key: string): Record<string, string> {
+function signNotification(id: string, body: string, key: string): Record<string, string> {
   const timestamp = String(Math.floor(Date.now() / SECOND));
   const bytes = key.startsWith('whsec_') ? Buffer.from(key.slice('whsec_'.length), 'base64') : key;
   const signature = createHmac('sha256', bytes).update(`${id}.${timestamp}.${body}`).digest('base64');
   return { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': `v1,${signature}` };
 }
 
-async function addressAt(aws: Aws, reference: SecretReference): Promise<URL> {
+async function readAddress(aws: Aws, reference: SecretReference): Promise<URL> {
   const text = await readSecret(aws, reference);
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol.startsWith('http') && !url.username && !url.password) return url;

@@ -3,7 +3,7 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { buildNodePools } from '../planner/node-pools.ts';
-import { by, groupBy } from '../primitives/collections.ts';
+import { compareBy, groupBy } from '../primitives/collections.ts';
 
 export const NO_POOL = '(no pool)';
 
@@ -28,5 +28,5 @@ export function listShownPools(snapshot: ClusterSnapshot, config: ClusterConfig,
       group: namesakes.find((pool) => pool.group)?.group,
       nodes: namesakes.flatMap((pool) => pool.nodes),
     }))
-    .sort(by(({ name }) => name));
+    .sort(compareBy(({ name }) => name));
 }

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import type { Kube } from '../kube/client.ts';
-import { createEvent, eventName, type KubeEvent, listEventNames } from '../kube/events.ts';
+import { createEvent, type KubeEvent, listEventNames, nameEvent } from '../kube/events.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { by } from '../primitives/collections.ts';
-import { explanationOf } from './entries.ts';
-import { eventMessage } from './node-events.ts';
+import { compareBy } from '../primitives/collections.ts';
+import { explainEntry } from './entries.ts';
+import { toEventMessage } from './node-events.ts';
 
 /** The rest follow with later passes. */
 const MAX_PER_PASS = 100;
@@ -25,13 +25,13 @@ export interface Remark {
 export async function publishRemarks(kube: Kube, remarks: Remark[], now: number): Promise<Remark[]> {
   const wanted = remarks
     .filter(({ entry }) => !UNTOLD.has(entry.reason))
-    .map((remark) => ({ remark, event: eventOf(remark) }));
+    .map((remark) => ({ remark, event: toEvent(remark) }));
   if (wanted.length === 0) return [];
   const told = await listEventNames(kube);
   const untold = wanted
-    .filter(({ event }) => !told.has(eventName(event)))
+    .filter(({ event }) => !told.has(nameEvent(event)))
     .sort(
-      by(
+      compareBy(
         ({ event }) => event.type !== 'Warning',
         ({ remark }) => remark.entry.reason === 'node-in-use',
       ),
@@ -41,19 +41,25 @@ export async function publishRemarks(kube: Kube, remarks: Remark[], now: number)
   return untold.map(({ remark }) => remark);
 }
 
-function eventOf({ about, entry, isRetiring }: Remark): KubeEvent {
+function toEvent({ about, entry, isRetiring }: Remark): KubeEvent {
   const { action, reason, target, detail, pool, size } = entry;
   if (action === 'grow') {
-    const message = eventMessage(`${pool} grows from ${size?.from} to ${size?.to}`);
+    const message = toEventMessage(`${pool} scales up from ${size?.from} to ${size?.to}`);
     return { about, type: 'Normal', reason: 'TriggeredScaleUp', message, occasion: [pool] };
   }
-  const explanation = explanationOf(entry);
+  const explanation = explainEntry(entry);
   if (about.namespace) {
     const type = reason === 'pod-too-new' || reason === 'pod-expendable' ? 'Normal' : 'Warning';
-    return { about, type, reason: 'NotTriggerScaleUp', message: eventMessage(explanation), occasion: [reason, detail] };
+    return {
+      about,
+      type,
+      reason: 'NotTriggerScaleUp',
+      message: toEventMessage(explanation),
+      occasion: [reason, detail],
+    };
   }
-  // A node's details are figures that change from pass to pass, and make no news.
-  const message = eventMessage(target ? `${target} (${explanation})` : explanation);
+  // A node's details are figures that change from pass to pass, and are no occasion for another Event.
+  const message = toEventMessage(target ? `${target} (${explanation})` : explanation);
   const heading = `${isRetiring ? 'Retirement' : 'ScaleDown'}${reason.startsWith('waiting-for-') ? 'Waiting' : 'Blocked'}`;
   return { about, type: 'Normal', reason: heading, message, occasion: [reason, target] };
 }

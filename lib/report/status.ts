@@ -1,17 +1,17 @@
-import { type Phase, recordOf } from '../cluster/formats/drain-record.ts';
+import { findRecord, type Phase } from '../cluster/formats/drain-record.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import type { Node } from '../cluster/node.ts';
-import { isWorkload, type Pod, podName } from '../cluster/pod.ts';
+import { formatPodName, isWorkload, type Pod } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findDrainStatus } from '../drain/status.ts';
 import { FIXES } from '../planner/fixes.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { DrainReason } from '../planner/reasons.ts';
-import { by, groupBy, sumOf } from '../primitives/collections.ts';
+import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { isoTime, SECOND } from '../primitives/time.ts';
+import { formatTime, SECOND } from '../primitives/time.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import { narrowLimits } from '../provisioning/pool-settings.ts';
 import type { ShownPool } from './pools.ts';
@@ -62,7 +62,7 @@ export interface ClusterStatus {
 }
 
 /** The cluster at a glance, given what a pass would do there. */
-export function statusOf(
+export function summarizeCluster(
   snapshot: ClusterSnapshot,
   cluster: ClusterConfig,
   entries: Entry[],
@@ -73,7 +73,7 @@ export function statusOf(
     pods.filter(({ finished }) => !finished),
     ({ node }) => node,
   );
-  const draining = new Set(nodes.filter(recordOf).map(({ name }) => name));
+  const draining = new Set(nodes.filter(findRecord).map(({ name }) => name));
   const needsSomeone = ({ status }: Entry): boolean => status === 'failed' || status === 'blocked';
   // A drain shows its own waits. Any other machine is shown only if it waits for someone, or is in no pool's care.
   const general = entries.filter((entry) =>
@@ -87,17 +87,17 @@ export function statusOf(
   return {
     id: cluster.id,
     mode: cluster.mode,
-    pauses: pauses.map((pause) => ({ ...pause, since: isoTime(pause.since) })),
-    ...counted(nodes),
+    pauses: pauses.map((pause) => ({ ...pause, since: formatTime(pause.since) })),
+    ...countNodes(nodes),
     pendingPods: pods.filter(isPending).length,
     pools: pools.map((pool) => ({
-      ...poolStatus(pool, podsOn, snapshot, now),
+      ...summarizePool(pool, podsOn, snapshot, now),
       decisions: general.filter((entry) => entry.pool === pool.name),
     })),
     drains: nodes
       .flatMap((node) => summarizeDrain(node, podsOn.get(node.name) ?? [], entries, now))
       .sort(
-        by(
+        compareBy(
           ({ secondsLeft = Number.MAX_VALUE }) => secondsLeft,
           ({ node }) => node,
         ),
@@ -111,11 +111,11 @@ export function statusOf(
   };
 }
 
-function counted(nodes: Node[]): { nodes: number; ready: number } {
+function countNodes(nodes: Node[]): { nodes: number; ready: number } {
   return { nodes: nodes.length, ready: nodes.filter(({ kubelet }) => kubelet === 'ready').length };
 }
 
-function poolStatus(
+function summarizePool(
   { name, config, group, nodes: stateNodes }: ShownPool,
   podsOn: Map<string | undefined, Pod[]>,
   { scalingData }: ClusterSnapshot,
@@ -124,26 +124,26 @@ function poolStatus(
   const nodes = stateNodes.map(({ node }) => node);
   const state = readPoolState(scalingData?.pools.find((pool) => pool.name === name)?.state, name);
   const { backoff, decided } = state instanceof InputError ? { backoff: undefined, decided: undefined } : state;
-  const shareOf = (resource: string): number => {
-    const requested = sumOf(nodes, (node) =>
-      sumOf(podsOn.get(node.name) ?? [], ({ requirements }) => requirements.requests[resource] ?? 0),
+  const computeShare = (resource: string): number => {
+    const requested = sumBy(nodes, (node) =>
+      sumBy(podsOn.get(node.name) ?? [], ({ requirements }) => requirements.requests[resource] ?? 0),
     );
-    const offered = sumOf(nodes, ({ allocatable }) => allocatable[resource] ?? 0);
+    const offered = sumBy(nodes, ({ allocatable }) => allocatable[resource] ?? 0);
     return Math.round((1000 * requested) / Math.max(1, offered)) / 1000;
   };
   return {
     name,
-    ...counted(nodes),
+    ...countNodes(nodes),
     desired: group?.desired,
     ...(group && narrowLimits(group, config ?? {})),
-    requested: { cpu: shareOf('cpu'), memory: shareOf('memory') },
-    backoff: backoff && now < backoff.until ? { until: isoTime(backoff.until), cause: backoff.cause } : undefined,
-    lastChange: decided && { at: isoTime(decided.at), text: decided.text },
+    requested: { cpu: computeShare('cpu'), memory: computeShare('memory') },
+    backoff: backoff && now < backoff.until ? { until: formatTime(backoff.until), cause: backoff.cause } : undefined,
+    lastChange: decided && { at: formatTime(decided.at), text: decided.text },
   };
 }
 
 function summarizeDrain(node: Node, pods: Pod[], entries: Entry[], now: number): DrainSummary[] {
-  const record = recordOf(node);
+  const record = findRecord(node);
   if (!record) return [];
   const { deadline, enforced } = findDrainStatus(record, now);
   const left = pods.filter(isWorkload);
@@ -152,12 +152,12 @@ function summarizeDrain(node: Node, pods: Pod[], entries: Entry[], now: number):
     pool: record.pool,
     phase: record.phase,
     reasons: record.causes.map(({ reason }) => reason),
-    deadline: deadline === undefined ? undefined : isoTime(deadline),
+    deadline: deadline === undefined ? undefined : formatTime(deadline),
     secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
     allowsGrace: enforced.some((cause) => cause.deadline === deadline && cause.allowsGrace) || undefined,
     pods: left.length,
     blocked: (record.blocked ?? [])
-      .filter(({ pod }) => left.some((each) => podName(each) === pod))
+      .filter(({ pod }) => left.some((each) => formatPodName(each) === pod))
       .map((each) => ({ ...each, fix: FIXES['pod-blocked'] })),
     waits: entries.filter(
       (entry) =>

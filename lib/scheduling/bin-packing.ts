@@ -1,6 +1,6 @@
-import { type Pod, podName } from '../cluster/pod.ts';
-import { type Resources, shortage, sizesOf } from '../cluster/resources.ts';
-import { by } from '../primitives/collections.ts';
+import { formatPodName, type Pod } from '../cluster/pod.ts';
+import { findShortage, type Resources, toSizes } from '../cluster/resources.ts';
+import { compareBy } from '../primitives/collections.ts';
 import { FreeCapacityIndex } from './free-capacity-index.ts';
 import { NodeInfo } from './node-info.ts';
 import type { SchedulingSimulator } from './simulator.ts';
@@ -8,22 +8,22 @@ import type { SchedulingSimulator } from './simulator.ts';
 /** How large a pod is, from the shares of a node's cpu, memory and GPUs that it asks for. */
 export type PodSize = (shares: number[]) => number;
 
-const bySum: PodSize = (shares) => shares.reduce((sum, share) => sum + share, 0);
+const sumShares: PodSize = (shares) => shares.reduce((sum, share) => sum + share, 0);
 
 /** Neither packs tighter on every mix of pods, so both are tried. */
-export const POD_SIZES: PodSize[] = [bySum, (shares) => Math.max(...shares)];
+export const POD_SIZES: PodSize[] = [sumShares, (shares) => Math.max(...shares)];
 
-export function largestFirst(pods: Pod[], room: Resources, measure = bySum): Pod[] {
-  const whole = Object.values(sizesOf(room));
+export function sortLargestFirst(pods: Pod[], room: Resources, measure = sumShares): Pod[] {
+  const whole = Object.values(toSizes(room));
   const sized = pods.map((pod) => {
-    const shares = Object.values(sizesOf(pod.requirements.requests)).map(
+    const shares = Object.values(toSizes(pod.requirements.requests)).map(
       (amount, index) => amount / Math.max(1, whole[index] ?? 0),
     );
-    return { pod, size: measure(shares), name: podName(pod) };
+    return { pod, size: measure(shares), name: formatPodName(pod) };
   });
   return sized
     .sort(
-      by(
+      compareBy(
         ({ size }) => -size,
         ({ name }) => name,
       ),
@@ -37,7 +37,7 @@ export interface SchedulingResult {
 }
 
 /**
- * Seats the pods in turn, on nodes that `open` adds where there is no room. One pod can make a place right for an
+ * Schedules the pods in turn, on nodes that `open` adds where there is no room. One pod can make a place right for an
  * earlier one, through affinity or spread, so those that are left get further turns.
  */
 export function schedulePods(
@@ -64,13 +64,13 @@ function dependsOnOthers({ requirements }: Pod): boolean {
 }
 
 /** How many nodes of one size the pods would fill, by their requests alone. */
-export function nodesFilledBy(pods: Pod[], room: Resources): number {
+export function countNodesFilled(pods: Pod[], room: Resources): number {
   const node = { name: '', labels: {}, taints: [], unschedulable: false, allocatable: room, attachLimits: {} };
   const index = new FreeCapacityIndex();
   let count = 0;
-  for (const pod of largestFirst(pods, room)) {
+  for (const pod of sortLargestFirst(pods, room)) {
     const { requests } = pod.requirements;
-    const found = index.first(requests, ({ free }) => !shortage(requests, free));
+    const found = index.findFirst(requests, ({ free }) => !findShortage(requests, free));
     const nodeInfo = found ?? new NodeInfo(node, count++);
     if (!found) index.push(nodeInfo);
     nodeInfo.count(pod, 1);

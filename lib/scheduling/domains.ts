@@ -1,8 +1,8 @@
-import { labelOf } from '../cluster/selector.ts';
+import { getLabel } from '../cluster/selector.ts';
 import { Counts } from '../primitives/counts.ts';
 import type { SimulatedNode } from './filters.ts';
 
-/** The values of one node label, among the sites that take part. */
+/** The values of one node label, among the nodes that take part. */
 export class Domains {
   readonly #nodes = new Counts<string>();
 
@@ -15,12 +15,12 @@ export class Domains {
     return this.#nodes.size;
   }
 
-  of(node: SimulatedNode): string | undefined {
-    return this.takesPart(node) ? labelOf(node.labels, this.key) : undefined;
+  findDomain(node: SimulatedNode): string | undefined {
+    return this.takesPart(node) ? getLabel(node.labels, this.key) : undefined;
   }
 
   count(node: SimulatedNode, change: 1 | -1): void {
-    const domain = this.of(node);
+    const domain = this.findDomain(node);
     if (domain !== undefined) this.#nodes.change(domain, change);
   }
 }
@@ -41,14 +41,14 @@ export class Tally {
     return this.isEmpty || this.#pods.size < this.domains.size ? 0 : Math.min(...this.#levels.keys());
   }
 
-  /** The pods in the site's domain, or undefined if it lacks the label. */
-  around({ labels }: SimulatedNode): number | undefined {
-    const domain = labelOf(labels, this.domains.key);
-    return domain === undefined ? undefined : this.#pods.of(domain);
+  /** The pods in the node's domain, or undefined if it lacks the label. */
+  countAround({ labels }: SimulatedNode): number | undefined {
+    const domain = getLabel(labels, this.domains.key);
+    return domain === undefined ? undefined : this.#pods.count(domain);
   }
 
   count(node: SimulatedNode, change: 1 | -1): void {
-    const domain = this.domains.of(node);
+    const domain = this.domains.findDomain(node);
     if (domain === undefined) return;
     const level = this.#pods.change(domain, change);
     if (level > 0) this.#levels.change(level, 1);

@@ -2,7 +2,12 @@ import { CORDON_TAINT, type Taint } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { type PodRequirements, tolerates } from '../cluster/pod-requirements.ts';
 import type { Resources } from '../cluster/resources.ts';
-import { holds, type LabelSelector, type Labels, labelOf, NAME_KEY } from '../cluster/selector.ts';
+import { getLabel, holds, type LabelSelector, type Labels, NAME_KEY } from '../cluster/selector.ts';
+
+// The scheduler's filters that look at the node alone:
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/tainttoleration/taint_toleration.go
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/nodeaffinity/node_affinity.go
 
 /** A node that exists or is imagined, before any pod is on it. */
 export interface SimulatedNode {
@@ -21,14 +26,14 @@ export type PodInfo = Pick<Pod, 'namespace' | 'labels' | 'requirements'> &
 export const CORDON: Taint = { key: CORDON_TAINT, effect: 'NoSchedule' };
 
 /** Why the pod could not run there even if the whole cluster were empty and the node of any size. */
-export function mismatch(requirements: PodRequirements, node: SimulatedNode): string | undefined {
+export function findMismatch(requirements: PodRequirements, node: SimulatedNode): string | undefined {
   if (node.unschedulable && !tolerates(requirements.tolerations, CORDON)) return 'it is cordoned';
-  const taint = untoleratedTaint(requirements, node);
+  const taint = findUntoleratedTaint(requirements, node);
   if (taint) return `the taint ${taint.key} is not tolerated`;
   return suitsAffinity(requirements, node) ? undefined : 'the node selector or affinity does not match';
 }
 
-export function untoleratedTaint({ tolerations }: PodRequirements, { taints }: SimulatedNode): Taint | undefined {
+export function findUntoleratedTaint({ tolerations }: PodRequirements, { taints }: SimulatedNode): Taint | undefined {
   return taints.find((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(tolerations, taint));
 }
 
@@ -42,5 +47,5 @@ export function suitsOne(terms: LabelSelector[], node: SimulatedNode): boolean {
 }
 
 function suits(selector: LabelSelector, { name, labels }: SimulatedNode): boolean {
-  return selector.every((each) => holds(each, each.key === NAME_KEY ? name : labelOf(labels, each.key)));
+  return selector.every((each) => holds(each, each.key === NAME_KEY ? name : getLabel(labels, each.key)));
 }

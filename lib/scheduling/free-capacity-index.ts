@@ -7,8 +7,8 @@ const DIMENSIONS = ['cpu', 'memory', 'pods'];
 const WIDTH = DIMENSIONS.length;
 
 /**
- * Hosts in order, under a binary tree that holds the most that is free anywhere below each branch. Finding the first
- * host with room skips the full ones a branch at a time, which keeps packing close to linear.
+ * Nodes in order, under a binary tree that holds the most that is free anywhere below each branch. Finding the first
+ * node with room skips the full ones a branch at a time, which keeps packing close to linear.
  */
 export class FreeCapacityIndex {
   readonly #nodeInfos: NodeInfo[] = [];
@@ -30,7 +30,7 @@ export class FreeCapacityIndex {
     this.#slots.delete(nodeInfo);
   }
 
-  /** Notes what the host has free by now or, given nothing, that it takes no more pods. */
+  /** Notes what the node has free by now or, given nothing, that it takes no more pods. */
   update(nodeInfo: NodeInfo, free: Resources | undefined): void {
     const leaf = this.#leaves + (this.#slots.get(nodeInfo) ?? 0);
     DIMENSIONS.forEach((name, dimension) => {
@@ -40,10 +40,10 @@ export class FreeCapacityIndex {
   }
 
   mayHaveRoom({ cpu = 0, memory = 0, pods = 0 }: Resources, branch = 1): boolean {
-    return cpu <= this.#at(branch, 0) && memory <= this.#at(branch, 1) && pods <= this.#at(branch, 2);
+    return cpu <= this.#read(branch, 0) && memory <= this.#read(branch, 1) && pods <= this.#read(branch, 2);
   }
 
-  first(requests: Resources, accepts: (nodeInfo: NodeInfo) => boolean): NodeInfo | undefined {
+  findFirst(requests: Resources, accepts: (nodeInfo: NodeInfo) => boolean): NodeInfo | undefined {
     const wanted = { cpu: requests.cpu ?? 0, memory: requests.memory ?? 0, pods: requests.pods ?? 0 };
     const search = (branch: number): NodeInfo | undefined => {
       if (!this.mayHaveRoom(wanted, branch)) return undefined;
@@ -54,13 +54,13 @@ export class FreeCapacityIndex {
     return search(1);
   }
 
-  #at(branch: number, dimension: number): number {
+  #read(branch: number, dimension: number): number {
     return this.#most[branch * WIDTH + dimension] ?? CLOSED;
   }
 
   #refresh(branch: number): void {
     for (let dimension = 0; dimension < WIDTH; dimension += 1) {
-      const most = Math.max(this.#at(2 * branch, dimension), this.#at(2 * branch + 1, dimension));
+      const most = Math.max(this.#read(2 * branch, dimension), this.#read(2 * branch + 1, dimension));
       this.#most[branch * WIDTH + dimension] = most;
     }
   }

@@ -1,15 +1,19 @@
 import type { HostPort } from '../cluster/pod-requirements.ts';
-import { addTo, type Resources, shortage } from '../cluster/resources.ts';
+import { addTo, findShortage, type Resources } from '../cluster/resources.ts';
 import type { PodInfo, SimulatedNode } from './filters.ts';
 
-/** A site and the pods on it. */
+// The scheduler's filters that look at the pods on one node:
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/noderesources/fit.go
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/nodeports/node_ports.go
+
+/** A node and the pods on it. */
 export class NodeInfo {
   readonly free: Resources;
   readonly pods = new Set<PodInfo>();
 
   constructor(
     readonly node: SimulatedNode,
-    /** Of the hosts that a pod fits, it is given the one with the lowest rank. */
+    /** Of the nodes that a pod fits, it is given the one with the lowest rank. */
     readonly rank: number,
   ) {
     this.free = { ...node.allocatable };
@@ -23,15 +27,15 @@ export class NodeInfo {
 
   /** Why the pods that are here leave no room for this one. */
   findShortage({ requirements }: PodInfo): string | undefined {
-    const short = shortage(requirements.requests, this.free);
+    const short = findShortage(requirements.requests, this.free);
     if (short) return short === 'pods' ? 'no more pods are allowed' : `there is too little ${short}`;
     const taken = requirements.hostPorts.find((wanted) =>
-      [...this.pods].some((other) => other.requirements.hostPorts.some((held) => clash(wanted, held))),
+      [...this.pods].some((other) => other.requirements.hostPorts.some((held) => collides(wanted, held))),
     );
     return taken && `the host port ${taken.port} is taken`;
   }
 }
 
-function clash(a: HostPort, b: HostPort): boolean {
+function collides(a: HostPort, b: HostPort): boolean {
   return a.port === b.port && a.protocol === b.protocol && (!a.address || !b.address || a.address === b.address);
 }

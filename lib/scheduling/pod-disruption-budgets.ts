@@ -10,5 +10,5 @@ export function indexPodDisruptionBudgets(budgets: PodDisruptionBudget[]): (pod:
   for (const budget of budgets) index.add(budget.selector, budget);
   const known = new Map<Labels, PodDisruptionBudget[]>();
   return ({ labels, namespace }) =>
-    remember(known, labels, () => index.matching(labels)).filter((budget) => budget.namespace === namespace);
+    remember(known, labels, () => index.findMatching(labels)).filter((budget) => budget.namespace === namespace);
 }

@@ -1,9 +1,9 @@
 import { DRAIN_TAINT } from '../cluster/formats/drain-record.ts';
 import type { PodRequirements } from '../cluster/pod-requirements.ts';
 import type { PersistentVolumeClaim, ScalingData } from '../cluster/scaling-data.ts';
-import { HOSTNAME_LABEL, labelOf, NAME_KEY } from '../cluster/selector.ts';
+import { getLabel, HOSTNAME_LABEL, NAME_KEY } from '../cluster/selector.ts';
 import { remember } from '../primitives/collections.ts';
-import { CORDON, mismatch, type PodInfo, type SimulatedNode } from './filters.ts';
+import { CORDON, findMismatch, type PodInfo, type SimulatedNode } from './filters.ts';
 import { FreeCapacityIndex } from './free-capacity-index.ts';
 import { NodeInfo } from './node-info.ts';
 import { Topology } from './topology.ts';
@@ -12,11 +12,11 @@ import { reaches, Storage } from './volumes.ts';
 /** Keys that single out one node. */
 const PERSONAL_KEYS = [HOSTNAME_LABEL, NAME_KEY];
 
-/** A cluster on which pods and nodes can be tried out, by the scheduler's rules, and every change taken back. */
+/** A cluster on which pods and nodes can be tried out, by the scheduler's rules, and every change undone. */
 export class SchedulingSimulator {
   readonly #topology: Topology;
   readonly #storage: Storage;
-  /** The node labels that some pod or volume asks about. Sites that agree on them, and on taints, share a shelf. */
+  /** The node labels that some pod or volume asks about. Nodes that agree on them, and on taints, share an index. */
   readonly #askedKeys: string[];
   readonly #indexes = new Map<string, { sample: SimulatedNode; index: FreeCapacityIndex }>();
   readonly #open = new Map<NodeInfo, FreeCapacityIndex>();
@@ -24,49 +24,49 @@ export class SchedulingSimulator {
   #trials = 0;
   #ranks = 0;
 
-  /** Takes the needs of every pod that will be put on it or tried. */
+  /** Takes the requirements of every pod that will be put on it or tried. */
   constructor(
     allRequirements: PodRequirements[],
     { namespaces, persistentVolumeClaims: claims }: Pick<ScalingData, 'namespaces' | 'persistentVolumeClaims'>,
   ) {
     this.#topology = new Topology(allRequirements, namespaces);
     this.#storage = new Storage(claims);
-    const asked = new Set([...keysAskedBy(allRequirements, claims), ...this.#topology.keys]);
+    const asked = new Set([...listKeysAsked(allRequirements, claims), ...this.#topology.keys]);
     this.#askedKeys = [...asked].filter((key) => !PERSONAL_KEYS.includes(key));
   }
 
-  /** Adds a node with its pods. Only an `open` one is given more by `seat`. */
+  /** Adds a node with its pods. Only an `open` one is given more by `schedulePod`. */
   add(node: SimulatedNode, pods: PodInfo[], { open }: { open: boolean }): NodeInfo {
     const nodeInfo = new NodeInfo(node, this.#ranks++);
     this.#countNode(node, 1);
     for (const pod of pods) this.#apply(pod, nodeInfo, 1);
-    this.#onUndo(() => {
+    this.#addUndo(() => {
       for (const pod of pods) this.#apply(pod, nodeInfo, -1);
     });
     if (!open) return nodeInfo;
     const index = this.#findIndex(node);
     index.push(nodeInfo);
     this.#open.set(nodeInfo, index);
-    this.#onUndo(() => {
+    this.#addUndo(() => {
       index.pop();
       this.#open.delete(nodeInfo);
     });
     return nodeInfo;
   }
 
-  /** Has `seat` pass the node over from now on. */
+  /** Has `schedulePod` pass the node over from now on. */
   close(nodeInfo: NodeInfo): void {
     const index = this.#open.get(nodeInfo);
     this.#open.delete(nodeInfo);
     index?.update(nodeInfo, undefined);
-    this.#onUndo(() => {
+    this.#addUndo(() => {
       if (index) this.#open.set(nodeInfo, index);
       index?.update(nodeInfo, nodeInfo.free);
     });
   }
 
   /**
-   * Takes every pod off a node and cordons it. It stays on the board, as it does in the cluster while its pods look
+   * Takes every pod off a node and cordons it. It stays in the simulation, as it does in the cluster while its pods look
    * for a place: an empty domain that holds topology spread down.
    */
   vacate(nodeInfo: NodeInfo): void {
@@ -86,17 +86,17 @@ export class SchedulingSimulator {
   /** Puts the pod on the first open node that it fits. */
   schedulePod(pod: PodInfo): NodeInfo | undefined {
     const { requirements } = pod;
-    const claims = this.#storage.claimsOf(pod);
+    const claims = this.#storage.listClaims(pod);
     const topology = this.#topology.judge(pod);
     const refusal = this.#judge(pod, topology);
     const asksNothing = requirements.nodeSelector.length + claims.length === 0 && !requirements.nodeTerms;
-    const isPersonal = !asksNothing && keysAskedBy([requirements], claims).some((key) => PERSONAL_KEYS.includes(key));
+    const isPersonal = !asksNothing && listKeysAsked([requirements], claims).some((key) => PERSONAL_KEYS.includes(key));
     let first: NodeInfo | undefined;
     for (const { sample, index } of this.#indexes.values()) {
       if (!index.mayHaveRoom(requirements.requests) || topology(sample, HOSTNAME_LABEL)) continue;
       if (!isPersonal && !this.matchesNode(pod, sample)) continue;
       const isLater = (nodeInfo: NodeInfo): boolean => first !== undefined && nodeInfo.rank > first.rank;
-      const found = index.first(
+      const found = index.findFirst(
         requirements.requests,
         (nodeInfo) => isLater(nodeInfo) || refusal(nodeInfo) === undefined,
       );
@@ -107,22 +107,24 @@ export class SchedulingSimulator {
   }
 
   /** Why the scheduler would not put the pod on this node, or undefined if it could. */
-  refusal(pod: PodInfo, nodeInfo: NodeInfo): string | undefined {
+  findRefusal(pod: PodInfo, nodeInfo: NodeInfo): string | undefined {
     return this.#judge(pod)(nodeInfo);
   }
 
-  /** Whether the site's labels and taints suit the pod and its volumes, whatever else is on the board. */
+  /** Whether the node's labels and taints suit the pod and its volumes, whatever else is in the simulation. */
   matchesNode(pod: PodInfo, node: SimulatedNode): boolean {
-    return !mismatch(pod.requirements, node) && this.#storage.claimsOf(pod).every((claim) => reaches(claim, node));
+    return (
+      !findMismatch(pod.requirements, node) && this.#storage.listClaims(pod).every((claim) => reaches(claim, node))
+    );
   }
 
-  /** What the pod needs that the board knows nothing of. */
-  unmodelled(pod: PodInfo): string | undefined {
-    const claim = this.#storage.claimsOf(pod).find(({ unmodelled }) => unmodelled);
+  /** What the pod needs that the simulator knows nothing of. */
+  findUnmodelled(pod: PodInfo): string | undefined {
+    const claim = this.#storage.listClaims(pod).find(({ unmodelled }) => unmodelled);
     return pod.requirements.unmodelled ?? (claim && `the claim ${claim.name} ${claim.unmodelled}`);
   }
 
-  /** Makes some changes, and takes them back unless `keep` is content with their result. */
+  /** Makes some changes, and undoes them unless `keep` is content with their result. */
   fork<Result>(changes: () => Result, keep: (result: Result) => boolean = () => false): Result {
     const mark = this.#undo.length;
     this.#trials += 1;
@@ -134,28 +136,28 @@ export class SchedulingSimulator {
   }
 
   #judge(pod: PodInfo, topology = this.#topology.judge(pod)): (nodeInfo: NodeInfo) => string | undefined {
-    const claims = this.#storage.claimsOf(pod);
+    const claims = this.#storage.listClaims(pod);
     return (nodeInfo) =>
-      mismatch(pod.requirements, nodeInfo.node) ??
+      findMismatch(pod.requirements, nodeInfo.node) ??
       nodeInfo.findShortage(pod) ??
-      this.#storage.refusal(claims, nodeInfo) ??
+      this.#storage.findRefusal(claims, nodeInfo) ??
       topology(nodeInfo.node);
   }
 
   #findIndex(node: SimulatedNode): FreeCapacityIndex {
     const taints = node.taints.filter(({ effect }) => effect !== 'PreferNoSchedule');
-    const kind = JSON.stringify([node.unschedulable, taints, this.#askedKeys.map((key) => labelOf(node.labels, key))]);
+    const kind = JSON.stringify([node.unschedulable, taints, this.#askedKeys.map((key) => getLabel(node.labels, key))]);
     return remember(this.#indexes, kind, () => ({ sample: node, index: new FreeCapacityIndex() })).index;
   }
 
   #countNode(node: SimulatedNode, change: 1 | -1): void {
     this.#topology.countNode(node, change);
-    this.#onUndo(() => this.#topology.countNode(node, opposite(change)));
+    this.#addUndo(() => this.#topology.countNode(node, negate(change)));
   }
 
   #count(pod: PodInfo, nodeInfo: NodeInfo, change: 1 | -1): void {
     this.#apply(pod, nodeInfo, change);
-    this.#onUndo(() => this.#apply(pod, nodeInfo, opposite(change)));
+    this.#addUndo(() => this.#apply(pod, nodeInfo, negate(change)));
   }
 
   #apply(pod: PodInfo, nodeInfo: NodeInfo, change: 1 | -1): void {
@@ -165,16 +167,16 @@ export class SchedulingSimulator {
     this.#open.get(nodeInfo)?.update(nodeInfo, nodeInfo.free);
   }
 
-  #onUndo(undo: () => void): void {
+  #addUndo(undo: () => void): void {
     if (this.#trials > 0) this.#undo.push(undo);
   }
 }
 
-function opposite(change: 1 | -1): 1 | -1 {
+function negate(change: 1 | -1): 1 | -1 {
   return change === 1 ? -1 : 1;
 }
 
-function keysAskedBy(allRequirements: PodRequirements[], claims: PersistentVolumeClaim[]): string[] {
+function listKeysAsked(allRequirements: PodRequirements[], claims: PersistentVolumeClaim[]): string[] {
   const selectors = [
     ...allRequirements.flatMap(({ nodeSelector, nodeTerms = [] }) => [nodeSelector, ...nodeTerms]),
     ...claims.flatMap(({ places }) => places.flat()),

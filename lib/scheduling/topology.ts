@@ -1,10 +1,13 @@
 import type { PodRequirements, PodTerm, Spread } from '../cluster/pod-requirements.ts';
 import type { Namespace } from '../cluster/scaling-data.ts';
-import { type Labels, labelOf, selects } from '../cluster/selector.ts';
+import { getLabel, type Labels, selects } from '../cluster/selector.ts';
 import { remember } from '../primitives/collections.ts';
 import { Domains, Tally } from './domains.ts';
-import { type PodInfo, type SimulatedNode, suitsAffinity, untoleratedTaint } from './filters.ts';
+import { findUntoleratedTaint, type PodInfo, type SimulatedNode, suitsAffinity } from './filters.ts';
 import { SelectorIndex } from './selector-index.ts';
+
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/podtopologyspread/filtering.go
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/interpodaffinity/filtering.go
 
 /** A tally of the pods that match all of some terms. */
 interface Watch {
@@ -31,7 +34,7 @@ export class Topology {
   readonly #index = new SelectorIndex<Watch>();
   readonly #watching = new Map<string, Map<Labels, Watch[]>>();
 
-  /** Takes the needs of every pod that will ever be counted or tried, since counts cannot be made up later. */
+  /** Takes the requirements of every pod that will ever be counted or tried, since counts cannot be made up later. */
   constructor(allRequirements: Iterable<PodRequirements>, namespaces: Namespace[]) {
     this.#namespaces = new Map(namespaces.map(({ name, labels }) => [name, labels]));
     for (const requirements of allRequirements) {
@@ -51,16 +54,16 @@ export class Topology {
 
   countPod(pod: PodInfo, node: SimulatedNode, change: 1 | -1): void {
     if (this.#watches.size === 0) return;
-    for (const { tally, countsLeaving } of this.#watchesOf(pod)) {
+    for (const { tally, countsLeaving } of this.#listWatches(pod)) {
       if (countsLeaving || pod.goneBy === undefined) tally.count(node, change);
     }
     for (const { shunners } of this.#rules.get(pod.requirements)?.antiAffinity ?? []) shunners?.count(node, change);
   }
 
-  /** Says why the pod may not go to a site, by the rules over any key but `except`, until the next pod is counted. */
+  /** Says why the pod may not go to a node, by the rules over any key but `except`, until the next pod is counted. */
   judge(pod: PodInfo): (node: SimulatedNode, except?: string) => string | undefined {
     const { spread = [], affinity = [], antiAffinity = [] } = this.#rules.get(pod.requirements) ?? {};
-    const matched = this.#watchesOf(pod);
+    const matched = this.#listWatches(pod);
     if (!this.#rules.has(pod.requirements) && matched.length === 0) return () => undefined;
     const ceilings = spread.map(({ tally, maxSkew, minDomains }) => {
       const itself = matched.some((watch) => watch.tally === tally) ? 1 : 0;
@@ -73,34 +76,36 @@ export class Topology {
     return (node, except) => {
       const applies = ({ domains }: Tally): boolean => domains.key !== except;
       const skewed = ceilings.find(
-        ({ tally, most }) => applies(tally) && (tally.around(node) ?? Number.POSITIVE_INFINITY) > most,
+        ({ tally, most }) => applies(tally) && (tally.countAround(node) ?? Number.POSITIVE_INFINITY) > most,
       );
       if (skewed) return `topology spread over ${skewed.tally.domains.key} forbids it`;
-      const lonely = affinity.find(({ tally }) => applies(tally) && (tally.around(node) ?? -1) < (isFirst ? 0 : 1));
+      const lonely = affinity.find(
+        ({ tally }) => applies(tally) && (tally.countAround(node) ?? -1) < (isFirst ? 0 : 1),
+      );
       if (lonely) return `pod affinity over ${lonely.tally.domains.key} is not met`;
-      const crowded = shunned.find((tally) => applies(tally) && tally.around(node));
+      const crowded = shunned.find((tally) => applies(tally) && tally.countAround(node));
       return crowded && `pod anti-affinity over ${crowded.domains.key} forbids it`;
     };
   }
 
   #register(requirements: PodRequirements): void {
-    const everywhere = ({ topologyKey }: PodTerm): [string, Domains] => [topologyKey, new Domains(topologyKey)];
+    const coverAll = ({ topologyKey }: PodTerm): [string, Domains] => [topologyKey, new Domains(topologyKey)];
     this.#rules.set(requirements, {
       spread: requirements.spread.map((spread) => ({
         ...spread,
-        ...this.#watch('spread', [spread.term], this.#spreadDomains(requirements, spread)),
+        ...this.#watch('spread', [spread.term], this.#findSpreadDomains(requirements, spread)),
       })),
-      affinity: requirements.affinity.map((term) => this.#watch('affinity', requirements.affinity, everywhere(term))),
-      antiAffinity: requirements.antiAffinity.map((term) => this.#watch('anti-affinity', [term], everywhere(term))),
+      affinity: requirements.affinity.map((term) => this.#watch('affinity', requirements.affinity, coverAll(term))),
+      antiAffinity: requirements.antiAffinity.map((term) => this.#watch('anti-affinity', [term], coverAll(term))),
     });
   }
 
-  #spreadDomains(requirements: PodRequirements, { term, honorsAffinity, honorsTaints }: Spread): [string, Domains] {
+  #findSpreadDomains(requirements: PodRequirements, { term, honorsAffinity, honorsTaints }: Spread): [string, Domains] {
     const keys = requirements.spread.map((each) => each.term.topologyKey);
     const takesPart = (node: SimulatedNode): boolean =>
-      keys.every((key) => labelOf(node.labels, key) !== undefined) &&
+      keys.every((key) => getLabel(node.labels, key) !== undefined) &&
       (!honorsAffinity || suitsAffinity(requirements, node)) &&
-      !(honorsTaints && untoleratedTaint(requirements, node));
+      !(honorsTaints && findUntoleratedTaint(requirements, node));
     const affinity = honorsAffinity && [requirements.nodeSelector, requirements.nodeTerms];
     const id = JSON.stringify([term.topologyKey, keys, affinity, honorsTaints && requirements.tolerations]);
     return [id, remember(this.#domains, id, () => new Domains(term.topologyKey, takesPart))];
@@ -116,13 +121,13 @@ export class Topology {
     });
   }
 
-  #watchesOf({ namespace, labels }: PodInfo): Watch[] {
+  #listWatches({ namespace, labels }: PodInfo): Watch[] {
     const known = this.#watching.get(namespace)?.get(labels);
     if (known) return known;
     const covers = ({ namespaces, namespaceSelector }: PodTerm): boolean =>
       namespaces.includes(namespace) ||
       (namespaceSelector !== undefined && selects(namespaceSelector, this.#namespaces.get(namespace) ?? {}));
-    const watches = this.#index.matching(labels).filter(({ terms }) => terms.every(covers));
+    const watches = this.#index.findMatching(labels).filter(({ terms }) => terms.every(covers));
     remember(this.#watching, namespace, () => new Map()).set(labels, watches);
     return watches;
   }

@@ -3,6 +3,10 @@ import { Counts } from '../primitives/counts.ts';
 import { type PodInfo, type SimulatedNode, suitsOne } from './filters.ts';
 import type { NodeInfo } from './node-info.ts';
 
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/volumebinding/binder.go
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/volumerestrictions/volume_restrictions.go
+// https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/nodevolumelimits/csi.go
+
 /** The rules that a pod's volumes add: where they are, who else may use them, and how many a node can attach. */
 export class Storage {
   readonly #claims: Map<string, PersistentVolumeClaim>;
@@ -12,7 +16,7 @@ export class Storage {
     this.#claims = new Map(claims.map((claim) => [`${claim.namespace}/${claim.name}`, claim]));
   }
 
-  claimsOf({ namespace, volumeClaims = [] }: PodInfo): PersistentVolumeClaim[] {
+  listClaims({ namespace, volumeClaims = [] }: PodInfo): PersistentVolumeClaim[] {
     return volumeClaims.map(
       (name) =>
         this.#claims.get(`${namespace}/${name}`) ?? {
@@ -27,11 +31,11 @@ export class Storage {
 
   count(pod: PodInfo, change: 1 | -1): void {
     if (!pod.volumeClaims?.length) return;
-    for (const claim of this.claimsOf(pod)) if (claim.exclusive) this.#users.change(claim, change);
+    for (const claim of this.listClaims(pod)) if (claim.exclusive) this.#users.change(claim, change);
   }
 
-  /** Why the pod cannot have these volumes on the host. */
-  refusal(claims: PersistentVolumeClaim[], nodeInfo: NodeInfo): string | undefined {
+  /** Why the pod cannot have these volumes on the node. */
+  findRefusal(claims: PersistentVolumeClaim[], nodeInfo: NodeInfo): string | undefined {
     for (const claim of claims) {
       const { name, driver } = claim;
       if (!reaches(claim, nodeInfo.node)) return `the volume of ${name} is elsewhere`;
@@ -44,9 +48,9 @@ export class Storage {
   #overflows(driver: string, wanted: PersistentVolumeClaim[], { node, pods }: NodeInfo): boolean {
     const limit = node.attachLimits[driver];
     if (limit === undefined) return false;
-    const ofDriver = (claim: PersistentVolumeClaim): boolean => claim.driver === driver;
-    const attached = new Set([...pods].flatMap((pod) => this.claimsOf(pod)).filter(ofDriver));
-    const added = new Set(wanted.filter((claim) => ofDriver(claim) && !attached.has(claim)));
+    const isOfDriver = (claim: PersistentVolumeClaim): boolean => claim.driver === driver;
+    const attached = new Set([...pods].flatMap((pod) => this.listClaims(pod)).filter(isOfDriver));
+    const added = new Set(wanted.filter((claim) => isOfDriver(claim) && !attached.has(claim)));
     return added.size > 0 && attached.size + added.size > limit;
   }
 }

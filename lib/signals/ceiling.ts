@@ -2,7 +2,7 @@ import type { Steering } from '../config/schema.ts';
 import { isOpen } from '../primitives/window.ts';
 
 /** The most nodes that a window allows now. */
-export function ceilingOf({ signals = [], mode, pin }: Partial<Steering>, now: number): number | undefined {
+export function findCeiling({ signals = [], mode, pin }: Partial<Steering>, now: number): number | undefined {
   const ceilings = signals.flatMap(({ window }) =>
     window?.max !== undefined && isOpen(window, now) ? window.max : [],
   );

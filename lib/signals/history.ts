@@ -1,14 +1,16 @@
 import type { History, Past } from '../cluster/formats/signals.ts';
 import type { Behavior } from '../config/schema.ts';
-import { sumOf } from '../primitives/collections.ts';
+import { sumBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
+
+// https://kubernetes.io/docs/tasks/run-application/horizontal-pod-autoscale/#configurable-scaling-behavior
 
 const MAX_ENTRIES = 20;
 
 export const NO_HISTORY: History = { highs: [], lows: [], changes: [] };
 
 /** A target that is seen for the first time counts as having been recommended its size until now. */
-export function withRecommendation(
+export function addRecommendation(
   history: History,
   size: number,
   current: number,
@@ -16,7 +18,7 @@ export function withRecommendation(
   now: number,
 ): History {
   const { latest = current } = history;
-  const kept = (past: Past, window: number, sign: 1 | -1): Past => {
+  const keepRecent = (past: Past, window: number, sign: 1 | -1): Past => {
     const all = [...past, { size: latest, until: now }];
     const outdoes = (each: Past[number], index: number): boolean =>
       [...all.slice(index + 1), { size }].every((later) => sign * each.size > sign * later.size);
@@ -28,19 +30,19 @@ export function withRecommendation(
   return {
     ...history,
     latest: size,
-    highs: kept(history.highs, down.stabilization, 1),
-    lows: kept(history.lows, up.stabilization, -1),
+    highs: keepRecent(history.highs, down.stabilization, 1),
+    lows: keepRecent(history.lows, up.stabilization, -1),
   };
 }
 
 /** The size moves only as far as every recommendation of its window agrees. */
-export function stabilized({ latest = 0, highs, lows }: History, current: number): number {
-  const sizesIn = (past: Past): number[] => [latest, ...past.map(({ size }) => size)];
-  return Math.min(Math.max(current, Math.min(...sizesIn(lows))), Math.max(...sizesIn(highs)));
+export function stabilize({ latest = 0, highs, lows }: History, current: number): number {
+  const listSizes = (past: Past): number[] => [latest, ...past.map(({ size }) => size)];
+  return Math.min(Math.max(current, Math.min(...listSizes(lows))), Math.max(...listSizes(highs)));
 }
 
 /** Changes are counted as they are seen, so one that was asked for and did not happen uses up nothing. */
-export function withSize(history: History, size: number, { up, down }: Behavior, now: number): History {
+export function noteSize(history: History, size: number, { up, down }: Behavior, now: number): History {
   const longest = Math.max(0, ...[...up.policies, ...down.policies].map(({ period }) => period));
   if (longest === 0) return { ...history, size: undefined, askedAt: undefined, changes: [] };
   const { askedAt = 0 } = history;
@@ -51,7 +53,7 @@ export function withSize(history: History, size: number, { up, down }: Behavior,
 }
 
 /** As far towards the wanted size as the rate policies allow. */
-export function rateLimited(
+export function limitRate(
   wanted: number,
   current: number,
   { changes }: History,
@@ -63,7 +65,7 @@ export function rateLimited(
   if (select === 'disabled') return current;
   if (policies.length === 0) return wanted;
   const steps = policies.map(({ replicas = 0, percent, period }) => {
-    const start = current - sumOf(changes, ({ by, at }) => (now < at + period ? by : 0));
+    const start = current - sumBy(changes, ({ by, at }) => (now < at + period ? by : 0));
     // A percentage of nothing would keep a target at zero for ever.
     const step = percent === undefined ? replicas : Math.max(1, Math.ceil((start * percent) / 100));
     return Math.max(0, isUp ? start + step - current : current - (start - step));

@@ -3,8 +3,8 @@ import type { Steering } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
-import { by } from '../primitives/collections.ts';
-import { NO_HISTORY, rateLimited, stabilized, withRecommendation, withSize } from './history.ts';
+import { compareBy } from '../primitives/collections.ts';
+import { addRecommendation, limitRate, NO_HISTORY, noteSize, stabilize } from './history.ts';
 import type { Recommendation } from './sources/source.ts';
 
 export interface Steered {
@@ -45,9 +45,15 @@ export function recommend(
   now: number,
 ): DesiredSize {
   const { current, min, max, resting } = subject;
-  const [highest] = recommendations.filter(({ wants }) => wants !== undefined).sort(by(({ wants = 0 }) => -wants));
-  const [floor] = recommendations.filter((each) => each.floor !== undefined).sort(by((each) => -(each.floor ?? 0)));
-  const [ceiling] = recommendations.filter((each) => each.ceiling !== undefined).sort(by((each) => each.ceiling ?? 0));
+  const [highest] = recommendations
+    .filter(({ wants }) => wants !== undefined)
+    .sort(compareBy(({ wants = 0 }) => -wants));
+  const [floor] = recommendations
+    .filter((each) => each.floor !== undefined)
+    .sort(compareBy((each) => -(each.floor ?? 0)));
+  const [ceiling] = recommendations
+    .filter((each) => each.ceiling !== undefined)
+    .sort(compareBy((each) => each.ceiling ?? 0));
   const silent = recommendations.find(({ silence }) => silence);
 
   let verdict: Verdict = {
@@ -58,14 +64,14 @@ export function recommend(
   const overrule = (size: number, reason: Reason, winner = verdict.winner): void => {
     if (size !== verdict.size) verdict = { size, reason, winner };
   };
-  let history = withSize(subject.history ?? NO_HISTORY, current, behavior, now);
+  let history = noteSize(subject.history ?? NO_HISTORY, current, behavior, now);
   if (silent) overrule(Math.max(verdict.size, current), 'signal-missing', silent);
   if (highest || silent) {
-    history = withRecommendation(history, Math.min(verdict.size, max), current, behavior, now);
-    const steady = stabilized(history, current);
+    history = addRecommendation(history, Math.min(verdict.size, max), current, behavior, now);
+    const steady = stabilize(history, current);
     if (steady !== Math.min(verdict.size, max)) overrule(steady, 'stabilizing');
   }
-  overrule(rateLimited(verdict.size, current, history, behavior, now), 'rate-limited');
+  overrule(limitRate(verdict.size, current, history, behavior, now), 'rate-limited');
   if (verdict.size < min) verdict = { size: min, reason: 'minimum', winner: undefined };
   overrule(Math.max(verdict.size, floor?.floor ?? 0), 'window', floor);
   overrule(Math.min(verdict.size, max), 'maximum');
@@ -77,13 +83,13 @@ export function recommend(
     size,
     ceiling: pin ?? ceiling?.ceiling,
     reason,
-    detail: winner && [winner.signal, wishOf(winner)].filter(Boolean).join(' '),
-    lines: recommendations.map((recommendation) => lineOf(recommendation, recommendation === winner)),
+    detail: winner && [winner.signal, describeWish(winner)].filter(Boolean).join(' '),
+    lines: recommendations.map((recommendation) => toLine(recommendation, recommendation === winner)),
     history: history.size !== undefined && size !== current ? { ...history, askedAt: now } : history,
   };
 }
 
-function wishOf({ wants, floor, ceiling }: Recommendation): string {
+function describeWish({ wants, floor, ceiling }: Recommendation): string {
   const bounds = [
     floor === undefined ? [] : `at least ${floor}`,
     ceiling === undefined ? [] : `at most ${ceiling}`,
@@ -92,9 +98,9 @@ function wishOf({ wants, floor, ceiling }: Recommendation): string {
   return wish && `wants ${wish}`;
 }
 
-function lineOf(recommendation: Recommendation, hasWon: boolean): Blocker {
+function toLine(recommendation: Recommendation, hasWon: boolean): Blocker {
   const { signal, finding, value, wants, floor, ceiling, silence } = recommendation;
-  const detail = [finding, wishOf(recommendation)].filter(Boolean).join(', so it ') || undefined;
+  const detail = [finding, describeWish(recommendation)].filter(Boolean).join(', so it ') || undefined;
   const reason = silence ?? (hasWon ? 'signal-won' : 'signal-read');
   return { ...hold(reason, detail), signal: { name: signal, value, wants: wants ?? floor ?? ceiling } };
 }

@@ -1,7 +1,7 @@
 import type { PoolState } from '../cluster/formats/pool-state.ts';
 import { MAX_REVERTS } from '../cluster/formats/pool-state.ts';
 import type { Awake } from '../cluster/formats/signals.ts';
-import { countedMembers, type Group } from '../cluster/group.ts';
+import { type Group, listCountedMembers } from '../cluster/group.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Decision, ResizeAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
@@ -36,11 +36,11 @@ export function decideSleep(
     };
   }
   const isBack =
-    Math.max(saved.min, saved.desired) <= ceiling && countedMembers(group).length >= Math.min(saved.desired, max);
-  return { action: isBack || group.min < min ? waking(group, min, isBack, 'window-closed') : undefined, sleep };
+    Math.max(saved.min, saved.desired) <= ceiling && listCountedMembers(group).length >= Math.min(saved.desired, max);
+  return { action: isBack || group.min < min ? planWake(group, min, isBack, 'window-closed') : undefined, sleep };
 }
 
-export function waking(group: Group, wanted: Awake['min'], isBack: boolean, reason: Reason): ResizeAction {
+export function planWake(group: Group, wanted: Awake['min'], isBack: boolean, reason: Reason): ResizeAction {
   const min = Math.max(group.min, Math.min(wanted, group.max));
   return {
     type: 'wake',

@@ -1,6 +1,6 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { InputError, messageOf } from '../primitives/errors.ts';
+import { InputError, toMessage } from '../primitives/errors.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -22,7 +22,7 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
       chunks.push(bytes);
     }
   } catch (error) {
-    throw unreadable(path, error);
+    throw toReadError(path, error);
   }
   return legacyHookDecode(Buffer.concat(chunks));
 }
@@ -33,7 +33,7 @@ export function readTextSync(path: string, maxBytes: number): string {
     checkSize(statSync(path).size, maxBytes);
     return legacyHookDecode(readFileSync(path));
   } catch (error) {
-    throw unreadable(path, error);
+    throw toReadError(path, error);
   }
 }
 
@@ -41,7 +41,7 @@ function checkSize(size: number, maxBytes: number): void {
   if (size > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes / MIB} MiB`);
 }
 
-function unreadable(path: string, error: unknown): InputError {
+function toReadError(path: string, error: unknown): InputError {
   const code = error instanceof Error && 'code' in error ? String(error.code) : '';
-  return new InputError(`Cannot read ${path}: ${PLAIN_CAUSES[code] ?? messageOf(error)}.`);
+  return new InputError(`Cannot read ${path}: ${PLAIN_CAUSES[code] ?? toMessage(error)}.`);
 }

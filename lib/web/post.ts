@@ -1,4 +1,4 @@
-import { messageOf } from '../primitives/errors.ts';
+import { toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import { MIB } from '../text/read.ts';
 
@@ -25,6 +25,6 @@ export async function post({ url, headers, body }: Post, timeout: number): Promi
     if (signal.aborted) throw new Error(`timed out after ${timeout / SECOND}s`);
     // The cause's own words would name the address, and a webhook's is a secret.
     const cause = error instanceof Error ? error.cause : undefined;
-    throw new Error(cause instanceof Error && 'code' in cause ? String(cause.code) : messageOf(error));
+    throw new Error(cause instanceof Error && 'code' in cause ? String(cause.code) : toMessage(error));
   }
 }

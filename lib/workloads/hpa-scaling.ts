@@ -1,20 +1,20 @@
-import { foreignnessOf } from '../cluster/formats/deployment-state.ts';
-import { type Hpa, nameOfTarget, type Workloads } from '../cluster/workload.ts';
+import { explainForeignness } from '../cluster/formats/deployment-state.ts';
+import { formatTarget, type Hpa, type Workloads } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
 import type { WorkloadAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
 import type { DesiredSize } from '../signals/recommender.ts';
 import {
+  applyFloor,
+  buildSpec,
   controls,
-  differences,
+  findHpaName,
   findOwnRaise,
-  hpaNameOf,
   isHalted,
-  raiseOn,
-  specFor,
-  specOf,
-  withFloor,
+  listDifferences,
+  pickSpec,
+  requireOwnRaise,
 } from './hpas.ts';
 import type { Sizing, Steer, WorkloadPlan } from './workload-plan.ts';
 
@@ -32,15 +32,15 @@ export function manageHpa(workload: WorkloadConfig, known: Hpa | undefined, stee
   }
   const desired = steer({ current: known?.min ?? min, min, max, resting: min });
   const { size, ceiling = max, reason, detail } = desired;
-  const spec = specFor(workload, size, Math.max(size, Math.min(max, ceiling)));
-  const changes = known ? differences(known, spec) : [`min ${spec.min}, max ${spec.max}`];
+  const spec = buildSpec(workload, size, Math.max(size, Math.min(max, ceiling)));
+  const changes = known ? listDifferences(known, spec) : [`min ${spec.min}, max ${spec.max}`];
   if (changes.length === 0) return { desired };
   const action: WorkloadAction = {
     type: known ? 'update-hpa' : 'create-hpa',
     reason: known && known.min !== size ? reason : 'hpa-configured',
     target: `${namespace}/${name}`,
     detail: [...changes, detail ?? []].flat().join(', '),
-    change: { before: known ? specOf(known) : null, after: spec },
+    change: { before: known ? pickSpec(known) : null, after: spec },
   };
   return { desired, write: { action, intent: { manage: { namespace, name }, spec, known } } };
 }
@@ -54,27 +54,27 @@ export function raiseExisting(
   if (!hpa) throw new InputError(`there is no HPA ${wanted?.existing} in ${target.namespace}`);
   if (!controls(hpa, target))
     throw new InputError(
-      `the HPA ${hpa.name} controls ${hpa.target.kind} ${hpa.target.name}, not ${nameOfTarget(target)}`,
+      `the HPA ${hpa.name} controls ${hpa.target.kind} ${hpa.target.name}, not ${formatTarget(target)}`,
     );
-  const before = raiseOn(hpa, owner);
+  const before = requireOwnRaise(hpa, owner);
   const desired = steer({
     current: before?.raisedTo ?? hpa.min,
     min,
     max: Math.min(max ?? hpa.max, hpa.max),
     resting: min,
   });
-  const write = raising(hpa, desired, owner);
+  const write = planRaise(hpa, desired, owner);
   const standing =
     before && isHalted(before) ? hold('reverted', `the minimum of the HPA ${hpa.name} is ${hpa.min} again`) : undefined;
   return { desired: { ...desired, size: hpa.min }, write, standing };
 }
 
-export function raising(
+export function planRaise(
   hpa: Hpa,
   { size, reason, detail }: Pick<DesiredSize, 'size' | 'reason' | 'detail'>,
   owner: string,
 ): WorkloadPlan['write'] {
-  const { min, saved } = withFloor(hpa, size, owner);
+  const { min, saved } = applyFloor(hpa, size, owner);
   if (min === hpa.min && saved === hpa.saved) return undefined;
   const action: WorkloadAction = {
     type: 'update-hpa',
@@ -87,18 +87,18 @@ export function raising(
 }
 
 /** The HPAs that we made or raised for a workload that has since left the configuration, or is now only observed. */
-export function leftoverHpas({ hpas, state }: Workloads, cluster: ClusterConfig): WorkloadPlan[] {
+export function planUnlistedHpas({ hpas, state }: Workloads, cluster: ClusterConfig): WorkloadPlan[] {
   const { workloads, owner, prune, fingerprint } = cluster;
-  const foreignness = foreignnessOf(state, fingerprint);
+  const foreignness = explainForeignness(state, fingerprint);
   return hpas.flatMap((hpa): WorkloadPlan | [] => {
     const about = { name: hpa.name, isPreview: false, lines: [] };
-    const listed = workloads.find((each) => each.target.namespace === hpa.namespace && hpaNameOf(each) === hpa.name);
+    const listed = workloads.find((each) => each.target.namespace === hpa.namespace && findHpaName(each) === hpa.name);
     const isRaised = findOwnRaise(hpa, owner) !== undefined;
     const isLeft = isRaised ? !listed || listed.mode === 'observe' : !listed && prune && hpa.owner === owner;
     if (!isLeft) return [];
     if (foreignness) return { ...about, lines: [hold('hpa-unlisted', `it stays, since ${foreignness}`)] };
     if (isRaised)
-      return { ...about, write: raising(hpa, { size: 0, reason: 'hpa-restored', detail: undefined }, owner) };
+      return { ...about, write: planRaise(hpa, { size: 0, reason: 'hpa-restored', detail: undefined }, owner) };
     const action: WorkloadAction = {
       type: 'delete-hpa',
       reason: 'hpa-unlisted',

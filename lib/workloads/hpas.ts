@@ -1,23 +1,23 @@
 import { MAX_REVERTS } from '../cluster/formats/pool-state.ts';
-import { apiGroupOf, type Hpa, type Raise, readRaise, type Target } from '../cluster/workload.ts';
+import { type Hpa, parseApiGroup, type Raise, readRaise, type Target } from '../cluster/workload.ts';
 import type { WorkloadConfig } from '../config/schema.ts';
-import { canonical } from '../primitives/collections.ts';
+import { toCanonical } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 
 /** The fields of a managed HPA that are ours. What the server or others add to it is never compared. */
 export type HpaSpec = Pick<Hpa, 'target' | 'min' | 'max' | 'metrics'>;
 
-export function hpaNameOf({ name, hpa }: WorkloadConfig): string | undefined {
+export function findHpaName({ name, hpa }: WorkloadConfig): string | undefined {
   return hpa && (hpa.existing ?? name);
 }
 
 export function controls({ namespace, target }: Hpa, wanted: Target): boolean {
   // An HPA may leave the version out, or name the group that the kind was in long ago.
-  const isOtherGroup = ![apiGroupOf(wanted), '', 'extensions'].includes(apiGroupOf(target));
+  const isOtherGroup = ![parseApiGroup(wanted), '', 'extensions'].includes(parseApiGroup(target));
   return namespace === wanted.namespace && target.kind === wanted.kind && target.name === wanted.name && !isOtherGroup;
 }
 
-export function specFor(
+export function buildSpec(
   { target: { apiVersion, kind, name }, hpa }: WorkloadConfig,
   min: number,
   max: number,
@@ -26,19 +26,19 @@ export function specFor(
   return { target: { apiVersion, kind, name }, min, max, metrics };
 }
 
-export function specOf({ target, min, max, metrics }: Hpa): HpaSpec {
+export function pickSpec({ target, min, max, metrics }: Hpa): HpaSpec {
   return { target, min, max, metrics };
 }
 
 /** How the HPA differs from the spec, in words. */
-export function differences(hpa: Hpa, spec: HpaSpec): string[] {
+export function listDifferences(hpa: Hpa, spec: HpaSpec): string[] {
   return (['min', 'max', 'metrics', 'target'] as const)
-    .filter((key) => canonical(hpa[key]) !== canonical(spec[key]))
+    .filter((key) => toCanonical(hpa[key]) !== toCanonical(spec[key]))
     .map((key) => (key === 'min' || key === 'max' ? `${key} from ${hpa[key]} to ${spec[key]}` : `its ${key}`));
 }
 
 /** What we have done to another's HPA. Throws if that cannot be read, or is another deployment's doing. */
-export function raiseOn(hpa: Hpa, owner: string): Raise | undefined {
+export function requireOwnRaise(hpa: Hpa, owner: string): Raise | undefined {
   const raise = readRaise(hpa);
   if (raise instanceof InputError) throw raise;
   if (raise && raise.owner !== owner)
@@ -54,8 +54,8 @@ export function isHalted({ reverts = 0 }: Raise): boolean {
  * Another's HPA with its minimum at the floor, or back at its own. A minimum that is not the one we set is its owner's
  * latest word, and is what it goes back to.
  */
-export function withFloor(hpa: Hpa, floor: number, owner: string): Hpa {
-  const before = raiseOn(hpa, owner);
+export function applyFloor(hpa: Hpa, floor: number, owner: string): Hpa {
+  const before = requireOwnRaise(hpa, owner);
   const isUntouched = before?.raisedTo === hpa.min;
   const own = Math.min(isUntouched ? before.min : hpa.min, hpa.max);
   const wanted = Math.min(floor, hpa.max);

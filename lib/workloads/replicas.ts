@@ -1,4 +1,4 @@
-import { nameOfTarget } from '../cluster/workload.ts';
+import { formatTarget } from '../cluster/workload.ts';
 import type { WorkloadConfig } from '../config/schema.ts';
 import type { WorkloadAction } from '../planner/actions.ts';
 import { hasOnlyCeilings } from '../signals/ceiling.ts';
@@ -13,7 +13,7 @@ export function scaleDirectly(
   before: number | undefined,
   isSilent: boolean,
 ): Sizing {
-  const { target, signals = [], min = defaultMinimum(workload), max = min } = workload;
+  const { target, signals = [], min = chooseMinimum(workload), max = min } = workload;
   const isUnled = hasOnlyCeilings({ signals });
   // With no replicas a source may have no data, so until one speaks the size from before a ceiling counts.
   const floor = Math.max(min, isUnled || isSilent ? (before ?? 0) : 0);
@@ -32,13 +32,13 @@ export function scaleDirectly(
     type: 'scale',
     reason,
     detail,
-    target: nameOfTarget(target),
+    target: formatTarget(target),
     size: { from: current, to: size },
   };
   return { desired, write: { action, intent: { scale: target, replicas: size } } };
 }
 
 /** Zero only where a signal can bring it back from there, or none takes it there. */
-function defaultMinimum({ signals = [] }: WorkloadConfig): number {
+function chooseMinimum({ signals = [] }: WorkloadConfig): number {
   return hasOnlyCeilings({ signals }) || listRecommenders(signals).some(({ scalesFromZero }) => scalesFromZero) ? 0 : 1;
 }

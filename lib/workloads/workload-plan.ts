@@ -3,7 +3,7 @@ import type { Hpa } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
 import type { WorkloadAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import { type Entry, entryFor, type Status, type Subject } from '../planner/plan.ts';
+import { type Entry, type Status, type Subject, toEntry } from '../planner/plan.ts';
 import type { DesiredSize, Steered } from '../signals/recommender.ts';
 import type { HpaSpec } from './hpas.ts';
 
@@ -36,12 +36,12 @@ export function lowers({ write }: WorkloadPlan): boolean {
   return action?.type === 'scale' && action.size.to < action.size.from;
 }
 
-export function workloadSubject({ id }: ClusterConfig, { name }: WorkloadPlan): Subject {
+export function toWorkloadSubject({ id }: ClusterConfig, { name }: WorkloadPlan): Subject {
   return { cluster: id, workload: name };
 }
 
 export function previewWorkload(decision: WorkloadPlan, cluster: ClusterConfig): Entry[] {
   const status: Status = cluster.mode === 'observe' || decision.isPreview ? 'observed' : 'planned';
   const actions = [...decision.lines, ...(decision.write ? [decision.write.action] : [])];
-  return actions.map((action) => entryFor(workloadSubject(cluster, decision), action, status));
+  return actions.map((action) => toEntry(toWorkloadSubject(cluster, decision), action, status));
 }

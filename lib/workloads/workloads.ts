@@ -1,16 +1,16 @@
-import { pauseOn } from '../cluster/formats/pause.ts';
+import { findPause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import type { ClusterSnapshot, Stored } from '../cluster/snapshot.ts';
 import type { Hpa } from '../cluster/workload.ts';
-import { nameOfTarget, type Workloads } from '../cluster/workload.ts';
+import { formatTarget, type Workloads } from '../cluster/workload.ts';
 import type { ClusterConfig, WorkloadConfig } from '../config/schema.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Entry } from '../planner/plan.ts';
 import { InputError } from '../primitives/errors.ts';
 import { recommend } from '../signals/recommender.ts';
 import { collectRecommendations } from '../signals/sources/registry.ts';
-import { leftoverHpas, manageHpa, raiseExisting } from './hpa-scaling.ts';
-import { controls, findOwnRaise, hpaNameOf, withFloor } from './hpas.ts';
+import { manageHpa, planUnlistedHpas, raiseExisting } from './hpa-scaling.ts';
+import { applyFloor, controls, findHpaName, findOwnRaise } from './hpas.ts';
 import { scaleDirectly } from './replicas.ts';
 import type { WorkloadWrite } from './workload-plan.ts';
 import { previewWorkload, type Steer, type WorkloadPlan } from './workload-plan.ts';
@@ -18,7 +18,7 @@ import { previewWorkload, type Steer, type WorkloadPlan } from './workload-plan.
 export function planWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadPlan[] {
   const decide = (workload: WorkloadConfig): WorkloadPlan => {
     const about = { name: workload.name, isPreview: workload.mode === 'observe' };
-    const pause = pauseOn(observed.pauses, { workload: workload.name });
+    const pause = findPause(observed.pauses, { workload: workload.name });
     if (pause) return { ...about, lines: [pause] };
     try {
       return { ...about, ...decideWorkload(workload, observed, cluster.owner, now) };
@@ -27,7 +27,10 @@ export function planWorkloads(observed: Workloads, cluster: ClusterConfig, now: 
       return { ...about, lines: [hold('cannot-scale', error.message)] };
     }
   };
-  return [...cluster.workloads.map(decide), ...(pauseOn(observed.pauses, {}) ? [] : leftoverHpas(observed, cluster))];
+  return [
+    ...cluster.workloads.map(decide),
+    ...(findPause(observed.pauses, {}) ? [] : planUnlistedHpas(observed, cluster)),
+  ];
 }
 
 export function previewWorkloads({ workloads }: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
@@ -54,14 +57,14 @@ function decideWorkload(
   if (error) return { lines: [hold('call-failed', error)] };
   if (!scale) throw new InputError(problem);
 
-  const own = hpas.find((each) => each.namespace === target.namespace && each.name === hpaNameOf(workload));
+  const own = hpas.find((each) => each.namespace === target.namespace && each.name === findHpaName(workload));
   const rival = hpas.find((each) => each !== own && controls(each, target));
   if (rival) {
     const advice =
       rival.owner === owner
         ? 'It is ours, and "prune: true" removes it'
         : `To raise its minimum, write hpa: { existing: ${rival.name} }`;
-    throw new InputError(`the HPA ${rival.name} controls ${nameOfTarget(target)}. ${advice}`);
+    throw new InputError(`the HPA ${rival.name} controls ${formatTarget(target)}. ${advice}`);
   }
   const extent = { size: scale.desired ?? scale.observed, observed: scale.observed, tolerance: behavior.tolerance };
   const recommendations = collectRecommendations(signals, { readings, extent, now });
@@ -95,7 +98,7 @@ export function listRaised(hpas: Hpa[], written: WorkloadWrite[], owner: string)
   const intents = written.filter((intent) => 'raise' in intent);
   return hpas.flatMap((hpa) => {
     const intent = intents.find(({ raise }) => raise === hpa);
-    const raise = findOwnRaise(intent ? withFloor(hpa, intent.floor, owner) : hpa, owner);
+    const raise = findOwnRaise(intent ? applyFloor(hpa, intent.floor, owner) : hpa, owner);
     return raise ? { namespace: hpa.namespace, name: hpa.name, min: raise.min } : [];
   });
 }

@@ -1,7 +1,7 @@
 import type { Group } from '../../lib/cluster/group.ts';
 import type { Node } from '../../lib/cluster/node.ts';
 import type { Pod } from '../../lib/cluster/pod.ts';
-import { isoTime } from '../../lib/primitives/time.ts';
+import { formatTime } from '../../lib/primitives/time.ts';
 import { queryAnswer } from '../sandbox/aws/launches.ts';
 
 // A cluster in memory as the APIs would send it, with the bulk that real objects have and no decision uses.
@@ -33,7 +33,7 @@ export function apiPodOf({ namespace, name, uid, node, labels, createdAt, requir
   const termOf = ({ topologyKey, selector }) => ({ topologyKey, labelSelector: { matchExpressions: selector } });
   const resources = { requests: quantities(requests) };
   const scheduled = node ? { status: 'True' } : { status: 'False', reason: 'Unschedulable' };
-  const lastTransitionTime = isoTime(createdAt);
+  const lastTransitionTime = formatTime(createdAt);
   return {
     metadata: {
       namespace,
@@ -77,7 +77,7 @@ export function apiPodOf({ namespace, name, uid, node, labels, createdAt, requir
 export function apiNodeOf({ name, uid, instanceId, labels, taints, createdAt, allocatable }: Node) {
   const size = quantities(allocatable);
   return {
-    metadata: { name, uid, labels, managedFields, resourceVersion: '1', creationTimestamp: isoTime(createdAt) },
+    metadata: { name, uid, labels, managedFields, resourceVersion: '1', creationTimestamp: formatTime(createdAt) },
     spec: { providerID: `aws:///zone/${instanceId}`, taints },
     status: { capacity: size, allocatable: size, images, conditions: [{ type: 'Ready', status: 'True' }] },
   };
@@ -106,7 +106,7 @@ export function groupsAnswer(groups: Group[]) {
 
 export function instancesAnswer(ids: string[]) {
   const tagSet = times(15, (index) => xml({ item: xml({ key: `tag-${index}`, value: 'x'.repeat(200) }) })).join('');
-  const items = ids.map((instanceId) => xml({ item: xml({ instanceId, launchTime: isoTime(0), tagSet }) }));
+  const items = ids.map((instanceId) => xml({ item: xml({ instanceId, launchTime: formatTime(0), tagSet }) }));
   const reservationSet = xml({ item: xml({ instancesSet: items.join('') }) });
   return { status: 200, body: xml({ DescribeInstancesResponse: xml({ reservationSet }) }) };
 }

@@ -1,5 +1,5 @@
 import { FUNCTIONS } from '../../infra/blueprint/functions.ts';
-import { sumOf } from '../../lib/primitives/collections.ts';
+import { sumBy } from '../../lib/primitives/collections.ts';
 import { pool } from '../integration/pools.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
@@ -74,8 +74,8 @@ export async function measureBill() {
     const fixed =
       MINUTES * IDLE_POLLS * PRICE.sqsRequest + monthlyCost({ ms: 1000, logBytes: 0 }, FUNCTIONS.schedule.memorySize);
     const billOf = (minute: object[]) => ({
-      '1 cluster': rounded(fixed + sumOf(minute, costOf)),
-      '100 clusters': rounded(fixed + 100 * sumOf(minute, costOf)),
+      '1 cluster': rounded(fixed + sumBy(minute, costOf)),
+      '100 clusters': rounded(fixed + 100 * sumBy(minute, costOf)),
     });
     console.log('Dollars a month, without metrics, dashboard and alarms');
     console.table({

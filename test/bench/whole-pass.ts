@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { chunks } from '../../lib/primitives/collections.ts';
+import { toChunks } from '../../lib/primitives/collections.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import type { World } from '../unit/world.ts';
@@ -13,7 +13,7 @@ function serve({ kube, aws }: Cluster, { snapshot: { nodes, pods, groups } }: Wo
     ['/api/v1/nodes', nodes.map(apiNodeOf)],
     ['/api/v1/pods', pods.map(apiPodOf)],
   ] as const) {
-    chunks<object>(objects, 500).forEach((items, page, pages) => {
+    toChunks<object>(objects, 500).forEach((items, page, pages) => {
       const body = JSON.stringify({
         items,
         metadata: { continue: page + 1 < pages.length ? String(page + 1) : undefined },
@@ -26,7 +26,7 @@ function serve({ kube, aws }: Cluster, { snapshot: { nodes, pods, groups } }: Wo
   }
   aws.inject(({ action }) => action === 'DescribeAutoScalingGroups', groupsAnswer(groups));
   const ids = groups.flatMap(({ members }) => members.map(({ id }) => id));
-  for (const some of chunks(ids, 200))
+  for (const some of toChunks(ids, 200))
     aws.inject(({ input }) => input['Filter.1.Value.1'] === some[0], instancesAnswer(some));
   return bytes;
 }
@@ -50,7 +50,7 @@ export async function measureWholePass(world: World) {
       await deployment.pollers.work.pollOnce();
       const [failure] = deployment.logs({ status: 'failed' });
       if (failure || deployment.logs({ action: 'grow' }).length < pass)
-        throw new Error(`The pass did not grow: ${failure?.detail}`);
+        throw new Error(`The pass did not scale up: ${failure?.detail}`);
       rows.push({
         pass,
         'MB listed': Math.round(bytes / 1e6),

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { chunks } from '../../lib/primitives/collections.ts';
+import { toChunks } from '../../lib/primitives/collections.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { runTrial } from './trial.ts';
 
@@ -25,7 +25,7 @@ async function trySeed(sandbox: Sandbox, seed: number) {
   failed.push(seed);
 }
 
-for (const seeds of chunks(
+for (const seeds of toChunks(
   Array.from({ length: count }, (_, index) => first + index),
   SEEDS_PER_SANDBOX,
 )) {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { MAX_RECEIVE_COUNT, visibilityTimeoutFor } from '../../infra/blueprint/functions.ts';
+import { computeVisibilityTimeout, MAX_RECEIVE_COUNT } from '../../infra/blueprint/functions.ts';
 import { MINUTE, SECOND } from '../../lib/primitives/time.ts';
 import type { Dice } from '../sandbox/dice.ts';
 
@@ -39,7 +39,7 @@ export class UnrulyQueue {
     const visible = [...this.waiting.values()].filter(({ visibleAt }) => visibleAt <= this.now());
     return this.dice.shuffled(visible).flatMap((message) => {
       message.deliveries += 1;
-      message.visibleAt = this.now() + visibilityTimeoutFor('reconcile') * SECOND;
+      message.visibleAt = this.now() + computeVisibilityTimeout('reconcile') * SECOND;
       const { id, body, sentAt, deliveries } = message;
       if (deliveries > MAX_RECEIVE_COUNT) {
         this.waiting.delete(id);

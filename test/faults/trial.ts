@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { encodeWork } from '../../lib/cluster/formats/work.ts';
 import { handleBatch } from '../../lib/lambda/batch.ts';
-import { eventHandler } from '../../lib/lambda/interruption.ts';
-import { workHandler } from '../../lib/lambda/reconcile.ts';
-import { chunks } from '../../lib/primitives/collections.ts';
-import { isoTime, SECOND } from '../../lib/primitives/time.ts';
+import { createEventHandler } from '../../lib/lambda/interruption.ts';
+import { createWorkHandler } from '../../lib/lambda/reconcile.ts';
+import { toChunks } from '../../lib/primitives/collections.ts';
+import { formatTime, SECOND } from '../../lib/primitives/time.ts';
 import { AT_ONCE, guardedService, pool, requesting, rolledPool } from '../integration/pools.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
@@ -58,7 +58,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   const queuePass = () =>
     work.send(encodeWork({ version: 1, type: 'pass', cluster: cluster.name, time: driver.now() }));
   const deliver = (queue: UnrulyQueue, handler) =>
-    chunks(queue.receive(), 1 + dice.below(10)).map(async (Records) => {
+    toChunks(queue.receive(), 1 + dice.below(10)).map(async (Records) => {
       const handle = (run) => handleBatch({ queues: queue.client, report: run.report }, { Records }, handler(run));
       const kept = (await driver.invoke(handle, queueWork))?.batchItemFailures.map(
         ({ itemIdentifier }) => itemIdentifier,
@@ -69,7 +69,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
         if (queue === events && !queue.deadLetters.includes(body)) await referee.seeAcknowledged(body);
       }
     });
-  const deliverAll = () => Promise.all([...deliver(events, eventHandler), ...deliver(work, workHandler)]);
+  const deliverAll = () => Promise.all([...deliver(events, createEventHandler), ...deliver(work, createWorkHandler)]);
   const referee = new Referee(cluster, driver.now);
   const overtake = () => Promise.all([queuePass(), deliverAll()]);
   const weather = new Weather(cluster, { dice, driver, note, overtake });
@@ -79,7 +79,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
     const members = (await Promise.all(pools.map((each) => each.members()))).flat();
     return plot.pick(machines.all().filter(({ id }) => members.includes(id) && !referee.deadlines.has(id)));
   };
-  const publish = (event: object) => events.send(JSON.stringify({ ...event, time: isoTime(driver.now()) }));
+  const publish = (event: object) => events.send(JSON.stringify({ ...event, time: formatTime(driver.now()) }));
   const warn = async () => {
     const machine = await victim([general, legacy, rolled]);
     if (!machine) return;
@@ -137,7 +137,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   if (await isShort()) {
     const pods = await admin.list(`${workloads.core}/pods?labelSelector=app=burst`);
     const states = pods.map(({ spec, status }) => `${status.phase} on ${spec.nodeName ?? 'no node'}`);
-    referee.violations.push(`the pool did not grow for the burst, whose pods are ${states.join(', ')}`);
+    referee.violations.push(`the pool did not scale up for the burst, whose pods are ${states.join(', ')}`);
   }
   for (const kind of ['deployments', 'replicasets'])
     await admin.delete(

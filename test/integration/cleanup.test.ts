@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
-import { stateKeyOf } from '../../lib/kube/state.ts';
-import { HOUR, isoTime, MINUTE } from '../../lib/primitives/time.ts';
+import { toStateKey } from '../../lib/kube/state.ts';
+import { formatTime, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
@@ -120,8 +120,8 @@ describe.concurrent('when a setting is removed', () => {
         ProtectedFromScaleIn: true,
       }),
     );
-    const shield = { since: isoTime(Date.now() - HOUR), members: 'only', ids: [id] };
-    const data = { [stateKeyOf(general.group)]: JSON.stringify({ version: 1, shield }) };
+    const shield = { since: formatTime(Date.now() - HOUR), members: 'only', ids: [id] };
+    const data = { [toStateKey(general.group)]: JSON.stringify({ version: 1, shield }) };
     await cluster.admin.create(`${cluster.workloads.core}/configmaps`, {
       metadata: { name: 'poolkeeper-state' },
       data,

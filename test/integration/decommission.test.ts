@@ -53,7 +53,7 @@ describe.concurrent('the command', () => {
     expect([await general.desired(), cluster.machines.stateOf(second)]).toEqual([1, 'terminated']);
   });
 
-  test('--cancel gives the nodes back and restores the limits', async ({ cluster, expect }) => {
+  test('--cancel uncordons the nodes and restores the limits', async ({ cluster, expect }) => {
     const legacy = await legacyPool(cluster, 2);
     await pool(cluster, 'fresh', 1);
     for (const { id, node } of legacy.machines) await cluster.workloads.guardedPod(id, node);
@@ -86,7 +86,10 @@ describe.concurrent('the command', () => {
 });
 
 describe.concurrent('a pool in the configuration', () => {
-  test('a managed node group waits for room, grows another pool, and is deleted last', async ({ cluster, expect }) => {
+  test('a managed node group waits for room, scales up another pool, and is deleted last', async ({
+    cluster,
+    expect,
+  }) => {
     const legacy = await managedPool(cluster, 'legacy', 2);
     const web = await guardedService(cluster, 3, requesting({ cpu: '600m' }));
     const fresh = await pool(cluster, 'fresh', 0);
@@ -133,7 +136,7 @@ describe.concurrent('a pool in the configuration', () => {
     expect(cluster.aws.writes().map(({ input }) => input.ShouldDecrementDesiredCapacity)).toEqual(['false']);
   });
 
-  test('nothing is removed while its growth cannot be stopped', async ({ cluster, expect }) => {
+  test('nothing is removed while it cannot be frozen', async ({ cluster, expect }) => {
     const legacy = await pool(cluster, 'legacy', 2, { input: { MinSize: 1 } });
     cluster.configure({ pools: [going(legacy.config)] }).aws.inject(isAction('UpdateAutoScalingGroup'), OUTAGE);
 
@@ -143,7 +146,7 @@ describe.concurrent('a pool in the configuration', () => {
   });
 
   test.for(['refused', 'killed'])(
-    'a node keeps its share of the budget when the write that gives it back is %s',
+    'a node keeps its share of the budget when the write that uncordons it is %s',
     async (fate, { cluster, expect }) => {
       const [first, second] = [await pool(cluster, 'first', 1), await pool(cluster, 'second', 1)];
       const machines = [...first.machines, ...second.machines];
@@ -154,14 +157,14 @@ describe.concurrent('a pool in the configuration', () => {
       expect(await cordons()).toEqual([true, false]);
 
       retiring([first.config, going(second.config)]);
-      const givesBack = ({ method, path }) => method === 'PATCH' && path.endsWith(machines[0].node);
+      const uncordons = ({ method, path }) => method === 'PATCH' && path.endsWith(machines[0].node);
       // Slow, so that a cordon sent beside it would have landed.
       const die = async () => {
         await sleep(300);
         driver.kill();
         throw new Error('The write dies with the function');
       };
-      const mend = cluster.kube.inject(givesBack, fate === 'killed' ? die : OUTAGE);
+      const mend = cluster.kube.inject(uncordons, fate === 'killed' ? die : OUTAGE);
       await driver.pass();
       expect(await cordons()).toEqual([true, false]);
 

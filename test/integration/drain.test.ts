@@ -135,7 +135,7 @@ describe.concurrent('a drain', () => {
     expect(marksOf(await cluster.node(doomed))).toEqual(DRAIN_MARKS);
   });
 
-  test('marks a machine out of service once it is off, and gives it back when it runs again', async ({
+  test('marks a machine out of service once it is off, and uncordons it when it runs again', async ({
     cluster,
     expect,
   }) => {

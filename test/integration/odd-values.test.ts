@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
-import { stateKeyOf } from '../../lib/kube/state.ts';
-import { DAY, isoTime, MINUTE } from '../../lib/primitives/time.ts';
+import { toStateKey } from '../../lib/kube/state.ts';
+import { DAY, formatTime, MINUTE } from '../../lib/primitives/time.ts';
 import { maintenance, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
@@ -23,7 +23,7 @@ function storeState({ admin, workloads }: Cluster, data: object) {
   return admin.create(`${workloads.core}/configmaps`, { metadata: { name: 'poolkeeper-state' }, data });
 }
 
-describe.concurrent('a pool grows in spite of', () => {
+describe.concurrent('a pool scales up in spite of', () => {
   test("another pod's absurd delay", async ({ cluster, expect }) => {
     const annotations = { 'cluster-autoscaler.kubernetes.io/pod-scale-up-delay': '9999999999h' };
     await burst(cluster, 'odd', 1, { ...requesting({ cpu: '1500m' }), metadata: { annotations } });
@@ -37,7 +37,7 @@ describe.concurrent('a pool grows in spite of', () => {
 
   test('a Lease from the future', async ({ cluster, expect }) => {
     const { general, driver } = await wanting(cluster);
-    const renewTime = isoTime(Date.now() + 10 * MINUTE).replace('Z', '000Z');
+    const renewTime = formatTime(Date.now() + 10 * MINUTE).replace('Z', '000Z');
     await cluster.admin.create(`/apis/coordination.k8s.io/v1/namespaces/${cluster.name}/leases`, {
       metadata: { name: 'poolkeeper' },
       spec: { holderIdentity: 'a fast clock', renewTime, leaseDurationSeconds: 2 ** 31 - 1 },
@@ -55,7 +55,7 @@ describe.concurrent('a pool grows in spite of', () => {
     const template = { labels, zoneLabels: [], taints: [], capacity: {}, allocatable: {}, attachLimits: {} };
     const text = JSON.stringify({ version: 1, writtenAt: new Date(), learned: { definition: 'old', template } });
     const data = Object.fromEntries(
-      Array.from({ length: Math.floor(2 ** 20 / text.length) }, (_, index) => [stateKeyOf(`old-${index}`), text]),
+      Array.from({ length: Math.floor(2 ** 20 / text.length) }, (_, index) => [toStateKey(`old-${index}`), text]),
     );
     await storeState(cluster, { ...data, theirs: 'x'.repeat(2 ** 20 % text.length) });
     const { general, driver } = await wanting(cluster);

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { loadConfig } from '../../lib/config/load.ts';
-import { stateKeyOf } from '../../lib/kube/state.ts';
+import { toStateKey } from '../../lib/kube/state.ts';
 import { HOUR } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { Driver } from '../sandbox/driver.ts';
@@ -117,10 +117,10 @@ describe.concurrent('running it again', () => {
     const general = await pool(cluster, 'general', 0);
     cluster.configure({ scaling: true, pools: [{ ...general.config, min: 1 }] });
     const { replay } = (await cluster.deploy(STOPPED)).functions;
-    const growth = async (request) => (await replay.invoke(request)).entries.find(({ action }) => action === 'grow');
+    const scaleUp = async (request) => (await replay.invoke(request)).entries.find(({ action }) => action === 'grow');
 
-    expect([await growth({ pass: cluster.name }), await general.desired()]).toMatchObject([{ status: 'planned' }, 0]);
-    expect(await growth(json({ pass: cluster.name, apply: true }))).toMatchObject({ status: 'done' });
+    expect([await scaleUp({ pass: cluster.name }), await general.desired()]).toMatchObject([{ status: 'planned' }, 0]);
+    expect(await scaleUp(json({ pass: cluster.name, apply: true }))).toMatchObject({ status: 'done' });
     expect(await general.desired()).toBe(1);
     await expect(replay.invoke({ pass: 'other' })).rejects.toThrow(`The configuration has: ${cluster.name}`);
   });
@@ -272,7 +272,7 @@ describe.concurrent('stopping', () => {
     const { owner } = (await loadConfig(cluster.configFile)).clusters[0];
     const requestedBy = (who: string) =>
       json({ version: 1, seenAt: new Date(), request: { kind: 'NodeGroup', name: who, owner: who, at: new Date() } });
-    const data = { [stateKeyOf('ours')]: requestedBy(owner), [stateKeyOf('theirs')]: requestedBy('another') };
+    const data = { [toStateKey('ours')]: requestedBy(owner), [toStateKey('theirs')]: requestedBy('another') };
     await cluster.admin.create(`${cluster.workloads.core}/configmaps`, {
       metadata: { name: 'poolkeeper-state' },
       data,

@@ -154,7 +154,7 @@ describe.concurrent('the real scheduler', () => {
           { open: true },
         );
       });
-      const refusal = simulator.refusal(
+      const refusal = simulator.findRefusal(
         pod,
         nodeInfos.find((each) => each.node.name === node),
       );
@@ -175,7 +175,7 @@ describe.concurrent('the real scheduler', () => {
   });
 
   test.for(SEEDS.slice(0, Math.ceil(SEEDS.length / 6)))(
-    'binds the pods that pools grow for, in world %i',
+    'binds the pods that pools scale up for, in world %i',
     async (seed, { cluster, expect }) => {
       const { zoneKey } = keysOf(cluster);
       const pools = [];
@@ -216,7 +216,7 @@ describe.concurrent('the real scheduler', () => {
       };
 
       // The scheduler takes pods in its own order and spreads them, so a pass may have to make up for that.
-      const last = await until('no pool grows and the scheduler is done', async () => {
+      const last = await until('no pool scales up and the scheduler is done', async () => {
         const plan = await planned(cluster, 'apply');
         const isOver = plan.having({ action: 'grow' }).length + plan.having({ reason: 'pod-fits' }).length === 0;
         return isOver && plan;

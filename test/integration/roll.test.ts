@@ -46,33 +46,33 @@ describe.concurrent('rolling', () => {
     expect((await cluster.node(general.machines[0])).spec.taints).toBeUndefined();
   });
 
-  test('a pool that may be in a refresh grows, and loses no node', async ({ cluster, expect }) => {
-    const [rolled, shrunk] = [await rolledPool(cluster, 'rolled', 1), await rolledPool(cluster, 'shrunk', 1)];
+  test('a pool that may be in a refresh scales up, and loses no node', async ({ cluster, expect }) => {
+    const [rolled, scaled] = [await rolledPool(cluster, 'rolled', 1), await rolledPool(cluster, 'scaled', 1)];
     await rolled.newVersion();
-    const pools = [{ ...rolled.config, roll: true, scaling: false }, shrunk.config];
+    const pools = [{ ...rolled.config, roll: true, scaling: false }, scaled.config];
     const driver = new Driver(cluster.configure({ scaling: { scaleDown: AT_ONCE }, pools }));
     cluster.aws.inject(isAction('DescribeInstanceRefreshes'), awsError('AccessDenied', 'Not allowed'));
 
     await driver.rounds(3);
     expect(cluster.aws.writes()).toEqual([]);
     expect(driver.having({ action: 'cordon' })).toEqual([]);
-    expect(driver.having({ pool: 'shrunk', status: 'failed' })[0].detail).toContain('DescribeInstanceRefreshes');
+    expect(driver.having({ pool: 'scaled', status: 'failed' })[0].detail).toContain('DescribeInstanceRefreshes');
 
     await burst(cluster, 'web', 4);
-    await driver.until('the pool has grown', async () => (await shrunk.desired()) > 1);
+    await driver.until('the pool has scaled up', async () => (await scaled.desired()) > 1);
   });
 
   test('rolls and scale-downs hold during an update or a refresh', async ({ cluster, expect }) => {
-    const [rolled, shrunk] = [await rolledPool(cluster, 'rolled', 1), await rolledPool(cluster, 'shrunk', 1)];
+    const [rolled, scaled] = [await rolledPool(cluster, 'rolled', 1), await rolledPool(cluster, 'scaled', 1)];
     await rolled.newVersion();
-    const pools = [{ ...rolled.config, roll: true, scaling: false }, shrunk.config];
+    const pools = [{ ...rolled.config, roll: true, scaling: false }, scaled.config];
     const driver = new Driver(cluster.configure({ scaling: { scaleDown: AT_ONCE }, pools }));
     const { aws } = cluster;
 
     aws.clusterStatus = 'UPDATING';
     await driver.rounds(2);
     aws.clusterStatus = 'ACTIVE';
-    for (const { group } of [rolled, shrunk]) aws.launches.refreshing.add(group);
+    for (const { group } of [rolled, scaled]) aws.launches.refreshing.add(group);
     await driver.rounds(2);
     expect(aws.writes()).toEqual([]);
 

@@ -72,7 +72,7 @@ describe.concurrent('scaling down', () => {
     expect(await general.desired()).toBe(1);
   });
 
-  test('gives the node back when a budget does not let its pod go', async ({ cluster, expect }) => {
+  test('uncordons the node when a budget does not let its pod go', async ({ cluster, expect }) => {
     const { general, light } = await withLightNode(cluster, { evictionTimeout: '1s' });
     const deployment = await begin(cluster);
     await cluster.workloads.budget('web', { minAvailable: 1 });
@@ -99,7 +99,7 @@ describe.concurrent('scaling down', () => {
     expect(await cluster.workloads.namesOn(light.node)).toHaveLength(2);
   });
 
-  test('takes a node back before it buys one', async ({ cluster, expect }) => {
+  test('uncordons a node before it launches one', async ({ cluster, expect }) => {
     const { general, light } = await withLightNode(cluster);
     await begin(cluster);
     expect((await cluster.record(light)).phase).toBe('draining');

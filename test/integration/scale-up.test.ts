@@ -36,7 +36,7 @@ describe.concurrent('scaling', () => {
     cluster.configure({ scaling: { balance: false }, pools: [first.config, second.config] });
     cluster.machines.joining = false;
     await burst(cluster, 'web', 2);
-    // Neither may take the Lease until both have decided to grow.
+    // Neither may take the Lease until both have decided to scale up.
     const isTaking = ({ method, path }) => method === 'POST' && path.endsWith('/leases');
     cluster.kube.inject(isTaking, () =>
       until('both have decided', () => cluster.kube.calls.filter(isTaking).length === 2),
@@ -171,14 +171,14 @@ describe.concurrent('scaling', () => {
     expect(told.map(({ reason, message }) => `${reason}: ${message}`).sort()).toEqual([
       expect.stringMatching(/^NotTriggerScaleUp: .*refreshing, sound: there is too little memory$/),
       expect.stringMatching(/^NotTriggerScaleUp: .*sound: it is at its maximum of 2$/),
-      ...Array(2).fill('TriggeredScaleUp: sound grows from 0 to 2'),
+      ...Array(2).fill('TriggeredScaleUp: sound scales up from 0 to 2'),
     ]);
     const writes = cluster.kube.writes().filter(({ path }) => path.endsWith('/events')).length;
     await planned(cluster, 'apply');
     expect(cluster.kube.writes().filter(({ path }) => path.endsWith('/events'))).toHaveLength(writes);
   });
 
-  test('grows a managed node group by its labels and taints, and not during an update', async ({
+  test('scales up a managed node group by its labels and taints, and not during an update', async ({
     cluster,
     sandbox,
     expect,

@@ -315,7 +315,7 @@ describe.concurrent('a source', () => {
   });
 });
 
-test.concurrent('a pool sleeps through the drain, buys nothing meanwhile, and wakes by itself', async ({
+test.concurrent('a pool sleeps through the drain, launches nothing meanwhile, and wakes by itself', async ({
   cluster,
   expect,
 }) => {

@@ -41,7 +41,7 @@ describe.concurrent('the budget for work that can wait', () => {
 describe.concurrent('work that can wait', () => {
   const interruptions = (settings: object) => ({ interruptions: { budget: 100, ...settings } });
 
-  test("never overrides a disruption budget, and is undone when the threat does not come, but for others' marks", async ({
+  test("never overrides a disruption budget, and is undone when the interruption does not come, but for others' marks", async ({
     cluster,
     expect,
   }) => {

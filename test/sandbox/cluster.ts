@@ -142,7 +142,7 @@ export class Cluster {
 
   reaches(machine: Machine, phase: string | undefined) {
     return until(
-      `${machine.node} is ${phase ?? 'given back'}`,
+      `${machine.node} is ${phase ?? 'uncordoned'}`,
       async () => (await this.record(machine))?.phase === phase,
     );
   }

@@ -7,7 +7,7 @@ import { takeIntents } from '../../lib/controllers/events.ts';
 import type { Followup, Run } from '../../lib/controllers/run.ts';
 import { takeWork } from '../../lib/controllers/work.ts';
 import { readEvent } from '../../lib/interruption/envelope.ts';
-import { intentsOf } from '../../lib/interruption/event-input.ts';
+import { listIntents } from '../../lib/interruption/event-input.ts';
 import type { Entry } from '../../lib/planner/plan.ts';
 import type { Cluster } from './cluster.ts';
 
@@ -20,8 +20,8 @@ class FrontedClients extends ClientCache {
     super();
   }
 
-  override aws(location, signal) {
-    const aws = super.aws(location, signal);
+  override openAws(location, signal) {
+    const aws = super.openAws(location, signal);
     const redirect = (next) => (args) => {
       args.request.port = this.port;
       return next(args);
@@ -70,7 +70,7 @@ export class Driver {
       (run) =>
         takeIntents(
           run,
-          events.flatMap((event) => intentsOf(readEvent(event, run.now()), run.report)),
+          events.flatMap((event) => listIntents(readEvent(event, run.now()), run.report)),
         ),
       (followup) => this.#queue.push(followup),
     );

@@ -8,7 +8,7 @@ import { NO_REQUIREMENTS } from '../../lib/cluster/pod-requirements.ts';
 import { parseConfig } from '../../lib/config/load.ts';
 import type { Signal } from '../../lib/config/signals.ts';
 import type { NodeView } from '../../lib/drain/view.ts';
-import { canonical } from '../../lib/primitives/collections.ts';
+import { toCanonical } from '../../lib/primitives/collections.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { listRecommenders } from '../../lib/signals/sources/registry.ts';
 
@@ -135,4 +135,4 @@ export const words = (actions: { type: string; reason: string }[]) =>
   actions.map(({ type, reason }) => (type === 'hold' ? reason : type));
 
 /** The key under which a snapshot holds a signal's reading. */
-export const toSource = (signal: Signal) => canonical(listRecommenders([signal])[0].query);
+export const toSource = (signal: Signal) => toCanonical(listRecommenders([signal])[0].query);

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { jsonSchema } from '../../lib/config/json-schema.ts';
+import { buildJsonSchema } from '../../lib/config/json-schema.ts';
 import { parseConfig } from '../../lib/config/load.ts';
 import { COUNTS, MEASURES } from '../../lib/planner/metrics.ts';
 import { REASONS } from '../../lib/planner/reasons.ts';
@@ -29,7 +29,7 @@ test('every key of the configuration is listed', () => {
   // The reference leaves the keys of signals and of receivers to the pages that it links to.
   const reference = ['configuration.md', 'signals.md', 'reporting.md'].map(page).join('\n');
   const listed = new Set(reference.match(/```.*?```|`.*?`/gs).flatMap((code) => code.match(/[\w$-]+/g) ?? []));
-  const keys = new Set(keysIn(jsonSchema()));
+  const keys = new Set(keysIn(buildJsonSchema()));
 
   expect(keys).toContain('messagesPerReplica');
   expect([...keys].filter((key) => !listed.has(key))).toEqual([]);

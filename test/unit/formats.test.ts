@@ -6,8 +6,8 @@ import { encodePoolState, readPoolState } from '../../lib/cluster/formats/pool-s
 import { decodeWork, encodeWork } from '../../lib/cluster/formats/work.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../lib/cluster/snapshot.ts';
 import { loadConfig } from '../../lib/config/load.ts';
-import { pausesIn } from '../../lib/controllers/observe/pauses.ts';
-import { clusterKeyOf, stateKeyOf } from '../../lib/kube/state.ts';
+import { readPauses } from '../../lib/controllers/observe/pauses.ts';
+import { toDeploymentKey, toStateKey } from '../../lib/kube/state.ts';
 import { previewAll } from '../../lib/planner/preview.ts';
 import { cluster, node } from './builders.ts';
 
@@ -28,10 +28,10 @@ test("a node's annotation opens whole", () => {
 
 test('the ConfigMap opens whole, under the same keys', () => {
   const { data } = JSON.parse(sample('config-map.json'));
-  const [pool, own] = [data[stateKeyOf('general')], data[clusterKeyOf('acme')]];
+  const [pool, own] = [data[toStateKey('general')], data[toDeploymentKey('acme')]];
   expectWhole(encodePoolState(readPoolState(pool, 'general')), pool);
   expectWhole(encodeDeploymentState(readDeploymentState(own)), own);
-  expect(pausesIn(data, { owner: 'acme' }).map(({ covers }) => covers)).toEqual([
+  expect(readPauses(data, { owner: 'acme' }).map(({ covers }) => covers)).toEqual([
     'released',
     'interruptions',
     'voluntary',

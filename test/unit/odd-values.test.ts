@@ -11,18 +11,18 @@ import { Kube } from '../../lib/kube/client.ts';
 import { listNodes } from '../../lib/kube/nodes.ts';
 import { listPods } from '../../lib/kube/pods.ts';
 import { hasInstanceTargets } from '../../lib/kube/services.ts';
-import { stateKeyOf } from '../../lib/kube/state.ts';
+import { toStateKey } from '../../lib/kube/state.ts';
 import { listDaemons, listNamespaces, listPodDisruptionBudgets } from '../../lib/kube/workloads.ts';
 import { planPools } from '../../lib/planner/planner.ts';
 import { previewAll } from '../../lib/planner/preview.ts';
-import { DAY, isoTime } from '../../lib/primitives/time.ts';
-import { statusOf } from '../../lib/report/status.ts';
+import { DAY, formatTime } from '../../lib/primitives/time.ts';
+import { summarizeCluster } from '../../lib/report/status.ts';
 import { event, NOW, SEED } from './builders.ts';
 import { World } from './world.ts';
 
 const CA = 'cluster-autoscaler.kubernetes.io';
 const TAG = 'k8s.io/cluster-autoscaler/node-template';
-const [EARLIER, LATER] = [isoTime(NOW - DAY), isoTime(NOW + DAY)];
+const [EARLIER, LATER] = [formatTime(NOW - DAY), formatTime(NOW + DAY)];
 
 const TEXTS = [
   ...['', ' ', 'true', 'null', '{}', '[]', '{"version":1}', '{"version":2}', 'constructor', '__proto__', 'toString'],
@@ -212,15 +212,15 @@ async function passWith(changes) {
   const state = textOf('state');
   world.pool('odd', { group: { tags }, facts: { state }, resource: { state, saved: textOf('saved') } });
   for (const _ of outside.nodes) world.instance('odd');
-  for (const pool of ['growing', 'shrinking'])
+  for (const pool of ['short', 'roomy'])
     world.pool(pool, { labels: { pool }, taints: [{ key: pool, effect: 'NoSchedule' }] });
   const within = (pool: string) => ({
     spec: { nodeSelector: { pool }, tolerations: [{ key: pool, operator: 'Exists' }] },
   });
-  world.pods(2, { cpu: '3' }, within('growing'));
+  world.pods(2, { cpu: '3' }, within('short'));
   for (const cpu of ['3', '3', '3', '0'])
-    if (cpu === '0') world.node('shrinking');
-    else world.pods(1, { cpu }, { on: world.node('shrinking'), ...within('shrinking') });
+    if (cpu === '0') world.node('roomy');
+    else world.pods(1, { cpu }, { on: world.node('roomy'), ...within('roomy') });
 
   const { snapshot, scalingData, config } = world;
   const nodes = await listNodes(kube);
@@ -234,7 +234,7 @@ async function passWith(changes) {
     attachLimits: await listAttachLimits(kube),
     autoscalers: await listAutoscalers(kube),
   });
-  const stored = summarizeState({ [stateKeyOf('odd')]: state }, snapshot.groups, config);
+  const stored = summarizeState({ [toStateKey('odd')]: state }, snapshot.groups, config);
   Object.assign(snapshot, { scalingData, stored, hasInstanceTargets: await hasInstanceTargets(kube) });
 
   // All that a pass writes has to be writable, and all that is recorded has to open again.
@@ -242,13 +242,13 @@ async function passWith(changes) {
   for (const { pool, change } of plan.scaling) encodePoolState({ ...pool.scaling.state, ...change });
   for (const { record } of plan.nodes) if (record) encodeRecord(record);
   const entries = previewAll(decodeSnapshot(encodeSnapshot(snapshot), 'The snapshot'), config, NOW);
-  statusOf(snapshot, config, entries, NOW);
+  summarizeCluster(snapshot, config, entries, NOW);
 
   const arrival = { instance: snapshot.instances[1], events: [event('spot-interruption', { instanceId: 'i-2' })] };
   const { node, refusal } = decideIntake(arrival, nodes[1], config, NOW);
   const isWarnable = nodes[1].compute === 'ec2' && !refusal?.message.includes('has format version');
   return {
-    rest: entries.filter(({ pool }) => pool === 'growing' || pool === 'shrinking'),
+    rest: entries.filter(({ pool }) => pool === 'short' || pool === 'roomy'),
     isWarningLost: isWarnable && !(node.unschedulable && node.drain.includes('spot-interruption')),
   };
 }

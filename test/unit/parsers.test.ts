@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { amountOf } from '../../lib/cluster/quantity.ts';
+import { parseQuantity } from '../../lib/cluster/quantity.ts';
 import { ConfigError, parseConfig } from '../../lib/config/load.ts';
 import { duration } from '../../lib/config/values.ts';
-import { intentsIn, sourcesInText } from '../../lib/interruption/event-input.ts';
+import { findSourcesInText, readSources } from '../../lib/interruption/event-input.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
-import { goDuration } from '../../lib/primitives/time.ts';
+import { parseGoDuration } from '../../lib/primitives/time.ts';
 import { lifecycleAction, spotWarning, viaSns } from '../sandbox/aws/events.ts';
 import { fullConfig } from '../sandbox/stacks/configs.ts';
 import { NOW, SEED } from './builders.ts';
@@ -25,7 +25,7 @@ const damaged = (text: string) =>
 
 function readEvents(text: string) {
   const reported = [];
-  const intents = intentsIn(sourcesInText(text, 'file'), NOW, (entry) => reported.push(entry));
+  const intents = readSources(findSourcesInText(text, 'file'), NOW, (entry) => reported.push(entry));
   return { ids: intents.map(({ instanceId }) => instanceId), reported };
 }
 
@@ -121,7 +121,12 @@ test('a quantity or a duration is a finite number or nothing', () => {
   fc.assert(
     fc.property(fc.constantFrom('', '9'.repeat(400)), textOf('0123456789.+-eEKMGimshdnu '), (digits, rest) => {
       const text = digits + rest;
-      const values = [amountOf('cpu', text), amountOf('memory', text), goDuration(text), duration.safeParse(text).data];
+      const values = [
+        parseQuantity('cpu', text),
+        parseQuantity('memory', text),
+        parseGoDuration(text),
+        duration.safeParse(text).data,
+      ];
       return values.every((value) => value === undefined || Number.isFinite(value));
     }),
     { ...SEED, numRuns: 5000 },
@@ -132,7 +137,7 @@ test("a duration is the sum of its parts, in our spelling and in Go's", () => {
   fc.assert(
     fc.property(fc.nat(99), fc.nat(99), fc.integer({ min: 1, max: 99 }), (hours, minutes, seconds) => {
       const [text, length] = [`${hours}h${minutes}m${seconds}s`, 1000 * (3600 * hours + 60 * minutes + seconds)];
-      expect([duration.parse(text), goDuration(text)]).toEqual([length, length]);
+      expect([duration.parse(text), parseGoDuration(text)]).toEqual([length, length]);
     }),
     SEED,
   );

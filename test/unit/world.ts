@@ -1,23 +1,23 @@
-import { recordOf } from '../../lib/cluster/formats/drain-record.ts';
+import { findRecord } from '../../lib/cluster/formats/drain-record.ts';
 import { encodePoolState, readPoolState, type StateChange } from '../../lib/cluster/formats/pool-state.ts';
 import { AWAKE_KEY } from '../../lib/cluster/formats/signals.ts';
 import type { Group } from '../../lib/cluster/group.ts';
 import type { InstanceType, Launch } from '../../lib/cluster/launch.ts';
 import type { Node } from '../../lib/cluster/node.ts';
-import { type Pod, podInterner } from '../../lib/cluster/pod.ts';
+import { createPodInterner, type Pod } from '../../lib/cluster/pod.ts';
 import type { PoolResource } from '../../lib/cluster/pool-resource.ts';
 import { GIBIBYTE } from '../../lib/cluster/quantity.ts';
 import type { Resources } from '../../lib/cluster/resources.ts';
 import type { ObservedPool, ScalingData } from '../../lib/cluster/scaling-data.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
 import type { ClusterSnapshot } from '../../lib/cluster/snapshot.ts';
-import { withRetiringMark, withUnneededSince } from '../../lib/cluster/taints.ts';
-import { withRecord } from '../../lib/drain/marks.ts';
+import { setRetiringMark, setUnneededSince } from '../../lib/cluster/taints.ts';
+import { applyRecord } from '../../lib/drain/marks.ts';
 import { apiPod } from '../../lib/kube/api-pod.ts';
 import { planPools } from '../../lib/planner/planner.ts';
 import type { PoolsPlan } from '../../lib/planner/pools-plan.ts';
 import { listEntries } from '../../lib/planner/pools-plan.ts';
-import { DAY, isoTime, MINUTE } from '../../lib/primitives/time.ts';
+import { DAY, formatTime, MINUTE } from '../../lib/primitives/time.ts';
 import { cluster, group, instance, NOW, node } from './builders.ts';
 
 export const [ZONE_A, ZONE_B, ZONE_C] = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
@@ -85,7 +85,7 @@ export class World {
     listing: { resources: [], claims: [], classes: [] },
   };
   readonly #pools = new Map<string, PoolOptions>();
-  readonly #intern = podInterner();
+  readonly #intern = createPodInterner();
   #serial = 0;
 
   constructor(
@@ -166,7 +166,7 @@ export class World {
 
   /** Replicated pods, read as the API server's would be. They are pending unless `on` names a node. */
   pods(count: number, requests: object, { on = undefined, metadata = {}, spec = {}, ...overrides } = {}): Pod[] {
-    const since = isoTime(this.now - MINUTE);
+    const since = formatTime(this.now - MINUTE);
     const model = apiPod.parse({
       metadata: {
         namespace: 'shop',
@@ -218,12 +218,12 @@ export class World {
   /** Ends the instances of the nodes that are being removed, with their pods. Returns their names. */
   finishRemovals() {
     const { snapshot } = this;
-    const going = snapshot.nodes.filter((each) => recordOf(each)?.removal);
+    const going = snapshot.nodes.filter((each) => findRecord(each)?.removal);
     for (const each of going) {
       const { instanceId, name } = each;
       const own = snapshot.groups.find(({ members }) => members.some(({ id }) => id === instanceId));
       Object.assign(own, {
-        desired: own.desired - (recordOf(each).removal.keepsSize ? 0 : 1),
+        desired: own.desired - (findRecord(each).removal.keepsSize ? 0 : 1),
         members: own.members.filter(({ id }) => id !== instanceId),
       });
       snapshot.instances = snapshot.instances.filter(({ id }) => id !== instanceId);
@@ -264,9 +264,9 @@ export class World {
       const index = this.snapshot.nodes.findIndex(({ name }) => name === before.name);
       this.snapshot.nodes[index] = actions.reduce((each, { type }) => {
         if (type === 'hold' || type === 'delete-pod') return each;
-        if (type.endsWith('-retiring')) return withRetiringMark(each, type === 'mark-retiring');
-        const timed = withUnneededSince(each, type === 'mark-unneeded' ? this.now : undefined);
-        return type.startsWith('mark-') ? timed : withRecord(timed, record);
+        if (type.endsWith('-retiring')) return setRetiringMark(each, type === 'mark-retiring');
+        const timed = setUnneededSince(each, type === 'mark-unneeded' ? this.now : undefined);
+        return type.startsWith('mark-') ? timed : applyRecord(timed, record);
       }, this.snapshot.nodes[index]);
     }
   }

@@ -6,12 +6,12 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { recordPools } from '../../controllers/observe/whole-cluster.ts';
 import { DELETED_WHEN_EMPTY } from '../../decommission/advance.ts';
 import { hold } from '../../planner/blocker.ts';
-import { type Entry, entryFor, planOf, previewStatus } from '../../planner/plan.ts';
+import { type Entry, toEntry, toPlan, toPreviewStatus } from '../../planner/plan.ts';
 import { planPools } from '../../planner/planner.ts';
 import { listEntries } from '../../planner/pools-plan.ts';
 import type { Reason } from '../../planner/reasons.ts';
 import { REASONS } from '../../planner/reasons.ts';
-import { distinct } from '../../primitives/collections.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { agreesTo } from '../confirm.ts';
 import { buildConfirmations, buildRequest, type DecommissionRequest } from '../decommission-request.ts';
@@ -44,12 +44,12 @@ export async function decommission(options: Options, words: string[]): Promise<n
     clusters: [{ ...config, retirement: { ...config.retirement, enabled: true } }],
   };
 
-  const { requests, preview } = await previewRequests(session.only(), options, words);
-  const plan = planOf(preview, [config]);
+  const { requests, preview } = await previewRequests(session.requireOneCluster(), options, words);
+  const plan = toPlan(preview, [config]);
   if (requests.length === 0) return printPlan(plan, options);
   if (config.mode === 'observe') {
     const refusal = hold('unfinished', 'observe mode changes nothing');
-    return printPlan(planOf([...preview, entryFor({ cluster: config.id }, refusal, 'failed')], [config]), options);
+    return printPlan(toPlan([...preview, toEntry({ cluster: config.id }, refusal, 'failed')], [config]), options);
   }
   if (!options.yes && !options.cancel) {
     const stateNodes = options.orphans ? 'the machines of these pools' : (words.at(-1) ?? '');
@@ -63,14 +63,14 @@ export async function decommission(options: Options, words: string[]): Promise<n
     console.error('The functions will not finish this if it is interrupted, unless "retirement: true" is deployed.');
 
   for (const { file, subject, action } of requests) {
-    await file(session.only().kube);
-    session.run().report(entryFor(subject, action, 'done'));
+    await file(session.requireOneCluster().kube);
+    session.run().report(toEntry(subject, action, 'done'));
   }
   const isOurs = (entry: Entry): boolean => requests.some(({ concerns }) => concerns(entry));
   await session.passWhile((entries) => isUnderWay(entries, isOurs), options.timeout);
   const entries = session.plan().entries.filter((entry) => entry.status !== 'held' || isOurs(entry));
-  const unfinished = await findUnfinished(session.only(), requests, entries, options.cancel);
-  printPlan(planOf([...entries, ...unfinished], [config]), options);
+  const unfinished = await findUnfinished(session.requireOneCluster(), requests, entries, options.cancel);
+  printPlan(toPlan([...entries, ...unfinished], [config]), options);
   // What fails in another pool is shown, and is no reason to hold up whatever waits for this one.
   const isElsewhere = (entry: Entry): boolean =>
     !isOurs(entry) && (entry.pool ?? entry.node ?? entry.instanceId ?? entry.workload) !== undefined;
@@ -97,15 +97,15 @@ async function findUnfinished(
       ? waits
       : waits.filter(({ node, instanceId, reason }) => !node && !instanceId && (!cancels || reason === 'paused'));
     if (!remains && open.length === 0) return [];
-    const causes = distinct(open.map(({ reason }) => REASONS[reason]));
-    return entryFor(subject, hold('unfinished', distinct([remains, ...causes]).join('; ')), 'failed');
+    const causes = listDistinct(open.map(({ reason }) => REASONS[reason]));
+    return toEntry(subject, hold('unfinished', listDistinct([remains, ...causes]).join('; ')), 'failed');
   });
 }
 
 function chooseCluster(session: Session): ClusterConfig {
   const [failure] = session.plan().entries;
   if (failure) throw new Error(failure.detail);
-  const { config } = session.only();
+  const { config } = session.requireOneCluster();
   if (config.retirement.enabled === false)
     throw new InputError(`The configuration switches retirement off in ${config.id}.`);
   return config;
@@ -126,7 +126,7 @@ async function previewRequests(
 
   const supposed = requests.reduce((sum, { suppose }) => suppose(sum), snapshot);
   const plan = planPools(supposed, config, snapshot.takenAt);
-  const status = previewStatus(config);
+  const status = toPreviewStatus(config);
   const pass = (plan ? listEntries(plan, status) : []).filter((entry) =>
     entry.status === status
       ? requests.length > 0
@@ -134,7 +134,7 @@ async function previewRequests(
   );
   return {
     requests,
-    preview: [...requests.map(({ subject, action }) => entryFor(subject, action, status)), ...pass],
+    preview: [...requests.map(({ subject, action }) => toEntry(subject, action, status)), ...pass],
   };
 }
 

@@ -1,26 +1,26 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import { namesOf } from '../../../infra/blueprint/names.ts';
-import { openAccount, regionOf } from '../../aws/account.ts';
-import { callerArn } from '../../aws/inspect.ts';
+import { deriveNames } from '../../../infra/blueprint/names.ts';
+import { openAccount, resolveRegion } from '../../aws/account.ts';
+import { readCallerArn } from '../../aws/inspect.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Config, Selector } from '../../config/schema.ts';
 import { ClientCache } from '../../controllers/client-cache.ts';
 import { ClusterRegistry } from '../../controllers/cluster-registry.ts';
-import { timeLimit } from '../../controllers/time-limit.ts';
-import { observedIds } from '../../planner/plan.ts';
+import { startTimeLimit } from '../../controllers/time-limit.ts';
+import { listObservedIds } from '../../planner/plan.ts';
 import { groupBy } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import { MINUTE } from '../../primitives/time.ts';
-import { type Check, failed, ok, type Patient, warning } from '../doctor/check.ts';
+import { type Check, fail, type Patient, pass, warn } from '../doctor/check.ts';
 import { examineCluster } from '../doctor/cluster.ts';
 import { examineDelivery } from '../doctor/delivery.ts';
 import { applyKubeContext } from '../kube-context.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { observeNote } from '../render.ts';
-import { selectedClusters } from '../selection.ts';
-import { type Row, section, whileShowing } from '../terminal.ts';
+import { selectClusters } from '../selection.ts';
+import { type Row, renderSection, showWhile } from '../terminal.ts';
 
 const name = z.string().optional();
 export const doctorOptions = commonOptions.extend({
@@ -31,9 +31,9 @@ export const doctorOptions = commonOptions.extend({
 });
 type Options = z.output<typeof doctorOptions>;
 
-export async function doctor(options: Options): Promise<number> {
+export async function runDoctor(options: Options): Promise<number> {
   const config = await loadConfig(options.config);
-  const { checks, observing } = await whileShowing('Checking', examineAll(config, options));
+  const { checks, observing } = await showWhile('Checking', examineAll(config, options));
   const summary = { ok: 0, warning: 0, failed: 0 };
   for (const { status } of checks) summary[status] += 1;
 
@@ -46,31 +46,31 @@ export async function doctor(options: Options): Promise<number> {
 }
 
 async function examineAll(config: Config, options: Options): Promise<{ checks: Check[]; observing: string[] }> {
-  const names = namesOf(config, options);
+  const names = deriveNames(config, options);
   const aws = openAccount({});
   const credentials = { subject: names.prefix, check: 'credentials' };
   let patient: Patient;
   const checks: Check[] = [];
   try {
-    const [region, caller] = [await regionOf(aws), await callerArn(aws)];
+    const [region, caller] = [await resolveRegion(aws), await readCallerArn(aws)];
     const [, partition = '', , , account = ''] = caller.split(':');
     patient = { config, stage: options.stage, names, aws, place: { partition, account, region } };
-    checks.push({ ...credentials, ...ok(`${caller} in ${region}`) });
+    checks.push({ ...credentials, ...pass(`${caller} in ${region}`) });
   } catch (error) {
     const fix = 'Set AWS_PROFILE or keys, and AWS_REGION, for the account and region of the deployment.';
-    return { checks: [{ ...credentials, ...failed(messageOf(error), fix) }], observing: [] };
+    return { checks: [{ ...credentials, ...fail(toMessage(error), fix) }], observing: [] };
   }
   checks.push(...(await examineDelivery(patient)));
 
   const clients = new ClientCache();
-  const clusters = await selectedClusters(
-    new ClusterRegistry(config, clients, timeLimit(MINUTE)),
+  const clusters = await selectClusters(
+    new ClusterRegistry(config, clients, startTimeLimit(MINUTE)),
     options.cluster,
     (subject, error) => {
       checks.push({
         subject,
         check: 'selector',
-        ...failed(messageOf(error), 'Check its region and role, and your right to call eks:ListClusters.'),
+        ...fail(toMessage(error), 'Check its region and role, and your right to call eks:ListClusters.'),
       });
     },
   );
@@ -81,28 +81,28 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
     checks.push({
       subject: id,
       check: 'selector',
-      ...warning('it covers no cluster', "Compare it with the clusters' tags, and check its region."),
+      ...warn('it covers no cluster', "Compare it with the clusters' tags, and check its region."),
     });
   }
   const examined = await pMap(
     clusters,
-    (cluster) => examineCluster(patient, clients.open(cluster, timeLimit(2 * MINUTE))),
+    (cluster) => examineCluster(patient, clients.open(cluster, startTimeLimit(2 * MINUTE))),
     { concurrency: 5 },
   );
   return {
     checks: [...checks, ...examined.flat()],
-    observing: observedIds(clusters),
+    observing: listObservedIds(clusters),
   };
 }
 
 const STYLES = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
 
 function render(checks: Check[]): string {
-  const rowsOf = (each: Check): Row[] => [
+  const toRows = (each: Check): Row[] => [
     { label: `${each.status.padEnd(7)}  ${each.check}`, text: each.detail, style: STYLES[each.status] },
     ...(each.status === 'ok' ? [] : [{ label: '', text: `To mend: ${each.fix}` }]),
   ];
   return [...groupBy(checks, ({ subject }) => subject)]
-    .map(([subject, own]) => section(subject, own.flatMap(rowsOf)))
+    .map(([subject, own]) => renderSection(subject, own.flatMap(toRows)))
     .join('\n\n');
 }

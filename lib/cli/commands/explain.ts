@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { InputError } from '../../primitives/errors.ts';
 import { explain as explainOne } from '../../report/explain.ts';
-import { printable } from '../../text/printable.ts';
+import { toPrintable } from '../../text/printable.ts';
 import { printJson } from '../output.ts';
-import { readerFor } from '../readings.ts';
+import { createReader } from '../readings.ts';
 import { renderEntries } from '../render.ts';
-import { paragraph } from '../terminal.ts';
+import { renderParagraph } from '../terminal.ts';
 import type { PlanOptions } from './plan.ts';
 
 const kinds = z.enum(['pod', 'node', 'pool', 'workload']);
@@ -13,8 +13,8 @@ const kinds = z.enum(['pod', 'node', 'pool', 'workload']);
 export async function explain(options: PlanOptions, [word, name = '']: string[]): Promise<number> {
   const kind = kinds.safeParse(word).data;
   if (!kind) throw new InputError(`"${word}" cannot be explained. Choose from: ${kinds.options.join(', ')}.`);
-  const { clusters, unreachable } = await (await readerFor(options))();
-  for (const { cluster, error } of unreachable) console.error(printable(`${cluster} could not be read: ${error}`));
+  const { clusters, unreachable } = await (await createReader(options))();
+  for (const { cluster, error } of unreachable) console.error(toPrintable(`${cluster} could not be read: ${error}`));
   const explanations = clusters.flatMap((evidence) => explainOne(kind, name, evidence) ?? []);
   if (explanations.length === 0) {
     throw new InputError(
@@ -23,7 +23,7 @@ export async function explain(options: PlanOptions, [word, name = '']: string[])
   }
 
   const texts = explanations.flatMap(({ cluster, name: own, facts, entries }) => [
-    [paragraph(`${kind} ${own} in ${cluster}`, 'bold'), ...facts.map((fact) => paragraph(fact))].join('\n'),
+    [renderParagraph(`${kind} ${own} in ${cluster}`, 'bold'), ...facts.map((fact) => renderParagraph(fact))].join('\n'),
     ...renderEntries(entries),
   ]);
   if (options.output === 'json') printJson({ version: 1, kind, explanations, unreachable });

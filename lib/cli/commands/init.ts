@@ -4,18 +4,18 @@ import { dirname, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import pMap from 'p-map';
 import * as z from 'zod';
-import { regionOf } from '../../aws/account.ts';
+import { resolveRegion } from '../../aws/account.ts';
 import { listClusters } from '../../aws/eks.ts';
 import { findGroups } from '../../aws/groups.ts';
-import { clusterAccess } from '../../aws/inspect.ts';
+import { readClusterAccess } from '../../aws/inspect.ts';
 import { ClientCache } from '../../controllers/client-cache.ts';
-import { timeLimit } from '../../controllers/time-limit.ts';
+import { startTimeLimit } from '../../controllers/time-limit.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { MINUTE } from '../../primitives/time.ts';
-import { printable } from '../../text/printable.ts';
+import { toPrintable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
-import { starterConfig } from '../starter.ts';
+import { buildStarterConfig } from '../starter.ts';
 
 export const initOptions = commonOptions.extend({ force: z.boolean().default(false) });
 
@@ -27,8 +27,8 @@ export async function init({
 }: z.output<typeof initOptions>): Promise<number> {
   if (existsSync(file) && !force)
     throw new InputError(`${file} exists. Add --force to replace it, or name another with --config.`);
-  const aws = new ClientCache().aws({}, timeLimit(10 * MINUTE));
-  const region = await regionOf(aws);
+  const aws = new ClientCache().openAws({}, startTimeLimit(10 * MINUTE));
+  const region = await resolveRegion(aws);
   const all = (await listClusters(aws)).sort();
   const names = all.filter((name) => wanted === undefined || name === wanted);
   if (names.length === 0) {
@@ -39,7 +39,7 @@ export async function init({
   }
   const clusters = await pMap(
     names,
-    async (name) => ({ name, ...(await clusterAccess(aws, name)), groups: await findGroups(aws, name, []) }),
+    async (name) => ({ name, ...(await readClusterAccess(aws, name)), groups: await findGroups(aws, name, []) }),
     {
       concurrency: 2,
     },
@@ -47,7 +47,7 @@ export async function init({
 
   // This file runs as dist/cli/index.mjs.
   const schema = fileURLToPath(new URL('../poolkeeper.schema.json', import.meta.url));
-  const text = starterConfig(clusters, region, relative(dirname(resolve(file)), schema).replaceAll('\\', '/'));
+  const text = buildStarterConfig(clusters, region, relative(dirname(resolve(file)), schema).replaceAll('\\', '/'));
   if (file === '-') {
     process.stdout.write(text);
     return 0;
@@ -55,7 +55,7 @@ export async function init({
   await writeFile(file, text, { flag: force ? 'w' : 'wx' });
   if (output === 'json') printJson({ version: 1, file, region, clusters: names });
   else {
-    console.log(printable(`Wrote ${file} for ${names.join(', ')} in ${region}, in observe mode.`));
+    console.log(toPrintable(`Wrote ${file} for ${names.join(', ')} in ${region}, in observe mode.`));
     console.log('Next: deploy, apply "poolkeeper rbac" to each cluster, and run "poolkeeper doctor".');
   }
   return 0;

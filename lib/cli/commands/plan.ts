@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { reconcileClusters } from '../../controllers/pass.ts';
 import { eventTime } from '../../interruption/events/fields.ts';
-import { planOf } from '../../planner/plan.ts';
+import { toPlan } from '../../planner/plan.ts';
 import { previewAll } from '../../planner/preview.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { commonOptions } from '../options.ts';
 import { printPlan } from '../output.ts';
 import { loadSnapshot } from '../selection.ts';
 import { Session } from '../session.ts';
-import { whileShowing } from '../terminal.ts';
+import { showWhile } from '../terminal.ts';
 
 export const planOptions = commonOptions.extend({ snapshot: z.string().optional(), at: eventTime.optional() });
 export type PlanOptions = z.output<typeof planOptions>;
@@ -16,11 +16,11 @@ export type PlanOptions = z.output<typeof planOptions>;
 export async function plan(options: PlanOptions): Promise<number> {
   if (options.snapshot !== undefined) {
     const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
-    return printPlan(planOf(previewAll(snapshot, cluster, options.at ?? snapshot.takenAt), [cluster]), options);
+    return printPlan(toPlan(previewAll(snapshot, cluster, options.at ?? snapshot.takenAt), [cluster]), options);
   }
   refuseLiveTime(options);
   const session = await Session.open(options, { apply: false });
-  await whileShowing('Reading', reconcileClusters(session.run()));
+  await showWhile('Reading', reconcileClusters(session.run()));
   return printPlan(session.plan(), options);
 }
 

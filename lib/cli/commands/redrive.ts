@@ -1,18 +1,18 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import { namesOf } from '../../../infra/blueprint/names.ts';
+import { deriveNames } from '../../../infra/blueprint/names.ts';
 import { type DeadLetter, DeadLetters } from '../../aws/dead-letters.ts';
 import { duration } from '../../config/values.ts';
-import { by } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
-import { isoTime, MINUTE } from '../../primitives/time.ts';
+import { compareBy } from '../../primitives/collections.ts';
+import { toMessage } from '../../primitives/errors.ts';
+import { formatTime, MINUTE } from '../../primitives/time.ts';
 import { shorten } from '../../text/printable.ts';
 import { commonOptions, flag } from '../options.ts';
 import { printJson } from '../output.ts';
 import { renderEntries } from '../render.ts';
-import { type Rerun, rerun, summaryOf } from '../rerun.ts';
+import { type Rerun, rerun, summarizeLetter } from '../rerun.ts';
 import { Session } from '../session.ts';
-import { paragraph, section, whileShowing } from '../terminal.ts';
+import { renderParagraph, renderSection, showWhile } from '../terminal.ts';
 
 const LIMIT_RULE = { error: 'must be a whole number from 1 to 10000' };
 const text = z.string().optional();
@@ -43,7 +43,7 @@ export async function redrive(options: Options): Promise<number> {
   const session = await Session.open(options, options);
   const isNamed = options.stage !== undefined || options.deadLetterQueue !== undefined;
   const given = isNamed ? undefined : process.env.POOLKEEPER_DEAD_LETTER_QUEUE_URL;
-  const queue = await DeadLetters.open(given || namesOf(session.config, options).deadLetterQueue);
+  const queue = await DeadLetters.open(given || deriveNames(session.config, options).deadLetterQueue);
   const hidden = new Map<string, DeadLetter>();
   const putBack = (letters: DeadLetter[]): Promise<unknown> =>
     pMap(letters, (letter) => (hidden.delete(letter.id) ? queue.putBack(letter) : undefined), {
@@ -54,9 +54,11 @@ export async function redrive(options: Options): Promise<number> {
 
   let reports: Report[];
   try {
-    await whileShowing('Reading the dead letters', takeAll(queue, hidden, options));
+    await showWhile('Reading the dead letters', takeAll(queue, hidden, options));
     if (hidden.size >= options.limit) console.error(`Only the first ${options.limit} were read. --limit reads more.`);
-    const chosen = [...hidden.values()].filter((letter) => isChosen(letter, options)).sort(by(({ sentAt }) => sentAt));
+    const chosen = [...hidden.values()]
+      .filter((letter) => isChosen(letter, options))
+      .sort(compareBy(({ sentAt }) => sentAt));
     await putBack([...hidden.values()].filter((letter) => !chosen.includes(letter)));
     const reruns = options.apply ? await rerun(session, chosen, options) : undefined;
     reports = await pMap(chosen, (letter) => settle(letter, reruns?.get(letter), queue, hidden), { concurrency: 10 });
@@ -68,7 +70,9 @@ export async function redrive(options: Options): Promise<number> {
   if (options.output === 'json') printJson({ ...plan, messages: reports });
   else
     console.log(
-      [...reports.map(render), ...renderEntries(plan.entries), paragraph(closingOf(reports, options))].join('\n\n'),
+      [...reports.map(render), ...renderEntries(plan.entries), renderParagraph(describeClosing(reports, options))].join(
+        '\n\n',
+      ),
     );
   return plan.summary.failed > 0 || reports.some(({ status }) => status === 'kept') ? 1 : 0;
 }
@@ -105,14 +109,14 @@ async function settle(
   hidden: Map<string, DeadLetter>,
 ): Promise<Report> {
   const { receipt: _, ...fields } = letter;
-  const report = { ...fields, sentAt: isoTime(letter.sentAt), about: summaryOf(letter) };
+  const report = { ...fields, sentAt: formatTime(letter.sentAt), about: summarizeLetter(letter) };
   if (!result) return { ...report, status: 'listed' };
-  const detail = result.obstacle ?? (await queue.delete(letter).then(() => void hidden.delete(letter.id), messageOf));
+  const detail = result.blocker ?? (await queue.delete(letter).then(() => void hidden.delete(letter.id), toMessage));
   return { ...report, status: detail === undefined ? 'redriven' : 'kept', detail };
 }
 
 function render({ id, sentAt, about, cause, status, detail = '' }: Report): string {
-  return section(`${sentAt}  ${id}`, [
+  return renderSection(`${sentAt}  ${id}`, [
     { label: 'message', text: about },
     { label: 'cause', text: shorten(cause, 500) },
     ...(status === 'listed'
@@ -121,7 +125,7 @@ function render({ id, sentAt, about, cause, status, detail = '' }: Report): stri
   ]);
 }
 
-function closingOf(reports: Report[], { apply }: Options): string {
+function describeClosing(reports: Report[], { apply }: Options): string {
   if (reports.length === 0) return 'No dead letter matches.';
   const kept = reports.filter(({ status }) => status === 'kept').length;
   return apply

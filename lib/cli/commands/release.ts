@@ -10,14 +10,14 @@ import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
 import { addPause } from '../../controllers/record/pauses.ts';
 import type { Action } from '../../planner/actions.ts';
 import { hold } from '../../planner/blocker.ts';
-import { type Entry, entryFor, planOf, previewStatus } from '../../planner/plan.ts';
+import { type Entry, toEntry, toPlan, toPreviewStatus } from '../../planner/plan.ts';
 import { groupBy } from '../../primitives/collections.ts';
-import { entryOfOutcome, failureEntry } from '../../report/entries.ts';
+import { toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { agreesTo } from '../confirm.ts';
 import { commonOptions, flag } from '../options.ts';
 import { printOutcome } from '../output.ts';
 import { Session } from '../session.ts';
-import { whileShowing } from '../terminal.ts';
+import { showWhile } from '../terminal.ts';
 
 export const releaseOptions = commonOptions.extend({ yes: flag });
 
@@ -36,30 +36,30 @@ const FORGETTING: Action = {
 
 export async function release(options: z.output<typeof releaseOptions>): Promise<number> {
   const session = await Session.open(options, { apply: true });
-  const forEach = async (doing: string, task: (cluster: Cluster) => Promise<Entry[]>): Promise<Entry[]> => {
-    const guarded = (cluster: Cluster): Promise<Entry[]> =>
-      task(cluster).catch((error: unknown) => [failureEntry({ cluster: cluster.config.id }, error)]);
+  const runForEach = async (doing: string, task: (cluster: Cluster) => Promise<Entry[]>): Promise<Entry[]> => {
+    const guard = (cluster: Cluster): Promise<Entry[]> =>
+      task(cluster).catch((error: unknown) => [toFailureEntry({ cluster: cluster.config.id }, error)]);
     return [
       ...session.plan().entries,
-      ...(await whileShowing(doing, pMap(session.run().registry.named(), guarded, { concurrency: 10 }))).flat(),
+      ...(await showWhile(doing, pMap(session.run().registry.listNamed(), guard, { concurrency: 10 }))).flat(),
     ];
   };
   const { clusters } = session.config;
   if (!options.yes) {
     const question = `This lets go of ${clusters.map(({ id }) => id).join(', ')}.`;
-    if (!(await agreesTo(planOf(await forEach('Reading', preview), clusters), question, options))) return 1;
+    if (!(await agreesTo(toPlan(await runForEach('Reading', preview), clusters), question, options))) return 1;
   }
-  const entries = await forEach('Releasing', (cluster) =>
+  const entries = await runForEach('Releasing', (cluster) =>
     cluster.config.mode === 'observe' ? decline(cluster) : letGo(cluster),
   );
-  return printOutcome(planOf(entries, clusters), options);
+  return printOutcome(toPlan(entries, clusters), options);
 }
 
 function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
   return recordCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
 }
 
-async function undoingsIn(cluster: Cluster): Promise<Undoing[]> {
+async function readUndoings(cluster: Cluster): Promise<Undoing[]> {
   const snapshot = await readWhole(cluster);
   return decideRelease(snapshot, cluster.config, snapshot.takenAt);
 }
@@ -74,14 +74,14 @@ async function preview(cluster: Cluster): Promise<Entry[]> {
     ...decideRelease(snapshot, cluster.config, snapshot.takenAt),
     { subject: { cluster: id }, action: FORGETTING },
   ];
-  return all.map(({ subject, action }) => entryFor(subject, action, previewStatus(cluster.config)));
+  return all.map(({ subject, action }) => toEntry(subject, action, toPreviewStatus(cluster.config)));
 }
 
 /** Observe mode writes nothing, and a script that uninstalls next has to learn that something is left. */
 async function decline(cluster: Cluster): Promise<Entry[]> {
-  const left = (await undoingsIn(cluster)).map(({ subject, action }) => entryFor(subject, action, 'observed'));
+  const left = (await readUndoings(cluster)).map(({ subject, action }) => toEntry(subject, action, 'observed'));
   const refusal = hold('left-as-it-is', 'observe mode undoes nothing: run this with "mode: enforce"');
-  return left.length > 0 ? [...left, entryFor({ cluster: cluster.config.id }, refusal, 'failed')] : [];
+  return left.length > 0 ? [...left, toEntry({ cluster: cluster.config.id }, refusal, 'failed')] : [];
 }
 
 async function letGo(cluster: Cluster): Promise<Entry[]> {
@@ -91,26 +91,26 @@ async function letGo(cluster: Cluster): Promise<Entry[]> {
   // First, or the next pass would do it all again.
   await addPause(cluster, { since: Date.now(), covers: 'released' });
   if (watchesPools(cluster.config)) await awaitRunningPass(cluster);
-  const entries = [entryFor(subject, STANDING_DOWN, 'done'), ...(await undoAll(cluster, await undoingsIn(cluster)))];
+  const entries = [toEntry(subject, STANDING_DOWN, 'done'), ...(await undoAll(cluster, await readUndoings(cluster)))];
   const hasFailed = (): boolean => entries.some(({ status }) => status === 'failed');
   // A run that began before the pause may have marked a node meanwhile.
-  const late = hasFailed() ? [] : (await undoingsIn(cluster)).filter(({ on }) => on === 'node');
+  const late = hasFailed() ? [] : (await readUndoings(cluster)).filter(({ on }) => on === 'node');
   entries.push(...(await undoAll(cluster, late)));
   if (hasFailed()) return entries;
   await forgetPools(cluster);
-  return [...entries, entryFor(subject, FORGETTING, 'done')];
+  return [...entries, toEntry(subject, FORGETTING, 'done')];
 }
 
 async function undoAll(cluster: Cluster, undoings: Undoing[]): Promise<Entry[]> {
   // What is undone on one node, or under the Lease, is undone in order, and nothing after a step that did not take.
-  const inOrder = async (own: Undoing[]): Promise<Entry[]> => {
+  const undoInOrder = async (own: Undoing[]): Promise<Entry[]> => {
     const entries: Entry[] = [];
     for (const undoing of own) {
       const outcome = await attempt(undoing.action, async () => {
         if (!(await undo(cluster, undoing))) throw new Error('It changed after it was read. Run this again');
         return { result: 'done' };
       });
-      const entry = entryOfOutcome(undoing.subject, outcome);
+      const entry = toOutcomeEntry(undoing.subject, outcome);
       entries.push(entry);
       if (outcome.result === 'failed') break;
     }
@@ -120,8 +120,8 @@ async function undoAll(cluster: Cluster, undoings: Undoing[]): Promise<Entry[]> 
   const isOfNode = ([first]: Undoing[]): boolean => first?.subject.instanceId !== undefined;
   const ofPools = await pMap(
     bySubject.filter((own) => !isOfNode(own)),
-    inOrder,
+    undoInOrder,
     { concurrency: 1 },
   );
-  return [...ofPools, ...(await pMap(bySubject.filter(isOfNode), inOrder, { concurrency: 10 }))].flat();
+  return [...ofPools, ...(await pMap(bySubject.filter(isOfNode), undoInOrder, { concurrency: 10 }))].flat();
 }

@@ -2,19 +2,19 @@ import { writeFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { encodeSnapshot } from '../../cluster/snapshot.ts';
 import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
-import { printable } from '../../text/printable.ts';
+import { toPrintable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { Session } from '../session.ts';
-import { whileShowing } from '../terminal.ts';
+import { showWhile } from '../terminal.ts';
 
 export const snapshotOptions = commonOptions.extend({ out: z.string() });
 
-export async function snapshot(options: z.output<typeof snapshotOptions>): Promise<number> {
+export async function saveSnapshot(options: z.output<typeof snapshotOptions>): Promise<number> {
   const session = await Session.open(options, { apply: false });
   const [failure] = session.plan().entries;
   if (failure) throw new Error(failure.detail);
-  const taken = await whileShowing('Reading', recordCluster(session.only(), Date.now()));
+  const taken = await showWhile('Reading', recordCluster(session.requireOneCluster(), Date.now()));
   if (options.out === '-') {
     process.stdout.write(encodeSnapshot(taken));
     return 0;
@@ -22,6 +22,6 @@ export async function snapshot(options: z.output<typeof snapshotOptions>): Promi
   await writeFile(options.out, encodeSnapshot(taken));
   const [nodes, pods] = [taken.nodes.length, taken.pods.length];
   if (options.output === 'json') printJson({ version: 1, cluster: taken.cluster, file: options.out, nodes, pods });
-  else console.log(printable(`Recorded ${taken.cluster} in ${options.out} (nodes: ${nodes}, pods: ${pods}).`));
+  else console.log(toPrintable(`Recorded ${taken.cluster} in ${options.out} (nodes: ${nodes}, pods: ${pods}).`));
   return 0;
 }

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
 import { duration } from '../../config/values.ts';
 import { previewAll } from '../../planner/preview.ts';
-import { sumOf } from '../../primitives/collections.ts';
-import { isoTime } from '../../primitives/time.ts';
+import { sumBy } from '../../primitives/collections.ts';
+import { formatTime } from '../../primitives/time.ts';
 import { NO_POOL } from '../../report/pools.ts';
-import { type ClusterStatus, statusOf } from '../../report/status.ts';
+import { type ClusterStatus, summarizeCluster } from '../../report/status.ts';
 import { flag } from '../options.ts';
 import { printJson } from '../output.ts';
-import { type Readings, readerFor } from '../readings.ts';
+import { createReader, type Readings } from '../readings.ts';
 import { type FleetStatus, renderStatus } from '../render-status.ts';
 import { planOptions } from './plan.ts';
 
@@ -16,12 +16,12 @@ const CLEAR_SCREEN = '\x1b[H\x1b[2J';
 
 export const statusOptions = planOptions.extend({ watch: flag, interval: duration });
 
-export async function status(options: z.output<typeof statusOptions>): Promise<number> {
-  const read = await readerFor(options);
+export async function showStatus(options: z.output<typeof statusOptions>): Promise<number> {
+  const read = await createReader(options);
   // A reader such as `head` ends the watch by going away.
   process.stdout.once('error', () => process.exit());
   for (;;) {
-    const clients = fleetStatusOf(await read());
+    const clients = summarizeFleet(await read());
     if (options.output === 'json') printJson(clients, { isOneLine: options.watch });
     else if (!options.watch) console.log(renderStatus(clients));
     else console.log(process.stdout.isTTY ? CLEAR_SCREEN + renderStatus(clients) : `${renderStatus(clients)}\n`);
@@ -30,20 +30,20 @@ export async function status(options: z.output<typeof statusOptions>): Promise<n
   }
 }
 
-function fleetStatusOf({ clusters: read, unreachable }: Readings): FleetStatus {
+function summarizeFleet({ clusters: read, unreachable }: Readings): FleetStatus {
   const clusters = read.map(({ snapshot, cluster, now }) =>
-    statusOf(snapshot, cluster, previewAll(snapshot, cluster, now), now),
+    summarizeCluster(snapshot, cluster, previewAll(snapshot, cluster, now), now),
   );
-  const total = (count: (cluster: ClusterStatus) => number): number => sumOf(clusters, count);
+  const sumOver = (count: (cluster: ClusterStatus) => number): number => sumBy(clusters, count);
   const totals = {
     clusters: clusters.length + unreachable.length,
     unreachable: unreachable.length,
-    pools: total(({ pools }) => pools.filter(({ name }) => name !== NO_POOL).length),
-    nodes: total(({ nodes }) => nodes),
-    ready: total(({ ready }) => ready),
-    pendingPods: total(({ pendingPods }) => pendingPods),
-    drains: total(({ drains }) => drains.length),
-    pauses: total(({ pauses }) => pauses.length),
+    pools: sumOver(({ pools }) => pools.filter(({ name }) => name !== NO_POOL).length),
+    nodes: sumOver(({ nodes }) => nodes),
+    ready: sumOver(({ ready }) => ready),
+    pendingPods: sumOver(({ pendingPods }) => pendingPods),
+    drains: sumOver(({ drains }) => drains.length),
+    pauses: sumOver(({ pauses }) => pauses.length),
   };
-  return { version: 1, time: isoTime(read[0]?.now ?? Date.now()), totals, clusters, unreachable };
+  return { version: 1, time: formatTime(read[0]?.now ?? Date.now()), totals, clusters, unreachable };
 }

@@ -1,26 +1,26 @@
-import { swallowedWarnings, unansweredHooks } from '../../../infra/blueprint/checks.ts';
+import { findSwallowedWarnings, findUnansweredHooks } from '../../../infra/blueprint/checks.ts';
 import { ConfigError, loadConfig } from '../../config/load.ts';
-import { observedIds } from '../../planner/plan.ts';
-import { printable } from '../../text/printable.ts';
+import { listObservedIds } from '../../planner/plan.ts';
+import { toPrintable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
 import { observeNote } from '../render.ts';
-import { selectedSettings } from '../selection.ts';
+import { selectSettings } from '../selection.ts';
 
 export async function validate(options: CommonOptions): Promise<number> {
   try {
     const config = await loadConfig(options.config);
-    const clusters = selectedSettings(config, options.cluster).map(({ id, mode }) => ({ id, mode }));
-    const warnings = [...swallowedWarnings(config, config.queues.interruption), ...unansweredHooks(config)];
-    for (const warning of warnings) console.error(`Packaging will refuse this. ${printable(warning)}`);
+    const clusters = selectSettings(config, options.cluster).map(({ id, mode }) => ({ id, mode }));
+    const warnings = [...findSwallowedWarnings(config, config.queues.interruption), ...findUnansweredHooks(config)];
+    for (const warning of warnings) console.error(`Packaging will refuse this. ${toPrintable(warning)}`);
     if (options.output === 'json') {
       printJson({ version: 1, valid: true, clusters, problems: [], warnings });
       return 0;
     }
     console.log(
-      `${printable(options.config)} is valid: ${clusters.map(({ id, mode }) => `${id} (${mode})`).join(', ')}.`,
+      `${toPrintable(options.config)} is valid: ${clusters.map(({ id, mode }) => `${id} (${mode})`).join(', ')}.`,
     );
-    const observing = observedIds(clusters);
+    const observing = listObservedIds(clusters);
     if (observing.length > 0) console.log(observeNote(observing));
     return 0;
   } catch (error) {

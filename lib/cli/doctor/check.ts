@@ -1,7 +1,7 @@
 import type { Names } from '../../../infra/blueprint/names.ts';
 import type { Account } from '../../aws/account.ts';
 import type { Config } from '../../config/schema.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { toMessage } from '../../primitives/errors.ts';
 
 /** Whatever is not ok says how to mend it. */
 export type Finding = { status: 'ok'; detail: string } | { status: 'warning' | 'failed'; detail: string; fix: string };
@@ -17,9 +17,9 @@ export interface Patient {
   place: { partition: string; account: string; region: string };
 }
 
-export const ok = (detail: string): Finding => ({ status: 'ok', detail });
-export const warning = (detail: string, fix: string): Finding => ({ status: 'warning', detail, fix });
-export const failed = (detail: string, fix: string): Finding => ({ status: 'failed', detail, fix });
+export const pass = (detail: string): Finding => ({ status: 'ok', detail });
+export const warn = (detail: string, fix: string): Finding => ({ status: 'warning', detail, fix });
+export const fail = (detail: string, fix: string): Finding => ({ status: 'failed', detail, fix });
 
 /** Runs one check. One that cannot be made has failed, and stops no other. */
 export async function examine(
@@ -28,6 +28,6 @@ export async function examine(
   find: () => Promise<Finding | Finding[]>,
   fixIfUnable = 'Run this with credentials that may make that call.',
 ): Promise<Check[]> {
-  const findings = await find().catch((error: unknown) => failed(messageOf(error), fixIfUnable));
+  const findings = await find().catch((error: unknown) => fail(toMessage(error), fixIfUnable));
   return [findings].flat().map((finding) => ({ subject, check, ...finding }));
 }

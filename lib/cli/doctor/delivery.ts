@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { FUNCTIONS } from '../../../infra/blueprint/functions.ts';
-import { isArn, queueNameIn } from '../../../infra/blueprint/names.ts';
-import { arnAt } from '../../../infra/blueprint/site.ts';
-import { describeQueue, describeRule, type QueueFacts, type Rule, rulesTargeting } from '../../aws/inspect.ts';
+import { isArn, parseQueueName } from '../../../infra/blueprint/names.ts';
+import { buildArn } from '../../../infra/blueprint/site.ts';
+import { describeQueue, describeRule, listRulesTargeting, type QueueFacts, type Rule } from '../../aws/inspect.ts';
 import { REQUIRED_EVENT_TYPES } from '../../interruption/events/registry.ts';
 import { parseJson } from '../../primitives/errors.ts';
-import { type Check, examine, type Finding, failed, ok, type Patient, warning } from './check.ts';
+import { type Check, examine, type Finding, fail, type Patient, pass, warn } from './check.ts';
 
 const DEPLOY = 'Deploy Poolkeeper, or tell this command the --stage, region and queue names that it was deployed with.';
 /** A crashed message has to come back in time for a drain within a spot notice. */
@@ -21,10 +21,10 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
   const { names, aws, place } = patient;
   const queue = (check: string, name: string, judge: (facts: QueueFacts) => Finding[]): Promise<Check[]> =>
     examine(names.prefix, check, async () => {
-      const facts = await describeQueue(aws, queueNameIn(name), isArn(name) ? name.split(':')[4] : undefined);
-      if (!facts) return failed(`${name} does not exist`, DEPLOY);
+      const facts = await describeQueue(aws, parseQueueName(name), isArn(name) ? name.split(':')[4] : undefined);
+      if (!facts) return fail(`${name} does not exist`, DEPLOY);
       const findings = judge(facts);
-      return findings.length > 0 ? findings : ok(name);
+      return findings.length > 0 ? findings : pass(name);
     });
   const checks = await Promise.all([
     queue('interruption queue', names.interruptionQueue, (facts) => [
@@ -35,7 +35,7 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
     queue('dead-letter queue', names.deadLetterQueue, ({ messages }) =>
       messages > 0
         ? [
-            warning(
+            warn(
               `it holds messages (${messages})`,
               '"poolkeeper redrive" lists them with their causes, and --apply runs them again.',
             ),
@@ -43,7 +43,7 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
         : [],
     ),
     examine(names.prefix, 'rules', async () => {
-      const rules = await rulesTargeting(aws, interruptionQueueArn(patient));
+      const rules = await listRulesTargeting(aws, toInterruptionQueueArn(patient));
       return judgeRules(
         rules,
         isArn(names.interruptionQueue) ? 'Add or enable rules for them, with the adopted queue as target.' : DEPLOY,
@@ -52,17 +52,17 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
     examine(names.prefix, 'schedule', async () => {
       const name = `${names.prefix}-schedule`;
       const rule = await describeRule(aws, name);
-      if (!rule) return failed(`the rule ${name} does not exist`, DEPLOY);
+      if (!rule) return fail(`the rule ${name} does not exist`, DEPLOY);
       return rule.enabled
-        ? ok(name)
-        : failed(`the rule ${name} is disabled`, `aws events enable-rule --name ${name} --region ${place.region}`);
+        ? pass(name)
+        : fail(`the rule ${name} is disabled`, `aws events enable-rule --name ${name} --region ${place.region}`);
     }),
   ]);
   return checks.flat();
 }
 
-export function interruptionQueueArn({ names, place }: Patient): string {
-  return isArn(names.interruptionQueue) ? names.interruptionQueue : arnAt(place, 'sqs', names.interruptionQueue);
+export function toInterruptionQueueArn({ names, place }: Patient): string {
+  return isArn(names.interruptionQueue) ? names.interruptionQueue : buildArn(place, 'sqs', names.interruptionQueue);
 }
 
 export function judgeRules(rules: Rule[], fix: string): Finding {
@@ -78,15 +78,15 @@ export function judgeRules(rules: Rule[], fix: string): Finding {
           (pattern.source?.includes(source) ?? true) && (pattern['detail-type']?.includes(detailType) ?? true),
       ),
   );
-  if (missed.length === 0) return ok(`all ${REQUIRED_EVENT_TYPES.length} kinds of event are delivered`);
-  return failed(`no enabled rule delivers: ${missed.map(({ detailType }) => detailType).join(', ')}`, fix);
+  if (missed.length === 0) return pass(`all ${REQUIRED_EVENT_TYPES.length} kinds of event are delivered`);
+  return fail(`no enabled rule delivers: ${missed.map(({ detailType }) => detailType).join(', ')}`, fix);
 }
 
 function judgeSource({ visibilityTimeout, hasDeadLetterQueue }: QueueFacts, functionTimeout: number): Finding[] {
   const findings: Finding[] = [];
   if (visibilityTimeout < functionTimeout || visibilityTimeout > LONGEST_VISIBILITY) {
     findings.push(
-      failed(
+      fail(
         `its visibility timeout is ${visibilityTimeout}s`,
         `Set it between ${functionTimeout}s and ${LONGEST_VISIBILITY}s.`,
       ),
@@ -94,7 +94,7 @@ function judgeSource({ visibilityTimeout, hasDeadLetterQueue }: QueueFacts, func
   }
   if (!hasDeadLetterQueue) {
     findings.push(
-      warning(
+      warn(
         'it has no redrive policy, so a message that crashes the function is lost',
         "Point it at Poolkeeper's dead-letter queue.",
       ),
@@ -106,7 +106,7 @@ function judgeSource({ visibilityTimeout, hasDeadLetterQueue }: QueueFacts, func
 function judgePolicy({ policy }: QueueFacts): Finding[] {
   if (policy.includes('events.amazonaws.com')) return [];
   return [
-    failed(
+    fail(
       'its policy does not name EventBridge',
       'Allow events.amazonaws.com to call sqs:SendMessage on it, for the rules that target it.',
     ),

@@ -1,49 +1,49 @@
 import pMap from 'p-map';
-import { HOOK_KINDS, hookName } from '../../../infra/blueprint/names.ts';
-import { hookDefinitions } from '../../aws/groups.ts';
+import { HOOK_KINDS, nameHook } from '../../../infra/blueprint/names.ts';
+import { describeHooks } from '../../aws/groups.ts';
 import type { Group, HookDefinition } from '../../cluster/group.ts';
 import { completesHooks } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { matchesHook } from '../../interruption/policy.ts';
 import { observeGroups } from '../../providers/groups/find.ts';
 import { findRules, identifyGroup } from '../../providers/kinds.ts';
-import { type Finding, failed, ok, type Patient, warning } from './check.ts';
+import { type Finding, fail, type Patient, pass, warn } from './check.ts';
 
 export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<Finding[]> {
   const { config, aws } = cluster;
   const groups = await pMap(
     await observeGroups(cluster),
-    async (group) => ({ ...group, hooks: await hookDefinitions(aws, group.name) }),
+    async (group) => ({ ...group, hooks: await describeHooks(aws, group.name) }),
     {
       concurrency: 2,
     },
   );
-  const ours = (hooks: HookDefinition[]): HookDefinition[] =>
+  const filterOurs = (hooks: HookDefinition[]): HookDefinition[] =>
     hooks.filter(({ name }) => matchesHook(name, config.interruptions));
-  const namesOf = (some: Group[]): string => some.map(({ name }) => name).join(', ');
-  const hooked = groups.filter(({ hooks }) => ours(hooks).length > 0);
+  const joinNames = (some: Group[]): string => some.map(({ name }) => name).join(', ');
+  const hooked = groups.filter(({ hooks }) => filterOurs(hooks).length > 0);
 
   if (!completesHooks(config)) {
-    if (hooked.length === 0) return [ok('none of ours, and none is needed')];
-    const detail = `${namesOf(hooked)}: a hook that lifecycleHooks matches holds instances, and this deployment does not act here`;
+    if (hooked.length === 0) return [pass('none of ours, and none is needed')];
+    const detail = `${joinNames(hooked)}: a hook that lifecycleHooks matches holds instances, and this deployment does not act here`;
     const madeHere = hooked.some(({ hooks }) =>
-      hooks.some(({ name, transition }) => name === hookName(names.prefix, transition)),
+      hooks.some(({ name, transition }) => name === nameHook(names.prefix, transition)),
     );
     return madeHere
-      ? [failed(detail, 'Set "mode: enforce" with interruptions on, or delete the hook.')]
-      : [warning(detail, 'Make sure that another deployment or handler completes it.')];
+      ? [fail(detail, 'Set "mode: enforce" with interruptions on, or delete the hook.')]
+      : [warn(detail, 'Make sure that another deployment or handler completes it.')];
   }
   const lacks =
     (kind: HookDefinition['transition']) =>
     (group: Group): boolean =>
-      !ours(group.hooks).some(({ transition }) => transition === kind);
+      !filterOurs(group.hooks).some(({ transition }) => transition === kind);
   const findings: Finding[] = [];
   for (const kind of HOOK_KINDS) {
     const asked = config.provision?.[`${kind}Hooks`] ?? [];
     const missing = asked.filter((name) => groups.filter((group) => group.name === name).every(lacks(kind)));
     if (missing.length > 0)
       findings.push(
-        failed(
+        fail(
           `${missing.join(', ')}: the ${kind} hook that provision asks for is missing`,
           'Deploy again, and check the name of the group.',
         ),
@@ -57,11 +57,11 @@ export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<
     );
   if (unguarded.length > 0) {
     findings.push(
-      warning(
-        `${namesOf(unguarded)}: no terminate hook of ours, so a scale-in is not drained`,
+      warn(
+        `${joinNames(unguarded)}: no terminate hook of ours, so a scale-in is not drained`,
         'List the groups under provision.terminateHooks, and deploy.',
       ),
     );
   }
-  return findings.length > 0 ? findings : [ok(hooked.length > 0 ? `on ${namesOf(hooked)}` : 'no group needs one')];
+  return findings.length > 0 ? findings : [pass(hooked.length > 0 ? `on ${joinNames(hooked)}` : 'no group needs one')];
 }

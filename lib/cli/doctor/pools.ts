@@ -1,33 +1,33 @@
-import { autoscalerOf } from '../../cluster/group-tags.ts';
+import { findAutoscaler } from '../../cluster/group-tags.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePools } from '../../controllers/observe/pools.ts';
 import { rebalancesUndrained } from '../../disruption/zones.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
-import { observeGroups, withHooks } from '../../providers/groups/find.ts';
+import { addHooks, observeGroups } from '../../providers/groups/find.ts';
 import { quote } from '../../text/shell.ts';
-import { type Finding, failed, ok, warning } from './check.ts';
+import { type Finding, fail, pass, warn } from './check.ts';
 
 export async function judgePools(cluster: Cluster): Promise<Finding[]> {
   const { pools, groups: found } = await observePools(cluster, await observeGroups(cluster), {});
-  const groups = await withHooks(cluster.aws, found);
-  if (pools.length === 0) return [warning('there is none to size', 'List them under pools, or set scaling.discover.')];
+  const groups = await addHooks(cluster.aws, found);
+  if (pools.length === 0) return [warn('there is none to size', 'List them under pools, or set scaling.discover.')];
   const autoscalers = await listAutoscalers(cluster.kube);
   const findings = pools.flatMap(({ name, group: groupName, problem, error, unsized }) => {
     const group = groups.find((each) => each.name === groupName);
     if (!group || error)
-      return failed(`${name}: ${problem ?? error}`, 'Mend the pool, or list it with "scaling: false".');
-    const autoscaler = autoscalerOf(group, cluster.config.name, autoscalers);
+      return fail(`${name}: ${problem ?? error}`, 'Mend the pool, or list it with "scaling: false".');
+    const autoscaler = findAutoscaler(group, cluster.config.name, autoscalers);
     if (autoscaler && !unsized) {
-      return warning(
+      return warn(
         `${name} is left to Cluster Autoscaler (${autoscaler.name})`,
         'To hand it over, take it from that one by its tags or flags.',
       );
     }
     if (!rebalancesUndrained(group, cluster.config.interruptions)) return [];
-    return warning(
+    return warn(
       `${name} evens out its zones with no hook to drain what it ends, so only nodes of its fullest zones can be removed`,
       `List it under provision.terminateHooks, or run: aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${quote(group.name)}`,
     );
   });
-  return findings.length > 0 ? findings : [ok(pools.map(({ name }) => name).join(', '))];
+  return findings.length > 0 ? findings : [pass(pools.map(({ name }) => name).join(', '))];
 }

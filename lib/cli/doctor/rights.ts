@@ -1,12 +1,12 @@
 import pMap from 'p-map';
-import { KUBERNETES_GROUP, rightsFor } from '../../../infra/rbac.ts';
+import { KUBERNETES_GROUP, listRights } from '../../../infra/rbac.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { type Access, callerMay, groupMay } from '../../kube/inspect.ts';
-import { type Finding, failed, ok, type Patient, warning } from './check.ts';
+import { type Access, isCallerAllowed, isGroupAllowed } from '../../kube/inspect.ts';
+import { type Finding, fail, type Patient, pass, warn } from './check.ts';
 
 /** Asks the API server about each right that the cluster's settings need. */
 export async function judgeRights({ stage }: Patient, { config, kube }: Cluster): Promise<Finding> {
-  const needed = rightsFor([config]).flatMap(
+  const needed = listRights([config]).flatMap(
     ({ rule: { apiGroups: [group = ''] = [], resources = [], resourceNames: [name] = [], verbs }, namespace }) =>
       resources.flatMap((path) => {
         const [resource = '', subresource] = path.split('/');
@@ -25,8 +25,8 @@ export async function judgeRights({ stage }: Patient, { config, kube }: Cluster)
   const answers = await pMap(
     needed,
     async (access) => {
-      const asGroup = await groupMay(kube, KUBERNETES_GROUP, access);
-      return { access, allowed: asGroup ?? (await callerMay(kube, access)), asCaller: asGroup === undefined };
+      const asGroup = await isGroupAllowed(kube, KUBERNETES_GROUP, access);
+      return { access, allowed: asGroup ?? (await isCallerAllowed(kube, access)), asCaller: asGroup === undefined };
     },
     { concurrency: 5 },
   );
@@ -36,17 +36,17 @@ export async function judgeRights({ stage }: Patient, { config, kube }: Cluster)
     .filter(({ allowed }) => !allowed)
     .map(({ access: { verb, resource, subresource } }) => `${verb} ${resource}${subresource ? `/${subresource}` : ''}`);
   if (missing.length > 0) {
-    return failed(
+    return fail(
       `${who} may not ${missing.join(', ')}`,
       `poolkeeper rbac --stage ${stage} --cluster ${config.id} | kubectl apply -f -`,
     );
   }
   // Through a role, we are the very identity that the functions are.
   if (asCaller && !config.roleArn) {
-    return warning(
+    return warn(
       `${who} has all ${needed.length}, and may not ask about the group`,
       "Run this as an administrator of the cluster to check the functions' rights.",
     );
   }
-  return ok(`${who} has all ${needed.length}`);
+  return pass(`${who} has all ${needed.length}`);
 }

@@ -2,7 +2,7 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { ClusterObserver } from '../../controllers/observe/observer.ts';
 import { observeSignals } from '../../controllers/observe/signals.ts';
 import { planWorkloads } from '../../workloads/workloads.ts';
-import { type Finding, failed, ok } from './check.ts';
+import { type Finding, fail, pass } from './check.ts';
 
 /** Reads every source and target once, with the caller's own rights and from the caller's network. */
 export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
@@ -13,13 +13,13 @@ export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
   const refusals = (observed ? planWorkloads(observed, config, now) : []).flatMap(({ name, lines }) =>
     lines
       .filter(({ reason }) => reason === 'cannot-scale' || reason === 'call-failed')
-      .map(({ detail }) => failed(`${name}: ${detail}`, 'Mend the target, or take it out of workloads.')),
+      .map(({ detail }) => fail(`${name}: ${detail}`, 'Mend the target, or take it out of workloads.')),
   );
   const failures = readings.flatMap(({ error }) =>
-    error ? failed(error, 'Mend the source. Nothing that follows it shrinks meanwhile.') : [],
+    error ? fail(error, 'Mend the source. Nothing that follows it scales down meanwhile.') : [],
   );
   const findings = [...failures, ...refusals];
   return findings.length > 0
     ? findings
-    : [ok(`sources read: ${readings.length}, workloads found: ${config.workloads.length}`)];
+    : [pass(`sources read: ${readings.length}, workloads found: ${config.workloads.length}`)];
 }

@@ -37,7 +37,7 @@ export function assumePaused({ message }: InputError): DeploymentState {
 }
 
 /** Why a run with these settings cannot be taken to speak for the deployment, if it cannot. */
-export function foreignnessOf(text: string | undefined, fingerprint: string): string | undefined {
+export function explainForeignness(text: string | undefined, fingerprint: string): string | undefined {
   const state = readDeploymentState(text);
   if (state instanceof InputError) return state.message;
   return (state.configuration ?? fingerprint) === fingerprint

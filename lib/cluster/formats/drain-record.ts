@@ -23,7 +23,7 @@ const causeSchema = z.object({
   deadline: instant.optional(),
   /** The deadline is ours to move: at it the pods are told to stop, and the machine stays for their grace periods. */
   allowsGrace: z.boolean().optional(),
-  /** If the machine is still up by then, the threat never came. */
+  /** If the machine is still up by then, the interruption never came. */
   expiresAt: instant,
 });
 export type Cause = z.output<typeof causeSchema>;
@@ -118,12 +118,12 @@ export function readRecord(node: Node): DrainRecord | InputError | undefined {
 }
 
 /** The node's record, for callers to whom an unreadable one is as good as none. */
-export function recordOf(node: Node): DrainRecord | undefined {
+export function findRecord(node: Node): DrainRecord | undefined {
   const record = readRecord(node);
   return record instanceof InputError ? undefined : record;
 }
 
-export function pendingHooks(record: DrainRecord): HeldHook[] {
+export function listPendingHooks(record: DrainRecord): HeldHook[] {
   return record.hooks.filter(({ endedAt }) => endedAt === undefined);
 }
 
@@ -131,11 +131,11 @@ export function keepsCordon(phase: Phase | undefined): boolean {
   return phase !== undefined && phase !== 'scheduled' && phase !== 'queued';
 }
 
-export function removalReasonOf(record: DrainRecord | undefined): RemovalReason | undefined {
+export function readRemovalReason(record: DrainRecord | undefined): RemovalReason | undefined {
   return record?.causes.map(({ reason }) => reason).find(isRemovalReason);
 }
 
 /** Whether its removal is going to make its group one smaller. */
-export function shrinksGroup(record: DrainRecord | undefined): boolean {
+export function decrementsGroup(record: DrainRecord | undefined): boolean {
   return record?.removal !== undefined && !record.removal.keepsSize;
 }

@@ -17,5 +17,5 @@ export const notificationSchema = z.object({
   text: z.string(),
 });
 export type Notification = z.output<typeof notificationSchema>;
-/** A milestone before it is known whom it is about. */
+/** A notification before it is known whom it is about. */
 export type NotificationDraft = Pick<Notification, 'work' | 'stage' | 'text'>;

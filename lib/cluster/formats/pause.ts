@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
-import { instant, isoTime } from '../../primitives/time.ts';
+import { formatTime, instant } from '../../primitives/time.ts';
 
 /** An operator's order to leave a cluster alone, or one of its pools or workloads. */
 export const pauseSchema = z.object({
@@ -16,13 +16,13 @@ export type Pause = z.output<typeof pauseSchema>;
 export type Paused = Pick<Pause, 'pool' | 'workload'>;
 
 /** The hold that a pause puts on voluntary work there, if one does. */
-export function pauseOn(pauses: Pause[] | undefined, { pool, workload }: Paused): Blocker | undefined {
+export function findPause(pauses: Pause[] | undefined, { pool, workload }: Paused): Blocker | undefined {
   const found = pauses?.find((each) => (each.pool ?? pool) === pool && (each.workload ?? workload) === workload);
-  return found && hold('paused', [`since ${isoTime(found.since)}`, found.note].filter(Boolean).join(': '));
+  return found && hold('paused', [`since ${formatTime(found.since)}`, found.note].filter(Boolean).join(': '));
 }
 
-export function interruptionPauseOn(pauses: Pause[] | undefined, pool: string | undefined): Blocker | undefined {
-  return pauseOn(
+export function findInterruptionPause(pauses: Pause[] | undefined, pool: string | undefined): Blocker | undefined {
+  return findPause(
     pauses?.filter(({ covers }) => covers !== 'voluntary'),
     { pool },
   );

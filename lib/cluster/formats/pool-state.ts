@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { canonical } from '../../primitives/collections.ts';
+import { toCanonical } from '../../primitives/collections.ts';
 import { type InputError, readStored } from '../../primitives/errors.ts';
 import { instant, SECOND } from '../../primitives/time.ts';
 import { templateSchema } from '../node-template.ts';
 import { poolKindSchema } from '../pool-resource.ts';
 import { sightingsSchema } from './sightings.ts';
 import { historySchema } from './signals.ts';
-import { storedAs } from './stored-as.ts';
+import { storeAs } from './stored-as.ts';
 
 /** How long the Lease lasts. A call that was made under it has had its effect, or will have none, by then. */
 export const LEASE_DURATION = 30 * SECOND;
@@ -42,7 +42,7 @@ const retirementSchema = mandateSchema.extend({
   /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
   orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
   begunAt: instant.optional(),
-  /** Its growth has been seen stopped, so growth from now on is another writer's doing. */
+  /** It has been seen frozen, so a scale-up from now on is another writer's doing. */
   isStopped: z.boolean().optional(),
   /** The size that it was last seen with or, if that is less, that a removal has left it with. */
   size: z.number().optional(),
@@ -84,7 +84,7 @@ const poolStateSchema = z.object({
   owner: z.string().optional(),
   learned: z.object({ definition: z.string(), template: templateSchema }).optional(),
   scaledUpAt: instant.optional(),
-  /** Since when it has been growing, until all the new nodes are there or have failed. */
+  /** Since when it has been scaling up, until all the new nodes are there or have failed. */
   scalingUpSince: instant.optional(),
   /** Its last change of size, in words. */
   decided: z.object({ at: instant, text: z.string() }).optional(),
@@ -109,7 +109,7 @@ const poolStateSchema = z.object({
   resumedAt: instant.optional(),
   /** When an operator let the pool be retired as an orphan, however large. */
   confirmedAt: instant.optional(),
-  retirement: storedAs(retirementSchema, {
+  retirement: storeAs(retirementSchema, {
     unregistered: 'leftovers',
     unregisteredRemovedAt: 'leftoversRemovedAt',
   }).optional(),
@@ -124,7 +124,7 @@ export type PoolState = z.output<typeof poolStateSchema>;
 /** The fields to set. One that is undefined is removed. */
 export type StateChange = Omit<PoolState, 'version' | 'writtenAt'>;
 
-const storedPoolState = storedAs(poolStateSchema, {
+const storedPoolState = storeAs(poolStateSchema, {
   scaledUpAt: 'grewAt',
   scalingUpSince: 'growingSince',
   scaledDownAt: 'shrankAt',
@@ -146,7 +146,7 @@ export function readPoolState(text: string | undefined, group: string): PoolStat
 export function pickUnstored(change: StateChange, state: PoolState): StateChange {
   const stored = new Map(Object.entries(state));
   return Object.fromEntries(
-    Object.entries(change).filter(([key, value]) => canonical(value) !== canonical(stored.get(key))),
+    Object.entries(change).filter(([key, value]) => toCanonical(value) !== toCanonical(stored.get(key))),
   );
 }
 

@@ -3,7 +3,7 @@ import * as z from 'zod';
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never;
 
 /** An object of which some keys are stored under other names, which were released and so have to stay. */
-export function storedAs<Schema extends z.ZodType>(
+export function storeAs<Schema extends z.ZodType>(
   schema: Schema,
   storedNames: Partial<Record<KeyOfAny<z.output<Schema>>, string>>,
 ): z.ZodType<z.output<Schema>> {

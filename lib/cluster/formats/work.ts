@@ -5,7 +5,7 @@ import { instant, MINUTE } from '../../primitives/time.ts';
 import { requestSchema } from './decommission-event.ts';
 import { interruptionEventSchema } from './interruption-event.ts';
 import { notificationSchema } from './notification.ts';
-import { storedAs } from './stored-as.ts';
+import { storeAs } from './stored-as.ts';
 
 export const PASS_INTERVAL = MINUTE;
 /** The longest delay that SQS offers. Work that is due later is left to a pass. */
@@ -53,7 +53,7 @@ export type StepWork = Extract<Work, { type: 'step' }>;
 export type NotifyWork = Extract<Work, { type: 'notify' }>;
 export type PassWork = Extract<Work, { type: 'pass' }>;
 
-const storedWork = storedAs(workSchema, { event: 'notice', notifications: 'milestones' });
+const storedWork = storeAs(workSchema, { event: 'notice', notifications: 'milestones' });
 
 export function encodeWork(work: Work): string {
   return JSON.stringify(z.encode(storedWork, work));

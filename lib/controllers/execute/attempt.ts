@@ -1,6 +1,6 @@
 import type { Action, Decision, Outcome } from '../../planner/actions.ts';
 import type { Blocker } from '../../planner/blocker.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { toMessage } from '../../primitives/errors.ts';
 
 export type Result = Omit<Outcome, 'action'>;
 
@@ -12,7 +12,7 @@ export async function attempt<Kind extends Action>(
   try {
     return { action: decision, ...(isBlocker(decision) ? { result: 'done' } : await perform(decision)) };
   } catch (error) {
-    return { action: decision, result: 'failed', detail: messageOf(error) };
+    return { action: decision, result: 'failed', detail: toMessage(error) };
   }
 }
 

@@ -3,8 +3,8 @@ import { decideCleanup, previewCleanup } from '../../cleanup/cleanup.ts';
 import type { CleanupAction } from '../../cleanup/review.ts';
 import { readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
-import { clusterKeyOf } from '../../kube/state.ts';
-import { canonical } from '../../primitives/collections.ts';
+import { toDeploymentKey } from '../../kube/state.ts';
+import { toCanonical } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
 import type { Cluster } from '../client-cache.ts';
 import { saveDeploymentState } from '../record/state.ts';
@@ -28,6 +28,6 @@ export async function executeCleanup(run: Run, cluster: Cluster, snapshot: Clust
   await pMap(actions, carryOut, { concurrency: 10 });
 
   const state = readDeploymentState(snapshot.stored?.state);
-  if (!(state instanceof InputError) && canonical(state.detached) !== canonical(sightings))
-    await saveDeploymentState(kube, clusterKeyOf(config.owner), { detached: sightings });
+  if (!(state instanceof InputError) && toCanonical(state.detached) !== toCanonical(sightings))
+    await saveDeploymentState(kube, toDeploymentKey(config.owner), { detached: sightings });
 }

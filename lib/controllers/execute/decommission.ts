@@ -5,7 +5,7 @@ import { noteRemovals } from '../../decommission/reverts.ts';
 import type { DecommissionAction, Outcome } from '../../planner/actions.ts';
 import { findProvider, findScaler } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
-import { type HeldLease, held } from '../lease.ts';
+import { type HeldLease, requireLease } from '../lease.ts';
 import { attemptWrite } from './attempt.ts';
 import type { PoolOutcome } from './unregistered.ts';
 import { removeUnregistered } from './unregistered.ts';
@@ -26,7 +26,7 @@ export async function applyDecommission(
   let { retirement } = change;
   for (const decision of actions) {
     const outcome = await attemptWrite<DecommissionAction>(decision, (action) =>
-      perform(cluster, held(lease), pool, action, listing),
+      perform(cluster, requireLease(lease), pool, action, listing),
     );
     outcomes.push(outcome);
     if (decision.type !== 'stop-growth') continue;

@@ -7,10 +7,10 @@ import { toDetachedTag } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
 import { deletePod, evictPod } from '../../kube/pods.ts';
 import type { DrainAction, DrainDecision, Eviction, Outcome } from '../../planner/actions.ts';
-import { messageOf } from '../../primitives/errors.ts';
-import { deleteClaimOf } from '../../providers/karpenter/claims.ts';
+import { toMessage } from '../../primitives/errors.ts';
+import { deleteOwningClaim } from '../../providers/karpenter/claims.ts';
 import type { Cluster } from '../client-cache.ts';
-import { type HeldLease, held } from '../lease.ts';
+import { type HeldLease, requireLease } from '../lease.ts';
 import type { Result } from './attempt.ts';
 import { attempt } from './attempt.ts';
 
@@ -64,7 +64,7 @@ async function perform(cluster: Cluster, { instanceId, node, lease }: Target, ac
       await detachInstance(aws, action.group, instanceId);
       return { result: 'done' };
     case 'delete-claim': {
-      const claim = node && (await deleteClaimOf(kube, node));
+      const claim = node && (await deleteOwningClaim(kube, node));
       return claim ? { result: 'done', detail: claim } : { result: 'absent' };
     }
     case 'untag':
@@ -74,7 +74,7 @@ async function perform(cluster: Cluster, { instanceId, node, lease }: Target, ac
       await terminateInstance(aws, instanceId);
       return { result: 'done' };
     case 'remove':
-      await held(lease).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
+      await requireLease(lease).write((limited) => removeInstance(limited, instanceId, action.keepsSize));
       return { result: 'done' };
     // Marks were made by the write of the record, and `notify` is only reported.
     case 'record':
@@ -91,7 +91,7 @@ async function evict({ kube }: Cluster, { pod, graceSeconds, orDeleteWithin }: E
   const hurried = orDeleteWithin !== undefined;
   const eviction = evictPod(kube, pod, graceSeconds, { hurried });
   // At a last call, an eviction that fails leaves the pod where one that is refused does.
-  const blocker = await (hurried ? eviction.catch(messageOf) : eviction);
+  const blocker = await (hurried ? eviction.catch(toMessage) : eviction);
   if (blocker === undefined) return { result: 'done' };
   if (orDeleteWithin === undefined) return { result: 'blocked', detail: blocker };
   await deletePod(kube, pod, orDeleteWithin);

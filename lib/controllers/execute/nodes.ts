@@ -1,18 +1,18 @@
 import pMap from 'p-map';
-import { recordOf } from '../../cluster/formats/drain-record.ts';
+import { findRecord } from '../../cluster/formats/drain-record.ts';
 import type { Node } from '../../cluster/node.ts';
-import { unneededSince, withRetiringMark, withUnneededSince } from '../../cluster/taints.ts';
+import { readUnneededSince, setRetiringMark, setUnneededSince } from '../../cluster/taints.ts';
 import type { NodePlan } from '../../disruption/candidate.ts';
-import { withRecord } from '../../drain/marks.ts';
-import { isRetractable, withoutRemoval } from '../../drain/removal-record.ts';
+import { applyRecord } from '../../drain/marks.ts';
+import { isRetractable, retractRemoval } from '../../drain/removal-record.ts';
 import type { Kube } from '../../kube/client.ts';
 import { updateNode } from '../../kube/nodes.ts';
 import { deletePod } from '../../kube/pods.ts';
-import { clusterKeyOf } from '../../kube/state.ts';
+import { toDeploymentKey } from '../../kube/state.ts';
 import { findTraits } from '../../planner/action-traits.ts';
 import type { NodeAction, Outcome } from '../../planner/actions.ts';
 import type { Cluster } from '../client-cache.ts';
-import { type HeldLease, held } from '../lease.ts';
+import { type HeldLease, requireLease } from '../lease.ts';
 import { advanceRecord } from '../record/drain-record.ts';
 import { saveDeploymentState } from '../record/state.ts';
 import { attemptWrite } from './attempt.ts';
@@ -25,25 +25,25 @@ export function applyToNode(
   now: number,
 ): Promise<Outcome[]> {
   const write = async (action: NodeAction): Promise<Node | undefined> => {
-    if (findTraits(action.type)?.needsLease) held(lease).check();
+    if (findTraits(action.type)?.needsLease) requireLease(lease).check();
     switch (action.type) {
       case 'mark-retiring':
       case 'unmark-retiring':
-        return updateNode(kube, node, (current) => withRetiringMark(current, action.type === 'mark-retiring'));
+        return updateNode(kube, node, (current) => setRetiringMark(current, action.type === 'mark-retiring'));
       case 'mark-needed':
-        return updateNode(kube, node, (current) => withUnneededSince(current, undefined));
+        return updateNode(kube, node, (current) => setUnneededSince(current, undefined));
       case 'mark-unneeded':
         return updateNode(kube, node, (current) =>
-          unneededSince(current, now) ? current : withUnneededSince(current, now),
+          readUnneededSince(current, now) ? current : setUnneededSince(current, now),
         );
       case 'cordon':
         // Should the node come back, its time as unneeded begins anew.
-        return advanceRecord(kube, node, record, (marked) => withUnneededSince(marked, undefined));
+        return advanceRecord(kube, node, record, (marked) => setUnneededSince(marked, undefined));
       case 'uncordon':
         return cancelRemoval(kube, node, now);
       case 'delete-pod':
         // Noted first, so that a run that dies here costs a turn and not a second pod.
-        await saveDeploymentState(kube, clusterKeyOf(config.owner), { forced: { at: now, uid: action.pod.uid } });
+        await saveDeploymentState(kube, toDeploymentKey(config.owner), { forced: { at: now, uid: action.pod.uid } });
         await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
         return node;
     }
@@ -56,8 +56,8 @@ export function applyToNode(
 /** Its steps go on meanwhile, so this goes by the record as it is and not as it was seen. */
 async function cancelRemoval(kube: Kube, seen: Node, now: number): Promise<Node | undefined> {
   const written = await updateNode(kube, seen, (current) => {
-    const record = recordOf(current);
-    return record && isRetractable(record, now) ? withRecord(current, withoutRemoval(record, now)) : current;
+    const record = findRecord(current);
+    return record && isRetractable(record, now) ? applyRecord(current, retractRemoval(record, now)) : current;
   });
-  return written && !recordOf(written)?.removal ? written : undefined;
+  return written && !findRecord(written)?.removal ? written : undefined;
 }

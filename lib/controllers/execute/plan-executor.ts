@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { recordOf } from '../../cluster/formats/drain-record.ts';
+import { findRecord } from '../../cluster/formats/drain-record.ts';
 import type { NotificationDraft } from '../../cluster/formats/notification.ts';
 import { pickUnstored } from '../../cluster/formats/pool-state.ts';
 import { PASS_INTERVAL } from '../../cluster/formats/work.ts';
@@ -10,15 +10,15 @@ import type { NodePlan } from '../../disruption/candidate.ts';
 import { does, movesNode } from '../../disruption/candidate.ts';
 import { reportChange } from '../../drain/report.ts';
 import { isStateFull } from '../../kube/state.ts';
-import { blocked, hold } from '../../planner/blocker.ts';
-import { type Entry, entryFor } from '../../planner/plan.ts';
+import { block, hold } from '../../planner/blocker.ts';
+import { type Entry, toEntry } from '../../planner/plan.ts';
 import { draftPoolNotifications } from '../../planner/pool-notifications.ts';
 import type { PoolsPlan, ScalingPlan } from '../../planner/pools-plan.ts';
 import { listRemarkEntries, toNodeSubject } from '../../planner/pools-plan.ts';
 import type { Reason } from '../../planner/reasons.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { toStateName } from '../../providers/kinds.ts';
-import { entryOfOutcome, explanationOf, failureEntry } from '../../report/entries.ts';
+import { explainEntry, toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { publishRemarks, type Remark } from '../../report/scaling-events.ts';
 import { queuePass, queueStep } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
@@ -114,7 +114,7 @@ export class PlanExecutor {
     } catch (error) {
       if (!isStateFull(error)) throw error;
       run.report(
-        entryFor({ cluster: plan.cluster }, blocked('state-full', 'pools scale up, and nothing is removed'), 'held'),
+        toEntry({ cluster: plan.cluster }, block('state-full', 'pools scale up, and nothing is removed'), 'held'),
       );
       return false;
     }
@@ -168,7 +168,7 @@ export class PlanExecutor {
 
   #reportPool({ name: pool }: NodePool, outcomes: PoolOutcome['outcomes']): Entry[] {
     const entries = outcomes.map(({ instanceId, ...outcome }) =>
-      entryOfOutcome({ cluster: this.plan.cluster, pool, instanceId }, outcome),
+      toOutcomeEntry({ cluster: this.plan.cluster, pool, instanceId }, outcome),
     );
     this.#report(entries);
     return entries;
@@ -194,7 +194,7 @@ export class PlanExecutor {
     for (const outcome of outcomes.filter(({ action }) => action.type === 'hold')) {
       this.#remarks.push({
         about: node,
-        entry: entryOfOutcome(subject, outcome),
+        entry: toOutcomeEntry(subject, outcome),
         isRetiring: plan.class === 'eventual',
       });
     }
@@ -206,7 +206,7 @@ export class PlanExecutor {
     if (!movesNode(plan)) return entries;
 
     for (const entry of entries.filter(({ status, action }) => status === 'done' && action !== 'delete-pod')) {
-      announce(run, subject, reportChange(recordOf(node), record, explanationOf(entry), run.now()));
+      announce(run, subject, reportChange(findRecord(node), record, explainEntry(entry), run.now()));
     }
     if (record && entries.every(({ status }) => status === 'done'))
       await queueStep(run, cluster, node.name, record, 'next', run.now());
@@ -236,11 +236,11 @@ export class PlanExecutor {
 
     const subject = { cluster: plan.cluster };
     const remarks = [
-      ...plan.pods.map(({ pod, blocker }) => ({ about: pod, entry: entryFor(subject, blocker, 'held') })),
+      ...plan.pods.map(({ pod, blocker }) => ({ about: pod, entry: toEntry(subject, blocker, 'held') })),
       ...this.#remarks,
     ];
     const published = await publishRemarks(cluster.kube, remarks, run.now()).catch((error: unknown) => {
-      run.report(failureEntry(subject, error));
+      run.report(toFailureEntry(subject, error));
       return [];
     });
     // What is blocked is told in every pass, since that feeds the alarm.

@@ -1,6 +1,6 @@
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { hold } from '../../planner/blocker.ts';
-import { entryFor, previewStatus } from '../../planner/plan.ts';
+import { toEntry, toPreviewStatus } from '../../planner/plan.ts';
 import type { PoolsPlan } from '../../planner/pools-plan.ts';
 import { listEntries, needsLease } from '../../planner/pools-plan.ts';
 import { SECOND } from '../../primitives/time.ts';
@@ -26,7 +26,7 @@ export async function executePools(
   const { config } = cluster;
   for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
   if (!writesTo(run, cluster)) {
-    for (const entry of listEntries(plan, previewStatus(config)))
+    for (const entry of listEntries(plan, toPreviewStatus(config)))
       if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
     return;
   }
@@ -34,7 +34,7 @@ export async function executePools(
   const lease = needsLease(plan) && sighting ? await HeldLease.begin(cluster, sighting, run.now) : undefined;
   if (needsLease(plan) && !lease) {
     const givesUp = terms.retries >= MAX_RETRIES;
-    run.report(entryFor({ cluster: config.id }, hold('waiting-for-lease'), givesUp ? 'blocked' : 'held'));
+    run.report(toEntry({ cluster: config.id }, hold('waiting-for-lease'), givesUp ? 'blocked' : 'held'));
     if (!givesUp) await queuePass(run, cluster, LEASE_RETRY, 'next', terms.retries + 1);
     return;
   }

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { completeHook } from '../../aws/lifecycle.ts';
-import { type Undoing, withoutMarks } from '../../cleanup/release.ts';
+import { removeMarks, type Undoing } from '../../cleanup/release.ts';
 import { isOwnedBy, LEASE_DURATION, readPoolState } from '../../cluster/formats/pool-state.ts';
 import { updateNode } from '../../kube/nodes.ts';
-import { isPoolKey, raisedKeyOf, updateState } from '../../kube/state.ts';
+import { isPoolKey, toRaisedKey, updateState } from '../../kube/state.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { findRules, identifyGroup } from '../../providers/kinds.ts';
 import { findProvider, findScaler } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
-import { HeldLease, seeLease } from '../lease.ts';
+import { HeldLease, observeLease } from '../lease.ts';
 import { applyToWorkload } from './workloads.ts';
 
 /** Returns whether things were still as they had been seen. */
@@ -18,7 +18,7 @@ export async function undo(cluster: Cluster, undoing: Undoing): Promise<boolean>
     case 'nothing':
       return true;
     case 'node':
-      await updateNode(cluster.kube, undoing.node, withoutMarks);
+      await updateNode(cluster.kube, undoing.node, removeMarks);
       return true;
     case 'workload':
       await applyToWorkload(cluster, undoing.intent);
@@ -40,7 +40,7 @@ export async function undo(cluster: Cluster, undoing: Undoing): Promise<boolean>
 /** Drops what is stored of pools and workloads, so that a later deployment takes up no old request. */
 export function forgetPools({ kube, config }: Cluster): Promise<void> {
   const isOurs = ([key, text]: [string, string]): boolean => {
-    if (key === raisedKeyOf(config.owner)) return true;
+    if (key === toRaisedKey(config.owner)) return true;
     const state = readPoolState(text, key);
     if (!isPoolKey(key) || state instanceof InputError) return false;
     return isOwnedBy(state, config.owner);
@@ -61,7 +61,7 @@ export async function awaitRunningPass(cluster: Cluster): Promise<void> {
 
 async function runUnderLease<Result>(cluster: Cluster, task: (lease: HeldLease) => Promise<Result>): Promise<Result> {
   for (const end = Date.now() + 1.5 * LEASE_DURATION; Date.now() < end; await sleep(SECOND)) {
-    const lease = await HeldLease.begin(cluster, await seeLease(cluster, Date.now()), Date.now);
+    const lease = await HeldLease.begin(cluster, await observeLease(cluster, Date.now()), Date.now);
     if (lease) return task(lease).finally(() => lease.end());
   }
   throw new Error('Another run keeps the Lease');

@@ -5,7 +5,7 @@ import type { ScalingPlan } from '../../planner/pools-plan.ts';
 import { findRules } from '../../providers/kinds.ts';
 import { findScaler } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
-import { type HeldLease, held } from '../lease.ts';
+import { type HeldLease, requireLease } from '../lease.ts';
 import { attemptWrite } from './attempt.ts';
 import type { PoolOutcome } from './unregistered.ts';
 import { removeUnregistered } from './unregistered.ts';
@@ -25,7 +25,7 @@ export async function applyScaling(
       case 'lower-minimum':
       case 'wake':
       case 'unprotect':
-        return findScaler(findRules(id)).resize(cluster, held(lease), group, action);
+        return findScaler(findRules(id)).resize(cluster, requireLease(lease), group, action);
       // One was done by the write of the state, and the other is only reported.
       case 'back-off':
       case 'recommend':

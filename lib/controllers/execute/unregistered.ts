@@ -5,8 +5,8 @@ import type { UnregisteredPlan } from '../../cluster/unregistered.ts';
 import type { Outcome, TerminationAction } from '../../planner/actions.ts';
 import { findProvider } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
-import { type HeldLease, held } from '../lease.ts';
-import { nodeFinder } from '../observe/nodes.ts';
+import { type HeldLease, requireLease } from '../lease.ts';
+import { createNodeFinder } from '../observe/nodes.ts';
 import { attemptWrite } from './attempt.ts';
 
 export interface PoolOutcome {
@@ -22,7 +22,7 @@ export async function removeUnregistered(
   pool: PoolId,
   plans: UnregisteredPlan[],
 ): Promise<PoolOutcome['outcomes']> {
-  const findNode = nodeFinder(cluster.kube);
+  const findNode = createNodeFinder(cluster.kube);
   const remove = async ({
     instanceId,
     instance,
@@ -33,7 +33,7 @@ export async function removeUnregistered(
     ...(await attemptWrite<TerminationAction>(decision, async (action) => {
       // It may have joined since the nodes were listed.
       if (instance && (await findNode(instance))) return false;
-      return findProvider(pool).remove(cluster, held(lease), { instanceId, claim, action });
+      return findProvider(pool).remove(cluster, requireLease(lease), { instanceId, claim, action });
     })),
   });
   return pMap(plans, remove, { concurrency: 1 });

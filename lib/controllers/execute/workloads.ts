@@ -2,15 +2,15 @@ import pMap from 'p-map';
 import { encodeDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { pickUnstored } from '../../cluster/formats/pool-state.ts';
 import type { Hpa, Workloads } from '../../cluster/workload.ts';
-import { workloadKey } from '../../cluster/workload.ts';
+import { toWorkloadKey } from '../../cluster/workload.ts';
 import { createHpa, deleteHpa, updateHpa } from '../../kube/hpas.ts';
 import { writeScale } from '../../kube/scales.ts';
-import { raisedKeyOf, updateState } from '../../kube/state.ts';
+import { toRaisedKey, updateState } from '../../kube/state.ts';
 import type { Entry } from '../../planner/plan.ts';
-import { entryOfOutcome, failureEntry } from '../../report/entries.ts';
-import { withFloor } from '../../workloads/hpas.ts';
+import { toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
+import { applyFloor } from '../../workloads/hpas.ts';
 import type { WorkloadPlan, WorkloadWrite } from '../../workloads/workload-plan.ts';
-import { lowers, previewWorkload, workloadSubject } from '../../workloads/workload-plan.ts';
+import { lowers, previewWorkload, toWorkloadSubject } from '../../workloads/workload-plan.ts';
 import { listRaised, planWorkloads } from '../../workloads/workloads.ts';
 import type { Cluster } from '../client-cache.ts';
 import { saveState } from '../record/state.ts';
@@ -34,13 +34,13 @@ export async function executeWorkloads(
   };
   if (!writesTo(run, cluster)) return plans.map((each) => previewWorkload(each, config)).forEach(tell);
 
-  // Without its history a workload can still grow, and does not shrink.
+  // Without its history a workload can still scale up, and does not scale down.
   const changes = plans.flatMap(({ name, memory }) =>
-    memory ? [[workloadKey(name), pickUnstored(memory.change, memory.state)] as const] : [],
+    memory ? [[toWorkloadKey(name), pickUnstored(memory.change, memory.state)] as const] : [],
   );
   const isSaved = await saveState(kube, changes, run.now()).then(
     () => true,
-    (error: unknown) => void run.report(failureEntry({ cluster: config.id }, error)),
+    (error: unknown) => void run.report(toFailureEntry({ cluster: config.id }, error)),
   );
   const written: WorkloadWrite[] = [];
   const carryOut = async (plan: WorkloadPlan): Promise<void> => {
@@ -51,14 +51,14 @@ export async function executeWorkloads(
     if (outcome.result === 'done') written.push(write.intent);
     tell([
       ...previewWorkload({ ...plan, write: undefined }, config),
-      entryOfOutcome(workloadSubject(config, plan), outcome),
+      toOutcomeEntry(toWorkloadSubject(config, plan), outcome),
     ]);
   };
   await pMap(plans, carryOut, { concurrency: 10 });
 
   const raised = listRaised(observed.hpas, written, config.owner);
   const text = raised.length > 0 ? encodeDeploymentState({ version: 1, raised }) : undefined;
-  if (text !== observed.raised) await updateState(kube, () => ({ [raisedKeyOf(config.owner)]: text ?? null }));
+  if (text !== observed.raised) await updateState(kube, () => ({ [toRaisedKey(config.owner)]: text ?? null }));
 }
 
 /** Returns whether the object was still there to be written. */
@@ -66,13 +66,13 @@ export async function applyToWorkload({ kube, config: { owner } }: Cluster, inte
   if ('scale' in intent) return writeScale(kube, intent.scale, intent.replicas);
   if ('prune' in intent) return deleteHpa(kube, intent.prune);
   if ('raise' in intent)
-    return (await updateHpa(kube, intent.raise, (hpa) => withFloor(hpa, intent.floor, owner))) !== undefined;
+    return (await updateHpa(kube, intent.raise, (hpa) => applyFloor(hpa, intent.floor, owner))) !== undefined;
 
   const { manage, spec } = intent;
-  const managed = (hpa: Hpa): Hpa => {
+  const applySpec = (hpa: Hpa): Hpa => {
     if (hpa.owner !== owner) throw new Error(`The HPA ${hpa.name} has become another's`);
     return { ...hpa, ...spec };
   };
   const known = intent.known ?? (await createHpa(kube, manage, spec, owner));
-  return known !== undefined && (await updateHpa(kube, known, managed)) !== undefined;
+  return known !== undefined && (await updateHpa(kube, known, applySpec)) !== undefined;
 }

@@ -8,7 +8,7 @@ import type { Node } from '../../cluster/node.ts';
 import type { ClusterSnapshot, Stored } from '../../cluster/snapshot.ts';
 import { getNode } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
-import { distinct } from '../../primitives/collections.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import type { Cluster } from '../client-cache.ts';
 
 const AT_ONCE = 10;
@@ -27,13 +27,13 @@ export async function observeCleanup(
 
   // The listing may be older than the drain that tagged an instance, or incomplete, so its Node is read by name.
   const untended = instances.filter(({ id }) => !isDetaching(known.nodes.find(({ instanceId }) => instanceId === id)));
-  const nodeNames = distinct(untended.map(({ detached }) => detached?.node || undefined));
+  const nodeNames = listDistinct(untended.map(({ detached }) => detached?.node || undefined));
   const [groups, nodes, pods] = await Promise.all([
-    describeGroups(aws, distinct(forgotten)),
+    describeGroups(aws, listDistinct(forgotten)),
     pMap(nodeNames, (name) => getNode(kube, name), { concurrency: AT_ONCE }),
     pMap(nodeNames, (name) => listPods(kube, name), { concurrency: AT_ONCE }),
   ]);
-  return { nodeNames, nodes: distinct(nodes), pods: pods.flat(), instances, groups };
+  return { nodeNames, nodes: listDistinct(nodes), pods: pods.flat(), instances, groups };
 }
 
 export function addCleanupReads(

@@ -1,4 +1,4 @@
-import { limitedTo } from '../../aws/account.ts';
+import { limitTime } from '../../aws/account.ts';
 import { describeInstances } from '../../aws/ec2.ts';
 import { describeGroups } from '../../aws/groups.ts';
 import type { DrainRecord } from '../../cluster/formats/drain-record.ts';
@@ -6,14 +6,14 @@ import type { Node } from '../../cluster/node.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
 import type { Namespace } from '../../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
-import { costlyReadsFor, isOnlyWatched } from '../../drain/view.ts';
+import { findCostlyReads, isOnlyWatched } from '../../drain/view.ts';
 import type { Kube } from '../../kube/client.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreStatus } from '../../kube/errors.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import { listCachedPods, listPods } from '../../kube/pods.ts';
 import { hasInstanceTargets } from '../../kube/services.ts';
 import { listNamespaces } from '../../kube/workloads.ts';
-import { distinct } from '../../primitives/collections.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import { SECOND } from '../../primitives/time.ts';
 import type { Cluster } from '../client-cache.ts';
 import { observePauses } from './pauses.ts';
@@ -38,7 +38,7 @@ export interface Observation {
 
 /**
  * A server that cannot answer a consistent listing from its cache scans every pod for it. The first evictions for a
- * threat can do without: each names its pod's UID, and it takes a consistent listing to call a node drained.
+ * interruption can do without: each names its pod's UID, and it takes a consistent listing to call a node drained.
  */
 export async function observeDrain({ kube }: Cluster, node: Node, record: DrainRecord): Promise<Drain> {
   if (isOnlyWatched(record)) return { node, record, pods: await listCachedPods(kube, node.name) };
@@ -51,26 +51,27 @@ export async function observeDrain({ kube }: Cluster, node: Node, record: DrainR
 export async function observeDrains(cluster: Cluster, drains: Drain[], now: number): Promise<Observation> {
   const { config, aws, kube } = cluster;
   const errors: unknown[] = [];
-  const unknownOnFailure = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
+  const tolerateFailure = <Value>(pending: Promise<Value>): Promise<Value | undefined> =>
     pending.catch((error: unknown) => {
       errors.push(error);
       return undefined;
     });
-  const needing = (need: keyof ReturnType<typeof costlyReadsFor>): Drain[] =>
-    drains.filter((drain) => costlyReadsFor(drain, config.interruptions, now)[need]);
+  const filterNeeding = (need: keyof ReturnType<typeof findCostlyReads>): Drain[] =>
+    drains.filter((drain) => findCostlyReads(drain, config.interruptions, now)[need]);
 
-  const impatient = limitedTo(aws, AWS_PATIENCE);
+  const impatient = limitTime(aws, AWS_PATIENCE);
   const pods = drains.flatMap((drain) => drain.pods);
   const [instances = [], groups = [], allNodes, volumes, pauses, namespaces, hasInstanceTargets] = await Promise.all([
-    unknownOnFailure(describeInstances(impatient, distinct(drains.map(({ record }) => record.instanceId)))),
-    unknownOnFailure(describeGroups(impatient, distinct(needing('group').map(({ record }) => record.group)))),
-    needing('allNodes').length > 0 ? unknownOnFailure(listNodes(kube)) : undefined,
-    needing('volumes').length > 0 ? unknownOnFailure(observeVolumes(kube, pods)) : undefined,
-    unknownOnFailure(observePauses(cluster)),
-    needing('namespaces').length > 0
-      ? unknownOnFailure(observeProtectedNamespaces(kube)).then((found) => found ?? assumeProtected(pods))
+    tolerateFailure(describeInstances(impatient, listDistinct(drains.map(({ record }) => record.instanceId)))),
+    tolerateFailure(describeGroups(impatient, listDistinct(filterNeeding('group').map(({ record }) => record.group)))),
+    filterNeeding('allNodes').length > 0 ? tolerateFailure(listNodes(kube)) : undefined,
+    filterNeeding('volumes').length > 0 ? tolerateFailure(observeVolumes(kube, pods)) : undefined,
+    tolerateFailure(observePauses(cluster)),
+    filterNeeding('namespaces').length > 0
+      ? tolerateFailure(observeProtectedNamespaces(kube)).then((found) => found ?? assumeProtected(pods))
       : undefined,
-    needing('services').length > 0 && unknownOnFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
+    filterNeeding('services').length > 0 &&
+      tolerateFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
   ]);
   const nodes = allNodes ?? drains.map(({ node }) => node);
   return {
@@ -93,16 +94,16 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
 }
 
 function assumeProtected(pods: Pod[]): Namespace[] {
-  const names = distinct(pods.map(({ namespace }) => namespace));
+  const names = listDistinct(pods.map(({ namespace }) => namespace));
   return names.map((name) => ({ name, labels: {}, protectedBy: 'a mark that could not be read' }));
 }
 
 // Under rights that do not reach these two, a drain does without them, and `doctor` names the right.
 
 export async function observeProtectedNamespaces(kube: Kube): Promise<Namespace[]> {
-  return (await unless([403], listNamespaces(kube)))?.filter(({ protectedBy }) => protectedBy) ?? [];
+  return (await ignoreStatus([403], listNamespaces(kube)))?.filter(({ protectedBy }) => protectedBy) ?? [];
 }
 
 export async function observeInstanceTargets(kube: Kube): Promise<boolean> {
-  return (await unless([403], hasInstanceTargets(kube))) ?? false;
+  return (await ignoreStatus([403], hasInstanceTargets(kube))) ?? false;
 }

@@ -6,14 +6,17 @@ import type { Kube } from '../../kube/client.ts';
 import { getNode, listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
 import { Cached } from '../../primitives/cached.ts';
-import { distinct } from '../../primitives/collections.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 
 export function cacheNodes(kube: Kube): Cached<Node[]> {
   return new Cached(() => listNodes(kube));
 }
 
 /** Finds Nodes by providerID. The DNS name is only a shortcut, and all of a batch's misses share one listing. */
-export function nodeFinder(kube: Kube, all = cacheNodes(kube)): (instance: Instance) => Promise<Node | undefined> {
+export function createNodeFinder(
+  kube: Kube,
+  all = cacheNodes(kube),
+): (instance: Instance) => Promise<Node | undefined> {
   return async ({ id, dnsName }) => {
     const named = dnsName === undefined ? undefined : await getNode(kube, dnsName);
     if (named?.instanceId === id && named.kubelet !== 'silent') return named;
@@ -24,7 +27,7 @@ export function nodeFinder(kube: Kube, all = cacheNodes(kube)): (instance: Insta
 }
 
 /** Tells whether pods may be at work on an instance whose Node was not found. A batch shares its listings. */
-export function workFinder(
+export function createWorkFinder(
   kube: Kube,
   allNodes: Cached<Node[]>,
 ): (instance: Instance, now: number) => Promise<boolean> {
@@ -32,7 +35,7 @@ export function workFinder(
   return async (instance, now) => {
     if (instance.state !== 'running') return false;
     const nodes = await allNodes.get();
-    const names = distinct([instance.dnsName, instance.id]);
+    const names = listDistinct([instance.dnsName, instance.id]);
     const pods = nodes.length === 0 ? await allPods.get() : (await pMap(names, (name) => listPods(kube, name))).flat();
     return mayHaveWork(instance, nodes, pods, now);
   };

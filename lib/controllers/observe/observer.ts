@@ -2,19 +2,19 @@ import { encodeDeploymentState, readDeploymentState } from '../../cluster/format
 import { isRequested } from '../../cluster/pool-resource.ts';
 import type { ClusterSnapshot, SnapshotFailure } from '../../cluster/snapshot.ts';
 import { allowsRetirement, hasWorkloads, plansRetirement, sizesPools } from '../../config/settings.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreStatus } from '../../kube/errors.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import type { StateData } from '../../kube/state.ts';
-import { clusterKeyOf, readState } from '../../kube/state.ts';
-import { once } from '../../primitives/cached.ts';
-import { InputError, messageOf } from '../../primitives/errors.ts';
+import { readState, toDeploymentKey } from '../../kube/state.ts';
+import { memoize } from '../../primitives/cached.ts';
+import { InputError, toMessage } from '../../primitives/errors.ts';
 import { observeGroups } from '../../providers/groups/find.ts';
 import type { Reach } from '../../providers/provider.ts';
 import { listRememberedPools } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { CleanupReads } from './cleanup.ts';
 import { addCleanupReads, observeCleanup } from './cleanup.ts';
-import { pausesIn } from './pauses.ts';
+import { readPauses } from './pauses.ts';
 import { isUnfinished } from './pools.ts';
 import type { ScalingReads } from './scaling.ts';
 import { observeScaling } from './scaling.ts';
@@ -30,20 +30,20 @@ export interface ObserverOptions {
 
 /** Reads one cluster for one pass. What several parts need is read once, so that they all see the same. */
 export class ClusterObserver {
-  readonly listNodes = once(() => listNodes(this.cluster.kube));
-  readonly listGroups = once(() => observeGroups(this.cluster));
+  readonly listNodes = memoize(() => listNodes(this.cluster.kube));
+  readonly listGroups = memoize(() => observeGroups(this.cluster));
   /** As it is stored. */
-  readonly readStoredState = once(() => readState(this.cluster.kube));
-  readonly observeWorkloads = once(async () => observeWorkloads(this.cluster, this.#readState(), this.now));
+  readonly readStoredState = memoize(() => readState(this.cluster.kube));
+  readonly observeWorkloads = memoize(async () => observeWorkloads(this.cluster, this.#readState(), this.now));
 
   /** Set if anything is, or may have to be, retired. That spares most passes a reading of every pool and pod. */
-  readonly findReach = once(async (): Promise<Reach | undefined> => {
+  readonly findReach = memoize(async (): Promise<Reach | undefined> => {
     const { config } = this.cluster;
     if (this.options.reach || !allowsRetirement(config)) return this.options.reach;
     if (plansRetirement(config)) return 'concerned';
     // Settings that only list pools may run under rights that were made for interruptions alone.
     const mayLackRights = !sizesPools(config) && config.retirement.enabled === undefined;
-    const data = await unless(mayLackRights ? [403] : [], this.#readState());
+    const data = await ignoreStatus(mayLackRights ? [403] : [], this.#readState());
     const hasWork =
       data &&
       (listRememberedPools(data).length > 0 ||
@@ -67,7 +67,7 @@ export class ClusterObserver {
       observe: () => Promise<Part>,
     ): Promise<Part | undefined> =>
       parts.includes(part)
-        ? observe().catch((error: unknown) => void failures.push({ part, error: messageOf(error) }))
+        ? observe().catch((error: unknown) => void failures.push({ part, error: toMessage(error) }))
         : undefined;
 
     const [nodes, pools, cleanup, workloads] = await Promise.all([
@@ -109,18 +109,18 @@ export class ClusterObserver {
   }
 
   /** Rights that were printed before there were pauses do not reach the ConfigMap, and nothing was written under them. */
-  readonly #observeShared = once(async () => {
+  readonly #observeShared = memoize(async () => {
     const { config } = this.cluster;
-    const [data = {}, groups] = await Promise.all([unless([403], this.#readState()), this.listGroups()]);
-    return { groups, pauses: pausesIn(data, config), stored: summarizeState(data, groups, config) };
+    const [data = {}, groups] = await Promise.all([ignoreStatus([403], this.#readState()), this.listGroups()]);
+    return { groups, pauses: readPauses(data, config), stored: summarizeState(data, groups, config) };
   });
 
   async #readState(): Promise<StateData> {
     const data = await this.readStoredState();
     const { owner, fingerprint: configuration } = this.cluster.config;
-    const own = readDeploymentState(data[clusterKeyOf(owner)]);
+    const own = readDeploymentState(data[toDeploymentKey(owner)]);
     if (!this.options.isDeployed || own instanceof InputError) return data;
-    return { ...data, [clusterKeyOf(owner)]: encodeDeploymentState({ ...own, configuration }) };
+    return { ...data, [toDeploymentKey(owner)]: encodeDeploymentState({ ...own, configuration }) };
   }
 }
 

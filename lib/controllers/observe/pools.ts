@@ -1,13 +1,13 @@
 import pMap from 'p-map';
-import { latestLaunchFailure, refreshUnderWay } from '../../aws/activities.ts';
+import { findLaunchFailure, findRefresh } from '../../aws/activities.ts';
 import { readPoolState } from '../../cluster/formats/pool-state.ts';
-import { countedMembers, type Group } from '../../cluster/group.ts';
+import { type Group, listCountedMembers } from '../../cluster/group.ts';
 import { isDiscoverable } from '../../cluster/group-tags.ts';
 import type { ObservedPool } from '../../cluster/scaling-data.ts';
 import type { ClusterConfig, PoolConfig } from '../../config/schema.ts';
 import { isSteered } from '../../config/settings.ts';
-import { type StateData, stateKeyOf } from '../../kube/state.ts';
-import { InputError, messageOf } from '../../primitives/errors.ts';
+import { type StateData, toStateKey } from '../../kube/state.ts';
+import { InputError, toMessage } from '../../primitives/errors.ts';
 import { POOLS_AT_ONCE } from '../../providers/groups/find.ts';
 import { resolveImages } from '../../providers/groups/launch.ts';
 import { findConfiguredRules, identifyGroup, isGroupOf } from '../../providers/kinds.ts';
@@ -38,7 +38,7 @@ export async function observePools(
     if (first !== observed)
       return { name: observed.name, doubts: [], problem: `${group.name} is already the pool ${first.name}` };
     groups.set(group.name, group);
-    return { ...observed, state: state[stateKeyOf(group.name)] };
+    return { ...observed, state: state[toStateKey(group.name)] };
   });
   return { pools, groups: [...groups.values()] };
 }
@@ -62,7 +62,7 @@ function listWantedPools({ config }: Cluster, groups: Group[], state: StateData)
   const wanted = [...pools.filter(isWanted), ...discovered.map(toUnlisted)];
   // Settings that are taken away midway leave a roll to forget, a pool to wake, or protection to lift.
   const abandoned = groups.filter(
-    (group) => isUnfinished(state[stateKeyOf(group.name)], config) && !isAmong(wanted, group),
+    (group) => isUnfinished(state[toStateKey(group.name)], config) && !isAmong(wanted, group),
   );
   return [...wanted, ...abandoned.map((group) => ({ ...toUnlisted(group), scaling: false }))];
 }
@@ -71,18 +71,18 @@ async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Pr
   const { aws } = cluster;
   const unsized = !cluster.config.scaling.enabled || wanted.scaling === false || undefined;
   const observed: ObservedPool = { name: wanted.name, unsized, doubts: [] };
-  const noteDoubt = (error: unknown): undefined => void observed.doubts.push(messageOf(error));
+  const noteDoubt = (error: unknown): undefined => void observed.doubts.push(toMessage(error));
   const noteRefreshError = (error: unknown): undefined => {
-    observed.refreshError = messageOf(error);
+    observed.refreshError = toMessage(error);
   };
   try {
     const described = await findScaler(findConfiguredRules(wanted)).describe(cluster, wanted, known);
     const { group } = described;
-    const isShort = group.desired > countedMembers(group).length;
+    const isShort = group.desired > listCountedMembers(group).length;
     const [launch, busy, failure] = await Promise.all([
       described.observeLaunch(),
-      described.busy ?? refreshUnderWay(aws, group.name).catch(noteRefreshError),
-      isShort ? latestLaunchFailure(aws, group.name).catch(noteDoubt) : undefined,
+      described.busy ?? findRefresh(aws, group.name).catch(noteRefreshError),
+      isShort ? findLaunchFailure(aws, group.name).catch(noteDoubt) : undefined,
     ]);
     const isAliased = wanted.roll?.enabled && !launch.images;
     const images = isAliased ? await resolveImages(aws, group).catch(noteDoubt) : launch.images;
@@ -90,7 +90,7 @@ async function observePool(cluster: Cluster, wanted: Wanted, known: Group[]): Pr
   } catch (error) {
     if (error instanceof InputError) return { observed: { ...observed, problem: error.message } };
     const group = known.find((each) => isGroupOf(wanted, each));
-    return { observed: { ...observed, group: group?.name, error: messageOf(error) }, group };
+    return { observed: { ...observed, group: group?.name, error: toMessage(error) }, group };
   }
 }
 

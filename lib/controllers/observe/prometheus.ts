@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { type Aws, regionOf } from '../../aws/account.ts';
-import { regionOfWorkspace } from '../../aws/clients.ts';
+import { type Aws, resolveRegion } from '../../aws/account.ts';
+import { parseWorkspaceRegion } from '../../aws/clients.ts';
 import { readSecret } from '../../aws/secrets.ts';
-import { signedHeaders } from '../../aws/signing.ts';
+import { signHeaders } from '../../aws/signing.ts';
 import type { Signal } from '../../config/schema.ts';
-import { messageOf, parseAs, parseJson } from '../../primitives/errors.ts';
+import { parseAs, parseJson, toMessage } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { shorten } from '../../text/printable.ts';
 import { type Post, post } from '../../web/post.ts';
@@ -36,7 +36,7 @@ export async function queryPrometheus(aws: Aws, source: Source): Promise<number 
   const request = { url, body, headers: { 'content-type': 'application/x-www-form-urlencoded' } };
   const { headers, token } = await authorize(aws, source, request);
   const { status, text } = await post({ ...request, headers }, TIMEOUT).catch((error: unknown) => {
-    throw new Error(`${url.host} gave no answer: ${messageOf(error)}`);
+    throw new Error(`${url.host} gave no answer: ${toMessage(error)}`);
   });
   // A proxy may quote the request back.
   const answer = token ? text.replaceAll(token, '***') : text;
@@ -58,8 +58,8 @@ async function authorize(
   request: Post,
 ): Promise<{ headers: Post['headers']; token?: string }> {
   if (sigv4) {
-    const region = sigv4 === true ? (regionOfWorkspace(request.url) ?? (await regionOf(aws))) : sigv4.region;
-    return { headers: await signedHeaders(aws, { service: 'aps', region }, request) };
+    const region = sigv4 === true ? (parseWorkspaceRegion(request.url) ?? (await resolveRegion(aws))) : sigv4.region;
+    return { headers: await signHeaders(aws, { service: 'aps', region }, request) };
   }
   if (!bearerToken) return request;
   const token = await readSecret(aws, bearerToken);

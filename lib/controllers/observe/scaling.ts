@@ -1,5 +1,5 @@
 import { describeInstances } from '../../aws/ec2.ts';
-import { updateOfCluster } from '../../aws/eks.ts';
+import { describeClusterUpdate } from '../../aws/eks.ts';
 import type { Group } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
@@ -10,9 +10,9 @@ import { listAttachLimits, listPersistentVolumeClaims } from '../../kube/claims.
 import { listPods } from '../../kube/pods.ts';
 import type { StateData } from '../../kube/state.ts';
 import { listDaemons, listNamespaces, listPodDisruptionBudgets } from '../../kube/workloads.ts';
-import { distinct } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
-import { withHooks } from '../../providers/groups/find.ts';
+import { listDistinct } from '../../primitives/collections.ts';
+import { toMessage } from '../../primitives/errors.ts';
+import { addHooks } from '../../providers/groups/find.ts';
 import type { Reach } from '../../providers/provider.ts';
 import { findUngroupedInstances, inspectPools, listPools } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
@@ -52,7 +52,7 @@ export async function observeScaling(
     listPodDisruptionBudgets(kube),
     listNamespaces(kube),
     listAutoscalers(kube),
-    updateOfCluster(aws, config.name).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
+    describeClusterUpdate(aws, config.name).catch((error: unknown) => `perhaps, since ${toMessage(error)}`),
     observeSignals(aws, config.pools, now),
   ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
@@ -84,7 +84,7 @@ async function observeMachines(
   return {
     pools: sized.pools,
     listing: listing && (await inspectPools(cluster, listing, groups, instances)),
-    groups: await withHooks(cluster.aws, groups),
+    groups: await addHooks(cluster.aws, groups),
     instances,
   };
 }
@@ -97,7 +97,7 @@ export async function addInstances(
   nodes: Node[],
 ): Promise<Instance[]> {
   const found = new Set(known.map(({ id }) => id));
-  const ids = distinct([
+  const ids = listDistinct([
     ...groups.flatMap(({ members }) => members.map(({ id }) => id)),
     ...nodes.map(({ instanceId }) => instanceId),
   ]);

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
-import { type Aws, limitedTo } from '../../aws/account.ts';
-import { isAlarmOn, latestDatapoint } from '../../aws/cloudwatch.ts';
-import { queueDepth } from '../../aws/queue-depth.ts';
+import { type Aws, limitTime } from '../../aws/account.ts';
+import { isAlarmOn, readLatestDatapoint } from '../../aws/cloudwatch.ts';
+import { readQueueDepth } from '../../aws/queue-depth.ts';
 import type { Reading } from '../../cluster/formats/signals.ts';
 import type { Steering } from '../../config/schema.ts';
-import { canonical, distinct } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { listDistinct, toCanonical } from '../../primitives/collections.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { listRecommenders } from '../../signals/sources/registry.ts';
 import type { Query } from '../../signals/sources/source.ts';
@@ -18,8 +18,10 @@ const PATIENCE = 8 * SECOND;
 /** Reads each source once. One that fails is a reading too. */
 export function observeSignals(aws: Aws, targets: Partial<Steering>[], now: number): Promise<Reading[]> {
   const recommenders = targets.flatMap(({ signals }) => listRecommenders(signals));
-  const queries = new Map(distinct(recommenders.map(({ query }) => query)).map((query) => [canonical(query), query]));
-  const impatient = limitedTo(aws, PATIENCE);
+  const queries = new Map(
+    listDistinct(recommenders.map(({ query }) => query)).map((query) => [toCanonical(query), query]),
+  );
+  const impatient = limitTime(aws, PATIENCE);
   const read = async ([source, query]: [string, Query]): Promise<Reading> => {
     try {
       impatient.options.abortSignal.throwIfAborted();
@@ -28,15 +30,15 @@ export function observeSignals(aws: Aws, targets: Partial<Steering>[], now: numb
       if (!(value >= 0)) throw new Error(`${value} is no amount of load`);
       return { source, ...reading };
     } catch (error) {
-      return { source, error: messageOf(error) };
+      return { source, error: toMessage(error) };
     }
   };
   return pMap(queries, read, { concurrency: AT_ONCE });
 }
 
 async function runQuery(aws: Aws, query: Query, now: number): Promise<Omit<Reading, 'source'>> {
-  if ('queue' in query) return { value: await queueDepth(aws, query.queue) };
-  if ('cloudWatch' in query) return latestDatapoint(aws, query.cloudWatch, now);
+  if ('queue' in query) return { value: await readQueueDepth(aws, query.queue) };
+  if ('cloudWatch' in query) return readLatestDatapoint(aws, query.cloudWatch, now);
   if ('prometheus' in query) return { value: await queryPrometheus(aws, query.prometheus) };
   const isOn = await isAlarmOn(aws, query.alarm);
   return { value: isOn === undefined ? undefined : Number(isOn) };

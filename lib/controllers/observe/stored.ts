@@ -5,23 +5,23 @@ import type { Group } from '../../cluster/group.ts';
 import type { Stored } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import type { StateData } from '../../kube/state.ts';
-import { clusterKeyOf, findNameIn, isClusterKey, PAUSES_KEY, raisedKeyOf, stateKeyOf } from '../../kube/state.ts';
+import { isClusterKey, PAUSES_KEY, recoverName, toDeploymentKey, toRaisedKey, toStateKey } from '../../kube/state.ts';
 import { hasOpenWork, isOverLimit } from '../../kube/state-size.ts';
 import { InputError } from '../../primitives/errors.ts';
 
 /** What the state ConfigMap says of the cluster as a whole, and of whatever a pass does not decide on. */
 export function summarizeState(data: StateData, groups: Group[], { owner }: ClusterConfig): Stored {
-  const own = clusterKeyOf(owner);
+  const own = toDeploymentKey(owner);
   const isAtWork = (key: string): boolean => {
     const state = readDeploymentState(data[key]);
     return !(state instanceof InputError) && state.configuration !== undefined && !isReleased(state.pauses);
   };
-  const groupNames = new Map(groups.map(({ name }) => [stateKeyOf(name), name]));
+  const groupNames = new Map(groups.map(({ name }) => [toStateKey(name), name]));
   const pools = Object.entries(data).flatMap(([key, text]) => {
     const state = readPoolState(text, key);
     return state instanceof InputError ? [] : { key, text, state };
   });
-  const raised = readDeploymentState(data[raisedKeyOf(owner)]);
+  const raised = readDeploymentState(data[toRaisedKey(owner)]);
   return {
     state: data[own],
     isShared:
@@ -35,7 +35,7 @@ export function summarizeState(data: StateData, groups: Group[], { owner }: Clus
     }),
     unfinished: pools
       .filter(({ state }) => hasOpenWork(state))
-      .map(({ key, text }) => ({ key, name: groupNames.get(key) ?? findNameIn(key), state: text })),
-    raised: { key: raisedKeyOf(owner), hpas: (raised instanceof InputError ? undefined : raised.raised) ?? [] },
+      .map(({ key, text }) => ({ key, name: groupNames.get(key) ?? recoverName(key), state: text })),
+    raised: { key: toRaisedKey(owner), hpas: (raised instanceof InputError ? undefined : raised.raised) ?? [] },
   };
 }

@@ -3,7 +3,7 @@ import { listPods } from '../../kube/pods.ts';
 import type { Reach } from '../../providers/provider.ts';
 import type { Cluster } from '../client-cache.ts';
 import { ClusterObserver, requireWhole } from './observer.ts';
-import { completed } from './previews.ts';
+import { completeSnapshot } from './previews.ts';
 import { addInstances } from './scaling.ts';
 
 /** What a pass would decide on, with all that the drains' previews need as well. It is complete or it fails. */
@@ -13,7 +13,7 @@ export async function recordCluster(cluster: Cluster, now: number, reach?: Reach
     snapshot.scalingData ? snapshot.pods : listPods(cluster.kube),
     addInstances(cluster, snapshot.instances, snapshot.groups, snapshot.nodes),
   ]);
-  return completed(cluster, { ...snapshot, pods, instances }, now);
+  return completeSnapshot(cluster, { ...snapshot, pods, instances }, now);
 }
 
 /** Every pool, read in full, with its nodes and pods. */

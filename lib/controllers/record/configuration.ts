@@ -1,6 +1,6 @@
 import { readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { allowsRetirement, hasWorkloads } from '../../config/settings.ts';
-import { clusterKeyOf, isStateFull } from '../../kube/state.ts';
+import { isStateFull, toDeploymentKey } from '../../kube/state.ts';
 import { InputError } from '../../primitives/errors.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { ClusterObserver } from '../observe/observer.ts';
@@ -14,7 +14,7 @@ export async function recordConfiguration(run: Run, cluster: Cluster, observer: 
   if (!run.isDeployed || !writesTo(run, cluster) || !(allowsRetirement(config) || hasWorkloads(config))) return;
   // The parts of the pass that need the state report it if that cannot be read.
   const data = await observer.readStoredState().catch(() => undefined);
-  const key = clusterKeyOf(config.owner);
+  const key = toDeploymentKey(config.owner);
   const state = data && readDeploymentState(data[key]);
   if (!state || state instanceof InputError || state.configuration === config.fingerprint) return;
   await saveDeploymentState(kube, key, { configuration: config.fingerprint }).catch((error: unknown) => {

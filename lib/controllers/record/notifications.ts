@@ -3,8 +3,8 @@ import type { Notification } from '../../cluster/formats/notification.ts';
 import type { Receiver } from '../../config/notifications.ts';
 import type { DrainReport } from '../../drain/report.ts';
 import type { Subject } from '../../planner/plan.ts';
-import { chunks, groupBy } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { groupBy, toChunks } from '../../primitives/collections.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import { shorten } from '../../text/printable.ts';
 import type { Run } from '../run.ts';
 
@@ -29,11 +29,11 @@ export function announce(run: Run, subject: Subject, { drafts, measures = [] }: 
 }
 
 /** A receiver is known by what it is, so that a queued notification never goes to one that has taken its place in the list. */
-export function receiverId({ about: _, ...receiver }: Receiver): string {
+export function identifyReceiver({ about: _, ...receiver }: Receiver): string {
   return createHash('sha256').update(JSON.stringify(receiver)).digest('hex').slice(0, 12);
 }
 
-/** Hands a run's milestones to the work queue when all else is done, so that no receiver is ever waited for by a drain. */
+/** Hands a run's notifications to the work queue when all else is done, so that no receiver is ever waited for by a drain. */
 export async function queueAnnouncements(run: Run): Promise<void> {
   const byCluster = [...groupBy(run.notifications.splice(0), ({ cluster }) => cluster)];
   const queue = async (cluster: string, receiver: string, notifications: Notification[]): Promise<void> => {
@@ -44,16 +44,16 @@ export async function queueAnnouncements(run: Run): Promise<void> {
         kind: 'next',
       });
     } catch (error) {
-      run.report({ cluster, action: 'hold', status: 'failed', reason: 'not-notified', detail: messageOf(error) });
+      run.report({ cluster, action: 'hold', status: 'failed', reason: 'not-notified', detail: toMessage(error) });
     }
   };
   await Promise.all(
     run.registry.config.notifications.flatMap((receiver) =>
       byCluster.flatMap(([cluster, all]) =>
-        chunks(
+        toChunks(
           all.filter(({ work }) => receiver.about.includes(work)),
           PER_MESSAGE,
-        ).map((some) => queue(cluster, receiverId(receiver), some)),
+        ).map((some) => queue(cluster, identifyReceiver(receiver), some)),
       ),
     ),
   );

@@ -8,7 +8,7 @@ import {
 import { encodePoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
 import { noteRemovals } from '../../decommission/reverts.ts';
 import type { Kube } from '../../kube/client.ts';
-import { type StateData, stateKeyOf, updateState } from '../../kube/state.ts';
+import { type StateData, toStateKey, updateState } from '../../kube/state.ts';
 import { fitState } from '../../kube/state-size.ts';
 import { groupBy } from '../../primitives/collections.ts';
 import { InputError, NewerFormatError } from '../../primitives/errors.ts';
@@ -30,14 +30,14 @@ export async function saveState(
   if (unstored.length === 0) return;
   await updateState(kube, (data) => {
     const written = [...groupBy(unstored, ([group]) => group)].map(([group, own]) => {
-      const key = stateKeyOf(group);
+      const key = toStateKey(group);
       const state = readPoolState(data[key], group);
       if (state instanceof InputError) throw new Error(state.message);
       const changed = own.reduce((sum, [, change]) => Object.assign(sum, change), state);
       return [key, encodePoolState({ ...changed, writtenAt: now })];
     });
-    const existing = allGroups && new Set(allGroups.map(stateKeyOf));
-    const dropped = existing ? forgottenIn(data, existing, now) : [];
+    const existing = allGroups && new Set(allGroups.map(toStateKey));
+    const dropped = existing ? listForgotten(data, existing, now) : [];
     return fitState(data, Object.fromEntries([...dropped.map((key) => [key, null]), ...written]), existing);
   });
 }
@@ -70,7 +70,7 @@ export function saveDeploymentState(
   });
 }
 
-function forgottenIn(data: StateData, kept: Set<string>, now: number): string[] {
+function listForgotten(data: StateData, kept: Set<string>, now: number): string[] {
   return Object.keys(data).filter((key) => {
     const state = readPoolState(data[key], key);
     if (state instanceof InputError || state.retirement || state.signals?.before !== undefined) return false;

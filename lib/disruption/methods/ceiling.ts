@@ -1,10 +1,10 @@
 import type { ClusterState } from '../../cluster/cluster-state.ts';
 import { computeSizeAfterRemovals } from '../../cluster/cluster-state.ts';
-import { removalReasonOf } from '../../cluster/formats/drain-record.ts';
+import { readRemovalReason } from '../../cluster/formats/drain-record.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
-import { allowedBy } from '../../config/budget.ts';
+import { countAllowed } from '../../config/budget.ts';
 import { hold } from '../../planner/blocker.ts';
-import { ceilingOf } from '../../signals/ceiling.ts';
+import { findCeiling } from '../../signals/ceiling.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
 import type { Method } from '../method.ts';
 
@@ -15,7 +15,7 @@ const RULES: DisruptionRules = {
   heedsWindows: false,
   findWithdrawal: (_node, record, { pools }, now) => {
     const listed = pools.find(({ name }) => name === record.pool);
-    return (listed?.pin ?? ceilingOf(listed ?? {}, now)) === undefined ? hold('window-closed') : undefined;
+    return (listed?.pin ?? findCeiling(listed ?? {}, now)) === undefined ? hold('window-closed') : undefined;
   },
 };
 
@@ -40,10 +40,10 @@ function findExcess(state: ClusterState, pool: ScalablePool, size: number): Cand
     pool: name,
     floor: size,
     surplus: { nodes: surplus, blocker: hold('at-minimum') },
-    budget: config?.budget && allowedBy(config.budget, nodes.length),
+    budget: config?.budget && countAllowed(config.budget, nodes.length),
     needsRoom: false,
     isMarked: size === 0,
   };
-  const named = surplus > 0 ? nodes : nodes.filter(({ record }) => removalReasonOf(record) === RULES.reason);
+  const named = surplus > 0 ? nodes : nodes.filter(({ record }) => readRemovalReason(record) === RULES.reason);
   return named.map((stateNode) => ({ stateNode, terms, detail: `it is to have ${size}` }));
 }

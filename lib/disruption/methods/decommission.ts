@@ -1,9 +1,9 @@
 import type { ClusterState } from '../../cluster/cluster-state.ts';
-import { pauseOn } from '../../cluster/formats/pause.ts';
+import { findPause } from '../../cluster/formats/pause.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
-import { allowedBy } from '../../config/budget.ts';
+import { countAllowed } from '../../config/budget.ts';
 import { allowsRetirement } from '../../config/settings.ts';
 import type { DecommissionPlan } from '../../decommission/decommission-plan.ts';
 import { hold } from '../../planner/blocker.ts';
@@ -58,7 +58,7 @@ function findRequested(state: ClusterState): Candidate[] {
     const busy = pool?.lifecycle?.resource.busy;
     const blocker =
       pool?.lifecycle?.blocker ??
-      pauseOn(state.snapshot.pauses, { pool: pool?.name }) ??
+      findPause(state.snapshot.pauses, { pool: pool?.name }) ??
       (busy ? hold('pool-busy', busy) : state.busy);
     return own.map((stateNode) => ({ stateNode, terms, blocker }));
   });
@@ -78,7 +78,7 @@ function drawUpTerms({ config, now }: ClusterState, pool: NodePool | undefined):
     rules: RULES,
     pool: pool?.name,
     floor: 0,
-    budget: pool?.config?.budget && allowedBy(pool.config.budget, pool.nodes.length),
+    budget: pool?.config?.budget && countAllowed(pool.config.budget, pool.nodes.length),
     needsRoom: config.retirement.waitForRoom,
     scalesUpSince: now,
   };

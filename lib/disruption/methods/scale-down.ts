@@ -1,18 +1,18 @@
-// https://github.com/kubernetes/autoscaler/blob/master/cluster-autoscaler/FAQ.md#how-does-scale-down-work
+// https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/FAQ.md#how-does-scale-down-work
 
 import { computeSizeAfterRemovals } from '../../cluster/cluster-state.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { findFloor } from '../../cluster/node-pool.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
-import { unneededSince } from '../../cluster/taints.ts';
+import { readUnneededSince } from '../../cluster/taints.ts';
 import type { ScaleDown } from '../../config/schema.ts';
 import { isSteered } from '../../config/settings.ts';
 import { listRetractable } from '../../drain/removal-record.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy } from '../../primitives/collections.ts';
-import { isAhead, isoTime, latest, SECOND } from '../../primitives/time.ts';
+import { findLatest, formatTime, isAhead, SECOND } from '../../primitives/time.ts';
 import { findSetAside } from '../blockers.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
 import type { DisruptionContext, Method } from '../method.ts';
@@ -97,7 +97,7 @@ function findUse({ utilization }: StateNode, settings: ScaleDown): Blocker | und
 }
 
 function findRemovalTime({ node, condition }: StateNode, { after, unreadyAfter }: ScaleDown, now: number): number {
-  const since = unneededSince(node, now) ?? now - (now % SECOND);
+  const since = readUnneededSince(node, now) ?? now - (now % SECOND);
   return since + (condition === 'unready' ? unreadyAfter : after);
 }
 
@@ -107,7 +107,7 @@ function findCooldown({ state: { scalablePools, config, now }, isScalingUp }: Di
   // A wrong time in one pool's state must not hold them all for good.
   const addDelay = (moment: number | undefined, delay: number): number | undefined =>
     moment && !isAhead(moment, now) ? moment + delay : undefined;
-  const until = latest([
+  const until = findLatest([
     isScalingUp ? now + delayAfterScaleUp : undefined,
     ...scalablePools.flatMap(({ scaling: { state } }) => [
       addDelay(state.scaledUpAt, delayAfterScaleUp),
@@ -115,5 +115,5 @@ function findCooldown({ state: { scalablePools, config, now }, isScalingUp }: Di
       addDelay(state.undoneAt, delayAfterFailure),
     ]),
   ]);
-  return until !== undefined && now < until ? hold('waiting-for-cooldown', `until ${isoTime(until)}`) : undefined;
+  return until !== undefined && now < until ? hold('waiting-for-cooldown', `until ${formatTime(until)}`) : undefined;
 }

@@ -15,13 +15,13 @@ export const eventTime = z
   .pipe(z.number({ error: 'expected a date that exists' }).min(0).max(Date.UTC(9000, 0)));
 
 /** The instance that an id or an ARN names. */
-export function instanceIdIn(text: string): string | undefined {
+export function parseInstanceId(text: string): string | undefined {
   return INSTANCE.exec(text)?.[1];
 }
 
 export const instanceId = z
   .string()
-  .transform(instanceIdIn)
+  .transform(parseInstanceId)
   .pipe(z.string({ error: 'expected the id of an EC2 instance' }));
 
 /** What every envelope says of its event. */

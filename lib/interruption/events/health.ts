@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { distinct } from '../../primitives/collections.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import { parseAs } from '../../primitives/errors.ts';
 import type { EventType } from './fields.ts';
-import { eventTime, instanceIdIn, type Parser } from './fields.ts';
+import { eventTime, type Parser, parseInstanceId } from './fields.ts';
 
 // The set of codes is open. One that is not known to take the machine down gets a drain, but no deadline.
 const TAKES_MACHINE_DOWN = /RETIREMENT|STOP|TERMINAT|REBOOT|POWER/;
@@ -25,11 +25,11 @@ const parseHealthEvent: Parser = (detail, origin) => {
     return { skipped: 'event-not-relevant', detail: `a Health event of category ${eventTypeCategory} for ${service}` };
   }
   const change = parseAs(scheduledChange, detail, what);
-  const instancesOf = (entities: typeof change.affectedEntities): string[] =>
-    distinct(entities.map(({ entityValue }) => instanceIdIn(entityValue)));
-  const resolved = new Set(instancesOf(change.affectedEntities.filter(({ status }) => status === 'RESOLVED')));
+  const listInstances = (entities: typeof change.affectedEntities): string[] =>
+    listDistinct(entities.map(({ entityValue }) => parseInstanceId(entityValue)));
+  const resolved = new Set(listInstances(change.affectedEntities.filter(({ status }) => status === 'RESOLVED')));
 
-  const events = instancesOf(change.affectedEntities).map((instanceId) => ({
+  const events = listInstances(change.affectedEntities).map((instanceId) => ({
     ...origin,
     // The envelope names where the event was delivered, which for a backup copy is another region.
     region: change.eventRegion ?? origin.region,

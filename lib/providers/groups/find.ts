@@ -1,12 +1,12 @@
 import pMap from 'p-map';
 import type { Aws } from '../../aws/account.ts';
-import { describeGroups, findGroups, hookDefinitions } from '../../aws/groups.ts';
+import { describeGroups, describeHooks, findGroups } from '../../aws/groups.ts';
 import { describeNodeGroup, type NodeGroup } from '../../aws/node-groups.ts';
 import type { Group } from '../../cluster/group.ts';
-import { discoveryTag } from '../../cluster/group-tags.ts';
-import { namedGroups } from '../../config/settings.ts';
+import { toDiscoveryTag } from '../../cluster/group-tags.ts';
+import { listNamedGroups } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { distinct } from '../../primitives/collections.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import type { PoolReference } from '../pool-rules.ts';
 
 /** All Auto Scaling calls of an account share one small rate limit. */
@@ -19,18 +19,23 @@ export async function readGroup({ aws }: Cluster, name: string): Promise<Group |
 /** The groups that are tagged for the cluster or named in its settings. */
 export function observeGroups({ config, aws }: Cluster): Promise<Group[]> {
   const { name, scaling } = config;
-  return findGroups(aws, name, namedGroups(config), scaling.enabled && scaling.discover ? [discoveryTag(name)] : []);
+  return findGroups(
+    aws,
+    name,
+    listNamedGroups(config),
+    scaling.enabled && scaling.discover ? [toDiscoveryTag(name)] : [],
+  );
 }
 
 /** The group that a pool means, and the managed node group in front of it, as far as they exist. */
-export async function findGroupOf(
+export async function locateGroup(
   { aws, config }: Cluster,
   wanted: PoolReference,
   known: Group[],
 ): Promise<{ group: Group | undefined; nodeGroup: NodeGroup | undefined }> {
   const named =
     known.find(({ name }) => name === wanted.autoScalingGroup) ??
-    (await describeGroups(aws, distinct([wanted.autoScalingGroup])))[0];
+    (await describeGroups(aws, listDistinct([wanted.autoScalingGroup])))[0];
   const managed = wanted.nodeGroup ?? named?.nodeGroup;
   const nodeGroup = managed === undefined ? undefined : await describeNodeGroup(aws, config.name, managed);
   if (named || !nodeGroup) return { group: named, nodeGroup };
@@ -42,11 +47,11 @@ export async function findGroupOf(
 }
 
 /** Adds the hooks of the groups that even out their zones. Where they cannot be read, none is counted on. */
-export function withHooks(aws: Aws, groups: Group[]): Promise<Group[]> {
-  const withOwn = async (group: Group): Promise<Group> => {
+export function addHooks(aws: Aws, groups: Group[]): Promise<Group[]> {
+  const addOwn = async (group: Group): Promise<Group> => {
     const { rebalancesZones, nodeGroup, members, hooks, name } = group;
     if (!rebalancesZones || nodeGroup || members.length < 2 || hooks.length > 0) return group;
-    return { ...group, hooks: await hookDefinitions(aws, name).catch(() => []) };
+    return { ...group, hooks: await describeHooks(aws, name).catch(() => []) };
   };
-  return pMap(groups, withOwn, { concurrency: 2 });
+  return pMap(groups, addOwn, { concurrency: 2 });
 }

@@ -1,19 +1,19 @@
 import pMap from 'p-map';
-import { refreshUnderWay } from '../../aws/activities.ts';
+import { findRefresh } from '../../aws/activities.ts';
 import type { NodeGroup } from '../../aws/node-groups.ts';
-import { updateOf } from '../../aws/node-groups.ts';
-import { clustersNamedBy } from '../../aws/tags.ts';
+import { describeUpdate } from '../../aws/node-groups.ts';
+import { listTaggedClusters } from '../../aws/tags.ts';
 import type { Group } from '../../cluster/group.ts';
-import { memberOf } from '../../cluster/group.ts';
+import { findMember } from '../../cluster/group.ts';
 import { ENABLED_TAG } from '../../cluster/group-tags.ts';
 import type { Limits, PoolId, PoolKind, PoolResource } from '../../cluster/pool-resource.ts';
 import { isRequested, OWNER_KEY, SAVED_KEY } from '../../cluster/pool-resource.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { distinct } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { listDistinct } from '../../primitives/collections.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import { findRules, isGroupOf, isMeantBy } from '../kinds.ts';
 import type { KnownObjects, ListedPools } from '../provider.ts';
-import { findGroupOf, POOLS_AT_ONCE } from './find.ts';
+import { locateGroup, POOLS_AT_ONCE } from './find.ts';
 
 const STACK_TAG = 'aws:cloudformation:stack-name';
 const EKSCTL_TAG = 'alpha.eksctl.io/nodegroup-name';
@@ -29,12 +29,16 @@ export async function listGroupPools(
   known: KnownObjects,
 ): Promise<ListedPools> {
   const remembered = known.remembered.filter((pool) => pool.kind === kind).map(({ name }) => name);
-  const found = await pMap(distinct([...names, ...remembered]), (name) => observePool(cluster, { kind, name }, known), {
-    concurrency: POOLS_AT_ONCE,
-  });
+  const found = await pMap(
+    listDistinct([...names, ...remembered]),
+    (name) => observePool(cluster, { kind, name }, known),
+    {
+      concurrency: POOLS_AT_ONCE,
+    },
+  );
   return {
-    resources: distinct(found.map(({ resource }) => resource)),
-    groups: distinct(found.map(({ group }) => group)),
+    resources: listDistinct(found.map(({ resource }) => resource)),
+    groups: listDistinct(found.map(({ group }) => group)),
   };
 }
 
@@ -51,14 +55,14 @@ async function observePool(
   const reference = { [findRules(id).configKey]: id.name };
   const tagged = known.groups.find((group) => isGroupOf(reference, group));
   try {
-    const { group = tagged, nodeGroup } = await findGroupOf(cluster, reference, known.groups);
+    const { group = tagged, nodeGroup } = await locateGroup(cluster, reference, known.groups);
     if (!group && !nodeGroup) return {};
     const resource = { ...id, ...describeResource(cluster.config.name, group, nodeGroup) };
     if (id.kind === 'NodeGroup' && !nodeGroup) resource.problem ??= `EKS knows no node group ${id.name}`;
     const asks = group && !resource.busy && (known.reach === 'all' || isConcerned(cluster, resource, group, known));
-    return { resource: asks ? { ...resource, busy: await refreshUnderWay(cluster.aws, group.name) } : resource, group };
+    return { resource: asks ? { ...resource, busy: await findRefresh(cluster.aws, group.name) } : resource, group };
   } catch (error) {
-    return { resource: { ...id, group: tagged?.name, limits: {}, error: messageOf(error) } };
+    return { resource: { ...id, group: tagged?.name, limits: {}, error: toMessage(error) } };
   }
 }
 
@@ -72,7 +76,7 @@ function isConcerned(
   return (
     (listed ? listed.decommission === true : resource.owner === config.owner) ||
     remembered.some(({ kind, name }) => kind === resource.kind && name === resource.name) ||
-    nodes.some(({ labels, instanceId = '' }) => isRequested(labels) && memberOf(group, instanceId))
+    nodes.some(({ labels, instanceId = '' }) => isRequested(labels) && findMember(group, instanceId))
   );
 }
 
@@ -84,7 +88,7 @@ function describeResource(
   const tags = { ...group?.tags, ...nodeGroup?.tags };
   const stack = tags[STACK_TAG] ?? (EKSCTL_TAG in tags ? 'that eksctl made' : undefined);
   const warmPool = group?.hasWarmPool && !nodeGroup ? 'it has a warm pool' : undefined;
-  const others = clustersNamedBy(new Map(Object.entries(group?.tags ?? {}))).filter((name) => name !== cluster);
+  const others = listTaggedClusters(new Map(Object.entries(group?.tags ?? {}))).filter((name) => name !== cluster);
   const isBeingDeleted = nodeGroup?.status === 'DELETING' || group?.isBeingDeleted;
   const problems = [
     !group && !isBeingDeleted && `the node group ${nodeGroup?.name} has no Auto Scaling group`,
@@ -100,7 +104,7 @@ function describeResource(
     keeper: stack ? `it belongs to the CloudFormation stack ${stack}` : warmPool,
     role: nodeGroup?.role,
     isBeingDeleted,
-    busy: updateOf(nodeGroup),
+    busy: describeUpdate(nodeGroup),
     problem: problems.find((problem) => typeof problem === 'string'),
   };
 }

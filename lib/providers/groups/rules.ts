@@ -1,5 +1,5 @@
 import type { Replacement } from '../../cluster/formats/drain-record.ts';
-import { memberOf } from '../../cluster/group.ts';
+import { findMember } from '../../cluster/group.ts';
 import type { DrainReason } from '../../planner/reasons.ts';
 import type { InterruptedInstance, PoolRules } from '../pool-rules.ts';
 
@@ -24,7 +24,7 @@ export function chooseGroupReplacement(
   { id, reason, instance, group }: InterruptedInstance,
   isLeftToAws = false,
 ): Replacement | undefined {
-  const lifecycle = memberOf(group, id)?.lifecycle;
+  const lifecycle = findMember(group, id)?.lifecycle;
   if (!group || lifecycle?.startsWith('Pending')) return undefined;
   if (group.launchSuspended || lifecycle === 'Standby') return { method: 'none' };
   const awsReplaces =

@@ -1,10 +1,10 @@
 import { removeTag, setDesiredSize, setMinimum, setProtection, setTag } from '../../aws/group-writes.ts';
 import type { NodeGroup } from '../../aws/node-groups.ts';
-import { updateOf } from '../../aws/node-groups.ts';
-import { clustersNamedBy } from '../../aws/tags.ts';
+import { describeUpdate } from '../../aws/node-groups.ts';
+import { listTaggedClusters } from '../../aws/tags.ts';
 import { AWAKE_KEY } from '../../cluster/formats/signals.ts';
 import type { Group } from '../../cluster/group.ts';
-import { countedMembers } from '../../cluster/group.ts';
+import { listCountedMembers } from '../../cluster/group.ts';
 import { namesOtherClusters } from '../../cluster/instance.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { HeldLease } from '../../controllers/lease.ts';
@@ -12,7 +12,7 @@ import type { Resize, ResizeAction } from '../../planner/actions.ts';
 import { InputError } from '../../primitives/errors.ts';
 import type { PoolReference } from '../pool-rules.ts';
 import type { PoolDescription, Scaler } from '../provider.ts';
-import { findGroupOf, readGroup } from './find.ts';
+import { locateGroup, readGroup } from './find.ts';
 import { observeLaunch } from './launch.ts';
 
 const SERVING = ['ACTIVE', 'DEGRADED'];
@@ -22,12 +22,12 @@ export const groupScaler: Scaler = { describe, resize };
 
 async function describe(cluster: Cluster, reference: PoolReference, known: Group[]): Promise<PoolDescription> {
   const { name } = cluster.config;
-  const { group: found, nodeGroup } = await findGroupOf(cluster, reference, known);
+  const { group: found, nodeGroup } = await locateGroup(cluster, reference, known);
   if (!found) throw new InputError(describeAbsence(name, reference, nodeGroup));
   refuseUnsizable(name, found, nodeGroup);
   const templateTags = Object.entries(nodeGroup?.tags ?? {}).filter(([key]) => key.includes('/node-template/'));
   const group = { ...found, tags: { ...Object.fromEntries(templateTags), ...found.tags } };
-  return { group, busy: updateOf(nodeGroup), observeLaunch: () => observeLaunch(cluster.aws, group, nodeGroup) };
+  return { group, busy: describeUpdate(nodeGroup), observeLaunch: () => observeLaunch(cluster.aws, group, nodeGroup) };
 }
 
 function describeAbsence(cluster: string, reference: PoolReference, nodeGroup: NodeGroup | undefined): string {
@@ -37,11 +37,11 @@ function describeAbsence(cluster: string, reference: PoolReference, nodeGroup: N
 }
 
 function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, nodeGroup: NodeGroup | undefined): void {
-  const owners = clustersNamedBy(new Map(Object.entries(tags)));
+  const owners = listTaggedClusters(new Map(Object.entries(tags)));
   if (namesOtherClusters(owners, cluster)) {
     throw new InputError(`the tags of ${name} name the cluster ${owners.join(', ')}, not ${cluster}`);
   }
-  if (nodeGroup && !SERVING.includes(nodeGroup.status) && !updateOf(nodeGroup)) {
+  if (nodeGroup && !SERVING.includes(nodeGroup.status) && !describeUpdate(nodeGroup)) {
     throw new InputError(`the node group ${nodeGroup.name} is ${nodeGroup.status}`);
   }
   if (unsizable) throw new InputError(`${name}: ${unsizable}`);
@@ -79,12 +79,12 @@ async function scaleUp(cluster: Cluster, lease: HeldLease, { name }: Group, { fr
 }
 
 async function withdraw(cluster: Cluster, lease: HeldLease, seen: Group, { from, to }: Resize): Promise<boolean> {
-  const members = countedMembers(seen);
+  const members = listCountedMembers(seen);
   const exposed = members.filter(({ protectedFromScaleIn }) => !protectedFromScaleIn).map(({ id }) => id);
   await lease.write((aws) => setProtection(aws, seen.name, exposed, true));
 
   const fresh = await readGroup(cluster, seen.name);
-  const hasNewcomer = fresh && countedMembers(fresh).some(({ id }) => !members.some((member) => member.id === id));
+  const hasNewcomer = fresh && listCountedMembers(fresh).some(({ id }) => !members.some((member) => member.id === id));
   if (fresh?.desired !== from || hasNewcomer) return false;
   await lease.write((aws) => setDesiredSize(aws, seen.name, to));
   return true;

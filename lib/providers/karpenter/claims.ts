@@ -1,9 +1,9 @@
 import type { Node } from '../../cluster/node.ts';
 import type { Kube } from '../../kube/client.ts';
-import { resourcePath } from '../../kube/discovery.ts';
-import { instanceIdOf } from '../../kube/nodes.ts';
+import { findResourcePath } from '../../kube/discovery.ts';
+import { parseProviderId } from '../../kube/nodes.ts';
 import { GENERATIONS, type Generation, KARPENTER_GROUP, type NodeClaim } from './generations.ts';
-import { classAt, deleteObject, listObjects } from './objects.ts';
+import { deleteObject, listObjects, readClass } from './objects.ts';
 
 export async function listNodeClaims(kube: Kube, generation: Generation): Promise<NodeClaim[]> {
   const { claim, pool, nodeClass, label, claimClassAt } = generation;
@@ -11,8 +11,8 @@ export async function listNodeClaims(kube: Kube, generation: Generation): Promis
     name: object.name,
     uid: object.uid,
     pool: { kind: pool.kind, name: object.labels[label] ?? '' },
-    nodeClass: classAt(object, claimClassAt, nodeClass.kind),
-    instanceId: instanceIdOf(object.providerId),
+    nodeClass: readClass(object, claimClassAt, nodeClass.kind),
+    instanceId: parseProviderId(object.providerId),
     deletedAt: object.deletedAt,
   }));
 }
@@ -26,10 +26,10 @@ export function deleteNodeClaim(
 }
 
 /** Has Karpenter let go of the node and terminate its instance. Returns the claim's name, if there was one. */
-export async function deleteClaimOf(kube: Kube, node: Node): Promise<string | undefined> {
+export async function deleteOwningClaim(kube: Kube, node: Node): Promise<string | undefined> {
   const owning = GENERATIONS.find(({ claim }) => claim.kind === node.claim?.kind);
   for (const generation of owning ? [owning] : GENERATIONS) {
-    if (!(await resourcePath(kube, KARPENTER_GROUP, generation.claim.resource))) continue;
+    if (!(await findResourcePath(kube, KARPENTER_GROUP, generation.claim.resource))) continue;
     // A Node has no owner until Karpenter has registered it.
     const claim = owning
       ? node.claim

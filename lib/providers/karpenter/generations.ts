@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Labels, labelOf } from '../../cluster/selector.ts';
+import { getLabel, type Labels } from '../../cluster/selector.ts';
 import { instant } from '../../primitives/time.ts';
 
 export const KARPENTER_GROUP = 'karpenter.sh';
@@ -53,14 +53,14 @@ export const nodeClassSchema = z.object({
   owner: z.string().optional(),
 });
 
-export function generationOf(kind: string): Generation | undefined {
+export function findGeneration(kind: string): Generation | undefined {
   return GENERATIONS.find(({ pool }) => pool.kind === kind);
 }
 
 /** The pool that a node's labels or an instance's tags name. */
-export function karpenterPoolIn(labels: Labels): KarpenterPool | undefined {
+export function findKarpenterPool(labels: Labels): KarpenterPool | undefined {
   return GENERATIONS.flatMap(({ pool: { kind }, label }) => {
-    const name = labelOf(labels, label);
+    const name = getLabel(labels, label);
     return name === undefined ? [] : { kind, name };
   })[0];
 }

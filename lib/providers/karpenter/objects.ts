@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { OWNER_KEY, SAVED_KEY } from '../../cluster/pool-resource.ts';
-import { type Kube, pathOf } from '../../kube/client.ts';
-import { resourcePath } from '../../kube/discovery.ts';
-import { unless } from '../../kube/errors.ts';
-import { fieldsAt, strings } from '../../kube/fields.ts';
+import { joinPath, type Kube } from '../../kube/client.ts';
+import { findResourcePath } from '../../kube/discovery.ts';
+import { ignoreStatus } from '../../kube/errors.ts';
+import { readFields, strings } from '../../kube/fields.ts';
 import { instant } from '../../primitives/time.ts';
 
 /** Any of Karpenter's objects. Where things are in its spec depends on its generation. */
@@ -33,14 +33,14 @@ export type ApiObject = z.output<typeof apiObject>;
 const classReference = z.object({ name: z.string(), kind: z.string().optional() });
 
 /** The name of the class that the object refers to, if that is of the given kind. */
-export function classAt({ spec }: ApiObject, path: readonly string[], kind: string): string | undefined {
-  const reference = classReference.safeParse(fieldsAt(spec, path)).data;
+export function readClass({ spec }: ApiObject, path: readonly string[], kind: string): string | undefined {
+  const reference = classReference.safeParse(readFields(spec, path)).data;
   return (reference?.kind ?? kind) === kind ? reference?.name : undefined;
 }
 
 /** A kind that is not installed has no objects. One that is installed and cannot be listed is an error. */
 export async function listObjects(kube: Kube, group: string, resource: string): Promise<ApiObject[]> {
-  const collection = await resourcePath(kube, group, resource);
+  const collection = await findResourcePath(kube, group, resource);
   return collection ? kube.list(collection, apiObject) : [];
 }
 
@@ -51,8 +51,8 @@ export async function deleteObject(
   resource: string,
   { name, uid }: { name: string; uid: string },
 ): Promise<boolean> {
-  const collection = await resourcePath(kube, group, resource);
+  const collection = await findResourcePath(kube, group, resource);
   if (!collection) return false;
-  const request = { method: 'DELETE', path: pathOf(collection, name), body: { preconditions: { uid } } } as const;
-  return (await unless([404, 409], kube.send(request, z.unknown()))) !== undefined;
+  const request = { method: 'DELETE', path: joinPath(collection, name), body: { preconditions: { uid } } } as const;
+  return (await ignoreStatus([404, 409], kube.send(request, z.unknown()))) !== undefined;
 }

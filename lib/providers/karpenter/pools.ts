@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { type Limits, type PoolListing, type PoolResource, SAVED_KEY } from '../../cluster/pool-resource.ts';
-import { type Kube, pathOf } from '../../kube/client.ts';
-import { resourcePath } from '../../kube/discovery.ts';
-import { fieldsAt } from '../../kube/fields.ts';
+import { joinPath, type Kube } from '../../kube/client.ts';
+import { findResourcePath } from '../../kube/discovery.ts';
+import { readFields } from '../../kube/fields.ts';
 import { type MergePatch, updateObject } from '../../kube/update.ts';
 import { listNodeClaims } from './claims.ts';
 import { CLASS_GROUP, GENERATIONS, type Generation, KARPENTER_GROUP } from './generations.ts';
-import { type ApiObject, apiObject, classAt, listObjects } from './objects.ts';
+import { type ApiObject, apiObject, listObjects, readClass } from './objects.ts';
 
 const amount = z.union([z.string(), z.number()]);
 
@@ -45,10 +45,10 @@ export async function updatePool(
   { name, identity }: PoolResource,
   change: (current: Settings) => Settings,
 ): Promise<boolean> {
-  const collection = await resourcePath(kube, KARPENTER_GROUP, generation.pool.resource);
+  const collection = await findResourcePath(kube, KARPENTER_GROUP, generation.pool.resource);
   if (!collection) return false;
-  const written = await updateObject(kube, { path: pathOf(collection, name), schema: apiObject }, (pool) =>
-    pool.uid === identity ? patchFor(pool, generation, change) : undefined,
+  const written = await updateObject(kube, { path: joinPath(collection, name), schema: apiObject }, (pool) =>
+    pool.uid === identity ? buildPatch(pool, generation, change) : undefined,
   );
   return written?.uid === identity;
 }
@@ -59,33 +59,33 @@ function toResource(pool: ApiObject, generation: Generation): PoolResource {
     name: pool.name,
     identity: pool.uid,
     owner: pool.owner,
-    limits: limitsOf(pool, generation),
+    limits: readLimits(pool, generation),
     saved: pool.saved,
-    nodeClass: classAt(pool, generation.poolClassAt, generation.nodeClass.kind),
+    nodeClass: readClass(pool, generation.poolClassAt, generation.nodeClass.kind),
     isBeingDeleted: pool.deletedAt !== undefined,
   };
 }
 
-function limitsOf({ spec }: ApiObject, { limitsAt }: Generation): Limits {
-  const replicas = z.number().safeParse(fieldsAt(spec, []).replicas).data;
-  return { limit: amount.safeParse(fieldsAt(spec, limitsAt)[limitedBy(replicas)]).data, replicas };
+function readLimits({ spec }: ApiObject, { limitsAt }: Generation): Limits {
+  const replicas = z.number().safeParse(readFields(spec, []).replicas).data;
+  return { limit: amount.safeParse(readFields(spec, limitsAt)[chooseLimitKey(replicas)]).data, replicas };
 }
 
 /** A pool with replicas accepts no other limit. */
-function limitedBy(replicas: number | undefined): string {
+function chooseLimitKey(replicas: number | undefined): string {
   return replicas === undefined ? 'cpu' : 'nodes';
 }
 
-function patchFor(
+function buildPatch(
   pool: ApiObject,
   generation: Generation,
   change: (current: Settings) => Settings,
 ): MergePatch | undefined {
-  const before = limitsOf(pool, generation);
+  const before = readLimits(pool, generation);
   const { limits, saved } = change({ limits: before, saved: pool.saved });
   if (limits.limit === before.limit && limits.replicas === before.replicas && saved === pool.saved) return undefined;
-  const key = limitedBy(before.replicas);
-  const hasOthers = Object.keys(fieldsAt(pool.spec, generation.limitsAt)).some((each) => each !== key);
+  const key = chooseLimitKey(before.replicas);
+  const hasOthers = Object.keys(readFields(pool.spec, generation.limitsAt)).some((each) => each !== key);
   const spec =
     limits.limit === undefined && !hasOthers
       ? { limits: null }

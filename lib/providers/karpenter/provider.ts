@@ -4,10 +4,17 @@ import { countLiveClaims } from '../../cluster/node-pool.ts';
 import { encodeSaved } from '../../cluster/pool-resource.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { HeldLease } from '../../controllers/lease.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import type { Provider } from '../provider.ts';
 import { deleteNodeClaim, listNodeClaims } from './claims.ts';
-import { CLASS_GROUP, GENERATIONS, generationOf, isSamePool, KARPENTER_GROUP, karpenterPoolIn } from './generations.ts';
+import {
+  CLASS_GROUP,
+  findGeneration,
+  findKarpenterPool,
+  GENERATIONS,
+  isSamePool,
+  KARPENTER_GROUP,
+} from './generations.ts';
 import { deleteObject } from './objects.ts';
 import type { Settings } from './pools.ts';
 import { listKarpenter, updatePool } from './pools.ts';
@@ -20,10 +27,10 @@ export const karpenterProvider: Provider = {
     try {
       const listed = await listKarpenter(kube);
       // Nodes can outlive their pool, which is then listed as gone.
-      const labelled = nodes.flatMap(({ compute, labels }) => (compute === 'ec2' && karpenterPoolIn(labels)) || []);
+      const labelled = nodes.flatMap(({ compute, labels }) => (compute === 'ec2' && findKarpenterPool(labels)) || []);
       return { ...listed, resources: [...listed.resources, ...labelled.map((pool) => ({ ...pool, limits: {} }))] };
     } catch (error) {
-      return { resources: [], error: messageOf(error) };
+      return { resources: [], error: toMessage(error) };
     }
   },
 
@@ -36,7 +43,7 @@ export const karpenterProvider: Provider = {
     ),
 
   async remove({ aws, kube }, lease, { instanceId = '', claim }) {
-    const generation = claim && generationOf(claim.pool.kind);
+    const generation = claim && findGeneration(claim.pool.kind);
     lease.check();
     if (claim && generation) return deleteNodeClaim(kube, generation, claim);
     await terminateInstance(aws, instanceId);
@@ -56,7 +63,7 @@ export const karpenterProvider: Provider = {
     })),
 
   async delete({ kube }, lease, { id, lifecycle }) {
-    const [generation, uid] = [generationOf(id.kind), lifecycle.resource.identity];
+    const [generation, uid] = [findGeneration(id.kind), lifecycle.resource.identity];
     if (!generation || !uid) return false;
     const claims = await listNodeClaims(kube, generation);
     if (claims.some(({ pool, deletedAt }) => isSamePool(pool, id) && deletedAt === undefined)) return false;
@@ -66,7 +73,7 @@ export const karpenterProvider: Provider = {
 
   async deleteClass({ kube }, lease, { id, lifecycle }, { classes }) {
     const nodeClass = classes.find(({ of, name }) => of === id.kind && name === lifecycle.state.retirement?.nodeClass);
-    const resource = generationOf(id.kind)?.nodeClass.resource;
+    const resource = findGeneration(id.kind)?.nodeClass.resource;
     lease.check();
     return !!nodeClass && !!resource && deleteObject(kube, CLASS_GROUP, resource, nodeClass);
   },
@@ -78,7 +85,7 @@ async function changeLimits(
   { id, lifecycle }: RetirablePool,
   change: (current: Settings) => Settings,
 ): Promise<boolean> {
-  const generation = generationOf(id.kind);
+  const generation = findGeneration(id.kind);
   lease.check();
   return generation !== undefined && updatePool(kube, generation, lifecycle.resource, change);
 }

@@ -1,17 +1,17 @@
 import type { Retirement } from '../../cluster/formats/pool-state.ts';
 import { countLiveClaims } from '../../cluster/node-pool.ts';
 import type { Limits, PoolId, PoolListing } from '../../cluster/pool-resource.ts';
-import { amountOf } from '../../cluster/quantity.ts';
+import { parseQuantity } from '../../cluster/quantity.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import type { DecommissionStage, PoolRules } from '../pool-rules.ts';
-import { generationOf, isSamePool, karpenterPoolIn } from './generations.ts';
+import { findGeneration, findKarpenterPool, isSamePool } from './generations.ts';
 
 export const karpenterRules: PoolRules = {
   configKey: 'karpenter',
   sizedBy: 'Karpenter',
   drainsItself: true,
-  identify: ({ labels = {} }) => karpenterPoolIn(labels),
+  identify: ({ labels = {} }) => findKarpenterPool(labels),
   // The configuration says `NAME`, or `nodepool/NAME` or `provisioner/NAME` where that is not enough.
   isMeantBy: ({ karpenter }, pool) => karpenter === pool.name || karpenter === qualifyName(pool),
   toStateName: qualifyName,
@@ -21,7 +21,7 @@ export const karpenterRules: PoolRules = {
   listMembers: (pool, { nodes, instances, listing }) => ({
     nodes: nodes.filter(
       ({ node, group, instance }) =>
-        !group && instance?.group === undefined && isSamePool(karpenterPoolIn(node.labels), pool),
+        !group && instance?.group === undefined && isSamePool(findKarpenterPool(node.labels), pool),
     ),
     claims: listing.claims.filter((claim) => isSamePool(claim.pool, pool)),
     instances: instances.filter(({ karpenter, group }) => group === undefined && isSamePool(karpenter, pool)),
@@ -46,7 +46,7 @@ export const karpenterRules: PoolRules = {
 };
 
 export function isFrozen({ limit }: Limits): boolean {
-  return amountOf('cpu', String(limit)) === 0;
+  return parseQuantity('cpu', String(limit)) === 0;
 }
 
 /** Karpenter would remove nodes of its own choice to reach fewer replicas, so they only follow the claims down. */
@@ -73,7 +73,7 @@ function planClassDeletion(
   const nodeClass = listing.classes.find(({ of, name }) => of === kind && name === retirement.nodeClass);
   if (!nodeClass) return { actions: [], retirement: settled };
 
-  const target = `${generationOf(kind)?.nodeClass.kind} ${nodeClass.name}`;
+  const target = `${findGeneration(kind)?.nodeClass.kind} ${nodeClass.name}`;
   const keep = (why: string): Blocker[] => [hold('not-ours-to-delete', `${target} ${why}`)];
   if (nodeClass.owner !== owner) return { actions: keep('is not marked as ours'), retirement: settled };
   const pool = listing.resources.find((each) => each.kind === kind && each.nodeClass === nodeClass.name);

@@ -5,7 +5,7 @@ import type { Instance } from '../../cluster/instance.ts';
 import type { PoolListing, PoolResource } from '../../cluster/pool-resource.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { remember } from '../../primitives/collections.ts';
-import { messageOf } from '../../primitives/errors.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import { isMeantBy } from '../kinds.ts';
 
 /**
@@ -19,16 +19,16 @@ export async function observeRoleUsers(
   groups: Group[],
   instances: Instance[],
 ): Promise<PoolListing> {
-  const membersOf = ({ group }: PoolResource): Member[] => groups.find(({ name }) => name === group)?.members ?? [];
+  const listMembers = ({ group }: PoolResource): Member[] => groups.find(({ name }) => name === group)?.members ?? [];
   const managed = listing.resources.filter(({ role, isBeingDeleted }) => role && !isBeingDeleted);
-  const ofManaged = new Set(managed.flatMap(membersOf).map(({ id }) => id));
+  const ofManaged = new Set(managed.flatMap(listMembers).map(({ id }) => id));
   const others = instances.filter(({ id, state, profile }) => profile && state !== 'terminated' && !ofManaged.has(id));
   const isAtRisk = (resource: PoolResource): boolean => {
     const listed = config.pools.find((pool) => isMeantBy(pool, resource));
     const deletes = listed
       ? listed.delete === true
       : config.orphans.enabled && config.orphans.delete && resource.owner === config.owner;
-    const isKeptMapped = managed.some((each) => each.role === resource.role && membersOf(each).length > 0);
+    const isKeptMapped = managed.some((each) => each.role === resource.role && listMembers(each).length > 0);
     return deletes && managed.includes(resource) && !isKeptMapped;
   };
   const roles = new Map<string, Promise<string[]>>();
@@ -43,7 +43,7 @@ export async function observeRoleUsers(
     isAtRisk(resource)
       ? {
           ...resource,
-          roleUsers: await findUsers(resource).catch((error: unknown) => `perhaps, since ${messageOf(error)}`),
+          roleUsers: await findUsers(resource).catch((error: unknown) => `perhaps, since ${toMessage(error)}`),
         }
       : resource,
   );

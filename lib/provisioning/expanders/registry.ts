@@ -1,4 +1,4 @@
-import { by, groupBy } from '../../primitives/collections.ts';
+import { compareBy, groupBy } from '../../primitives/collections.ts';
 import type { Expander, ExpansionOption } from './expander.ts';
 import { scoreFailure } from './least-recently-failed.ts';
 import { scoreWaste } from './least-waste.ts';
@@ -13,7 +13,7 @@ export function chooseOption(
   [expander, ...later] = EXPANDERS,
 ): ExpansionOption | undefined {
   if (!expander) return options.find((option) => option.estimate().length > 0);
-  for (const [, tied] of [...groupBy(options, expander)].sort(by(([score]) => score))) {
+  for (const [, tied] of [...groupBy(options, expander)].sort(compareBy(([score]) => score))) {
     const best = chooseOption(tied, later);
     if (best) return best;
   }

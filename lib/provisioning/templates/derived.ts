@@ -3,8 +3,10 @@ import { ANY_TYPE, type InstanceType, type Launch } from '../../cluster/launch.t
 import type { Taint } from '../../cluster/node.ts';
 import type { Template } from '../../cluster/node-template.ts';
 import { GIBIBYTE, MEBIBYTE } from '../../cluster/quantity.ts';
-import { less, type Resources, smallest, total } from '../../cluster/resources.ts';
-import { type Labels, labelOf, OLD_ZONE_LABEL, ZONE_LABEL } from '../../cluster/selector.ts';
+import { pickSmallest, type Resources, subtractResources, sumResources } from '../../cluster/resources.ts';
+import { getLabel, type Labels, OLD_ZONE_LABEL, ZONE_LABEL } from '../../cluster/selector.ts';
+
+// What the EKS images reserve: https://github.com/awslabs/amazon-eks-ami/blob/main/nodeadm/internal/kubelet/config.go
 
 /** The share of an instance's memory that the hypervisor and the kernel keep from the kubelet. */
 const MEMORY_OVERHEAD = 0.075;
@@ -20,25 +22,25 @@ const TYPE_LABELS = ['node.kubernetes.io/instance-type', 'beta.kubernetes.io/ins
 
 /** The next node of a pool that has never had one. Of a mixed group, only what every type offers is counted on. */
 export function deriveTemplate(launch: Launch, declared: Declared, zones: string[]): Template {
-  const nodes = launch.types.map((type) => nodeOfType(type, launch, declared.resources));
+  const nodes = launch.types.map((type) => deriveNode(type, launch, declared.resources));
   const region = /^[a-z]+(-[a-z]+)+-\d+/.exec(zones[0] ?? '')?.[0];
   return {
     labels: {
       ...(region && { 'topology.kubernetes.io/region': region, 'failure-domain.beta.kubernetes.io/region': region }),
-      ...sharedLabels(nodes.map(({ labels }) => labels)),
+      ...findSharedLabels(nodes.map(({ labels }) => labels)),
       ...launch.kubelet.labels,
       ...declared.labels,
     },
     zoneLabels: ZONE_LABELS,
-    taints: mergedTaints(launch.kubelet.taints, declared.taints),
-    capacity: smallest(nodes.map(({ capacity }) => capacity)),
-    allocatable: smallest(nodes.map(({ allocatable }) => allocatable)),
+    taints: mergeTaints(launch.kubelet.taints, declared.taints),
+    capacity: pickSmallest(nodes.map(({ capacity }) => capacity)),
+    allocatable: pickSmallest(nodes.map(({ allocatable }) => allocatable)),
     attachLimits: {},
   };
 }
 
 /** What one instance type comes to as a node. Tags state the machine's size, so reservations still come off. */
-export function nodeOfType(
+export function deriveNode(
   type: InstanceType,
   { os, diskBytes, managedImage, kubelet }: Launch,
   tagged: Resources,
@@ -53,7 +55,7 @@ export function nodeOfType(
     ...tagged,
   };
   const kubeReserved = {
-    cpu: reservedCpu(cpu / 1000),
+    cpu: computeReservedCpu(cpu / 1000),
     memory: (255 + 11 * (capacity.pods ?? 0)) * MEBIBYTE,
     'ephemeral-storage': GIBIBYTE,
     ...kubelet.kubeReserved,
@@ -71,24 +73,24 @@ export function nodeOfType(
       'beta.kubernetes.io/os': os,
     },
     capacity,
-    allocatable: less(capacity, total([kubeReserved, kubelet.systemReserved, eviction])),
+    allocatable: subtractResources(capacity, sumResources([kubeReserved, kubelet.systemReserved, eviction])),
   };
 }
 
-function reservedCpu(cores: number): number {
+function computeReservedCpu(cores: number): number {
   const first = RESERVED_PER_CORE.slice(0, cores).reduce((sum, share) => sum + share, 0);
   return Math.floor(first + Math.max(0, cores - RESERVED_PER_CORE.length) * RESERVED_PER_FURTHER_CORE);
 }
 
-export function sharedLabels([first = {}, ...others]: Labels[]): Labels {
+export function findSharedLabels([first = {}, ...others]: Labels[]): Labels {
   return Object.fromEntries(
     Object.entries(first).filter(
-      ([key, value]) => value !== ANY_TYPE && others.every((labels) => labelOf(labels, key) === value),
+      ([key, value]) => value !== ANY_TYPE && others.every((labels) => getLabel(labels, key) === value),
     ),
   );
 }
 
-function mergedTaints(taints: Taint[], more: Taint[]): Taint[] {
+function mergeTaints(taints: Taint[], more: Taint[]): Taint[] {
   const isNew = ({ key, effect }: Taint): boolean => !taints.some((each) => each.key === key && each.effect === effect);
   return [...taints, ...more.filter(isNew)];
 }

@@ -1,14 +1,21 @@
 import type { Group } from '../../cluster/group.ts';
 import { ANY_TYPE, type Launch } from '../../cluster/launch.ts';
 import type { Template } from '../../cluster/node-template.ts';
-import { gpusIn, isAccelerator, less, type Resources, smallest, total } from '../../cluster/resources.ts';
+import {
+  countGpus,
+  isAccelerator,
+  pickSmallest,
+  type Resources,
+  subtractResources,
+  sumResources,
+} from '../../cluster/resources.ts';
 import { HOSTNAME_LABEL, type Labels } from '../../cluster/selector.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
-import { lastingTaints } from '../../cluster/taints.ts';
+import { listLastingTaints } from '../../cluster/taints.ts';
 import type { Scaling } from '../../config/schema.ts';
-import { by } from '../../primitives/collections.ts';
+import { compareBy } from '../../primitives/collections.ts';
 import { MINUTE } from '../../primitives/time.ts';
-import { nodeOfType, sharedLabels } from './derived.ts';
+import { deriveNode, findSharedLabels } from './derived.ts';
 
 /** DaemonSets add labels and resources to a node in its first moments. */
 const SETTLING = MINUTE;
@@ -18,7 +25,7 @@ const OWN_LABEL = /^(poolkeeper\.dev\/|alpha\.eksctl\.io\/instance-id$|node\.kub
 const ZONE_ID_LABEL = 'topology.k8s.aws/zone-id';
 
 /** The pool's nodes that are like the one that it would launch now. */
-export function modelsAmong(stateNodes: StateNode[], launch: Launch, now: number): StateNode[] {
+export function listModels(stateNodes: StateNode[], launch: Launch, now: number): StateNode[] {
   return stateNodes.filter((stateNode) => isModel(stateNode, launch, now));
 }
 
@@ -38,7 +45,7 @@ export function learnTemplate(
       ({ name }) =>
         (launch.types.length > 1 || name === ANY_TYPE) && !models.some(({ member }) => member?.type === name),
     )
-    .map((type) => nodeOfType(type, launch, {}));
+    .map((type) => deriveNode(type, launch, {}));
   const zoneLabels = Object.keys(first.node.labels).filter((key) =>
     models.every(({ node, member }) => node.labels[key] === member?.zone),
   );
@@ -49,24 +56,24 @@ export function learnTemplate(
     (key !== ZONE_ID_LABEL || zones.length === 1) &&
     unseen.every(({ labels }) => (labels[key] ?? value) === value);
   const labels: Labels = Object.fromEntries(
-    Object.entries(sharedLabels(models.map(({ node }) => node.labels))).filter(isGeneral),
+    Object.entries(findSharedLabels(models.map(({ node }) => node.labels))).filter(isGeneral),
   );
-  const taints = lastingTaints(first.node.taints, scaling)
+  const taints = listLastingTaints(first.node.taints, scaling)
     .filter(({ key }) => models.every(({ node }) => node.taints.some((taint) => taint.key === key)))
     .map(({ key, value, effect }) => ({ key, value, effect }));
   return {
     labels,
     zoneLabels,
     taints,
-    capacity: cappedBy(
-      smallest(models.map(({ node }) => node.capacity)),
+    capacity: capResources(
+      pickSmallest(models.map(({ node }) => node.capacity)),
       unseen.map(({ capacity }) => capacity),
     ),
-    allocatable: cappedBy(
-      smallest(models.map(roomOn)),
+    allocatable: capResources(
+      pickSmallest(models.map(computeRoom)),
       unseen.map(({ allocatable }) => allocatable),
     ),
-    attachLimits: cappedLimits(models.map(({ attachLimits }) => attachLimits)),
+    attachLimits: capLimits(models.map(({ attachLimits }) => attachLimits)),
   };
 }
 
@@ -79,22 +86,22 @@ function isModel({ node, member, condition, lacks }: StateNode, { sources, types
 }
 
 /** Static pods, and others that come with a node but that no DaemonSet tells of, are taken off once and for all. */
-function roomOn({ node, pods }: StateNode): Resources {
+function computeRoom({ node, pods }: StateNode): Resources {
   const fixtures = pods.filter(({ kind, controller }) => kind !== 'ordinary' && controller !== 'DaemonSet');
-  return less(node.allocatable, total(fixtures.map(({ requirements }) => requirements.requests)));
+  return subtractResources(node.allocatable, sumResources(fixtures.map(({ requirements }) => requirements.requests)));
 }
 
-function cappedBy(known: Resources, estimates: Resources[]): Resources {
-  const capped = (name: string, amount: number): number => {
-    if (isAccelerator(name)) return Math.min(amount, ...estimates.map(gpusIn));
+function capResources(known: Resources, estimates: Resources[]): Resources {
+  const cap = (name: string, amount: number): number => {
+    if (isAccelerator(name)) return Math.min(amount, ...estimates.map(countGpus));
     const dependsOnType = name === 'cpu' || name === 'memory';
     return dependsOnType ? Math.min(amount, ...estimates.map((each) => each[name] ?? 0)) : amount;
   };
-  return Object.fromEntries(Object.entries(known).map(([name, amount]) => [name, capped(name, amount)]));
+  return Object.fromEntries(Object.entries(known).map(([name, amount]) => [name, cap(name, amount)]));
 }
 
 /** A driver that a node does not name sets no limit there. */
-function cappedLimits(all: Resources[]): Resources {
-  const largestFirst = all.flatMap((limits) => Object.entries(limits)).sort(by(([, limit]) => -limit));
+function capLimits(all: Resources[]): Resources {
+  const largestFirst = all.flatMap((limits) => Object.entries(limits)).sort(compareBy(([, limit]) => -limit));
   return Object.fromEntries(largestFirst);
 }

@@ -1,15 +1,15 @@
 import type { PoolState } from '../../cluster/formats/pool-state.ts';
 import type { Group } from '../../cluster/group.ts';
-import { declaredBy } from '../../cluster/group-tags.ts';
+import { readDeclared } from '../../cluster/group-tags.ts';
 import type { Launch } from '../../cluster/launch.ts';
 import type { Taint } from '../../cluster/node.ts';
 import type { Template } from '../../cluster/node-template.ts';
-import { labelOf } from '../../cluster/selector.ts';
+import { getLabel } from '../../cluster/selector.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
-import { lastingTaints } from '../../cluster/taints.ts';
+import { listLastingTaints } from '../../cluster/taints.ts';
 import type { Scaling } from '../../config/schema.ts';
 import { deriveTemplate } from './derived.ts';
-import { learnTemplate, modelsAmong } from './learned.ts';
+import { learnTemplate, listModels } from './learned.ts';
 
 export interface NextNode {
   template: Template;
@@ -20,39 +20,39 @@ export interface NextNode {
 }
 
 /** The pool's next node: like its present ones, else like its earlier ones, else as its definition suggests. */
-export function nextNodeOf(
+export function predictNextNode(
   { group, launch, stateNodes, state }: { group: Group; launch: Launch; stateNodes: StateNode[]; state: PoolState },
   scaling: Scaling,
   now: number,
 ): NextNode {
-  const declared = declaredBy(group);
+  const declared = readDeclared(group);
   const derived = deriveTemplate(launch, declared, group.zones);
   const stored = state.learned?.definition === launch.definition ? state.learned : undefined;
-  const models = modelsAmong(stateNodes, launch, now);
+  const models = listModels(stateNodes, launch, now);
   const seen = learnTemplate(models, group, launch, scaling);
-  const withResources = (template: Template): Template => ({
+  const addResources = (template: Template): Template => ({
     ...template,
     allocatable: { ...declared.resources, ...template.allocatable },
   });
 
   if (!seen) {
     const remembered =
-      stored && withResources({ ...stored.template, labels: { ...declared.labels, ...stored.template.labels } });
+      stored && addResources({ ...stored.template, labels: { ...declared.labels, ...stored.template.labels } });
     return {
-      template: remembered ?? { ...derived, taints: lastingTaints(derived.taints, scaling) },
+      template: remembered ?? { ...derived, taints: listLastingTaints(derived.taints, scaling) },
       learned: stored,
       belied: [],
     };
   }
-  // Someone may have put a taint on a lone node by hand. Remembered, it would keep the pool from ever growing again.
+  // Someone may have put a taint on a lone node by hand. Remembered, it would keep the pool from ever scaling up again.
   const isWitnessed = models.length > 1 || models.some(({ startedAt }) => now < startedAt + scaling.launchTimeout);
   const known = [...derived.taints, ...(stored?.template.taints ?? [])];
   const isInnate = ({ key }: Taint): boolean => isWitnessed || known.some((taint) => taint.key === key);
   return {
-    template: withResources(seen),
+    template: addResources(seen),
     learned: { definition: launch.definition, template: { ...seen, taints: seen.taints.filter(isInnate) } },
     belied: Object.keys(declared.labels).filter((key) =>
-      models.every(({ node }) => labelOf(node.labels, key) === undefined),
+      models.every(({ node }) => getLabel(node.labels, key) === undefined),
     ),
   };
 }

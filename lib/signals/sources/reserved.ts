@@ -1,8 +1,8 @@
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
-import { less, type Resources, total } from '../../cluster/resources.ts';
+import { type Resources, subtractResources, sumResources } from '../../cluster/resources.ts';
 import type { Signal } from '../../config/schema.ts';
-import { sumOf } from '../../primitives/collections.ts';
+import { sumBy } from '../../primitives/collections.ts';
 import { type Extent, toCarry } from '../arithmetic.ts';
 import type { Recommendation, SignalSource } from './source.ts';
 import { roundForDisplay } from './source.ts';
@@ -22,22 +22,22 @@ function recommendForRequests(
 ): Recommendation[] {
   const { template, room } = scaling;
   const usable = nodes.filter(({ condition }) => condition === 'usable');
-  const requestsOf = (pods: Pod[]): Resources => total(pods.map(({ requirements }) => requirements.requests));
-  const workloads = requestsOf([...nodes.flatMap(({ pods }) => pods.filter(isPresent)), ...pending]);
-  const perNode = (resource: string, ofNext: Resources, ofEach: Resources[]): number =>
-    usable.length > 0 ? sumOf(ofEach, (each) => each[resource] ?? 0) / usable.length : (ofNext[resource] ?? 0);
-  const fixtures = usable.map(({ pods }) => requestsOf(pods.filter(({ kind }) => kind !== 'ordinary')));
+  const sumRequests = (pods: Pod[]): Resources => sumResources(pods.map(({ requirements }) => requirements.requests));
+  const workloads = sumRequests([...nodes.flatMap(({ pods }) => pods.filter(isPresent)), ...pending]);
+  const averagePerNode = (resource: string, ofNext: Resources, ofEach: Resources[]): number =>
+    usable.length > 0 ? sumBy(ofEach, (each) => each[resource] ?? 0) / usable.length : (ofNext[resource] ?? 0);
+  const fixtures = usable.map(({ pods }) => sumRequests(pods.filter(({ kind }) => kind !== 'ordinary')));
 
   return Object.entries(targets).flatMap(([resource, percent]): Recommendation | [] => {
     if (percent === undefined) return [];
     const signal = `reserved ${resource}`;
-    const whole = perNode(
+    const whole = averagePerNode(
       resource,
       template.allocatable,
       usable.map(({ node }) => node.allocatable),
     );
     // Every new node brings its DaemonSets along, so they come off its share and are not part of the load.
-    const fixed = perNode(resource, less(template.allocatable, room), fixtures);
+    const fixed = averagePerNode(resource, subtractResources(template.allocatable, room), fixtures);
     const share = (whole * percent) / 100 - fixed;
     if (share <= 0)
       return { signal, finding: `DaemonSets alone request ${percent}% of a node`, silence: 'signal-failed' };

@@ -2,7 +2,7 @@ import type { Reading } from '../../cluster/formats/signals.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import type { Pod } from '../../cluster/pod.ts';
 import type { Signal } from '../../config/signals.ts';
-import { canonical } from '../../primitives/collections.ts';
+import { toCanonical } from '../../primitives/collections.ts';
 import type { Extent } from '../arithmetic.ts';
 
 /** What one signal says of a target's size. */
@@ -54,7 +54,7 @@ export function defineReader(
   return {
     query,
     recommend: ({ readings, extent }) => {
-      const reading = readings.find(({ source }) => source === canonical(query));
+      const reading = readings.find(({ source }) => source === toCanonical(query));
       if (!reading || reading.error !== undefined)
         return [{ signal, finding: reading?.error ?? 'it was not read', silence: 'signal-failed' }];
       const { value } = reading;

@@ -19,7 +19,7 @@ export class Timeline {
     console.log(`${((at - this.#start) / 1000).toFixed(1).padStart(6)}s  ${who.padEnd(12)}  ${what}`);
   }
 
-  /** Marks all that is so already as old news. */
+  /** Marks all that is so already as seen. */
   async skipPresent() {
     for (const fact of await this.#facts()) this.#told.add(fact);
   }

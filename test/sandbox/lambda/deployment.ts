@@ -1,5 +1,5 @@
 import { MAX_RECEIVE_COUNT } from '../../../infra/blueprint/functions.ts';
-import { hubPatterns } from '../../../infra/blueprint/rules.ts';
+import { listHubPatterns } from '../../../infra/blueprint/rules.ts';
 import { loadConfig } from '../../../lib/config/load.ts';
 import type { AwsEvent } from '../aws/events.ts';
 import { ACCOUNT, awsEnvironment, type Moto, REGION } from '../aws/moto.ts';
@@ -128,7 +128,7 @@ async function createStack(name: string, { sqs, events }: Moto, timeout: number,
   };
 
   await events.createEventBus({ Name: name });
-  for (const { name: Rule, pattern } of hubPatterns(await loadConfig(configFile))) {
+  for (const { name: Rule, pattern } of listHubPatterns(await loadConfig(configFile))) {
     await events.putRule({ EventBusName: name, Name: Rule, EventPattern: JSON.stringify(pattern) });
     await events.putTargets({ EventBusName: name, Rule, Targets: [{ Id: 'queue', Arn: queues.interruption.arn }] });
   }

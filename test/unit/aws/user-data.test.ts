@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { kubeletIn } from '../../../lib/aws/user-data.ts';
+import { parseKubelet } from '../../../lib/aws/user-data.ts';
 
 const EXPECTED = {
   labels: { team: 'shop', 'example.com/tier': 'web' },
@@ -44,12 +44,12 @@ memory = "1Gi"`,
 };
 
 test.each(Object.entries(FORMS))("the kubelet's settings are read from %s, with either line ending", (_form, text) => {
-  expect(kubeletIn(text)).toEqual(EXPECTED);
-  expect(kubeletIn(text.replaceAll('\n', '\r\n'))).toEqual(EXPECTED);
+  expect(parseKubelet(text)).toEqual(EXPECTED);
+  expect(parseKubelet(text.replaceAll('\n', '\r\n'))).toEqual(EXPECTED);
 });
 
 test("eksctl's variables are read too", () => {
-  expect(kubeletIn('content: |\n  NODE_LABELS=team=shop\n  NODE_TAINTS=\n  MAX_PODS=20')).toMatchObject({
+  expect(parseKubelet('content: |\n  NODE_LABELS=team=shop\n  NODE_TAINTS=\n  MAX_PODS=20')).toMatchObject({
     labels: { team: 'shop' },
     taints: [],
     maxPods: 20,

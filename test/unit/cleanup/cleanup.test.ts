@@ -3,19 +3,19 @@ import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-s
 import { encodePoolState } from '../../../lib/cluster/formats/pool-state.ts';
 import { encodeSaved } from '../../../lib/cluster/pool-resource.ts';
 import { summarizeState } from '../../../lib/controllers/observe/stored.ts';
-import { withRecord } from '../../../lib/drain/marks.ts';
-import { clusterKeyOf, stateKeyOf } from '../../../lib/kube/state.ts';
+import { applyRecord } from '../../../lib/drain/marks.ts';
+import { toDeploymentKey, toStateKey } from '../../../lib/kube/state.ts';
 import { previewAll } from '../../../lib/planner/preview.ts';
 import { HOUR, MINUTE } from '../../../lib/primitives/time.ts';
-import { statusOf } from '../../../lib/report/status.ts';
+import { summarizeCluster } from '../../../lib/report/status.ts';
 import { cause, cluster, group, instance, NOW, node, pod, record } from '../builders.ts';
 
 const [ENFORCING, OBSERVING, IDLE] = [cluster(), cluster({}, { mode: 'observe' }), cluster(false)];
 const TAGS = { 'kubernetes.io/cluster/prod': 'owned' };
 const own = (state: object, owner = 'poolkeeper') => ({
-  [clusterKeyOf(owner)]: encodeDeploymentState({ version: 1, ...state }),
+  [toDeploymentKey(owner)]: encodeDeploymentState({ version: 1, ...state }),
 });
-const ofPool = (name: string, state: object) => ({ [stateKeyOf(name)]: encodePoolState({ version: 1, ...state }) });
+const ofPool = (name: string, state: object) => ({ [toStateKey(name)]: encodePoolState({ version: 1, ...state }) });
 
 function decide({ data = {}, ...parts }, config = ENFORCING) {
   const base = { version: 1, cluster: 'prod', takenAt: NOW, nodes: [], pods: [], instances: [], groups: [], ...parts };
@@ -23,7 +23,7 @@ function decide({ data = {}, ...parts }, config = ENFORCING) {
   const entries = previewAll(snapshot, config, NOW);
   const blocked = entries.filter(({ status }) => status === 'blocked');
   // Whatever is blocked is somewhere in the status, with what to do.
-  const status = JSON.stringify(statusOf(snapshot, config, entries, NOW));
+  const status = JSON.stringify(summarizeCluster(snapshot, config, entries, NOW));
   for (const entry of blocked)
     expect([entry.fix, status]).toEqual([expect.any(String), expect.stringContaining(JSON.stringify(entry))]);
   return { entries, blocked };
@@ -74,7 +74,7 @@ const tagged = (tags: object, name = 'general') => ({
   groups: [group('InService', { name, tags: { ...TAGS, ...tags } })],
 });
 const drain = (more = {}) => ({
-  nodes: [withRecord(node(), record([cause('spot-interruption')], { due: NOW - HOUR, ...more }))],
+  nodes: [applyRecord(node(), record([cause('spot-interruption')], { due: NOW - HOUR, ...more }))],
 });
 
 describe.each([
@@ -162,7 +162,7 @@ test('a decommission that the CLI is at work on is left to it', () => {
   const going = record([cause('decommission', { policy: 'remove' })], { removal: { floor: 0, pods: [] } });
   const parts = {
     ...tagged({ 'poolkeeper.dev/saved': encodeSaved('poolkeeper', { min: 4 }) }),
-    nodes: [withRecord(retiring, going)],
+    nodes: [applyRecord(retiring, going)],
   };
   const { entries, blocked } = decide(parts);
   expect([blocked, entries.filter(({ action }) => action === 'unmark-retiring')]).toEqual([[], []]);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, test } from 'vitest';
-import { program } from '../../../lib/cli/program.ts';
+import { buildProgram } from '../../../lib/cli/program.ts';
 import { runCli } from '../../sandbox/cli.ts';
 import { EXAMPLE } from '../../sandbox/demo/recorded.ts';
 
@@ -40,7 +40,7 @@ describe.concurrent('output', () => {
 
   test('of help opens with examples, and the manual lists every command', async ({ expect }) => {
     const page = readFileSync('docs/cli.md', 'utf8');
-    for (const command of program().commands) {
+    for (const command of buildProgram().commands) {
       let help = '';
       command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
       expect(help).toMatch(new RegExp(`^Examples:\n +poolkeeper ${command.name()}`));

@@ -86,7 +86,7 @@ describe('nodes that are not Ready', () => {
     },
   );
 
-  test('do not keep a small pool from growing', () => {
+  test('do not keep a small pool from scaling up', () => {
     const world = new World().pool('general');
     times(2, () => world.node('general', FAILED));
     world.pods(1, { cpu: '3' });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { amountOf } from '../../../lib/cluster/quantity.ts';
+import { parseQuantity } from '../../../lib/cluster/quantity.ts';
 import { SEED } from '../builders.ts';
 
 test.each([
@@ -15,16 +15,16 @@ test.each([
   ['memory', '2E3', 2000],
   ['memory', '1k', 1000],
 ])('%s %s is %d', (resource, text, amount) => {
-  expect(amountOf(resource, text)).toBe(amount);
+  expect(parseQuantity(resource, text)).toBe(amount);
 });
 
 test.each(['', '1K', '1 Gi', '1GB', 'Gi', '1,5', '1e999'])('"%s" is no quantity', (text) => {
-  expect(amountOf('memory', text)).toBeUndefined();
+  expect(parseQuantity('memory', text)).toBeUndefined();
 });
 
 test('cores with three decimals are exact', () => {
   fc.assert(
-    fc.property(fc.nat(500_000), (milli) => amountOf('cpu', (milli / 1000).toFixed(3)) === milli),
+    fc.property(fc.nat(500_000), (milli) => parseQuantity('cpu', (milli / 1000).toFixed(3)) === milli),
     SEED,
   );
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-state.ts';
-import { encodeRecord, recordOf } from '../../../lib/cluster/formats/drain-record.ts';
+import { encodeRecord, findRecord } from '../../../lib/cluster/formats/drain-record.ts';
 import { encodeSaved } from '../../../lib/cluster/pool-resource.ts';
 import { HOSTNAME_LABEL } from '../../../lib/cluster/selector.ts';
 import { planPools } from '../../../lib/planner/planner.ts';
@@ -43,7 +43,7 @@ describe('a batch', () => {
     expect(entries.find(({ reason }) => reason === 'no-room-elsewhere').target).toBe(`shop/${pods[1].name}`);
   });
 
-  test('buys room once, for as many nodes as may go, and then begins', () => {
+  test('scales up for room once, for as many nodes as may go, and then begins', () => {
     const { world, nodes } = worldOf({ fresh: 0, scaling: true, config: { budget: 2 } });
     for (const on of nodes) world.pods(3, { cpu: '1' }, { on });
     expect(world.pass()).toMatchObject({ sizes: { fresh: 2 }, removed: [] });
@@ -53,7 +53,7 @@ describe('a batch', () => {
     expect([sizes, removed.length]).toEqual([{}, 2]);
   });
 
-  test('buys room for a pod that only lacks it because of its neighbours', () => {
+  test('scales up for room for a pod that only lacks it because of its neighbours', () => {
     const { world, nodes } = worldOf({ old: 1, fresh: 1, scaling: true });
     world.pods(2, { cpu: '1' }, { on: nodes[0], ...affinity('podAntiAffinity', HOSTNAME_LABEL, 'web') });
     expect(world.decide().sizes).toEqual({ fresh: 2 });
@@ -85,7 +85,7 @@ describe('a batch', () => {
     ['the control plane is updated', ({ scalingData }: World) => Object.assign(scalingData, { busy: 'now' })],
     ['the pool is refreshed', (world: World) => Object.assign(world.resource('old'), { busy: 'now' })],
     ['the pool cannot be read', (world: World) => Object.assign(world.resource('old'), { error: 'throttled' })],
-  ])('is given back when %s', (_name, change) => {
+  ])('is uncordoned when %s', (_name, change) => {
     const { world, nodes } = worldOf({ old: 1 });
     world.pods(1, {}, { on: nodes[0] });
     world.pass();
@@ -107,7 +107,7 @@ describe('a batch', () => {
         const ended = [];
         for (let round = 0; !world.pass().about('old').includes('delete-pool'); round += 1) {
           expect(round).toBeLessThan(100);
-          expect(world.snapshot.nodes.filter(recordOf).length).toBeLessThanOrEqual(budget);
+          expect(world.snapshot.nodes.filter(findRecord).length).toBeLessThanOrEqual(budget);
           if (finishes.next().value || round > 50) ended.push(...world.finishRemovals());
         }
         expect(ended.sort()).toEqual(nodes.sort());
@@ -134,7 +134,7 @@ test('no pod is forced out once the window has closed', () => {
   world.pass();
   const [node] = world.snapshot.nodes;
   node.drain = encodeRecord({
-    ...recordOf(node),
+    ...findRecord(node),
     evictingSince: NOW,
     blocked: [{ pod: `shop/${pod.name}`, by: 'a budget' }],
   });

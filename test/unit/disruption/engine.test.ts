@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { summarizeState } from '../../../lib/controllers/observe/stored.ts';
 import { METHODS } from '../../../lib/disruption/methods/registry.ts';
-import { withRecord } from '../../../lib/drain/marks.ts';
-import { stateKeyOf } from '../../../lib/kube/state.ts';
+import { applyRecord } from '../../../lib/drain/marks.ts';
+import { toStateKey } from '../../../lib/kube/state.ts';
 import { previewAll } from '../../../lib/planner/preview.ts';
 import { HOUR } from '../../../lib/primitives/time.ts';
 import { cause, cluster, NOW, record } from '../builders.ts';
@@ -65,7 +65,7 @@ function interrupt(world: World, pod = {}) {
   const index = world.snapshot.nodes.findIndex((each) => each.name === name);
   const { instanceId } = world.snapshot.nodes[index];
   const drain = record([cause('spot-interruption')], { instanceId, group: 'other', pool: 'other' });
-  world.snapshot.nodes[index] = withRecord(world.snapshot.nodes[index], drain);
+  world.snapshot.nodes[index] = applyRecord(world.snapshot.nodes[index], drain);
   world.pods(1, { cpu: '100m' }, { on: name, ...pod });
 }
 
@@ -261,7 +261,7 @@ describe.each(Object.keys(METHOD_CASES))('%s', (method) => {
       owner: 'second',
     };
     const state = Object.fromEntries(
-      world.scalingData.listing.resources.map(({ name, state }) => [stateKeyOf(name), state]),
+      world.scalingData.listing.resources.map(({ name, state }) => [toStateKey(name), state]),
     );
     const seen = {
       ...world.snapshot,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { recordOf } from '../../../lib/cluster/formats/drain-record.ts';
+import { findRecord } from '../../../lib/cluster/formats/drain-record.ts';
 import { ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { NOW, SEED } from '../builders.ts';
@@ -33,7 +33,7 @@ test.each([
   ['it has not been Ready since 2026-03-02T11:40:00.000Z', { kubelet: 'silent', kubeletSince: NOW - 20 * MINUTE }, {}],
   [undefined, { kubelet: 'silent', kubeletSince: NOW - 19 * MINUTE }, {}],
   [undefined, { age: 29 * DAY, member: { source: 'lt-1:1' } }, { image: 'ami-2' }],
-])('a node is outdated because %s', (why, options, instance) => {
+])('a node is replaced because %s', (why, options, instance) => {
   const world = rolled({ maxAge: '30d' });
   world.node('general', options);
   Object.assign(world.snapshot.instances[0], instance);
@@ -67,9 +67,9 @@ test.each([
 
 test.each([
   ['never becomes Ready', { kubelet: 'unready' }],
-  ['is outdated too', OLD],
+  ['has drifted too', OLD],
   ['dies after it was Ready', { kubelet: 'silent', createdAt: NOW - HOUR, kubeletSince: NOW + 4 * MINUTE }],
-])('a new node that %s ends the roll, is given back, and is not tried again for a while', (_name, options) => {
+])('a new node that %s ends the roll, is removed, and is not tried again for a while', (_name, options) => {
   const world = rolled();
   const old = world.node('general', OLD);
   world.pass();
@@ -85,7 +85,7 @@ test.each([
   expect(world.pass().sizes).toEqual({ general: 2 });
 });
 
-test("the pool grows on until a node is in a volume's zone, and then returns to its size", () => {
+test("the pool goes on scaling up until a node is in a volume's zone, and then returns to its size", () => {
   const world = rolled({}, { group: { zones: [ZONE_A, ZONE_B, ZONE_C] } });
   const old = world.node('general', { ...OLD, zone: ZONE_C });
   world.scalingData.persistentVolumeClaims.push({
@@ -143,7 +143,7 @@ test('any roll keeps its Ready nodes, keeps to its limits, and ends up to date a
       const group = world.group('general');
       for (let round = 0; round < 50; round += 1) {
         world.pass();
-        const going = world.snapshot.nodes.filter(recordOf).length;
+        const going = world.snapshot.nodes.filter(findRecord).length;
         expect(going).toBeLessThanOrEqual(roll.maxUnavailable);
         expect(world.snapshot.nodes.length - going).toBeGreaterThanOrEqual(nodes.length);
         expect(group.desired).toBeLessThanOrEqual(nodes.length + roll.maxSurge);
@@ -195,7 +195,7 @@ describe('a pool whose minimum is its maximum', () => {
   });
 });
 
-test("a roll that the cluster's limit keeps from growing is blocked", () => {
+test("a roll that the cluster's limit keeps from scaling up is blocked", () => {
   const world = rolled({}, {}, { limits: { nodes: 1 }, scaleDown: false });
   world.node('general', OLD);
   expect(world.decide().entries).toContainEqual(expect.objectContaining({ reason: 'at-limit', status: 'blocked' }));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { HOSTNAME_LABEL, selectorFor } from '../../../lib/cluster/selector.ts';
-import { HOUR, isoTime, MINUTE } from '../../../lib/primitives/time.ts';
+import { HOSTNAME_LABEL, toSelector } from '../../../lib/cluster/selector.ts';
+import { formatTime, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { NOW } from '../builders.ts';
 import { size, spreadOver, World } from '../world.ts';
 
@@ -94,7 +94,7 @@ test.each([
   const budget = (allowed, namespace = 'shop') => ({
     namespace,
     name: 'web',
-    selector: selectorFor({ app: 'web' }),
+    selector: toSelector({ app: 'web' }),
     allowed,
   });
   world.scalingData.podDisruptionBudgets.push(budget(0, 'other'), ...allowances.map((allowed) => budget(allowed)));
@@ -128,7 +128,7 @@ test.each([
   const { world, on } = pair({ after: '0s', delayAfterScaleDown: '2m' });
   world.pool('other', { state: { [key]: NOW } });
   expect(world.pass().entries).toContainEqual(
-    expect.objectContaining({ reason: 'waiting-for-cooldown', detail: `until ${isoTime(NOW + minutes * MINUTE)}` }),
+    expect.objectContaining({ reason: 'waiting-for-cooldown', detail: `until ${formatTime(NOW + minutes * MINUTE)}` }),
   );
   world.now += minutes * MINUTE;
   expect(world.pass().removed).toEqual([on]);
@@ -198,7 +198,7 @@ test.each([
     'its pod is protected',
     (world: World) => world.scalingData.namespaces.push({ name: 'jobs', labels: {}, protectedBy: 'a mark' }),
   ],
-])('a node that is being drained is taken back when %s', (_when, change) => {
+])('a node that is being drained is uncordoned when %s', (_when, change) => {
   const { world, on } = pair();
   world.pods(1, {}, { on, namespace: 'jobs' });
   expect(world.pass().removed).toEqual([on]);

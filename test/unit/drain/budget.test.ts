@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { recordOf } from '../../../lib/cluster/formats/drain-record.ts';
-import { budgetOf } from '../../../lib/drain/budget.ts';
-import { withRecord } from '../../../lib/drain/marks.ts';
+import { findRecord } from '../../../lib/cluster/formats/drain-record.ts';
+import { countSlots } from '../../../lib/drain/budget.ts';
+import { applyRecord } from '../../../lib/drain/marks.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
 import { cause, cluster, NOW, node, record, SEED, settings, view } from '../builders.ts';
 
@@ -18,12 +18,12 @@ test.each([
   [10, 0, '50%', 5],
   [10, 0, 3, 3],
 ])('%i machines and %i Fargate nodes under a budget of %s allow %i', (ec2, fargate, budget, allowed) => {
-  expect(budgetOf([...machines(ec2), ...machines(fargate, { compute: 'fargate' })], settings({ budget }))).toBe(
+  expect(countSlots([...machines(ec2), ...machines(fargate, { compute: 'fargate' })], settings({ budget }))).toBe(
     allowed,
   );
 });
 
-test('a slot is not taken for a threat that is about to expire', () => {
+test('a slot is not taken for an interruption that is about to expire', () => {
   const slotWith = (left: number) =>
     decideStep(view(), queued({ expiresAt: NOW + left }), cluster(DRAIN), NOW).record.slot;
   expect([slotWith(600_000), slotWith(60_000)]).toEqual(['claimed', undefined]);
@@ -41,11 +41,11 @@ test('however steps interleave, the budget is never exceeded, and in the end it 
       const decided = new Map();
       const move = (index: number) => {
         const own = nodes[index];
-        if (!own.drain) nodes[index] = withRecord(own, queued({ since: NOW - ages[index] }));
+        if (!own.drain) nodes[index] = applyRecord(own, queued({ since: NOW - ages[index] }));
         else if (!decided.has(index))
-          decided.set(index, decideStep(view({ node: own, nodes }), recordOf(own), limit, NOW).record);
+          decided.set(index, decideStep(view({ node: own, nodes }), findRecord(own), limit, NOW).record);
         else {
-          nodes[index] = withRecord(own, decided.get(index));
+          nodes[index] = applyRecord(own, decided.get(index));
           decided.delete(index);
         }
       };

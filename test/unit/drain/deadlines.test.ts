@@ -11,7 +11,7 @@ const held = (heartbeatSeconds = 300) =>
     hooks: [{ name: HOOK.name, transition: 'terminate', heartbeatSeconds, limitSeconds: 100 * heartbeatSeconds }],
   });
 
-/** The step that is taken some time after the notices, of a drain that has been evicting since then. */
+/** The step that is taken some time after the events, of a drain that has been evicting since then. */
 function stepAfter(time: number, events, seen = {}, interruptions = {}, stored = {}) {
   const config = cluster(interruptions);
   const { record } = decideIntake({ instance: instance(), events }, node(), config, NOW);

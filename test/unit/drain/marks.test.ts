@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withRecord } from '../../../lib/drain/marks.ts';
+import { applyRecord } from '../../../lib/drain/marks.ts';
 import { cause, node, record, SEED } from '../builders.ts';
 
 const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -15,7 +15,7 @@ test.each([
   ['draining', false, true, [DRAINING], true],
   ['drained', true, true, [DRAINING, OUT_OF_SERVICE], true],
 ])('the marks of a %s node whose machine is off: %s', (phase, off, unschedulable, taints, excluded) => {
-  const marked = withRecord(node(), inPhase({ phase, off }));
+  const marked = applyRecord(node(), inPhase({ phase, off }));
   expect([marked.unschedulable, marked.taints.map(({ key }) => key), EXCLUDE in marked.labels]).toEqual([
     unschedulable,
     taints,
@@ -24,7 +24,7 @@ test.each([
   expect(marked.labels['poolkeeper.dev/drain']).toBe(phase);
 });
 
-test("whatever phases a node goes through, it is given back as it was, others' marks included", () => {
+test("whatever phases a node goes through, it is uncordoned as it was, others' marks included", () => {
   const nodes = fc.record({
     unschedulable: fc.boolean(),
     labels: fc.constantFrom({}, { team: 'a' }, { [EXCLUDE]: 'karpenter' }, { [EXCLUDE]: '' }),
@@ -38,8 +38,8 @@ test("whatever phases a node goes through, it is given back as it was, others' m
   );
   fc.assert(
     fc.property(nodes, phases, (own, steps) => {
-      const marked = steps.reduce((current, step) => withRecord(current, inPhase(step)), node(own));
-      expect(withRecord(marked, undefined)).toEqual(node(own));
+      const marked = steps.reduce((current, step) => applyRecord(current, inPhase(step)), node(own));
+      expect(applyRecord(marked, undefined)).toEqual(node(own));
     }),
     SEED,
   );

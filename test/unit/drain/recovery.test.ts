@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { withRecord } from '../../../lib/drain/marks.ts';
-import { missedHooks } from '../../../lib/drain/recovery.ts';
+import { applyRecord } from '../../../lib/drain/marks.ts';
+import { findMissedHooks } from '../../../lib/drain/recovery.ts';
 import { cause, group, HOOK, NOW, node, record, settings } from '../builders.ts';
 
 const hooks = [
@@ -8,7 +8,7 @@ const hooks = [
   { name: 'poolkeeper-join', transition: 'launch' },
   { name: 'theirs', transition: 'terminate' },
 ];
-const recorded = withRecord(node(), record([cause('terminate-hook')], { hooks: [{ ...HOOK, since: NOW }] }));
+const recorded = applyRecord(node(), record([cause('terminate-hook')], { hooks: [{ ...HOOK, since: NOW }] }));
 
 test.each([
   ['InService', [], {}, []],
@@ -19,6 +19,6 @@ test.each([
   ['Pending:Wait', [], {}, [['poolkeeper-join', false]]],
   ['Warmed:Pending:Wait', [], {}, [['poolkeeper-join', true]]],
 ])('the missed hooks of a member that is %s (case %#)', (lifecycle, nodes, interruptions, expected) => {
-  const missed = missedHooks([group(lifecycle, { hooks })], nodes, settings(interruptions), NOW);
+  const missed = findMissedHooks([group(lifecycle, { hooks })], nodes, settings(interruptions), NOW);
   expect(missed.map(({ hook, warm }) => [hook.name, warm])).toEqual(expected);
 });

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { withRemoval } from '../../../lib/drain/removal-record.ts';
+import { beginRemoval } from '../../../lib/drain/removal-record.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { cause, cluster, group, HOOK, instance, NOW, node, pod, record, view, words } from '../builders.ts';
 
 const SCALED = cluster({}, { scaling: true });
 const WEB = pod('web');
-const begun = withRemoval(
+const begun = beginRemoval(
   record([], { pool: 'general' }),
   [WEB],
   { reason: 'scale-down', floor: 1, patience: SCALED.scaling.scaleDown.evictionTimeout },
@@ -63,7 +63,13 @@ test.each([
   ['a call has landed', called(), { group: group('Terminating') }, NOW + HOUR, 'waiting-for-instance'],
   ['a call was accepted', called({ accepted: true }), {}, NOW + MINUTE, 'waiting-for-instance'],
   ['a call has done nothing', called(), {}, NOW + 30 * SECOND, 'remove'],
-  ['it has done nothing, and the pool may not shrink by now', called(), { group: group() }, NOW + MINUTE, 'uncordon'],
+  [
+    'it has done nothing, and the pool may not scale down by now',
+    called(),
+    { group: group() },
+    NOW + MINUTE,
+    'uncordon',
+  ],
   [
     'the instance is back from a warm pool',
     called({ accepted: true }),
@@ -75,7 +81,7 @@ test.each([
   expect(words(step(stored, seen, now).actions)).toEqual([expected]);
 });
 
-test('a threat takes the drain over, and the machine is replaced and not removed', () => {
+test('an interruption takes the drain over, and the machine is replaced and not removed', () => {
   const { record: next, actions } = step(
     { ...begun, causes: [...begun.causes, cause('spot-interruption')] },
     { pods: [WEB] },

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { withRecord } from '../../../lib/drain/marks.ts';
+import { applyRecord } from '../../../lib/drain/marks.ts';
 import { isChained } from '../../../lib/drain/pace.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
 import { INTERRUPTION_KINDS } from '../../../lib/planner/reasons.ts';
@@ -36,9 +36,9 @@ describe('replacement', () => {
     ['a group that is still launching it', spot, { group: group('Pending:Wait') }, undefined],
     ['a group that cannot be read', spot, { group: undefined }, undefined],
     ['Karpenter', spot, { node: node({ labels: { 'karpenter.sh/nodepool': 'spot' } }) }, 'claim'],
-    ['a drain for a threat that may not come', cause('rebalance-recommendation'), {}, undefined],
-  ])('with %s', (_name, threat, seen, method) => {
-    expect(step(record([threat], { slot: 'held' }), seen).record.replacement?.method).toBe(method);
+    ['a drain for an interruption that may not come', cause('rebalance-recommendation'), {}, undefined],
+  ])('with %s', (_name, kind, seen, method) => {
+    expect(step(record([kind], { slot: 'held' }), seen).record.replacement?.method).toBe(method);
   });
 
   test('is not asked for again when the instance has left its group', () => {
@@ -106,7 +106,7 @@ describe('termination', () => {
       NOW,
       true,
     ],
-    ['ends a detached instance whose threat never came', drained([spot], DETACHED), {}, NOW + HOUR, true],
+    ['ends a detached instance whose interruption never came', drained([spot], DETACHED), {}, NOW + HOUR, true],
   ])('%s', (_name, stored, seen, now, terminates) => {
     const { record: next, actions } = step(stored, seen, now);
     expect([words(actions).includes('terminate'), next.phase === 'terminating']).toEqual([terminates, terminates]);
@@ -116,7 +116,7 @@ describe('termination', () => {
 describe('undoing', () => {
   const rebalance = cause('rebalance-recommendation');
   test.each([
-    ['comes when the threat expires', record([rebalance], { slot: 'held' }), {}, undefined],
+    ['comes when the interruption expires', record([rebalance], { slot: 'held' }), {}, undefined],
     [
       'waits for the last reason',
       record([rebalance, cause('scheduled-maintenance', { expiresAt: NOW + DAY })], { slot: 'held' }),
@@ -240,7 +240,7 @@ describe('pace', () => {
         );
         for (let hops = 0, now = NOW; stored && isChained(stored, now); hops += 1) {
           now = stored.due;
-          const own = withRecord(node(), stored);
+          const own = applyRecord(node(), stored);
           const next = step(stored, { ...world, node: own, nodes: [own] }, now);
           if (world.pods.length > 0) expect(words(next.actions)).not.toContain('terminate');
           expect(hops).toBeLessThan(320);
@@ -253,9 +253,9 @@ describe('pace', () => {
 });
 
 test.each([
-  ['a threat', [spot], undefined],
+  ['an interruption', [spot], undefined],
   [
-    'a threat to a node that was being removed',
+    'an interruption to a node that was being removed',
     [cause('scale-down', { policy: 'remove' }), spot],
     { floor: 0, pods: [] },
   ],

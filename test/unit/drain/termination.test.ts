@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { withRemoval } from '../../../lib/drain/removal-record.ts';
+import { beginRemoval } from '../../../lib/drain/removal-record.ts';
 import { decideStep } from '../../../lib/drain/step.ts';
-import { entryFor } from '../../../lib/planner/plan.ts';
+import { toEntry } from '../../../lib/planner/plan.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { cause, cluster, group, instance, NOW, node, pod, record, view, words } from '../builders.ts';
 
@@ -14,7 +14,7 @@ function draining(way: string, pods = []) {
     slot: 'held',
     replacement: { method: 'detach', requested: true },
   });
-  return { ...(way === 'replace' ? replacing : withRemoval(record([]), pods, terms, NOW)), evictingSince: NOW };
+  return { ...(way === 'replace' ? replacing : beginRemoval(record([]), pods, terms, NOW)), evictingSince: NOW };
 }
 
 /** Takes a step at each of the times, and returns the last one's entries. */
@@ -26,7 +26,7 @@ function stepsAt(times: number[], stored, seen = {}, config = configured()) {
   return {
     ends,
     actions,
-    blocked: actions.map((each) => entryFor({}, each, 'done')).filter(({ status }) => status === 'blocked'),
+    blocked: actions.map((each) => toEntry({}, each, 'done')).filter(({ status }) => status === 'blocked'),
   };
 }
 
@@ -70,7 +70,7 @@ describe('a pod that would be lost, or would come back', () => {
   test.each([
     ['pod-not-replicated', pod('bare', { controller: undefined })],
     ['pod-would-return', pod('agent', { toleratesCordon: true, safeToEvict: true })],
-  ])('is kept as %s until forceAfter, and without that has its node given back', (reason, kept) => {
+  ])('is kept as %s until forceAfter, and without that has its node uncordoned', (reason, kept) => {
     const wordsAt = (time: number, way: string, config) =>
       words(stepsAt([time], draining(way, [kept]), { pods: [kept] }, config).actions);
     expect(wordsAt(4 * MINUTE, 'decommission', FORCING)).toEqual([reason]);

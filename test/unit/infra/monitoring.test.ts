@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { monitoring } from '../../../infra/blueprint/monitoring.ts';
-import { namesOf } from '../../../infra/blueprint/names.ts';
+import { planMonitoring } from '../../../infra/blueprint/monitoring.ts';
+import { deriveNames } from '../../../infra/blueprint/names.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
 import { COUNTS, MEASURES, METRIC_NAMESPACE } from '../../../lib/planner/metrics.ts';
 import { HUB } from '../../sandbox/stacks/configs.ts';
 
-const names = namesOf(parseConfig('version: 1\nclusters: [{ name: a }]', 'a test'), {});
-const resources = monitoring(names, [], HUB).map(({ Properties }) => Properties);
+const names = deriveNames(parseConfig('version: 1\nclusters: [{ name: a }]', 'a test'), {});
+const resources = planMonitoring(names, [], HUB).map(({ Properties }) => Properties);
 const alarms = resources.filter(({ AlarmName }) => AlarmName);
 const graphed = JSON.parse(resources.at(-1).DashboardBody).widgets.flatMap(({ properties }) => properties.metrics);
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rbacManifests } from '../../../infra/rbac.ts';
+import { buildRbacManifests } from '../../../infra/rbac.ts';
 import { cluster } from '../builders.ts';
 
 const all = (policy: string) => ({
@@ -22,9 +22,13 @@ test.each([
     ['nodes', 'pods/eviction', 'pods', 'events', ...PAUSES],
   ],
   ['cordons', cluster(all('cordon')), ['nodes', 'events', ...PAUSES]],
-  ['notices', cluster(all('notify')), ['events', ...PAUSES]],
+  ['notify', cluster(all('notify')), ['events', ...PAUSES]],
   ['interruptions off', cluster(false), PAUSES],
-  ['only growth', cluster(false, { scaling: { scaleDown: false }, retirement: false }), ['nodes', 'events', ...HOME]],
+  [
+    'only scale-ups',
+    cluster(false, { scaling: { scaleDown: false }, retirement: false }),
+    ['nodes', 'events', ...HOME],
+  ],
   [
     'retirement',
     cluster(false, { retirement: true }),
@@ -38,7 +42,7 @@ test.each([
   ['observed scaling', cluster({}, { mode: 'observe', scaling: true }), []],
   ['observe mode', cluster({}, { mode: 'observe' }), []],
 ])('what may be written with %s', (_name, config, expected) => {
-  const rules = rbacManifests('poolkeeper', [config]).flatMap((manifest) => manifest.rules ?? []);
+  const rules = buildRbacManifests('poolkeeper', [config]).flatMap((manifest) => manifest.rules ?? []);
   const writing = rules.filter(({ verbs }) => verbs.some((verb) => !['get', 'list'].includes(verb)));
   expect(writing.map(({ resources }) => resources[0])).toEqual(expected);
 });

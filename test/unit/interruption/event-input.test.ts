@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { intentsIn, sourcesInText } from '../../../lib/interruption/event-input.ts';
+import { findSourcesInText, readSources } from '../../../lib/interruption/event-input.ts';
 import { spotWarning, viaSns } from '../../sandbox/aws/events.ts';
 import { NOW } from '../builders.ts';
 
@@ -8,7 +8,7 @@ const json = JSON.stringify;
 
 function read(text: string) {
   const reported = [];
-  const events = intentsIn(sourcesInText(text, 'events.json'), NOW, ({ detail }) => reported.push(detail));
+  const events = readSources(findSourcesInText(text, 'events.json'), NOW, ({ detail }) => reported.push(detail));
   return { ids: events.map(({ instanceId }) => instanceId), reported };
 }
 
@@ -59,7 +59,7 @@ test('names an event that is cut off, once', () => {
 });
 
 test('keeps a no-break space in a string, and names one in the indentation', () => {
-  const [source] = sourcesInText(json({ ...a, id: 'a\u00a0b' }), 'events.json');
+  const [source] = findSourcesInText(json({ ...a, id: 'a\u00a0b' }), 'events.json');
 
   expect(source.load().id).toBe('a\u00a0b');
   expect(read(json(a, undefined, '\u00a0')).reported).toEqual([expect.stringContaining('no-break space')]);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { encodeRecord, recordOf } from '../../../lib/cluster/formats/drain-record.ts';
+import { encodeRecord, findRecord } from '../../../lib/cluster/formats/drain-record.ts';
 import { findDrainStatus } from '../../../lib/drain/status.ts';
 import { decideIntake } from '../../../lib/interruption/intake.ts';
 import { DAY, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
@@ -142,14 +142,14 @@ test('the lead before maintenance can be set', () => {
   ).toBe(NOW + 21.5 * HOUR);
 });
 
-test('a threat expires when undoAfter has passed since it was due', () => {
+test('an interruption expires when undoAfter has passed since it was due', () => {
   const config = cluster({ undoAfter: '10m', policies: { rebalance: 'cordon' } });
   const events = [event('rebalance-recommendation'), event('spot-interruption'), maintenance(NOW + DAY)];
   const expiries = intake(events, { config }).record.causes.map(({ expiresAt }) => expiresAt - 10 * MINUTE);
   expect(expiries).toEqual([NOW, NOW + 2 * MINUTE, NOW + DAY]);
 });
 
-test('an instance that was started again leaves its old threats behind', () => {
+test('an instance that was started again leaves its old interruptions behind', () => {
   const stopped = intake([event('instance-state-change')], { machine: instance({ state: 'stopped' }) });
   const again = { on: stopped.node, machine: instance({ launchedAt: NOW + HOUR }), now: NOW + HOUR };
 
@@ -192,7 +192,7 @@ test('in any order and with any repeats, events make one drain with the earliest
   fc.assert(
     fc.property(fc.shuffledSubarray([...events, ...events], { minLength: events.length * 2 }), (order) => {
       const marked = order.reduce((on, each) => intake([each], { on }).node, node());
-      const stored = recordOf(marked);
+      const stored = findRecord(marked);
       expect(findDrainStatus(stored, NOW).deadline).toBe(NOW + 110_000);
       expect([stored.causes.length, stored.hooks.length]).toEqual([5, 2]);
       expect(intake(events, { on: marked }).node).toEqual(marked);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { instanceIdOf } from '../../../lib/kube/nodes.ts';
+import { parseProviderId } from '../../../lib/kube/nodes.ts';
 
 test.each([
   ['aws:///us-east-1a/i-0abc1234', 'i-0abc1234'],
@@ -9,5 +9,5 @@ test.each([
   ['eks-hybrid:///us-east-1/prod/i-0abc1234', undefined],
   ['', undefined],
 ])('the providerID "%s" names the instance %s', (providerId, expected) => {
-  expect(instanceIdOf(providerId)).toBe(expected);
+  expect(parseProviderId(providerId)).toBe(expected);
 });

@@ -4,7 +4,7 @@ import { isPresent } from '../../../lib/cluster/pod.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { planPools } from '../../../lib/planner/planner.ts';
 import { listEntries } from '../../../lib/planner/pools-plan.ts';
-import { sumOf } from '../../../lib/primitives/collections.ts';
+import { sumBy } from '../../../lib/primitives/collections.ts';
 import { SchedulingSimulator } from '../../../lib/scheduling/simulator.ts';
 import { firstFitDecreasing } from '../../bench/packing.ts';
 import { nodeLabels, oneIn, podsFor, taints, ZONES } from '../arbitrary-pods.ts';
@@ -82,7 +82,7 @@ const worlds = fc.tuple(scaling, pools, workloads, fc.boolean()).map(([settings,
   );
   const hosts = world.snapshot.nodes.map((node) => simulator.add({ ...node, attachLimits: {} }, [], { open: true }));
   for (const pod of made.filter(({ isBound }) => isBound || !hasPending).flatMap(({ pods }) => pods)) {
-    const [host] = hosts.filter((each) => !simulator.refusal(pod, each)).sort((a, b) => a.pods.size - b.pods.size);
+    const [host] = hosts.filter((each) => !simulator.findRefusal(pod, each)).sort((a, b) => a.pods.size - b.pods.size);
     if (host) simulator.place(pod, host);
     Object.assign(pod, { node: host?.node.name, finished: !host && !hasPending });
   }
@@ -103,7 +103,7 @@ function forAllWorlds(check: (made: { world: World; guarded }) => boolean) {
 
 test('sizes stay within the bounds of the group, the pool and the cluster', () => {
   forAllWorlds(({ world }) => {
-    const total = () => sumOf(world.snapshot.groups, ({ desired }) => desired);
+    const total = () => sumBy(world.snapshot.groups, ({ desired }) => desired);
     const before = total();
     const { sizes, entries } = world.pass();
     for (const { name, min = 0, max = Number.POSITIVE_INFINITY } of world.config.pools) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../../lib/primitives/time.ts';
-import { closedUntil, isOpen } from '../../../lib/primitives/window.ts';
+import { findOpening, isOpen } from '../../../lib/primitives/window.ts';
 
 /** The stretches of two days, in UTC, during which the window is open. */
 function stretches(start: string, duration: number, timeZone: string, from: string) {
@@ -52,7 +52,7 @@ test.each([
 test('the first of several windows says until when they are closed', () => {
   const now = Date.parse('2026-03-02T12:00Z');
   const at = (hour: number) => ({ start: `0 ${hour} * * *`, duration: HOUR, timeZone: 'UTC' });
-  expect([[], [at(20), at(14)], [at(20), at(12)]].map((windows) => closedUntil(windows, now))).toEqual([
+  expect([[], [at(20), at(14)], [at(20), at(12)]].map((windows) => findOpening(windows, now))).toEqual([
     undefined,
     now + 2 * HOUR,
     undefined,

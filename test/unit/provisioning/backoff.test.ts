@@ -167,7 +167,7 @@ test("what another's pool fails to deliver is not waited for", () => {
   expect(world.pass().sizes).toEqual({ ours: 2 });
 });
 
-test('what a pool that cannot be read has just asked for is not bought again', () => {
+test('what a pool that cannot be read has just asked for is not launched again', () => {
   const world = new World({ balance: false }).pool('a').pool('b');
   world.pods(2, { cpu: '3' });
   world.pass();
@@ -177,7 +177,7 @@ test('what a pool that cannot be read has just asked for is not bought again', (
   expect(world.pass().sizes).toEqual({ b: 2 });
 });
 
-test('a pool that refuses every new size keeps no other from shrinking', () => {
+test('a pool that refuses every new size keeps no other from scaling down', () => {
   const world = new World({ scaleDown: { after: '0s' } })
     .pool('refusing', { config: { min: 1 }, state: { refusedAt: NOW - MINUTE } })
     .pool('other');

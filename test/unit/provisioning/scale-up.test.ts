@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { NO_REQUIREMENTS } from '../../../lib/cluster/pod-requirements.ts';
-import { HOSTNAME_LABEL, selectorFor, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
+import { HOSTNAME_LABEL, toSelector, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { MINUTE } from '../../../lib/primitives/time.ts';
 import { NOW } from '../builders.ts';
 import { affinity, size, spreadOver, World, ZONE_A, ZONE_B, ZONE_C } from '../world.ts';
@@ -12,7 +12,7 @@ const zonal = (scaling = {}) =>
     new World(scaling),
   );
 
-test('the least wasteful pool grows, alone, unless another has a higher priority', () => {
+test('the least wasteful pool scales up, alone, unless another has a higher priority', () => {
   const sizes = (config) => {
     const world = new World()
       .pool('big', { size: size(16, 64), config })
@@ -99,7 +99,7 @@ test("a volume's zone picks the pool, or has a group that spans zones launch unt
     world.scalingData.persistentVolumeClaims.push({
       namespace: 'shop',
       name: 'data',
-      places: [[selectorFor({ [ZONE_LABEL]: ZONE_B })]],
+      places: [[toSelector({ [ZONE_LABEL]: ZONE_B })]],
       exclusive: false,
     });
     world.pods(1, { cpu: '1' }, { volumeClaims: ['data'] });
@@ -124,7 +124,7 @@ test("a volume's zone picks the pool, or has a group that spans zones launch unt
   );
 });
 
-test('a tag that promises a label which the nodes lack buys one node, and is then reported', () => {
+test('a tag that promises a label which the nodes lack launches one node, and is then reported', () => {
   const world = new World().pool('general', {
     size: null,
     group: { tags: { 'k8s.io/cluster-autoscaler/node-template/label/team': 'a' } },
@@ -159,7 +159,7 @@ test('DaemonSets that would run on the new node take their share first', () => {
     labels: {},
     requirements: { ...NO_REQUIREMENTS, requests: { cpu, pods: 1 }, nodeSelector },
   });
-  world.scalingData.daemons.push(daemon(1000), daemon(2000, selectorFor({ elsewhere: 'yes' })));
+  world.scalingData.daemons.push(daemon(1000), daemon(2000, toSelector({ elsewhere: 'yes' })));
   world.pods(6, { cpu: '1' });
   expect(world.decide().sizes).toEqual({ general: 2 });
 });
@@ -197,7 +197,7 @@ test.each([
   [undefined, { unschedulableSince: undefined }],
   [undefined, { goneBy: NOW }],
   [undefined, { kind: 'daemon' }],
-])('no node is bought for a pod (%s) with %j', (reason, options) => {
+])('no node is launched for a pod (%s) with %j', (reason, options) => {
   const world = new World().pool('general');
   const [pod] = world.pods(1, { cpu: '1' }, options);
   const { sizes, why } = world.decide();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { declaredBy } from '../../../lib/cluster/group-tags.ts';
+import { readDeclared } from '../../../lib/cluster/group-tags.ts';
 import { GIBIBYTE, MEBIBYTE } from '../../../lib/cluster/quantity.ts';
 import { ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { MINUTE, SECOND } from '../../../lib/primitives/time.ts';
@@ -11,7 +11,7 @@ const TYPE = 'node.kubernetes.io/instance-type';
 const C5_4XLARGE = { ...M5_LARGE, name: 'c5.4xlarge', hardware: { cpu: 16_000, memory: 32 * GIBIBYTE }, podLimit: 234 };
 
 const declared = (tags: Record<string, string> = {}) =>
-  declaredBy(
+  readDeclared(
     group(null, {
       tags: Object.fromEntries(
         Object.entries(tags).map(([key, value]) => [`k8s.io/cluster-autoscaler/node-template/${key}`, value]),

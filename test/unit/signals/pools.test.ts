@@ -27,7 +27,7 @@ test.each([
   [{ cpu: 80, memory: 25 }, '100m', undefined, 8],
   [{ cpu: 80 }, '3', '1', 6],
 ])(
-  'reserved %j, with %s on each of four nodes and DaemonSets of %s, grows to %s',
+  'reserved %j, with %s on each of four nodes and DaemonSets of %s, scales up to %s',
   (reserved, cpu, daemon, expected) => {
     const { world, names } = steered(4, { signals: [{ reserved }] });
     for (const on of names) {
@@ -109,7 +109,7 @@ test('a minimum that is put back twice is left alone', () => {
   expect(words).toEqual(['lower-minimum', 'lower-minimum', 'reverted']);
 });
 
-test('under a steady signal and steady pods, a pool comes to rest without growing and shrinking in turn', () => {
+test('under a steady signal and steady pods, a pool comes to rest without scaling up and scaling down in turn', () => {
   const cases = fc.record({
     nodes: fc.nat(8),
     wanted: fc.nat(8),

@@ -6,7 +6,7 @@ import { parseConfig } from '../../../lib/config/load.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { toCarry } from '../../../lib/signals/arithmetic.ts';
 import { collectRecommendations } from '../../../lib/signals/sources/registry.ts';
-import { withFloor } from '../../../lib/workloads/hpas.ts';
+import { applyFloor } from '../../../lib/workloads/hpas.ts';
 import { planWorkloads } from '../../../lib/workloads/workloads.ts';
 import { cluster, NOW, SEED, toSource } from '../builders.ts';
 
@@ -202,12 +202,12 @@ test('the stored history gives what a full one would, or errs towards staying, a
 
 test("another's HPA goes back to its owner's latest minimum, and is given up after two reverts", () => {
   const hpa = { name: 'theirs', min: 2, max: 8 };
-  const raised = withFloor(hpa, 20, 'us');
-  const once = withFloor({ ...raised, min: 3 }, 5, 'us');
-  const twice = withFloor({ ...once, min: 3 }, 5, 'us');
-  expect([raised, once, twice, withFloor(twice, 5, 'us')].map(({ min }) => min)).toEqual([8, 5, 3, 3]);
-  expect([withFloor(raised, 0, 'us'), withFloor(once, 0, 'us')]).toEqual([hpa, { ...hpa, min: 3 }]);
-  expect(() => withFloor(raised, 0, 'them')).toThrow('the deployment us has raised');
+  const raised = applyFloor(hpa, 20, 'us');
+  const once = applyFloor({ ...raised, min: 3 }, 5, 'us');
+  const twice = applyFloor({ ...once, min: 3 }, 5, 'us');
+  expect([raised, once, twice, applyFloor(twice, 5, 'us')].map(({ min }) => min)).toEqual([8, 5, 3, 3]);
+  expect([applyFloor(raised, 0, 'us'), applyFloor(once, 0, 'us')]).toEqual([hpa, { ...hpa, min: 3 }]);
+  expect(() => applyFloor(raised, 0, 'them')).toThrow('the deployment us has raised');
 });
 
 test.each([

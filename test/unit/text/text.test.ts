@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { printable } from '../../../lib/text/printable.ts';
+import { toPrintable } from '../../../lib/text/printable.ts';
 import { MIB, readText, readTextSync } from '../../../lib/text/read.ts';
 
 const TEXT = 'name: größe\u00a02\r\nb: 1\n';
@@ -22,5 +22,5 @@ test.each([
 });
 
 test('control characters are spelled out, and other text is kept', () => {
-  expect(printable('a\u001b[0m\n\u009b\u202eé😀')).toBe('a\\u001b[0m\\u000a\\u009b\\u202eé😀');
+  expect(toPrintable('a\u001b[0m\n\u009b\u202eé😀')).toBe('a\\u001b[0m\\u000a\\u009b\\u202eé😀');
 });
