@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { buildJsonSchema } from '../../lib/config/json-schema.ts';
@@ -47,6 +47,21 @@ test('every link between pages leads to a file and a heading', () => {
         headings.map((line) => line.replace(/^#+ /, '').toLowerCase().replace(/[?,]/g, '').replaceAll(' ', '-')),
       ).toContain(anchor);
   }
+});
+
+test('every folder of the source says what it is for', () => {
+  const folders = ['lib', 'infra', 'functions'].flatMap((root) =>
+    readdirSync(root, { recursive: true })
+      .filter((name) => name.endsWith('.ts'))
+      .map((name) => dirname(join(root, name))),
+  );
+  expect([...new Set(folders)].filter((folder) => !readdirSync(folder).includes('README.md'))).toEqual([]);
+});
+
+test('every file that the architecture names is there', () => {
+  const named = [...page('architecture.md').matchAll(/`([\w/-]+\/[\w-]+\.ts)`/g)].map(([, name]) => name);
+  expect(named.length).toBeGreaterThan(10);
+  expect(named.filter((name) => !existsSync(name) && !existsSync(`lib/${name}`))).toEqual([]);
 });
 
 test('every configuration that a page shows is valid', () => {

@@ -1,6 +1,5 @@
 import pMap from 'p-map';
 import type * as z from 'zod';
-import { decideRelease, findUndrained, type Undoing } from '../../cleanup/release.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { watchesPools } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
@@ -11,6 +10,7 @@ import { addPause } from '../../controllers/record/pauses.ts';
 import type { Action } from '../../planner/actions.ts';
 import { hold } from '../../planner/blocker.ts';
 import { type Entry, toEntry, toPlan, toPreviewStatus } from '../../planner/plan.ts';
+import { decideRelease, findUndrained, type Undoing } from '../../planner/release.ts';
 import { groupBy } from '../../primitives/collections.ts';
 import { toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { agreesTo } from '../confirm.ts';

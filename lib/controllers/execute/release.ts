@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { completeHook } from '../../aws/lifecycle.ts';
-import { removeMarks, type Undoing } from '../../cleanup/release.ts';
 import { isOwnedBy, LEASE_DURATION, readPoolState } from '../../cluster/formats/pool-state.ts';
 import { updateNode } from '../../kube/nodes.ts';
 import { isPoolKey, toRaisedKey, updateState } from '../../kube/state.ts';
+import { removeMarks, type Undoing } from '../../planner/release.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { findRules, identifyGroup } from '../../providers/kinds.ts';

@@ -10,7 +10,7 @@ const site = (place = HUB) => ({
   partition: 'aws',
   ...place,
   isDeferred: () => false,
-  accountIn: (arn: string) => arn.split(':')[4],
+  parseAccount: (arn: string) => arn.split(':')[4],
 });
 const parsed = (config: object) =>
   parseConfig(JSON.stringify({ version: 1, mode: 'enforce', clusters: [{ name: 'prod' }], ...config }), 'test');

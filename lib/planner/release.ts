@@ -1,3 +1,6 @@
+import { toTerminateCommand } from '../cleanup/commands.ts';
+import { isDetaching, isInGroup, isTaggedAsDetached } from '../cleanup/detached.ts';
+import { removeOwnMarks } from '../cleanup/nodes.ts';
 import { DRAIN_KEY, findRecord, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Hook } from '../cluster/formats/interruption-event.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
@@ -15,18 +18,6 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { planRestore } from '../decommission/stages.ts';
 import { findMissedHooks } from '../drain/recovery.ts';
 import { toDrainSubject } from '../drain/subjects.ts';
-import type {
-  CommandAction,
-  DecommissionAction,
-  DrainAction,
-  ResizeAction,
-  WorkloadAction,
-} from '../planner/actions.ts';
-import type { Blocker } from '../planner/blocker.ts';
-import { block, hold } from '../planner/blocker.ts';
-import { buildNodePools } from '../planner/node-pools.ts';
-import type { Entry } from '../planner/plan.ts';
-import { type Subject, toEntry } from '../planner/plan.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
@@ -34,9 +25,12 @@ import { planWake } from '../signals/sleep.ts';
 import { planRaise } from '../workloads/hpa-scaling.ts';
 import { buildSpec, findOwnRaise, listDifferences, pickSpec } from '../workloads/hpas.ts';
 import type { WorkloadWrite } from '../workloads/workload-plan.ts';
-import { toTerminateCommand } from './commands.ts';
-import { isDetaching, isInGroup, isTaggedAsDetached } from './detached.ts';
-import { removeOwnMarks } from './nodes.ts';
+import type { CommandAction, DecommissionAction, DrainAction, ResizeAction, WorkloadAction } from './actions.ts';
+import type { Blocker } from './blocker.ts';
+import { block, hold } from './blocker.ts';
+import { buildNodePools } from './node-pools.ts';
+import type { Entry } from './plan.ts';
+import { type Subject, toEntry } from './plan.ts';
 
 /** One thing to undo, with what it is done to. */
 export type Undoing = { subject: Subject } & (
