@@ -4,6 +4,7 @@ import { formatTime, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { until } from '../sandbox/until.ts';
 import { isAction, OUTAGE, test } from './fixture.ts';
 import { planned, pool } from './pools.ts';
 
@@ -92,6 +93,26 @@ describe.concurrent('a detached instance', () => {
     expect(
       Object.keys(await cluster.machines.tagsOf(machine)).filter((key) => key.startsWith('poolkeeper.dev')),
     ).toEqual([]);
+  });
+
+  test('keeps its tag when it is detached in the middle of a pass', async ({ cluster, expect }) => {
+    const general = await pool(cluster, 'general', 1);
+    const [machine] = general.machines;
+    await cluster.workloads.guardedPod('db', machine.node);
+    const driver = new Driver(cluster.configure({ ...REPLACING, scaling: true, pools: [general.config] }));
+    const filtersBy = (name: string) => (call) => Object.values(call.input).includes(name);
+    // The pass has seen the Node untouched, the instance in its group and no tag. Only its last reading is newer.
+    const detach = async () => {
+      await until('the search is answered', () => cluster.aws.calls.find(filtersBy(`tag:${DETACHED}`))?.status);
+      await driver.receive(rebalanceRecommendation(machine.id));
+      await until('it is detached', () => driver.steps().then(() => driver.having({ action: 'detach' })[0]));
+    };
+    cluster.aws.inject(filtersBy('instance-id'), detach, 1);
+
+    await driver.pass();
+
+    expect(await general.members()).not.toContain(machine.id);
+    expect(await cluster.machines.tagsOf(machine)).toHaveProperty([DETACHED]);
   });
 });
 

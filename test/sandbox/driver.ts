@@ -60,8 +60,9 @@ export class Driver {
     return this.entries.filter((entry) => Object.entries(fields).every(([key, value]) => entry[key] === value));
   }
 
-  pass() {
-    return this.#take([{ version: 1, type: 'pass', cluster: this.cluster.name, time: this.now() }]);
+  async pass() {
+    await this.#deliver([{ version: 1, type: 'pass', cluster: this.cluster.name, time: this.now() }]);
+    await this.#settle();
   }
 
   /** Hands events to the interruption function, as one batch. */
@@ -80,8 +81,14 @@ export class Driver {
   async round() {
     await this.pass();
     this.skip(ROUND);
+    await this.steps();
+    await this.#settle();
+  }
+
+  /** The steps that are queued, whenever they are due. */
+  async steps() {
     const steps = this.#queue.splice(0).filter(({ work, unchained }) => work.type !== 'pass' && !unchained);
-    if (steps.length > 0) await this.#take(steps.map(({ work }) => work));
+    if (steps.length > 0) await this.#deliver(steps.map(({ work }) => work));
   }
 
   async until(what: string, check: () => unknown, rounds = 60) {
@@ -118,12 +125,15 @@ export class Driver {
     return signal.aborted ? undefined : result;
   }
 
-  async #take(work: Followup['work'][]) {
+  async #deliver(work: Followup['work'][]) {
     const deliveries = work.map((each) => ({ work: each, repeated: false }));
     await this.invoke(
       (run) => takeWork(run, deliveries),
       (followup) => this.#queue.push(followup),
     );
+  }
+
+  async #settle() {
     await Promise.all([this.cluster.aws.settled(), this.cluster.kube.settled()]);
   }
 }

@@ -40,11 +40,15 @@ export function addCleanupReads(
   known: ClusterSnapshot,
   { nodeNames, nodes, pods, instances, groups }: CleanupReads,
 ): ClusterSnapshot {
+  // A tag that the search did not find may be newer than all that is known of its Node and group, so it waits for the next pass.
+  const others = known.instances
+    .filter(({ id }) => !instances.some((each) => each.id === id))
+    .map((instance) => (instance.detached ? { ...instance, detached: undefined } : instance));
   return {
     ...known,
     nodes: [...known.nodes.filter(({ name }) => !nodeNames.includes(name)), ...nodes],
     pods: [...known.pods.filter(({ node = '' }) => !nodeNames.includes(node)), ...pods],
-    instances: [...known.instances.filter(({ id }) => !instances.some((each) => each.id === id)), ...instances],
+    instances: [...others, ...instances],
     groups: [...known.groups, ...groups.filter(({ name }) => !known.groups.some((group) => group.name === name))],
   };
 }
