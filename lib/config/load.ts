@@ -1,4 +1,5 @@
 import {
+  CST,
   type Document,
   isMap,
   isNode,
@@ -8,11 +9,11 @@ import {
   LineCounter,
   Parser,
   parseDocument,
-  visit,
   type YAMLError,
 } from 'yaml';
 // Through `z.core`, the bundles would hold all of Zod's languages.
 import { toDotPath } from 'zod/v4/core';
+import { listDistinct } from '../primitives/collections.ts';
 import { InputError, toMessage } from '../primitives/errors.ts';
 import { shorten, toPrintable } from '../text/printable.ts';
 import { MIB, readText } from '../text/read.ts';
@@ -42,10 +43,17 @@ const TOO_MANY_PROBLEMS: Problem = {
   suggestion: 'Check that it is the right file.',
 };
 
-const NO_BREAK_INDENT: Omit<Problem, 'line'> = {
+const NO_BREAK_SPACE: Omit<Problem, 'line'> = {
   key: '',
-  message: 'has a no-break space (U+00A0) where YAML needs a space',
-  suggestion: 'Replace it. It comes with text that is pasted from a web page or a chat.',
+  message: 'has a no-break space (U+00A0) where a space seems to be meant',
+  suggestion: 'Replace it, or put the text in quotes. It comes with what is pasted from a web page or a chat.',
+};
+
+const NOT_TEXT: Problem = {
+  line: 1,
+  key: '',
+  message: 'holds NUL characters',
+  suggestion: 'Save it as UTF-8, or as UTF-16 with a byte order mark.',
 };
 
 export class ConfigError extends InputError {
@@ -68,12 +76,13 @@ export async function loadConfig(file: string): Promise<Config> {
 
 /** Reads YAML or JSON, and throws a ConfigError with the problems in it. */
 export function parseConfig(text: string, file: string): Config {
+  if (text.includes('\0')) throw new ConfigError(file, [NOT_TEXT]);
   refuseOutsized(text, file);
   const lineCounter = new LineCounter();
   const findLine = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
-  const indented = findNoBreakIndents(text, document).map((offset) => ({ ...NO_BREAK_INDENT, line: findLine(offset) }));
-  if (indented.length > 0) throw new ConfigError(file, indented);
+  const pasted = listDistinct(findNoBreakSpaces(text).map(findLine)).map((line) => ({ ...NO_BREAK_SPACE, line }));
+  if (pasted.length > 0) throw new ConfigError(file, pasted.slice(0, MAX_PROBLEMS));
 
   const problems = document.errors.map((error) => toSyntaxProblem(error, findLine(error.pos[0])));
 
@@ -114,17 +123,16 @@ function refuseOutsized(text: string, file: string): void {
   }
 }
 
-/** YAML takes a no-break space for a letter, so one that indents a line or follows a key becomes part of some text. */
-function findNoBreakIndents(text: string, document: Document): number[] {
-  const found = [...text.matchAll(/^[ \t-]*(?:[\w$]+:)?\u00a0/gm)].slice(0, MAX_PROBLEMS);
-  let offsets = found.map(({ index, 0: { length } }) => index + length - 1);
-  if (offsets.length === 0) return [];
-  visit(document, {
-    Scalar: (_key, { type, range }) => {
-      const [start = 0, end = 0] = range ?? [];
-      if (type !== 'PLAIN') offsets = offsets.filter((offset) => offset < start || offset >= end);
-    },
-  });
+/** YAML takes a no-break space for a letter. Outside quotes and comments, only one between two words can be meant as that. */
+function findNoBreakSpaces(text: string): number[] {
+  if (!text.includes('\u00a0')) return [];
+  const [parser, offsets]: [Parser, number[]] = [new Parser(), []];
+  for (const lexeme of new Lexer().lex(text)) {
+    const isPlain = CST.tokenType(lexeme) === null;
+    const index = isPlain ? lexeme.search(/(?<![\p{L}\p{N}])\u00a0|\u00a0(?![\p{L}\p{N}])/u) : -1;
+    if (index >= 0) offsets.push(parser.offset + index);
+    Array.from(parser.next(lexeme));
+  }
   return offsets;
 }
 

@@ -4,15 +4,22 @@ import { poolSizing } from './scaling.ts';
 import { steering } from './signals.ts';
 import { anyName, groupName, requireMatch, requireOneOf } from './values.ts';
 
+/** With one, the entry would list no pool that exists, and the pool that it means could be retired as an orphan. */
+const noPastedSpace = z.refine<string>((name) => !name.includes('\u00a0'), {
+  error: 'must not have a no-break space (U+00A0)',
+});
+
 export const pool = z
   .strictObject({
     name: anyName,
-    autoScalingGroup: groupName.optional(),
-    nodeGroup: anyName.optional(),
+    autoScalingGroup: groupName.check(noPastedSpace).optional(),
+    nodeGroup: anyName.check(noPastedSpace).optional(),
     karpenter: requireMatch(
       /^((nodepool|provisioner)\/)?[^/]+$/,
       'the name of a Karpenter pool, which may begin with "nodepool/" or "provisioner/"',
-    ).optional(),
+    )
+      .check(noPastedSpace)
+      .optional(),
     ...poolSizing,
     ...poolRetiring,
     ...steering,

@@ -21,7 +21,9 @@ export function parseJson(text: string, what: string): unknown {
     return JSON.parse(text);
   } catch (error) {
     // It comes with text that is pasted from a web page or a chat, and looks like a space in the parser's message.
-    const hint = /^[ \t]*\u00a0/m.test(text) ? '. It is indented with a no-break space (U+00A0)' : '';
+    const hint = text.includes('\u00a0')
+      ? '. It has a no-break space (U+00A0), which JSON allows only in a string'
+      : '';
     throw new InputError(`${what} is not JSON: ${toMessage(error)}${hint}`);
   }
 }

@@ -116,7 +116,8 @@ test.each([
   expect(problemsIn(text)[0]).toContain(expected);
 });
 
-const TAGGED = 'version: 1\nclusters:\n  - selector:\n      team: a\u00a0b\n      note: "c\n        \u00a0d"\n';
+const TAGGED =
+  'version: 1 # pasted:\u00a0\nclusters:\n  - selector:\n      team: a\u00a0b\n      note: "c\n        \u00a0d"\n';
 
 test('a no-break space in a value is kept, with any line ends', () => {
   for (const text of [TAGGED, TAGGED.replaceAll('\n', '\r\n')])
@@ -128,6 +129,25 @@ test.each([
   ['  - selector', '  -\u00a0selector', 3],
   ['      team', '      \u00a0team', 4],
   ['version: 1', 'version:\u00a01', 1],
+  ['team: a', 'team: \u00a0a', 4],
+  ['a\u00a0b', 'a\u00a0', 4],
+  ['a\u00a0b', 'a\u00a0# ours', 4],
+  ['a\u00a0b', '"a"\u00a0', 4],
+  ['a\u00a0b', '[a,\u00a0b]', 4],
 ])('a no-break space in place of a space is named (case %#)', (clean, pasted, line) => {
   expect(() => parseConfig(TAGGED.replace(clean, pasted), 'f')).toThrow(`f:${line}: The file has a no-break space`);
+});
+
+// It would list no pool that exists, and the real one would be retired as an orphan.
+test.each(['autoScalingGroup', 'nodeGroup', 'karpenter'])(
+  'a no-break space is refused in %s, even in quotes',
+  (key) => {
+    expect(problemsIn(withCluster(`pools: [{ name: a, ${key}: "my\u00a0pool" }]`))).toEqual([
+      expect.stringContaining('no-break space'),
+    ]);
+  },
+);
+
+test('UTF-16 that lacks its byte order mark is named', () => {
+  expect(() => parseConfig(Buffer.from(TAGGED, 'utf16le').toString(), 'f')).toThrow('byte order mark');
 });

@@ -63,4 +63,5 @@ test('keeps a no-break space in a string, and names one in the indentation', () 
 
   expect(source.load().id).toBe('a\u00a0b');
   expect(read(json(a, undefined, '\u00a0')).reported).toEqual([expect.stringContaining('no-break space')]);
+  expect(read(json(a).replace(':', ':\u00a0')).reported).toEqual([expect.stringContaining('no-break space')]);
 });
