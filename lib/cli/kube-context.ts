@@ -39,9 +39,11 @@ async function findMismatch({ config, aws, kube }: Cluster, endpoint: string): P
   if (own.endpoint.toLowerCase() === endpoint.toLowerCase()) return undefined;
   const nodes = await listNodes(kube);
   const instances = await describeInstances(aws, listDistinct(nodes.map(({ instanceId }) => instanceId)));
-  const stranger = instances.find(({ clusters }) => namesOtherClusters(clusters, config.name));
-  if (instances.some((instance) => owns(config, instance))) return undefined;
-  return stranger
-    ? `its nodes are tagged for ${stranger.clusters.join(', ')}`
-    : 'it has another address, and no node that is tagged for that cluster';
+  const others = instances.filter(({ clusters }) => namesOtherClusters(clusters, config.name));
+  // One that is tagged for several clusters could have joined any of them.
+  const ours = instances.filter((instance) => owns(config, instance) && instance.clusters.length <= 1);
+  if (ours.length > others.length) return undefined;
+  return others.length > 0
+    ? `its nodes are tagged for ${listDistinct(others.flatMap(({ clusters }) => clusters)).join(', ')}`
+    : 'it has another address, and no node that is tagged for that cluster alone';
 }

@@ -1,11 +1,18 @@
 // For the CLI alone, which loads it on demand: it brings in every way to authenticate that the library has.
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { Agent } from 'node:https';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type { Cluster, User } from '@kubernetes/client-node/dist/config_types.js';
 import { HttpMethod, RequestContext } from '@kubernetes/client-node/dist/gen/http/http.js';
+import { Cached } from '../primitives/cached.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { InputError, toMessage } from '../primitives/errors.ts';
-import { MINUTE } from '../primitives/time.ts';
+import { END_OF_TIME, MINUTE } from '../primitives/time.ts';
 import { MIB, readText } from '../text/read.ts';
-import type { Credentials } from './connection.ts';
+import type { Authorization, Credentials, Server } from './connection.ts';
+import { runExecPlugin } from './exec-plugin.ts';
 
 const MAX_BYTES = 16 * MIB;
 
@@ -15,52 +22,84 @@ export interface KubeContext {
   credentials: Credentials;
 }
 
-/** A context of the file or, with no file, of the kubeconfig that kubectl would use. */
+/**
+ * A context of the file or, with no file, of those that kubectl would use. Of several entries with one name, the first counts.
+ * https://kubernetes.io/docs/concepts/configuration/organize-cluster-access-kubeconfig/#merging-kubeconfig-files
+ */
 export async function loadKubeContext(file: string | undefined, wanted: string | undefined): Promise<KubeContext> {
-  const config = await loadKubeconfig(file);
-  const name = wanted ?? config.getCurrentContext();
-  config.setCurrentContext(name);
-  const endpoint = config.getCurrentCluster()?.server.replace(/\/+$/, '');
-  if (!endpoint) {
+  const files = await Promise.all((file === undefined ? findDefaultFiles() : [file]).map(loadKubeconfig));
+  const name = wanted ?? files[0]?.config.currentContext ?? '';
+  const contexts = files.flatMap(({ config }) => config.contexts);
+  const context = contexts.find((each) => each.name === name);
+  const cluster = files.flatMap(({ config }) => config.clusters).find((each) => each.name === context?.cluster);
+  if (!context || !cluster) {
     const lack = name ? `no context "${name}" with a cluster` : 'no current context';
-    const known = config.getContexts().map((each) => each.name);
-    throw new InputError(
-      `${file ?? 'The kubeconfig'} has ${lack}. Choose with --context: ${known.join(', ') || 'none'}.`,
-    );
+    const known = listDistinct(contexts.map((each) => each.name)).join(', ') || 'none';
+    throw new InputError(`${file ?? 'The kubeconfig'} has ${lack}. Choose with --context: ${known}.`);
   }
 
-  const authenticate = async (): Promise<RequestContext> => {
-    const context = new RequestContext(endpoint, HttpMethod.GET);
-    await config.applySecurityAuthentication(context).catch((error: unknown) => {
-      throw new Error(`The context "${name}" gives no credentials: ${toMessage(error).trim()}`);
-    });
-    return context;
-  };
-  const credentials: Credentials = {
-    findServer: async () => {
-      const agent = (await authenticate()).getAgent();
-      if (!agent) throw new Error(`The context "${name}" gives no way to connect`);
-      return { endpoint, agent: Object.assign(agent, { keepAlive: true }) };
-    },
-    // The library keeps an exec plugin's token until it expires, so asking again costs little.
-    authorize: async (now) => ({ headers: (await authenticate()).getHeaders(), expiresAt: now + MINUTE }),
-  };
-  return { name, endpoint, credentials };
+  const source = files.find(({ config }) => config.getUser(context.user));
+  const user = source?.config.getUser(context.user) ?? { name: context.user };
+  const endpoint = cluster.server.replace(/\/+$/, '');
+  // Shared, so that a plugin asks for one login.
+  const login = new Cached(
+    () =>
+      logIn({ ...cluster, server: endpoint }, user, source?.folder ?? '.').catch((error: unknown) => {
+        throw new Error(`The context "${name}" gives no credentials: ${toMessage(error).trim()}`);
+      }),
+    ({ expiresAt }) => Date.now() < expiresAt,
+  );
+  return { name, endpoint, credentials: { findServer: () => login.get(), authorize: () => login.get() } };
 }
 
-async function loadKubeconfig(file: string | undefined): Promise<KubeConfig> {
-  const config = new KubeConfig();
-  const text = file && (await readText(file, MAX_BYTES));
+function findDefaultFiles(): string[] {
+  const paths = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
+  const found = paths.filter((path) => existsSync(path));
+  if (found.length === 0) throw new InputError(`There is no kubeconfig at ${paths.join(' or ')}.`);
+  return found;
+}
+
+async function loadKubeconfig(file: string): Promise<{ config: KubeConfig; folder: string }> {
+  const [config, folder, text] = [new KubeConfig(), dirname(file), await readText(file, MAX_BYTES)];
   try {
-    if (file === undefined) config.loadFromDefault();
-    else {
-      config.loadFromString(text ?? '');
-      config.makePathsAbsolute(dirname(file));
-    }
+    config.loadFromString(text.trim() ? text : '{}');
   } catch (error) {
     // The parser goes on to quote the file, which holds secrets.
     const [cause] = toMessage(error).split('\n');
-    throw new InputError(`${file ?? 'The kubeconfig'} cannot be read as a kubeconfig: ${cause}`);
+    throw new InputError(`${file} cannot be read as a kubeconfig: ${cause}`);
   }
-  return config;
+  config.makePathsAbsolute(folder);
+  return { config, folder };
+}
+
+async function logIn(cluster: Cluster, user: User, folder: string): Promise<Server & Authorization> {
+  // As from kubectl, no credentials go over plain HTTP, which is what `kubectl proxy` serves.
+  const isPlain = cluster.server.startsWith('http:');
+  const { exec, ...given }: User = isPlain ? { name: user.name } : user;
+  const issued = exec ? await runExecPlugin(exec, folder) : undefined;
+  const config = new KubeConfig();
+  config.loadFromClusterAndUser(
+    { ...cluster, skipTLSVerify: isPlain || cluster.skipTLSVerify },
+    {
+      ...given,
+      ...(issued?.token && { token: issued.token }),
+      ...(issued?.clientCertificateData && {
+        certData: btoa(issued.clientCertificateData),
+        keyData: btoa(issued.clientKeyData ?? ''),
+      }),
+    },
+  );
+  const request = new RequestContext(cluster.server, HttpMethod.GET);
+  await config.applySecurityAuthentication(request);
+  const agent = request.getAgent();
+  if (!agent) throw new Error('it has no way to connect');
+  // Spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED cannot switch verification off.
+  if (agent instanceof Agent) agent.options.rejectUnauthorized = !cluster.skipTLSVerify;
+  return {
+    endpoint: cluster.server,
+    agent: Object.assign(agent, { keepAlive: true }),
+    headers: request.getHeaders(),
+    // The library renews a token from a file or an auth provider whenever it is asked.
+    expiresAt: issued ? (issued.expirationTimestamp ?? END_OF_TIME) : Date.now() + MINUTE,
+  };
 }
