@@ -5,7 +5,7 @@ async function describe(module, options) {
   return (await tsImport(module, __filename)).describe(options);
 }
 
-function resolver(module) {
+function createResolver(module) {
   let resolved;
   return async ({ options }) => {
     resolved ??= describe(module, options);
@@ -19,4 +19,4 @@ function resolver(module) {
   };
 }
 
-module.exports = { hub: resolver('./hub.ts'), member: resolver('./member.ts') };
+module.exports = { hub: createResolver('./hub.ts'), member: createResolver('./member.ts') };

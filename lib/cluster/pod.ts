@@ -30,6 +30,8 @@ export const podSchema = z.object({
   unschedulableSince: instant.optional(),
   /** It has a scheduling gate, so the scheduler does not look at it. */
   isGated: z.boolean().optional(),
+  /** It has a node and is not Ready, so its PodDisruptionBudget does not count it as healthy. */
+  isUnready: z.boolean().optional(),
   /** The node on which the scheduler is making room for it. */
   nominatedNode: z.string().optional(),
   scaleUpDelay: z.number().optional(),

@@ -1,3 +1,4 @@
+import { DOOMING_KINDS, findPolicy } from '../interruption/policy.ts';
 import type { ClusterSettings, Policy } from './schema.ts';
 import { allowsRetirement, isSteered, sizesPools } from './settings.ts';
 
@@ -18,8 +19,8 @@ export function evicts(cluster: ClusterSettings): boolean {
 }
 
 export function replaces(cluster: ClusterSettings): boolean {
-  const { spot, capacityReservation } = cluster.interruptions.policies;
-  return uses(cluster, 'replace') || (handlesEvents(cluster) && [spot, capacityReservation].includes('drain'));
+  const drainsDoomed = DOOMING_KINDS.some((kind) => findPolicy(kind, cluster.interruptions) === 'drain');
+  return uses(cluster, 'replace') || (handlesEvents(cluster) && drainsDoomed);
 }
 
 export function completesHooks(cluster: ClusterSettings): boolean {

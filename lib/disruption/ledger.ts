@@ -70,8 +70,12 @@ export class Ledger {
     for (const budget of this.#listPodBudgets(stateNode)) this.#promised.change(budget, 1);
   }
 
+  /**
+   * Evicting a pod that is not Ready takes nothing from the allowance, and may be the only way to raise it.
+   * https://kubernetes.io/docs/tasks/run-application/configure-pdb/#healthiness-of-a-pod
+   */
   #listPodBudgets({ pods }: StateNode): PodDisruptionBudget[] {
-    return pods.filter(isPresent).flatMap(this.state.findPodDisruptionBudgets);
+    return pods.filter((pod) => isPresent(pod) && !pod.isUnready).flatMap(this.state.findPodDisruptionBudgets);
   }
 }
 

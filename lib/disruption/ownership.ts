@@ -12,7 +12,7 @@ export function isAbandoned(record: DrainRecord | undefined, now: number): boole
   return now > (record?.due ?? 0) + ABANDONED_AFTER;
 }
 
-/** Whether a deployment of another name began the node's removal, and is still at it. Our settings would cancel it. */
+/** Whether a deployment of another name has the node's removal, and is still at it. Our settings would cancel it. */
 export function isAnothersRemoval(record: DrainRecord | undefined, { owner }: ClusterConfig, now: number): boolean {
   return (record?.removal?.owner ?? owner) !== owner && !isAbandoned(record, now);
 }

@@ -3,7 +3,7 @@ import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts
 import { type Group, isInService } from '../cluster/group.ts';
 import { type Instance, isOff } from '../cluster/instance.ts';
 import type { Interruptions } from '../config/schema.ts';
-import { findPolicy, isOurHook } from '../interruption/policy.ts';
+import { DOOMING_KINDS, findPolicy, isOurHook } from '../interruption/policy.ts';
 import { type InterruptionKind, isRemovalReason } from '../planner/reasons.ts';
 import { findEarliest, formatTime, MINUTE, SECOND } from '../primitives/time.ts';
 
@@ -84,10 +84,8 @@ function merge(known: Cause, added: Cause): Cause {
   };
 }
 
-/** Asked for, or because the machine is lost for sure and its group does not know yet. */
 export function wantsReplacement({ policy, reason }: Cause): boolean {
-  const doomed = reason === 'spot-interruption' || reason === 'capacity-reservation-interruption';
-  return policy === 'replace' || (policy === 'drain' && doomed);
+  return policy === 'replace' || (policy === 'drain' && DOOMING_KINDS.some((kind) => kind === reason));
 }
 
 /** Past this point the node is not uncordoned: its instance has left its pool, or is being terminated. */

@@ -24,12 +24,14 @@ const LONGEST_DELAY = 2 * MINUTE;
 /** The record without its removal, if that can no longer go as it was planned, and why. */
 export function reviewRemoval(
   view: NodeView,
-  record: DrainRecord,
+  stored: DrainRecord,
   cluster: ClusterConfig,
   now: number,
 ): { record: DrainRecord; cancellation?: Cancellation } {
-  const { removal } = record;
-  if (!removal) return { record };
+  if (!stored.removal) return { record: stored };
+  // Only its owner's passes validate a removal, so it belongs to whoever takes its steps.
+  const removal = { ...stored.removal, owner: cluster.owner };
+  const record = { ...stored, removal };
   const rest = dropRemoval(record);
 
   if (removal.calledAt !== undefined) {

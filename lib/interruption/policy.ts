@@ -1,17 +1,27 @@
 import type { Interruptions, Policy } from '../config/schema.ts';
-import type { InterruptionKind } from '../planner/reasons.ts';
+import { INTERRUPTION_KINDS, type InterruptionKind } from '../planner/reasons.ts';
 
-const POLICY_KEYS: Record<InterruptionKind, keyof Interruptions['policies']> = {
-  'spot-interruption': 'spot',
-  'rebalance-recommendation': 'rebalance',
-  'instance-state-change': 'stateChange',
-  'capacity-reservation-interruption': 'capacityReservation',
-  'scheduled-maintenance': 'maintenance',
-  'terminate-hook': 'terminateHook',
+interface KindTraits {
+  /** Its key under `interruptions.policies`. */
+  key: keyof Interruptions['policies'];
+  /** The instance is lost for sure, and its group does not know yet. */
+  dooms: boolean;
+}
+
+const KINDS: Record<InterruptionKind, KindTraits> = {
+  'spot-interruption': { key: 'spot', dooms: true },
+  'rebalance-recommendation': { key: 'rebalance', dooms: false },
+  'instance-state-change': { key: 'stateChange', dooms: false },
+  'capacity-reservation-interruption': { key: 'capacityReservation', dooms: true },
+  'scheduled-maintenance': { key: 'maintenance', dooms: false },
+  'terminate-hook': { key: 'terminateHook', dooms: false },
 };
 
+/** A drain for one of these asks for a replacement under the policy `drain` too. */
+export const DOOMING_KINDS = INTERRUPTION_KINDS.filter((kind) => KINDS[kind].dooms);
+
 export function findPolicy(kind: InterruptionKind, settings: Interruptions): Policy {
-  return settings.enabled ? settings.policies[POLICY_KEYS[kind]] : 'ignore';
+  return settings.enabled ? settings.policies[KINDS[kind].key] : 'ignore';
 }
 
 export function isOurHook(name: string, settings: Interruptions): boolean {

@@ -105,6 +105,7 @@ export const apiPod = z
       controller: ownerReferences.find(({ controller }) => controller)?.kind,
       unschedulableSince: refusal && (refusal.lastTransitionTime ?? metadata.creationTimestamp),
       isGated: spec.schedulingGates.length > 0 || undefined,
+      isUnready: (spec.nodeName !== undefined && isUnready(status)) || undefined,
       nominatedNode: status.nominatedNodeName,
       scaleUpDelay: parseGoDuration(annotations[`${CLUSTER_AUTOSCALER}/pod-scale-up-delay`] ?? ''),
       protectedBy: findDoNotDisrupt(metadata) ?? (isUnsafe ? `${SAFE_TO_EVICT}=${safety}` : undefined),
@@ -112,6 +113,10 @@ export const apiPod = z
       localVolume: findLocalVolume(spec, annotations),
     };
   });
+
+function isUnready({ phase, conditions }: z.output<typeof podStatus>): boolean {
+  return phase === 'Pending' || conditions.some(({ type, status }) => type === 'Ready' && status !== 'True');
+}
 
 /** While a container is resized in place, it holds the larger of what it has and what it is to have. */
 function applyResize(spec: PodSpec, status: z.output<typeof podStatus>): PodSpec {

@@ -40,8 +40,10 @@ export function planPools(snapshot: ClusterSnapshot, config: ClusterConfig, now:
 
   // What has to go gets its room and its replacements. What only saves money makes do with the rest.
   const eventual = disrupt({ ...context, state: cancelled.state }, 'eventual', candidates);
-  const provisioned = provision({ ...context, state: eventual.state });
-  const uncordoned = [...cancelled.plans, ...provisioned.plans];
+  // Those drains may take a pool to its minimum, which a scale-down that is under way would then pass.
+  const displaced = validateGraceful({ ...context, state: eventual.state });
+  const provisioned = provision({ ...context, state: displaced.state });
+  const uncordoned = [...cancelled.plans, ...displaced.plans, ...provisioned.plans];
   const { scaleUp, plans: graceful } = disruptGracefully(
     { ...context, state: provisioned.state },
     provisioned.scaleUp,

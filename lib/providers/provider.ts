@@ -38,8 +38,8 @@ export interface Scaler {
   resize(cluster: Cluster, lease: HeldLease, seen: Group, action: ResizeAction): Promise<boolean>;
 }
 
-/** A machine that has no Node, so that there is nothing to drain. */
-export interface UnregisteredMachine {
+/** An instance or a claim that has no Node, so that there is nothing to drain. */
+export interface UnregisteredInstance {
   instanceId: string | undefined;
   claim: NodeClaim | undefined;
   action: TerminationAction;
@@ -59,7 +59,7 @@ export interface Provider {
 
   /** Absent if another controller sizes such pools. */
   scaler?: Scaler;
-  remove(cluster: Cluster, lease: HeldLease, machine: UnregisteredMachine): Promise<boolean>;
+  remove(cluster: Cluster, lease: HeldLease, unregistered: UnregisteredInstance): Promise<boolean>;
   freeze(cluster: Cluster, lease: HeldLease, pool: RetirablePool): Promise<boolean>;
   /** A value that someone has set since the pool was frozen is newer than the saved one, and stays. */
   unfreeze(cluster: Cluster, lease: HeldLease, pool: RetirablePool, saved: Saved): Promise<boolean>;

@@ -1,4 +1,5 @@
 import { describe } from 'vitest';
+import { MINUTE } from '../../lib/primitives/time.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { isAction, test } from './fixture.ts';
 import { AT_ONCE, managedPool, planned, pool } from './pools.ts';
@@ -60,5 +61,26 @@ describe.concurrent('another writer', () => {
 
     expect([code, await marks()]).toEqual([0, before]);
     expect(having({ action: 'remove' })).toMatchObject([{ pool: 'legacy' }]);
+  });
+
+  test('that has stopped leaves its drain to the next, whose passes can cancel it', async ({ cluster, expect }) => {
+    const general = await pool(cluster, 'general', 2);
+    const [machine] = general.machines;
+    await cluster.workloads.guardedPod('web', machine.node);
+    const label = (path: string, key: string) => cluster.admin.patch(path, { metadata: { labels: { [key]: 'true' } } });
+    const deploy = (name: string) =>
+      new Driver(cluster.writeConfig({ name, clusters: [{ name: cluster.name, pools: [general.config] }] }));
+    await label(`/api/v1/nodes/${machine.node}`, 'poolkeeper.dev/decommission');
+    await deploy('first').round();
+    expect((await cluster.record(machine)).removal.owner).toBe('first');
+
+    const second = deploy('second');
+    second.skip(4 * MINUTE);
+    await second.rounds(2);
+    await label(cluster.workloads.core, 'poolkeeper.dev/do-not-disrupt');
+    await second.pass();
+
+    expect(second.having({ action: 'uncordon' })).toMatchObject([{ reason: 'do-not-disrupt', status: 'done' }]);
+    expect(await cluster.record(machine)).toBeUndefined();
   });
 });

@@ -45,7 +45,7 @@ export async function observeScaling(
     busy,
     readings,
   ] = await Promise.all([
-    observeMachines(cluster, shared, reach),
+    observeInstances(cluster, shared, reach),
     // Nodes before pods: a pod that is bound in between then shows as bound, and never as pending beside an empty node.
     shared.nodes.then(() => listPods(kube)),
     listDaemons(kube),
@@ -64,7 +64,7 @@ export async function observeScaling(
   return { pods, instances, groups, scalingData: { ...pools, ...forScheduling, autoscalers, busy, readings } };
 }
 
-async function observeMachines(
+async function observeInstances(
   cluster: Cluster,
   shared: SharedReads,
   reach: Reach | undefined,

@@ -309,3 +309,28 @@ test('a decommission takes the nodes that have failed, and no healthy one, while
 
   expect(world.decide().removed.sort()).toEqual(failed.sort());
 });
+
+test('a pod that is not Ready waits for no allowance, since the drain that has it may be waiting for that pod', () => {
+  const { world } = setUp('decommission', { retirement: { budget: 5 } });
+  allowOne(world);
+  expect(world.pass().removed).toEqual(['n']);
+  const [pod] = world.pods(1, { cpu: '1' }, { on: world.node('subject', { name: 'broken' }), ...APP });
+  expect(world.decide().removed).toEqual([]);
+
+  pod.isUnready = true;
+
+  expect(world.decide().removed).toEqual(['broken']);
+});
+
+test('a scale-down is cancelled in the pass in which a decommission takes its pool to the minimum', () => {
+  const world = new World({ scaleDown: { after: '0s' } }).pool('general', { group: { min: 1 } });
+  world.node('general', { name: 'idle' });
+  world.pods(1, { cpu: '3' }, { on: world.node('general', { name: 'busy' }) });
+  world.pool('other', { config: KEPT }).node('other');
+  expect(world.pass().removed).toEqual(['idle']);
+  world.snapshot.nodes[1].labels['poolkeeper.dev/decommission'] = 'true';
+
+  const { about } = world.pass();
+
+  expect([about('busy'), about('idle')]).toEqual([['cordon'], ['uncordon']]);
+});

@@ -54,3 +54,13 @@ test('a gated pod is not one that the scheduler has given up on', () => {
     Date.parse(metadata.creationTimestamp),
   ]);
 });
+
+test.each([
+  ['Running', [{ type: 'Ready', status: 'True' }], undefined],
+  ['Running', [{ type: 'Ready', status: 'False' }], true],
+  ['Pending', [], true],
+])('a bound pod that is %s with %j is unready: %s', (phase, conditions, expected) => {
+  const spec = { nodeName: 'a', containers: [using('1')] };
+
+  expect(apiPod.parse({ metadata, spec, status: { phase, conditions } }).isUnready).toBe(expected);
+});
