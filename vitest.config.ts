@@ -1,8 +1,11 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     maxWorkers: 4,
+    // Tests start the functions some 200 times. The benchmarks do without this, as Lambda does.
+    env: { NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/compiled', import.meta.url)) },
     // Each worker starts one sandbox and keeps it from file to file.
     isolate: false,
     projects: [

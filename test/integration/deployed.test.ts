@@ -8,7 +8,7 @@ import { parseConfig } from '../../lib/config/load.ts';
 import * as aws from '../sandbox/aws/events.ts';
 import { ACCOUNT, REGION } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
-import { newStack, packageWithOsls, scratchFolder, synthesize } from '../sandbox/stacks/synthesize.ts';
+import { newStack, packageWithOsls, scratchFolder, synthesize, UNVALIDATED } from '../sandbox/stacks/synthesize.ts';
 import { createInMoto, resolveTemplate } from '../sandbox/stacks/template.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, test } from './fixture.ts';
@@ -19,7 +19,7 @@ async function deployWithCdk(cluster: Cluster, folder: string, settings = {}) {
   const stack = newStack(folder);
   new Poolkeeper(stack, 'Poolkeeper', { config: { version: 1, mode: 'enforce', ...config } });
   cluster.writeConfig(config);
-  return createInMoto(resolveTemplate(synthesize(stack).template), cluster.sandbox.moto);
+  return createInMoto(resolveTemplate(synthesize(stack, UNVALIDATED).template), cluster.sandbox.moto);
 }
 
 // One at a time, because the templates' rules are all on the default bus.
@@ -75,7 +75,7 @@ describe('a deployed template', () => {
     const stack = newStack(scratchFolder({ onTestFinished }));
     const name = new CfnParameter(stack, 'ClusterName').valueAsString;
     new Poolkeeper(stack, 'Poolkeeper', { config: { version: 1, mode: 'enforce', clusters: [{ name }] } });
-    const { template, directory } = synthesize(stack);
+    const { template, directory } = synthesize(stack, UNVALIDATED);
     const [{ Environment }] = resolveTemplate(template, { values: { ClusterName: cluster.name } }).ofType(
       'Lambda::Function',
     );

@@ -3,7 +3,7 @@ import { Poolkeeper, PoolkeeperMember } from 'poolkeeper/cdk';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { runCli } from '../sandbox/cli.ts';
 import { HUB, MEMBER, MEMBER_ROLE } from '../sandbox/stacks/configs.ts';
-import { newStack, scratchFolder, synthesize } from '../sandbox/stacks/synthesize.ts';
+import { newStack, scratchFolder, synthesize, UNVALIDATED } from '../sandbox/stacks/synthesize.ts';
 import { createInMoto, resolveTemplate } from '../sandbox/stacks/template.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, isPatch, marksOf, OUTAGE, test } from './fixture.ts';
@@ -125,8 +125,8 @@ test.concurrent("an event in another account and region comes through the member
   const [hubStack, memberStack] = [newStack(folder), newStack(folder, MEMBER)];
   new Poolkeeper(hubStack, 'Poolkeeper', { config });
   new PoolkeeperMember(memberStack, 'Member', { config, hub: HUB });
-  const stack = await createInMoto(resolveTemplate(synthesize(hubStack).template), sandbox.moto);
-  await createInMoto(resolveTemplate(synthesize(memberStack).template, MEMBER), member.moto);
+  const stack = await createInMoto(resolveTemplate(synthesize(hubStack, UNVALIDATED).template), sandbox.moto);
+  await createInMoto(resolveTemplate(synthesize(memberStack, UNVALIDATED).template, MEMBER), member.moto);
   const [machine] = await far.machines.group(1);
   const deployment = await cluster.writeConfig(config).deploy({ stack, pollers: { interruption: 0 } });
 

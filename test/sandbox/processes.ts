@@ -33,7 +33,8 @@ export class Processes {
       stdio: ['pipe', output, output],
       detached: true,
       cwd: this.folder,
-      env: { PATH: process.env.PATH, HOME: this.folder, ...env },
+      // The servers that are written in Go have little to keep, and would spend much of their time collecting garbage.
+      env: { PATH: process.env.PATH, HOME: this.folder, GOGC: '400', ...env },
     });
     this.#servers.push(server);
     await until(`${basename(program)} is ready`, async () => {

@@ -12,11 +12,13 @@ import type { ObservedPool, ScalingData } from '../../lib/cluster/scaling-data.t
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
 import type { ClusterSnapshot } from '../../lib/cluster/snapshot.ts';
 import { setRetiringMark, setUnneededSince } from '../../lib/cluster/taints.ts';
+import type { ClusterConfig } from '../../lib/config/schema.ts';
 import { applyRecord } from '../../lib/drain/marks.ts';
 import { apiPod } from '../../lib/kube/api-pod.ts';
 import { planPools } from '../../lib/planner/planner.ts';
 import type { PoolsPlan } from '../../lib/planner/pools-plan.ts';
 import { listEntries } from '../../lib/planner/pools-plan.ts';
+import { remember } from '../../lib/primitives/collections.ts';
 import { DAY, formatTime, MINUTE } from '../../lib/primitives/time.ts';
 import { cluster, group, instance, NOW, node } from './builders.ts';
 
@@ -85,6 +87,7 @@ export class World {
     listing: { resources: [], claims: [], classes: [] },
   };
   readonly #pools = new Map<string, PoolOptions>();
+  readonly #configs = new Map<string, ClusterConfig>();
   readonly #intern = createPodInterner();
   #serial = 0;
 
@@ -99,7 +102,8 @@ export class World {
     const pools = [...this.#pools]
       .filter(([, { listed = true }]) => listed)
       .map(([name, { config }]) => ({ name, autoScalingGroup: name, ...config }));
-    return cluster({}, { scaling: this.scaling, pools, ...this.settings });
+    const settings = { scaling: this.scaling, pools, ...this.settings };
+    return remember(this.#configs, JSON.stringify(settings), () => cluster({}, settings));
   }
 
   pool(name: string, options: PoolOptions = {}) {

@@ -42,6 +42,7 @@ export async function deploy(
     onOutput: (line: string) => output.push(line),
     env: {
       ...awsEnvironment(endpoint),
+      NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
       POOLKEEPER_CONFIG: configFile,
       POOLKEEPER_WORK_QUEUE_URL: queues.work.url,
       POOLKEEPER_DEAD_LETTER_QUEUE_URL: queues.deadLetter.url,

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Message, SQS } from '@aws-sdk/client-sqs';
 import { REGION } from '../aws/moto.ts';
 import type { LambdaFunction } from './function.ts';
@@ -24,7 +23,7 @@ export class Poller {
   start(environments = 1) {
     this.#running = true;
     this.#loops = Array.from({ length: environments }, async () => {
-      while (this.#running) if (!(await this.pollOnce())) await sleep(250);
+      while (this.#running) await this.pollOnce(1);
     });
   }
 
@@ -34,10 +33,11 @@ export class Poller {
   }
 
   /** Delivers one batch, if there is one. */
-  async pollOnce() {
+  async pollOnce(WaitTimeSeconds = 0) {
     const { Messages = [] } = await this.sqs.receiveMessage({
       QueueUrl: this.queue.url,
       MaxNumberOfMessages: 10,
+      WaitTimeSeconds,
       MessageSystemAttributeNames: ['All'],
       MessageAttributeNames: ['All'],
     });

@@ -1,8 +1,10 @@
 // One execution environment: it loads a bundle once, and is invoked over IPC.
+import { flushCompileCache } from 'node:module';
 import { pathToFileURL } from 'node:url';
 
 process.on('disconnect', () => process.exit());
-const bundle = import(pathToFileURL(process.argv[2]));
+// An environment is killed, so it cannot leave the cache to be written when it exits.
+const bundle = import(pathToFileURL(process.argv[2])).finally(flushCompileCache);
 
 process.on('message', async ({ event, context, timeout }) => {
   try {

@@ -19,7 +19,7 @@ export function scratchFolder({ onTestFinished }) {
 /** Runs a program that loads an AWS SDK, with settings under which it can reach nothing. */
 export function runOffline(program: string, args: string[], { cwd, env }: { cwd?: string; env?: object } = {}) {
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^(AWS_|npm_|NODE_)/.test(name) || name === 'NODE_EXTRA_CA_CERTS',
+    ([name]) => !/^(AWS_|CDK_|npm_|NODE_)/.test(name) || name === 'NODE_EXTRA_CA_CERTS',
   );
   return promisify(execFile)(program, args, {
     cwd,
@@ -53,7 +53,11 @@ export function newStack(folder: string, env: object | undefined = { account: AC
   return new Stack(app, 'Test', { env });
 }
 
-export function synthesize(stack: Stack) {
+/** CDK's validation stops this process for seconds, and with it the fronts of every test that runs meanwhile. */
+export const UNVALIDATED = { validates: false };
+
+export function synthesize(stack: Stack, { validates = true } = {}) {
+  process.env.CDK_VALIDATION = String(validates);
   const assembly = App.of(stack).synth();
   const { template, templateFullPath: file } = assembly.getStackByName(stack.stackName);
   return { template, file, directory: assembly.directory };
