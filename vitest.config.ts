@@ -4,8 +4,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     maxWorkers: 4,
-    // Tests start the functions some 200 times. The benchmarks do without this, as Lambda does.
-    env: { NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/compiled', import.meta.url)) },
+    // Less compiling for the functions, and less garbage collection for Kubernetes. The benchmarks do without both.
+    env: { NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/compiled', import.meta.url)), GOGC: '400' },
     // Each worker starts one sandbox and keeps it from file to file.
     isolate: false,
     projects: [

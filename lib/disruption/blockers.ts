@@ -123,9 +123,14 @@ function findPodDoubt(pod: Pod, stateNode: StateNode, state: ClusterState): Bloc
     if (keepLocalStorage && localVolume) return hold('pod-has-local-storage', localVolume, pod);
   }
   // https://kubernetes.io/docs/concepts/scheduling-eviction/api-eviction/#how-api-initiated-eviction-works
-  const names = budgets.map(({ name }) => `${namespace}/${name}`).join(', ');
-  if (budgets.length > 1) return hold('budget-exhausted', `Kubernetes evicts no pod that has several: ${names}`, pod);
-  if (budgets.some(({ allowed }) => allowed < 1)) return hold('budget-exhausted', names, pod);
+  if (budgets.length > 1 || budgets.some(({ allowed }) => allowed < 1)) {
+    const names = budgets.map(({ name }) => `${namespace}/${name}`).join(', ');
+    return hold(
+      'budget-exhausted',
+      budgets.length > 1 ? `Kubernetes evicts no pod that has several: ${names}` : names,
+      pod,
+    );
+  }
 
   // An operator may choose another node next time. Once a drain has been undone here, that is not tried again and again.
   const hasReturned = mayReturn(pod) && findScalablePool(state, stateNode)?.scaling.state.undoneAt !== undefined;

@@ -8,33 +8,40 @@ import type { Candidate, DisruptionClass } from './candidate.ts';
 
 /** The order in which nodes go, without those that are on their way out already. */
 export function rankCandidates(named: Candidate[], disruptionClass: DisruptionClass, state: ClusterState): Candidate[] {
-  const ranked = named
-    .filter(({ stateNode }) => isInUse(stateNode))
-    .map((candidate) => ({ ...candidate.stateNode, candidate, present: candidate.stateNode.pods.filter(isPresent) }));
-  if (disruptionClass === 'graceful') {
-    // Those that have waited longest come first, which keeps a node's verdict the same from pass to pass.
-    ranked.reverse().sort(
+  const inUse = named.filter(({ stateNode }) => isInUse(stateNode));
+  return disruptionClass === 'graceful' ? rankGraceful(inUse) : rankEventual(inUse, state);
+}
+
+/** Those that have waited longest come first, which keeps a node's verdict the same from pass to pass. */
+function rankGraceful(candidates: Candidate[]): Candidate[] {
+  return candidates
+    .map((candidate) => ({ candidate, hasPods: candidate.stateNode.pods.some(isPresent) }))
+    .reverse()
+    .sort(
       compareBy(
-        ({ present }) => present.length > 0,
+        ({ hasPods }) => hasPods,
         ({ candidate }) => candidate.notBefore ?? 0,
-        ({ utilization }) => utilization.overall.share,
+        ({ candidate }) => candidate.stateNode.utilization.overall.share,
       ),
-    );
-    return ranked.map(({ candidate }) => candidate);
-  }
-  // Nodes that cost little come first, and last those that a PodDisruptionBudget would keep in the way.
-  return ranked
-    .map((each) => ({
-      ...each,
-      isHeld: each.present.flatMap(state.findPodDisruptionBudgets).some(({ allowed }) => allowed < 1),
-    }))
+    )
+    .map(({ candidate }) => candidate);
+}
+
+/** Nodes that cost little come first, and last those that a PodDisruptionBudget would keep in the way. */
+function rankEventual(candidates: Candidate[], state: ClusterState): Candidate[] {
+  return candidates
+    .map((candidate) => {
+      const pods = candidate.stateNode.pods.filter(isPresent);
+      const isHeld = pods.flatMap(state.findPodDisruptionBudgets).some(({ allowed }) => allowed < 1);
+      return { candidate, pods, isHeld };
+    })
     .sort(
       compareBy(
         ({ isHeld }) => isHeld,
         ({ candidate }) => !candidate.terms.isRequested,
-        ({ condition }) => condition === 'usable',
-        ({ present }) => present.length,
-        ({ node }) => node.name,
+        ({ candidate }) => candidate.stateNode.condition === 'usable',
+        ({ pods }) => pods.length,
+        ({ candidate }) => candidate.stateNode.node.name,
       ),
     )
     .map(({ candidate }) => candidate);

@@ -67,7 +67,11 @@ export function toEntry(subject: Subject, decision: Decision, given: Status): En
   const status = toStatus(decision, given);
   const blocker = decision.type === 'hold' ? decision : undefined;
   return {
-    ...subject,
+    cluster: subject.cluster,
+    pool: subject.pool,
+    workload: subject.workload,
+    node: subject.node,
+    instanceId: subject.instanceId,
     eventId: decision.eventId ?? subject.eventId,
     action: decision.type,
     status,

@@ -40,7 +40,8 @@ type Comparison<Item> = (a: Item, b: Item) => number;
 export function compareBy<Item>(...keys: ((item: Item) => number | string | boolean)[]): Comparison<Item> {
   return (a, b) => {
     for (const key of keys) {
-      const [first, second] = [key(a), key(b)];
+      const first = key(a);
+      const second = key(b);
       if (first !== second) return first < second ? -1 : 1;
     }
     return 0;

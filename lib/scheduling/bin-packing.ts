@@ -14,11 +14,10 @@ const sumShares: PodSize = (shares) => shares.reduce((sum, share) => sum + share
 export const POD_SIZES: PodSize[] = [sumShares, (shares) => Math.max(...shares)];
 
 export function sortLargestFirst(pods: Pod[], room: Resources, measure = sumShares): Pod[] {
-  const whole = Object.values(toSizes(room));
+  const whole = toSizes(room);
   const sized = pods.map((pod) => {
-    const shares = Object.values(toSizes(pod.requirements.requests)).map(
-      (amount, index) => amount / Math.max(1, whole[index] ?? 0),
-    );
+    const { cpu, memory, gpu } = toSizes(pod.requirements.requests);
+    const shares = [cpu / Math.max(1, whole.cpu), memory / Math.max(1, whole.memory), gpu / Math.max(1, whole.gpu)];
     return { pod, size: measure(shares), name: formatPodName(pod) };
   });
   return sized

@@ -36,7 +36,8 @@ export class FreeCapacityIndex {
     DIMENSIONS.forEach((name, dimension) => {
       this.#most[leaf * WIDTH + dimension] = free ? Math.max(0, free[name] ?? 0) : CLOSED;
     });
-    for (let branch = leaf >> 1; branch >= 1; branch >>= 1) this.#refresh(branch);
+    let branch = leaf >> 1;
+    while (branch >= 1 && this.#refresh(branch)) branch >>= 1;
   }
 
   mayHaveRoom({ cpu = 0, memory = 0, pods = 0 }: Resources, branch = 1): boolean {
@@ -45,24 +46,30 @@ export class FreeCapacityIndex {
 
   findFirst(requests: Resources, accepts: (nodeInfo: NodeInfo) => boolean): NodeInfo | undefined {
     const wanted = { cpu: requests.cpu ?? 0, memory: requests.memory ?? 0, pods: requests.pods ?? 0 };
-    const search = (branch: number): NodeInfo | undefined => {
-      if (!this.mayHaveRoom(wanted, branch)) return undefined;
-      if (branch < this.#leaves) return search(2 * branch) ?? search(2 * branch + 1);
-      const nodeInfo = this.#nodeInfos[branch - this.#leaves];
-      return nodeInfo && accepts(nodeInfo) ? nodeInfo : undefined;
-    };
-    return search(1);
+    return this.#search(1, wanted, accepts);
+  }
+
+  #search(branch: number, wanted: Resources, accepts: (nodeInfo: NodeInfo) => boolean): NodeInfo | undefined {
+    if (!this.mayHaveRoom(wanted, branch)) return undefined;
+    if (branch < this.#leaves)
+      return this.#search(2 * branch, wanted, accepts) ?? this.#search(2 * branch + 1, wanted, accepts);
+    const nodeInfo = this.#nodeInfos[branch - this.#leaves];
+    return nodeInfo && accepts(nodeInfo) ? nodeInfo : undefined;
   }
 
   #read(branch: number, dimension: number): number {
     return this.#most[branch * WIDTH + dimension] ?? CLOSED;
   }
 
-  #refresh(branch: number): void {
+  /** Returns whether that changed the branch. If not, those above it are right as they are. */
+  #refresh(branch: number): boolean {
+    let hasChanged = false;
     for (let dimension = 0; dimension < WIDTH; dimension += 1) {
       const most = Math.max(this.#read(2 * branch, dimension), this.#read(2 * branch + 1, dimension));
+      hasChanged ||= most !== this.#read(branch, dimension);
       this.#most[branch * WIDTH + dimension] = most;
     }
+    return hasChanged;
   }
 
   #double(): void {

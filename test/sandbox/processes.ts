@@ -33,8 +33,7 @@ export class Processes {
       stdio: ['pipe', output, output],
       detached: true,
       cwd: this.folder,
-      // The servers that are written in Go have little to keep, and would spend much of their time collecting garbage.
-      env: { PATH: process.env.PATH, HOME: this.folder, GOGC: '400', ...env },
+      env: { PATH: process.env.PATH, HOME: this.folder, GOGC: process.env.GOGC, ...env },
     });
     this.#servers.push(server);
     await until(`${basename(program)} is ready`, async () => {
