@@ -35,5 +35,9 @@ export const PROGRAM: BuildOptions = {
 
 export const FUNCTION_BUNDLES: BuildOptions = {
   ...PROGRAM,
+  // In this format Node's own modules are required. Importing node:http sets off its lazy getters, which load a whole HTTP client.
+  format: 'iife',
+  globalName: 'bundle',
+  footer: { js: 'export const { handler } = bundle;' },
   entryPoints: FUNCTION_NAMES.map((name) => ({ in: `functions/${name}.ts`, out: `functions/${name}/index` })),
 };

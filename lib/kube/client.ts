@@ -1,6 +1,4 @@
 import * as z from 'zod';
-import { Cached } from '../primitives/cached.ts';
-import { remember } from '../primitives/collections.ts';
 import { parseAs, parseJson, toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import type { Connection, Request } from './connection.ts';
@@ -12,13 +10,15 @@ const LIST_ATTEMPTS = 3;
 /** About as many pods as a function can read and decide on in its time and memory. */
 const MAX_ITEMS = 65_000;
 
-const pageMetadata = z.object({ continue: z.string().optional(), remainingItemCount: z.number().default(0) });
+const pageSchema = z.object({
+  items: z.array(z.unknown()),
+  metadata: z.object({ continue: z.string().optional(), remainingItemCount: z.number().default(0) }),
+});
 
 /** A cluster's API, for as long as one invocation may use it. */
 export class Kube {
   /** How many writes have met another writer's. */
   conflicts = 0;
-  readonly #discovered = new Map<string, Cached<{ document: unknown }>>();
 
   constructor(
     private readonly connection: Connection,
@@ -28,12 +28,13 @@ export class Kube {
   async send<Schema extends z.ZodType>(request: Request, schema: Schema): Promise<z.output<Schema>> {
     const body = await this.connection.send(request, this.signal);
     const what = `The answer to ${request.method} ${request.path}`;
-    try {
-      return parseAs(schema, parseJson(body, what), what);
-    } catch (error) {
-      // Not an InputError: the message that led here is not to blame.
-      throw new Error(toMessage(error));
-    }
+    return checkAnswer(() => parseAs(schema, parseJson(body, what), what));
+  }
+
+  /** For a request whose answer is of no use. Returns true, so that it can be told from a status that is ignored. */
+  async write(request: Request): Promise<true> {
+    await this.connection.send(request, this.signal);
+    return true;
   }
 
   /** The object, or undefined if there is none. */
@@ -47,7 +48,7 @@ export class Kube {
     schema: Schema,
     selectors: Request['query'] = {},
   ): Promise<z.output<Schema>[]> {
-    const pageSchema = z.object({ items: z.array(schema), metadata: pageMetadata });
+    const what = `An item in the answer to GET ${path}`;
     for (let attempt = 1; ; attempt += 1) {
       try {
         const items: z.output<Schema>[] = [];
@@ -55,7 +56,7 @@ export class Kube {
         do {
           const query = { ...selectors, limit: String(PAGE_SIZE), continue: token };
           const page = await this.send({ method: 'GET', path, query, timeout: PAGE_TIMEOUT }, pageSchema);
-          items.push(...page.items);
+          items.push(...checkAnswer(() => page.items.map((item) => parseAs(schema, item, what))));
           if (items.length + page.metadata.remainingItemCount > MAX_ITEMS)
             throw new Error(`${path} lists more than ${MAX_ITEMS} objects, which is the most that Poolkeeper reads`);
           token = page.metadata.continue;
@@ -66,11 +67,14 @@ export class Kube {
       }
     }
   }
+}
 
-  /** A discovery document. It is kept for this invocation only, so a warm function sees upgrades and new CRDs. */
-  async discover(path: string): Promise<unknown> {
-    const load = async (): Promise<{ document: unknown }> => ({ document: await this.get(path, z.unknown()) });
-    return (await remember(this.#discovered, path, () => new Cached(load)).get()).document;
+/** Throws no InputError, since the message that led here is not to blame. */
+function checkAnswer<Value>(parse: () => Value): Value {
+  try {
+    return parse();
+  } catch (error) {
+    throw new Error(toMessage(error));
   }
 }
 

@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { listDistinct } from '../primitives/collections.ts';
+import { Cached } from '../primitives/cached.ts';
+import { listDistinct, remember } from '../primitives/collections.ts';
 import type { Kube } from './client.ts';
 
 const version = z.object({ groupVersion: z.string() });
-const groupSchema = z.object({ preferredVersion: version.optional(), versions: z.array(version) }).optional();
+const groupSchema = z.object({ preferredVersion: version.optional(), versions: z.array(version) });
 const resourceSchema = z.object({
   name: z.string(),
   kind: z.string(),
@@ -11,11 +12,32 @@ const resourceSchema = z.object({
   group: z.string().optional(),
   version: z.string().optional(),
 });
-const resourcesSchema = z.object({ resources: z.array(resourceSchema) }).optional();
+const resourcesSchema = z.object({ resources: z.array(resourceSchema) });
+
+/** Keeps each document for as long as its `Kube`, which is one invocation, so a warm function sees upgrades and new CRDs. */
+function createDiscovery<Document>(
+  schema: z.ZodType<Document>,
+): (kube: Kube, path: string) => Promise<Document | undefined> {
+  type Found = { document: Document | undefined };
+  type Documents = Map<string, Cached<Found>>;
+  const known = new WeakMap<Kube, Documents>();
+  return async (kube, path) => {
+    const documents = remember(known, kube, (): Documents => new Map());
+    const cached = remember(
+      documents,
+      path,
+      () => new Cached<Found>(async () => ({ document: await kube.get(path, schema) })),
+    );
+    return (await cached.get()).document;
+  };
+}
+
+const discoverGroup = createDiscovery(groupSchema);
+const discoverResources = createDiscovery(resourcesSchema);
 
 /** The API versions of a group that the cluster serves, the preferred one first. */
 export async function listServedVersions(kube: Kube, group: string): Promise<string[]> {
-  const served = groupSchema.parse(await kube.discover(`/apis/${group}`));
+  const served = await discoverGroup(kube, `/apis/${group}`);
   return listDistinct([served?.preferredVersion, ...(served?.versions ?? [])].map((each) => each?.groupVersion));
 }
 
@@ -24,7 +46,7 @@ export async function listServedResources(
   apiVersion: string,
 ): Promise<{ base: string; resources: z.output<typeof resourceSchema>[] }> {
   const base = `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
-  return { base, resources: resourcesSchema.parse(await kube.discover(base))?.resources ?? [] };
+  return { base, resources: (await discoverResources(kube, base))?.resources ?? [] };
 }
 
 /** The path of a resource in the best version that the cluster serves, or undefined if it serves none. */

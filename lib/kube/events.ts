@@ -47,7 +47,7 @@ export async function createEvent(kube: Kube, event: KubeEvent, now: number): Pr
   };
   const path = joinPath('/api/v1/namespaces', namespace ?? EVENT_NAMESPACE, 'events');
   try {
-    await ignoreStatus([404, 409], kube.send({ method: 'POST', path, body }, z.unknown()));
+    await ignoreStatus([404, 409], kube.write({ method: 'POST', path, body }));
   } catch (error) {
     if (!(error instanceof KubeError && error.findCause('NamespaceTerminating'))) throw error;
   }

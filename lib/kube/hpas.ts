@@ -84,7 +84,7 @@ export async function deleteHpa(kube: Kube, hpa: Hpa): Promise<boolean> {
   const current = await kube.get(path, apiHpa);
   if (current?.uid !== hpa.uid || current.owner !== hpa.owner) return false;
   const body = { preconditions: { uid: hpa.uid, resourceVersion: current.resourceVersion } };
-  return (await ignoreStatus([404, 409], kube.send({ method: 'DELETE', path, body }, z.unknown()))) !== undefined;
+  return (await ignoreStatus([404, 409], kube.write({ method: 'DELETE', path, body }))) !== undefined;
 }
 
 async function findBase(kube: Kube): Promise<string> {

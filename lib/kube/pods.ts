@@ -1,5 +1,4 @@
 import type { V1DeleteOptions, V1Eviction } from '@kubernetes/client-node';
-import * as z from 'zod';
 import { createPodInterner, type Pod } from '../cluster/pod.ts';
 import { SECOND } from '../primitives/time.ts';
 import { apiPod } from './api-pod.ts';
@@ -17,7 +16,9 @@ const GONE = [404, 409];
 
 /** The pods of one node, or of the whole cluster. */
 export function listPods(kube: Kube, node?: string): Promise<Pod[]> {
-  return kube.list(PODS, apiPod.transform(createPodInterner()), { fieldSelector: node && `spec.nodeName=${node}` });
+  return node === undefined
+    ? kube.list(PODS, apiPod.transform(createPodInterner()))
+    : kube.list(PODS, apiPod, { fieldSelector: `spec.nodeName=${node}` });
 }
 
 /** The pods of one node from the API server's cache, which has an index by node and may be a moment behind. */
@@ -43,16 +44,13 @@ export async function evictPod(
     deleteOptions: deleteOptions(pod, graceSeconds),
   };
   try {
-    await kube.send(
-      {
-        method: 'POST',
-        path: `${toPodPath(pod)}/eviction`,
-        body,
-        timeout: hurried ? HURRIED_TIMEOUT : EVICTION_TIMEOUT,
-        once: hurried,
-      },
-      z.unknown(),
-    );
+    await kube.write({
+      method: 'POST',
+      path: `${toPodPath(pod)}/eviction`,
+      body,
+      timeout: hurried ? HURRIED_TIMEOUT : EVICTION_TIMEOUT,
+      once: hurried,
+    });
     return undefined;
   } catch (error) {
     const blocker = readBlocker(error);
@@ -63,7 +61,7 @@ export async function evictPod(
 
 export async function deletePod(kube: Kube, pod: Pod, graceSeconds: number): Promise<void> {
   const body = deleteOptions(pod, graceSeconds);
-  await ignoreStatus(GONE, kube.send({ method: 'DELETE', path: toPodPath(pod), body }, z.unknown()));
+  await ignoreStatus(GONE, kube.write({ method: 'DELETE', path: toPodPath(pod), body }));
 }
 
 /** Tells a refusal that is about this pod from a fault, such as a missing right, that is about us. */

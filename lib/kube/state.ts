@@ -69,7 +69,7 @@ export async function updateState(
   if (await write()) return;
   await ignoreStatus(
     [409],
-    kube.send({ method: 'POST', path: CONFIG_MAPS, body: { metadata: { name: STATE_NAME } } }, z.unknown()),
+    kube.write({ method: 'POST', path: CONFIG_MAPS, body: { metadata: { name: STATE_NAME } } }),
   );
   if (!(await write())) throw new Error(`The ConfigMap ${STATE_NAME} was deleted while it was being written`);
 }

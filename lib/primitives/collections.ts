@@ -20,7 +20,11 @@ export function listDistinct<Item>(items: Iterable<Item | undefined>): Item[] {
 }
 
 /** The value under a key, which is made and stored if there is none yet. */
-export function remember<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+export function remember<Key, Value>(
+  map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: () => Value,
+): Value {
   const known = map.get(key);
   if (known !== undefined) return known;
   const value = make();

@@ -54,5 +54,5 @@ export async function deleteObject(
   const collection = await findResourcePath(kube, group, resource);
   if (!collection) return false;
   const request = { method: 'DELETE', path: joinPath(collection, name), body: { preconditions: { uid } } } as const;
-  return (await ignoreStatus([404, 409], kube.send(request, z.unknown()))) !== undefined;
+  return (await ignoreStatus([404, 409], kube.write(request))) !== undefined;
 }
