@@ -75,7 +75,9 @@ export async function loadConfig(file: string): Promise<Config> {
 }
 
 /** Reads YAML or JSON, and throws a ConfigError with the problems in it. */
-export function parseConfig(text: string, file: string): Config {
+export function parseConfig(given: string, file: string): Config {
+  // YAML counts a carriage return alone as a line end, and the library does not.
+  const text = given.replace(/\r(?!\n)/g, '\n');
   if (text.includes('\0')) throw new ConfigError(file, [NOT_TEXT]);
   refuseOutsized(text, file);
   const lineCounter = new LineCounter();

@@ -120,7 +120,7 @@ const TAGGED =
   'version: 1 # pasted:\u00a0\nclusters:\n  - selector:\n      team: a\u00a0b\n      note: "c\n        \u00a0d"\n';
 
 test('a no-break space in a value is kept, with any line ends', () => {
-  for (const text of [TAGGED, TAGGED.replaceAll('\n', '\r\n')])
+  for (const text of [TAGGED, TAGGED.replaceAll('\n', '\r\n'), TAGGED.replaceAll('\n', '\r')])
     expect(parseConfig(text, 'f').selectors[0].selector).toEqual({ team: 'a\u00a0b', note: 'c \u00a0d' });
 });
 
