@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe } from 'vitest';
+import { MINUTE } from '../../lib/primitives/time.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
@@ -18,7 +19,15 @@ describe.concurrent('scaling', () => {
     await until('the full pass is over', () => deployment.pollers.work.deliveries[0]?.acknowledged);
 
     await burst(cluster, 'web', 6, requesting({ cpu: '900m' }));
-    await until('the burst runs', async () => (await cluster.workloads.running('web')).length === 6);
+    let dropped = 0;
+    await until('the burst runs', async () => {
+      // A quick pass that a busy machine delivers late is dropped, so each of those is sent again.
+      for (; dropped < deployment.logs({ reason: 'stale-work', detail: 'a pass' }).length; dropped += 1) {
+        const times = { time: new Date(), since: new Date(Date.now() - 2 * MINUTE) };
+        await deployment.send({ version: 1, type: 'pass', cluster: cluster.name, ...times }, deployment.queues.work);
+      }
+      return (await cluster.workloads.running('web')).length === 6;
+    });
     expect(await general.desired()).toBe(3);
 
     await cluster.workloads.clear();

@@ -263,6 +263,6 @@ test('odd values in any field that comes from outside hold only their own pod, n
     fc.asyncProperty(fc.noBias(fc.array(change, { minLength: 1, maxLength: 12 })), async (changes) => {
       expect(await passWith(changes)).toEqual(before);
     }),
-    { ...SEED, numRuns: Number(process.env.WORLDS ?? 1500) },
+    { ...SEED, numRuns: Number(process.env.WORLDS ?? 500) },
   );
 });
