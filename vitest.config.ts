@@ -3,8 +3,8 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    maxWorkers: 4,
-    // Less compiling for the functions, and less garbage collection for Kubernetes. The benchmarks do without both.
+    maxWorkers: 3,
+    // Less compiling for the bundles, and less garbage collection for Kubernetes. The benchmarks do without both.
     env: { NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/compiled', import.meta.url)), GOGC: '400' },
     // Each worker starts one sandbox and keeps it from file to file.
     isolate: false,

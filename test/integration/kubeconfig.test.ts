@@ -53,6 +53,7 @@ describe.concurrent('a kubeconfig', () => {
       ['replay', '-', '--apply', '--kubeconfig', file, '--context', 'tunnel'],
       {
         input: JSON.stringify(spotWarning(machine.id)),
+        node: process.execPath,
       },
     );
 

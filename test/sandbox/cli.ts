@@ -14,14 +14,16 @@ export interface CliOptions {
   env?: Record<string, string | undefined>;
   input?: string | Buffer;
   cwd?: string;
+  /** By default, the one that runs the tests. */
+  node?: string;
   /** Stops reading after this many lines, as `head` does. */
   head?: number;
 }
 
 /** Runs the built CLI. */
 export async function runCli(args: string[], options: CliOptions = {}) {
-  const { endpoint = `http://${LOOPBACK}:1`, env, input, cwd, head } = options;
-  const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...awsEnvironment(endpoint), ...env } });
+  const { endpoint = `http://${LOOPBACK}:1`, env, input, cwd, head, node = process.execPath } = options;
+  const child = spawn(node, [CLI, ...args], { cwd, env: { ...awsEnvironment(endpoint), ...env } });
   child.stdin.on('error', () => undefined).end(input);
   const output = head ? firstLines(child.stdout, head) : text(child.stdout);
   const [stdout, stderr, [code]] = await Promise.all([output, text(child.stderr), once(child, 'exit')]);

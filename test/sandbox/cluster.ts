@@ -116,8 +116,10 @@ export class Cluster {
   cli(args: string[], options: CliOptions = {}) {
     return runCli(args, {
       endpoint: this.aws.url,
+      // Node 20 cannot keep compiled code. The tests of the package and of offline commands run on the host's own.
+      node: this.sandbox.programs.node,
       ...options,
-      env: { POOLKEEPER_CONFIG: this.configFile, ...options.env },
+      env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE, POOLKEEPER_CONFIG: this.configFile, ...options.env },
     });
   }
 
