@@ -155,7 +155,5 @@ function requestChange(
 
 function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
   const { takenAt } = snapshot;
-  return buildNodePools(snapshot, buildStateNodes(snapshot, cluster.scaling, takenAt), cluster, takenAt).filter(
-    isRetirable,
-  );
+  return buildNodePools(snapshot, buildStateNodes(snapshot, cluster, takenAt), cluster, takenAt).filter(isRetirable);
 }

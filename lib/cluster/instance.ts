@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { instant } from '../primitives/time.ts';
 import { karpenterPoolSchema } from '../providers/karpenter/generations.ts';
+import { capacityTypeSchema } from './prices.ts';
 
 /** The tags that an instance gets before it is detached: which deployment did that for which cluster, and its Node. */
 export const DETACHED_TAG = 'poolkeeper.dev/detached';
@@ -17,6 +18,9 @@ export const instanceSchema = z.object({
   /** The latest start: it moves when a stopped instance is started again. */
   launchedAt: instant,
   dnsName: z.string().optional(),
+  type: z.string().optional(),
+  zone: z.string().optional(),
+  capacityType: capacityTypeSchema.optional(),
   /** The clusters that its tags name. */
   clusters: z.array(z.string()),
   group: z.string().optional(),

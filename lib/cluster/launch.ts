@@ -43,6 +43,10 @@ export const launchSchema = z.object({
   /** Changes whenever the next node may differ from the last. */
   definition: z.string(),
   types: z.array(instanceTypeSchema),
+  /** The others that its pool's `instanceTypes` allow. They are launched outside the group, and then attached. */
+  flexibleTypes: z.array(instanceTypeSchema).optional(),
+  /** `mixed` is on demand for some instances, and spot for others. */
+  capacityType: z.enum(['on-demand', 'spot', 'mixed']).optional(),
   os: z.enum(['linux', 'windows']),
   isBottlerocket: z.boolean().optional(),
   /** The Elastic Fabric Adapters that each instance gets. */

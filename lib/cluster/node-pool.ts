@@ -1,11 +1,15 @@
 import type { PoolConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import type { NodeClaim } from '../providers/karpenter/generations.ts';
+import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { PoolState } from './formats/pool-state.ts';
-import type { Group } from './group.ts';
+import type { Group, Member } from './group.ts';
 import type { Instance } from './instance.ts';
+import type { Launch } from './launch.ts';
 import type { PoolId, PoolResource, Saved } from './pool-resource.ts';
 import type { PoolScaling } from './pool-scaling.ts';
+import type { Resources } from './resources.ts';
+import type { Daemon } from './scaling-data.ts';
 import type { StateNode } from './state-node.ts';
 
 /** A pool of any kind, with everything that belongs to it. */
@@ -32,11 +36,23 @@ export interface NodePool {
 export type ScalablePool = NodePool & { id: PoolId; group: Group; scaling: PoolScaling };
 export type RetirablePool = NodePool & { id: PoolId; lifecycle: PoolLifecycle };
 
+/** A node that a pool can be made to launch. */
 export interface Offering {
-  instanceType: string;
+  /** Undefined where the group chooses among several. */
+  instanceType: string | undefined;
   zone: string;
-  /** False while the pool backs off, or is kept from scaling up. */
+  capacityType: Launch['capacityType'];
+  /** For an hour. Where the group chooses, the highest that it may come to. */
+  price: number | undefined;
+  /** False after it has failed to launch, and while its pool backs off or is kept from scaling up. */
   isAvailable: boolean;
+  /** The group launches it when its size is raised. Any other is one of the pool's `instanceTypes`. */
+  isOwn: boolean;
+  capacity: Resources;
+  /** Such a node, the DaemonSets that would run on it, and what they leave. */
+  sample: SimulatedNode;
+  daemons: Daemon[];
+  room: Resources;
 }
 
 export interface ScalingFailure {
@@ -108,4 +124,10 @@ export function describeRemains(pool: RetirablePool): string | undefined {
   };
   const left = Object.entries(counts).filter(([, count]) => count > 0);
   return left.map(([what, count]) => `${what}: ${count}`).join(', ') || undefined;
+}
+
+/** What a member of the pool, or an instance that is going to be one, was launched as. */
+export function findOffering({ offerings }: NodePool, { type, zone = '' }: Partial<Member>): Offering | undefined {
+  const local = offerings.filter((offering) => offering.zone === zone);
+  return local.find(({ instanceType }) => instanceType === type) ?? local.find(({ isOwn }) => isOwn);
 }

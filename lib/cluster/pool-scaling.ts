@@ -2,14 +2,12 @@ import type { Roll, ScaleDown } from '../config/schema.ts';
 import type { Steering } from '../config/signals.ts';
 import type { ScalingAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
-import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { PoolState, StateChange } from './formats/pool-state.ts';
 import type { Awake } from './formats/signals.ts';
 import type { Member } from './group.ts';
 import type { Launch } from './launch.ts';
 import type { Template } from './node-template.ts';
 import type { Resources } from './resources.ts';
-import type { Daemon } from './scaling-data.ts';
 import type { Nodeless } from './unregistered.ts';
 
 /** How a pool is scaled: its settings resolved, its launches counted and its next node known. */
@@ -47,7 +45,9 @@ export interface PoolScaling extends Nodeless {
   learned: PoolState['learned'];
   /** In the order of their names. */
   zones: LaunchZone[];
-  /** What a new node has left once its DaemonSets run. */
+  /** Each launch names its zone, and its answer says whether that had capacity. Otherwise only the size is set. */
+  launchesDirectly: boolean;
+  /** What a new node of the group's own has left once its DaemonSets run. */
   room: Resources;
 
   /** How many instances have yet to be launched. */
@@ -66,9 +66,6 @@ export interface LaunchZone {
   name: string;
   /** How many instances the pool has there. */
   size: number;
-  /** A new node there, and the DaemonSets that would run on it. */
-  sample: SimulatedNode;
-  daemons: Daemon[];
 }
 
 /** How a pool is doing at delivering nodes. */

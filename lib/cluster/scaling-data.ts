@@ -6,6 +6,7 @@ import { launchSchema } from './launch.ts';
 import { taintSchema } from './node.ts';
 import { requirementsSchema } from './pod-requirements.ts';
 import { poolListingSchema } from './pool-resource.ts';
+import { pricesSchema } from './prices.ts';
 import { resourcesSchema } from './resources.ts';
 import { labelsSchema, selectorSchema } from './selector.ts';
 
@@ -101,6 +102,7 @@ const scalingDataSchema = z.object({
   busy: z.string().optional(),
   /** The time for reading pools ran out. */
   isCutShort: z.boolean().optional(),
+  prices: pricesSchema.optional(),
   /** Of the pools' signals. */
   readings: z.array(readingSchema).optional(),
   /** Read only while something is, or may have to be, retired. */

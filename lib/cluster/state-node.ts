@@ -1,4 +1,4 @@
-import type { Scaling } from '../config/schema.ts';
+import type { ClusterConfig } from '../config/schema.ts';
 import { applyRecord } from '../drain/marks.ts';
 import type { RemovalReason } from '../planner/reasons.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
@@ -10,6 +10,7 @@ import { type Instance, isOff } from './instance.ts';
 import type { Node } from './node.ts';
 import { findTwins } from './node.ts';
 import type { Pod } from './pod.ts';
+import { indexPrices } from './prices.ts';
 import type { Resources } from './resources.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 import { reviewStartup, type Startup } from './startup.ts';
@@ -27,6 +28,8 @@ export interface StateNode extends Startup {
   pods: Pod[];
   utilization: Utilization;
   attachLimits: Resources;
+  /** For an hour, if that is known. */
+  price: number | undefined;
   condition: 'usable' | 'starting' | 'unready' | 'leaving';
   /** Another Node that names the same instance. */
   twin: Node | undefined;
@@ -36,8 +39,10 @@ export interface StateNode extends Startup {
   expectedPods?: Pod[] | undefined;
 }
 
-export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now: number): StateNode[] {
-  const { attachLimits = [] } = snapshot.scalingData ?? {};
+export function buildStateNodes(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): StateNode[] {
+  const { scaling } = config;
+  const { attachLimits = [], prices } = snapshot.scalingData ?? {};
+  const findPrice = indexPrices(prices, config);
   const pods = groupBy(
     snapshot.pods.filter(({ finished }) => !finished),
     ({ node, nominatedNode }) => node ?? nominatedNode,
@@ -60,6 +65,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now
     const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
     const own = (pods.get(node.name) ?? []).sort(compareBy(({ name }) => name));
     const startup = reviewStartup({ node, pods: own, startedAt, expected: listExpected(node) }, scaling, now);
+    const { type: instanceType = member?.type, zone = member?.zone ?? '', capacityType = 'on-demand' } = instance ?? {};
     const isStarting = startup.isNew && startup.lacks !== undefined;
     const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
     return {
@@ -71,6 +77,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, scaling: Scaling, now
       pods: own,
       utilization: computeUtilization(node.allocatable, own),
       attachLimits: limits.get(node.name) ?? {},
+      price: instanceType === undefined ? undefined : findPrice({ instanceType, zone, capacityType }),
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       ...startup,
       twin: node.instanceId ? findTwins(node, byInstance.get(node.instanceId) ?? [])[0] : undefined,

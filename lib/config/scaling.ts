@@ -1,7 +1,16 @@
 import * as z from 'zod';
 import { DEFAULT_SCHEDULER } from '../cluster/pod-requirements.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
-import { count, defineQuantity, delay, duration, fraction, makeSwitchable, requireMatch } from './values.ts';
+import {
+  count,
+  defineQuantity,
+  delay,
+  duration,
+  fraction,
+  makeSwitchable,
+  percentage,
+  requireMatch,
+} from './values.ts';
 
 const MAX_POOL_SIZE = 100_000;
 const priority = z.int({ error: 'must be a whole number' });
@@ -33,6 +42,13 @@ const scaleDown = z.strictObject({
   keepCustomControllers: z.boolean().default(true),
 });
 
+const consolidation = z.strictObject({
+  enabled: z.boolean().default(true),
+  after: delay.prefault('10m'),
+  minSavings: percentage.prefault('10%'),
+  onDemandToSpot: z.boolean().default(false),
+});
+
 const backoff = z
   .strictObject({ first: duration.prefault('5m'), longest: duration.prefault('30m'), reset: duration.prefault('3h') })
   .refine(({ first, longest }) => first <= longest, { error: 'must not be longer than "longest"', path: ['first'] });
@@ -47,6 +63,7 @@ export const scaling = makeSwitchable(
     newPodDelay: delay.prefault('0s'),
     expendableBelow: priority.default(-10),
     schedulers: z.array(z.string()).default([DEFAULT_SCHEDULER]),
+    expander: z.enum(['price', 'least-waste']).default('price'),
     balance: z.boolean().default(true),
     launchTimeout: duration.prefault('15m'),
     backoff: backoff.prefault({}),
@@ -62,6 +79,7 @@ export const scaling = makeSwitchable(
       .default({}),
     brake: z.strictObject({ nodes: count(0, MAX_POOL_SIZE).optional(), share: fraction.default(0.45) }).prefault({}),
     scaleDown: makeSwitchable(scaleDown).prefault({}),
+    consolidation: makeSwitchable(consolidation).prefault(false),
   }),
 ).prefault(false);
 
@@ -73,5 +91,8 @@ export const poolSizing = {
   priority: priority.optional(),
   spare: count(0, 1000).optional(),
   overProvision: count(0, 1000).optional(),
+  instanceTypes: z
+    .array(requireMatch(/^[a-z0-9.*-]{1,40}$/, 'an instance type or a pattern, such as m6i.*'))
+    .optional(),
   scaleDown: makeSwitchable(z.strictObject({ enabled: z.boolean(), ...thresholds }).partial()).optional(),
 };

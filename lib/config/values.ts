@@ -62,6 +62,14 @@ export function count(least: number, most: number): z.ZodInt {
 const FRACTION_RULE = { error: 'must be a number from 0 to 1, such as 0.5' };
 export const fraction = z.number(FRACTION_RULE).min(0, FRACTION_RULE).max(1, FRACTION_RULE);
 
+const PERCENTAGE_RULE = { error: 'must be a percentage from 0% to 100%' };
+
+/** Text such as `10%`, as a fraction. */
+export const percentage = z
+  .string(PERCENTAGE_RULE)
+  .regex(/^(\d{1,2}(\.\d{1,4})?|100)%$/, PERCENTAGE_RULE)
+  .transform((text) => Number.parseFloat(text) / 100);
+
 /** An amount as Kubernetes writes it, in the units of `amountOf`. */
 export function defineQuantity(resource: string): z.ZodType<number, string | number> {
   const error = 'must be a Kubernetes quantity, such as 400 or 1500Gi';

@@ -4,12 +4,14 @@ import type { StateNode } from '../cluster/state-node.ts';
 import { listDistinct } from '../primitives/collections.ts';
 
 /** How the node differs from the one that its pool would launch now. What is not known makes no difference. */
-export function findDrift({ member, instance }: StateNode, { offerings, scaling }: ScalablePool): string | undefined {
+export function findDrift({ member, instance }: StateNode, { scaling }: ScalablePool): string | undefined {
   const compare = (what: string, own: string | undefined, wanted: string[] | undefined): string | undefined =>
     own === undefined || !wanted || wanted.includes(own)
       ? undefined
       : `its ${what} is ${own}, not ${wanted.join(' or ')}`;
-  const types = listDistinct(offerings.map(({ instanceType }) => instanceType));
+  const types = listDistinct(
+    [...scaling.launch.types, ...(scaling.launch.flexibleTypes ?? [])].map(({ name }) => name),
+  );
   return (
     compare('template', member?.source ?? instance?.source, scaling.launch.sources) ??
     compare('image', instance?.image, scaling.launch.images) ??

@@ -18,8 +18,23 @@ export interface Resize {
   to: number;
 }
 
+interface Remarks {
+  detail?: string | undefined;
+  eventId?: string | undefined;
+  /** What it adds to the cost of an hour, or takes off if it is negative. */
+  hourly?: number | undefined;
+}
+
+/** Some alike instances that a pool is to launch. */
+export interface LaunchRequest {
+  /** Set for one of the pool's `instanceTypes`. Without it, they are what the group launches by itself. */
+  instanceType?: string | undefined;
+  zone: string;
+  count: number;
+}
+
 type Of<Type extends string, Fields = unknown> = Type extends unknown
-  ? { type: Type; reason: Reason; detail?: string | undefined; eventId?: string | undefined; change?: Change } & Fields
+  ? { type: Type; reason: Reason; change?: Change } & Remarks & Fields
   : never;
 
 export type Eviction = Of<
@@ -53,7 +68,8 @@ export type NodeAction =
   | Of<'delete-pod', { pod: Pod }>;
 
 export type ResizeAction =
-  | Of<'grow' | 'withdraw', { group: string; size: Resize }>
+  | Of<'grow', { group: string; size: Resize; launches?: LaunchRequest[] }>
+  | Of<'withdraw', { group: string; size: Resize }>
   | Of<'lower-minimum', { group: string; awake: Awake; min: number }>
   | Of<'wake', { group: string; min: number; isBack: boolean }>
   | Of<'unprotect', { group: string; instanceIds: string[] }>;

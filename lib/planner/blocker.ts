@@ -15,6 +15,8 @@ export interface Blocker {
   reason: Reason;
   detail?: string | undefined;
   eventId?: string | undefined;
+  /** What it would add to the cost of an hour if it were done, or take off if it is negative. */
+  hourly?: number | undefined;
   pod?: Pod;
   signal?: SignalReport;
   /** It has no end of its own, so someone has to see to it. */

@@ -23,7 +23,7 @@ export function buildClusterState(
   now: number,
 ): ClusterState {
   const { scaling } = config;
-  const nodes = buildStateNodes(snapshot, scaling, now).sort(compareBy(({ node }) => node.name));
+  const nodes = buildStateNodes(snapshot, config, now).sort(compareBy(({ node }) => node.name));
   const pools = buildNodePools(snapshot, nodes, config, now);
   const emptySimulator = new SchedulingSimulator([], scalingData);
 

@@ -1,5 +1,6 @@
 import type { NodePool } from '../cluster/node-pool.ts';
 import type { PoolId } from '../cluster/pool-resource.ts';
+import { indexPrices } from '../cluster/prices.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
@@ -36,7 +37,8 @@ export function buildNodePools(
     .map((listed): NodePool => ({ ...BLANK, name: listed.name, config: listed }));
   const pools = [...known, ...unfound];
   const podsWaitingSince = findEarliest(snapshot.pods.filter(isPending).map(({ createdAt }) => createdAt));
-  const inputs = scalingData && { snapshot, scalingData, config, nodes, podsWaitingSince, now };
+  const findPrice = indexPrices(scalingData?.prices, config);
+  const inputs = scalingData && { snapshot, scalingData, config, nodes, podsWaitingSince, findPrice, now };
   return [...(inputs ? addScaling(pools, inputs) : pools), ...listUnknownPools(pools, nodes, config)];
 }
 

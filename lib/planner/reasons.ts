@@ -11,7 +11,7 @@ export const INTERRUPTION_KINDS = [
 export type InterruptionKind = (typeof INTERRUPTION_KINDS)[number];
 
 /** Why Poolkeeper itself takes a node away. */
-const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling'] as const;
+const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling', 'consolidation'] as const;
 export type RemovalReason = (typeof REMOVALS)[number];
 
 /** Why a node is drained. */
@@ -35,6 +35,7 @@ export const REASONS = {
   decommission: 'it is being decommissioned',
   roll: 'drifted or expired nodes are being replaced',
   ceiling: 'the pool is larger than a window or its pin allows',
+  consolidation: 'the pods can run for less on other nodes',
 
   'threat-passed': 'the interruption is over or never came',
   'instance-off': 'EC2 says that the machine is off',
@@ -82,6 +83,9 @@ export const REASONS = {
   'waiting-for-capacity': 'nodes are on their way',
   'launch-failed': 'the pool did not deliver the nodes that were asked for',
   'backing-off': 'the pool backs off after a failed launch',
+  'offering-unavailable': 'an instance type has just failed to launch in a zone',
+  'cheaper-not-taken': 'a node that costs less was not launched',
+  'no-price': 'the price is not known',
   'never-joined': 'the instance did not join the cluster in time',
   'too-many-unready': 'too many nodes are not Ready',
   'nodes-missing': 'machines have lost their Nodes, or the listing of Nodes is incomplete',
@@ -123,6 +127,9 @@ export const REASONS = {
   'waiting-for-turn': 'other nodes are being removed',
   'waiting-for-release': 'a controller has asked for time before the node goes',
   'drain-failed': 'the drain could not be finished',
+  'nothing-cheaper': "no cheaper place was found for the node's pods",
+  'savings-too-small': 'a cheaper place saves too little for the pods that it moves',
+  'not-traded-for-spot': 'spot would be cheaper, and is not asked for',
 
   'pool-wanted': 'the pool is no longer to be decommissioned',
   'pool-emptying': 'the pool still has machines',

@@ -39,7 +39,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
 
   const helped = scaleUp.helped.get(pool) ?? [];
   const added = scaleUp.plan.findSize(pool) - scaling.size;
-  const changes = [...launches.actions, ...(added > 0 ? [toScaleUp(pool, added, helped, sizing)] : [])];
+  const changes = [...launches.actions, ...(added > 0 ? [toScaleUp(pool, added, helped, results)] : [])];
   const size = Math.min(findSize(group), ...changes.flatMap((action) => ('size' in action ? action.size.to : [])));
   const doubt = blocker
     ? hold('never-joined', REASONS[blocker.reason])
@@ -104,13 +104,20 @@ function recordResizing(
   };
 }
 
-function toScaleUp(pool: ScalablePool, added: number, helped: Pod[], { signals, rolls }: Sizing): ScalingAction {
+function toScaleUp(
+  pool: ScalablePool,
+  added: number,
+  helped: Pod[],
+  { sizing, scaleUp }: ScalingResults,
+): ScalingAction {
+  const { signals, rolls } = sizing;
   const { size: before, min, spare } = pool.scaling;
   const { floor = 0, desired } = signals.get(pool) ?? {};
   const action = {
     type: 'grow',
     group: pool.group.name,
     size: { from: pool.group.desired, to: before + added },
+    launches: scaleUp.plan.listRequests(pool),
   } as const;
   if (helped.length === 0 && before < (rolls.get(pool)?.size ?? 0)) return { ...action, reason: 'roll' };
   if (helped.length === 0 && before < min && floor <= min)

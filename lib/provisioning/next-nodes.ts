@@ -2,35 +2,24 @@
 
 import type { Group, Member } from '../cluster/group.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
+import { findOffering } from '../cluster/node-pool.ts';
 import type { Template } from '../cluster/node-template.ts';
 import type { LaunchZone, PoolScaling } from '../cluster/pool-scaling.ts';
 import { MEBIBYTE } from '../cluster/quantity.ts';
-import { pickSmallest, subtractResources, sumResources } from '../cluster/resources.ts';
+import { pickSmallest } from '../cluster/resources.ts';
 import type { Daemon } from '../cluster/scaling-data.ts';
-import { listDistinct } from '../primitives/collections.ts';
+import { compareBy } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import { findMismatch } from '../scheduling/filters.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 
-export function describeNextNodes(
-  {
-    name,
-    offerings,
-    members,
-    template,
-  }: { name: string; offerings: Offering[]; members: Member[]; template: Template },
-  allDaemons: Daemon[],
-): Pick<PoolScaling, 'zones' | 'room'> {
-  const zones = listDistinct(offerings.map(({ zone }) => zone))
-    .sort()
-    .map((zone): LaunchZone => {
-      const sample = instantiate(template, zone, name);
-      const size = members.filter((member) => (member.zone ?? '') === zone).length;
-      return { name: zone, size, sample, daemons: listDaemonsOn(sample, allDaemons) };
-    });
-  const taken = zones.map(({ daemons }) => sumResources(daemons.map(({ requirements }) => requirements.requests)));
-  return { zones, room: pickSmallest(taken.map((requests) => subtractResources(template.allocatable, requests))) };
+export function describeNextNodes(offerings: Offering[], members: Member[]): Pick<PoolScaling, 'zones' | 'room'> {
+  const own = offerings.filter(({ isOwn }) => isOwn).sort(compareBy(({ zone }) => zone));
+  return {
+    zones: own.map(({ zone: name }) => ({ name, size: members.filter(({ zone = '' }) => zone === name).length })),
+    room: pickSmallest(own.map(({ room }) => room)),
+  };
 }
 
 /** What the next node adds to its group's size. Like the template, it goes by the least that the group may launch. */
@@ -62,8 +51,9 @@ export function listDaemonsOn(node: SimulatedNode, daemons: Daemon[]): Daemon[] 
 }
 
 /** Adds the instance that the pool would launch as its `index`th from now. */
-export function addNextNode(simulator: SchedulingSimulator, { name, scaling }: ScalablePool, index: number): NodeInfo {
-  const { zone } = predictLaunch(scaling.zones, index);
+export function addNextNode(simulator: SchedulingSimulator, pool: ScalablePool, index: number): NodeInfo {
+  const { name, scaling } = pool;
+  const zone = findOffering(pool, { zone: predictLaunch(scaling.zones, index).zone?.name });
   const hostname = `${name} #${index}`;
   const sample = zone?.sample ?? instantiate(scaling.template, '', name);
   return simulator.add({ ...sample, name: hostname, hostname }, zone?.daemons ?? [], { open: true });
@@ -81,7 +71,7 @@ export function countUntilEven({ scaling: { zones } }: ScalablePool, count: numb
  * The zone of a launch to come, and how many instances that has by then. Auto Scaling launches where the group has fewest.
  * https://docs.aws.amazon.com/autoscaling/ec2/userguide/ec2-auto-scaling-availability-zone-balanced.html
  */
-function predictLaunch(zones: LaunchZone[], index: number): { zone: LaunchZone | undefined; level: number } {
+export function predictLaunch(zones: LaunchZone[], index: number): { zone: LaunchZone | undefined; level: number } {
   let ahead = index;
   for (let level = Math.min(...zones.map(({ size }) => size)); ; level += 1) {
     const emptiest = zones.filter(({ size }) => size <= level);

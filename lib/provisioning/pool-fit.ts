@@ -86,13 +86,9 @@ function isStuck({ node, condition, isNew, missing, pods }: StateNode): boolean 
 }
 
 /** Whether a new node of the pool could take the pod, in some zone and if nothing else were in the way. */
-export function couldTake(
-  simulator: SchedulingSimulator,
-  { scaling: { zones, room } }: ScalablePool,
-  pod: Pod,
-): boolean {
-  return (
-    !findShortage(pod.requirements.requests, room) && zones.some(({ sample }) => simulator.matchesNode(pod, sample))
+export function couldTake(simulator: SchedulingSimulator, { offerings }: ScalablePool, pod: Pod): boolean {
+  return offerings.some(
+    ({ sample, room }) => !findShortage(pod.requirements.requests, room) && simulator.matchesNode(pod, sample),
   );
 }
 
@@ -114,6 +110,6 @@ export function mindsZone(simulator: SchedulingSimulator, pool: ScalablePool, po
   const terms = [...spread.map(({ term }) => term), ...affinity, ...antiAffinity];
   const isPicky =
     terms.some(({ topologyKey }) => topologyKey !== HOSTNAME_LABEL) ||
-    pool.scaling.zones.some(({ sample }) => !simulator.matchesNode(pod, sample));
+    pool.offerings.some(({ sample }) => !simulator.matchesNode(pod, sample));
   return isPicky && couldTake(simulator, pool, pod);
 }

@@ -5,6 +5,7 @@ import { countUnfilled, listCountedMembers, sumWeights } from '../cluster/group.
 import { findAutoscaler, isTaggedFor, readDeclared } from '../cluster/group-tags.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
+import type { FindPrice } from '../cluster/prices.ts';
 import type { ObservedPool, ScalingData } from '../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
@@ -16,6 +17,7 @@ import { hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
 import { reviewLaunches } from './backoff.ts';
 import { describeNextNodes, predictWeight } from './next-nodes.ts';
+import { listOfferings } from './offerings.ts';
 import { resolveSettings } from './pool-settings.ts';
 import { predictNextNode } from './templates/template.ts';
 
@@ -29,12 +31,13 @@ export interface ScalingInputs {
   nodes: StateNode[];
   /** When the oldest pending pod was made. */
   podsWaitingSince: number | undefined;
+  findPrice: FindPrice;
   now: number;
 }
 
 /** How a pool is scaled, given what was read of it, or why it cannot be. */
 export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: ScalingInputs): ScalingPart {
-  const { snapshot, scalingData, config, podsWaitingSince, now } = inputs;
+  const { snapshot, scalingData, config, podsWaitingSince, findPrice, now } = inputs;
   const { scaling } = config;
   const { name, group, nodes } = pool;
   const { launch, failure } = observed;
@@ -74,9 +77,9 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   const missing = Math.ceil(countUnfilled(group) / weight);
   const launching = { ...settings, group, nodes, state, joining, unregistered, missing, failure, blocker };
   const launches = reviewLaunches(launching, inputs.nodes, scaling, now);
-  const offerings = (group.zones.length > 0 ? group.zones : ['']).flatMap((zone) =>
-    launch.types.map((type) => ({ instanceType: type.name, zone, isAvailable: !launches.blocker })),
-  );
+  const { daemons } = scalingData;
+  const isAvailable = !launches.blocker;
+  const offerings = listOfferings({ name, group, launch, template, daemons, findPrice, isAvailable });
 
   // An instance from a warm pool is older than its time to join.
   const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));
@@ -87,7 +90,8 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     scalingFailure: undefined,
     scaling: {
       ...settings,
-      ...describeNextNodes({ name, offerings, members, template }, scalingData.daemons),
+      ...describeNextNodes(offerings, members),
+      launchesDirectly: false,
       state,
       weight,
       size: Math.max(group.desired, sumWeights(members)),

@@ -3,7 +3,9 @@ import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import { canLaunch, findFloor } from '../cluster/node-pool.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { toSizes } from '../cluster/resources.ts';
-import { sumBy } from '../primitives/collections.ts';
+import type { LaunchRequest } from '../planner/actions.ts';
+import { groupBy, sumBy } from '../primitives/collections.ts';
+import { predictLaunch } from './next-nodes.ts';
 
 const LIMITS = ['nodes', 'cpu', 'memory', 'gpu'] as const;
 
@@ -56,6 +58,15 @@ export class ScaleUpPlan {
 
   count(pool: ScalablePool): number {
     return this.counts.get(pool) ?? 0;
+  }
+
+  listRequests(pool: ScalablePool): LaunchRequest[] {
+    const { zones, launches } = pool.scaling;
+    const all = Array.from(
+      { length: this.count(pool) },
+      (_, index) => predictLaunch(zones, launches.expected + index).zone?.name ?? '',
+    );
+    return [...groupBy(all, String)].map(([zone, { length: count }]) => ({ zone, count }));
   }
 
   /** The size to ask for. A floor is asked for as it is, whatever the weights by which it is reached. */

@@ -67,12 +67,13 @@ function summarizePools(pools: { name: string }[]): string {
 }
 
 function findRefusal({ simulator, listFitting }: ExpansionContext, pool: ScalablePool, pod: Pod): string | undefined {
-  const { zones, room } = pool.scaling;
+  const { offerings, scaling } = pool;
   // Most refusals need no simulation.
-  const sample = listFitting(pod).has(pool) ? undefined : zones[0]?.sample;
-  const plain = sample && (findMismatch(pod.requirements, sample) ?? describeShortage(pod.requirements.requests, room));
+  const sample = listFitting(pod).has(pool) ? undefined : offerings[0]?.sample;
+  const plain =
+    sample && (findMismatch(pod.requirements, sample) ?? describeShortage(pod.requirements.requests, scaling.room));
   if (plain) return plain;
-  const refusals = zones.map(({ sample: node, daemons }) =>
+  const refusals = offerings.map(({ sample: node, daemons }) =>
     simulator.fork(() => simulator.findRefusal(pod, simulator.add(node, daemons, { open: true }))),
   );
   return refusals.includes(undefined) ? undefined : refusals[0];

@@ -11,7 +11,7 @@ export type ShownPool = Pick<NodePool, 'name' | 'config' | 'group' | 'nodes'>;
 
 /** Every pool that is listed, has a group or has nodes, once for each name that plans give them. */
 export function listShownPools(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): ShownPool[] {
-  const nodes = buildStateNodes(snapshot, config.scaling, now);
+  const nodes = buildStateNodes(snapshot, config, now);
   const pools = buildNodePools(snapshot, nodes, config, now);
   const placed = new Set(pools.flatMap((pool) => pool.nodes));
   const unplaced = {

@@ -12,6 +12,7 @@ export interface Machine {
   /** The name of its Node, which is its private DNS name. */
   node: string;
   group: string | undefined;
+  type?: string;
 }
 
 export interface GroupOptions {
@@ -49,6 +50,8 @@ const RESOURCES = { cpu: '2', memory: '8Gi', pods: '110' };
 export class Machines {
   /** While false, new instances run but do not register. */
   joining = true;
+  /** What the Nodes of each instance type offer, unless their group says otherwise. */
+  readonly sizes = new Map<string, object>();
   readonly #known = new Map<string, Machine & { state?: string; zone?: string }>();
   readonly #nodeOptions = new Map<string, NodeOptions>();
   readonly #absent = new Set<string>();
@@ -173,13 +176,13 @@ export class Machines {
       ...metadata
     } = { ...this.#nodeOptions.get(machine.group), ...options };
     const node = metadata.name ?? machine.node;
-    const { zone } = Object.assign(this.#known.get(machine.id), { node });
+    const { zone, type } = Object.assign(this.#known.get(machine.id), { node });
     const labels = {
       [CLUSTER_LABEL]: this.cluster,
       'kubernetes.io/hostname': node,
       'topology.kubernetes.io/zone': zone,
     };
-    const size = { ...RESOURCES, ...resources };
+    const size = { ...RESOURCES, ...this.sizes.get(type), ...resources };
     await this.world.admin.create('/api/v1/nodes', {
       metadata: { ...metadata, name: node, labels: { ...labels, ...metadata.labels } },
       spec: { providerID: `aws:///${zone}/${machine.id}`, taints },
@@ -226,12 +229,18 @@ export class Machines {
     const Filters = [{ Name: `tag:${CLUSTER_LABEL}`, Values: [this.cluster] }];
     const { Reservations } = await moto.inTurn(() => moto.ec2.describeInstances({ Filters }));
     const added: Machine[] = [];
-    for (const { InstanceId: id, PrivateDnsName: node, State, Tags, Placement } of Reservations.flatMap(
-      ({ Instances }) => Instances,
-    )) {
+    for (const {
+      InstanceId: id,
+      PrivateDnsName: node,
+      State,
+      Tags,
+      Placement,
+      InstanceType: type,
+    } of Reservations.flatMap(({ Instances }) => Instances)) {
       const machine = this.#known.get(id) ?? {
         id,
         node,
+        type,
         zone: Placement.AvailabilityZone,
         group: Tags.find(({ Key }) => Key === 'aws:autoscaling:groupName')?.Value,
       };
