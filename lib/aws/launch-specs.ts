@@ -3,6 +3,7 @@ import type { LaunchTemplateVersion } from '@aws-sdk/client-ec2';
 import { DescribeLaunchTemplateVersionsCommand, paginateDescribeLaunchTemplateVersions } from '@aws-sdk/client-ec2';
 import type { Recipe } from '../cluster/group.ts';
 import type { InstanceType } from '../cluster/launch.ts';
+import type { CapacityType } from '../cluster/prices.ts';
 import type { Aws } from './account.ts';
 import { call, collectPages } from './call.ts';
 import { toLeastType } from './instance-requirements.ts';
@@ -24,6 +25,7 @@ export interface LaunchSpec extends UserData {
   /** An id, or an alias for one. */
   image: string | undefined;
   type: string | InstanceType | undefined;
+  capacityType: CapacityType;
   disks: Disks;
   fabricAdapters: number;
 }
@@ -83,6 +85,7 @@ export async function describeConfiguration(
       source: name,
       image: found.ImageId,
       type: found.InstanceType,
+      capacityType: found.SpotPrice ? 'spot' : 'on-demand',
       disks: listDisks(found.BlockDeviceMappings),
       fabricAdapters: 0,
       ...(await parseUserData(Buffer.from(found.UserData ?? '', 'base64'))),
@@ -120,6 +123,7 @@ async function toSpec({
     source: toTemplateSource(LaunchTemplateId, VersionNumber),
     image: ImageId,
     type: InstanceType ?? (InstanceRequirements && toLeastType(InstanceRequirements)),
+    capacityType: LaunchTemplateData.InstanceMarketOptions?.MarketType === 'spot' ? 'spot' : 'on-demand',
     disks: listDisks(LaunchTemplateData.BlockDeviceMappings),
     fabricAdapters: NetworkInterfaces.filter(({ InterfaceType }) => InterfaceType?.startsWith('efa')).length,
     ...(await parseUserData(Buffer.from(UserData, 'base64'))),

@@ -20,6 +20,7 @@ export interface NodeGroup {
   /** The image type, which is CUSTOM when the launch template names an image. */
   image: string;
   release: string | undefined;
+  isSpot: boolean;
   diskSize: number | undefined;
   labels: Labels;
   taints: Taint[];
@@ -65,6 +66,7 @@ function toNodeGroup(name: string, group: Nodegroup): NodeGroup {
     role: group.nodeRole,
     image: group.amiType ?? '',
     release: group.releaseVersion,
+    isSpot: group.capacityType === 'SPOT',
     diskSize: group.diskSize,
     labels: {
       ...group.labels,

@@ -1,4 +1,4 @@
-import type { AutoScalingGroup, Instance } from '@aws-sdk/client-auto-scaling';
+import type { AutoScalingGroup, Instance, InstancesDistribution } from '@aws-sdk/client-auto-scaling';
 import type { Group, Recipe } from '../cluster/group.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { toLeastType } from './instance-requirements.ts';
@@ -23,7 +23,14 @@ export function toRecipe({ LaunchConfigurationName, LaunchTemplate, MixedInstanc
       Overrides.map(({ InstanceType, InstanceRequirements: least }) => InstanceType ?? (least && toLeastType(least))),
     ),
     images: images.some(Boolean) ? listDistinct(images) : undefined,
+    capacityType: MixedInstancesPolicy && findCapacityType(MixedInstancesPolicy.InstancesDistribution),
   };
+}
+
+function findCapacityType(distribution: InstancesDistribution = {}): Recipe['capacityType'] {
+  const { OnDemandBaseCapacity: base = 0, OnDemandPercentageAboveBaseCapacity: percentage = 100 } = distribution;
+  if (percentage === 100) return 'on-demand';
+  return percentage === 0 && base === 0 ? 'spot' : 'mixed';
 }
 
 export function toTemplateSource(id: string | undefined, version: string | number | undefined): string {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { sumBy } from '../primitives/collections.ts';
 import { instant } from '../primitives/time.ts';
-import { instanceTypeSchema } from './launch.ts';
+import { instanceTypeSchema, launchSchema } from './launch.ts';
 
 const hookDefinitionSchema = z.object({
   name: z.string(),
@@ -33,6 +33,8 @@ const recipeSchema = z.object({
   types: z.array(z.union([z.string(), instanceTypeSchema])),
   /** The image of each override, if one has its own. An empty one is the template's. */
   images: z.array(z.string()).optional(),
+  /** What a mixed instances policy comes to. Without one, the template or the configuration says. */
+  capacityType: launchSchema.shape.capacityType,
 });
 export type Recipe = z.output<typeof recipeSchema>;
 

@@ -20,12 +20,28 @@ export const pool = z
     )
       .check(noPastedSpace)
       .optional(),
+    nodeRole: requireMatch(
+      /^(arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@-]+\/)*)?[\w+=,.@-]{1,64}$/,
+      'the name or the ARN of an IAM role',
+    ).optional(),
     ...poolSizing,
     ...poolRetiring,
     ...steering,
   })
   .check(requireOneOf('autoScalingGroup', 'nodeGroup', 'karpenter'))
   .refine(({ min = 0, max = min }) => min <= max, { error: 'must not be more than max', path: ['min'] })
+  .refine(({ instanceTypes }) => instanceTypes?.length !== 0, {
+    error: 'must name at least one type',
+    path: ['instanceTypes'],
+  })
+  .refine(({ instanceTypes, nodeGroup }) => instanceTypes === undefined || nodeGroup === undefined, {
+    error: 'applies only to an autoScalingGroup, since EKS decides what a managed node group launches',
+    path: ['instanceTypes'],
+  })
+  .refine(({ nodeRole, instanceTypes }) => nodeRole === undefined || instanceTypes !== undefined, {
+    error: 'applies only with instanceTypes',
+    path: ['nodeRole'],
+  })
   .superRefine((each, context) => {
     const keys =
       each.karpenter === undefined

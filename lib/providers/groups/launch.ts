@@ -50,6 +50,7 @@ export async function observeLaunch(aws: Aws, group: Group, nodeGroup: NodeGroup
       nodeGroup,
     ),
     types: types.map((type) => (expression ? { ...type, podLimit: evaluateMaxPods(expression, type) } : type)),
+    capacityType: nodeGroup?.isSpot ? 'spot' : (group.recipe?.capacityType ?? spec.capacityType),
     os,
     isBottlerocket: family === 'bottlerocket' || undefined,
     fabricAdapters: spec.fabricAdapters || undefined,
