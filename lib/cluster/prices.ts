@@ -27,3 +27,8 @@ export function indexPrices(prices: Prices | undefined, _config: Pick<ClusterCon
   return ({ instanceType, zone, capacityType }) =>
     capacityType === 'spot' ? prices?.spot[instanceType]?.[zone] : prices?.onDemand[instanceType];
 }
+
+/** To the six places that AWS quotes, which drops the noise of adding fractions. */
+export function roundPrice(amount: number): number {
+  return Math.round(amount * 1e6) / 1e6 || 0;
+}

@@ -37,6 +37,8 @@ export const MEASURES = {
     unit: 'Percent',
     meaning: "a pool's size against its maximum, or the cluster against its nearest limit",
   },
+  HourlyCost: { unit: 'None', meaning: 'what the priced nodes of a pool or a cluster cost an hour, in each pass' },
+  HourlySavings: { unit: 'None', meaning: 'what a consolidation takes off the cost of an hour, when it ends' },
   Conflicts: { unit: 'Count', meaning: 'writes that met another writer and were made again' },
   Passes: { unit: 'Count', meaning: 'full passes, for the deployment only' },
 } as const;

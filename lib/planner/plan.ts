@@ -1,4 +1,5 @@
 import { formatPodName } from '../cluster/pod.ts';
+import { roundPrice } from '../cluster/prices.ts';
 import { findChange } from './action-traits.ts';
 import type { Change, Decision, Resize } from './actions.ts';
 import type { SignalReport } from './blocker.ts';
@@ -34,6 +35,8 @@ export interface Entry extends Subject, Partial<Change> {
   /** The pod, hook or group that is acted on. */
   target?: string | undefined;
   size?: Resize | undefined;
+  /** What it adds to the cost of an hour, or takes off if it is negative. On a hold, what it would. */
+  hourly?: number | undefined;
   signal?: SignalReport | undefined;
   detail?: string | undefined;
   /** What to do about it, where it waits for someone. */
@@ -78,6 +81,7 @@ export function toEntry(subject: Subject, decision: Decision, given: Status): En
     reason: decision.reason,
     target: nameTarget(decision),
     size: 'size' in decision ? decision.size : undefined,
+    hourly: decision.hourly === undefined ? undefined : roundPrice(decision.hourly),
     signal: blocker?.signal,
     ...findChange(decision),
     detail: decision.detail,

@@ -35,7 +35,7 @@ function weigh({ action, status, size }: Entry): number {
 
 interface Sample {
   name: string;
-  unit: 'Count' | 'Seconds' | 'Percent';
+  unit: 'Count' | 'Seconds' | 'Percent' | 'None';
   value: number;
   dimensions: Record<string, string> | undefined;
 }
@@ -81,5 +81,7 @@ export function publishMetrics(deployment: string, entries: Entry[], measures: M
   const placed = samples.filter(({ dimensions }) => dimensions);
   for (const alike of groupBy(placed, ({ dimensions }) => JSON.stringify(dimensions)).values())
     publish(alike, alike[0]?.dimensions);
-  if (samples.length > 0) publish(samples);
+  // In one series, the costs of pools and of their clusters would add up to nothing real.
+  const totals = samples.filter(({ name }) => name !== 'HourlyCost');
+  if (totals.length > 0) publish(totals);
 }
