@@ -1,8 +1,9 @@
-import { deletesPools, rolls, watchesPools } from '../../lib/config/features.ts';
+import { deletesPools, launchesFleets, listFlexiblePools, rolls, watchesPools } from '../../lib/config/features.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
 import { listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
 import { allowSignals } from './grants.ts';
+import { allowLaunches } from './launches.ts';
 import { type Policies, packPolicies } from './policies.ts';
 import { allow, buildArn, deny, type Site, type Statement } from './site.ts';
 import { allowWrites, denyWrites, type Observer } from './writes.ts';
@@ -22,7 +23,11 @@ const POOL_READS = [
   'ec2:DescribeImages',
   'ec2:DescribeInstanceTypes',
   'ec2:DescribeLaunchTemplateVersions',
+  'ec2:DescribeSpotPriceHistory',
+  'pricing:GetProducts',
 ];
+
+const FLEXIBLE_POOL_READS = ['ec2:DescribeInstanceTypeOfferings', 'ec2:DescribeSubnets'];
 
 const OBSERVERS_GATHERED =
   "Clusters observe in too many accounts to tell apart in IAM, so the role may not change a selected cluster that has one's name.";
@@ -61,7 +66,8 @@ export function listClusterPermissions({ own, direct, delegated, observers }: Du
   const unnamed = direct.map((cluster) => ({
     ...cluster,
     name: undefined,
-    pools: cluster.pools.map((pool) => ({ ...pool, autoScalingGroup: undefined })),
+    // Instances are only ever launched for a group that is named.
+    pools: cluster.pools.map((pool) => (pool.instanceTypes ? pool : { ...pool, autoScalingGroup: undefined })),
   }));
   const anyAccount = listDistinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
   const broad = pack(unnamed, anyAccount);
@@ -97,11 +103,17 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
       ];
   // EC2 reads an image's alias with the caller's rights. AWS's own parameters belong to no account.
   const aliases = clusters
-    .filter(rolls)
+    .filter((cluster) => rolls(cluster) || launchesFleets(cluster))
     .map((cluster) => buildArn({ ...toPlace(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
   const profiles = deleting.length > 0 ? [buildArn(site, 'iam', 'instance-profile/*')] : [];
+  const reads = [
+    ...READS,
+    ...(watched.length > 0 ? POOL_READS : []),
+    ...(watched.flatMap(listFlexiblePools).length > 0 ? FLEXIBLE_POOL_READS : []),
+    ...(lists ? ['eks:ListClusters'] : []),
+  ];
   return [
-    allow([...READS, ...(watched.length > 0 ? POOL_READS : []), ...(lists ? ['eks:ListClusters'] : [])], ['*']),
+    allow(reads, ['*']),
     ...allowSignals(clusters, site),
     allow(['eks:DescribeNodegroup'], toNodeGroups(watched)),
     allow(['eks:DeleteNodegroup'], toNodeGroups(deleting)),
@@ -113,6 +125,7 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
       listDistinct(clusters.map((cluster) => buildArn(toPlace(cluster), 'eks', `cluster/${cluster.name ?? '*'}`))),
     ),
     ...allowWrites(clusters, site),
+    ...allowLaunches(clusters, site),
     ...denyWrites(clusters, observers, site),
   ].filter(({ Resource = [] }) => Resource.length > 0);
 }

@@ -4,6 +4,7 @@ import {
   changesPools,
   completesHooks,
   deletesPools,
+  launchesFleets,
   lowersMinimums,
   replaces,
   scales,
@@ -15,6 +16,7 @@ import { groupBy, listDistinct, toChunks } from '../../lib/primitives/collection
 import { allow, buildArn, deny, type Site, type Statement } from './site.ts';
 
 const RESIZES = [
+  'autoscaling:LaunchInstances',
   'autoscaling:SetDesiredCapacity',
   'autoscaling:SetInstanceProtection',
   'autoscaling:TerminateInstanceInAutoScalingGroup',
@@ -29,9 +31,15 @@ const NAMES_PER_STATEMENT = 50;
 
 // These limits are said once, as denials, since a condition on each cluster's grant would double the size of the policies.
 
-/** Other tags could grant rights, and a deletion that names no key would take every tag off. */
+const HAS_OTHER_TAG = { 'ForAnyValue:StringNotEquals': { 'aws:TagKeys': [DETACHED_TAG, DETACHED_NODE_TAG] } };
+
+/**
+ * Other tags could grant rights, and a deletion that names no key would take every tag off. An instance that is being
+ * launched gets its group's.
+ */
 const ONLY_OUR_INSTANCE_TAGS = [
-  deny(TAGGING, ['*'], { 'ForAnyValue:StringNotEquals': { 'aws:TagKeys': [DETACHED_TAG, DETACHED_NODE_TAG] } }),
+  deny(['ec2:CreateTags'], ['*'], { ...HAS_OTHER_TAG, Null: { 'ec2:CreateAction': 'true' } }),
+  deny(['ec2:DeleteTags'], ['*'], HAS_OTHER_TAG),
   deny(TAGGING, ['*'], { Null: { 'aws:TagKeys': 'true' } }),
 ];
 
@@ -84,7 +92,11 @@ export function listObservers(clusters: ClusterSettings[], hub: Site, roleAccoun
  * accounts and regions, which may be known only at deployment.
  */
 export function denyWrites(clusters: ClusterSettings[], observers: Observer[], site: Site): Statement[] {
-  const actions = listDistinct(clusters.filter(({ name }) => !name).flatMap(listWriteActions));
+  const unnamed = clusters.filter(({ name }) => !name);
+  const actions = listDistinct([
+    ...unnamed.flatMap(listWriteActions),
+    ...(unnamed.some(launchesFleets) ? ['autoscaling:AttachInstances', TERMINATE] : []),
+  ]);
   const instanceActions = actions.filter((action) => action.startsWith('ec2:'));
   return [...groupBy(observers, ({ account, region }) => `${account} ${region}`).values()].flatMap((local) => {
     const place = { ...site, ...local[0] };

@@ -1,5 +1,5 @@
 import { DOOMING_KINDS, findPolicy } from '../interruption/policy.ts';
-import type { ClusterSettings, Policy } from './schema.ts';
+import type { ClusterSettings, Policy, PoolConfig } from './schema.ts';
 import { allowsRetirement, isSteered, sizesPools } from './settings.ts';
 
 // What a cluster's settings can lead to. Kubernetes rights and IAM actions are both granted by these.
@@ -44,7 +44,18 @@ export function changesPools(cluster: ClusterSettings): boolean {
 }
 
 export function removesNodes(cluster: ClusterSettings): boolean {
-  return (scales(cluster) && (cluster.scaling.scaleDown.enabled || cluster.pools.some(isSteered))) || retires(cluster);
+  const { scaleDown, consolidation } = cluster.scaling;
+  const shrinks = scaleDown.enabled || consolidation.enabled || cluster.pools.some(isSteered);
+  return (scales(cluster) && shrinks) || retires(cluster);
+}
+
+export function listFlexiblePools({ pools }: ClusterSettings): PoolConfig[] {
+  return pools.filter(({ instanceTypes = [] }) => instanceTypes.length > 0);
+}
+
+/** Whether it launches instances outside their groups, and attaches them. */
+export function launchesFleets(cluster: ClusterSettings): boolean {
+  return changesPools(cluster) && listFlexiblePools(cluster).length > 0;
 }
 
 export function deletesPools(cluster: ClusterSettings): boolean {

@@ -14,9 +14,9 @@ const INSTANCE = toArn('ec2', 'instance/i-1');
 const OUR_TAG = { 'aws:TagKeys': ['poolkeeper.dev/detached'] };
 
 const { controller: almighty } = rolesOf({ clusters: [{ name: 'prod', ...EVERYTHING }] });
-/** Every change to a machine that any configuration can be granted. */
+/** Every change to a machine that any configuration can be granted, but for launches outside a group. */
 const WRITES = [...new Set(almighty.statements.flatMap(({ Action }) => Action))].filter((action) =>
-  /^(autoscaling|ec2|eks):(?!Describe|List)/.test(action),
+  /^(autoscaling|ec2|eks):(?!Describe|List|CreateFleet)/.test(action),
 );
 
 /** Those that the role may make to a cluster whose groups and instances have these tags. */

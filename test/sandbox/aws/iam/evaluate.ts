@@ -31,7 +31,12 @@ export class Principal {
         principal: this.arn,
         action,
         resource: { resource, accountId: resource.split(':')[4] || this.arn.split(':')[4] },
-        contextVariables: { 'aws:PrincipalArn': this.arn, 'aws:SecureTransport': 'true', ...context },
+        contextVariables: {
+          'aws:PrincipalArn': this.arn,
+          'aws:SecureTransport': 'true',
+          'aws:ViaAWSService': 'false',
+          ...context,
+        },
       },
       identityPolicies: this.statements.length > 0 ? [{ name: 'identity', policy: toPolicy(this.statements) }] : [],
       resourcePolicy: resourcePolicy.length > 0 ? toPolicy(resourcePolicy) : undefined,
@@ -52,4 +57,13 @@ function toPolicy(Statement: Statement[]) {
 /** The condition keys that a resource's tags give a request. */
 export function toResourceTagKeys(tags: Record<string, string>) {
   return Object.fromEntries(Object.entries(tags).map(([key, value]) => [`aws:ResourceTag/${key}`, value]));
+}
+
+/** Those of the tags that it gives. */
+export function toRequestTagKeys(tags: Record<string, string>) {
+  const keys = Object.keys(tags);
+  return {
+    ...Object.fromEntries(keys.map((key) => [`aws:RequestTag/${key}`, tags[key]])),
+    ...(keys.length > 0 && { 'aws:TagKeys': keys }),
+  };
 }

@@ -6,6 +6,7 @@ import type { Answer } from '../../front.ts';
 import type { AwsCall } from '../call.ts';
 import { awsError } from '../lifecycle.ts';
 import { KEYS } from '../moto.ts';
+import { ec2Error } from '../query.ts';
 import { Principal } from './evaluate.ts';
 import { listRequests } from './requests.ts';
 import { OPERATOR_ROLE, planRoles, type Roles } from './roles.ts';
@@ -74,10 +75,7 @@ function toAccessDenied({ service }: AwsCall, message: string): Answer {
   const escaped = message.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
   if (['autoscaling', 'iam', 'sts'].includes(service)) return awsError('AccessDenied', escaped, 403);
   if (service === 'sns') return awsError('AuthorizationError', escaped, 403);
-  if (service === 'ec2') {
-    const error = `<Error><Code>UnauthorizedOperation</Code><Message>${escaped}</Message></Error>`;
-    return { status: 403, body: `<Response><Errors>${error}</Errors></Response>` };
-  }
+  if (service === 'ec2') return ec2Error('UnauthorizedOperation', message, 403);
   return {
     status: ['eks', 'sqs', 'cloudwatch'].includes(service) ? 403 : 400,
     headers: { 'x-amzn-errortype': 'AccessDeniedException', 'content-type': 'application/json' },

@@ -1,7 +1,8 @@
 import { isWildcardOnlyAction } from '@cloud-copilot/iam-simulate';
 import { buildArn } from '../../../../infra/blueprint/site.ts';
 import type { AwsCall } from '../call.ts';
-import { type Request, toResourceTagKeys } from './evaluate.ts';
+import { type Request, toRequestTagKeys, toResourceTagKeys } from './evaluate.ts';
+import { listFleetRequests, listForwardedRequests } from './fleet-requests.ts';
 import type { Tagged, TaggedResources } from './tagged.ts';
 
 // Which resources and condition keys a call has:
@@ -63,18 +64,20 @@ export async function listRequests(call: AwsCall, account: string, tagged: Tagge
   const { service, region } = call;
   const action = `${service}:${call.action}`;
   if (action === 'sts:GetCallerIdentity') return [];
+  if (action === 'ec2:CreateFleet') return listFleetRequests(call, account, tagged);
   if (await isWildcardOnlyAction(service, call.action)) return [{ action, resource: '*' }];
 
   const toArn = (resource: string, given = '') =>
     given.startsWith('arn:') ? given : buildArn({ partition: 'aws', region, account }, service, resource);
   const resources = await RESOURCES[service](call, { toArn, tagged });
-  return resources
+  const own = resources
     .map((each) => (typeof each === 'string' ? { arn: each } : each))
     .map(({ arn, tags = {}, context }) => ({
       action,
       resource: arn,
       context: { ...toResourceTagKeys(tags), ...toRequestKeys(call), ...context },
     }));
+  return action === 'autoscaling:LaunchInstances' ? [...own, ...listForwardedRequests(call, account)] : own;
 }
 
 function toRequestKeys({ input }: AwsCall) {
@@ -82,8 +85,7 @@ function toRequestKeys({ input }: AwsCall) {
     .filter((field) => /^Tags?\.(member\.)?\d+\.Key$/.test(field))
     .map((field) => [input[field], input[field.replace(/Key$/, 'Value')] ?? '']);
   return {
-    ...Object.fromEntries(tags.map(([key, value]) => [`aws:RequestTag/${key}`, value])),
-    ...(tags.length > 0 && { 'aws:TagKeys': tags.map(([key]) => key) }),
+    ...toRequestTagKeys(Object.fromEntries(tags)),
     ...(input.ForceDelete && { 'autoscaling:ForceDelete': input.ForceDelete }),
   };
 }

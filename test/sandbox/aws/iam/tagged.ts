@@ -1,7 +1,9 @@
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { EC2 } from '@aws-sdk/client-ec2';
+import { IAM } from '@aws-sdk/client-iam';
 import { remember } from '../../../../lib/primitives/collections.ts';
 import type { AwsCall } from '../call.ts';
+import { toTagRecord } from '../query.ts';
 
 export interface Tagged {
   arn: string;
@@ -12,7 +14,7 @@ type Caller = Pick<AwsCall, 'accessKeyId' | 'region'>;
 
 /** The groups and instances that moto holds in a caller's account and region, with their tags. */
 export class TaggedResources {
-  readonly #clients = new Map<string, { ec2: EC2; autoScaling: AutoScaling }>();
+  readonly #clients = new Map<string, { ec2: EC2; autoScaling: AutoScaling; iam: IAM }>();
   readonly #known = new Map<string, Promise<unknown>>();
 
   constructor(
@@ -29,13 +31,13 @@ export class TaggedResources {
     return this.#recall(caller, `group ${name}`, async ({ autoScaling }) => {
       const [group] = (await autoScaling.describeAutoScalingGroups({ AutoScalingGroupNames: [name] }))
         .AutoScalingGroups;
-      return group && { arn: group.AutoScalingGroupARN, tags: toRecord(group.Tags) };
+      return group && { arn: group.AutoScalingGroupARN, tags: toTagRecord(group.Tags) };
     });
   }
 
   readInstanceTags(caller: Caller, id: string): Promise<Tagged['tags']> {
     return this.#recall(caller, `instance ${id}`, async ({ ec2 }) =>
-      toRecord((await ec2.describeTags({ Filters: [{ Name: 'resource-id', Values: [id] }] })).Tags),
+      toTagRecord((await ec2.describeTags({ Filters: [{ Name: 'resource-id', Values: [id] }] })).Tags),
     );
   }
 
@@ -43,6 +45,20 @@ export class TaggedResources {
     const { autoScaling } = this.#open(caller);
     const { AutoScalingInstances } = await this.inTurn(() => autoScaling.describeAutoScalingInstances({ InstanceIds }));
     return AutoScalingInstances.map(({ AutoScalingGroupName }) => AutoScalingGroupName);
+  }
+
+  /** A version of a launch template, and the roles of its instance profile. EC2 refuses one that does not exist. */
+  readTemplate(caller: Caller, { LaunchTemplateId, LaunchTemplateName, Version = '$Default' }) {
+    const { ec2, iam } = this.#open(caller);
+    return this.inTurn(async () => {
+      const described = await ec2
+        .describeLaunchTemplateVersions({ LaunchTemplateId, LaunchTemplateName, Versions: [Version] })
+        .catch(() => undefined);
+      const data = described?.LaunchTemplateVersions[0]?.LaunchTemplateData ?? {};
+      const { Arn, Name = Arn?.split('/').at(-1) } = data.IamInstanceProfile ?? {};
+      const profile = Name && (await iam.getInstanceProfile({ InstanceProfileName: Name }).catch(() => undefined));
+      return { data, roles: profile?.InstanceProfile.Roles.map((role) => role.Arn) ?? [] };
+    });
   }
 
   #recall(caller: Caller, subject: string, read) {
@@ -56,10 +72,7 @@ export class TaggedResources {
     return remember(this.#clients, `${accessKeyId} ${region}`, () => ({
       ec2: new EC2(settings),
       autoScaling: new AutoScaling(settings),
+      iam: new IAM(settings),
     }));
   }
-}
-
-function toRecord(tags: { Key?: string; Value?: string }[] = []) {
-  return Object.fromEntries(tags.map(({ Key, Value = '' }) => [Key, Value]));
 }
