@@ -8,6 +8,7 @@ import type { Iam } from './iam/iam.ts';
 import { Launches, queryAnswer } from './launches.ts';
 import { awsError, Lifecycle } from './lifecycle.ts';
 import type { Moto } from './moto.ts';
+import { Prices } from './prices.ts';
 import { RateLimits } from './rate-limits.ts';
 
 export type { AwsCall };
@@ -26,6 +27,7 @@ export class AwsFront extends Front<AwsCall> {
   url = '';
   readonly lifecycle = new Lifecycle();
   readonly launches = new Launches();
+  readonly prices = new Prices();
   readonly rateLimits = new RateLimits();
   /** Fields to lay over moto's account of a managed node group, by its name. */
   readonly nodeGroups = new Map<string, object>();
@@ -79,7 +81,8 @@ export class AwsFront extends Front<AwsCall> {
     return this.iam.refuse(call);
   }
 
-  async #answer({ action, input }: AwsCall, forward: () => Promise<Answer>): Promise<Answer> {
+  async #answer(call: AwsCall, forward: () => Promise<Answer>): Promise<Answer> {
+    const { action, input } = call;
     const rewritten = async (rewrite: (body: string) => string) => {
       const answer = await this.moto.inTurn(forward);
       return answer.status === 200 ? { ...answer, body: rewrite(answer.body.toString()) } : answer;
@@ -90,6 +93,10 @@ export class AwsFront extends Front<AwsCall> {
       case 'CompleteLifecycleAction':
       case 'RecordLifecycleActionHeartbeat':
         return this.lifecycle.answer(action, input);
+      case 'GetProducts':
+        return this.prices.getProducts(call);
+      case 'DescribeSpotPriceHistory':
+        return this.prices.describeSpotHistory(call);
       case 'DescribeWarmPool':
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
