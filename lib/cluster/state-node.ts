@@ -11,6 +11,7 @@ import type { Node } from './node.ts';
 import { findTwins } from './node.ts';
 import type { Pod } from './pod.ts';
 import { indexPrices } from './prices.ts';
+import { identifyMachine } from './products.ts';
 import type { Resources } from './resources.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 import { reviewStartup, type Startup } from './startup.ts';
@@ -65,7 +66,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, config: ClusterConfig
     const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
     const own = (pods.get(node.name) ?? []).sort(compareBy(({ name }) => name));
     const startup = reviewStartup({ node, pods: own, startedAt, expected: listExpected(node) }, scaling, now);
-    const { type: instanceType = member?.type, zone = member?.zone ?? '', capacityType = 'on-demand' } = instance ?? {};
+    const machine = identifyMachine(node, instance, member);
     const isStarting = startup.isNew && startup.lacks !== undefined;
     const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
     return {
@@ -77,7 +78,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, config: ClusterConfig
       pods: own,
       utilization: computeUtilization(node.allocatable, own),
       attachLimits: limits.get(node.name) ?? {},
-      price: instanceType === undefined ? undefined : findPrice({ instanceType, zone, capacityType }),
+      price: machine && findPrice(machine),
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       ...startup,
       twin: node.instanceId ? findTwins(node, byInstance.get(node.instanceId) ?? [])[0] : undefined,

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { toClusterId } from './cluster-id.ts';
 import { interruptions } from './interruptions.ts';
 import { pool } from './pools.ts';
+import { prices } from './prices.ts';
 import { orphans, retirement } from './retirement.ts';
 import { scaling } from './scaling.ts';
 import {
@@ -40,6 +41,7 @@ const cluster = z
     mode: mode.optional(),
     interruptions: makeSwitchable(interruptions).prefault({}),
     scaling,
+    prices: prices.optional(),
     retirement,
     orphans,
     pools: requireDistinct(z.array(pool), z.object({ name: anyName }), (item) => item.name).default([]),

@@ -3,7 +3,7 @@ import { encodePoolState, readPoolState } from '../cluster/formats/pool-state.ts
 import { compareBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import type { StateData } from './state.ts';
-import { isPoolKey } from './state.ts';
+import { isPoolKey, isPricesKey } from './state.ts';
 
 /** Three quarters of what Kubernetes allows, so that a pause always finds room. */
 export const STATE_LIMIT = 768 * 1024;
@@ -20,8 +20,9 @@ export function hasOpenWork({ retirement, request, sleep, scaleInProtection, sig
 }
 
 /**
- * The changes, and as many more as keep the data within its limit. Learned templates go first, since a pool's nodes
- * teach them again, and then the keys of pools that are gone. `existing` holds the keys of the others, if it is known.
+ * The changes, and as many more as keep the data within its limit. Prices and learned templates go first, since AWS
+ * and a pool's nodes tell them again, and then the keys of pools that are gone.
+ * `existing` holds the keys of the others, if it is known.
  */
 export function fitState(data: StateData, changes: Changes, existing?: Set<string>): Changes {
   const fitted = { ...changes };
@@ -47,6 +48,7 @@ export function fitState(data: StateData, changes: Changes, existing?: Set<strin
     merged[key] = text;
     fitted[key] = text;
   };
+  for (const key of Object.keys(merged).filter(isPricesKey)) replace(key, null);
   for (const { key, state } of pools)
     if (state.learned) replace(key, encodePoolState({ ...state, learned: undefined }));
   for (const { key, state, isGone } of pools) if (isGone && !hasOpenWork(state) && !state.signals) replace(key, null);

@@ -45,6 +45,14 @@ export function toRaisedKey(owner: string): string {
   return `raised-${owner}`;
 }
 
+export function toPricesKey(owner: string): string {
+  return `prices-${owner}`;
+}
+
+export function isPricesKey(key: string): boolean {
+  return key.startsWith('prices-') && !isPoolKey(key);
+}
+
 /** Every deployment heeds these, so that a pause holds whichever configuration it was given with. */
 export const PAUSES_KEY = 'pauses';
 

@@ -13,7 +13,9 @@ export interface Cost {
 
 /** Undefined if there are nodes and none has a price. A machine that is off costs nothing. */
 export function sumCost(nodes: StateNode[]): Cost | undefined {
-  const running = nodes.filter(({ instance }) => !isOff(instance));
+  // Two Nodes may name one machine.
+  const machines = new Map(nodes.map((each) => [each.node.instanceId ?? each.node.name, each]));
+  const running = [...machines.values()].filter(({ instance }) => !isOff(instance));
   const unpricedNodes = running.filter(({ price }) => price === undefined).length;
   if (unpricedNodes > 0 && unpricedNodes === running.length) return undefined;
   return { hourly: roundPrice(sumBy(running, ({ price = 0 }) => price)), unpricedNodes };

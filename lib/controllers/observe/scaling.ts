@@ -4,8 +4,10 @@ import { describeClusterUpdate } from '../../aws/eks.ts';
 import type { Group } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
+import { listWantedProducts } from '../../cluster/products.ts';
 import type { ScalingData } from '../../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
+import { sizesPools } from '../../config/settings.ts';
 import { chooseGroupsToInspect } from '../../disruption/inspection.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
 import { listAttachLimits, listPersistentVolumeClaims } from '../../kube/claims.ts';
@@ -20,6 +22,7 @@ import { findUngroupedInstances, inspectPools, listClaimedNodes, listPools } fro
 import { isPending } from '../../provisioning/pending-pods.ts';
 import type { Cluster } from '../client-cache.ts';
 import { isRolling, observePools } from './pools.ts';
+import { observePrices } from './prices.ts';
 import { observeSignals } from './signals.ts';
 
 export type ScalingReads = Pick<ClusterSnapshot, 'pods' | 'instances' | 'groups'> & { scalingData: ScalingData };
@@ -39,8 +42,15 @@ export async function observeScaling(
 ): Promise<ScalingReads> {
   const { config, aws, kube } = cluster;
   const hurried = readBy === undefined ? cluster : { ...cluster, aws: limitTime(aws, Math.max(0, readBy - now)) };
+  const machines = observeInstances(cluster, hurried, shared, reach, now);
+  const readPrices = async (): Promise<ScalingData['prices']> => {
+    const [found, nodes, state] = await Promise.all([machines, shared.nodes, shared.state]);
+    const wanted = listWantedProducts({ ...found, nodes }, found.pools);
+    return observePrices(hurried, { wanted, state, hasDeadline: readBy !== undefined }, now);
+  };
   const [
     { groups, instances, ...pools },
+    prices,
     pods,
     daemons,
     podDisruptionBudgets,
@@ -49,7 +59,8 @@ export async function observeScaling(
     busy,
     readings,
   ] = await Promise.all([
-    observeInstances(cluster, hurried, shared, reach, now),
+    machines,
+    sizesPools(config) ? readPrices() : undefined,
     // Nodes before pods: a pod that is bound in between then shows as bound, and never as pending beside an empty node.
     shared.nodes.then(() => listPods(kube)),
     listDaemons(kube),
@@ -71,7 +82,7 @@ export async function observeScaling(
     pods,
     instances,
     groups,
-    scalingData: { ...pools, ...forScheduling, autoscalers, claimedNodes, busy, readings },
+    scalingData: { ...pools, ...forScheduling, autoscalers, claimedNodes, busy, prices, readings },
   };
 }
 
