@@ -1,4 +1,6 @@
+import type { Cost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
+import { describeCost } from '../report/cost.ts';
 import { explainWithFix } from '../report/entries.ts';
 import type { ClusterStatus, DrainSummary, PoolStatus } from '../report/status.ts';
 import type { Readings } from './readings.ts';
@@ -13,7 +15,7 @@ export interface FleetStatus {
   totals: Record<
     'clusters' | 'unreachable' | 'pools' | 'nodes' | 'ready' | 'pendingPods' | 'drains' | 'pauses',
     number
-  >;
+  > & { cost?: Cost | undefined };
   clusters: ClusterStatus[];
   unreachable: Readings['unreachable'];
 }
@@ -26,6 +28,7 @@ export function renderStatus({ time, totals, clusters, unreachable }: FleetStatu
     formatCount(totals.pendingPods, 'pending pod'),
     formatCount(totals.drains, 'drain'),
     totals.pauses > 0 ? formatCount(totals.pauses, 'pause') : [],
+    totals.cost ? describeCost(totals.cost, clusters.find(({ currency }) => currency)?.currency) : [],
   ];
   const drains = clusters.flatMap(({ id, drains }) =>
     drains.map((drain) => renderSection(renderDrainHeading(id, drain), renderDrain(drain))),
@@ -35,12 +38,17 @@ export function renderStatus({ time, totals, clusters, unreachable }: FleetStatu
     ...unreachable.map(({ cluster, error }) =>
       renderSection(cluster, [{ label: '! unreachable', text: error, style: 'red' }]),
     ),
-    ...clusters.map((cluster) => renderSection(`${cluster.id} (${cluster.mode})`, renderCluster(cluster, time))),
+    ...clusters.map((cluster) => renderSection(renderClusterHeading(cluster), renderCluster(cluster, time))),
     ...drains,
   ].join('\n\n');
 }
 
-function renderCluster({ pauses, problems, pools, workloads }: ClusterStatus, time: string): Row[] {
+function renderClusterHeading({ id, mode, cost, currency }: ClusterStatus): string {
+  return `${id} (${mode})${cost ? `, ${describeCost(cost, currency)}` : ''}`;
+}
+
+function renderCluster(cluster: ClusterStatus, time: string): Row[] {
+  const { pauses, problems, consolidations = [], pools, workloads, currency } = cluster;
   return [
     ...pauses.map(({ pool, workload, covers, since, note }): Row => {
       const what = `${pool ?? workload ?? 'the cluster'}${covers === 'interruptions' ? ', with its interruptions' : ''}`;
@@ -51,29 +59,37 @@ function renderCluster({ pauses, problems, pools, workloads }: ClusterStatus, ti
       };
     }),
     ...problems.map(
-      (entry): Row => ({ label: renderLabel(entry), text: nameMachine(entry, explainWithFix(entry)), style: 'red' }),
+      (entry): Row => ({
+        label: renderLabel(entry),
+        text: nameMachine(entry, explainWithFix(entry, currency)),
+        style: 'red',
+      }),
     ),
-    ...pools.flatMap((pool) => renderPool(pool, time)),
+    ...consolidations.map(
+      (entry): Row => ({ label: '~ consolidation', text: explainWithFix(entry, currency), style: 'yellow' }),
+    ),
+    ...pools.flatMap((pool) => renderPool(pool, time, currency)),
     ...workloads.flatMap(({ name, replicas, decisions }): Row[] => [
       {
         label: `workload ${name}`,
         text: replicas === undefined ? '' : formatCount(replicas, 'replica'),
         style: 'bold',
       },
-      ...decisions.map(renderDecision),
+      ...decisions.map((entry) => renderDecision(entry, currency)),
     ]),
   ];
 }
 
 function renderPool(
-  { name, nodes, ready, desired, min, max, requested, backoff, lastChange, decisions }: PoolStatus,
+  { name, nodes, ready, desired, min, max, requested, cost, backoff, lastChange, decisions }: PoolStatus,
   time: string,
+  currency: string | undefined,
 ): Row[] {
   const size = `${formatCount(nodes, 'node')}${ready < nodes ? ` (${ready} Ready)` : ''}${desired === undefined ? '' : `, desired ${desired} (${min} to ${max})`}`;
   return [
     {
       label: name,
-      text: `cpu ${renderBar(requested.cpu)}  memory ${renderBar(requested.memory)}  ${size}`,
+      text: `cpu ${renderBar(requested.cpu)}  memory ${renderBar(requested.memory)}  ${size}${cost && nodes > 0 ? `, ${describeCost(cost, currency)}` : ''}`,
       style: 'bold',
     },
     ...(backoff
@@ -86,15 +102,16 @@ function renderPool(
         ]
       : []),
     ...(lastChange ? [{ label: '  last', text: `${formatRange(lastChange.at, time)} ago, ${lastChange.text}` }] : []),
-    ...decisions.filter(({ reason }) => reason !== 'backing-off').map(renderDecision),
+    ...decisions.filter(({ reason }) => reason !== 'backing-off').map((entry) => renderDecision(entry, currency)),
   ];
 }
 
-function renderDecision(entry: Entry): Row {
+function renderDecision(entry: Entry, currency: string | undefined): Row {
+  const why = explainWithFix(entry, currency);
   const isPlain = entry.action === 'hold' && !entry.target && entry.status !== 'blocked';
   return {
     label: '  now',
-    text: nameMachine(entry, isPlain ? explainWithFix(entry) : `${renderLabel(entry)}: ${explainWithFix(entry)}`),
+    text: nameMachine(entry, isPlain ? why : `${renderLabel(entry)}: ${why}`),
     style: findStyle(entry),
   };
 }

@@ -2,6 +2,7 @@ import { findTraits } from '../planner/action-traits.ts';
 import type { Entry, Plan, Status } from '../planner/plan.ts';
 import { groupBy, listDistinct } from '../primitives/collections.ts';
 import { formatTime } from '../primitives/time.ts';
+import { formatHourly } from '../report/cost.ts';
 import { explainEntry, explainWithFix } from '../report/entries.ts';
 import { toPrintable } from '../text/printable.ts';
 import { renderParagraph, renderSection, type Style } from './terminal.ts';
@@ -18,7 +19,7 @@ const COUNTS: [Status, string][] = [
 const STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '~': 'yellow', '!': 'red', '*': 'bold', '=': 'dim' };
 
 /** A section for each node, pool or workload that the entries are about. */
-export function renderEntries(entries: Entry[]): string[] {
+export function renderEntries(entries: Entry[], currency?: string): string[] {
   const bySubject = groupBy(
     entries,
     ({ cluster, pool, workload, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool} ${workload}`,
@@ -26,7 +27,11 @@ export function renderEntries(entries: Entry[]): string[] {
   return [...bySubject.values()].map((own) =>
     renderSection(
       findHeading(own),
-      own.map((entry) => ({ label: renderLabel(entry), text: explainWithFix(entry), style: findStyle(entry) })),
+      own.map((entry) => ({
+        label: renderLabel(entry),
+        text: explainWithFix(entry, currency),
+        style: findStyle(entry),
+      })),
     ),
   );
 }
@@ -35,7 +40,7 @@ export function findStyle(entry: Entry): Style | undefined {
   return STYLES[renderLabel(entry).charAt(0)];
 }
 
-export function renderPlan({ entries, summary }: Plan): string {
+export function renderPlan({ entries, summary, hourly, currency }: Plan): string {
   const counts = COUNTS.filter(([status]) => summary[status] > 0).map(
     ([status, words]) => `${summary[status]} ${words}`,
   );
@@ -43,8 +48,9 @@ export function renderPlan({ entries, summary }: Plan): string {
   const closing = [
     changes || summary.failed > 0 ? [] : 'No changes.',
     counts.length > 0 ? `${counts.join(', ')}.` : [],
+    hourly ? `In all, that ${hourly > 0 ? 'adds' : 'saves'} ${formatHourly(hourly, currency)}.` : [],
   ];
-  return [...renderEntries(entries), renderParagraph(closing.flat().join(' '), 'bold')].join('\n\n');
+  return [...renderEntries(entries, currency), renderParagraph(closing.flat().join(' '), 'bold')].join('\n\n');
 }
 
 export function observeNote(clusters: string[]): string {

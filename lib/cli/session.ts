@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { findCurrency } from '../aws/prices.ts';
 import type { Notification } from '../cluster/formats/notification.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
@@ -132,7 +133,9 @@ export class Session {
   }
 
   plan(): Plan {
-    return toPlan(this.#journal.entries, this.config.clusters);
+    const { clusters } = this.config;
+    // Credentials hold in one partition, so one currency serves for all.
+    return toPlan(this.#journal.entries, clusters, findCurrency(clusters[0]?.region ?? process.env.AWS_REGION ?? ''));
   }
 
   #report(entry: Entry): void {

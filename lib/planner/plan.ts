@@ -1,5 +1,6 @@
 import { formatPodName } from '../cluster/pod.ts';
 import { roundPrice } from '../cluster/prices.ts';
+import { sumBy } from '../primitives/collections.ts';
 import { findChange } from './action-traits.ts';
 import type { Change, Decision, Resize } from './actions.ts';
 import type { SignalReport } from './blocker.ts';
@@ -104,14 +105,26 @@ export interface Plan {
   observing: string[];
   entries: Entry[];
   summary: Record<Status, number>;
+  /** What its actions come to, if any has a price. */
+  hourly?: number | undefined;
+  currency?: string | undefined;
 }
 
 export function listObservedIds(clusters: { id: string; mode: string }[]): string[] {
   return clusters.filter(({ mode }) => mode === 'observe').map(({ id }) => id);
 }
 
-export function toPlan(entries: Entry[], clusters: { id: string; mode: string }[]): Plan {
+export function toPlan(entries: Entry[], clusters: { id: string; mode: string }[], currency?: string): Plan {
   const summary = { planned: 0, observed: 0, done: 0, held: 0, blocked: 0, failed: 0 };
   for (const { status } of entries) summary[status] += 1;
-  return { version: 1, observing: listObservedIds(clusters), entries, summary };
+  const priced = entries.filter(({ hourly }) => hourly !== undefined);
+  const taken = priced.filter(({ action, status }) => action !== 'hold' && status !== 'blocked' && status !== 'failed');
+  return {
+    version: 1,
+    observing: listObservedIds(clusters),
+    entries,
+    summary,
+    hourly: taken.length > 0 ? roundPrice(sumBy(taken, ({ hourly = 0 }) => hourly)) : undefined,
+    currency: priced.length > 0 ? currency : undefined,
+  };
 }

@@ -3,6 +3,7 @@ import { FIXES } from '../planner/fixes.ts';
 import { type Entry, type Subject, toEntry } from '../planner/plan.ts';
 import { INTERRUPTION_KINDS, REASONS, type Reason } from '../planner/reasons.ts';
 import { toMessage } from '../primitives/errors.ts';
+import { describeChange } from './cost.ts';
 
 export function toOutcomeEntry(subject: Subject, { action, result, detail }: Outcome): Entry {
   const entry = { ...toEntry(subject, action, 'done'), detail: detail ?? action.detail };
@@ -24,6 +25,7 @@ export function toOutcomeEntry(subject: Subject, { action, result, detail }: Out
         ...entry,
         before: undefined,
         after: undefined,
+        hourly: undefined,
         action: 'hold',
         status: 'held',
         reason: explainAbsence(action),
@@ -49,9 +51,9 @@ export function explainEntry({ reason, detail }: Entry): string {
 }
 
 /** Why, and what to do where someone has to. */
-export function explainWithFix(entry: Entry): string {
+export function explainWithFix(entry: Entry, currency?: string): string {
+  const change = describeChange(entry, currency);
+  const why = change ? `${explainEntry(entry)} (${change})` : explainEntry(entry);
   // Such a detail ends in the command, which is easier to copy with nothing after it.
-  return entry.fix && entry.reason !== 'marks-left-behind'
-    ? `${explainEntry(entry)}. ${entry.fix}.`
-    : explainEntry(entry);
+  return entry.fix && entry.reason !== 'marks-left-behind' ? `${why}. ${entry.fix}.` : why;
 }

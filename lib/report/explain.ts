@@ -5,6 +5,7 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isSteered, sizesPools } from '../config/settings.ts';
 import { describeDeadline } from '../drain/causes.ts';
+import { type Cost, sumCost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import { previewAll } from '../planner/preview.ts';
@@ -14,6 +15,7 @@ import { InputError } from '../primitives/errors.ts';
 import { formatTime } from '../primitives/time.ts';
 import { findNodeRules } from '../providers/kinds.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
+import { describeCost, describeNodePrice, describeOfferings, isConsolidation } from './cost.ts';
 import { listShownPools } from './pools.ts';
 import { summarizeCluster } from './status.ts';
 
@@ -22,6 +24,9 @@ export interface Explanation {
   name: string;
   /** How it stands, in sentences. */
   facts: string[];
+  /** What the node or the pool costs, as far as that is known. */
+  cost?: Cost | undefined;
+  currency?: string | undefined;
   /** The lines of the next pass that bear on it. */
   entries: Entry[];
 }
@@ -46,7 +51,7 @@ export type Explainable = keyof typeof EXPLAINERS;
 export function explain(kind: Explainable, name: string, evidence: Evidence): Explanation | undefined {
   const { snapshot, cluster, now } = evidence;
   const found = EXPLAINERS[kind](name, evidence, previewAll(snapshot, cluster, now));
-  return found && { cluster: cluster.id, ...found };
+  return found && { cluster: cluster.id, ...found, currency: snapshot.scalingData?.prices?.currency };
 }
 
 function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnType<Explainer> {
@@ -67,7 +72,9 @@ function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnTyp
   if (entries.length > 0) return { name, facts: [waiting], entries };
   const helper = planPools(snapshot, cluster, now)?.scaling.find(({ helped }) => helped.includes(pod))?.pool;
   const isHelp = ({ pool, action, reason }: Entry): boolean =>
-    helper ? pool === helper.name && action === 'grow' : reason === 'waiting-for-capacity';
+    helper
+      ? (pool === helper.name && action === 'grow') || reason === 'cheaper-not-taken'
+      : reason === 'waiting-for-capacity';
   const outlook = helper ? `The next pass scales up ${helper.name} for it.` : 'It fits on a node that is on its way.';
   return { name, facts: [waiting, outlook], entries: all.filter(isHelp) };
 }
@@ -87,9 +94,13 @@ function explainNode(wanted: string, { snapshot, cluster, now }: Evidence, all: 
     const entries = all.filter(({ instanceId }) => instanceId === wanted);
     return entries.length > 0 ? { name: wanted, facts: ['The instance has no Node.'], entries } : undefined;
   }
-  const pool = listShownPools(snapshot, cluster, now).find(({ nodes }) =>
-    nodes.some((each) => each.node === node),
-  )?.name;
+  const shown = listShownPools(snapshot, cluster, now).find(({ nodes }) => nodes.some((each) => each.node === node));
+  const [pool, own] = [shown?.name, shown?.nodes.filter((each) => each.node === node) ?? []];
+  const prices = snapshot.scalingData?.prices;
+  const price = own.flatMap((each) =>
+    prices || each.price !== undefined ? describeNodePrice(each, prices?.currency) : [],
+  );
+  const about = { name: node.name, cost: sumCost(own) };
   const entries = all.filter((entry) => entry.node === node.name);
   const causes = (findRecord(node)?.causes ?? []).map((cause) => {
     const { reason, since, eventId } = cause;
@@ -97,9 +108,12 @@ function explainNode(wanted: string, { snapshot, cluster, now }: Evidence, all: 
     return `It is going, because ${REASONS[reason]} (${details.filter(Boolean).join(', ')}).`;
   });
   const state = `It is in the pool ${pool}, and is ${node.kubelet === 'ready' ? '' : 'not '}Ready${node.unschedulable ? ' and cordoned' : ''}.`;
-  if (causes.length + entries.length > 0) return { name: node.name, facts: [state, ...causes], entries };
+  const isMoving = [...entries, ...(findRecord(node)?.causes ?? [])].some(({ reason }) => reason === 'consolidation');
+  const moves = isMoving ? all.filter(isConsolidation) : [];
+  if (causes.length + entries.length > 0)
+    return { ...about, facts: [state, ...causes, ...price], entries: [...entries, ...moves] };
   const ofPool = all.filter((entry) => entry.pool === pool && !entry.node && !entry.signal);
-  return { name: node.name, facts: [state, `It stays: ${explainUntouched(node, ofPool)}.`], entries: ofPool };
+  return { ...about, facts: [state, `It stays: ${explainUntouched(node, ofPool)}.`, ...price], entries: ofPool };
 }
 
 function explainUntouched(node: Node, ofPool: Entry[]): string {
@@ -112,9 +126,11 @@ function explainUntouched(node: Node, ofPool: Entry[]): string {
 }
 
 function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
-  const pool = summarizeCluster(snapshot, cluster, all, now).pools.find((each) => each.name === name);
+  const { pools, currency } = summarizeCluster(snapshot, cluster, all, now);
+  const pool = pools.find((each) => each.name === name);
   if (!pool) return undefined;
-  const { nodes, ready, desired, min, max, lastChange } = pool;
+  const { nodes, ready, desired, min, max, cost, lastChange } = pool;
+  const { offerings = [] } = listShownPools(snapshot, cluster, now).find((each) => each.name === name) ?? {};
   const own = all.filter((entry) => entry.pool === name);
   const holds = groupBy(
     own.filter(({ node, action }) => node && action === 'hold'),
@@ -127,12 +143,15 @@ function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: En
   const facts = [
     `Nodes: ${nodes}, of which ${ready} Ready.${desired === undefined ? '' : ` Its group is set to ${desired}, within ${min} to ${max}.`}`,
     isSized ? [] : 'Poolkeeper does not scale it.',
+    cost && nodes > 0 ? `It costs ${describeCost(cost, currency)}.` : [],
+    (currency && describeOfferings(offerings, currency)) || [],
     lastChange ? `At ${lastChange.at}, ${lastChange.text}.` : [],
     [...holds].map(([reason, alike]) => `For ${alike.length} of its nodes, ${REASONS[reason]}.`),
   ];
   return {
     name,
     facts: facts.flat(),
+    cost,
     entries: own.filter(({ node, action, status }) => !node || action !== 'hold' || status === 'blocked'),
   };
 }

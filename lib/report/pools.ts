@@ -7,7 +7,7 @@ import { compareBy, groupBy } from '../primitives/collections.ts';
 
 export const NO_POOL = '(no pool)';
 
-export type ShownPool = Pick<NodePool, 'name' | 'config' | 'group' | 'nodes'>;
+export type ShownPool = Pick<NodePool, 'name' | 'config' | 'group' | 'nodes' | 'offerings'>;
 
 /** Every pool that is listed, has a group or has nodes, once for each name that plans give them. */
 export function listShownPools(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): ShownPool[] {
@@ -18,6 +18,7 @@ export function listShownPools(snapshot: ClusterSnapshot, config: ClusterConfig,
     name: NO_POOL,
     config: undefined,
     group: undefined,
+    offerings: [],
     nodes: nodes.filter((each) => !placed.has(each)),
   };
   const shown = [...pools, unplaced].filter((pool) => pool.config ?? pool.group ?? pool.nodes.length > 0);
@@ -27,6 +28,7 @@ export function listShownPools(snapshot: ClusterSnapshot, config: ClusterConfig,
       config: namesakes.find((pool) => pool.config)?.config,
       group: namesakes.find((pool) => pool.group)?.group,
       nodes: namesakes.flatMap((pool) => pool.nodes),
+      offerings: namesakes.flatMap((pool) => pool.offerings),
     }))
     .sort(compareBy(({ name }) => name));
 }

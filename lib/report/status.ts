@@ -4,8 +4,10 @@ import { readPoolState } from '../cluster/formats/pool-state.ts';
 import type { Node } from '../cluster/node.ts';
 import { formatPodName, isWorkload, type Pod } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findDrainStatus } from '../drain/status.ts';
+import { type Cost, sumCost } from '../planner/cost.ts';
 import { FIXES } from '../planner/fixes.ts';
 import type { Entry } from '../planner/plan.ts';
 import type { DrainReason } from '../planner/reasons.ts';
@@ -14,6 +16,7 @@ import { InputError } from '../primitives/errors.ts';
 import { formatTime, SECOND } from '../primitives/time.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import { narrowLimits } from '../provisioning/pool-settings.ts';
+import { isConsolidation } from './cost.ts';
 import type { ShownPool } from './pools.ts';
 import { listShownPools } from './pools.ts';
 
@@ -26,6 +29,7 @@ export interface PoolStatus {
   max?: number | undefined;
   /** Shares of what its nodes offer. */
   requested: { cpu: number; memory: number };
+  cost?: Cost | undefined;
   backoff?: { until: string; cause: string } | undefined;
   lastChange?: { at: string; text: string } | undefined;
   /** What a pass would say of it now. */
@@ -54,6 +58,11 @@ export interface ClusterStatus {
   nodes: number;
   ready: number;
   pendingPods: number;
+  /** Absent if prices are not read, or none of its nodes has one. */
+  cost?: Cost | undefined;
+  currency?: string | undefined;
+  /** The moves that are under way, or that the next pass begins. */
+  consolidations?: Entry[] | undefined;
   pools: PoolStatus[];
   drains: DrainSummary[];
   workloads: { name: string; replicas: number | undefined; decisions: Entry[] }[];
@@ -84,14 +93,22 @@ export function summarizeCluster(
   const pools = listShownPools(snapshot, cluster, now);
   const isShown = ({ pool, workload }: Entry): boolean =>
     pools.some(({ name }) => name === pool) || (workloads?.targets ?? []).some(({ name }) => name === workload);
+  const currency = snapshot.scalingData?.prices?.currency;
+  const findCost = (some: StateNode[]): Cost | undefined =>
+    currency !== undefined || cluster.prices ? sumCost(some) : undefined;
+  const consolidations = entries.filter((entry) => isConsolidation(entry) && !needsSomeone(entry));
   return {
     id: cluster.id,
     mode: cluster.mode,
     pauses: pauses.map((pause) => ({ ...pause, since: formatTime(pause.since) })),
     ...countNodes(nodes),
     pendingPods: pods.filter(isPending).length,
+    cost: findCost(pools.flatMap((pool) => pool.nodes)),
+    currency,
+    consolidations: consolidations.length > 0 ? consolidations : undefined,
     pools: pools.map((pool) => ({
       ...summarizePool(pool, podsOn, snapshot, now),
+      cost: findCost(pool.nodes),
       decisions: general.filter((entry) => entry.pool === pool.name),
     })),
     drains: nodes

@@ -23,9 +23,9 @@ export async function explain(options: PlanOptions, [word, name = '']: string[])
     );
   }
 
-  const texts = explanations.flatMap(({ cluster, name: own, facts, entries }) => [
+  const texts = explanations.flatMap(({ cluster, name: own, facts, entries, currency }) => [
     [renderParagraph(`${kind} ${own} in ${cluster}`, 'bold'), ...facts.map((fact) => renderParagraph(fact))].join('\n'),
-    ...renderEntries(entries),
+    ...renderEntries(entries, currency),
   ]);
   if (options.output === 'json') printJson({ version: 1, kind, explanations, unreachable });
   else console.log(texts.join('\n\n'));

@@ -16,7 +16,8 @@ export type PlanOptions = z.output<typeof planOptions>;
 export async function plan(options: PlanOptions): Promise<number> {
   if (options.snapshot !== undefined) {
     const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
-    return printPlan(toPlan(previewAll(snapshot, cluster, options.at ?? snapshot.takenAt), [cluster]), options);
+    const entries = previewAll(snapshot, cluster, options.at ?? snapshot.takenAt);
+    return printPlan(toPlan(entries, [cluster], snapshot.scalingData?.prices?.currency), options);
   }
   refuseLiveTime(options);
   const session = await Session.open(options, { apply: false });

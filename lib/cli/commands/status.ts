@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
+import { roundPrice } from '../../cluster/prices.ts';
 import { duration } from '../../config/values.ts';
 import { previewAll } from '../../planner/preview.ts';
 import { sumBy } from '../../primitives/collections.ts';
@@ -35,6 +36,10 @@ function summarizeFleet({ clusters: read, unreachable }: Readings): FleetStatus 
     summarizeCluster(snapshot, cluster, previewAll(snapshot, cluster, now), now),
   );
   const sumOver = (count: (cluster: ClusterStatus) => number): number => sumBy(clusters, count);
+  const total = {
+    hourly: roundPrice(sumOver(({ cost }) => cost?.hourly ?? 0)),
+    unpricedNodes: sumOver(({ cost, nodes }) => cost?.unpricedNodes ?? nodes),
+  };
   const totals = {
     clusters: clusters.length + unreachable.length,
     unreachable: unreachable.length,
@@ -44,6 +49,7 @@ function summarizeFleet({ clusters: read, unreachable }: Readings): FleetStatus 
     pendingPods: sumOver(({ pendingPods }) => pendingPods),
     drains: sumOver(({ drains }) => drains.length),
     pauses: sumOver(({ pauses }) => pauses.length),
+    cost: clusters.some(({ cost }) => cost) ? total : undefined,
   };
   return { version: 1, time: formatTime(read[0]?.now ?? Date.now()), totals, clusters, unreachable };
 }

@@ -19,6 +19,7 @@ import { judgeHooks } from './hooks.ts';
 import { judgePools } from './pools.ts';
 import { judgeRights } from './rights.ts';
 import { judgeRivals } from './rivals.ts';
+import { examineScaling } from './scaling.ts';
 import { judgeSignals } from './signals.ts';
 import { judgeState } from './state.ts';
 
@@ -53,6 +54,7 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     reached && (sizesPools(cluster.config) || rolls(cluster.config))
       ? examine(id, 'pools', () => judgePools(cluster))
       : [],
+    reached && cluster.config.scaling.enabled ? examineScaling(cluster) : [],
     reached && (cluster.config.workloads.length > 0 || listSignals(cluster.config).length > 0)
       ? examine(id, 'signals', () => judgeSignals(cluster))
       : [],

@@ -1,0 +1,79 @@
+import { findRetryTime, readPriceCacheOrNone } from '../../cluster/formats/price-cache.ts';
+import type { NodePool } from '../../cluster/node-pool.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
+import type { ClusterConfig } from '../../config/schema.ts';
+import { type StateData, toPricesKey } from '../../kube/state.ts';
+import { listDistinct } from '../../primitives/collections.ts';
+import { formatTime } from '../../primitives/time.ts';
+import { type Finding, fail, pass, warn } from './check.ts';
+
+const MAX_NAMED = 5;
+const OWN_PRICES = 'give your own under "prices"';
+
+/** The pools as a pass sees them. */
+export interface PoolsReading {
+  snapshot: ClusterSnapshot;
+  state: StateData;
+  pools: NodePool[];
+}
+
+export function judgePrices({ snapshot, state, pools }: PoolsReading, config: ClusterConfig): Finding[] {
+  const { consolidation, expander } = config.scaling;
+  const offerings = pools.flatMap((pool) => pool.offerings);
+  const lacking = pools.filter((pool) => pool.offerings.some(({ price }) => price === undefined));
+  if (expander !== 'price' && !consolidation.enabled) return [pass('no decision rests on them')];
+
+  const causes = listCauses(snapshot, state, config);
+  const fixes = listDistinct(causes.map(findFix)).join(' ');
+  if (lacking.length === 0) {
+    const { onDemand = {}, spot = {} } = snapshot.scalingData?.prices ?? {};
+    // Whoever gives every price needs none of AWS's.
+    const isFromAws = Object.keys(onDemand).length + Object.keys(spot).length > 0;
+    return causes.length > 0 && isFromAws
+      ? [warn(`${causes.join('; ')}. A pass goes by the last good prices, if it has any`, fixes)]
+      : [pass(`all ${offerings.length} offerings have one`)];
+  }
+
+  const why = causes.length > 0 ? ` (${causes.join('; ')})` : '';
+  const fix = fixes || `Name the group's types if it selects them by attributes, or ${OWN_PRICES}.`;
+  if (offerings.some(({ price }) => price !== undefined))
+    return lacking.map((pool) =>
+      warn(`${describeLack(pool)}${why}. Such a node cannot be chosen by its price, or be consolidated`, fix),
+    );
+  const detail = `there are none${why}. Scaling goes on by least waste, and nothing is consolidated`;
+  return [(consolidation.enabled ? fail : warn)(detail, fix)];
+}
+
+/** The functions have other rights and another network than whoever runs this, so their failures count too. */
+function listCauses({ scalingData }: ClusterSnapshot, state: StateData, { owner }: ClusterConfig): string[] {
+  const cache = readPriceCacheOrNone(state[toPricesKey(owner)]);
+  const lists = [cache['on-demand'], cache.spot];
+  const own = (scalingData?.prices?.failures ?? []).filter((message) =>
+    lists.every(({ failure }) => failure?.message !== message),
+  );
+  const stored = lists.flatMap((list) =>
+    list.failure
+      ? `in the functions, which ask again at ${formatTime(findRetryTime(list))}: ${list.failure.message}`
+      : [],
+  );
+  return [...stored, ...own];
+}
+
+function findFix(cause: string): string {
+  const action = /(?:pricing|ec2):\w+/.exec(cause)?.[0];
+  if (!action) return `Set "expander: least-waste", or ${OWN_PRICES}.`;
+  if (/AccessDenied|Unauthorized/.test(cause))
+    return `Allow ${action}. Deploying again gives that right to the functions.`;
+  return `See that ${action} can be reached, as docs/private-clusters.md describes, or ${OWN_PRICES}.`;
+}
+
+function describeLack({ name, offerings }: NodePool): string {
+  const unpriced = offerings.filter(({ price }) => price === undefined);
+  const kinds = listDistinct(
+    unpriced.map(({ instanceType = 'a type that its group may choose', capacityType, zone }) =>
+      capacityType === 'spot' ? `${instanceType} as spot in ${zone}` : instanceType,
+    ),
+  );
+  const more = kinds.length > MAX_NAMED ? ` and ${kinds.length - MAX_NAMED} more` : '';
+  return `${name} has no price for ${kinds.slice(0, MAX_NAMED).join(', ')}${more}`;
+}

@@ -1,0 +1,21 @@
+import { buildStateNodes } from '../../cluster/state-node.ts';
+import type { Cluster } from '../../controllers/client-cache.ts';
+import { ClusterObserver, requireWhole } from '../../controllers/observe/observer.ts';
+import { buildNodePools } from '../../planner/node-pools.ts';
+import { type Check, examine } from './check.ts';
+import { judgePrices, type PoolsReading } from './prices.ts';
+
+/** The checks that need the pools as a pass sees them. */
+export function examineScaling(cluster: Cluster): Promise<Check[]> {
+  const { config } = cluster;
+  return examine(config.id, 'prices', async () => judgePrices(await readPools(cluster), config));
+}
+
+async function readPools(cluster: Cluster): Promise<PoolsReading> {
+  const { config } = cluster;
+  const now = Date.now();
+  const observer = new ClusterObserver(cluster, now);
+  const snapshot = requireWhole(await observer.takeSnapshot(['pools']));
+  const pools = buildNodePools(snapshot, buildStateNodes(snapshot, config, now), config, now);
+  return { snapshot, pools, state: await observer.readStoredState() };
+}

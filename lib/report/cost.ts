@@ -1,0 +1,47 @@
+import type { Offering } from '../cluster/node-pool.ts';
+import { identifyMachine } from '../cluster/products.ts';
+import type { StateNode } from '../cluster/state-node.ts';
+import type { Cost } from '../planner/cost.ts';
+import type { Entry } from '../planner/plan.ts';
+import { listDistinct } from '../primitives/collections.ts';
+
+/** Small amounts keep four places, since a node may cost less than a cent. */
+export function formatHourly(amount: number, currency = 'USD'): string {
+  const digits = Math.abs(amount).toFixed(Math.abs(amount) < 10 ? 4 : 2);
+  const short = digits.replace(/(?<=\.\d{2,3})0+$/, '');
+  return currency === 'USD' ? `$${short}/h` : `${short} ${currency}/h`;
+}
+
+/** What an entry does to the cost, or would do if it were not held. */
+export function describeChange({ action, status, hourly }: Entry, currency: string | undefined): string | undefined {
+  if (!hourly) return undefined;
+  const verb = hourly > 0 ? 'add' : 'save';
+  const isHeld = action === 'hold' || status === 'blocked' || status === 'failed';
+  return `${isHeld ? `would ${verb}` : `${verb}s`} ${formatHourly(hourly, currency)}`;
+}
+
+export function describeCost({ hourly, unpricedNodes }: Cost, currency: string | undefined): string {
+  const unpriced = unpricedNodes === 1 ? '1 node that has' : `${unpricedNodes} nodes that have`;
+  return `${formatHourly(hourly, currency)}${unpricedNodes > 0 ? ` without ${unpriced} no price` : ''}`;
+}
+
+export function describeNodePrice({ node, instance, member, price }: StateNode, currency: string | undefined): string {
+  const machine = identifyMachine(node, instance, member);
+  const kind = machine ? ` (${machine.instanceType}, ${machine.capacityType})` : '';
+  return price === undefined ? `Its price is not known${kind}.` : `It costs ${formatHourly(price, currency)}${kind}.`;
+}
+
+/** What a pool's next node may cost. */
+export function describeOfferings(offerings: Offering[], currency: string | undefined): string | undefined {
+  const prices = offerings.flatMap(({ price }) => price ?? []);
+  if (prices.length === 0) return offerings.length > 0 ? 'The price of a new node is not known.' : undefined;
+  const range = listDistinct([Math.min(...prices), Math.max(...prices)].map((each) => formatHourly(each, currency)));
+  const unpriced = offerings.length - prices.length;
+  const rest = unpriced > 0 ? `, and ${unpriced} of its ${offerings.length} offerings lack a price` : '';
+  return `A new node costs ${range.join(' to ')}${rest}.`;
+}
+
+/** The line about the cluster that describes a move. */
+export function isConsolidation({ reason, node, instanceId, pool }: Entry): boolean {
+  return reason === 'consolidation' && (node ?? instanceId ?? pool) === undefined;
+}
