@@ -2,6 +2,7 @@ import { World } from '../unit/world.ts';
 import { measureBill } from './bill.ts';
 import { timeBursts } from './bursts.ts';
 import { largeCluster, NODE, requestsFrom } from './clusters.ts';
+import { measureCost } from './cost/main.ts';
 import { median } from './figures.ts';
 import { measureManyPools } from './many-pools.ts';
 import { firstFitDecreasing, lowerBound } from './packing.ts';
@@ -80,6 +81,15 @@ const BENCHMARKS = {
   packing: comparePacking,
   memory: measureMemory,
   bill: measureBill,
+  cost: () => measureCost(costArgs),
 };
-const wanted = process.argv.slice(2);
-for (const [name, run] of Object.entries(BENCHMARKS)) if (wanted.length === 0 || wanted.includes(name)) await run();
+
+// What follows `cost` is for it to read.
+const args = process.argv.slice(2);
+const costArgs = args.includes('cost') ? args.splice(args.indexOf('cost') + 1) : [];
+const unknown = args.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown !== undefined) {
+  console.error(`There is no benchmark ${JSON.stringify(unknown)}, only ${Object.keys(BENCHMARKS).join(', ')}`);
+  process.exit(1);
+}
+for (const [name, run] of Object.entries(BENCHMARKS)) if (args.length === 0 || args.includes(name)) await run();

@@ -1,0 +1,115 @@
+import { MINUTE } from '../../../lib/primitives/time.ts';
+import type { Cluster } from '../../sandbox/cluster.ts';
+import { Driver } from '../../sandbox/driver.ts';
+import { INSTANCE_TYPES } from './instance-types.ts';
+import { getPrice } from './pools.ts';
+import { toQuantities } from './replica-sets.ts';
+import { awaitScheduler, type Observation } from './scheduler.ts';
+import type { Phase, Workload } from './workloads.ts';
+
+const QUIET_PASSES = 3;
+const MAX_PASSES = 150;
+/** Of passes that do nothing although the cluster is not at rest. It outlasts the ten minutes of most waits. */
+const MAX_IDLE_PASSES = 12;
+const NOT_READY = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
+
+export type Outcome = Awaited<ReturnType<Trial['runToRest']>>;
+
+/** Poolkeeper, the scheduler and the kubelets taking turns over one workload. */
+export class Trial {
+  readonly #driver: Driver;
+  readonly #joined = new Set<string>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly workload: Workload,
+    /** Is told of each pass. */
+    private readonly trace: (pass: { entries: Driver['entries']; instances: Outcome['instances'] }) => void,
+  ) {
+    this.#driver = new Driver(cluster);
+    cluster.machines.joining = false;
+  }
+
+  /**
+   * Nodes and instances are stamped by clocks that cannot skip, and look older by all that the driver's has skipped.
+   * So it skips a minute only after a pass that has done nothing, which is when Poolkeeper may be waiting for time.
+   */
+  async runToRest(phase: Phase) {
+    let [passes, idle, quiet] = [0, 0, 0];
+    let seen = await awaitScheduler(this.cluster, this.workload, phase);
+    for (; quiet < QUIET_PASSES && idle < MAX_IDLE_PASSES && passes < MAX_PASSES; passes += 1) {
+      if (idle > 0) this.#driver.skip(MINUTE);
+      const from = this.#driver.entries.length;
+      const hasActed = await this.#act(() => this.#driver.pass());
+      seen = await this.#settle(phase);
+      while (seen.nodes.some(({ isDraining }) => isDraining) && (await this.#act(() => this.#driver.steps())))
+        seen = await this.#settle(phase);
+      const entries = this.#driver.entries.slice(from);
+      idle = hasActed ? 0 : idle + 1;
+      quiet = hasActed || this.#isBusy(seen) || entries.some(({ status }) => status === 'failed') ? 0 : quiet + 1;
+      this.trace({ entries, instances: this.#listInstances(seen) });
+    }
+    return {
+      isAtRest: quiet === QUIET_PASSES,
+      passes,
+      instances: this.#listInstances(seen),
+      pending: seen.pods.filter(({ spec }) => !spec.nodeName).length,
+      evictions: this.#countEvictions(),
+      troubles: this.#driver.entries.filter(({ status }) => status === 'failed' || status === 'blocked'),
+    };
+  }
+
+  /** Returns whether Poolkeeper has changed anything. */
+  async #act(invoke: () => Promise<unknown>) {
+    const from = this.#driver.entries.length;
+    // Passes come far more often here than they do once deployed.
+    this.cluster.aws.rateLimits.skip(MINUTE);
+    await invoke();
+    return this.#driver.entries.slice(from).some(({ status }) => status === 'done');
+  }
+
+  /** New nodes join after the pass that launched them, and take their daemons before any other pod. */
+  async #settle(phase: Phase) {
+    const { machines, admin } = this.cluster;
+    await machines.sync();
+    const joining = this.#listMachines().filter(({ id }) => !this.#joined.has(id));
+    const taints = this.workload.daemons.length > 0 ? [NOT_READY] : undefined;
+    for (const machine of joining) {
+      const { allocatable, maxPods } = INSTANCE_TYPES.find(({ name }) => name === machine.type);
+      const resources = { ...toQuantities(allocatable), pods: String(maxPods) };
+      await machines.join(machine, { resources, taints, labels: { 'node.kubernetes.io/instance-type': machine.type } });
+      this.#joined.add(machine.id);
+    }
+    if (taints && joining.length > 0) {
+      await awaitScheduler(this.cluster, this.workload, phase);
+      for (const { node } of joining) await admin.patch(`/api/v1/nodes/${node}`, { spec: { taints: null } });
+    }
+    return awaitScheduler(this.cluster, this.workload, phase);
+  }
+
+  #isBusy({ nodes, pods }: Observation) {
+    return (
+      pods.some(({ spec }) => !spec.nodeName) ||
+      nodes.some(({ isOpen, isDraining, isUnneeded }) => !isOpen || isDraining || isUnneeded)
+    );
+  }
+
+  #listMachines() {
+    const { machines } = this.cluster;
+    return machines.all().filter((machine) => machines.stateOf(machine) !== 'terminated');
+  }
+
+  /** Every instance is paid for, whether it has a Node or not. */
+  #listInstances({ nodes }: Observation) {
+    return this.#listMachines().map(({ node, type: name, zone }) => {
+      const type = INSTANCE_TYPES.find((each) => each.name === name);
+      return { type, zone, price: getPrice(this.workload, type, zone), node: nodes.find((each) => each.name === node) };
+    });
+  }
+
+  /** The ReplicaSets' pods whose eviction or deletion by Poolkeeper the API server has accepted. */
+  #countEvictions() {
+    const accepted = this.cluster.kube.writes().filter(({ status }) => status < 300);
+    return new Set(accepted.flatMap(({ path }) => /\/pods\/(app-[^/]+)(?:\/eviction)?$/.exec(path)?.[1] ?? [])).size;
+  }
+}
