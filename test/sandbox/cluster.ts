@@ -63,6 +63,7 @@ export class Cluster {
       kubelets,
       lifecycle: this.aws.lifecycle,
       launches: this.aws.launches,
+      capacity: this.aws.capacity,
     });
     this.workloads = new Workloads(admin, name);
   }

@@ -1,8 +1,11 @@
 import { groupBy } from '../../lib/primitives/collections.ts';
+import type { Capacity } from './aws/capacity.ts';
+import { findCapacityType, findGroup, findGroupTemplate } from './aws/definitions.ts';
 import { lifecycleAction } from './aws/events.ts';
 import type { Launches } from './aws/launches.ts';
 import type { Lifecycle } from './aws/lifecycle.ts';
 import type { Moto } from './aws/moto.ts';
+import { toTagRecord } from './aws/query.ts';
 import type { Admin } from './kube/admin.ts';
 import type { Kubelets } from './kube/kubelets.ts';
 import { CLUSTER_LABEL } from './kube/workloads.ts';
@@ -61,7 +64,14 @@ export class Machines {
 
   constructor(
     private readonly cluster: string,
-    private readonly world: { moto: Moto; admin: Admin; kubelets: Kubelets; lifecycle: Lifecycle; launches: Launches },
+    private readonly world: {
+      moto: Moto;
+      admin: Admin;
+      kubelets: Kubelets;
+      lifecycle: Lifecycle;
+      launches: Launches;
+      capacity: Capacity;
+    },
   ) {}
 
   async group(
@@ -104,6 +114,12 @@ export class Machines {
   start = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.startInstances({ InstanceIds: [id] }));
   terminate = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.terminateInstances({ InstanceIds: [id] }));
 
+  /** Has the instances that were made to stay pending run. */
+  boot() {
+    this.world.capacity.pending.clear();
+    return this.sync();
+  }
+
   stateOf({ id }: Machine) {
     return this.#known.get(id)?.state;
   }
@@ -119,12 +135,9 @@ export class Machines {
   }
 
   /** The group as Auto Scaling describes it, if it exists. */
-  async rawGroup(name: string) {
+  rawGroup(name: string) {
     const { moto } = this.world;
-    const described = await moto.inTurn(() =>
-      moto.autoScaling.describeAutoScalingGroups({ AutoScalingGroupNames: [name] }),
-    );
-    return described.AutoScalingGroups[0];
+    return moto.inTurn(() => findGroup(moto, name));
   }
 
   /** Changes a group behind Poolkeeper's back. */
@@ -180,6 +193,7 @@ export class Machines {
     const labels = {
       [CLUSTER_LABEL]: this.cluster,
       'kubernetes.io/hostname': node,
+      'node.kubernetes.io/instance-type': type,
       'topology.kubernetes.io/zone': zone,
     };
     const size = { ...RESOURCES, ...this.sizes.get(type), ...resources };
@@ -225,48 +239,39 @@ export class Machines {
   }
 
   async #sync() {
-    const { moto } = this.world;
+    const { moto, capacity } = this.world;
     const Filters = [{ Name: `tag:${CLUSTER_LABEL}`, Values: [this.cluster] }];
     const { Reservations } = await moto.inTurn(() => moto.ec2.describeInstances({ Filters }));
-    const added: Machine[] = [];
-    for (const {
-      InstanceId: id,
-      PrivateDnsName: node,
-      State,
-      Tags,
-      Placement,
-      InstanceType: type,
-    } of Reservations.flatMap(({ Instances }) => Instances)) {
-      const machine = this.#known.get(id) ?? {
-        id,
-        node,
-        type,
-        zone: Placement.AvailabilityZone,
-        group: Tags.find(({ Key }) => Key === 'aws:autoscaling:groupName')?.Value,
-      };
-      if (machine.state === State.Name) continue;
-      this.#known.set(id, machine);
-      if (machine.state === undefined) added.push(machine);
-      if (State.Name === 'terminated') await this.#remove(machine);
-      else if (machine.state !== undefined) await this.setReady(machine, State.Name === 'running' ? 'True' : 'Unknown');
-      else if (this.joining && !this.#absent.has(id)) await this.join(machine);
-      machine.state = State.Name;
+    const instances = Reservations.flatMap(({ Instances }) => Instances);
+    const fresh = instances.filter(({ InstanceId }) => !this.#known.has(InstanceId));
+    await this.#noteLaunches(fresh.filter(({ Tags }) => !toTagRecord(Tags)['aws:ec2:fleet-id']).map(toMachine));
+    const added = fresh.map(toMachine);
+    for (const machine of added) this.#known.set(machine.id, machine);
+    for (const { InstanceId: id, State } of instances) {
+      const machine = this.#known.get(id);
+      if (State.Name !== 'running') capacity.pending.delete(id);
+      const state = capacity.pending.has(id) ? 'pending' : State.Name;
+      if (machine.state === state) continue;
+      const hasBooted = ![undefined, 'pending'].includes(machine.state);
+      if (state === 'terminated') await this.#remove(machine);
+      else if (hasBooted) await this.setReady(machine, state === 'running' ? 'True' : 'Unknown');
+      else if (state !== 'pending' && this.joining && !this.#absent.has(id)) await this.join(machine);
+      machine.state = state;
     }
-    await this.#noteTemplates(added);
     return added;
   }
 
-  async #noteTemplates(added: Machine[]) {
-    const { moto, launches } = this.world;
-    for (const [group, own] of groupBy(added, (machine) => machine.group)) {
-      const { LaunchTemplate: { LaunchTemplateName, Version } = {} } = this.#rolled.has(group)
-        ? await this.rawGroup(group)
-        : {};
-      if (!Version) continue;
-      const described = await moto.inTurn(() =>
-        moto.ec2.describeLaunchTemplateVersions({ LaunchTemplateName, Versions: [Version] }),
-      );
-      for (const { id } of own) launches.versions.set(id, described.LaunchTemplateVersions[0].VersionNumber);
+  /** Notes what moto leaves out of the instances that their groups launched by themselves. */
+  async #noteLaunches(added: Machine[]) {
+    const { moto, launches, capacity } = this.world;
+    for (const [name, own] of groupBy(added, (machine) => machine.group)) {
+      const group = name && (await this.rawGroup(name));
+      const template = group && (await moto.inTurn(async () => findGroupTemplate(moto, group)));
+      if (!template) continue;
+      for (const { id } of own) {
+        if (this.#rolled.has(name)) launches.versions.set(id, template.VersionNumber);
+        if (findCapacityType(group, template) === 'spot') capacity.spot.add(id);
+      }
     }
   }
 
@@ -287,4 +292,11 @@ export class Machines {
     };
     return Object.entries(all).map(([Key, Value]) => ({ Key, Value }));
   }
+}
+
+/** One that is yet to be attached boots as its group's members do, since it has their user data. */
+function toMachine({ InstanceId: id, PrivateDnsName: node, InstanceType: type, Placement, Tags }) {
+  const tags = toTagRecord(Tags);
+  const group = tags['aws:autoscaling:groupName'] ?? tags['poolkeeper.dev/group'];
+  return { id, node, type, zone: Placement.AvailabilityZone, group };
 }

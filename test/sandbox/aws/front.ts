@@ -2,9 +2,14 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { type Answer, bodyOf, Front } from '../front.ts';
 import { request } from '../http.ts';
 import { LOOPBACK, listen } from '../processes.ts';
+import { attachInstances } from './attach.ts';
 import type { AwsCall } from './call.ts';
+import { Capacity } from './capacity.ts';
 import { terminateMember } from './decrement.ts';
+import { findGroup } from './definitions.ts';
+import { createFleet } from './fleets.ts';
 import type { Iam } from './iam/iam.ts';
+import { launchInstances } from './launch-instances.ts';
 import { Launches, queryAnswer } from './launches.ts';
 import { awsError, Lifecycle } from './lifecycle.ts';
 import type { Moto } from './moto.ts';
@@ -27,6 +32,7 @@ export class AwsFront extends Front<AwsCall> {
   url = '';
   readonly lifecycle = new Lifecycle();
   readonly launches = new Launches();
+  readonly capacity = new Capacity();
   readonly prices = new Prices();
   readonly rateLimits = new RateLimits();
   /** Fields to lay over moto's account of a managed node group, by its name. */
@@ -121,6 +127,14 @@ export class AwsFront extends Front<AwsCall> {
           );
           return swallowed ? queryAnswer(action) : forward();
         });
+      case 'LaunchInstances':
+        return this.#changeMachines(() => launchInstances(this.moto, this.launches, this.capacity, call));
+      case 'CreateFleet':
+        return this.#changeMachines(() => createFleet(this.moto, this.capacity, this.prices, call));
+      case 'AttachInstances': {
+        const findState = (id: string) => (this.capacity.isPending(id) ? 'pending' : this.instanceStates.get(id));
+        return this.moto.inTurn(() => attachInstances(this.moto, this.launches, call, findState));
+      }
       case 'DeleteAutoScalingGroup':
         return this.#changeMachines(async () =>
           (await this.#membersOf(input.AutoScalingGroupName)).length > 0
@@ -142,7 +156,7 @@ export class AwsFront extends Front<AwsCall> {
       case 'DescribeLifecycleHooks':
         return rewritten(withGlobalTimeouts);
       case 'DescribeInstances':
-        return rewritten((xml) => this.#withInstanceStates(xml));
+        return rewritten((xml) => this.#withInstanceStates(this.capacity.describeInstances(xml)));
       case 'DescribeCluster':
         return rewritten((json) => this.#withServer(json));
       case 'DescribeAccessEntry': {
@@ -178,10 +192,7 @@ export class AwsFront extends Front<AwsCall> {
   }
 
   async #membersOf(group: string) {
-    const { AutoScalingGroups } = await this.moto.autoScaling.describeAutoScalingGroups({
-      AutoScalingGroupNames: [group],
-    });
-    return AutoScalingGroups[0]?.Instances.map(({ InstanceId }) => InstanceId) ?? [];
+    return (await findGroup(this.moto, group))?.Instances.map(({ InstanceId }) => InstanceId) ?? [];
   }
 
   /** moto detaches anything, where AWS takes only members that are in service. */
@@ -190,7 +201,8 @@ export class AwsFront extends Front<AwsCall> {
   }
 
   #withInstanceStates(xml: string) {
-    return [...this.instanceStates].reduce(
+    const pending = [...this.capacity.pending].map((id) => [id, 'pending']);
+    return [...pending, ...this.instanceStates].reduce(
       (text, [id, state]) =>
         text.replace(new RegExp(`(<instanceId>${id}<.*?<instanceState>.*?<name>)[^<]*`, 's'), `$1${state}`),
       xml,

@@ -9,14 +9,20 @@ export class Launches {
   readonly refreshing = new Set<string>();
   /** The template version that each instance came from. moto always says the default one. */
   readonly versions = new Map<string, number>();
+  /** The members that were attached, of which Auto Scaling knows no template. */
+  readonly attached = new Set<string>();
   /** Desired sizes that are larger than moto knows, since it would deliver them. */
   readonly #unmet = new Map<string, { desired: number; at: Date }>();
 
   /** Returns whether the new size is kept from moto. */
   swallows(group: string, desired: number, members: number) {
     this.#unmet.delete(group);
-    if (this.failing.has(group) && desired > members) this.#unmet.set(group, { desired, at: new Date() });
+    if (this.failing.has(group) && desired > members) this.leaveUnmet(group, desired);
     return this.#unmet.has(group);
+  }
+
+  leaveUnmet(group: string, desired: number) {
+    this.#unmet.set(group, { desired, at: new Date() });
   }
 
   dieAtBoot(group: string, reason: string, nextId: string) {
@@ -44,7 +50,9 @@ export class Launches {
 
   withTemplates(xml: string) {
     return xml.replace(/<member>(?:(?!<member>).)*?<\/member>/gs, (member) => {
-      const version = this.versions.get(/<InstanceId>(.*?)</.exec(member)?.[1] ?? '');
+      const id = /<InstanceId>(.*?)</.exec(member)?.[1] ?? '';
+      if (this.attached.has(id)) return member.replace(/<LaunchTemplate>.*?<\/LaunchTemplate>/s, '');
+      const version = this.versions.get(id);
       return version ? member.replace(/(?<=<Version>)[^<]*/, String(version)) : member;
     });
   }

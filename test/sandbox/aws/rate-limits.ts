@@ -1,5 +1,6 @@
 import type { Answer } from '../front.ts';
 import { awsError } from './lifecycle.ts';
+import { pricingError } from './products.ts';
 
 type Limit = [capacity: number, refillPerSecond: number];
 
@@ -18,6 +19,9 @@ const UNCATEGORIZED: Record<string, Limit> = {
 // https://docs.aws.amazon.com/autoscaling/ec2/APIReference/Welcome.html
 const AUTO_SCALING = MUTATING;
 
+// https://docs.aws.amazon.com/awsaccountbilling/latest/aboutv2/billing-limits.html
+const PRICING: Limit = [10, 5];
+
 const EC2_VERSION = '2016-11-15';
 const AUTO_SCALING_VERSION = '2011-01-01';
 
@@ -26,7 +30,7 @@ const REQUEST_LIMIT_EXCEEDED: Answer = {
   body: '<Response><Errors><Error><Code>RequestLimitExceeded</Code><Message>Request limit exceeded.</Message></Error></Errors></Response>',
 };
 
-/** The token buckets of EC2 and Auto Scaling in one region of one account. */
+/** The token buckets of EC2, Auto Scaling and Pricing in one region of one account. */
 export class RateLimits {
   /** How many calls have found their bucket empty. */
   throttled = 0;
@@ -49,6 +53,8 @@ export class RateLimits {
 
   /** Takes the call's token, or gives the answer for a call that finds none. */
   refuse({ action, input }: { action: string; input: Record<string, string> }): Answer | undefined {
+    if (action === 'GetProducts')
+      return this.#take('pricing', PRICING) ? undefined : pricingError('ThrottlingException', 'Rate exceeded');
     if (input.Version === AUTO_SCALING_VERSION)
       return this.#take('autoscaling', AUTO_SCALING) ? undefined : awsError('Throttling', 'Rate exceeded');
     if (input.Version !== EC2_VERSION) return undefined;

@@ -3,6 +3,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { IAM } from '@aws-sdk/client-iam';
 import { remember } from '../../../../lib/primitives/collections.ts';
 import type { AwsCall } from '../call.ts';
+import { findTemplate } from '../definitions.ts';
 import { toTagRecord } from '../query.ts';
 
 export interface Tagged {
@@ -48,13 +49,10 @@ export class TaggedResources {
   }
 
   /** A version of a launch template, and the roles of its instance profile. EC2 refuses one that does not exist. */
-  readTemplate(caller: Caller, { LaunchTemplateId, LaunchTemplateName, Version = '$Default' }) {
+  readTemplate(caller: Caller, specification: object) {
     const { ec2, iam } = this.#open(caller);
     return this.inTurn(async () => {
-      const described = await ec2
-        .describeLaunchTemplateVersions({ LaunchTemplateId, LaunchTemplateName, Versions: [Version] })
-        .catch(() => undefined);
-      const data = described?.LaunchTemplateVersions[0]?.LaunchTemplateData ?? {};
+      const data = (await findTemplate({ ec2 }, specification))?.LaunchTemplateData ?? {};
       const { Arn, Name = Arn?.split('/').at(-1) } = data.IamInstanceProfile ?? {};
       const profile = Name && (await iam.getInstanceProfile({ InstanceProfileName: Name }).catch(() => undefined));
       return { data, roles: profile?.InstanceProfile.Roles.map((role) => role.Arn) ?? [] };

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import type { Answer } from '../front.ts';
+import type { AwsCall } from './call.ts';
+import type { Moto } from './moto.ts';
+
+/** Instances of one kind, in one place. */
+export interface Order {
+  template: { LaunchTemplateId: string; VersionNumber: number; LaunchTemplateData };
+  type: string;
+  zone: string;
+  subnet?: string;
+  image?: string;
+  isSpot: boolean;
+  tags: Record<string, Record<string, string>>;
+  token?: string;
+}
+
+export interface Delivery {
+  order: Order;
+  ids: string[];
+  error?: { code: string; message: string };
+}
+
+interface Shortage {
+  /** How many can still be had. */
+  left?: number;
+  code?: string;
+  /** Without it, both run short. */
+  capacityType?: 'on-demand' | 'spot';
+}
+
+/** What EC2 has to give to the calls that launch at once, and what it has given. */
+export class Capacity {
+  /** While true, the instances of those calls stay pending until `Machines.boot`. */
+  staysPending = false;
+  readonly pending = new Set<string>();
+  /** Each call that launched anything. A repeat of its token is not among them. */
+  readonly launched: { fleetId: string; token?: string; ids: string[] }[] = [];
+  /** Spot instances that a group launched by itself, which moto takes for on-demand ones. */
+  readonly spot = new Set<string>();
+  /** No instance runs when its launch returns, so each is pending at least until the next DescribeInstances. */
+  readonly #unseen = new Set<string>();
+  readonly #shortages = new Map<string, Shortage>();
+  readonly #answers = new Map<string, { parameters: string; answer: Answer }>();
+
+  /** Has a type run out in a zone. Returns the function that ends that. */
+  runShort(type: string, zone: string, shortage: Shortage = {}) {
+    this.#shortages.set(`${type} ${zone}`, { left: 0, code: 'InsufficientInstanceCapacity', ...shortage });
+    return () => void this.#shortages.delete(`${type} ${zone}`);
+  }
+
+  isPending(id: string) {
+    return this.pending.has(id) || this.#unseen.has(id);
+  }
+
+  /** A token that has been answered gets that answer again, errors and all. */
+  async answerOnce({ action, input }: AwsCall, mismatch: Answer, launch: () => Promise<Answer>) {
+    const key = `${action} ${input.ClientToken ?? randomUUID()}`;
+    const parameters = JSON.stringify(Object.entries(input).sort());
+    const first = this.#answers.get(key);
+    if (first) return first.parameters === parameters ? first.answer : mismatch;
+    const answer = await launch();
+    if (answer.status === 200) this.#answers.set(key, { parameters, answer });
+    return answer;
+  }
+
+  /** Takes what there is of each order in turn, until it has that many instances. */
+  async fulfil(moto: Moto, orders: Order[], count: number) {
+    const fleetId = `fleet-${randomUUID()}`;
+    const deliveries: Delivery[] = [];
+    const ids: string[] = [];
+    for (const order of orders) {
+      if (ids.length >= count) break;
+      deliveries.push(await this.#deliver(moto, order, count - ids.length, fleetId));
+      ids.push(...deliveries.at(-1).ids);
+    }
+    for (const id of ids) (this.staysPending ? this.pending : this.#unseen).add(id);
+    if (ids.length > 0) this.launched.push({ fleetId, token: orders[0].token, ids });
+    return { fleetId, deliveries, ids };
+  }
+
+  describeInstances(xml: string) {
+    this.#unseen.clear();
+    return xml.replace(/<instanceId>(.*?)<\/instanceId>/g, (element, id) =>
+      this.spot.has(id) ? `${element}<instanceLifecycle>spot</instanceLifecycle>` : element,
+    );
+  }
+
+  async #deliver(moto: Moto, order: Order, wanted: number, fleetId: string): Promise<Delivery> {
+    const shortage = this.#shortages.get(`${order.type} ${order.zone}`);
+    const isShort = shortage && shortage.capacityType !== (order.isSpot ? 'on-demand' : 'spot');
+    const count = isShort ? Math.min(wanted, shortage.left) : wanted;
+    if (isShort) shortage.left -= count;
+    const ids = count > 0 ? await runInstances(moto, order, count, fleetId) : [];
+    const message = `There is not enough capacity for instance type '${order.type}' in '${order.zone}'`;
+    return { order, ids, error: count < wanted ? { code: shortage.code, message } : undefined };
+  }
+}
+
+async function runInstances({ ec2 }: Moto, order: Order, count: number, fleetId: string) {
+  const { LaunchTemplateId, VersionNumber, LaunchTemplateData } = order.template;
+  const tags = { instance: { ...order.tags.instance, 'aws:ec2:fleet-id': fleetId }, volume: order.tags.volume ?? {} };
+  const { Instances } = await ec2.runInstances({
+    LaunchTemplate: { LaunchTemplateId, Version: String(VersionNumber) },
+    InstanceType: order.type,
+    ImageId: order.image,
+    ...(order.subnet ? { SubnetId: order.subnet } : { Placement: { AvailabilityZone: order.zone } }),
+    InstanceMarketOptions: order.isSpot ? { MarketType: 'spot' } : undefined,
+    MinCount: count,
+    MaxCount: count,
+    ClientToken: order.token,
+    TagSpecifications: Object.entries(tags)
+      .map(([ResourceType, own]) => ({
+        ResourceType,
+        Tags: Object.entries(own).map(([Key, Value]) => ({ Key, Value })),
+      }))
+      .filter(({ Tags }) => Tags.length > 0),
+  });
+  const ids = Instances.map(({ InstanceId }) => InstanceId);
+  // moto drops a template's profile.
+  const { IamInstanceProfile } = LaunchTemplateData;
+  if (IamInstanceProfile)
+    for (const InstanceId of ids) await ec2.associateIamInstanceProfile({ InstanceId, IamInstanceProfile });
+  return ids;
+}
