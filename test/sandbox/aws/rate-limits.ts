@@ -19,7 +19,7 @@ const UNCATEGORIZED: Record<string, Limit> = {
 // https://docs.aws.amazon.com/autoscaling/ec2/APIReference/Welcome.html
 const AUTO_SCALING = MUTATING;
 
-// https://docs.aws.amazon.com/awsaccountbilling/latest/aboutv2/billing-limits.html
+// https://docs.aws.amazon.com/awsaccountbilling/latest/aboutv2/using-pelong.html
 const PRICING: Limit = [10, 5];
 
 const EC2_VERSION = '2016-11-15';

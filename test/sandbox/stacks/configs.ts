@@ -27,6 +27,7 @@ export const EVERYTHING = {
         ),
       ],
     },
+    { name: 'flexible', autoScalingGroup: 'flexible', instanceTypes: ['m6i.*'], nodeRole: 'node' },
   ],
 };
 

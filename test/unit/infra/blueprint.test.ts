@@ -113,13 +113,15 @@ describe('permissions', () => {
         },
       );
     const { controller, scheduler } = hub({ ...fullConfig('acme'), deployment: {} }).roles;
-    // Lambda makes the first five on a function's behalf, EC2 the sixth, and the credential provider the last.
+    // Lambda makes the first five on a function's behalf, EC2 the next three, and the credential provider the ninth.
     const indirect = [
       'logs:CreateLogStream',
       'logs:PutLogEvents',
       'sqs:DeleteMessage',
       'sqs:GetQueueAttributes',
       'sqs:ReceiveMessage',
+      'ec2:RunInstances',
+      'iam:PassRole',
       'ssm:GetParameters',
       'sts:AssumeRole',
       // Signed without an SDK client.
@@ -144,9 +146,15 @@ describe('permissions', () => {
     [{ interruptions: false }, []],
     [
       { interruptions: false, scaling: true, retirement: false },
-      ['SetDesiredCapacity', 'SetInstanceProtection', 'TerminateInstanceInAutoScalingGroup'].map(
-        (name) => `autoscaling:${name}`,
-      ),
+      [
+        ...[
+          'LaunchInstances',
+          'SetDesiredCapacity',
+          'SetInstanceProtection',
+          'TerminateInstanceInAutoScalingGroup',
+        ].map((name) => `autoscaling:${name}`),
+        'ec2:CreateFleet',
+      ],
     ],
     [{ roleArn: MEMBER_ROLE }, []],
     [{ interruptions: { policies: { spot: 'cordon', capacityReservation: 'notify' } } }, HOOKS],
@@ -158,7 +166,7 @@ describe('permissions', () => {
     expect(actionsOf(hub(withCluster(settings)).roles.controller).filter(isWrite)).toEqual(expected);
   });
 
-  test("every write is limited to an enforcing cluster's tag or to a named group", () => {
+  test("every write is limited to an enforcing cluster's tag, to a named group or to AWS's own calls", () => {
     const clusters = [
       { name: 'prod', scaling: { discover: true }, pools: [{ name: 'a', autoScalingGroup: 'listed' }] },
       { name: 'watched', mode: 'observe', scaling: { discover: true } },
@@ -171,6 +179,7 @@ describe('permissions', () => {
       { Null: { 'aws:ResourceTag/kubernetes.io/cluster/prod': 'false' } },
       { Null: { 'aws:ResourceTag/k8s.io/cluster-autoscaler/prod': 'false' } },
       [expect.stringMatching(/autoScalingGroupName\/listed$/)],
+      { Bool: { 'aws:ViaAWSService': 'true' } },
     ]);
   });
 

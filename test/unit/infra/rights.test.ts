@@ -16,7 +16,7 @@ const OUR_TAG = { 'aws:TagKeys': ['poolkeeper.dev/detached'] };
 const { controller: almighty } = rolesOf({ clusters: [{ name: 'prod', ...EVERYTHING }] });
 /** Every change to a machine that any configuration can be granted, but for launches outside a group. */
 const WRITES = [...new Set(almighty.statements.flatMap(({ Action }) => Action))].filter((action) =>
-  /^(autoscaling|ec2|eks):(?!Describe|List|CreateFleet)/.test(action),
+  /^(autoscaling|ec2|eks):(?!Describe|List|CreateFleet|RunInstances|AttachInstances)/.test(action),
 );
 
 /** Those that the role may make to a cluster whose groups and instances have these tags. */
