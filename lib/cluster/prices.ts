@@ -16,7 +16,7 @@ export const pricesSchema = z.object({
   /** By product and then by zone. */
   spot: z.record(z.string(), z.record(z.string(), z.number())),
   /** Why some are missing, or older than they should be. */
-  failures: z.array(z.string()).optional(),
+  failures: z.partialRecord(capacityTypeSchema, z.string().optional()).optional(),
 });
 export type Prices = z.output<typeof pricesSchema>;
 

@@ -1,5 +1,7 @@
 import { findRetryTime, readPriceCacheOrNone } from '../../cluster/formats/price-cache.ts';
-import type { NodePool } from '../../cluster/node-pool.ts';
+import { ANY_TYPE } from '../../cluster/launch.ts';
+import type { NodePool, Offering } from '../../cluster/node-pool.ts';
+import { type CapacityType, indexPrices } from '../../cluster/prices.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { type StateData, toPricesKey } from '../../kube/state.ts';
@@ -23,15 +25,12 @@ export function judgePrices({ snapshot, state, pools }: PoolsReading, config: Cl
   const lacking = pools.filter((pool) => pool.offerings.some(({ price }) => price === undefined));
   if (expander !== 'price' && !consolidation.enabled) return [pass('no decision rests on them')];
 
-  const causes = listCauses(snapshot, state, config);
+  const causes = listNeeded(offerings, config).flatMap((each) => findCause(each, snapshot, state, config) ?? []);
   const fixes = listDistinct(causes.map(findFix)).join(' ');
   if (lacking.length === 0) {
-    const { onDemand = {}, spot = {} } = snapshot.scalingData?.prices ?? {};
-    // Whoever gives every price needs none of AWS's.
-    const isFromAws = Object.keys(onDemand).length + Object.keys(spot).length > 0;
-    return causes.length > 0 && isFromAws
+    return causes.length > 0
       ? [warn(`${causes.join('; ')}. A pass goes by the last good prices, if it has any`, fixes)]
-      : [pass(`all ${offerings.length} offerings have one`)];
+      : [pass(`known for ${offerings.length} of ${offerings.length} offerings`)];
   }
 
   const why = causes.length > 0 ? ` (${causes.join('; ')})` : '';
@@ -44,24 +43,33 @@ export function judgePrices({ snapshot, state, pools }: PoolsReading, config: Cl
   return [(consolidation.enabled ? fail : warn)(detail, fix)];
 }
 
-/** The functions have other rights and another network than whoever runs this, so their failures count too. */
-function listCauses({ scalingData }: ClusterSnapshot, state: StateData, { owner }: ClusterConfig): string[] {
-  const cache = readPriceCacheOrNone(state[toPricesKey(owner)]);
-  const lists = [cache['on-demand'], cache.spot];
-  const own = (scalingData?.prices?.failures ?? []).filter((message) =>
-    lists.every(({ failure }) => failure?.message !== message),
+/** Whoever gives every price of a capacity type needs none of AWS's. */
+function listNeeded(offerings: Offering[], config: ClusterConfig): CapacityType[] {
+  const findOwnPrice = indexPrices(undefined, config);
+  return listDistinct(
+    offerings.map(({ instanceType = ANY_TYPE, zone, capacityType: given }) => {
+      const capacityType = given === 'spot' ? given : 'on-demand';
+      return findOwnPrice({ instanceType, zone, capacityType }) === undefined ? capacityType : undefined;
+    }),
   );
-  const stored = lists.flatMap((list) =>
-    list.failure
-      ? `in the functions, which ask again at ${formatTime(findRetryTime(list))}: ${list.failure.message}`
-      : [],
-  );
-  return [...stored, ...own];
+}
+
+/** The functions have other rights and another network than whoever runs this, so their failure comes first. */
+function findCause(
+  capacityType: CapacityType,
+  { scalingData }: ClusterSnapshot,
+  state: StateData,
+  { owner }: ClusterConfig,
+): string | undefined {
+  const stored = readPriceCacheOrNone(state[toPricesKey(owner)])[capacityType];
+  return stored.failure
+    ? `in the functions, which ask again at ${formatTime(findRetryTime(stored))}: ${stored.failure.message}`
+    : scalingData?.prices?.failures?.[capacityType];
 }
 
 function findFix(cause: string): string {
   const action = /(?:pricing|ec2):\w+/.exec(cause)?.[0];
-  if (!action) return `Set "expander: least-waste", or ${OWN_PRICES}.`;
+  if (!action) return 'Give your own under "prices".';
   if (/AccessDenied|Unauthorized/.test(cause))
     return `Allow ${action}. Deploying again gives that right to the functions.`;
   return `See that ${action} can be reached, as docs/private-clusters.md describes, or ${OWN_PRICES}.`;

@@ -5,7 +5,6 @@ import { readPriceCacheOrNone } from '../../cluster/formats/price-cache.ts';
 import type { Prices } from '../../cluster/prices.ts';
 import type { WantedProducts } from '../../cluster/products.ts';
 import { type StateData, toPricesKey } from '../../kube/state.ts';
-import { listDistinct } from '../../primitives/collections.ts';
 import { SECOND } from '../../primitives/time.ts';
 import type { Cluster } from '../client-cache.ts';
 
@@ -22,11 +21,11 @@ export async function observePrices(
   const stored = readPriceCacheOrNone(state[toPricesKey(config.owner)]);
   const terms = hasDeadline ? IN_A_FUNCTION : OTHERWISE;
   const { 'on-demand': onDemand, spot } = await loadPrices(aws, { wanted, stored, now, ...terms });
-  const failures = listDistinct([onDemand.failure?.message, spot.failure?.message]);
+  const failures = { 'on-demand': onDemand.failure?.message, spot: spot.failure?.message };
   return {
     currency: findCurrency(await resolveRegion(aws)),
     onDemand: Object.fromEntries(onDemand.quotes.flatMap(({ product, price }) => (price ? [[product, price]] : []))),
     spot: Object.fromEntries(spot.quotes.flatMap(({ product, zones }) => (zones ? [[product, zones]] : []))),
-    failures: failures.length > 0 ? failures : undefined,
+    failures: (onDemand.failure ?? spot.failure) ? failures : undefined,
   };
 }

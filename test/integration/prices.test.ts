@@ -1,0 +1,68 @@
+import { describe } from 'vitest';
+import { pricingError } from '../sandbox/aws/products.ts';
+import type { Cluster } from '../sandbox/cluster.ts';
+import { isAction, test } from './fixture.ts';
+import { pool } from './pools.ts';
+
+const SPOT = {
+  LaunchTemplate: undefined,
+  MixedInstancesPolicy: {
+    LaunchTemplate: {
+      LaunchTemplateSpecification: { LaunchTemplateName: 'node', Version: '1' },
+      Overrides: [{ InstanceType: 'c5.large' }],
+    },
+    InstancesDistribution: { OnDemandBaseCapacity: 0, OnDemandPercentageAboveBaseCapacity: 0 },
+  },
+};
+
+async function askDoctor(cluster: Cluster) {
+  const { checks } = (await cluster.cli(['doctor', '-o', 'json'])).json();
+  return checks.filter(({ check }) => check === 'prices');
+}
+
+describe.concurrent('prices', () => {
+  test('are read for what the cluster can launch or has, and a snapshot keeps them', async ({ cluster, expect }) => {
+    const [general, spot] = [await pool(cluster, 'general', 2), await pool(cluster, 'spot', 0, { input: SPOT })];
+    await cluster.machines.standalone(undefined, { input: { InstanceType: 'r5.large' } }).then(({ node }) =>
+      cluster.admin.patch(`/api/v1/nodes/${node}`, {
+        metadata: { labels: { 'node.kubernetes.io/instance-type': 'r5.large' } },
+      }),
+    );
+    cluster.aws.prices.setSpot('c5.large', 0.03);
+    cluster.aws.prices.setSpot('c5.large', 0, 'us-east-1b');
+    const prices = [{ instanceTypes: ['m5.*'], discount: '25%' }];
+    cluster.configure({ scaling: true, prices, pools: [general.config, spot.config] });
+
+    const recorded = await cluster.cli(['snapshot', '--out', '-']);
+    const found = recorded.json().inventory.prices;
+    expect(found).toEqual({
+      currency: 'USD',
+      onDemand: { 'm5.large': 0.096, 'r5.large': 0.126 },
+      spot: { 'c5.large': expect.any(Object) },
+    });
+    expect(new Set(Object.values(found.spot['c5.large']))).toEqual(new Set([0.03]));
+    expect(cluster.kube.calls.filter(({ method }) => method !== 'GET')).toEqual([]);
+
+    cluster.aws.prices.clear();
+    const { stdout } = await cluster.cli(['status', '--snapshot', '-'], { input: recorded.stdout });
+    expect(stdout).toContain('(enforce), $0.27/h\n');
+    expect(stdout).toMatch(/general .*2 nodes.*, \$0\.144\/h\n/);
+  });
+
+  test('that are denied fail no plan, and doctor names the right', async ({ cluster, expect }) => {
+    const general = await pool(cluster, 'general', 1);
+    cluster.configure({ scaling: { consolidation: true }, pools: [{ ...general.config, min: 2 }] });
+    cluster.aws.inject(isAction('GetProducts'), pricingError('AccessDeniedException', 'You may not.'));
+
+    const [plan, checks] = await Promise.all([cluster.cli(['plan', '-o', 'json']), askDoctor(cluster)]);
+
+    expect([plan.code, plan.json().summary]).toMatchObject([0, { planned: 1, blocked: 0, failed: 0 }]);
+    expect(checks).toMatchObject([
+      {
+        status: 'failed',
+        detail: expect.stringMatching(/none .*AccessDenied.* by least waste, and nothing is consolidated/),
+        fix: expect.stringContaining('Allow pricing:GetProducts'),
+      },
+    ]);
+  });
+});
