@@ -105,6 +105,13 @@ describe.concurrent('the sandbox is as strict as AWS', () => {
     expect(aws.iam.takeDenials()).toEqual([expect.stringContaining('iam:PassRole')]);
 
     configure(name);
+    const offered = await ec2.describeInstanceTypeOfferings({
+      LocationType: 'availability-zone',
+      Filters: [{ Name: 'instance-type', Values: ['c6i.x*'] }],
+    });
+    expect(offered.InstanceTypeOfferings).toContainEqual(
+      expect.objectContaining({ InstanceType: 'c6i.xlarge', Location: A }),
+    );
     machines.sizes.set('c6i.xlarge', { cpu: '4' });
     aws.capacity.staysPending = true;
     aws.capacity.runShort('c6i.xlarge', A, { left: 3 });
@@ -130,7 +137,10 @@ describe.concurrent('the sandbox is as strict as AWS', () => {
       undefined,
     ]);
 
+    aws.capacity.staysUnlisted = true;
     const [{ InstanceIds: elsewhere }] = (await launch('second', 1, { AvailabilityZone: B })).Instances;
+    const listed = await ec2.describeInstances({ Filters: [{ Name: 'instance-id', Values: [...ids, ...elsewhere] }] });
+    expect(listed.Reservations.flatMap((each) => each.Instances.map(({ InstanceId }) => InstanceId))).toEqual(ids);
     await machines.boot();
     expect(await cluster.node(machine)).toMatchObject({
       metadata: { labels: { team: 'web', 'node.kubernetes.io/instance-type': 'c6i.xlarge' } },

@@ -16,6 +16,7 @@ export interface Machine {
   node: string;
   group: string | undefined;
   type?: string;
+  zone?: string;
 }
 
 export interface GroupOptions {
@@ -55,7 +56,7 @@ export class Machines {
   joining = true;
   /** What the Nodes of each instance type offer, unless their group says otherwise. */
   readonly sizes = new Map<string, object>();
-  readonly #known = new Map<string, Machine & { state?: string; zone?: string }>();
+  readonly #known = new Map<string, Machine & { state?: string }>();
   readonly #nodeOptions = new Map<string, NodeOptions>();
   readonly #absent = new Set<string>();
   /** The groups that launch from a template of their own, which may get further versions. */
@@ -114,9 +115,10 @@ export class Machines {
   start = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.startInstances({ InstanceIds: [id] }));
   terminate = ({ id }: Machine) => this.#change(({ ec2 }) => ec2.terminateInstances({ InstanceIds: [id] }));
 
-  /** Has the instances that were made to stay pending run. */
+  /** Has the instances that were made to stay pending or unlisted run, and be listed. */
   boot() {
     this.world.capacity.pending.clear();
+    this.world.capacity.unlisted.clear();
     return this.sync();
   }
 

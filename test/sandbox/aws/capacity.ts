@@ -34,6 +34,9 @@ export class Capacity {
   /** While true, the instances of those calls stay pending until `Machines.boot`. */
   staysPending = false;
   readonly pending = new Set<string>();
+  /** While true, DescribeInstances leaves them out until then, since EC2 is only eventually consistent. */
+  staysUnlisted = false;
+  readonly unlisted = new Set<string>();
   /** Each call that launched anything. A repeat of its token is not among them. */
   readonly launched: { fleetId: string; token?: string; ids: string[] }[] = [];
   /** Spot instances that a group launched by itself, which moto takes for on-demand ones. */
@@ -50,7 +53,7 @@ export class Capacity {
   }
 
   isPending(id: string) {
-    return this.pending.has(id) || this.#unseen.has(id);
+    return this.pending.has(id) || this.unlisted.has(id) || this.#unseen.has(id);
   }
 
   /** A token that has been answered gets that answer again, errors and all. */
@@ -75,13 +78,15 @@ export class Capacity {
       ids.push(...deliveries.at(-1).ids);
     }
     for (const id of ids) (this.staysPending ? this.pending : this.#unseen).add(id);
+    if (this.staysUnlisted) for (const id of ids) this.unlisted.add(id);
     if (ids.length > 0) this.launched.push({ fleetId, token: orders[0].token, ids });
     return { fleetId, deliveries, ids };
   }
 
   describeInstances(xml: string) {
     this.#unseen.clear();
-    return xml.replace(/<instanceId>(.*?)<\/instanceId>/g, (element, id) =>
+    const listed = this.unlisted.size > 0 ? dropReservations(xml, [...this.unlisted]) : xml;
+    return listed.replace(/<instanceId>(.*?)<\/instanceId>/g, (element, id) =>
       this.spot.has(id) ? `${element}<instanceLifecycle>spot</instanceLifecycle>` : element,
     );
   }
@@ -95,6 +100,18 @@ export class Capacity {
     const message = `There is not enough capacity for instance type '${order.type}' in '${order.zone}'`;
     return { order, ids, error: count < wanted ? { code: shortage.code, message } : undefined };
   }
+}
+
+/** The instances of one launch share a reservation, which is an outermost item. */
+function dropReservations(xml: string, ids: string[]) {
+  const parts = [''];
+  let depth = 0;
+  for (const piece of xml.split(/(<\/?item>)/)) {
+    if (piece === '<item>' && depth++ === 0) parts.push('');
+    parts[parts.length - 1] += piece;
+    if (piece === '</item>' && --depth === 0) parts.push('');
+  }
+  return parts.filter((part) => !ids.some((id) => part.includes(id))).join('');
 }
 
 async function runInstances({ ec2 }: Moto, order: Order, count: number, fleetId: string) {

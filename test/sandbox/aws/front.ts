@@ -13,6 +13,7 @@ import { launchInstances } from './launch-instances.ts';
 import { Launches, queryAnswer } from './launches.ts';
 import { awsError, Lifecycle } from './lifecycle.ts';
 import type { Moto } from './moto.ts';
+import { describeOfferings } from './offerings.ts';
 import { Prices } from './prices.ts';
 import { RateLimits } from './rate-limits.ts';
 
@@ -103,6 +104,8 @@ export class AwsFront extends Front<AwsCall> {
         return this.prices.getProducts(call);
       case 'DescribeSpotPriceHistory':
         return this.prices.describeSpotHistory(call);
+      case 'DescribeInstanceTypeOfferings':
+        return describeOfferings(this.moto, call);
       case 'DescribeWarmPool':
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
