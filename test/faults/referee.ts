@@ -131,7 +131,7 @@ export class Referee {
         ...Object.keys({ ...metadata.labels, ...metadata.annotations }),
         spec.unschedulable && 'the cordon',
       ]
-        .filter((key) => /^(poolkeeper\.dev\/|node\.kubernetes\.io\/|the cordon)/.test(key))
+        .filter((key) => /^(poolkeeper\.dev\/|node\.kubernetes\.io\/(?!instance-type)|the cordon)/.test(key))
         .map((key) => `${metadata.name} still has ${key}`),
     );
     const ofInstances = machines
