@@ -4,7 +4,7 @@ import type { Cluster } from '../controllers/client-cache.ts';
 import { recordCluster } from '../controllers/observe/whole-cluster.ts';
 import { findFinishedPods } from '../kube/pods.ts';
 import { toMessage } from '../primitives/errors.ts';
-import type { Evidence } from '../report/explain.ts';
+import type { Evidence } from '../report/explanation.ts';
 import { type PlanOptions, refuseLiveTime } from './commands/plan.ts';
 import { loadSnapshot } from './selection.ts';
 import { Session } from './session.ts';

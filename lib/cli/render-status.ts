@@ -2,9 +2,11 @@ import type { Cost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 import { describeCost } from '../report/cost.ts';
 import { explainWithFix } from '../report/entries.ts';
-import type { ClusterStatus, DrainSummary, PoolStatus } from '../report/status.ts';
+import type { ClusterStatus, PoolStatus } from '../report/status.ts';
+import { formatCount, formatRange } from './format.ts';
 import type { Readings } from './readings.ts';
 import { findStyle, renderLabel } from './render.ts';
+import { renderDrain, renderDrainHeading } from './render-drain.ts';
 import { type Row, renderParagraph, renderSection } from './terminal.ts';
 
 const BAR_LENGTH = 10;
@@ -120,49 +122,7 @@ function nameMachine({ node, instanceId }: Entry, text: string): string {
   return [node ?? instanceId, text].filter(Boolean).join(': ');
 }
 
-function renderDrainHeading(cluster: string, { pool, node }: DrainSummary): string {
-  return [cluster, pool, node].filter(Boolean).join(' / ');
-}
-
-function describeTimeLeft({ secondsLeft, allowsGrace }: DrainSummary): string {
-  if (secondsLeft === undefined) return 'no deadline';
-  const length = formatLength(Math.abs(secondsLeft));
-  if (allowsGrace) return secondsLeft < 0 ? 'pods have their grace periods' : `budgets hold for ${length} more`;
-  return `${length} ${secondsLeft < 0 ? 'past its deadline' : 'left'}`;
-}
-
-function renderDrain(drain: DrainSummary): Row[] {
-  const { phase, reasons, pods, blocked, waits } = drain;
-  const left = describeTimeLeft(drain);
-  return [
-    { label: phase, text: `${reasons.join(', ')}; ${left}; ${formatCount(pods, 'pod')} on it`, style: 'yellow' },
-    ...blocked.map(({ pod, by }): Row => ({ label: 'blocked', text: `${pod}: ${by}`, style: 'red' })),
-    ...blocked.slice(0, 1).map(({ fix }) => ({ label: 'fix', text: `${fix}.` })),
-    ...waits.map((entry) => ({
-      label: entry.status === 'blocked' ? 'blocked' : 'waits',
-      text: [entry.target, explainWithFix(entry)].filter(Boolean).join(': '),
-      style: entry.status === 'blocked' ? ('red' as const) : undefined,
-    })),
-  ];
-}
-
 function renderBar(share: number): string {
   const filled = Math.min(BAR_LENGTH, Math.round(share * BAR_LENGTH));
   return `[${'#'.repeat(filled).padEnd(BAR_LENGTH, '.')}] ${`${Math.round(share * 100)}%`.padStart(3)}`;
-}
-
-function formatCount(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-function formatRange(from: string, to: string): string {
-  return formatLength(Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000)));
-}
-
-/** In its two largest units. */
-function formatLength(seconds: number): string {
-  const parts = { d: seconds / 86_400, h: (seconds / 3600) % 24, m: (seconds / 60) % 60, s: seconds % 60 };
-  const all = Object.entries(parts).map(([unit, amount]) => `${Math.floor(amount)}${unit}`);
-  const first = all.findIndex((part) => !part.startsWith('0'));
-  return first === -1 ? '0s' : all.slice(first, first + 2).join('');
 }

@@ -1,22 +1,20 @@
-import { findRecord, type Phase } from '../cluster/formats/drain-record.ts';
+import { findRecord } from '../cluster/formats/drain-record.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import type { Node } from '../cluster/node.ts';
-import { formatPodName, isWorkload, type Pod } from '../cluster/pod.ts';
+import type { Pod } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { findDrainStatus } from '../drain/status.ts';
 import { type Cost, sumCost } from '../planner/cost.ts';
-import { FIXES } from '../planner/fixes.ts';
 import type { Entry } from '../planner/plan.ts';
-import type { DrainReason } from '../planner/reasons.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { formatTime, SECOND } from '../primitives/time.ts';
+import { formatTime } from '../primitives/time.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import { narrowLimits } from '../provisioning/pool-settings.ts';
 import { isConsolidation } from './cost.ts';
+import { type DrainSummary, summarizeDrain } from './drain-summary.ts';
 import type { ShownPool } from './pools.ts';
 import { listShownPools } from './pools.ts';
 
@@ -34,21 +32,6 @@ export interface PoolStatus {
   lastChange?: { at: string; text: string } | undefined;
   /** What a pass would say of it now. */
   decisions: Entry[];
-}
-
-export interface DrainSummary {
-  node: string;
-  pool: string | undefined;
-  phase: Phase;
-  reasons: DrainReason[];
-  deadline: string | undefined;
-  secondsLeft: number | undefined;
-  /** The deadline only ends the wait for budgets, and the pods then get their grace periods. */
-  allowsGrace: true | undefined;
-  pods: number;
-  blocked: { pod: string; by: string; fix: string }[];
-  /** What else its next step would wait for. */
-  waits: Entry[];
 }
 
 export interface ClusterStatus {
@@ -157,31 +140,4 @@ function summarizePool(
     backoff: backoff && now < backoff.until ? { until: formatTime(backoff.until), cause: backoff.cause } : undefined,
     lastChange: decided && { at: formatTime(decided.at), text: decided.text },
   };
-}
-
-function summarizeDrain(node: Node, pods: Pod[], entries: Entry[], now: number): DrainSummary[] {
-  const record = findRecord(node);
-  if (!record) return [];
-  const { deadline, enforced } = findDrainStatus(record, now);
-  const left = pods.filter(isWorkload);
-  const status: DrainSummary = {
-    node: node.name,
-    pool: record.pool,
-    phase: record.phase,
-    reasons: record.causes.map(({ reason }) => reason),
-    deadline: deadline === undefined ? undefined : formatTime(deadline),
-    secondsLeft: deadline === undefined ? undefined : Math.round((deadline - now) / SECOND),
-    allowsGrace: enforced.some((cause) => cause.deadline === deadline && cause.allowsGrace) || undefined,
-    pods: left.length,
-    blocked: (record.blocked ?? [])
-      .filter(({ pod }) => left.some((each) => formatPodName(each) === pod))
-      .map((each) => ({ ...each, fix: FIXES['pod-blocked'] })),
-    waits: entries.filter(
-      (entry) =>
-        entry.node === node.name &&
-        entry.action === 'hold' &&
-        !['waiting-for-drain', 'pod-blocked'].includes(entry.reason),
-    ),
-  };
-  return [status];
 }

@@ -1,7 +1,14 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { findCurrency, findPricingRegion } from '../../../lib/aws/prices.ts';
-import { findRetryTime, isFresh, mergePriceLists } from '../../../lib/cluster/formats/price-cache.ts';
+import {
+  encodePriceCache,
+  findRetryTime,
+  isFresh,
+  mergePriceLists,
+  readPriceCache,
+} from '../../../lib/cluster/formats/price-cache.ts';
 import { indexPrices } from '../../../lib/cluster/prices.ts';
 import { listWantedProducts } from '../../../lib/cluster/products.ts';
 import { fitState, STATE_LIMIT } from '../../../lib/kube/state-size.ts';
@@ -89,6 +96,11 @@ describe('the cache', () => {
     ['ignores a price from the future', [quote(0, 1), quote(-HOUR, 2)], quote(0, 1)],
   ])('%s', ([, quotes, expected]) => {
     expect(mergePriceLists([{ quotes }], NOW).quotes).toEqual([expected]);
+  });
+
+  test('opens whole as version 1 stores it', () => {
+    const stored = readFileSync('test/formats/1/prices.json', 'utf8');
+    expect(JSON.parse(encodePriceCache(readPriceCache(stored)))).toEqual(JSON.parse(stored));
   });
 
   test('forgets a failure only after a later answer', () => {

@@ -1,0 +1,15 @@
+export function formatCount(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function formatRange(from: string, to: string): string {
+  return formatLength(Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000)));
+}
+
+/** In its two largest units. */
+export function formatLength(seconds: number): string {
+  const parts = { d: seconds / 86_400, h: (seconds / 3600) % 24, m: (seconds / 60) % 60, s: seconds % 60 };
+  const all = Object.entries(parts).map(([unit, amount]) => `${Math.floor(amount)}${unit}`);
+  const first = all.findIndex((part) => !part.startsWith('0'));
+  return first === -1 ? '0s' : all.slice(first, first + 2).join('');
+}

@@ -1,0 +1,48 @@
+import { findRecord } from '../cluster/formats/drain-record.ts';
+import type { Node } from '../cluster/node.ts';
+import { describeDeadline } from '../drain/causes.ts';
+import { sumCost } from '../planner/cost.ts';
+import type { Entry } from '../planner/plan.ts';
+import { REASONS } from '../planner/reasons.ts';
+import { formatTime } from '../primitives/time.ts';
+import { findNodeRules } from '../providers/kinds.ts';
+import { describeNodePrice, isConsolidation } from './cost.ts';
+import type { Evidence, Explainer } from './explanation.ts';
+import { listShownPools } from './pools.ts';
+
+export function explainNode(wanted: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
+  const node = snapshot.nodes.find(({ name, instanceId }) => name === wanted || instanceId === wanted);
+  if (!node) {
+    const entries = all.filter(({ instanceId }) => instanceId === wanted);
+    return entries.length > 0 ? { name: wanted, facts: ['The instance has no Node.'], entries } : undefined;
+  }
+  const shown = listShownPools(snapshot, cluster, now).find(({ nodes }) => nodes.some((each) => each.node === node));
+  const [pool, own] = [shown?.name, shown?.nodes.filter((each) => each.node === node) ?? []];
+  const prices = snapshot.scalingData?.prices;
+  const price = own.flatMap((each) =>
+    prices || each.price !== undefined ? describeNodePrice(each, prices?.currency) : [],
+  );
+  const about = { name: node.name, cost: sumCost(own) };
+  const entries = all.filter((entry) => entry.node === node.name);
+  const causes = (findRecord(node)?.causes ?? []).map((cause) => {
+    const { reason, since, eventId } = cause;
+    const details = [`since ${formatTime(since)}`, eventId && `event ${eventId}`, describeDeadline(cause)];
+    return `It is going, because ${REASONS[reason]} (${details.filter(Boolean).join(', ')}).`;
+  });
+  const state = `It is in the pool ${pool}, and is ${node.kubelet === 'ready' ? '' : 'not '}Ready${node.unschedulable ? ' and cordoned' : ''}.`;
+  const isMoving = [...entries, ...(findRecord(node)?.causes ?? [])].some(({ reason }) => reason === 'consolidation');
+  const moves = isMoving ? all.filter(isConsolidation) : [];
+  if (causes.length + entries.length > 0)
+    return { ...about, facts: [state, ...causes, ...price], entries: [...entries, ...moves] };
+  const ofPool = all.filter((entry) => entry.pool === pool && !entry.node && !entry.signal);
+  return { ...about, facts: [state, `It stays: ${explainUntouched(node, ofPool)}.`, ...price], entries: ofPool };
+}
+
+function explainUntouched(node: Node, ofPool: Entry[]): string {
+  if (node.compute !== 'ec2') return REASONS['node-not-managed'];
+  const sizedBy = findNodeRules(node)?.sizedBy;
+  if (sizedBy) return `no event interrupts it, and ${sizedBy} sizes its pool`;
+  return ofPool.length > 0
+    ? 'no event interrupts it, and it is still starting or its pool is not scaled down now'
+    : 'no event interrupts it, and its pool is not scaled';
+}

@@ -1,0 +1,28 @@
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import type { Cost } from '../planner/cost.ts';
+import type { Entry } from '../planner/plan.ts';
+
+export interface Explanation {
+  cluster: string;
+  name: string;
+  /** How it stands, in sentences. */
+  facts: string[];
+  /** What the node or the pool costs, as far as that is known. */
+  cost?: Cost | undefined;
+  currency?: string | undefined;
+  /** The lines of the next pass that bear on it. */
+  entries: Entry[];
+}
+
+export interface Evidence {
+  snapshot: ClusterSnapshot;
+  cluster: ClusterConfig;
+  now: number;
+}
+
+export type Explainer = (
+  name: string,
+  evidence: Evidence,
+  entries: Entry[],
+) => Omit<Explanation, 'cluster'> | undefined;
