@@ -6,7 +6,8 @@ import { affinity, size, spreadOver, World, ZONE_A, ZONE_B, ZONE_C } from '../un
 export const NODE = size(16, 64);
 const PODS_PER_NODE = 30;
 const REPLICAS = 10;
-const ZONES = [ZONE_A, ZONE_B, ZONE_C];
+export const ZONES = [ZONE_A, ZONE_B, ZONE_C];
+const isLight = (index: number, nodes: number) => index < nodes / 3;
 
 export function requestsFrom(seed: number, count: number, cpus: number[], mebibytes: number[]) {
   const requests = fc.record({
@@ -31,10 +32,16 @@ export function largeCluster(nodes: number, { constrained }: { constrained: bool
   const world = new World({ scaleDown: { delayAfterScaleUp: '0s' } });
   for (const zone of ZONES) world.pool(zone, { size: NODE, group: { zones: [zone], max: 100_000 } });
   const unneeded = [{ key: 'poolkeeper.dev/unneeded', value: String(NOW / 1000 - 3600), effect: 'PreferNoSchedule' }];
-  const isLight = (index: number) => index < nodes / 3;
   const names = Array.from({ length: nodes }, (_, index) =>
-    world.node(ZONES[index % 3], { taints: isLight(index) ? unneeded : [] }),
+    world.node(ZONES[index % 3], { taints: isLight(index, nodes) ? unneeded : [] }),
   );
+  addWorkloads(world, names, { constrained, pending: true });
+  return world;
+}
+
+/** Thirty pods on each node, which are small on the first third of them, and as many pending as there are nodes. */
+export function addWorkloads(world: World, names: string[], { constrained, pending }: Record<string, boolean>) {
+  const nodes = names.length;
   let apps = 0;
   const workload = (requests: object, options = {}) => {
     const app = `app-${++apps}`;
@@ -49,12 +56,12 @@ export function largeCluster(nodes: number, { constrained }: { constrained: bool
   ];
   for (let index = 0; index < running; index += 1) {
     const first = (index * REPLICAS) % nodes;
-    const pods = workload((isLight(first) ? small : larger)[index], { on: names[first] });
+    const pods = workload((isLight(first, nodes) ? small : larger)[index], { on: names[first] });
     for (const [replica, pod] of pods.entries()) pod.node = names[first + replica];
   }
+  if (!pending) return;
   for (const requests of requestsFrom(3, nodes / REPLICAS, [2000, 6000, 14_000], [4096, 16_384, 57_344]))
     workload(requests);
-  return world;
 }
 
 const SHAPES = {

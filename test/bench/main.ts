@@ -3,45 +3,11 @@ import { measureBill } from './bill.ts';
 import { timeBursts } from './bursts.ts';
 import { largeCluster, NODE, requestsFrom } from './clusters.ts';
 import { measureCost } from './cost/main.ts';
-import { median } from './figures.ts';
+import { timeDecisions } from './deciding.ts';
 import { measureManyPools } from './many-pools.ts';
 import { firstFitDecreasing, lowerBound } from './packing.ts';
 import { measureLatency, measureRateLimitedStorm, measureStorm } from './storm.ts';
 import { measureWholePass } from './whole-pass.ts';
-
-const RUNS = 5;
-
-function timeDecisions() {
-  const rows = [false, true].flatMap((constrained) =>
-    [1000, 10_000].map((nodes) => {
-      const world = largeCluster(nodes, { constrained });
-      const runs = Array.from({ length: RUNS }, () => {
-        const start = performance.now();
-        const { sizes, entries } = world.decide();
-        const unneeded = entries.filter(
-          ({ action, reason }) => action === 'cordon' || reason === 'waiting-for-turn',
-        ).length;
-        return {
-          ms: Math.round(performance.now() - start),
-          added: Object.values(sizes).reduce((sum, size) => sum + size, -nodes),
-          unneeded,
-        };
-      });
-      const [{ ms: first, added, unneeded }] = runs;
-      return {
-        nodes,
-        pods: world.snapshot.pods.length,
-        constrained,
-        'first ms': first,
-        'median ms': median(runs.map(({ ms }) => ms)),
-        added,
-        unneeded,
-      };
-    }),
-  );
-  console.log('Deciding');
-  console.table(rows);
-}
 
 function comparePacking() {
   const mixes = {

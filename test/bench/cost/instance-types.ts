@@ -53,6 +53,8 @@ export const INSTANCE_TYPES: InstanceType[] = FAMILIES.flatMap(({ family, gibPer
   }),
 );
 
+export const getInstanceType = (name: string) => INSTANCE_TYPES.find((type) => type.name === name);
+
 /** Made up, and the same on every run: 50 to 75% below on demand, and other in each zone. */
 export const getSpotPrice = ({ name, price }: InstanceType, zone: string) =>
   toPrice(price * (0.25 + 0.25 * new Dice(`${name} ${zone}`).share()));

@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../../lib/primitives/errors.ts';
 import { toPrintable } from '../../../lib/text/printable.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
+import { ARRIVALS } from './nodes.ts';
 import { createPools, LAYOUTS, type Layout } from './pools.ts';
 import { createAtPeak, scaleToTrough } from './replica-sets.ts';
 import { printNodes, printPass, printTroubles, toRow } from './report.ts';
@@ -22,6 +23,9 @@ const command = new Command('npm run bench -- cost')
   .addOption(
     new Option('--layout <name>', 'only a group for each type, or one flexible group').choices(Object.keys(LAYOUTS)),
   )
+  .addOption(
+    new Option('--arrival <way>', 'how the nodes of one pass become Ready').choices(ARRIVALS).default('together'),
+  )
   .option('--seed <number>', 'of the generated workloads', parseSeed, 1)
   .option('--verbose', 'also print each pass, and the nodes at rest');
 
@@ -37,12 +41,12 @@ async function chooseWorkloads(folder: string | undefined, { workload: wanted, s
 }
 
 /** In a sandbox of its own, since moto slows down with every instance that it has ever had. */
-async function runWorkload(workload: Workload, layout: Layout, isVerbose: boolean) {
+async function runWorkload(workload: Workload, layout: Layout, { arrival, verbose: isVerbose }) {
   const sandbox = await Sandbox.start();
   try {
     const cluster = await sandbox.cluster();
     try {
-      const trial = new Trial(cluster, workload, isVerbose ? printPass : () => undefined);
+      const trial = new Trial(cluster, workload, { arrival, onPass: isVerbose ? printPass : undefined });
       await Promise.all([createPools(cluster, workload, layout), createAtPeak(cluster, workload)]);
       const peak = await trial.runToRest('peak');
       if (isVerbose) printNodes(peak);
@@ -72,7 +76,7 @@ export async function measureCost(args: string[]) {
     for (const layout of options.layout ? [options.layout] : Object.keys(LAYOUTS)) {
       const [name, start] = [`${toPrintable(workload.name)}, ${layout}`, performance.now()];
       console.error(`Running ${name}`);
-      const outcomes = await runWorkload(workload, layout, options.verbose);
+      const outcomes = await runWorkload(workload, layout, options);
       rows[name] = { ...toRow(workload, outcomes), seconds: Math.round((performance.now() - start) / 1000) };
       if (!outcomes.peak.isAtRest || !outcomes.trough.isAtRest) process.exitCode = 1;
     }

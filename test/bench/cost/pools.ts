@@ -23,8 +23,16 @@ const WITHOUT_WAITS = {
 export const getPrice = ({ capacityType }: Workload, type: InstanceType, zone: string) =>
   capacityType === 'spot' ? getSpotPrice(type, zone) : type.price;
 
+function setPrices({ aws: { prices } }: Cluster, zones: string[]) {
+  for (const type of INSTANCE_TYPES) {
+    prices.onDemand.set(type.name, type.price);
+    for (const zone of zones) prices.setSpot(type.name, getSpotPrice(type, zone), zone);
+  }
+}
+
 /** Makes the layout's groups, empty and over all the workload's zones, and has Poolkeeper scale them. */
 export async function createPools(cluster: Cluster, { zones, capacityType }: Workload, layout: Layout) {
+  setPrices(cluster, zones);
   const { ec2 } = cluster.sandbox.moto;
   const { Subnets } = await ec2.describeSubnets({ Filters: [{ Name: 'availability-zone', Values: zones }] });
   const pools = [];

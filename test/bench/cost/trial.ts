@@ -1,9 +1,9 @@
 import { MINUTE } from '../../../lib/primitives/time.ts';
 import type { Cluster } from '../../sandbox/cluster.ts';
 import { Driver } from '../../sandbox/driver.ts';
-import { INSTANCE_TYPES } from './instance-types.ts';
+import { getInstanceType } from './instance-types.ts';
+import { type Arrival, joinNodes } from './nodes.ts';
 import { getPrice } from './pools.ts';
-import { toQuantities } from './replica-sets.ts';
 import { awaitScheduler, type Observation } from './scheduler.ts';
 import type { Phase, Workload } from './workloads.ts';
 
@@ -11,9 +11,13 @@ const QUIET_PASSES = 3;
 const MAX_PASSES = 150;
 /** Of passes that do nothing although the cluster is not at rest. It outlasts the ten minutes of most waits. */
 const MAX_IDLE_PASSES = 12;
-const NOT_READY = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 
 export type Outcome = Awaited<ReturnType<Trial['runToRest']>>;
+
+export interface TrialOptions {
+  arrival: Arrival;
+  onPass?(pass: { entries: Driver['entries']; instances: Outcome['instances'] }): void;
+}
 
 /** Poolkeeper, the scheduler and the kubelets taking turns over one workload. */
 export class Trial {
@@ -23,8 +27,7 @@ export class Trial {
   constructor(
     private readonly cluster: Cluster,
     private readonly workload: Workload,
-    /** Is told of each pass. */
-    private readonly trace: (pass: { entries: Driver['entries']; instances: Outcome['instances'] }) => void,
+    private readonly options: TrialOptions,
   ) {
     this.#driver = new Driver(cluster);
     cluster.machines.joining = false;
@@ -47,7 +50,7 @@ export class Trial {
       const entries = this.#driver.entries.slice(from);
       idle = hasActed ? 0 : idle + 1;
       quiet = hasActed || this.#isBusy(seen) || entries.some(({ status }) => status === 'failed') ? 0 : quiet + 1;
-      this.trace({ entries, instances: this.#listInstances(seen) });
+      this.options.onPass?.({ entries, instances: this.#listInstances(seen) });
     }
     return {
       isAtRest: quiet === QUIET_PASSES,
@@ -68,23 +71,14 @@ export class Trial {
     return this.#driver.entries.slice(from).some(({ status }) => status === 'done');
   }
 
-  /** New nodes join after the pass that launched them, and take their daemons before any other pod. */
+  /** Has the new instances join, and waits for the scheduler. */
   async #settle(phase: Phase) {
-    const { machines, admin } = this.cluster;
-    await machines.sync();
+    const { cluster, workload } = this;
     const joining = this.#listMachines().filter(({ id }) => !this.#joined.has(id));
-    const taints = this.workload.daemons.length > 0 ? [NOT_READY] : undefined;
-    for (const machine of joining) {
-      const { allocatable, maxPods } = INSTANCE_TYPES.find(({ name }) => name === machine.type);
-      const resources = { ...toQuantities(allocatable), pods: String(maxPods) };
-      await machines.join(machine, { resources, taints, labels: { 'node.kubernetes.io/instance-type': machine.type } });
-      this.#joined.add(machine.id);
-    }
-    if (taints && joining.length > 0) {
-      await awaitScheduler(this.cluster, this.workload, phase);
-      for (const { node } of joining) await admin.patch(`/api/v1/nodes/${node}`, { spec: { taints: null } });
-    }
-    return awaitScheduler(this.cluster, this.workload, phase);
+    for (const { id } of joining) this.#joined.add(id);
+    if (joining.length > 0)
+      await joinNodes(cluster, joining, this.options.arrival, () => awaitScheduler(cluster, workload, phase));
+    return awaitScheduler(cluster, workload, phase);
   }
 
   #isBusy({ nodes, pods }: Observation) {
@@ -102,7 +96,7 @@ export class Trial {
   /** Every instance is paid for, whether it has a Node or not. */
   #listInstances({ nodes }: Observation) {
     return this.#listMachines().map(({ node, type: name, zone }) => {
-      const type = INSTANCE_TYPES.find((each) => each.name === name);
+      const type = getInstanceType(name);
       return { type, zone, price: getPrice(this.workload, type, zone), node: nodes.find((each) => each.name === node) };
     });
   }
