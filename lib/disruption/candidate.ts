@@ -87,7 +87,7 @@ export function isCutShort({ actions }: NodePlan): boolean {
   return actions.some(({ reason }) => reason === 'pass-cut-short');
 }
 
-/** Tells apart the terms of a pass, whichever methods have drawn them up. */
+/** Tells apart the terms of a pass, whichever methods have drawn them up. All graceful ones share a pool's surplus. */
 export function toTermsKey({ rules, pool = '' }: PoolTerms): string {
-  return `${rules.reason} ${pool}`;
+  return `${rules.class === 'graceful' ? rules.class : rules.reason} ${pool}`;
 }

@@ -90,10 +90,11 @@ function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }:
     keepsSize: keepsSize || undefined,
     patience,
   };
+  const hourly = keepsSize || stateNode.price === undefined ? undefined : -stateNode.price;
   const before = record ?? (instance && createRecord(instance, pool, now));
   return {
     ...about,
-    actions: [{ type: 'cordon', reason: rules.reason, detail }, ...forced],
+    actions: [{ type: 'cordon', reason: rules.reason, detail, hourly }, ...forced],
     record: before && beginRemoval({ ...before, pool, group: group?.name }, pods, removal, now),
   };
 }

@@ -38,7 +38,7 @@ function markUnneeded(
   verdict: Verdict | undefined,
   { config, now }: ClusterState,
 ): NodeAction | undefined {
-  if (verdict?.isUnneeded)
+  if (verdict?.isUnneeded || verdict?.candidate.terms.isMarked)
     return readUnneededSince(node, now) === undefined ? { type: 'mark-unneeded', reason: 'node-unneeded' } : undefined;
   // Where no pool is sized, what becomes of the timers on nodes is for the cleanup to say.
   return isMarkedUnneeded(node) && sizesPools(config) ? { type: 'mark-needed', reason: 'node-needed' } : undefined;

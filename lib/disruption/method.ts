@@ -2,6 +2,7 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import type { Candidate, DisruptionRules } from './candidate.ts';
+import type { ConsolidationPlan } from './consolidation/plan.ts';
 import type { ReplacingMethod, RollPlan } from './roll.ts';
 
 /** All that the earlier stages have found. */
@@ -12,6 +13,8 @@ export interface DisruptionContext {
   rolls: ReadonlyMap<ScalablePool, RollPlan>;
   /** This pass adds nodes or uncordons some. It is known only by the time that graceful methods are asked. */
   isScalingUp: boolean;
+  /** So is this. */
+  consolidation?: ConsolidationPlan | undefined;
 }
 
 /** One way of choosing nodes to remove. It only names them: the engine applies every rule that they share. */

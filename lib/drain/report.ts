@@ -77,6 +77,6 @@ function draftNotifications(
   { removal }: Pick<DrainRecord, 'removal'>,
 ): NotificationDraft[] {
   if (!isRemovalReason(reason)) return [{ work: 'interruption', stage, text }];
-  if (reason === 'scale-down') return [{ work: 'scaling', stage, text }];
+  if (reason === 'scale-down' || reason === 'consolidation') return [{ work: 'scaling', stage, text }];
   return removal?.isRequested ? [{ work: 'decommission', stage, text }] : [];
 }

@@ -5,10 +5,11 @@ import { formatPodName } from '../cluster/pod.ts';
 import type { Decommissions } from '../decommission/decommission.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import { isCutShort } from '../disruption/candidate.ts';
-import { compareBy } from '../primitives/collections.ts';
+import { compareBy, listDistinct } from '../primitives/collections.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { UNMET } from '../provisioning/unhelped-pods.ts';
 import { block, hold, markBlocked } from './blocker.ts';
+import { measureCost } from './cost.ts';
 import type { Measure } from './metrics.ts';
 import type { PoolsPlan } from './pools-plan.ts';
 import type { ScalingResults } from './scaling-plan.ts';
@@ -20,18 +21,23 @@ export function assemblePlan(
   results: ScalingResults & { decommissions: Decommissions },
 ): PoolsPlan {
   const { config, healthGate } = state;
-  const { decommissions, scaleUp, nodes } = results;
+  const { decommissions, scaleUp, consolidation, nodes } = results;
   const pods = [...(config.scaling.enabled ? state.ignoredPods : []), ...scaleUp.unhelped];
   const isActive = ({ pool, actions, change }: DecommissionPlan): boolean =>
     actions.length > 0 || isUnstored(change, pool.lifecycle.state);
   return {
     cluster: config.id,
-    measures: measureDemand(state, scaleUp, pods),
+    measures: [
+      ...measureDemand(state, scaleUp, pods),
+      ...measureCost(state),
+      ...(consolidation.saved === undefined ? [] : [{ name: 'HourlySavings', value: consolidation.saved } as const]),
+    ],
+    consolidation: consolidation.state,
     remarks: [
       ...state.pools.toSorted(compareBy(({ name }) => name)).flatMap(describeFailure),
       ...decommissions.remarks.map((blocker) => ({ blocker })),
       ...decommissions.gone.map(({ name }) => ({ pool: name, blocker: hold('pool-gone') })),
-      ...(healthGate ? [{ blocker: healthGate }] : []),
+      ...listDistinct([healthGate, consolidation.remark]).map((blocker) => ({ blocker })),
       ...describeUndecided(state, results),
     ],
     decommissions: decommissions.plans.filter(isActive),

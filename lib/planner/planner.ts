@@ -6,6 +6,7 @@ import { sizesPools } from '../config/settings.ts';
 import { excludeRetiring, planDecommissions } from '../decommission/decommission.ts';
 import type { NodePlan } from '../disruption/candidate.ts';
 import { isCutShort, movesNode } from '../disruption/candidate.ts';
+import { planConsolidation } from '../disruption/consolidation/consolidate.ts';
 import { disrupt, markCrowdedAsBlocked } from '../disruption/disrupt.ts';
 import { planDrainsUnderWay } from '../disruption/force.ts';
 import type { DisruptionContext } from '../disruption/method.ts';
@@ -44,15 +45,24 @@ export function planPools(snapshot: ClusterSnapshot, config: ClusterConfig, now:
   const displaced = validateGraceful({ ...context, state: eventual.state });
   const provisioned = provision({ ...context, state: displaced.state });
   const uncordoned = [...cancelled.plans, ...displaced.plans, ...provisioned.plans];
-  const { scaleUp, plans: graceful } = disruptGracefully(
-    { ...context, state: provisioned.state },
-    provisioned.scaleUp,
-    uncordoned,
-  );
+  const saving = {
+    ...context,
+    state: provisioned.state,
+    isScalingUp: uncordoned.length > 0 || addsNodes(provisioned.state, provisioned.scaleUp),
+  };
+  const consolidation = planConsolidation(saving, provisioned.scaleUp, uncordoned);
+  const { scaleUp, plans: graceful } = disruptGracefully({ ...saving, consolidation }, provisioned.scaleUp, uncordoned);
 
   const helped = listHelpedPods(eventual.state, scaleUp);
   const nodes = [...halted.plans, ...markCrowdedAsBlocked(eventual, helped), ...underWay, ...uncordoned, ...graceful];
-  return assemblePlan(state, { decommissions, sizing, scaleUp, nodes, crowded: eventual.crowded });
+  return assemblePlan(state, {
+    decommissions,
+    sizing,
+    scaleUp: { ...scaleUp, plan: consolidation.scaleUp ?? scaleUp.plan },
+    consolidation,
+    nodes,
+    crowded: eventual.crowded,
+  });
 }
 
 function validateGraceful(context: DisruptionContext): Cancellations {
@@ -109,7 +119,7 @@ function disruptGracefully(
     const mindsTaints = state.pendingPods.some(({ requirements }) =>
       requirements.spread.some(({ honorsTaints }) => honorsTaints),
     );
-    if (mindsTaints) scaleUp = planScaleUp(state, context.bounds);
+    if (mindsTaints && !context.consolidation?.scaleUp) scaleUp = planScaleUp(state, context.bounds);
     if (scaleUp.deferred.length > 0 || result.plans.some(isCutShort))
       return { scaleUp, plans: [...begun, ...result.plans.filter(isCutShort)] };
   }

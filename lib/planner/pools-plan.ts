@@ -1,4 +1,5 @@
 import type { BlockedPod } from '../cluster/cluster-state.ts';
+import type { ConsolidationState } from '../cluster/formats/consolidation.ts';
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import { isUnstored } from '../cluster/formats/pool-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
@@ -22,6 +23,8 @@ export interface PoolsPlan {
   /** The pools that are being decommissioned or restored. */
   decommissions: DecommissionPlan[];
   scaling: ScalingPlan[];
+  /** Set if it has changed. It is stored before any call is made. */
+  consolidation: ConsolidationState | undefined;
   nodes: NodePlan[];
   /** The pending pods for which no node is launched or on its way. */
   pods: BlockedPod[];
@@ -63,7 +66,7 @@ export function listEntries(plan: PoolsPlan, status: Status): Entry[] {
 }
 
 /** Whether carrying it out changes a size, or rests on sizes that another run must not change meanwhile. */
-export function needsLease({ scaling, decommissions, nodes }: PoolsPlan): boolean {
+export function needsLease({ scaling, decommissions, consolidation, nodes }: PoolsPlan): boolean {
   const decisions: Decision[] = [
     ...[...scaling, ...decommissions, ...nodes].flatMap(({ actions }): Decision[] => actions),
     ...[...scaling, ...decommissions].flatMap(({ unregistered }) => unregistered.map(({ action }) => action)),
@@ -71,6 +74,7 @@ export function needsLease({ scaling, decommissions, nodes }: PoolsPlan): boolea
   const advancesRoll = ({ pool, change: { roll, rollFailure } }: ScalingPlan): boolean =>
     isUnstored({ roll, rollFailure }, pool.scaling.state);
   return (
+    consolidation !== undefined ||
     decisions.some(({ type }) => findTraits(type)?.needsLease) ||
     scaling.some((each) => each.unprotect !== undefined || advancesRoll(each)) ||
     decommissions.some(({ pool, change }) => isUnstored(change, pool.lifecycle.state))

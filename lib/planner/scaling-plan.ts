@@ -1,21 +1,22 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import { findSize, sumWeights } from '../cluster/group.ts';
-import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import { findFloor } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { summarizePods } from '../cluster/pod.ts';
 import { weighNodes } from '../cluster/state-node.ts';
 import type { NodePlan } from '../disruption/candidate.ts';
 import { does } from '../disruption/candidate.ts';
+import type { ConsolidationPlan } from '../disruption/consolidation/plan.ts';
 import type { Verdict } from '../disruption/engine.ts';
 import { recordRoll } from '../disruption/roll.ts';
-import { listDistinct } from '../primitives/collections.ts';
+import { groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import { listDueForRelease } from '../provisioning/scale-in-protection.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { planUnregistered } from '../provisioning/unregistered.ts';
 import { findUpcomingNode } from '../provisioning/upcoming-nodes.ts';
-import type { Decision, ScalingAction } from './actions.ts';
+import type { Decision, LaunchRequest, ScalingAction } from './actions.ts';
 import type { Blocker } from './blocker.ts';
 import { hold, markBlocked } from './blocker.ts';
 import type { ScalingPlan } from './pools-plan.ts';
@@ -25,6 +26,7 @@ import type { Sizing } from './size-bounds.ts';
 export interface ScalingResults {
   sizing: Sizing;
   scaleUp: ScaleUp;
+  consolidation: ConsolidationPlan;
   nodes: NodePlan[];
   crowded: Verdict[];
 }
@@ -68,7 +70,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
     actions: [
       ...(signals?.lines ?? []),
       ...standings,
-      ...listDistinct([signals?.minimum, roll?.remark]),
+      ...listDistinct([scaleUp.cheaper.get(pool), signals?.minimum, roll?.remark]),
       ...(removalBlocker && !told.includes(removalBlocker.reason) ? [removalBlocker] : []),
       ...scaling.remarks,
     ],
@@ -88,7 +90,7 @@ function recordResizing(
 ): StateChange {
   const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
   const isScalingUp =
-    standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll') ||
+    standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll' && reason !== 'consolidation') ||
     ((isComing || blocker !== undefined) && state.scalingUpSince !== undefined);
   const decided = [...standings, ...nodes.flatMap(({ actions }) => actions)].find(
     ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
@@ -108,17 +110,20 @@ function toScaleUp(
   pool: ScalablePool,
   added: number,
   helped: Pod[],
-  { sizing, scaleUp }: ScalingResults,
+  { sizing, scaleUp, consolidation }: ScalingResults,
 ): ScalingAction {
   const { signals, rolls } = sizing;
+  const offerings = scaleUp.plan.list(pool);
   const { size: before, min, spare } = pool.scaling;
   const { floor = 0, desired } = signals.get(pool) ?? {};
   const action = {
     type: 'grow',
     group: pool.group.name,
     size: { from: pool.group.desired, to: before + added },
-    launches: scaleUp.plan.listRequests(pool),
+    launches: toRequests(offerings),
+    hourly: offerings.some(({ price }) => price === undefined) ? undefined : sumBy(offerings, ({ price = 0 }) => price),
   } as const;
+  if (consolidation.replacing?.has(pool)) return { ...action, reason: 'consolidation' };
   if (helped.length === 0 && before < (rolls.get(pool)?.size ?? 0)) return { ...action, reason: 'roll' };
   if (helped.length === 0 && before < min && floor <= min)
     return { ...action, reason: 'below-minimum', detail: `of ${min}` };
@@ -128,6 +133,14 @@ function toScaleUp(
   }
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
   return { ...action, reason: 'pods-pending', detail: summarizePods(helped) || undefined };
+}
+
+function toRequests(offerings: readonly Offering[]): LaunchRequest[] {
+  return [...groupBy(offerings, (offering) => offering)].map(([{ isOwn, instanceType, zone }, { length: count }]) => ({
+    instanceType: isOwn ? undefined : instanceType,
+    zone,
+    count,
+  }));
 }
 
 /** Why a pool does not scale up. */

@@ -42,7 +42,7 @@ export function splitByBudget({
  * for come last, or they would use up every pass's budget.
  */
 export function listPlaceless(state: ClusterState, floors: ScaleUpPlan, listFitting: ListFitting): Pod[] {
-  const open = state.scalablePools.filter((pool) => canLaunch(pool) && floors.countAllowed(pool) > 0);
+  const open = state.scalablePools.filter((pool) => canLaunch(pool) && floors.isOpen(pool));
   const hopeless = new Set(state.pendingPods.filter((pod) => !open.some((pool) => listFitting(pod).has(pool))));
   const pods = state.pendingPods.toSorted(mostPressingFirst).sort(compareBy((pod) => hopeless.has(pod)));
   const { simulator } = simulateUpcoming({ ...state, searchBudget: state.searchBudget / 4 });

@@ -1,14 +1,18 @@
 // https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/estimator/binpacking_estimator.go
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { pickLargest } from '../cluster/resources.ts';
-import { compareBy, groupBy } from '../primitives/collections.ts';
-import { POD_SIZES, schedulePods, sortLargestFirst } from '../scheduling/bin-packing.ts';
+import type { PoolOffering } from '../packing/node-options.ts';
+import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
+import type { SchedulingResult } from '../scheduling/bin-packing.ts';
+import { POD_SIZES, sortLargestFirst } from '../scheduling/bin-packing.ts';
+import type { NodeInfo } from '../scheduling/node-info.ts';
+import { planCheapestNodes } from './cheapest-nodes.ts';
 import { expandPools } from './expansion.ts';
 import { countUntilEven } from './next-nodes.ts';
-import type { ListFitting } from './pool-fit.ts';
+import { placePods } from './placement.ts';
+import type { ExpansionContext, ListFitting } from './pool-fit.ts';
 import { createExpansionContext, mindsZone } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import type { UpcomingCluster } from './upcoming-nodes.ts';
@@ -16,71 +20,117 @@ import { addUnlaunched } from './upcoming-nodes.ts';
 
 const MAX_ROUNDS = 8;
 
-interface Estimate {
+export interface Estimate extends SchedulingResult {
   plan: ScaleUpPlan;
   /** In the order in which they were scheduled. */
   pods: Pod[];
-  left: number;
+  /** What each of the plan's nodes is launched as. */
+  planned: Map<NodeInfo, PoolOffering | undefined>;
 }
 
-/** The plan that leaves the fewest pods without a place, with the fewest nodes. */
-export function estimateScaleUp(
-  state: ClusterState,
-  upcoming: UpcomingCluster,
-  pending: Pod[],
-  floors: ScaleUpPlan,
-  listFitting: ListFitting,
-): Estimate {
-  const room = pickLargest(state.scalablePools.map(({ scaling }) => scaling.room));
-  // The pods with the least choice of pools come first, so that others do not take their places.
-  const orders = POD_SIZES.map((measure) =>
-    sortLargestFirst(pending, room, measure).sort(compareBy((pod) => listFitting(pod).size)),
-  );
-  const [best] = orders
-    .filter((pods, index) => index === 0 || pods.some((pod, place) => pod !== orders[0]?.[place]))
-    .map((pods) => planUntilStable(state, upcoming, pods, floors, listFitting))
-    .sort(
-      compareBy(
-        ({ left }) => left,
-        ({ plan }) => plan.total,
-      ),
-    );
-  return best ?? { plan: floors, pods: pending, left: pending.length };
-}
+/** Finds the plan that leaves the fewest pods without a place, at the lowest price and with the fewest nodes. */
+export class Estimator {
+  constructor(
+    private readonly state: ClusterState,
+    private readonly upcoming: UpcomingCluster,
+    private readonly floors: ScaleUpPlan,
+    private readonly listFitting: ListFitting,
+  ) {}
 
-/**
- * Adds nodes until the pods find their places just as the next pass will look for them, which knows only how many
- * nodes are coming and not what each was launched for. That pass then has nothing to add.
- */
-function planUntilStable(
-  state: ClusterState,
-  upcoming: UpcomingCluster,
-  pods: Pod[],
-  floors: ScaleUpPlan,
-  listFitting: ListFitting,
-): Estimate {
-  const { simulator } = upcoming;
-  const kinds = [...groupBy(pods, (pod) => simulator.findEquivalents(pod)).values()].flatMap((alike) =>
-    alike.slice(0, 1),
-  );
-  const padded = new Set<ScalablePool>();
-  let [plan, left] = [floors, pods.length];
-  for (let round = 0; round < MAX_ROUNDS; round += 1) {
-    const larger = simulator.fork(() => {
-      addUnlaunched(simulator, state.scalablePools, plan);
-      const result = schedulePods(simulator, pods);
-      left = result.left.length;
-      return expandPools(createExpansionContext(state, upcoming, listFitting), result.left, plan);
+  estimate(pending: Pod[]): Pick<Estimate, 'plan' | 'pods'> {
+    const { state, upcoming, floors } = this;
+    const orders = this.#listOrders(pending);
+    const tried = orders.map((pods) => upcoming.simulator.fork(() => this.place(pods, floors)));
+    const [least = { plan: floors, pods: pending, left: [] }] = tried.sort(compareBy(({ left }) => left.length));
+    if (least.left.length === 0) return least;
+
+    const cheapest = upcoming.simulator.fork(() => {
+      const { left } = this.place(least.pods, floors);
+      return planCheapestNodes(state, this.#createContext(), left, floors);
     });
-    if (larger.total === plan.total) break;
-    for (const pool of state.scalablePools.filter((each) => larger.count(each) > plan.count(each))) {
-      const { overProvision, launches } = pool.scaling;
-      if (!padded.has(pool)) larger.add(pool, overProvision);
-      padded.add(pool);
-      if (kinds.some((pod) => mindsZone(simulator, pool, pod)))
-        larger.add(pool, countUntilEven(pool, launches.expected + larger.count(pool)));
-    }
-    plan = larger;
+    const starts = cheapest.total > floors.total ? [this.#dropUnused(least.pods, cheapest)] : [];
+    // Where prices have not chosen, the plain estimate may do as well.
+    if (starts.length === 0 || this.#sumPrices(cheapest) === 0) starts.unshift(floors);
+    const [best = least] = starts
+      .flatMap((start) => orders.map((pods) => this.#planUntilStable(pods, start)))
+      .sort(
+        compareBy(
+          ({ left }) => left.length,
+          ({ plan }) => this.#sumPrices(plan),
+          ({ plan }) => plan.total,
+        ),
+      );
+    return best;
   }
-  return { plan, pods, left };
+
+  /** Leaves the plan's nodes, and the pods, in the simulation. */
+  place(pods: Pod[], plan: ScaleUpPlan): Estimate {
+    const { simulator, upcoming } = this.upcoming;
+    const planned = addUnlaunched(simulator, this.state.scalablePools, plan);
+    return { ...placePods(simulator, pods, [...upcoming, ...planned.keys()]), plan, pods, planned };
+  }
+
+  /** The pods with the least choice of pools come first, so that others do not take their places. */
+  #listOrders(pending: Pod[]): Pod[][] {
+    const room = pickLargest(this.state.scalablePools.map(({ scaling }) => scaling.room));
+    const orders = POD_SIZES.map((measure) =>
+      sortLargestFirst(pending, room, measure).sort(compareBy((pod) => this.listFitting(pod).size)),
+    );
+    return orders.filter((pods, index) => index === 0 || pods.some((pod, place) => pod !== orders[0]?.[place]));
+  }
+
+  /** Packing knows only the commonest rules between pods, so the simulator may find one of its nodes of no use. */
+  #dropUnused(pods: Pod[], plan: ScaleUpPlan): ScaleUpPlan {
+    const { simulator } = this.upcoming;
+    if (!pods.some((pod) => simulator.dependsOnPods(pod))) return plan;
+    const { placements, planned } = simulator.fork(() => this.place(pods, plan));
+    const used = new Set(placements.values());
+    const launches = [...planned].flatMap(([nodeInfo, launch]) => (launch && used.has(nodeInfo) ? launch : []));
+    const smaller = this.floors.copy();
+    for (const [pool, own] of groupBy(launches, (launch) => launch.pool))
+      for (const { offering } of own.slice(this.floors.count(pool))) smaller.launch(pool, offering);
+    return launches.length < plan.total ? smaller : plan;
+  }
+
+  /**
+   * Adds nodes until the pods find their places just as the next pass will look for them, which knows only which
+   * nodes are coming and not what each was launched for. That pass then has nothing to add.
+   */
+  #planUntilStable(pods: Pod[], start: ScaleUpPlan): Pick<Estimate, 'plan' | 'pods' | 'left'> {
+    const { simulator } = this.upcoming;
+    const kinds = [...groupBy(pods, (pod) => simulator.findEquivalents(pod)).values()].flatMap((alike) =>
+      alike.slice(0, 1),
+    );
+    let [plan, left] = [this.#pad(start.copy(), this.floors, kinds), pods];
+    for (let round = 0; round < MAX_ROUNDS; round += 1) {
+      const larger = simulator.fork(() => {
+        left = this.place(pods, plan).left;
+        return expandPools(this.#createContext(), left, plan);
+      });
+      if (larger.total === plan.total) break;
+      plan = this.#pad(larger, plan, kinds);
+    }
+    return { plan, pods, left };
+  }
+
+  /** Gives each pool that has just got nodes its `overProvision`, and as many more as make it sure of their zones. */
+  #pad(plan: ScaleUpPlan, before: ScaleUpPlan, kinds: Pod[]): ScaleUpPlan {
+    for (const pool of this.state.scalablePools.filter((each) => plan.count(each) > before.count(each))) {
+      const { overProvision, launches, launchesDirectly } = pool.scaling;
+      if (before.count(pool) === this.floors.count(pool)) plan.add(pool, overProvision);
+      if (!launchesDirectly && kinds.some((pod) => mindsZone(this.upcoming.simulator, pool, pod)))
+        plan.add(pool, countUntilEven(pool, launches.expected + plan.count(pool)));
+    }
+    return plan;
+  }
+
+  #sumPrices(plan: ScaleUpPlan): number {
+    const { scalablePools, config } = this.state;
+    const offerings = config.scaling.expander === 'price' ? scalablePools.flatMap((pool) => plan.list(pool)) : [];
+    return offerings.some(({ price }) => price === undefined) ? 0 : sumBy(offerings, ({ price = 0 }) => price);
+  }
+
+  #createContext(): ExpansionContext {
+    return createExpansionContext(this.state, this.upcoming, this.listFitting);
+  }
 }

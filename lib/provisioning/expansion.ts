@@ -1,5 +1,6 @@
-import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
+import type { PoolOffering } from '../packing/node-options.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import { findEarliest } from '../primitives/time.ts';
 import { schedulePods } from '../scheduling/bin-packing.ts';
@@ -8,9 +9,9 @@ import { GLANCE } from '../scheduling/search-budget.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { ExpansionOption, NodeEstimate } from './expanders/expander.ts';
 import { chooseOption } from './expanders/registry.ts';
-import { addNextNode } from './next-nodes.ts';
+import { addNewNode, picksZones } from './next-nodes.ts';
 import type { ExpansionContext } from './pool-fit.ts';
-import { wasOfNoUse } from './pool-fit.ts';
+import { findLastFailure, goesByPrice, listUsefulPools, suitsOffering, wasOfNoUse } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import { groupSimilarPools } from './similar-groups.ts';
 
@@ -21,20 +22,28 @@ const MAX_DETOURS = 4;
 const SAMPLE_PODS = 1000;
 const SAMPLE_NODES = 300;
 
+interface AddedNode {
+  nodeInfo: NodeInfo;
+  price: number | undefined;
+}
+
 interface Expansion {
   plan: ScaleUpPlan;
-  added: NodeInfo[];
+  added: AddedNode[];
   placed: ReadonlyMap<Pod, NodeInfo>;
 }
 
 /** Plans nodes for the pods, from the best pools first, and leaves nodes and pods in the simulation. */
 export function expandPools(context: ExpansionContext, pods: Pod[], before: ScaleUpPlan): ScaleUpPlan {
   let [plan, left] = [before, pods.filter((pod) => context.listFitting(pod).size > 0)];
-  let untried = groupSimilarPools([...context.pools.keys()], context.balance);
+  let untried = groupSimilarPools([...context.pools.keys()], context.settings.balance);
   while (left.length > 0 && !context.simulator.isSpent) {
-    untried = untried.filter((pools) => pools.some((pool) => plan.countAllowed(pool) > 0));
+    untried = untried.filter((pools) => pools.some((pool) => plan.isOpen(pool)));
     const sample = drawSample(context, left);
-    const best = chooseOption(untried.map((pools) => createOption(context, pools, sample, plan)));
+    const best = chooseOption(
+      untried.map((pools) => createOption(context, pools, sample, plan)),
+      goesByPrice(context, listUsefulPools(context, left)) ? 'price' : 'least-waste',
+    );
     if (!best) break;
     const expansion = expand(context, best.pools, left, plan);
     [plan, left] = [expansion.plan, left.filter((pod) => !expansion.placed.has(pod))];
@@ -65,7 +74,8 @@ function createOption(
   let nodes: NodeEstimate[] | undefined;
   // Copied, since the end of the fork takes the pods off again.
   const simulate = (): NodeEstimate[] =>
-    expand(context, pools, pods, plan).added.map(({ node, free }) => ({
+    expand(context, pools, pods, plan).added.map(({ nodeInfo: { node, free }, price }) => ({
+      price,
       allocatable: node.allocatable,
       free: { ...free },
     }));
@@ -79,18 +89,11 @@ function createOption(
   };
 }
 
-/** When the pool last failed to launch while one of the pods was waiting, or 0. */
-function findLastFailure({ listFitting }: ExpansionContext, pool: ScalablePool, pods: Pod[]): number {
-  const { lastFailedAt = 0 } = pool.scaling.launches;
-  const hasWaited = (pod: Pod): boolean => (pod.unschedulableSince ?? 0) <= lastFailedAt && listFitting(pod).has(pool);
-  return lastFailedAt > 0 && pods.some(hasWaited) ? lastFailedAt : 0;
-}
-
 /** Schedules the pods that some similar pools could take, and adds a node to the smallest whenever one finds no room. */
 function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], before: ScaleUpPlan): Expansion {
   const { simulator, listFitting } = context;
   const plan = before.copy();
-  const added: NodeInfo[] = [];
+  const added: AddedNode[] = [];
   const addNodeFor = (pod: Pod): NodeInfo | undefined => {
     const fitting = listFitting(pod);
     const useful = pools.filter((pool) => fitting.has(pool) && !wasOfNoUse(context, pool, pod));
@@ -99,11 +102,12 @@ function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], b
       (pool) => pool.scaling.size / pool.scaling.weight + plan.count(pool),
     );
     for (const pool of useful.sort(smallestFirst)) {
-      const nodes = simulator.fork(() => launchUntilFit(simulator, pool, pod, plan), Boolean);
-      if (!nodes) continue;
-      plan.add(pool, nodes.length);
-      added.push(...nodes);
-      return nodes.at(-1);
+      for (const offering of listChoices(simulator, pool, pod, plan)) {
+        const nodes = simulator.fork(() => launchUntilFit(simulator, { pool, offering }, pod, plan), Boolean);
+        if (!nodes) continue;
+        added.push(...nodes);
+        return nodes.at(-1)?.nodeInfo;
+      }
     }
     return undefined;
   };
@@ -112,23 +116,44 @@ function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], b
   return { plan, added, placed: schedulePods(simulator, wanted, addNodeFor).placements };
 }
 
-/** A group that spans zones reaches the one that a pod needs only by launching in the others first. */
+/** The cheapest offering that suits the pod, in each zone that the pool can be told, with the emptiest zone first. */
+function listChoices(simulator: SchedulingSimulator, pool: ScalablePool, pod: Pod, plan: ScaleUpPlan): Offering[] {
+  simulator.spend(pool.offerings.length * GLANCE);
+  const suitable = pool.offerings
+    .filter((each) => each.isAvailable && suitsOffering(simulator, each, pod) && !plan.findLimit(pool, each))
+    .sort(
+      compareBy(
+        ({ zone }) => plan.countInZone(pool, zone),
+        ({ price = Number.POSITIVE_INFINITY }) => price,
+        ({ isOwn }) => !isOwn,
+        ({ capacity }) => capacity.cpu ?? 0,
+      ),
+    );
+  if (!picksZones(pool)) return suitable.slice(0, 1);
+  return [...groupBy(suitable, ({ zone }) => zone).values()].flatMap((local) => local.slice(0, 1));
+}
+
+/** A group that keeps its zones even reaches the one that a pod needs only by launching in the others first. */
 function launchUntilFit(
   simulator: SchedulingSimulator,
-  pool: ScalablePool,
+  { pool, offering: wanted }: PoolOffering,
   pod: Pod,
   plan: ScaleUpPlan,
-): NodeInfo[] | undefined {
+): AddedNode[] | undefined {
   const { zones, launches } = pool.scaling;
-  const most = Math.min((zones.length - 1) * MAX_DETOURS + 1, plan.countAllowed(pool));
-  const nodes: NodeInfo[] = [];
+  const most = picksZones(pool) ? 1 : (zones.length - 1) * MAX_DETOURS + 1;
+  const nodes: AddedNode[] = [];
   while (nodes.length < most) {
-    const nodeInfo = addNextNode(simulator, pool, launches.expected + plan.count(pool) + nodes.length);
-    nodes.push(nodeInfo);
+    const name = `${pool.name} #${launches.expected + plan.count(pool)}`;
+    const offering = plan.launch(pool, wanted);
+    if (!offering) break;
+    const nodeInfo = addNewNode(simulator, offering, name);
+    nodes.push({ nodeInfo, price: offering.price });
     if (simulator.findRefusal(pod, nodeInfo) === undefined) {
       simulator.place(pod, nodeInfo);
       return nodes;
     }
   }
+  for (const _ of nodes) plan.undo(pool);
   return undefined;
 }

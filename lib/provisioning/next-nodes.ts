@@ -2,7 +2,6 @@
 
 import type { Group, Member } from '../cluster/group.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
-import { findOffering } from '../cluster/node-pool.ts';
 import type { Template } from '../cluster/node-template.ts';
 import type { LaunchZone, PoolScaling } from '../cluster/pool-scaling.ts';
 import { MEBIBYTE } from '../cluster/quantity.ts';
@@ -50,13 +49,42 @@ export function listDaemonsOn(node: SimulatedNode, daemons: Daemon[]): Daemon[] 
   return daemons.filter(({ requirements }) => !findMismatch(requirements, node));
 }
 
-/** Adds the instance that the pool would launch as its `index`th from now. */
-export function addNextNode(simulator: SchedulingSimulator, pool: ScalablePool, index: number): NodeInfo {
-  const { name, scaling } = pool;
-  const zone = findOffering(pool, { zone: predictLaunch(scaling.zones, index).zone?.name });
-  const hostname = `${name} #${index}`;
-  const sample = zone?.sample ?? instantiate(scaling.template, '', name);
-  return simulator.add({ ...sample, name: hostname, hostname }, zone?.daemons ?? [], { open: true });
+/** Auto Scaling would move a node that left such a group uneven, at the cost of a drain. */
+export function picksZones({ group, scaling }: ScalablePool): boolean {
+  return scaling.launchesDirectly && !group.rebalancesZones;
+}
+
+/** What the pool launches when it is asked for an offering, or for any node of its own, after some that are planned. */
+export function predictOffering(
+  pool: ScalablePool,
+  wanted: Offering | undefined,
+  planned: number,
+  countInZone: (zone: string) => number,
+): Offering | undefined {
+  const { zones, launches, launchesDirectly } = pool.scaling;
+  if (wanted && (zones.length === 1 || picksZones(pool))) return wanted;
+  const { isOwn = true, instanceType } = wanted ?? {};
+  if (isOwn && !launchesDirectly) return predictUnlaunched(pool, launches.expected + planned);
+  const [emptiest] = pool.offerings
+    .filter((each) => each.isAvailable && each.isOwn === isOwn && (isOwn || each.instanceType === instanceType))
+    .sort(
+      compareBy(
+        ({ zone }) => countInZone(zone),
+        (each) => each !== wanted,
+        ({ zone }) => zone,
+      ),
+    );
+  return emptiest;
+}
+
+/** The instance that the group would launch by itself as its `index`th from now. */
+export function predictUnlaunched(pool: ScalablePool, index: number): Offering | undefined {
+  const { zone } = predictLaunch(pool.scaling.zones, index);
+  return pool.offerings.find((offering) => offering.isOwn && offering.zone === zone?.name);
+}
+
+export function addNewNode(simulator: SchedulingSimulator, { sample, daemons }: Offering, name: string): NodeInfo {
+  return simulator.add({ ...sample, name, hostname: name }, daemons, { open: true });
 }
 
 /** How many launches must follow the first `count` before it is sure which zones those have reached. */
@@ -71,7 +99,7 @@ export function countUntilEven({ scaling: { zones } }: ScalablePool, count: numb
  * The zone of a launch to come, and how many instances that has by then. Auto Scaling launches where the group has fewest.
  * https://docs.aws.amazon.com/autoscaling/ec2/userguide/ec2-auto-scaling-availability-zone-balanced.html
  */
-export function predictLaunch(zones: LaunchZone[], index: number): { zone: LaunchZone | undefined; level: number } {
+function predictLaunch(zones: LaunchZone[], index: number): { zone: LaunchZone | undefined; level: number } {
   let ahead = index;
   for (let level = Math.min(...zones.map(({ size }) => size)); ; level += 1) {
     const emptiest = zones.filter(({ size }) => size <= level);

@@ -1,7 +1,7 @@
 // Whether a pool's next node would be of use to a pod.
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import { canLaunch } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent } from '../cluster/pod.ts';
@@ -10,11 +10,12 @@ import { HOSTNAME_LABEL } from '../cluster/selector.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { listExpectedPods } from '../cluster/state-node.ts';
 import { isTakenOutOfUse } from '../cluster/taints.ts';
+import type { Scaling } from '../config/schema.ts';
 import { compareBy, remember } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
-import { instantiate } from './next-nodes.ts';
 import type { UpcomingCluster } from './upcoming-nodes.ts';
+import { predictNode } from './upcoming-nodes.ts';
 
 const MAX_NEW_NODES = 10;
 /** One node that never gets past its start may be bad luck. Without a limit, a pod would get another after each timeout. */
@@ -34,7 +35,7 @@ interface NewNode {
 export interface ExpansionContext {
   simulator: SchedulingSimulator;
   pools: Map<ScalablePool, { recent: NewNode[] /** Still cordoned, or without a device. */; stuck: StateNode[] }>;
-  balance: boolean;
+  settings: Scaling;
   listFitting: ListFitting;
 }
 
@@ -64,7 +65,7 @@ export function createExpansionContext(
         return {
           at: stateNode.startedAt,
           actual: node,
-          promised: instantiate(pool.scaling.template, stateNode.member?.zone ?? '', node.name),
+          promised: predictNode(pool, stateNode.member ?? {}, node.name),
           isIdle: placed.size === pods.length && !pods.some(isPresent),
         };
       })
@@ -77,7 +78,7 @@ export function createExpansionContext(
       .slice(0, MAX_NEW_NODES);
   const open = scalablePools.filter((pool) => pool.scaling.isSized && canLaunch(pool));
   const pools = new Map(open.map((pool) => [pool, { recent: listNewNodes(pool), stuck: pool.nodes.filter(isStuck) }]));
-  return { simulator, pools, balance: config.scaling.balance, listFitting };
+  return { simulator, pools, settings: config.scaling, listFitting };
 }
 
 function isStuck({ node, condition, isNew, missing, pods }: StateNode): boolean {
@@ -87,9 +88,29 @@ function isStuck({ node, condition, isNew, missing, pods }: StateNode): boolean 
 
 /** Whether a new node of the pool could take the pod, in some zone and if nothing else were in the way. */
 export function couldTake(simulator: SchedulingSimulator, { offerings }: ScalablePool, pod: Pod): boolean {
-  return offerings.some(
-    ({ sample, room }) => !findShortage(pod.requirements.requests, room) && simulator.matchesNode(pod, sample),
-  );
+  return offerings.some((offering) => suitsOffering(simulator, offering, pod));
+}
+
+export function suitsOffering(simulator: SchedulingSimulator, { sample, room }: Offering, pod: Pod): boolean {
+  return !findShortage(pod.requirements.requests, room) && simulator.matchesNode(pod, sample);
+}
+
+/** When the pool last failed to launch while one of the pods was waiting, or 0. */
+export function findLastFailure({ listFitting }: ExpansionContext, pool: ScalablePool, pods: Pod[]): number {
+  const { lastFailedAt = 0 } = pool.scaling.launches;
+  const hasWaited = (pod: Pod): boolean => (pod.unschedulableSince ?? 0) <= lastFailedAt && listFitting(pod).has(pool);
+  return lastFailedAt > 0 && pods.some(hasWaited) ? lastFailedAt : 0;
+}
+
+/** Prices decide only among pools that all have one. Otherwise a pool without would never scale up, however cheap it is. */
+export function goesByPrice({ settings }: ExpansionContext, pools: ScalablePool[]): boolean {
+  return settings.expander === 'price' && pools.every(hasPrices);
+}
+
+/** The pools that may scale up, and could take one of the pods. */
+export function listUsefulPools({ pools, listFitting }: ExpansionContext, pods: Pod[]): ScalablePool[] {
+  const fitting = new Set([...new Set(pods.map(listFitting))].flatMap((each) => [...each]));
+  return [...pools.keys()].filter((pool) => fitting.has(pool));
 }
 
 /** A node that came while the pod waited and is of no use to it shows that the next would be no better. */
@@ -98,6 +119,8 @@ export function wasOfNoUse({ simulator, pools }: ExpansionContext, pool: Scalabl
   const { unschedulableSince = 0, requirements } = pod;
   const refuses = ({ at, actual, promised, isIdle }: NewNode): boolean =>
     at > unschedulableSince &&
+    // In a pool of many types, a small node says nothing of a larger one.
+    !findShortage(requirements.requests, promised.allocatable) &&
     (isIdle || (simulator.matchesNode(pod, promised) && !simulator.matchesNode(pod, actual)));
   const isStuckFor = ({ startedAt, node, missing }: StateNode): boolean =>
     startedAt >= unschedulableSince && (node.unschedulable || missing.some((name) => requirements.requests[name]));
@@ -112,4 +135,8 @@ export function mindsZone(simulator: SchedulingSimulator, pool: ScalablePool, po
     terms.some(({ topologyKey }) => topologyKey !== HOSTNAME_LABEL) ||
     pool.offerings.some(({ sample }) => !simulator.matchesNode(pod, sample));
   return isPicky && couldTake(simulator, pool, pod);
+}
+
+export function hasPrices({ offerings }: ScalablePool): boolean {
+  return offerings.some(({ price }) => price !== undefined);
 }

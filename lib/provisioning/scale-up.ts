@@ -3,11 +3,14 @@ import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { takesPods, toSimulatedNode } from '../cluster/state-node.ts';
+import type { Blocker } from '../planner/blocker.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { schedulePods } from '../scheduling/bin-packing.ts';
 import { listPlaceless, splitByBudget } from './backlog.ts';
-import { estimateScaleUp } from './estimator.ts';
+import { explainCheaperOfferings } from './cheaper-offerings.ts';
+import type { Estimate } from './estimator.ts';
+import { Estimator } from './estimator.ts';
 import type { ListFitting } from './pool-fit.ts';
 import { createExpansionContext, indexFittingPools } from './pool-fit.ts';
 import { ScaleUpPlan } from './scale-up-plan.ts';
@@ -30,6 +33,8 @@ export interface ScaleUp {
   /** The pools that could take a pod for which there is no place. */
   wanted: Set<ScalablePool>;
   unhelped: BlockedPod[];
+  /** For a pool that scales up, why a node that costs less was not taken. */
+  cheaper: Map<ScalablePool, Blocker>;
 }
 
 /**
@@ -41,7 +46,13 @@ export function planScaleUp(whole: ClusterState, bounds: PoolBounds): ScaleUp {
   const [pending, unseen] = whole.config.scaling.enabled ? splitByBudget(whole) : [[], []];
   const state = { ...whole, pendingPods: pending };
   const floors = ScaleUpPlan.reachFloors(state, bounds);
-  const none = { nominated: new Map(), helped: new Map(), wanted: new Set<ScalablePool>(), unhelped: [] };
+  const none = {
+    nominated: new Map(),
+    helped: new Map(),
+    wanted: new Set<ScalablePool>(),
+    unhelped: [],
+    cheaper: new Map(),
+  };
   const idle = { plan: floors, pods: [], deferred: [...pending, ...unseen], isShort: false, ...none };
   if (pending.length === 0) return idle;
 
@@ -49,14 +60,11 @@ export function planScaleUp(whole: ClusterState, bounds: PoolBounds): ScaleUp {
   const search = (deferred: Pod[], searchBudget: number): ScaleUp | undefined => {
     const upcoming = simulateUpcoming({ ...state, searchBudget });
     const skipped = new Set(deferred);
-    const { plan, pods } = estimateScaleUp(
-      state,
-      upcoming,
-      pending.filter((pod) => !skipped.has(pod)),
-      floors,
-      listFitting,
-    );
-    const scaleUp = upcoming.simulator.isSpent ? undefined : describeScaleUp(state, upcoming, pods, plan, listFitting);
+    const estimator = new Estimator({ ...state, searchBudget }, upcoming, floors, listFitting);
+    const { plan, pods } = estimator.estimate(pending.filter((pod) => !skipped.has(pod)));
+    const scaleUp = upcoming.simulator.isSpent
+      ? undefined
+      : describeScaleUp(state, upcoming, estimator.place(pods, plan), listFitting);
     return scaleUp && !upcoming.simulator.isSpent ? { ...scaleUp, deferred: [...deferred, ...unseen] } : undefined;
   };
   let found = search([], state.searchBudget);
@@ -105,16 +113,14 @@ export function findNodesForPods(
 function describeScaleUp(
   state: ClusterState,
   upcoming: UpcomingCluster,
-  pods: Pod[],
-  plan: ScaleUpPlan,
+  estimate: Estimate,
   listFitting: ListFitting,
 ): Omit<ScaleUp, 'deferred'> {
-  const { simulator, ready } = upcoming;
-  const planned = addUnlaunched(simulator, state.scalablePools, plan);
-  const { placements, left } = schedulePods(simulator, pods);
+  const { ready } = upcoming;
+  const { plan, pods, planned, placements, left } = estimate;
   const findHelper = (pod: Pod): ScalablePool | undefined => {
     const nodeInfo = placements.get(pod);
-    return nodeInfo && planned.get(nodeInfo);
+    return nodeInfo && planned.get(nodeInfo)?.pool;
   };
   const sized = state.scalablePools.filter(({ scaling }) => scaling.isSized);
   const onReady = [...placements].filter(([, nodeInfo]) => ready.has(nodeInfo));
@@ -128,6 +134,7 @@ function describeScaleUp(
     wanted: new Set(
       [...new Set(left.map(listFitting))].flatMap((pools) => [...pools]).filter(({ scaling }) => scaling.isSized),
     ),
+    cheaper: explainCheaperOfferings(state, estimate),
     unhelped: [
       ...explainUnplaced(createExpansionContext(state, upcoming, listFitting), sized, plan, left),
       ...onReady.map(([pod, nodeInfo]) => ({ pod, blocker: explainPlaced(pod, ready.get(nodeInfo), state.now) })),

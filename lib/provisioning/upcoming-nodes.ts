@@ -1,6 +1,8 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { createSimulator, findScalablePool } from '../cluster/cluster-state.ts';
+import type { Member } from '../cluster/group.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
+import { findOffering } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent } from '../cluster/pod.ts';
 import { findShortage, listExtendedResources } from '../cluster/resources.ts';
@@ -10,10 +12,12 @@ import { mayBeLaunchedFor, mayBeStarting } from '../cluster/startup.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { listExpectedPods, takesPods, toSimulatedNode } from '../cluster/state-node.ts';
 import { isTakenOutOfUse, listLastingTaints, pickKnownTaints } from '../cluster/taints.ts';
+import type { PoolOffering } from '../packing/node-options.ts';
+import { compareBy } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
-import { addNextNode, instantiate, listDaemonsOn } from './next-nodes.ts';
+import { addNewNode, instantiate, listDaemonsOn, predictUnlaunched } from './next-nodes.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 
 /** The cluster with the nodes that are sure to come. */
@@ -21,7 +25,14 @@ export interface UpcomingCluster {
   simulator: SchedulingSimulator;
   /** The nodes that take pods already. */
   ready: Map<NodeInfo, StateNode>;
+  upcoming: NodeInfo[];
 }
+
+/** New nodes are tried in this order whatever stage of their start they are at, so that each pass places pods as the last did. */
+const compareLargestFirst = compareBy<{ node: SimulatedNode }>(
+  ({ node }) => -(node.allocatable.cpu ?? 0),
+  ({ node }) => -(node.allocatable.memory ?? 0),
+);
 
 export function simulateUpcoming(state: ClusterState, nodes = state.nodes): UpcomingCluster {
   const { config, scalingData, scalablePools, now } = state;
@@ -34,12 +45,18 @@ export function simulateUpcoming(state: ClusterState, nodes = state.nodes): Upco
     const nodeInfo = simulator.add(toSimulatedNode(stateNode), listExpectedPods(stateNode), { open });
     if (open) ready.set(nodeInfo, stateNode);
   }
+  const added: NodeInfo[] = [];
   const addUpcoming = (node: SimulatedNode, pods: Pod[] = []): unknown =>
-    simulator.add(node, [...listDaemonsOn(node, scalingData.daemons), ...pods.filter(isPresent)], { open: true });
-  for (const [stateNode, node] of upcoming) if (node) addUpcoming(node, listExpectedPods(stateNode));
-  for (const { scaling } of scalablePools) {
-    for (const { id, zone = '' } of scaling.launches.joining) addUpcoming(instantiate(scaling.template, zone, id));
-  }
+    added.push(
+      simulator.add(node, [...listDaemonsOn(node, scalingData.daemons), ...pods.filter(isPresent)], { open: true }),
+    );
+  const starting = [...upcoming].flatMap(([stateNode, node]) =>
+    node ? { node, pods: listExpectedPods(stateNode) } : [],
+  );
+  const joining = scalablePools.flatMap((pool) =>
+    pool.scaling.launches.joining.map((member) => ({ node: predictNode(pool, member, member.id), pods: [] })),
+  );
+  for (const { node, pods } of [...starting, ...joining].sort(compareLargestFirst)) addUpcoming(node, pods);
   const registered = new Set(state.nodes.map(({ node }) => node.instanceId ?? node.name));
   // Karpenter replaces a claim that never joins, so a pod would otherwise wait for one after another.
   const overdue = now - config.scaling.launchTimeout;
@@ -49,7 +66,7 @@ export function simulateUpcoming(state: ClusterState, nodes = state.nodes): Upco
     const isAwaited = claim.createdAt > overdue && !registered.has(claim.instanceId ?? '');
     if (isAwaited && !impatient.some((pod) => suits(node, pod, state))) addUpcoming(node);
   }
-  return { simulator, ready };
+  return { simulator, ready, upcoming: added };
 }
 
 /**
@@ -86,21 +103,33 @@ export function findUpcomingNode(stateNode: StateNode, state: ClusterState): Sim
   return pendingPods.some(awaitsIt) ? started : undefined;
 }
 
-/** Adds the instances that are asked for and not launched, as the next pass will see them. Returns the new ones. */
+/** Adds the instances that are asked for and not launched, as the next pass will see them. Those of the plan have their source. */
 export function addUnlaunched(
   simulator: SchedulingSimulator,
   pools: ScalablePool[],
   plan: ScaleUpPlan,
-): Map<NodeInfo, ScalablePool> {
-  const planned = new Map<NodeInfo, ScalablePool>();
-  for (const pool of pools) {
+): Map<NodeInfo, PoolOffering | undefined> {
+  const unlaunched = pools.flatMap((pool) => {
     const { expected } = pool.scaling.launches;
-    for (let index = 0; index < expected + plan.count(pool); index += 1) {
-      const nodeInfo = addNextNode(simulator, pool, index);
-      if (index >= expected) planned.set(nodeInfo, pool);
-    }
-  }
-  return planned;
+    const asked = Array.from({ length: expected }, (_, index) => predictUnlaunched(pool, index));
+    return [...asked, ...plan.list(pool)].flatMap((offering, index) =>
+      offering ? { node: offering.sample, pool, offering, index, isPlanned: index >= expected } : [],
+    );
+  });
+  return new Map(
+    unlaunched
+      .sort(compareLargestFirst)
+      .map(({ pool, offering, index, isPlanned }) => [
+        addNewNode(simulator, offering, `${pool.name} #${index}`),
+        isPlanned ? { pool, offering } : undefined,
+      ]),
+  );
+}
+
+/** The Node that a member is to become. */
+export function predictNode(pool: ScalablePool, member: Partial<Member>, name: string): SimulatedNode {
+  const { sample } = findOffering(pool, member) ?? {};
+  return sample ? { ...sample, name, hostname: name } : instantiate(pool.scaling.template, member.zone ?? '', name);
 }
 
 function suits(node: SimulatedNode, pod: Pod, { emptySimulator }: ClusterState): boolean {
@@ -110,7 +139,7 @@ function suits(node: SimulatedNode, pod: Pod, { emptySimulator }: ClusterState):
 function findPromisedNode(stateNode: StateNode, state: ClusterState): SimulatedNode | undefined {
   const { node, member } = stateNode;
   const pool = findScalablePool(state, stateNode);
-  if (pool) return instantiate(pool.scaling.template, member?.zone ?? node.labels[ZONE_LABEL] ?? '', node.name);
+  if (pool) return predictNode(pool, { ...member, zone: member?.zone ?? node.labels[ZONE_LABEL] }, node.name);
   const claim = state.scalingData.claimedNodes?.find(({ instanceId }) => instanceId && instanceId === node.instanceId);
   return claim && toClaimedNode(claim);
 }

@@ -17,3 +17,23 @@ const STEPS_PER_MILLISECOND = 120;
 export function computeSearchBudget(time: number): number {
   return Math.min(SEARCH_BUDGET, Math.max(LEAST_BUDGET, Math.floor((time * STEPS_PER_MILLISECOND) / 2)));
 }
+
+/** How many pods can be held against a node by their requests alone, in the time of one step. */
+export const COMPARISONS_PER_STEP = 200;
+
+/** What a search that can stop at any point has left, in comparisons. */
+export class Allowance {
+  #left: number;
+
+  constructor(steps: number) {
+    this.#left = steps * COMPARISONS_PER_STEP;
+  }
+
+  get left(): number {
+    return Math.max(0, this.#left);
+  }
+
+  spend(comparisons: number): void {
+    this.#left -= comparisons;
+  }
+}

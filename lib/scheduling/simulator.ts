@@ -61,6 +61,11 @@ export class SchedulingSimulator {
     return this.#groups.findPeers(pod);
   }
 
+  /** Whether more than their requests decides which pods can share a node with it, or can run beside it in a zone. */
+  dependsOnPods(pod: PodInfo): boolean {
+    return this.#topology.concerns(pod) || pod.requirements.hostPorts.length > 0 || Boolean(pod.volumeClaims?.length);
+  }
+
   /** Adds a node with its pods. Only an `open` one is given more by `schedulePod`. */
   add(node: SimulatedNode, pods: PodInfo[], { open }: { open: boolean }): NodeInfo {
     const nodeInfo = new NodeInfo(node, this.#ranks++);
@@ -150,6 +155,11 @@ export class SchedulingSimulator {
   /** Why the scheduler would not put the pod on this node, or undefined if it could. */
   findRefusal(pod: PodInfo, nodeInfo: NodeInfo): string | undefined {
     return this.#judge(pod)(nodeInfo);
+  }
+
+  /** The same for many nodes, until the next pod is placed. */
+  judge(pod: PodInfo): (nodeInfo: NodeInfo) => string | undefined {
+    return this.#judge(pod);
   }
 
   /** Whether the node's labels and taints suit the pod and its volumes, whatever else is in the simulation. */

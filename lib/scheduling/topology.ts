@@ -86,6 +86,11 @@ export class Topology {
     return [...spread, ...affinity, ...antiAffinity].map(({ id }) => id).join();
   }
 
+  /** Whether the pod has a rule, or another pod's rule selects it. */
+  concerns(pod: PodInfo): boolean {
+    return this.#rules.has(pod.requirements) || this.#listWatches(pod).length > 0;
+  }
+
   judge(pod: PodInfo): Judgement {
     const rules = this.#rules.get(pod.requirements);
     const matched = this.#listWatches(pod);

@@ -1,3 +1,4 @@
+import { encodeDeploymentState } from '../../lib/cluster/formats/deployment-state.ts';
 import { findRecord } from '../../lib/cluster/formats/drain-record.ts';
 import { encodePoolState, readPoolState, type StateChange } from '../../lib/cluster/formats/pool-state.ts';
 import { AWAKE_KEY } from '../../lib/cluster/formats/signals.ts';
@@ -23,6 +24,14 @@ import { DAY, formatTime, MINUTE } from '../../lib/primitives/time.ts';
 import { cluster, group, instance, NOW, node } from './builders.ts';
 
 export const [ZONE_A, ZONE_B, ZONE_C] = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
+
+const NOTHING_STORED = {
+  isShared: false,
+  isFull: false,
+  unreadable: [],
+  unfinished: [],
+  raised: { key: '', hpas: [] },
+};
 
 export const M5_LARGE: InstanceType = {
   name: 'm5.large',
@@ -249,7 +258,9 @@ export class World {
     for (const holder of holders) holder.state = state;
   }
 
-  #apply({ scaling, nodes, decommissions }: PoolsPlan) {
+  #apply({ scaling, nodes, decommissions, consolidation }: PoolsPlan) {
+    if (consolidation)
+      this.snapshot.stored = { ...NOTHING_STORED, state: encodeDeploymentState({ version: 1, consolidation }) };
     for (const { pool, change } of decommissions) this.#store(pool.id.name, change);
     for (const {
       pool: { name },

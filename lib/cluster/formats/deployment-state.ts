@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { InputError, readStored } from '../../primitives/errors.ts';
 import { instant } from '../../primitives/time.ts';
+import { consolidationSchema } from './consolidation.ts';
 import { pauseSchema } from './pause.ts';
 import { sightingsSchema } from './sightings.ts';
 
@@ -18,6 +19,7 @@ const deploymentStateSchema = z.object({
   /** Some of the detached instances whose Nodes are gone. */
   detached: sightingsSchema.optional(),
   raised: raisedHpasSchema.optional(),
+  consolidation: consolidationSchema.optional(),
 });
 export type DeploymentState = z.output<typeof deploymentStateSchema>;
 export type DeploymentChange = Omit<DeploymentState, 'version'>;

@@ -3,6 +3,7 @@ import type { Candidate, DisruptionClass, DisruptionRules } from '../candidate.t
 import type { DisruptionContext, Method } from '../method.ts';
 import type { ReplacingMethod } from '../roll.ts';
 import { ceiling } from './ceiling.ts';
+import { consolidation } from './consolidation.ts';
 import { decommission } from './decommission.ts';
 import { drift } from './drift.ts';
 import { emptiness } from './emptiness.ts';
@@ -19,6 +20,7 @@ export const METHODS: Method[] = [
   expiration,
   unready,
   surge,
+  consolidation,
   emptiness,
   underutilization,
 ];

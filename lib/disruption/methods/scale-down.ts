@@ -18,7 +18,7 @@ import { findSetAside } from '../blockers.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
 import type { DisruptionContext, Method } from '../method.ts';
 
-const RULES: DisruptionRules = {
+export const SCALE_DOWN_RULES: DisruptionRules = {
   reason: 'scale-down',
   class: 'graceful',
   isExplicit: false,
@@ -35,7 +35,7 @@ const RULES: DisruptionRules = {
 export function defineScaleDownMethod(name: string, covers: (stateNode: StateNode) => boolean): Method {
   return {
     name,
-    rules: RULES,
+    rules: SCALE_DOWN_RULES,
     findCandidates: (context) => {
       const byGroup = groupBy(context.state.nodes, ({ group }) => group);
       const wait = findCooldown(context);
@@ -47,37 +47,25 @@ export function defineScaleDownMethod(name: string, covers: (stateNode: StateNod
 }
 
 function findInPool(
-  { state, bounds, rolls }: DisruptionContext,
+  context: DisruptionContext,
   pool: ScalablePool,
   nodes: StateNode[],
   covers: (stateNode: StateNode) => boolean,
   wait: Blocker | undefined,
 ): Candidate[] {
-  const { scaleDown, min, blocker: held } = pool.scaling;
-  const floor = findFloor(bounds, pool);
-  const size = computeSizeAfterRemovals({ nodes }, pool);
-  // Nodes that have yet to come do not count, since they may never. Nor do those that are set aside.
-  const staying = nodes.filter(({ condition, node, record }) => condition !== 'leaving' && !findSetAside(node, record));
-  const surplus = {
-    size: Math.min(size, weighNodes(staying)) - floor,
-    blocker: hold('at-minimum', `it keeps ${floor}`),
+  const { state, rolls, consolidation } = context;
+  const { scaleDown } = pool.scaling;
+  const terms = { ...drawUpTerms(context, pool, nodes, SCALE_DOWN_RULES), wait };
+  // Consolidation plans for all of its nodes together, and a removal beside that would send pods where they cannot stay.
+  const isConsolidated = ({ node }: StateNode): boolean => {
+    const standing = consolidation?.nodes.get(node.name);
+    return standing !== undefined && !standing.isPassedOver;
   };
-  const terms: PoolTerms = { rules: RULES, pool: pool.name, floor: min, surplus, wait, needsRoom: true };
-
-  const stop = held ?? (scaleDown.enabled ? undefined : hold('node-needed', 'its pool is not to be scaled down'));
-  // If the pool has to keep some of them after all, those with the most pods stay.
-  const going = listRetractable(
-    nodes.filter((each) => findRemovalReason(each) === RULES.reason),
-    state.now,
-  ).map((stateNode, index, all) => ({
-    stateNode,
-    terms,
-    blocker: stop ?? (size + weighNodes(all.slice(0, index)) < floor ? hold('at-minimum') : undefined),
-  }));
-  const isFree = (each: StateNode): boolean => covers(each) && isRemovable(each) && !findUpcomingNode(each, state);
-  const free = stop || rolls.get(pool)?.terms.isMarked ? [] : nodes.filter(isFree);
+  const isFree = (each: StateNode): boolean =>
+    covers(each) && isRemovable(each) && !isConsolidated(each) && !findUpcomingNode(each, state);
+  const free = findStop(pool) || rolls.get(pool)?.terms.isMarked ? [] : nodes.filter(isFree);
   return [
-    ...going.filter(({ stateNode }) => covers(stateNode)),
+    ...listGoing(context, pool, nodes, terms).filter(({ stateNode }) => covers(stateNode)),
     ...free.map((stateNode) => ({
       stateNode,
       terms,
@@ -87,7 +75,44 @@ function findInPool(
   ];
 }
 
-function isRemovable({ condition, node, record, instance, member }: StateNode): boolean {
+export function drawUpTerms(
+  context: DisruptionContext,
+  pool: ScalablePool,
+  nodes: StateNode[],
+  rules: DisruptionRules,
+): PoolTerms {
+  const blocker = hold('at-minimum', `it keeps ${findFloor(context.bounds, pool)}`);
+  const surplus = { size: measureSurplus(context, pool, nodes), blocker };
+  return { rules, pool: pool.name, floor: pool.scaling.min, surplus, needsRoom: true };
+}
+
+/** Nodes that have yet to come do not count, since they may never. Nor do those that are set aside. */
+export function measureSurplus({ bounds }: DisruptionContext, pool: ScalablePool, nodes: StateNode[]): number {
+  const staying = nodes.filter(({ condition, node, record }) => condition !== 'leaving' && !findSetAside(node, record));
+  return Math.min(computeSizeAfterRemovals({ nodes }, pool), weighNodes(staying)) - findFloor(bounds, pool);
+}
+
+/** The removals that are under way. If the pool has to keep some of their nodes after all, those with the most pods stay. */
+export function listGoing(
+  { state, bounds }: DisruptionContext,
+  pool: ScalablePool,
+  nodes: StateNode[],
+  terms: PoolTerms,
+): Candidate[] {
+  const short = findFloor(bounds, pool) - computeSizeAfterRemovals({ nodes }, pool);
+  const going = nodes.filter((each) => findRemovalReason(each) === terms.rules.reason);
+  return listRetractable(going, state.now).map((stateNode, index, all) => ({
+    stateNode,
+    terms,
+    blocker: findStop(pool) ?? (weighNodes(all.slice(0, index)) < short ? hold('at-minimum') : undefined),
+  }));
+}
+
+function findStop({ scaling: { blocker, scaleDown } }: ScalablePool): Blocker | undefined {
+  return blocker ?? (scaleDown.enabled ? undefined : hold('node-needed', 'its pool is not to be scaled down'));
+}
+
+export function isRemovable({ condition, node, record, instance, member }: StateNode): boolean {
   const isKnown = instance && member?.lifecycle === 'InService' && (node.drain === undefined || record);
   return !!isKnown && node.compute === 'ec2' && (condition === 'usable' || condition === 'unready');
 }
@@ -107,15 +132,18 @@ function findRemovalTime({ node, condition }: StateNode, { after, unreadyAfter }
 }
 
 /** As in Cluster Autoscaler, a change in one pool holds them all. */
-function findCooldown({ state: { scalablePools, config, now }, isScalingUp }: DisruptionContext): Blocker | undefined {
+export function findCooldown(
+  { state: { scalablePools, config, now }, isScalingUp }: DisruptionContext,
+  { afterScaleUp } = { afterScaleUp: true },
+): Blocker | undefined {
   const { delayAfterScaleUp, delayAfterScaleDown, delayAfterFailure } = config.scaling.scaleDown;
   // A wrong time in one pool's state must not hold them all for good.
   const addDelay = (moment: number | undefined, delay: number): number | undefined =>
     moment && !isAhead(moment, now) ? moment + delay : undefined;
   const until = findLatest([
-    isScalingUp ? now + delayAfterScaleUp : undefined,
+    isScalingUp && afterScaleUp ? now + delayAfterScaleUp : undefined,
     ...scalablePools.flatMap(({ scaling: { state } }) => [
-      addDelay(state.scaledUpAt, delayAfterScaleUp),
+      afterScaleUp ? addDelay(state.scaledUpAt, delayAfterScaleUp) : undefined,
       addDelay(state.scaledDownAt, delayAfterScaleDown),
       addDelay(state.undoneAt, delayAfterFailure),
     ]),

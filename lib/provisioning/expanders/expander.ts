@@ -13,6 +13,7 @@ export interface ExpansionOption {
 export interface NodeEstimate {
   allocatable: Resources;
   free: Resources;
+  price: number | undefined;
 }
 
 /** Scores an option. The lowest wins, and a tie is left to the next expander. */

@@ -1,0 +1,148 @@
+import type { ClusterState } from '../../cluster/cluster-state.ts';
+import { createSimulator } from '../../cluster/cluster-state.ts';
+import type { Pod } from '../../cluster/pod.ts';
+import { isPresent } from '../../cluster/pod.ts';
+import { subtractResources, sumResources } from '../../cluster/resources.ts';
+import { ZONE_LABEL } from '../../cluster/selector.ts';
+import type { StateNode } from '../../cluster/state-node.ts';
+import { listExpectedPods, toSimulatedNode } from '../../cluster/state-node.ts';
+import { ModelNodes } from '../../packing/model-nodes.ts';
+import type { NodeOption } from '../../packing/node-options.ts';
+import { measureSize } from '../../packing/node-options.ts';
+import { hasRoom, PodGroups } from '../../packing/pod-groups.ts';
+import type { ModelNode, QueuedPod } from '../../packing/scheduler-model.ts';
+import { SchedulerModel } from '../../packing/scheduler-model.ts';
+import { compareBy, listDistinct } from '../../primitives/collections.ts';
+import { Random } from '../../primitives/random.ts';
+import { isExpendable } from '../../provisioning/pending-pods.ts';
+import type { NodeInfo } from '../../scheduling/node-info.ts';
+import type { Allowance } from '../../scheduling/search-budget.ts';
+import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
+
+/** A node's pods are evicted together, and come back in any order. The first trial has the worst: the smallest first. */
+export const TRIALS = 12;
+/** In a large cluster the scheduler looks at about this many nodes too. */
+const MAX_TARGETS = 100;
+
+export interface DrainScope {
+  /** The nodes that may be drained. */
+  sources: StateNode[];
+  /** Those that may be given pods, unless they are drained. */
+  targets: StateNode[];
+  /** The pending pods that have a place, by the name of its node. */
+  nominated: ReadonlyMap<string, Pod[]>;
+}
+
+/** What the scheduler would do with the pods of some nodes that are drained one after another. */
+export class DrainTrials {
+  readonly groups: PodGroups;
+  readonly #nodes: ModelNodes;
+  readonly #model: SchedulerModel;
+  readonly #queues: Map<StateNode, QueuedPod[][]>;
+  /** The pods that are going to be scheduled whatever is drained. */
+  readonly #arriving: QueuedPod[];
+  readonly #targets: Map<StateNode, ModelNode>;
+  /** Empty unless some pod needs the simulator. */
+  readonly #nodeInfos = new Map<StateNode, NodeInfo>();
+
+  constructor(
+    private readonly state: ClusterState,
+    private readonly scope: DrainScope,
+    private readonly allowance: Allowance,
+  ) {
+    const random = new Random();
+    const leaving = state.nodes.filter(({ condition }) => condition === 'leaving');
+    const arriving = new Set([...state.newPods, ...leaving.flatMap((each) => this.#listMoving(each))]);
+    const simulator = createSimulator(state);
+    this.groups = new PodGroups(simulator, [...arriving, ...scope.sources.flatMap((each) => this.#listMoving(each))]);
+    this.#nodes = new ModelNodes(this.groups, random, 0);
+    const zones = listDistinct(state.nodes.map(({ node }) => node.labels[ZONE_LABEL]));
+    this.#model = new SchedulerModel(this.groups, zones.length, allowance);
+
+    const queued = new Map(this.groups.all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
+    const toQueue = (pods: Pod[]): QueuedPod[] => pods.flatMap((pod) => queued.get(pod) ?? []);
+    this.#arriving = toQueue([...arriving]);
+    this.#queues = new Map(scope.sources.map((each) => [each, listOrders(toQueue(this.#listMoving(each)), random)]));
+
+    if (this.groups.all.some(({ dependsOnPods }) => dependsOnPods)) {
+      for (const each of state.nodes) {
+        const staying = this.#listPods(each).filter((pod) => !arriving.has(pod));
+        this.#nodeInfos.set(each, simulator.add(toSimulatedNode(each), staying, { open: false }));
+      }
+    }
+    this.#targets = this.#describeTargets();
+  }
+
+  /** The pods that leave the node. */
+  listQueued(source: StateNode): QueuedPod[] {
+    return this.#queues.get(source)?.[0] ?? [];
+  }
+
+  /** The pods that find no place in one trial. */
+  run(trial: number, drained: StateNode[], launched: NodeOption[] = []): QueuedPod[] {
+    const { simulator } = this.groups;
+    const added = this.#nodes.launch(launched);
+    const nodes: ModelNode[] = [...added];
+    for (const [stateNode, node] of this.#targets) if (!drained.includes(stateNode)) nodes.push(node);
+    this.allowance.spend(this.#targets.size * (1 + drained.length / 8));
+
+    const left = simulator.fork(() => {
+      if (this.#nodeInfos.size > 0) this.#nodes.simulate(added);
+      this.#model.schedule(this.#arriving, nodes);
+      return drained.flatMap((source) => {
+        this.#vacate(source);
+        return this.#model.schedule(this.#queues.get(source)?.[trial] ?? [], nodes);
+      });
+    });
+    this.#model.reset();
+    return left;
+  }
+
+  /** Whether every pod finds a place in every trial. */
+  passes(drained: StateNode[], launched?: NodeOption[]): boolean {
+    return Array.from({ length: TRIALS }).every((_, trial) => this.run(trial, drained, launched).length === 0);
+  }
+
+  #vacate(source: StateNode): void {
+    const nodeInfo = this.#nodeInfos.get(source);
+    if (!nodeInfo) return;
+    this.allowance.spend((COMPARISONS_PER_STEP * (8 + nodeInfo.pods.size)) / 4);
+    this.groups.simulator.vacate(nodeInfo);
+  }
+
+  /** The roomiest of those that could take one of the pods. */
+  #describeTargets(): Map<StateNode, ModelNode> {
+    const roomiestFirst = this.scope.targets
+      .map((stateNode) => {
+        const pods = this.#listPods(stateNode);
+        const used = sumResources(pods.map(({ requirements }) => requirements.requests));
+        return { stateNode, pods, free: subtractResources(stateNode.node.allocatable, used) };
+      })
+      .sort(compareBy(({ free }) => -measureSize(free)));
+    const targets = new Map<StateNode, ModelNode>();
+    for (const { stateNode, pods, free } of roomiestFirst) {
+      if (targets.size === MAX_TARGETS) break;
+      const node = this.#nodes.describe(toSimulatedNode(stateNode), free, pods);
+      if (this.groups.all.some(({ index, requests }) => node.takes[index] && hasRoom(node.free, requests)))
+        targets.set(stateNode, { ...node, nodeInfo: this.#nodeInfos.get(stateNode) });
+    }
+    return targets;
+  }
+
+  #listPods(stateNode: StateNode): Pod[] {
+    return [...listExpectedPods(stateNode), ...(this.scope.nominated.get(stateNode.node.name) ?? [])];
+  }
+
+  #listMoving(stateNode: StateNode): Pod[] {
+    return listExpectedPods(stateNode).filter((pod) => isPresent(pod) && !isExpendable(pod, this.state.config.scaling));
+  }
+}
+
+function listOrders(queue: QueuedPod[], random: Random): QueuedPod[][] {
+  return Array.from({ length: TRIALS }, (_, trial) =>
+    queue
+      .map((queued) => ({ queued, key: trial === 0 ? measureSize(queued.pod.requirements.requests) : random.next() }))
+      .sort(compareBy(({ key }) => key))
+      .map(({ queued }) => queued),
+  );
+}

@@ -1,0 +1,76 @@
+// What a move must keep to, whatever it saves.
+
+import { listCountedMembers } from '../../cluster/group.ts';
+import type { ScalablePool } from '../../cluster/node-pool.ts';
+import { weighNodes } from '../../cluster/state-node.ts';
+import type { PoolOffering } from '../../packing/node-options.ts';
+import type { SpotShares } from '../../packing/spot-diversity.ts';
+import { isSingleSpot } from '../../packing/spot-diversity.ts';
+import { sumPrices } from '../../packing/vary-nodes.ts';
+import type { Blocker } from '../../planner/blocker.ts';
+import { hold } from '../../planner/blocker.ts';
+import { groupBy, sumBy } from '../../primitives/collections.ts';
+import { rebalancesUndrained } from '../zones.ts';
+import type { Scope, Source } from './scope.ts';
+
+/** Some nodes are launched, and then some others are drained in turn. */
+export interface Move {
+  removed: Source[];
+  launches: PoolOffering[];
+}
+
+export function sumLaunches({ launches }: Pick<Move, 'launches'>): number {
+  return sumBy(launches, ({ offering }) => offering.price ?? 0);
+}
+
+export function measureSavings(move: Move): number {
+  return sumPrices(move.removed) - sumLaunches(move);
+}
+
+export function findMoveBlocker(move: Move, scope: Scope, spot: SpotShares): Blocker | undefined {
+  for (const [pool, own] of groupBy(move.removed, (source) => source.pool)) {
+    const blocker = findPoolBlocker(
+      pool,
+      own,
+      move.launches.filter((launch) => launch.pool === pool),
+      scope,
+    );
+    if (blocker) return blocker;
+  }
+  return findLaunchBlocker(move, scope, spot);
+}
+
+function findPoolBlocker(
+  pool: ScalablePool,
+  removed: Source[],
+  launches: PoolOffering[],
+  { surplus, state }: Scope,
+): Blocker | undefined {
+  const { group, scaling } = pool;
+  const spare = (surplus.get(pool) ?? 0) + launches.length * scaling.weight;
+  if (weighNodes(removed.map(({ stateNode }) => stateNode)) > spare) return hold('at-minimum');
+  if (!rebalancesUndrained(group, state.config.interruptions)) return undefined;
+
+  const lost = removed.map(({ stateNode }) => stateNode.member?.zone);
+  const zones = [...listCountedMembers(group), ...launches.map(({ offering }) => offering)].map(({ zone }) => zone);
+  const countLeft = (zone: string): number =>
+    zones.filter((each) => each === zone).length - lost.filter((each) => each === zone).length;
+  const most = Math.max(...group.zones.map(countLeft));
+  return group.zones.some((zone) => lost.includes(zone) && countLeft(zone) < most - 1)
+    ? hold('zones-uneven')
+    : undefined;
+}
+
+function findLaunchBlocker({ removed, launches }: Move, { state }: Scope, spot: SpotShares): Blocker | undefined {
+  const priority = Math.max(...removed.map(({ pool }) => pool.scaling.priority));
+  const lower = launches.find(({ pool }) => pool.scaling.priority < priority);
+  if (lower) return hold('cheaper-not-taken', `${lower.pool.name} has a lower priority`);
+
+  const [nodes, offerings] = [removed.map(({ stateNode }) => stateNode), launches.map(({ offering }) => offering)];
+  const maybeSpot = offerings.some(({ capacityType }) => capacityType === 'spot' || capacityType === 'mixed');
+  const isTrade = maybeSpot && nodes.some(({ instance }) => instance?.capacityType !== 'spot');
+  if (isTrade && !state.config.scaling.consolidation.onDemandToSpot) return hold('not-traded-for-spot');
+  const crowds =
+    offerings.some(isSingleSpot) && spot.replace(nodes, offerings).measureExcess() > spot.measureExcess() + 1e-9;
+  return crowds ? hold('cheaper-not-taken', 'too much of spot would be of one type in one zone') : undefined;
+}

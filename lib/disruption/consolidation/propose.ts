@@ -1,0 +1,132 @@
+// Looks for the next move. Its nodes are marked, and it begins once they have been for long enough.
+
+import type { ConsolidationState, StoredMove } from '../../cluster/formats/consolidation.ts';
+import { isPresent } from '../../cluster/pod.ts';
+import { sumResources } from '../../cluster/resources.ts';
+import { isMarkedUnneeded, readUnneededSince } from '../../cluster/taints.ts';
+import { measureSize } from '../../packing/node-options.ts';
+import type { Blocker } from '../../planner/blocker.ts';
+import { hold } from '../../planner/blocker.ts';
+import { compareBy, groupBy, listDistinct, sumBy } from '../../primitives/collections.ts';
+import { formatTime, SECOND } from '../../primitives/time.ts';
+import { takeTurn } from '../../primitives/turns.ts';
+import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
+import type { DisruptionContext } from '../method.ts';
+import { findCooldown } from '../methods/scale-down.ts';
+import type { Move } from './move.ts';
+import { measureSavings, sumLaunches } from './move.ts';
+import type { ConsolidationPlan, NodeStanding } from './plan.ts';
+import type { Scope, Source } from './scope.ts';
+import { isEmpty, measureClusterCost } from './scope.ts';
+import type { PlannedMove } from './search.ts';
+import { MoveSearch } from './search.ts';
+
+/** The most nodes that one search looks at, and so that one move removes. */
+const MAX_NODES = 60;
+/** Of the search budget. */
+const SEARCH_SHARE = 1 / 16;
+
+export function proposeMove(
+  context: DisruptionContext,
+  scope: Scope,
+  before: ScaleUpPlan,
+  stored: ConsolidationState,
+): ConsolidationPlan {
+  const { state } = scope;
+  const { now } = state;
+  const findStart = ({ stateNode }: Source): number =>
+    (readUnneededSince(stateNode.node, now) ?? now - (now % SECOND)) + state.config.scaling.consolidation.after;
+  const launching = scope.launching.filter((pool) => before.count(pool) === 0);
+  const search = (sources: Source[], targets = scope.targets): PlannedMove | undefined =>
+    sources.length > 0
+      ? new MoveSearch({ ...scope, sources, targets, launching }, before, state.searchBudget * SEARCH_SHARE).find()
+      : undefined;
+
+  const sources = chooseSources(scope);
+  const wait = findCooldown(context) ?? (context.isScalingUp ? hold('waiting-for-capacity') : undefined);
+  const due = wait ? [] : sources.filter((source) => findStart(source) <= now);
+  // In a cluster that keeps changing, the best move may always have a node that is new to it. Those that are due do not wait for that.
+  const unripe = new Set(
+    sources
+      .filter((each) => !due.includes(each) && isMarkedUnneeded(each.stateNode.node))
+      .map(({ stateNode }) => stateNode),
+  );
+  const ready = search(
+    due,
+    scope.targets.filter((each) => !unripe.has(each)),
+  );
+  if (ready) return beginMove(ready, scope, stored);
+
+  const move = due.length < sources.length ? search(sources) : undefined;
+  if (!move) return { nodes: new Map() };
+  const until = Math.max(...move.removed.map(findStart));
+  return describeMove(move, (now < until ? undefined : wait) ?? hold('waiting-for-time', `until ${formatTime(until)}`));
+}
+
+/** Those that are marked, then those that waste most, and the others in turn. */
+function chooseSources({ sources, state }: Scope): Source[] {
+  if (sources.length <= MAX_NODES) return sources;
+  const ranked = sources
+    .map((source) => {
+      const { node, pods } = source.stateNode;
+      const used = measureSize(sumResources(pods.map(({ requirements }) => requirements.requests)));
+      return {
+        source,
+        isMarked: isMarkedUnneeded(node),
+        waste: source.price * (1 - used / (measureSize(node.allocatable) || 1)),
+      };
+    })
+    .sort(
+      compareBy(
+        ({ isMarked }) => !isMarked,
+        ({ waste }) => -waste,
+      ),
+    );
+  const count = Math.min(MAX_NODES, Math.max(MAX_NODES / 2, ranked.filter(({ isMarked }) => isMarked).length));
+  const first = new Set(ranked.slice(0, count).map(({ source }) => source));
+  return [
+    ...first,
+    ...takeTurn(
+      sources.filter((source) => !first.has(source)),
+      MAX_NODES - count,
+      state.now,
+    ),
+  ];
+}
+
+function beginMove(move: PlannedMove, { state, targets }: Scope, stored: ConsolidationState): ConsolidationPlan {
+  const { removed, launches, plan } = move;
+  const groups = [...launches.map(({ pool }) => pool.group), ...targets.filter(isEmpty).map(({ group }) => group)];
+  const begun: StoredMove = {
+    since: state.now,
+    nodes: removed.map(({ stateNode, price }) => ({ instanceId: stateNode.node.instanceId ?? '', price })),
+    launched: launches.length > 0 ? sumLaunches(move) : undefined,
+    groups: listDistinct(groups.map((group) => group?.name)),
+    costBefore: measureClusterCost(state),
+  };
+  const wait = hold(launches.length > 0 ? 'waiting-for-replacement' : 'waiting-for-turn');
+  return {
+    ...describeMove(move, wait),
+    scaleUp: plan,
+    replacing: new Set(launches.map(({ pool }) => pool)),
+    state: { ...stored, move: begun },
+  };
+}
+
+function describeMove(move: Move, wait: Blocker): ConsolidationPlan {
+  const { removed, launches } = move;
+  const pods = sumBy(removed, ({ stateNode }) => stateNode.pods.filter(isPresent).length);
+  const kinds = [...groupBy(launches, ({ pool, offering }) => offering.instanceType ?? pool.name)];
+  const replacements = kinds.map(([name, { length }]) => `${length} ${name}`).join(', ') || 'none';
+  const toStanding = ({ stateNode, price }: Source): [string, NodeStanding] => [
+    stateNode.node.name,
+    { blocker: { ...wait, hourly: -price }, isMarked: true },
+  ];
+  return {
+    nodes: new Map(removed.map(toStanding)),
+    remark: {
+      ...hold('consolidation', `nodes to remove: ${removed.length}, pods to move: ${pods}, to launch: ${replacements}`),
+      hourly: -measureSavings(move),
+    },
+  };
+}

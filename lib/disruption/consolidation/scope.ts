@@ -1,0 +1,113 @@
+// The nodes that consolidation may remove, send pods to and launch.
+
+import type { ClusterState } from '../../cluster/cluster-state.ts';
+import { findScalablePool } from '../../cluster/cluster-state.ts';
+import type { ScalablePool } from '../../cluster/node-pool.ts';
+import { canLaunch } from '../../cluster/node-pool.ts';
+import type { Pod } from '../../cluster/pod.ts';
+import { isPresent } from '../../cluster/pod.ts';
+import type { StateNode } from '../../cluster/state-node.ts';
+import { listExpectedPods, takesPods, weighNodes } from '../../cluster/state-node.ts';
+import { isMarkedRetiring, isMarkedUnneeded } from '../../cluster/taints.ts';
+import type { Blocker } from '../../planner/blocker.ts';
+import { hold } from '../../planner/blocker.ts';
+import { groupBy, sumBy } from '../../primitives/collections.ts';
+import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
+import { findBlocker } from '../blockers.ts';
+import { findPoolGate, findWindowWait } from '../gates.ts';
+import type { DisruptionContext } from '../method.ts';
+import { isRemovable, measureSurplus } from '../methods/scale-down.ts';
+import { CONSOLIDATION_RULES } from './rules.ts';
+
+/** A node that runs pods, has a price, and is in a pool that may lose it. */
+export interface Source {
+  stateNode: StateNode;
+  pool: ScalablePool;
+  price: number;
+}
+
+export interface Scope {
+  state: ClusterState;
+  nominated: ReadonlyMap<string, Pod[]>;
+  sources: Source[];
+  /** The nodes that would be sources, but for what keeps them. */
+  blocked: Map<StateNode, Blocker>;
+  /** Those that are left to scale-down, and why. */
+  passedOver: Map<StateNode, Blocker>;
+  /** Without the empty nodes that scale-down is going to remove. */
+  targets: StateNode[];
+  /** How much of each pool's size may go, beside those. */
+  surplus: Map<ScalablePool, number>;
+  launching: ScalablePool[];
+}
+
+export function isEmpty(stateNode: StateNode): boolean {
+  return !listExpectedPods(stateNode).some(isPresent);
+}
+
+export function measureClusterCost({ nodes }: ClusterState): number {
+  return sumBy(nodes, ({ condition, price = 0 }) => (condition === 'leaving' ? 0 : price));
+}
+
+/** The empty nodes of the groups that a move `countsOn` stay, unless they were on their way out before. */
+export function findScope(context: DisruptionContext, nominated: Scope['nominated'], countsOn: string[] = []): Scope {
+  const { state } = context;
+  const scope: Scope = {
+    state,
+    nominated,
+    sources: [],
+    blocked: new Map(),
+    passedOver: new Map(),
+    targets: [],
+    surplus: new Map(),
+    launching: [],
+  };
+  const unneeded = new Set<StateNode>();
+  const byGroup = groupBy(state.nodes, ({ group }) => group);
+  for (const pool of state.scalablePools.filter((each) => isOpen(each, context))) {
+    if (canLaunch(pool)) scope.launching.push(pool);
+    const nodes = byGroup.get(pool.group) ?? [];
+    const removable = nodes.filter((each) => isRemovable(each) && takesPods(each) && !findUpcomingNode(each, state));
+    let surplus = measureSurplus(context, pool, nodes);
+    for (const each of removable.filter(isEmpty)) {
+      const isCountedOn =
+        nominated.has(each.node.name) || (countsOn.includes(pool.group.name) && !isMarkedUnneeded(each.node));
+      if (isCountedOn || weighNodes([each]) > surplus || each.node.protectedBy) continue;
+      unneeded.add(each);
+      surplus -= weighNodes([each]);
+    }
+    scope.surplus.set(pool, surplus);
+    const wait = findWindowWait(state.config, pool.name, state.now);
+    for (const each of removable.filter((stateNode) => !isEmpty(stateNode))) addNode(scope, pool, each, wait);
+  }
+  scope.targets = state.nodes.filter((each) => takesPods(each) && !unneeded.has(each) && !isMarkedRetiring(each.node));
+  return scope;
+}
+
+/** A replacement in a pool that is not scaled down would stay for good, even if its move failed. */
+function isOpen(pool: ScalablePool, { rolls }: DisruptionContext): boolean {
+  const { isSized, scaleDown, blocker } = pool.scaling;
+  return isSized && scaleDown.enabled && !blocker && rolls.get(pool)?.state === undefined;
+}
+
+function addNode(scope: Scope, pool: ScalablePool, stateNode: StateNode, wait: Blocker | undefined): void {
+  const { state, nominated } = scope;
+  const { price, node } = stateNode;
+  if (price === undefined || wait) {
+    scope.passedOver.set(stateNode, wait ?? hold('no-price'));
+    return;
+  }
+  const [expected] = nominated.get(node.name) ?? [];
+  const blocker =
+    findLastingGate(stateNode, state) ??
+    findBlocker(stateNode, { rules: CONSOLIDATION_RULES, needsRoom: true }, state) ??
+    (expected && hold('pod-expected', undefined, expected));
+  if (blocker) scope.blocked.set(stateNode, blocker);
+  else scope.sources.push({ stateNode, pool, price });
+}
+
+/** A group that is yet to be asked about instance refreshes is asked before its drain, which the engine sees to. */
+function findLastingGate(stateNode: StateNode, state: ClusterState): Blocker | undefined {
+  const gate = findPoolGate(findScalablePool(state, stateNode), state);
+  return gate?.reason === 'waiting-for-turn' ? undefined : gate;
+}

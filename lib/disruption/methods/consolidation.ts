@@ -1,0 +1,31 @@
+// https://karpenter.sh/docs/concepts/disruption/#consolidation
+
+import { countAllowed } from '../../config/budget.ts';
+import { groupBy } from '../../primitives/collections.ts';
+import type { Candidate } from '../candidate.ts';
+import { CONSOLIDATION_RULES } from '../consolidation/rules.ts';
+import type { Method } from '../method.ts';
+import { drawUpTerms, findCooldown, listGoing } from './scale-down.ts';
+
+/** The nodes whose pods can run for less elsewhere. */
+export const consolidation: Method = {
+  name: 'consolidation',
+  rules: CONSOLIDATION_RULES,
+  findCandidates: (context) => {
+    const byGroup = groupBy(context.state.nodes, ({ group }) => group);
+    // A move's own launch must not hold up its drains.
+    const wait = findCooldown(context, { afterScaleUp: false });
+    return context.state.scalablePools.flatMap((pool) => {
+      const nodes = byGroup.get(pool.group) ?? [];
+      const budget = pool.config?.budget && countAllowed(pool.config.budget, nodes.length);
+      const terms = { ...drawUpTerms(context, pool, nodes, CONSOLIDATION_RULES), wait, budget };
+      const marked = { ...terms, isMarked: true };
+      const named = nodes.flatMap((stateNode): Candidate | [] => {
+        const standing =
+          stateNode.condition === 'leaving' ? undefined : context.consolidation?.nodes.get(stateNode.node.name);
+        return standing ? { stateNode, terms: standing.isMarked ? marked : terms, blocker: standing.blocker } : [];
+      });
+      return [...listGoing(context, pool, nodes, terms), ...named];
+    });
+  },
+};

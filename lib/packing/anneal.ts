@@ -1,0 +1,42 @@
+import type { Random } from '../primitives/random.ts';
+import type { Allowance } from '../scheduling/search-budget.ts';
+
+export interface Landscape<Solution> {
+  /** A solution that differs a little. Undefined if what was tried is not allowed. */
+  vary(solution: Solution): Solution | undefined;
+  /** The lowest is best. It may stop early with any score above the limit. */
+  score(solution: Solution, limit: number): number;
+  /** How much worse a solution may be, at first, and still be gone on from. */
+  temperature: number;
+  /** Small problems are solved long before the allowance is spent. */
+  maxTries: number;
+}
+
+/** What a try counts for, beside what scoring spends. */
+const COMPARISONS_PER_TRY = 400;
+
+/** Simulated annealing, which cools as the allowance is spent. Returns the best solution that it has met. */
+export function anneal<Solution>(
+  starts: [Solution, ...Solution[]],
+  { vary, score, temperature, maxTries }: Landscape<Solution>,
+  allowance: Allowance,
+  random: Random,
+): Solution {
+  let best = { solution: starts[0], score: Number.POSITIVE_INFINITY };
+  for (const solution of starts) {
+    const own = allowance.left > 0 ? score(solution, best.score) : Number.POSITIVE_INFINITY;
+    if (own < best.score) best = { solution, score: own };
+  }
+  const whole = allowance.left;
+  for (let [current, tries] = [best, 0]; allowance.left > 0 && tries < maxTries; tries += 1) {
+    allowance.spend(COMPARISONS_PER_TRY);
+    const solution = vary(current.solution);
+    if (solution === undefined) continue;
+    const heat = temperature * Math.min(allowance.left / whole, 1 - tries / maxTries);
+    const limit = current.score - heat * Math.log(random.next());
+    const own = score(solution, limit);
+    if (own <= limit) current = { solution, score: own };
+    if (current.score < best.score) best = current;
+  }
+  return best.solution;
+}

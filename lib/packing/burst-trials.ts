@@ -1,0 +1,90 @@
+import { compareBy, groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
+import type { Random } from '../primitives/random.ts';
+import { SECOND } from '../primitives/time.ts';
+import type { Allowance } from '../scheduling/search-budget.ts';
+import { COMPARISONS_PER_STEP } from '../scheduling/search-budget.ts';
+import type { NewNode } from './model-nodes.ts';
+import { ModelNodes } from './model-nodes.ts';
+import type { NodeOption } from './node-options.ts';
+import type { PodGroups } from './pod-groups.ts';
+import type { QueuedPod } from './scheduler-model.ts';
+import { SchedulerModel } from './scheduler-model.ts';
+
+/**
+ * Neither the order of the scheduler's queue nor that of the nodes' arrival can be known, so several are tried. The queue
+ * keeps close to the order in which pods were made, give or take `disorder`, and the nodes come in some `waves`.
+ */
+const TRIALS = [
+  { disorder: SECOND, waves: 1 },
+  { disorder: 60 * SECOND, waves: 4 },
+  { disorder: 60 * SECOND, waves: 1 },
+  { disorder: SECOND, waves: 16 },
+  { disorder: SECOND, waves: 2 },
+  { disorder: 60 * SECOND, waves: 1 },
+];
+
+/** What the scheduler makes of some new nodes, when pods are waiting for them. */
+export class BurstTrials {
+  readonly #queues: QueuedPod[][];
+  readonly #nodes: ModelNodes;
+  readonly #model: SchedulerModel;
+  readonly #needsSimulator: boolean;
+
+  constructor(
+    private readonly groups: PodGroups,
+    options: NodeOption[],
+    /** What it costs to leave a pod of each group for a later node. */
+    private readonly values: number[],
+    private readonly allowance: Allowance,
+    random: Random,
+  ) {
+    this.#queues = TRIALS.map(({ disorder }) => queuePods(groups, disorder, random));
+    this.#nodes = new ModelNodes(groups, random, TRIALS.length);
+    this.#model = new SchedulerModel(groups, listDistinct(options.map(({ zone }) => zone)).length, allowance);
+    this.#needsSimulator = groups.all.some(({ dependsOnPods }) => dependsOnPods);
+  }
+
+  /** The mean cost of the pods that stay pending. It stops once that is sure to be above the limit. */
+  measureLeft(options: NodeOption[], limit: number): number {
+    const nodes = this.#nodes.launch(options);
+    let mean = 0;
+    for (const [trial, { waves }] of TRIALS.entries()) {
+      if (mean > limit) break;
+      const arrivals = [...groupBy(nodes, ({ delays }) => Math.floor((delays[trial] ?? 0) * waves))].sort(
+        compareBy(([wave]) => wave),
+      );
+      const left = this.groups.simulator.fork(() =>
+        this.#run(
+          this.#queues[trial] ?? [],
+          arrivals.map(([, wave]) => wave),
+        ),
+      );
+      this.#model.reset();
+      mean += sumBy(left, ({ group }) => this.values[group.index] ?? 0) / TRIALS.length;
+    }
+    return mean;
+  }
+
+  #run(queue: QueuedPod[], waves: NewNode[][]): QueuedPod[] {
+    this.allowance.spend(waves.flat().length * (this.#needsSimulator ? 2 * COMPARISONS_PER_STEP : 10));
+    if (!this.#needsSimulator) return waves.reduce((left, wave) => this.#model.schedule(left, wave), queue);
+    // A new node can make an earlier one right for a pod, as by adding a zone.
+    this.#nodes.simulate(waves.flat());
+    return waves.reduce((left, _, index) => this.#model.schedule(left, waves.slice(0, index + 1).flat()), queue);
+  }
+}
+
+/** https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/queuesort/priority_sort.go */
+function queuePods(groups: PodGroups, disorder: number, random: Random): QueuedPod[] {
+  return groups.all
+    .flatMap((group) => {
+      const delay = random.next() * disorder;
+      return group.pods.map((pod) => ({ pod, group, at: pod.createdAt + delay + (random.next() * disorder) / 4 }));
+    })
+    .sort(
+      compareBy(
+        ({ pod }) => -pod.priority,
+        ({ at }) => at,
+      ),
+    );
+}

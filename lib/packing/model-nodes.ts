@@ -1,0 +1,70 @@
+import type { Pod } from '../cluster/pod.ts';
+import type { Resources } from '../cluster/resources.ts';
+import { ZONE_LABEL } from '../cluster/selector.ts';
+import { remember } from '../primitives/collections.ts';
+import { Counts } from '../primitives/counts.ts';
+import type { Random } from '../primitives/random.ts';
+import type { SimulatedNode } from '../scheduling/filters.ts';
+import type { NodeOption } from './node-options.ts';
+import type { PodGroups } from './pod-groups.ts';
+import type { ModelNode } from './scheduler-model.ts';
+
+export interface NewNode extends ModelNode {
+  option: NodeOption;
+  /** From 0 to 1 for each trial: how late it comes, among the nodes that are launched with it. */
+  delays: number[];
+}
+
+/** Makes the nodes of the scheduler's model. A search asks for the same new nodes again and again, so those are kept. */
+export class ModelNodes {
+  readonly #zoneReplicas = new Map<string, number[]>();
+  readonly #launched = new Map<NodeOption, NewNode[]>();
+
+  constructor(
+    private readonly groups: PodGroups,
+    private readonly random: Random,
+    private readonly trials: number,
+  ) {}
+
+  describe(node: SimulatedNode, free: Resources, pods: Pod[], takes = this.groups.listMatches(node)): ModelNode {
+    const { groups } = this;
+    const countNone = (): number[] => groups.all.map(() => 0);
+    const [replicas, zoneReplicas] = [
+      countNone(),
+      remember(this.#zoneReplicas, node.labels[ZONE_LABEL] ?? '', countNone),
+    ];
+    for (const pod of pods) {
+      const { index } = groups.findReplicas(pod) ?? {};
+      if (index !== undefined) for (const counts of [replicas, zoneReplicas]) counts[index] = (counts[index] ?? 0) + 1;
+    }
+    const allocatable = groups.toVector(node.allocatable);
+    return { free: groups.toVector(free), allocatable, takes, replicas, zoneReplicas, nodeInfo: undefined };
+  }
+
+  /** An empty node for each. */
+  launch(options: NodeOption[]): NewNode[] {
+    const used = new Counts<NodeOption>();
+    return options.map((option) => {
+      const known = remember(this.#launched, option, (): NewNode[] => []);
+      const ordinal = used.change(option, 1) - 1;
+      known[ordinal] ??= this.#create(option);
+      return known[ordinal];
+    });
+  }
+
+  /** Puts them in the simulator too, which has to be in a fork. */
+  simulate(nodes: NewNode[]): void {
+    nodes.forEach((node, index) => {
+      const [{ offering }] = node.option.sources;
+      const name = `new #${index}`;
+      const simulated = { ...offering.sample, name, hostname: name };
+      node.nodeInfo = this.groups.simulator.add(simulated, offering.daemons, { open: false });
+    });
+  }
+
+  #create(option: NodeOption): NewNode {
+    const [{ offering }] = option.sources;
+    const delays = Array.from({ length: this.trials }, () => this.random.next());
+    return { ...this.describe(offering.sample, {}, [], option.takes), free: [...option.room], option, delays };
+  }
+}

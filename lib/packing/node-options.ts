@@ -1,0 +1,108 @@
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
+import { GIBIBYTE } from '../cluster/quantity.ts';
+import { pickSmallest, type Resources, toSizes } from '../cluster/resources.ts';
+import { compareBy, groupBy, listDistinct } from '../primitives/collections.ts';
+import type { PodGroup, PodGroups, Vector } from './pod-groups.ts';
+import { hasRoom, measureShare } from './pod-groups.ts';
+
+/** Of two sets of one price, the one with fewer nodes wins. Nor is what has been paid for already ever quite free. */
+const NODE_SURCHARGE = 1e-4;
+
+const SHORTLIST = 64;
+
+export interface PoolOffering {
+  pool: ScalablePool;
+  offering: Offering;
+}
+
+/** What can be filled with pods. */
+export interface Bin {
+  room: Vector;
+  /** For each group, whether one of its pods could run there. */
+  takes: boolean[];
+  zone: string;
+  price: number;
+}
+
+/** The offerings that are all the same to some pods. */
+export interface NodeOption extends Bin {
+  sources: [PoolOffering, ...PoolOffering[]];
+}
+
+export interface OptionRules {
+  /** Undefined leaves the offering out. */
+  findPrice(offering: Offering): number | undefined;
+  mayTake(pool: ScalablePool, group: PodGroup): boolean;
+}
+
+/** The nodes that some sets of similar pools can launch for the pods. */
+export function listNodeOptions(groups: PodGroups, similarPools: ScalablePool[][], rules: OptionRules): NodeOption[] {
+  const mindsZones = groups.all.some(({ dependsOnPods }) => dependsOnPods);
+  return similarPools.flatMap((pools) => {
+    const described = pools.flatMap((pool) => describeOfferings(groups, pool, rules));
+    const alike = groupBy(described, ({ source: { offering }, takes, price }) => {
+      const { instanceType, capacityType, zone } = offering;
+      return [
+        instanceType,
+        capacityType,
+        price,
+        (mindsZones || capacityType === 'spot') && zone,
+        takes.map(Number),
+      ].join();
+    });
+    return [...alike.values()].flatMap(([first, ...others]): NodeOption[] => {
+      if (!first) return [];
+      const sources: NodeOption['sources'] = [first.source, ...others.map(({ source }) => source)];
+      const room = groups.toVector(pickSmallest(sources.map(({ offering }) => offering.room)));
+      return [
+        { sources, room, takes: first.takes, zone: first.source.offering.zone, price: first.price + NODE_SURCHARGE },
+      ];
+    });
+  });
+}
+
+/** One number for some resources, in cores. It stands in for a price, so they count about as they do in EC2's. */
+export function measureSize(resources: Resources): number {
+  const { cpu, memory, gpu } = toSizes(resources);
+  return cpu / 1000 + memory / (8 * GIBIBYTE) + 16 * gpu;
+}
+
+/** What a pod of each group would cost on the bin that suits it best, if that were shared with its like and had no gaps. */
+export function estimateValues(groups: PodGroup[], bins: Bin[]): number[] {
+  return groups.map(({ index, requests }) => {
+    const least = bins.reduce(
+      (value, { takes, room, price }) => (takes[index] ? Math.min(value, price * measureShare(requests, room)) : value),
+      Number.POSITIVE_INFINITY,
+    );
+    return Number.isFinite(least) ? least : 0;
+  });
+}
+
+function describeOfferings(
+  groups: PodGroups,
+  pool: ScalablePool,
+  { findPrice, mayTake }: OptionRules,
+): { source: PoolOffering; takes: boolean[]; price: number }[] {
+  const allowed = groups.all.map((group) => mayTake(pool, group));
+  return pool.offerings.flatMap((offering) => {
+    const price = offering.isAvailable ? findPrice(offering) : undefined;
+    if (price === undefined) return [];
+    const [room, matches] = [groups.toVector(offering.room), groups.listMatches(offering.sample)];
+    const takes = groups.all.map(
+      ({ index, requests }) => !!allowed[index] && !!matches[index] && hasRoom(room, requests),
+    );
+    return takes.includes(true) ? { source: { pool, offering }, takes, price } : [];
+  });
+}
+
+/** A search that picks from hundreds of options seldom meets a good one. So it keeps to those in use, and the best of each size. */
+export function shortlistOptions(groups: PodGroup[], options: NodeOption[], used: NodeOption[]): NodeOption[] {
+  if (options.length <= SHORTLIST) return options;
+  const bySize = groupBy(options, ({ room, zone }) =>
+    [zone, room.slice(0, 2).map((amount) => Math.round(2 * Math.log2(amount)))].join(),
+  );
+  const cheapestFirst = compareBy<NodeOption>(({ price }) => price);
+  const cheapest = [...bySize.values()].flatMap((alike) => alike.sort(cheapestFirst).slice(0, 1));
+  const sorted = options.toSorted(cheapestFirst);
+  return listDistinct([...used, ...cheapest, ...groups.map(({ index }) => sorted.find(({ takes }) => takes[index]))]);
+}

@@ -1,0 +1,20 @@
+const MODULUS = 2 ** 31 - 1;
+
+/** Chance that is the same on every replay. It is Park and Miller's generator. */
+export class Random {
+  #state = 20_260_302;
+
+  /** From 0 up to 1. */
+  next(): number {
+    this.#state = (this.#state * 48_271) % MODULUS;
+    return this.#state / MODULUS;
+  }
+
+  below(limit: number): number {
+    return Math.floor(this.next() * limit);
+  }
+
+  pick<Item>(items: readonly Item[]): Item | undefined {
+    return items[this.below(items.length)];
+  }
+}

@@ -1,0 +1,186 @@
+import { findRecord } from '../../lib/cluster/formats/drain-record.ts';
+import type { Pod } from '../../lib/cluster/pod.ts';
+import { MEBIBYTE } from '../../lib/cluster/quantity.ts';
+import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
+import { MINUTE } from '../../lib/primitives/time.ts';
+import { getSpotPrice, INSTANCE_TYPES, type InstanceType } from '../bench/cost/instance-types.ts';
+import type { Phase, ReplicaSet, Workload } from '../bench/cost/workloads.ts';
+import { Dice } from '../sandbox/dice.ts';
+import { schedule } from './scheduler.ts';
+import { affinity, launch, type PoolOptions, spreadOver, World, ZONE_A, ZONE_B, ZONE_C } from './world.ts';
+
+export const NO_WAITS = {
+  consolidation: { after: '0s' },
+  scaleDown: { after: '0s', delayAfterScaleUp: '0s', delayAfterFailure: '0s' },
+};
+
+export const findType = (name: string) => INSTANCE_TYPES.find((type) => type.name === name);
+
+const toLaunchType = ({ name, vcpu, memory, maxPods }: InstanceType) => ({
+  name,
+  architecture: 'amd64',
+  hardware: { cpu: 1000 * vcpu, memory: memory * MEBIBYTE },
+  podLimit: maxPods,
+});
+
+interface PricedPoolOptions extends PoolOptions {
+  name?: string;
+  capacityType?: 'on-demand' | 'spot';
+  flexible?: string[];
+}
+
+/** A world whose pools launch real instance types, and whose pods are evicted and scheduled again. */
+export class PricedWorld extends World {
+  evictions = 0;
+  /** The evicted pods that found no place at once. */
+  stranded = 0;
+  readonly #dice: Dice;
+  readonly #replicas = new Map<ReplicaSet, Set<Pod>>();
+
+  constructor(scaling: object = NO_WAITS, settings: object = {}, seed = 1) {
+    super(scaling, settings);
+    this.#dice = new Dice(seed);
+    const toSpot = (type) =>
+      Object.fromEntries([ZONE_A, ZONE_B, ZONE_C].map((zone) => [zone, getSpotPrice(type, zone)]));
+    this.scalingData.prices = {
+      currency: 'USD',
+      onDemand: Object.fromEntries(INSTANCE_TYPES.map(({ name, price }) => [name, price])),
+      spot: Object.fromEntries(INSTANCE_TYPES.map((type) => [type.name, toSpot(type)])),
+    };
+  }
+
+  /** A pool of one type, named after it, or one that may get some `flexible` types too. */
+  offer(type: string, { name = type, capacityType = 'on-demand', flexible, ...options }: PricedPoolOptions = {}) {
+    const flexibleTypes = flexible?.filter((each) => each !== type).map((each) => toLaunchType(findType(each)));
+    const facts = {
+      launch: launch({ types: [toLaunchType(findType(type))], flexibleTypes, capacityType }),
+      ...options.facts,
+    };
+    return this.pool(name, { ...options, size: null, facts, group: { max: 1000, ...options.group } });
+  }
+
+  /** A group for each type, or one flexible group, and the workload's DaemonSets. */
+  offerAll({ zones, capacityType, daemons }: Workload, layout: 'groups' | 'flexible') {
+    const options = { capacityType, group: { zones } };
+    const names = INSTANCE_TYPES.map(({ name }) => name);
+    if (layout === 'flexible') this.offer('m6i.large', { ...options, name: 'flexible', flexible: names });
+    else for (const name of names) this.offer(name, options);
+    for (const { cpu, memory } of daemons) {
+      const [model] = this.pods(1, { cpu: `${cpu}m`, memory: `${memory}Mi` });
+      this.scalingData.daemons.push(this.snapshot.pods.pop() && model);
+    }
+    return this;
+  }
+
+  /** Returns its name. */
+  machine(pool: string, { type = this.facts(pool).launch.types[0].name, ...options } = {}) {
+    const { allocatable, maxPods, vcpu, memory } = findType(type);
+    const name = this.node(pool, {
+      member: { type },
+      allocatable: { cpu: allocatable.cpu, memory: allocatable.memory * MEBIBYTE, pods: maxPods },
+      capacity: { cpu: 1000 * vcpu, memory: memory * MEBIBYTE, pods: maxPods },
+      ...options,
+    });
+    const { zone } = this.group(pool).members.at(-1);
+    Object.assign(this.snapshot.instances.at(-1), { type, zone, capacityType: this.facts(pool).launch.capacityType });
+    for (const [index, daemon] of this.scalingData.daemons.entries())
+      this.snapshot.pods.push({
+        ...daemon,
+        kind: 'daemon',
+        controller: 'DaemonSet',
+        name: `${name}-${index}`,
+        uid: `${name}-${index}`,
+        node: name,
+        unschedulableSince: undefined,
+      });
+    return name;
+  }
+
+  get cost() {
+    return this.snapshot.instances.reduce(
+      (sum, { type, zone, capacityType }) =>
+        sum + (capacityType === 'spot' ? getSpotPrice(findType(type), zone) : findType(type).price),
+      0,
+    );
+  }
+
+  get types() {
+    return this.snapshot.instances.map(({ type }) => type).sort();
+  }
+
+  get pending() {
+    return this.snapshot.pods.filter(({ node }) => !node);
+  }
+
+  /** As the ReplicaSet controller does, it first deletes the pods that share a node with most of their like. */
+  scale({ replicaSets }: Workload, phase: Phase) {
+    for (const [index, set] of replicaSets.entries()) {
+      const pods = this.#replicas.get(set) ?? new Set();
+      this.#replicas.set(set, pods);
+      const rules = {
+        'zone spread': spreadOver(ZONE_LABEL, set.name),
+        'host anti-affinity': affinity('podAntiAffinity', HOSTNAME_LABEL, set.name),
+      };
+      const options = rules[set.constraint] ?? { metadata: { labels: { app: set.name } } };
+      const requests = { cpu: `${set.cpu}m`, memory: `${set.memory}Mi` };
+      const createdAt = this.now - MINUTE + 1000 * Math.floor(index / 8);
+      for (const pod of this.pods(Math.max(0, set[phase] - pods.size), requests, { ...options, createdAt }))
+        pods.add(pod);
+      const countAlike = ({ node }: Pod) => [...pods].filter((pod) => pod.node === node).length;
+      const doomed = this.#dice
+        .shuffled([...pods])
+        .sort((a, b) => countAlike(b) - countAlike(a))
+        .slice(0, pods.size - set[phase]);
+      for (const pod of doomed) pods.delete(pod);
+      this.snapshot.pods = this.snapshot.pods.filter((pod) => !doomed.includes(pod));
+    }
+  }
+
+  /** A pass and a minute, in which nodes are drained and launched. Returns what the pass decided. */
+  minute() {
+    const result = this.pass();
+    this.now += MINUTE;
+    const draining = this.snapshot.nodes.filter((node) => findRecord(node)?.removal).map(({ name }) => name);
+    const evicted = this.#dice.shuffled(
+      this.snapshot.pods.filter(({ node, kind }) => kind === 'ordinary' && draining.includes(node)),
+    );
+    for (const pod of evicted) Object.assign(pod, { node: undefined, createdAt: this.now - MINUTE / 2 });
+    this.evictions += evicted.length;
+    this.stranded += this.#schedule(evicted).length;
+    this.finishRemovals();
+
+    const launches = result.plan.scaling.flatMap(({ pool, actions }) =>
+      actions.flatMap(({ launches = [] }) =>
+        launches.flatMap((request) => Array(request.count).fill({ ...request, pool: pool.name })),
+      ),
+    );
+    const wave = this.#dice.pick([1, 3, 1000]);
+    for (const [index, { pool, instanceType: type, zone }] of this.#dice.shuffled(launches).entries()) {
+      this.machine(pool, { type, zone, age: MINUTE / 2 });
+      if ((index + 1) % wave === 0) this.#schedule(this.pending);
+    }
+    this.#schedule(this.pending);
+    return result;
+  }
+
+  /** Returns whether it came to rest. */
+  settle(minutes = 400, watch = (_result: ReturnType<World['pass']>) => undefined) {
+    for (let [minute, quiet] = [0, 0]; minute < minutes; minute += 1) {
+      const result = this.minute();
+      watch(result);
+      const isBusy = result.entries.some(
+        ({ action, reason }) => action !== 'hold' || /^(waiting-|consolidation)/.test(reason),
+      );
+      quiet = isBusy ? 0 : quiet + 1;
+      if (quiet === 2) return true;
+    }
+    return false;
+  }
+
+  #schedule(pods: Pod[]) {
+    const left = schedule(this.snapshot, pods, this.#dice);
+    for (const pod of pods)
+      pod.unschedulableSince = pod.node ? undefined : (pod.unschedulableSince ?? this.now - MINUTE / 2);
+    return left;
+  }
+}
