@@ -6,7 +6,7 @@ import { getInstanceType, INSTANCE_TYPES, type InstanceType } from './cost/insta
 import { LAYOUTS, type Layout } from './cost/pools.ts';
 
 /** Each holds thirty of the larger pods, and costs more than it has to for most. */
-const RUNNING_TYPES = ['m6i.4xlarge', 'r6i.4xlarge', 'c6i.8xlarge', 'm6i.8xlarge'].map(getInstanceType);
+const RUNNING_TYPES = ['m6i.4xlarge', 'r6i.4xlarge', 'c6i.8xlarge', 'm6i.4xlarge'].map(getInstanceType);
 
 const toSize = ({ allocatable: { cpu, memory }, maxPods }: InstanceType) => ({
   cpu,

@@ -7,24 +7,26 @@ import { INSTANCE_TYPES } from './instance-types.ts';
 import type { ReplicaSet, Workload } from './workloads.ts';
 import { toWorkload } from './workloads.ts';
 
-const count = z.string().regex(/^\d+$/, 'must be a whole number, in digits alone').transform(Number);
+/** A spreadsheet may write 20000.0 or 2E+04. It is not clear what 20.000 is. */
+const NUMBER = /^\d+(\.00?|(\.\d+)?e\+?\d+)?$/i;
+const WHOLE = 'must be a whole number, with no unit or separator';
+const count = z.string().regex(NUMBER, WHOLE).transform(Number).pipe(z.int(WHOLE));
 const Row = z.object({ name: z.string(), cpu_milli: count, memory_mib: count, peak: count, trough: count });
 const COLUMNS = Object.keys(Row.shape);
 
-/** A field of RFC 4180, quoted or bare, and what ends it. */
-const FIELD = / *(?:"((?:[^"]|"")*)" *|([^",\r\n]*))(,|\r\n?|\n|$)/y;
-
 /** The records that hold anything, each with the line that it starts on. */
 function splitRecords(path: string, text: string) {
+  const [separator] = /[,;\t]/.exec(text) ?? [','];
+  // A field of RFC 4180, quoted or bare, and what ends it.
+  const field = new RegExp(`(?: *"((?:[^"]|"")*)" *|([^"${separator}\\r\\n]*))(${separator}|\\r\\n?|\\n|$)`, 'y');
   const records = [{ line: 1, fields: [] as string[] }];
-  for (let at = 0, line = 1; ; at = FIELD.lastIndex) {
-    FIELD.lastIndex = at;
-    const [all, quoted, bare, end] = FIELD.exec(text) ?? [];
+  for (let line = 1; ; ) {
+    const [all, quoted, bare, end] = field.exec(text) ?? [];
     if (all === undefined) throw new InputError(`${path}, line ${line}: a quote is out of place or never closed`);
     records.at(-1).fields.push((quoted?.replaceAll('""', '"') ?? bare).trim());
     line += all.match(/\r\n?|\n/g)?.length ?? 0;
     if (end === '') return records.filter(({ fields }) => fields.some(Boolean));
-    if (end !== ',') records.push({ line, fields: [] });
+    if (end !== separator) records.push({ line, fields: [] });
   }
 }
 
@@ -49,7 +51,7 @@ async function readWorkload(path: string): Promise<Workload> {
   const header = first?.fields.map((column) => column.toLowerCase()) ?? [];
   const amiss = COLUMNS.filter((wanted) => header.filter((column) => column === wanted).length !== 1);
   if (amiss.length > 0)
-    throw new InputError(`${path}: the first line must name ${amiss.join(', ')} once, with commas between columns`);
+    throw new InputError(`${path}: the first line must be a header that has each of these once: ${amiss.join(', ')}`);
   const replicaSets = rows.map(({ line, fields }) => toReplicaSet(`${path}, line ${line}`, header, fields));
   if (!replicaSets.some(({ peak }) => peak > 0)) throw new InputError(`${path} has no pods`);
   return toWorkload(parse(path).name, replicaSets);
