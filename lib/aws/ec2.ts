@@ -7,7 +7,7 @@ import {
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import type { Instance } from '../cluster/instance.ts';
-import { DETACHED_NODE_TAG, DETACHED_TAG } from '../cluster/instance.ts';
+import { DETACHED_NODE_TAG, DETACHED_TAG, LAUNCH_TAGS } from '../cluster/instance.ts';
 import { toChunks } from '../primitives/collections.ts';
 import { findKarpenterPool } from '../providers/karpenter/generations.ts';
 import type { Aws } from './account.ts';
@@ -51,6 +51,11 @@ export function findDetachedInstances(aws: Aws, by: string): Promise<Instance[]>
   ]);
 }
 
+/** The instances that are tagged as launched with this value, in whatever state. */
+export function findLaunchedInstances(aws: Aws, by: string): Promise<Instance[]> {
+  return queryInstances(aws, [{ Name: `tag:${LAUNCH_TAGS.by}`, Values: [by] }]);
+}
+
 export async function tagAsDetached({ ec2, options }: Aws, ids: string[], by: string, node?: string): Promise<void> {
   const Tags = [{ Key: DETACHED_TAG, Value: by }, ...(node ? [{ Key: DETACHED_NODE_TAG, Value: node }] : [])];
   await call('ec2:CreateTags', ec2.send(new CreateTagsCommand({ Resources: ids, Tags }), options));
@@ -77,11 +82,12 @@ function toInstance(instance: Ec2Instance): Instance {
   const { InstanceId = '', State, LaunchTime, PrivateDnsName, ImageId, IamInstanceProfile, Tags } = instance;
   const tags = toTags(Tags);
   const dnsName = PrivateDnsName || undefined;
-  const detachedBy = tags.get(DETACHED_TAG);
+  const [detachedBy, launchedBy] = [tags.get(DETACHED_TAG), tags.get(LAUNCH_TAGS.by)];
   const [template, version] = [tags.get('aws:ec2launchtemplate:id'), tags.get('aws:ec2launchtemplate:version')];
   return {
     id: InstanceId,
     state: STATES[State?.Name ?? ''] ?? 'running',
+    isPending: State?.Name === 'pending' || undefined,
     launchedAt: LaunchTime?.getTime() ?? 0,
     dnsName,
     type: instance.InstanceType,
@@ -95,5 +101,9 @@ function toInstance(instance: Ec2Instance): Instance {
     source: template && version && toTemplateSource(template, version),
     profile: IamInstanceProfile?.Arn,
     detached: detachedBy === undefined ? undefined : { by: detachedBy, node: tags.get(DETACHED_NODE_TAG) ?? dnsName },
+    launched:
+      launchedBy === undefined
+        ? undefined
+        : { by: launchedBy, group: tags.get(LAUNCH_TAGS.group), token: tags.get(LAUNCH_TAGS.token) },
   };
 }

@@ -1,5 +1,5 @@
 import { type InstanceTypeInfo, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
-import type { InstanceType } from '../cluster/launch.ts';
+import { computePodLimit, type InstanceType } from '../cluster/launch.ts';
 import { MEBIBYTE } from '../cluster/quantity.ts';
 import { AMD_GPU, GAUDI, NEURON, NEURON_CORE, NVIDIA_GPU, sumResources } from '../cluster/resources.ts';
 import { listDistinct, toChunks } from '../primitives/collections.ts';
@@ -66,8 +66,7 @@ function toInstanceType(info: InstanceTypeInfo): InstanceType {
       ...gpus,
       ...neurons,
     ]),
-    // Each interface keeps one address for itself, and aws-node and kube-proxy use the node's own.
-    podLimit: network.interfaces * (network.addresses - 1) + 2,
+    podLimit: computePodLimit(network),
     network,
   };
 }

@@ -28,6 +28,8 @@ export interface LaunchSpec extends UserData {
   capacityType: CapacityType;
   disks: Disks;
   fabricAdapters: number;
+  /** It fixes the number of cores, which suits only some types. */
+  hasCpuOptions?: boolean;
 }
 
 type Template = Recipe['templates'][number];
@@ -124,6 +126,7 @@ async function toSpec({
     image: ImageId,
     type: InstanceType ?? (InstanceRequirements && toLeastType(InstanceRequirements)),
     capacityType: LaunchTemplateData.InstanceMarketOptions?.MarketType === 'spot' ? 'spot' : 'on-demand',
+    hasCpuOptions: LaunchTemplateData.CpuOptions?.CoreCount !== undefined,
     disks: listDisks(LaunchTemplateData.BlockDeviceMappings),
     fabricAdapters: NetworkInterfaces.filter(({ InterfaceType }) => InterfaceType?.startsWith('efa')).length,
     ...(await parseUserData(Buffer.from(UserData, 'base64'))),

@@ -5,7 +5,8 @@ import { toLeastType } from './instance-requirements.ts';
 
 // What a group's description says about the instances that it launches.
 
-export function toRecipe({ LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): Recipe {
+export function toRecipe(group: AutoScalingGroup): Recipe {
+  const { LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy, VPCZoneIdentifier, PlacementGroup } = group;
   const { LaunchTemplateSpecification = LaunchTemplate, Overrides = [] } = MixedInstancesPolicy?.LaunchTemplate ?? {};
   const templates = listDistinct([
     LaunchTemplateSpecification,
@@ -24,6 +25,9 @@ export function toRecipe({ LaunchConfigurationName, LaunchTemplate, MixedInstanc
     ),
     images: images.some(Boolean) ? listDistinct(images) : undefined,
     capacityType: MixedInstancesPolicy && findCapacityType(MixedInstancesPolicy.InstancesDistribution),
+    spotMaxPrice: MixedInstancesPolicy?.InstancesDistribution?.SpotMaxPrice || undefined,
+    subnets: VPCZoneIdentifier?.match(/[^\s,]+/g) ?? undefined,
+    placementGroup: PlacementGroup || undefined,
   };
 }
 

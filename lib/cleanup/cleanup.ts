@@ -11,6 +11,7 @@ import { reviewGroup } from './groups.ts';
 import { reviewNode } from './nodes.ts';
 import type { CleanupAction } from './review.ts';
 import { reviewState } from './state.ts';
+import { decideUnattached } from './unattached.ts';
 
 // What is left of earlier work when a setting is taken away or the mode changes. It is undone, or shown as blocked.
 
@@ -43,5 +44,7 @@ export function decideCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig,
 
 export function previewCleanup(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
   const { actions } = decideCleanup(snapshot, cluster, now);
-  return actions.map(({ subject, action }) => toEntry(subject, action, toPreviewStatus(cluster)));
+  return [...actions, ...decideUnattached(snapshot, cluster, now)].map(({ subject, action }) =>
+    toEntry(subject, action, toPreviewStatus(cluster)),
+  );
 }

@@ -36,6 +36,16 @@ export function toTerminateCommand(cluster: ClusterConfig, instanceId: string, n
   return node ? `${toDrainCommand(node)} && ${terminate}` : terminate;
 }
 
+export function toAttachCommand(cluster: ClusterConfig, group: string, instanceId: string): string {
+  return toAwsCommand(
+    cluster,
+    'autoscaling attach-instances --instance-ids',
+    instanceId,
+    '--auto-scaling-group-name',
+    group,
+  );
+}
+
 export function toCompleteCommand(cluster: ClusterConfig, node: Node, record: DrainRecord): string {
   const command = 'autoscaling complete-lifecycle-action --lifecycle-action-result CONTINUE --instance-id';
   const completions = listPendingHooks(record).map(({ name, group }) =>

@@ -35,6 +35,9 @@ const recipeSchema = z.object({
   images: z.array(z.string()).optional(),
   /** What a mixed instances policy comes to. Without one, the template or the configuration says. */
   capacityType: launchSchema.shape.capacityType,
+  spotMaxPrice: z.string().optional(),
+  subnets: z.array(z.string()).optional(),
+  placementGroup: z.string().optional(),
 });
 export type Recipe = z.output<typeof recipeSchema>;
 

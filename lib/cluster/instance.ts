@@ -7,6 +7,13 @@ import { capacityTypeSchema } from './prices.ts';
 export const DETACHED_TAG = 'poolkeeper.dev/detached';
 export const DETACHED_NODE_TAG = 'poolkeeper.dev/node';
 
+/** The tags of an instance that is launched outside its group: by which deployment and cluster, for which group, and in which call. */
+export const LAUNCH_TAGS = {
+  by: 'poolkeeper.dev/launched',
+  group: 'poolkeeper.dev/group',
+  token: 'poolkeeper.dev/token',
+};
+
 export function toDetachedTag({ owner, name }: { owner: string; name: string }): string {
   return `${owner}/${name}`;
 }
@@ -15,6 +22,8 @@ export const instanceSchema = z.object({
   id: z.string(),
   /** EC2's six states, as far as a drain tells them apart. */
   state: z.enum(['running', 'going-down', 'stopped', 'terminated']),
+  /** It counts as running, and is not yet. */
+  isPending: z.boolean().optional(),
   /** The latest start: it moves when a stopped instance is started again. */
   launchedAt: instant,
   dnsName: z.string().optional(),
@@ -33,6 +42,8 @@ export const instanceSchema = z.object({
   profile: z.string().optional(),
   /** What its tags say, if Poolkeeper has set out to detach it. */
   detached: z.object({ by: z.string(), node: z.string().optional() }).optional(),
+  /** What they say if Poolkeeper has launched it outside its group. */
+  launched: z.object({ by: z.string(), group: z.string().optional(), token: z.string().optional() }).optional(),
 });
 export type Instance = z.output<typeof instanceSchema>;
 
@@ -43,6 +54,10 @@ export function isOff(instance: Instance | undefined): boolean {
 /** Whether it is there, and neither starting nor on its way down. */
 export function isTerminable(instance: Instance | undefined): boolean {
   return instance?.state === 'running' || instance?.state === 'stopped';
+}
+
+export function isAttachable({ state, isPending }: Instance): boolean {
+  return state === 'running' && !isPending;
 }
 
 /** Whether the tags of an instance or group name clusters, and this one is not among them. */

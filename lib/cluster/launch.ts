@@ -15,6 +15,8 @@ export const instanceTypeSchema = z.object({
   podLimit: z.number(),
   /** Of the default network card, and on each of its interfaces. */
   network: z.object({ interfaces: z.number(), addresses: z.number() }).optional(),
+  /** Of a flexible type, those of its group's zones that offer it. */
+  zones: z.array(z.string()).optional(),
   /** The patterns that the name of `ANY_TYPE` has to match. */
   allowed: z.array(z.string()).optional(),
   /** The least that `ANY_TYPE` has, and the resources that they may be offered as. */
@@ -45,6 +47,8 @@ export const launchSchema = z.object({
   types: z.array(instanceTypeSchema),
   /** The others that its pool's `instanceTypes` allow. They are launched outside the group, and then attached. */
   flexibleTypes: z.array(instanceTypeSchema).optional(),
+  /** Why none of them can be launched. */
+  inflexible: z.string().optional(),
   /** `mixed` is on demand for some instances, and spot for others. */
   capacityType: z.enum(['on-demand', 'spot', 'mixed']).optional(),
   os: z.enum(['linux', 'windows']),
@@ -70,4 +74,21 @@ export function listHardware({ hardware, network }: InstanceType, { os, fabricAd
     ...(os === 'windows' && { 'vpc.amazonaws.com/PrivateIPv4Address': addresses }),
     ...(fabricAdapters && { 'vpc.amazonaws.com/efa': fabricAdapters }),
   };
+}
+
+/**
+ * Whether a node of the type has an address for each pod that its kubelet admits. Where the group's own types have too
+ * few, pods get theirs in another way, and no fewer than those have will do.
+ */
+export function canServePods(type: InstanceType, maxPods: number, own: InstanceType[]): boolean {
+  return countAddresses(type) >= Math.min(maxPods, ...own.map(countAddresses));
+}
+
+function countAddresses({ network, podLimit }: InstanceType): number {
+  return network ? computePodLimit(network) : podLimit;
+}
+
+/** Each interface keeps one address for itself, and aws-node and kube-proxy use the node's own. */
+export function computePodLimit({ interfaces, addresses }: NonNullable<InstanceType['network']>): number {
+  return interfaces * (addresses - 1) + 2;
 }

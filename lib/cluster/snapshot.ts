@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { parseStored } from '../primitives/errors.ts';
 import { instant } from '../primitives/time.ts';
 import { raisedHpasSchema } from './formats/deployment-state.ts';
+import { launchIntentSchema } from './formats/launches.ts';
 import { pauseSchema } from './formats/pause.ts';
 import { storeAs } from './formats/stored-as.ts';
 import { groupSchema } from './group.ts';
@@ -25,6 +26,8 @@ const storedSchema = z.object({
   unreadable: z.array(z.string()),
   /** The pools and workloads that are not as their owners left them. */
   unfinished: z.array(z.object({ key: z.string(), name: z.string().optional(), state: z.string() })),
+  /** The launches outside a group that this one has not finished. */
+  intents: z.array(launchIntentSchema).optional(),
   raised: z.object({ key: z.string(), hpas: raisedHpasSchema }),
 });
 export type Stored = z.output<typeof storedSchema>;

@@ -47,12 +47,12 @@ export class HeldLease {
     if (this.clock() >= this.endsAt) throw new Error('The time under the Lease is up');
   }
 
-  async write(call: (aws: Aws) => Promise<void>): Promise<void> {
+  async write<Answer>(call: (aws: Aws) => Promise<Answer>): Promise<Answer> {
     this.check();
     const { aws } = this.cluster;
     aws.options.abortSignal.throwIfAborted();
     try {
-      await call(limitTime(aws, Math.max(0, this.endsAt - this.clock())));
+      return await call(limitTime(aws, Math.max(0, this.endsAt - this.clock())));
     } catch (error) {
       this.#isInDoubt ||= !isRefusal(error);
       throw error;

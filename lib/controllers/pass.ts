@@ -1,12 +1,12 @@
 import pMap from 'p-map';
 import { DRAIN_KEY, findRecord } from '../cluster/formats/drain-record.ts';
 import type { PassWork } from '../cluster/formats/work.ts';
-import type { SnapshotFailure } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot, SnapshotFailure } from '../cluster/snapshot.ts';
 import { hasWorkloads, plansRetirement, sizesPools } from '../config/settings.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listUnboundPods } from '../kube/pods.ts';
 import { block } from '../planner/blocker.ts';
-import { toEntry } from '../planner/plan.ts';
+import { type Entry, toEntry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import { toMessage } from '../primitives/errors.ts';
 import { hasNewWork } from '../provisioning/pending-pods.ts';
@@ -16,7 +16,9 @@ import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { executeCleanup } from './execute/cleanup.ts';
 import type { PassTerms } from './execute/plan-executor.ts';
+import { MAX_RETRIES } from './execute/plan-executor.ts';
 import { executePools } from './execute/pools.ts';
+import { executeUnattached } from './execute/unattached.ts';
 import { executeWorkloads } from './execute/workloads.ts';
 import type { LeaseSighting } from './lease.ts';
 import { observeLease } from './lease.ts';
@@ -30,6 +32,9 @@ import { writesTo } from './run.ts';
 /** The shares of a pass's time by which its pools are to be read, and its plan made. The rest is for carrying that out. */
 const READING = 0.6;
 const DECIDING = 0.8;
+
+/** How often one pass plans, if its launches keep falling short. Then it queues another. */
+const MAX_ROUNDS = 5;
 
 export interface PassOptions extends Pick<PassWork, 'since' | 'retries'> {
   /** Its invocation has work for other clusters too. */
@@ -50,12 +55,9 @@ export async function reconcileCluster(
     if (!told.has(toMessage(error))) run.report(toFailureEntry({ cluster: cluster.config.id }, error));
     told.add(toMessage(error));
   };
-  const startedAt = run.now();
-  const { deadline } = run;
-  const findTime = (share: number): number | undefined => deadline && startedAt + share * (deadline - startedAt);
-  const pass = { run, cluster, terms, fail, readBy: findTime(READING), decideBy: findTime(DECIDING) };
+  const pass = { run: reportHoldsOnce(run), cluster, terms, fail, ...shareTime(run) };
   await (since === undefined ? runFullPass(pass, scope) : runQuickPass(pass, since, isShared));
-  if (deadline && cluster.aws.options.abortSignal.aborted)
+  if (run.deadline && cluster.aws.options.abortSignal.aborted)
     run.report(toEntry({ cluster: cluster.config.id }, block('pass-cut-short', 'its time ran out'), 'held'));
 }
 
@@ -128,19 +130,66 @@ async function beginObservation({ run, cluster, readBy }: Pass, readsLease: bool
 
 async function reconcileSnapshot(
   pass: Pass,
-  { observer, sighting }: Observation,
+  observation: Observation,
   parts: SnapshotFailure['part'][],
 ): Promise<void> {
-  const { run, cluster, terms, fail, decideBy } = pass;
-  const observed = await observer.takeSnapshot(parts);
-  const snapshot = decideBy ? { ...observed, searchBudget: computeSearchBudget(decideBy - run.now()) } : observed;
-  const { failures = [] } = snapshot;
-  for (const { error } of failures) fail(error);
-
-  const reconcilePools = async (): Promise<void> => {
-    const plan = planPools(snapshot, cluster.config, run.now());
-    if (plan) await executePools(run, cluster, { plan, snapshot, sighting: await sighting }, terms);
+  const { run, cluster, terms, fail } = pass;
+  const snapshot = await takeSnapshot(pass, observation, parts);
+  const reconcileSizes = async (): Promise<void> => {
+    const latest = await reconcilePools(pass, observation, snapshot).catch(fail);
+    // Afterwards, since attaching changes a size that the plan has gone by.
+    await executeUnattached(run, cluster, latest ?? snapshot, terms);
   };
-  const cleansUp = parts.includes('cleanup') && !failures.some(({ part }) => part === 'cleanup');
-  await Promise.all([reconcilePools().catch(fail), cleansUp && executeCleanup(run, cluster, snapshot).catch(fail)]);
+  const cleansUp = parts.includes('cleanup') && !snapshot.failures?.some(({ part }) => part === 'cleanup');
+  await Promise.all([reconcileSizes().catch(fail), cleansUp && executeCleanup(run, cluster, snapshot).catch(fail)]);
+}
+
+/** Plans again for as long as launches fall short, so that the next cheapest is tried at once. Returns its last snapshot. */
+async function reconcilePools(
+  pass: Pass,
+  { sighting }: Observation,
+  snapshot: ClusterSnapshot,
+  round = 1,
+): Promise<ClusterSnapshot> {
+  const { run, cluster, terms } = pass;
+  const plan = planPools(snapshot, cluster.config, run.now());
+  const isShort = plan && (await executePools(run, cluster, { plan, snapshot, sighting: await sighting }, terms));
+  if (!isShort) return snapshot;
+
+  const hasTime = run.deadline === undefined || run.deadline - run.now() > 2 * (run.now() - snapshot.takenAt);
+  if (round >= MAX_ROUNDS || !hasTime) {
+    if (terms.retries < MAX_RETRIES) await queuePass(run, cluster, 0, 'next', terms.retries + 1);
+    return snapshot;
+  }
+  // The cluster has been measured once.
+  const next = { ...pass, ...shareTime(run), run: { ...run, measure: () => undefined } };
+  const observation = await beginObservation(next, true);
+  return reconcilePools(next, observation, await takeSnapshot(next, observation, ['pools']), round + 1);
+}
+
+async function takeSnapshot(
+  { run, fail, decideBy }: Pass,
+  { observer }: Observation,
+  parts: SnapshotFailure['part'][],
+): Promise<ClusterSnapshot> {
+  const observed = await observer.takeSnapshot(parts);
+  for (const { error } of observed.failures ?? []) fail(error);
+  return decideBy ? { ...observed, searchBudget: computeSearchBudget(decideBy - run.now()) } : observed;
+}
+
+function shareTime({ deadline, now }: Run): Pick<Pass, 'readBy' | 'decideBy'> {
+  const startedAt = now();
+  const findTime = (share: number): number | undefined => deadline && startedAt + share * (deadline - startedAt);
+  return { readBy: findTime(READING), decideBy: findTime(DECIDING) };
+}
+
+/** A pass that plans again comes to most of the same holds. */
+function reportHoldsOnce(run: Run): Run {
+  const told = new Set<string>();
+  const report = (entry: Entry): void => {
+    const key = entry.action === 'hold' ? JSON.stringify(entry) : undefined;
+    if (key === undefined || !told.has(key)) run.report(entry);
+    if (key !== undefined) told.add(key);
+  };
+  return { ...run, report };
 }

@@ -2,6 +2,7 @@ import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { MAX_REVERTS } from '../cluster/formats/pool-state.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { exists } from '../cluster/node-pool.ts';
+import { countUnattached } from '../cluster/unattached.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { findRules } from '../providers/kinds.ts';
@@ -14,7 +15,7 @@ export function countReverts(stored: Retirement, pool: RetirablePool): Retiremen
   const [size, isFrozen] = [rules.findSize(pool), rules.isFrozen(resource.limits)];
   const isRemade = stored.identity !== undefined && stored.identity !== resource.identity;
   // EKS raises the size itself during an update.
-  const isLarger = !resource.busy && size !== undefined && size > (stored.size ?? size);
+  const isLarger = !resource.busy && size !== undefined && size - countUnattached(pool.group) > (stored.size ?? size);
   const isReverted = isRemade ? stored.deletedAt !== undefined : stored.isStopped && (!isFrozen || isLarger);
 
   const { kind, name, owner, since, orphan, reverts } = stored;

@@ -15,8 +15,8 @@ export function measureState(data: Changes): number {
 }
 
 /** Whether it says that something is still to be done or undone. Such a state is never dropped. */
-export function hasOpenWork({ retirement, request, sleep, scaleInProtection, signals }: PoolState): boolean {
-  return (retirement ?? request ?? sleep ?? scaleInProtection ?? signals?.before) !== undefined;
+export function hasOpenWork({ retirement, request, sleep, scaleInProtection, signals, intents }: PoolState): boolean {
+  return (retirement ?? request ?? sleep ?? scaleInProtection ?? intents ?? signals?.before) !== undefined;
 }
 
 /**
@@ -50,7 +50,8 @@ export function fitState(data: StateData, changes: Changes, existing?: Set<strin
   };
   for (const key of Object.keys(merged).filter(isPricesKey)) replace(key, null);
   for (const { key, state } of pools)
-    if (state.learned) replace(key, encodePoolState({ ...state, learned: undefined }));
+    if (state.learned || state.learnedTypes)
+      replace(key, encodePoolState({ ...state, learned: undefined, learnedTypes: undefined }));
   for (const { key, state, isGone } of pools) if (isGone && !hasOpenWork(state) && !state.signals) replace(key, null);
   return fitted;
 }

@@ -84,6 +84,8 @@ const ACTION_TRAITS: Record<Action['type'], ActionTraits> = {
   'unmark-retiring': { symbol: '~', change: set('retiring', false) },
 
   grow: { symbol: '+', metric: 'NodesRequested', needsLease: true },
+  launch: { symbol: '+', change: toChange('unanswered', 'launched'), needsLease: true },
+  attach: { symbol: '~', change: set('attached', true), needsLease: true },
   withdraw: { symbol: '-', needsLease: true },
   'lower-minimum': { symbol: '~', needsLease: true },
   wake: { symbol: '~', needsLease: true },

@@ -1,7 +1,9 @@
 // Everything that Poolkeeper can do. Each executor takes one of these unions, and has a case for each of its members.
 
 import type { Hook } from '../cluster/formats/interruption-event.ts';
+import type { LaunchIntent } from '../cluster/formats/launches.ts';
 import type { Awake } from '../cluster/formats/signals.ts';
+import type { Instance } from '../cluster/instance.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { Blocker } from './blocker.ts';
 import type { Reason } from './reasons.ts';
@@ -67,8 +69,16 @@ export type NodeAction =
   | Of<'cordon' | 'uncordon' | 'mark-unneeded' | 'mark-needed' | 'mark-retiring' | 'unmark-retiring'>
   | Of<'delete-pod', { pod: Pod }>;
 
+export type ScaleUpAction = Of<'grow', { group: string; size: Resize; launches?: LaunchRequest[] }>;
+
+/** What finishes the launch of a flexible type. */
+export type LaunchAction =
+  | Of<'launch', { group: string; intent: LaunchIntent }>
+  | Of<'attach', { group: string; instanceId: string }>
+  | Of<'terminate', { group: string; instance: Instance }>;
+
 export type ResizeAction =
-  | Of<'grow', { group: string; size: Resize; launches?: LaunchRequest[] }>
+  | ScaleUpAction
   | Of<'withdraw', { group: string; size: Resize }>
   | Of<'lower-minimum', { group: string; awake: Awake; min: number }>
   | Of<'wake', { group: string; min: number; isBack: boolean }>
@@ -87,7 +97,8 @@ export type WorkloadAction =
 export type CommandAction =
   Of<'request' | 'cancel' | 'pass', { target: string }> | Of<'pause' | 'resume' | 'unmark' | 'forget'>;
 
-export type Action = DrainAction | NodeAction | ScalingAction | DecommissionAction | WorkloadAction | CommandAction;
+export type Action =
+  DrainAction | NodeAction | ScalingAction | LaunchAction | DecommissionAction | WorkloadAction | CommandAction;
 
 /** An action, or the blocker that stands in its place. */
 export type Decision<Kind extends Action = Action> = Kind | Blocker;

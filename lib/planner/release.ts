@@ -1,6 +1,7 @@
 import { toTerminateCommand } from '../cleanup/commands.ts';
 import { isDetaching, isInGroup, isTaggedAsDetached } from '../cleanup/detached.ts';
 import { removeOwnMarks } from '../cleanup/nodes.ts';
+import { listUnattached } from '../cleanup/unattached.ts';
 import { DRAIN_KEY, findRecord, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Hook } from '../cluster/formats/interruption-event.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
@@ -201,13 +202,15 @@ function undoNodes({ nodes, groups }: ClusterSnapshot, { id, interruptions }: Cl
   return [...marked, ...unrecorded];
 }
 
-/** Nothing looks after a detached instance once Poolkeeper has let go, and only its owner can say what is to become of it. */
+/** Nothing looks after an instance outside a group once Poolkeeper has let go, and only its owner can say what is to become of it. */
 function reportDetached(snapshot: ClusterSnapshot, cluster: ClusterConfig): Undoing[] {
+  const unattached = listUnattached(snapshot, cluster);
   return snapshot.instances.flatMap((instance): Undoing | [] => {
     const node = snapshot.nodes.find(({ instanceId }) => instanceId === instance.id);
     const isLeft =
-      (isTaggedAsDetached(instance, cluster) || (isDetaching(node) && instance.state === 'running')) &&
-      !isInGroup(instance, snapshot.groups);
+      unattached.includes(instance) ||
+      ((isTaggedAsDetached(instance, cluster) || (isDetaching(node) && instance.state === 'running')) &&
+        !isInGroup(instance, snapshot.groups));
     const action = block('instance-left-behind', `to end it: ${toTerminateCommand(cluster, instance.id, node)}`);
     return isLeft ? { subject: { cluster: cluster.id, instanceId: instance.id }, on: 'nothing', action } : [];
   });

@@ -2,12 +2,13 @@ import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Launch } from '../cluster/launch.ts';
 import type { Node } from '../cluster/node.ts';
-import type { RetirablePool } from '../cluster/node-pool.ts';
+import type { RetirablePool, ScalablePool } from '../cluster/node-pool.ts';
 import type { PoolId, PoolListing, Saved } from '../cluster/pool-resource.ts';
 import type { ClaimedNode } from '../cluster/scaling-data.ts';
 import type { Cluster } from '../controllers/client-cache.ts';
 import type { HeldLease } from '../controllers/lease.ts';
-import type { ResizeAction, TerminationAction } from '../planner/actions.ts';
+import type { ResizeAction, ScaleUpAction, TerminationAction } from '../planner/actions.ts';
+import type { LaunchAttempt } from '../provisioning/launch-errors.ts';
 import type { NodeClaim } from './karpenter/generations.ts';
 import type { PoolReference, PoolRules } from './pool-rules.ts';
 
@@ -30,12 +31,32 @@ export interface PoolDescription {
   group: Group;
   /** The update that is under way. */
   busy: string | undefined;
-  observeLaunch(): Promise<Launch>;
+  observeLaunch(instanceTypes?: string[]): Promise<Launch>;
+}
+
+export interface LaunchTimes {
+  now: number;
+  /** What the tokens of direct launches are made from. */
+  since: number;
+}
+
+export interface LaunchResult {
+  attempts: LaunchAttempt[];
+  /** The size that the pool is known to have reached. */
+  size: number;
 }
 
 export interface Scaler {
   /** Throws an InputError if the pool cannot be scaled. */
   describe(cluster: Cluster, reference: PoolReference, known: Group[]): Promise<PoolDescription>;
+  /** Undefined if the pool is no longer as it was seen. */
+  scaleUp(
+    cluster: Cluster,
+    lease: HeldLease,
+    pool: ScalablePool,
+    action: ScaleUpAction,
+    times: LaunchTimes,
+  ): Promise<LaunchResult | undefined>;
   resize(cluster: Cluster, lease: HeldLease, seen: Group, action: ResizeAction): Promise<boolean>;
 }
 

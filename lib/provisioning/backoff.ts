@@ -1,3 +1,4 @@
+import type { Failure } from '../cluster/formats/launches.ts';
 import type { Backoff, StateChange } from '../cluster/formats/pool-state.ts';
 import type { Member } from '../cluster/group.ts';
 import { listCountedMembers, sumWeights } from '../cluster/group.ts';
@@ -10,7 +11,7 @@ import type { ScalingAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import { compareBy } from '../primitives/collections.ts';
 import { findLatest, formatTime } from '../primitives/time.ts';
-import type { Failure, PoolLaunches } from './launch-failures.ts';
+import type { PoolLaunches } from './launch-failures.ts';
 import { findShortfall, listLateNodes } from './launch-failures.ts';
 import { planScaleInProtection } from './scale-in-protection.ts';
 
@@ -29,6 +30,7 @@ export function reviewLaunches(pool: LaunchingPool, stateNodes: StateNode[], sca
 
   const [failure] = [
     ...(shortfall ? [{ failedAt: now, cause: shortfall.cause }] : []),
+    ...(state.launchFailure ? [state.launchFailure] : []),
     ...listLateNodes(pool, scaling),
   ].sort(compareBy(({ failedAt }) => -failedAt));
   const backoff = extendBackoff(state.backoff, failure, scaling, now);

@@ -1,6 +1,6 @@
 // The ways in which a pool fails to deliver the nodes that it was asked for.
 
-import type { Backoff } from '../cluster/formats/pool-state.ts';
+import type { Failure } from '../cluster/formats/launches.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import type { ObservedPool } from '../cluster/scaling-data.ts';
@@ -11,8 +11,6 @@ import { findLatest, MINUTE, SECOND } from '../primitives/time.ts';
 
 /** Between our clock and Auto Scaling's. */
 const SKEW = 2 * SECOND;
-
-export type Failure = Pick<Backoff, 'failedAt' | 'cause'>;
 
 export type PoolLaunches = Pick<NodePool, 'nodes'> &
   Pick<PoolScaling, 'state' | 'joining' | 'unregistered' | 'missing'> &

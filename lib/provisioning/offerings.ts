@@ -1,5 +1,5 @@
+import type { Shortage } from '../cluster/formats/launches.ts';
 import type { Group } from '../cluster/group.ts';
-import { readDeclared } from '../cluster/group-tags.ts';
 import type { InstanceType, Launch } from '../cluster/launch.ts';
 import { ANY_TYPE } from '../cluster/launch.ts';
 import type { Offering } from '../cluster/node-pool.ts';
@@ -7,39 +7,45 @@ import type { Template } from '../cluster/node-template.ts';
 import type { FindPrice } from '../cluster/prices.ts';
 import { subtractResources, sumResources } from '../cluster/resources.ts';
 import type { Daemon } from '../cluster/scaling-data.ts';
+import type { Blocker } from '../planner/blocker.ts';
 import { instantiate, listDaemonsOn } from './next-nodes.ts';
-import { deriveTemplate } from './templates/derived.ts';
+import { isShort } from './unavailable-offerings.ts';
 
 interface OfferingSources {
   name: string;
   group: Group;
   launch: Launch;
   template: Template;
+  flexible: Map<InstanceType, Template>;
   daemons: Daemon[];
   findPrice: FindPrice;
-  isAvailable: boolean;
+  shortages: Shortage[];
+  /** Why the pool launches nothing, and why none of its flexible types. */
+  blocker: Blocker | undefined;
+  fleetBlocker: Blocker | undefined;
 }
 
 /** In each zone, what the group launches by itself and then each of its flexible types. */
 export function listOfferings(sources: OfferingSources): Offering[] {
-  const { group, launch, template } = sources;
-  const declared = readDeclared(group);
-  const flexible = (launch.flexibleTypes ?? []).map((type) => ({
-    types: [type],
-    template: deriveTemplate({ ...launch, types: [type] }, declared, group.zones),
-  }));
-  return (group.zones.length > 0 ? group.zones : ['']).flatMap((zone) => [
+  const { group, launch, template, flexible, shortages, blocker, fleetBlocker } = sources;
+  const offerings = (group.zones.length > 0 ? group.zones : ['']).flatMap((zone) => [
     { ...describeOffering(sources, launch.types, template, zone), isOwn: true },
-    ...flexible.map((each) => ({ ...describeOffering(sources, each.types, each.template, zone), isOwn: false })),
+    ...[...flexible]
+      .filter(([{ zones }]) => zones?.includes(zone) ?? true)
+      .map(([type, own]) => ({ ...describeOffering(sources, [type], own, zone), isOwn: false })),
   ]);
+  return offerings.map((offering) => ({
+    ...offering,
+    isAvailable: !blocker && (offering.isOwn || !fleetBlocker) && !isShort(offering, shortages),
+  }));
 }
 
 function describeOffering(
-  { name, launch: { capacityType }, findPrice, isAvailable, ...sources }: OfferingSources,
+  { name, launch: { capacityType }, findPrice, ...sources }: OfferingSources,
   types: InstanceType[],
   template: Template,
   zone: string,
-): Omit<Offering, 'isOwn'> {
+): Omit<Offering, 'isOwn' | 'isAvailable'> {
   const sample = instantiate(template, zone, name);
   const daemons = listDaemonsOn(sample, sources.daemons);
   const prices = types.flatMap(
@@ -52,7 +58,6 @@ function describeOffering(
     zone,
     capacityType,
     price: prices.length === types.length ? Math.max(...prices) : undefined,
-    isAvailable,
     capacity: template.capacity,
     sample,
     daemons,

@@ -19,7 +19,9 @@ import { reviewLaunches } from './backoff.ts';
 import { describeNextNodes, predictWeight } from './next-nodes.ts';
 import { listOfferings } from './offerings.ts';
 import { resolveSettings } from './pool-settings.ts';
+import { predictFlexibleNodes } from './templates/flexible.ts';
 import { predictNextNode } from './templates/template.ts';
+import { canLaunchDirectly, describeShortage, findFleetBlocker, listShortages } from './unavailable-offerings.ts';
 
 type ScalingPart = Pick<NodePool, 'offerings' | 'scaling' | 'scalingFailure'>;
 
@@ -72,14 +74,19 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
 
   const members = listCountedMembers(group);
   const sources = { group, launch, stateNodes: nodes, state, podsWaitingSince };
-  const { template, learned, belied } = predictNextNode(sources, scaling, now);
+  const own = predictNextNode(sources, scaling, now);
+  const { template, learned, belied } = own;
+  const { templates: flexible, learnedTypes } = predictFlexibleNodes(sources, own, scaling, now);
   const weight = predictWeight(group, template);
   const missing = Math.ceil(countUnfilled(group) / weight);
   const launching = { ...settings, group, nodes, state, joining, unregistered, missing, failure, blocker };
   const launches = reviewLaunches(launching, inputs.nodes, scaling, now);
   const { daemons } = scalingData;
-  const isAvailable = !launches.blocker;
-  const offerings = listOfferings({ name, group, launch, template, daemons, findPrice, isAvailable });
+  const isFull = snapshot.stored?.isFull ?? false;
+  const shortages = listShortages(state, now);
+  const fleetBlocker = launch.flexibleTypes && findFleetBlocker(state, isFull, now);
+  const limits = { shortages, fleetBlocker, blocker: launches.blocker };
+  const offerings = listOfferings({ name, group, launch, template, flexible, daemons, findPrice, ...limits });
 
   // An instance from a warm pool is older than its time to join.
   const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));
@@ -91,7 +98,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     scaling: {
       ...settings,
       ...describeNextNodes(offerings, members),
-      launchesDirectly: false,
+      launchesDirectly: canLaunchDirectly(group, launch, state, isFull, now),
       state,
       weight,
       size: Math.max(group.desired, sumWeights(members)),
@@ -102,7 +109,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
       joining,
       unregistered,
       missing,
-      launches,
+      launches: { ...launches, change: { ...launches.change, learnedTypes } },
       joinedUpTo: findJoinedUpTo(nodes, nodeless, state),
       blocker,
       removalBlocker:
@@ -113,6 +120,9 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
           : undefined),
       remarks: [
         ...(rival && !isLeftToRival ? [rival] : []),
+        ...shortages.map(describeShortage),
+        ...(fleetBlocker ? [fleetBlocker] : []),
+        ...(launch.inflexible ? [hold('pool-not-understood', `instanceTypes is ignored: ${launch.inflexible}`)] : []),
         ...declared.ignored.map((tag) => hold('tag-ignored', tag)),
         ...belied.map((key) => hold('tag-ignored', `no node has the label ${key}`)),
         ...observed.doubts.map((doubt) => hold('call-failed', doubt)),

@@ -4,6 +4,7 @@ import { type InputError, readStored } from '../../primitives/errors.ts';
 import { instant, SECOND } from '../../primitives/time.ts';
 import { templateSchema } from '../node-template.ts';
 import { poolKindSchema } from '../pool-resource.ts';
+import { failureSchema, launchIntentSchema, shortageSchema } from './launches.ts';
 import { sightingsSchema } from './sightings.ts';
 import { historySchema } from './signals.ts';
 import { storeAs } from './stored-as.ts';
@@ -83,6 +84,19 @@ const poolStateSchema = z.object({
   /** The deployment that scales or rolls it. */
   owner: z.string().optional(),
   learned: z.object({ definition: z.string(), template: templateSchema }).optional(),
+  /** Of its flexible types: the sizes of those that have been seen, and the whole template of the first. */
+  learnedTypes: z
+    .object({
+      definition: z.string(),
+      template: templateSchema,
+      sizes: z.array(
+        z.object({
+          name: z.string(),
+          size: templateSchema.pick({ capacity: true, allocatable: true, attachLimits: true }),
+        }),
+      ),
+    })
+    .optional(),
   scaledUpAt: instant.optional(),
   /** Since when it has been scaling up, until all the new nodes are there or have failed. */
   scalingUpSince: instant.optional(),
@@ -95,6 +109,16 @@ const poolStateSchema = z.object({
   shortSince: instant.optional(),
   /** When Auto Scaling last refused a new size. */
   refusedAt: instant.optional(),
+  /** Since when a direct launch has had no answer. Its token is made from this. */
+  launchingSince: instant.optional(),
+  intents: z.array(launchIntentSchema).optional(),
+  shortages: z.array(shortageSchema).optional(),
+  /** The last launch that failed for more than one offering's capacity. */
+  launchFailure: failureSchema.optional(),
+  /** Why its size was last set in place of a direct launch. */
+  directRefusal: failureSchema.optional(),
+  /** Why its flexible types were last given up. */
+  fleetRefusal: failureSchema.optional(),
   /** Kept past its end, so that the next one is longer. */
   backoff: backoffSchema.optional(),
   scaleInProtection: scaleInProtectionSchema.optional(),

@@ -28,6 +28,7 @@ import { saveState } from '../record/state.ts';
 import { type Run, reportOutcomes, tellNode } from '../run.ts';
 import { applyDecommission } from './decommission.ts';
 import { applyToNode } from './nodes.ts';
+import { recordLaunching } from './scale-up.ts';
 import { applyScaling } from './scaling.ts';
 import type { PoolOutcome } from './unregistered.ts';
 
@@ -44,7 +45,7 @@ const ROUTINE: Reason[] = [
   'pinned',
 ];
 /** By then Auto Scaling has tried to launch, and if it failed the next pool need not wait for the minute. */
-const FIRST_LOOK = 15 * SECOND;
+export const FIRST_LOOK = 15 * SECOND;
 const NODES_AT_ONCE = 10;
 const POOLS_AT_ONCE = 10;
 
@@ -73,18 +74,26 @@ export class PlanExecutor {
     private readonly terms: PassTerms,
   ) {}
 
-  async execute(snapshot: ClusterSnapshot): Promise<void> {
+  /** Returns whether a pool has launched less than was planned, so that planning again would try something else. */
+  async execute(snapshot: ClusterSnapshot): Promise<boolean> {
     const { run, cluster, plan } = this;
+    const scaling = plan.scaling.map((each) => ({
+      ...each,
+      change: { ...each.change, ...recordLaunching(each, run.now()) },
+    }));
     let applied: Applied[];
     try {
-      if (!(await this.#saveState(snapshot))) return await this.#scaleUpOnly();
+      if (!(await this.#saveState(scaling, snapshot))) {
+        await this.#scaleUpOnly();
+        return false;
+      }
       const spared = new Set<string>();
       for (const each of plan.decommissions)
         for (const name of await this.#decommission(each, snapshot)) spared.add(name);
       await this.#moveNodes(
         plan.nodes.filter((each) => movesNode(each) && !(spared.has(each.node.name) && each.record?.removal)),
       );
-      applied = await pMap(plan.scaling, async (each) => [each, await this.#scale(each)] as const, {
+      applied = await pMap(scaling, async (each) => [each, await this.#scale(each)] as const, {
         concurrency: POOLS_AT_ONCE,
       });
       const corrections = applied.map(([{ pool }, { correction }]) => [pool.group.name, correction] as const);
@@ -95,13 +104,14 @@ export class PlanExecutor {
     await this.#lookAgain(applied);
     await this.#applyToNodes(plan.nodes.filter((each) => !movesNode(each)));
     await this.#explain();
+    return applied.some(([, { isShort }]) => isShort);
   }
 
   /** Returns whether there was room for the state. */
-  async #saveState({ groups }: ClusterSnapshot): Promise<boolean> {
+  async #saveState(scaling: ScalingPlan[], { groups }: ClusterSnapshot): Promise<boolean> {
     const { run, cluster, plan } = this;
     const changes = [
-      ...plan.scaling.map(({ pool, change }) => [pool.group.name, pickUnstored(change, pool.scaling.state)] as const),
+      ...scaling.map(({ pool, change }) => [pool.group.name, pickUnstored(change, pool.scaling.state)] as const),
       ...plan.decommissions.map(
         ({ pool, change }) => [toStateName(pool.id), pickUnstored(change, pool.lifecycle.state)] as const,
       ),
@@ -127,7 +137,8 @@ export class PlanExecutor {
   async #scaleUpOnly(): Promise<void> {
     for (const each of this.plan.scaling) {
       const actions = each.actions.filter(({ type, reason }) => type === 'grow' && reason !== 'roll');
-      await this.#scale({ ...each, actions, change: {}, unregistered: [], unprotect: undefined });
+      const pool = { ...each.pool, scaling: { ...each.pool.scaling, launchesDirectly: false } };
+      await this.#scale({ ...each, pool, actions, change: {}, unregistered: [], unprotect: undefined });
     }
   }
 
@@ -219,9 +230,9 @@ export class PlanExecutor {
 
   async #lookAgain(applied: Applied[]): Promise<void> {
     const { run, cluster, terms } = this;
-    const scaleUps = applied.flatMap(([{ pool }, { outcomes }]) =>
+    const scaleUps = applied.flatMap(([{ pool }, { outcomes, isShort }]) =>
       outcomes
-        .filter(({ action }) => action.type === 'grow')
+        .filter(({ action, result }) => action.type === 'grow' && (!isShort || result === 'done'))
         .map(({ result }) => ({ result, state: pool.scaling.state })),
     );
     // A pool that refused only a moment ago has had its turn behind the others.

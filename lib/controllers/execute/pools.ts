@@ -14,21 +14,21 @@ import type { PassTerms } from './plan-executor.ts';
 import { isRoutine, MAX_RETRIES, PlanExecutor } from './plan-executor.ts';
 
 /** With the most retries, longer than a Lease that was left to run out. */
-const LEASE_RETRY = 5 * SECOND;
+export const LEASE_RETRY = 5 * SECOND;
 
-/** Carries the plan out, under the Lease if it needs that. A preview only reports it. */
+/** Carries the plan out, under the Lease if it needs that. A preview only reports it. Returns whether to plan again. */
 export async function executePools(
   run: Run,
   cluster: Cluster,
   { plan, snapshot, sighting }: { plan: PoolsPlan; snapshot: ClusterSnapshot; sighting: LeaseSighting | undefined },
   terms: PassTerms,
-): Promise<void> {
+): Promise<boolean> {
   const { config } = cluster;
   for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
   if (!writesTo(run, cluster)) {
     for (const entry of listEntries(plan, toPreviewStatus(config)))
       if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
-    return;
+    return false;
   }
 
   const lease = needsLease(plan) && sighting ? await HeldLease.begin(cluster, sighting, run.now) : undefined;
@@ -36,7 +36,7 @@ export async function executePools(
     const givesUp = terms.retries >= MAX_RETRIES;
     run.report(toEntry({ cluster: config.id }, hold('waiting-for-lease'), givesUp ? 'blocked' : 'held'));
     if (!givesUp) await queuePass(run, cluster, LEASE_RETRY, 'next', terms.retries + 1);
-    return;
+    return false;
   }
-  await new PlanExecutor(run, cluster, plan, lease, terms).execute(snapshot);
+  return new PlanExecutor(run, cluster, plan, lease, terms).execute(snapshot);
 }

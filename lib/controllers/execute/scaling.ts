@@ -1,12 +1,11 @@
-import pMap from 'p-map';
-import type { StateChange } from '../../cluster/formats/pool-state.ts';
-import type { ScalingAction } from '../../planner/actions.ts';
+import type { ScaleUpAction, ScalingAction } from '../../planner/actions.ts';
 import type { ScalingPlan } from '../../planner/pools-plan.ts';
 import { findRules } from '../../providers/kinds.ts';
 import { findScaler } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
 import { type HeldLease, requireLease } from '../lease.ts';
 import { attemptWrite } from './attempt.ts';
+import { applyScaleUp } from './scale-up.ts';
 import type { PoolOutcome } from './unregistered.ts';
 import { removeUnregistered } from './unregistered.ts';
 
@@ -18,9 +17,8 @@ export async function applyScaling(
   now: number,
 ): Promise<PoolOutcome> {
   const { id, group, scaling } = plan.pool;
-  const perform = async (action: ScalingAction): Promise<boolean> => {
+  const perform = async (action: Exclude<ScalingAction, ScaleUpAction>): Promise<boolean> => {
     switch (action.type) {
-      case 'grow':
       case 'withdraw':
       case 'lower-minimum':
       case 'wake':
@@ -32,16 +30,19 @@ export async function applyScaling(
         return true;
     }
   };
-  const outcomes: PoolOutcome['outcomes'] = [
-    ...(await pMap(plan.actions, (decision) => attemptWrite(decision, perform), { concurrency: 1 })),
-    ...(await removeUnregistered(cluster, lease, id, plan.unregistered)),
-  ];
+  const applied: PoolOutcome = { outcomes: [], correction: {} };
+  for (const decision of plan.actions) {
+    if (decision.type === 'grow') {
+      const { outcomes, ...rest } = await applyScaleUp(cluster, lease, plan, decision, now);
+      Object.assign(applied, rest).outcomes.push(...outcomes);
+    } else {
+      applied.outcomes.push(await attemptWrite(decision, perform));
+    }
+  }
+  const { outcomes, correction } = applied;
+  outcomes.push(...(await removeUnregistered(cluster, lease, id, plan.unregistered)));
 
-  const { scaledUpAt, scalingUpSince, decided, sleep } = scaling.state;
-  const correction: StateChange = {};
-  const scaleUp = outcomes.find(({ action }) => action.type === 'grow')?.result;
-  if (scaleUp === 'failed') correction.refusedAt = now;
-  if (scaleUp === 'failed' || scaleUp === 'absent') Object.assign(correction, { scaledUpAt, scalingUpSince, decided });
+  const { sleep } = scaling.state;
   if (outcomes.some(({ action, result }) => action.type === 'lower-minimum' && result !== 'done'))
     correction.sleep = sleep ?? { min: group.min, reverts: 0 };
 
@@ -54,5 +55,5 @@ export async function applyScaling(
     if (outcome.result === 'done') correction.scaleInProtection = undefined;
     if (instanceIds.length > 0) outcomes.push(outcome);
   }
-  return { outcomes, correction };
+  return applied;
 }

@@ -13,6 +13,8 @@ export interface PoolOutcome {
   outcomes: (Outcome & { instanceId?: string | undefined })[];
   /** What the state, which was written before the calls, has to be corrected by. */
   correction: StateChange;
+  /** It has launched less than was planned, and its state now says why. */
+  isShort?: boolean;
 }
 
 /** Removes a pool's machines that have no Node, one after another. */

@@ -1,6 +1,7 @@
 import { encodeDeploymentState, readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
 import type { ClusterSnapshot, SnapshotFailure } from '../../cluster/snapshot.ts';
+import { addUnattached } from '../../cluster/unattached.ts';
 import { allowsRetirement, hasWorkloads, plansRetirement, sizesPools } from '../../config/settings.ts';
 import { ignoreStatus } from '../../kube/errors.ts';
 import { listNodes } from '../../kube/nodes.ts';
@@ -19,6 +20,7 @@ import { isUnfinished } from './pools.ts';
 import type { ScalingReads } from './scaling.ts';
 import { observeScaling } from './scaling.ts';
 import { summarizeState } from './stored.ts';
+import { observeLaunched } from './unattached.ts';
 import { observeWorkloads } from './workloads.ts';
 
 export interface ObserverOptions {
@@ -78,6 +80,7 @@ export class ClusterObserver {
       read('cleanup', () => this.#observeCleanup()),
       hasWorkloads(config) ? read('workloads', this.observeWorkloads) : undefined,
     ]);
+    const { launched, ...shared } = pools || cleanup ? await this.#observeShared() : { launched: undefined };
     const snapshot: ClusterSnapshot = {
       version: 1,
       cluster: config.id,
@@ -87,19 +90,24 @@ export class ClusterObserver {
       pods: [],
       instances: [],
       groups: [],
-      ...(pools || cleanup ? await this.#observeShared() : {}),
+      ...shared,
       ...pools,
       workloads,
       failures: failures.length > 0 ? failures : undefined,
     };
-    return cleanup ? addCleanupReads(snapshot, cleanup) : snapshot;
+    const whole = cleanup ? addCleanupReads(snapshot, cleanup) : snapshot;
+    if (!launched) return whole;
+    const others = launched.groups.filter(({ name }) => !whole.groups.some((group) => group.name === name));
+    const groups = [...whole.groups, ...others];
+    return addUnattached({ ...whole, groups }, launched.instances, this.now - config.scaling.launchTimeout);
   }
 
   async #observePools(): Promise<ScalingReads | undefined> {
     const reach = await this.findReach();
     if (!reach && !sizesPools(this.cluster.config)) return undefined;
     const known = { nodes: this.listNodes(), groups: this.listGroups(), state: this.#readState() };
-    return observeScaling(this.cluster, known, { ...this.options, reach }, this.now);
+    const reading = observeScaling(this.cluster, known, { ...this.options, reach }, this.now);
+    return (await Promise.all([reading, this.#observeShared()]))[0];
   }
 
   async #observeCleanup(): Promise<CleanupReads> {
@@ -114,7 +122,13 @@ export class ClusterObserver {
   readonly #observeShared = memoize(async () => {
     const { config } = this.cluster;
     const [data = {}, groups] = await Promise.all([ignoreStatus([403], this.#readState()), this.listGroups()]);
-    return { groups, pauses: readPauses(data, config), stored: summarizeState(data, groups, config) };
+    const stored = summarizeState(data, groups, config);
+    return {
+      groups,
+      pauses: readPauses(data, config),
+      stored,
+      launched: await observeLaunched(this.cluster, groups, stored),
+    };
   });
 
   async #readState(): Promise<StateData> {

@@ -18,7 +18,7 @@ import type { Cluster } from '../client-cache.ts';
 /** Auto Scaling's default quota of groups in a region. */
 const MAX_POOLS = 500;
 
-type Wanted = PoolReference & Pick<PoolConfig, 'name' | 'roll' | 'scaling'>;
+type Wanted = PoolReference & Pick<PoolConfig, 'name' | 'roll' | 'scaling' | 'instanceTypes'>;
 
 interface Surroundings {
   known: Group[];
@@ -102,7 +102,7 @@ async function observePool(
     const { group } = described;
     observed.isUninspected = !isInspected(group) || undefined;
     const [launch, busy, failure] = await Promise.all([
-      described.observeLaunch(),
+      described.observeLaunch(wanted.instanceTypes),
       described.busy ?? (isInspected(group) ? findRefresh(aws, group.name).catch(noteRefreshError) : undefined),
       isLaunching(group, state) ? findLaunchFailure(aws, group.name).catch(noteDoubt) : undefined,
     ]);

@@ -22,6 +22,7 @@ export function summarizeState(data: StateData, groups: Group[], { owner }: Clus
     return state instanceof InputError ? [] : { key, text, state };
   });
   const raised = readDeploymentState(data[toRaisedKey(owner)]);
+  const intents = pools.flatMap(({ state }) => ((state.owner ?? owner) === owner && state.intents) || []);
   return {
     state: data[own],
     isShared:
@@ -36,6 +37,7 @@ export function summarizeState(data: StateData, groups: Group[], { owner }: Clus
     unfinished: pools
       .filter(({ state }) => hasOpenWork(state))
       .map(({ key, text }) => ({ key, name: groupNames.get(key) ?? recoverName(key), state: text })),
+    intents: intents.length > 0 ? intents : undefined,
     raised: { key: toRaisedKey(owner), hpas: (raised instanceof InputError ? undefined : raised.raised) ?? [] },
   };
 }

@@ -5,7 +5,8 @@ import {
   encodeDeploymentState,
   readDeploymentState,
 } from '../../cluster/formats/deployment-state.ts';
-import { encodePoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
+import { type LaunchIntent, replaceIntent } from '../../cluster/formats/launches.ts';
+import { encodePoolState, type PoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
 import { noteRemovals } from '../../decommission/reverts.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type StateData, toStateKey, updateState } from '../../kube/state.ts';
@@ -22,24 +23,37 @@ const KEPT_FOR = 30 * DAY;
  */
 export async function saveState(
   kube: Kube,
-  changes: (readonly [string, StateChange])[],
+  changes: (readonly [string, StateChange | ((state: PoolState) => StateChange)])[],
   now: number,
   allGroups?: string[],
 ): Promise<void> {
-  const unstored = changes.filter(([, change]) => Object.keys(change).length > 0);
+  const unstored = changes.filter(([, change]) => typeof change === 'function' || Object.keys(change).length > 0);
   if (unstored.length === 0) return;
   await updateState(kube, (data) => {
     const written = [...groupBy(unstored, ([group]) => group)].map(([group, own]) => {
       const key = toStateKey(group);
       const state = readPoolState(data[key], group);
       if (state instanceof InputError) throw new Error(state.message);
-      const changed = own.reduce((sum, [, change]) => Object.assign(sum, change), state);
+      const changed = own.reduce(
+        (sum, [, change]) => Object.assign(sum, typeof change === 'function' ? change(sum) : change),
+        state,
+      );
       return [key, encodePoolState({ ...changed, writtenAt: now })];
     });
     const existing = allGroups && new Set(allGroups.map(toStateKey));
     const dropped = existing ? listForgotten(data, existing, now) : [];
     return fitState(data, Object.fromEntries([...dropped.map((key) => [key, null]), ...written]), existing);
   });
+}
+
+/** Stores each in place of the one of its token, and leaves those that another run has stored meanwhile. */
+export function saveIntents(kube: Kube, intents: LaunchIntent[], now: number): Promise<void> {
+  const toChange = (intent: LaunchIntent) => (state: PoolState) => ({ intents: replaceIntent(state.intents, intent) });
+  return saveState(
+    kube,
+    intents.map((intent) => [intent.group, toChange(intent)]),
+    now,
+  );
 }
 
 /** Tells the decommission of a group, if there is one, the size that a removal has left it with. */

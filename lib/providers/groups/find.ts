@@ -4,8 +4,10 @@ import { describeGroups, describeHooks, findGroups } from '../../aws/groups.ts';
 import { describeNodeGroup, type NodeGroup } from '../../aws/node-groups.ts';
 import type { Group } from '../../cluster/group.ts';
 import { toDiscoveryTag } from '../../cluster/group-tags.ts';
+import { countUnattached } from '../../cluster/unattached.ts';
 import { listNamedGroups } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
+import type { Resize } from '../../planner/actions.ts';
 import { listDistinct } from '../../primitives/collections.ts';
 import type { PoolReference } from '../pool-rules.ts';
 
@@ -14,6 +16,12 @@ export const POOLS_AT_ONCE = 16;
 
 export async function readGroup({ aws }: Cluster, name: string): Promise<Group | undefined> {
   return (await describeGroups(aws, [name]))[0];
+}
+
+/** The group, if it can still be scaled up so. A size is absolute, so set from a stale reading it could be a scale-in. */
+export async function readUnchanged(cluster: Cluster, seen: Group, { from, to }: Resize): Promise<Group | undefined> {
+  const fresh = await readGroup(cluster, seen.name);
+  return fresh?.desired === from - countUnattached(seen) && fresh.max >= to ? fresh : undefined;
 }
 
 /** The groups that are tagged for the cluster or named in its settings. */

@@ -14,13 +14,19 @@ import { GIBIBYTE } from '../../cluster/quantity.ts';
 import { NEURON_CORE } from '../../cluster/resources.ts';
 import { listDistinct } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
+import { resolveFlexibleTypes } from './flexible-types.ts';
 import { resolveTypes } from './launch-types.ts';
 
 /** The sizes of the EKS images' disks, in GiB. */
 const DEFAULT_DISKS = { linux: 20, windows: 50 };
 
 /** What the group would launch now. Throws an InputError if its definition does not say. */
-export async function observeLaunch(aws: Aws, group: Group, nodeGroup: NodeGroup | undefined): Promise<Launch> {
+export async function observeLaunch(
+  aws: Aws,
+  group: Group,
+  nodeGroup: NodeGroup | undefined,
+  instanceTypes?: string[],
+): Promise<Launch> {
   const specs = await readSpecs(aws, group);
   const [spec] = specs;
   if (!spec) throw new InputError(`${group.name} has neither a launch template nor a launch configuration`);
@@ -40,6 +46,7 @@ export async function observeLaunch(aws: Aws, group: Group, nodeGroup: NodeGroup
   const findDisk = ({ disks }: Pick<Image, 'disks'>): number | undefined =>
     family === 'bottlerocket' ? disks?.get('xvdb') : (disks?.get('xvda') ?? disks?.get('sda1'));
   const sources = specs.map(({ source }) => source);
+  const capacityType = nodeGroup?.isSpot ? 'spot' : (group.recipe?.capacityType ?? spec.capacityType);
   return {
     sources,
     images: pickIds(listImages(group, specs)),
@@ -50,7 +57,8 @@ export async function observeLaunch(aws: Aws, group: Group, nodeGroup: NodeGroup
       nodeGroup,
     ),
     types: types.map((type) => (expression ? { ...type, podLimit: evaluateMaxPods(expression, type) } : type)),
-    capacityType: nodeGroup?.isSpot ? 'spot' : (group.recipe?.capacityType ?? spec.capacityType),
+    ...(instanceTypes && (await resolveFlexibleTypes(aws, instanceTypes, { group, spec, types, capacityType }))),
+    capacityType,
     os,
     isBottlerocket: family === 'bottlerocket' || undefined,
     fabricAdapters: spec.fabricAdapters || undefined,

@@ -6,19 +6,21 @@ import { AWAKE_KEY } from '../../cluster/formats/signals.ts';
 import type { Group } from '../../cluster/group.ts';
 import { findMember, listCountedMembers } from '../../cluster/group.ts';
 import { namesOtherClusters } from '../../cluster/instance.ts';
+import { countUnattached } from '../../cluster/unattached.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { HeldLease } from '../../controllers/lease.ts';
 import type { Resize, ResizeAction } from '../../planner/actions.ts';
 import { InputError } from '../../primitives/errors.ts';
 import type { PoolReference } from '../pool-rules.ts';
 import type { PoolDescription, Scaler } from '../provider.ts';
-import { locateGroup, readGroup } from './find.ts';
+import { locateGroup, readGroup, readUnchanged } from './find.ts';
 import { observeLaunch } from './launch.ts';
+import { scaleUp } from './scale-up.ts';
 
 const SERVING = ['ACTIVE', 'DEGRADED'];
 
 /** A managed node group is resized through its Auto Scaling group too. */
-export const groupScaler: Scaler = { describe, resize };
+export const groupScaler: Scaler = { describe, scaleUp, resize };
 
 async function describe(cluster: Cluster, reference: PoolReference, known: Group[]): Promise<PoolDescription> {
   const { name } = cluster.config;
@@ -27,7 +29,11 @@ async function describe(cluster: Cluster, reference: PoolReference, known: Group
   refuseUnsizable(name, found, nodeGroup);
   const templateTags = Object.entries(nodeGroup?.tags ?? {}).filter(([key]) => key.includes('/node-template/'));
   const group = { ...found, tags: { ...Object.fromEntries(templateTags), ...found.tags } };
-  return { group, busy: describeUpdate(nodeGroup), observeLaunch: () => observeLaunch(cluster.aws, group, nodeGroup) };
+  return {
+    group,
+    busy: describeUpdate(nodeGroup),
+    observeLaunch: (instanceTypes) => observeLaunch(cluster.aws, group, nodeGroup, instanceTypes),
+  };
 }
 
 function describeAbsence(cluster: string, reference: PoolReference, nodeGroup: NodeGroup | undefined): string {
@@ -51,7 +57,7 @@ async function resize(cluster: Cluster, lease: HeldLease, seen: Group, action: R
   const { name } = seen;
   switch (action.type) {
     case 'grow':
-      return scaleUp(cluster, lease, seen, action.size);
+      return raiseSize(cluster, lease, seen, action.size);
     case 'withdraw':
       return withdraw(cluster, lease, seen, action.size);
     case 'lower-minimum': {
@@ -70,11 +76,9 @@ async function resize(cluster: Cluster, lease: HeldLease, seen: Group, action: R
   }
 }
 
-/** The size is absolute, so set from a stale reading it could be a scale-in. */
-async function scaleUp(cluster: Cluster, lease: HeldLease, { name }: Group, { from, to }: Resize): Promise<boolean> {
-  const fresh = await readGroup(cluster, name);
-  if (fresh?.desired !== from || fresh.max < to) return false;
-  await lease.write((aws) => setDesiredSize(aws, name, to));
+async function raiseSize(cluster: Cluster, lease: HeldLease, seen: Group, size: Resize): Promise<boolean> {
+  if (!(await readUnchanged(cluster, seen, size))) return false;
+  await lease.write((aws) => setDesiredSize(aws, seen.name, size.to - countUnattached(seen)));
   return true;
 }
 

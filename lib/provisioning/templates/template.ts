@@ -26,7 +26,7 @@ export interface NextNode {
   belied: string[];
 }
 
-interface TemplateSources {
+export interface TemplateSources {
   group: Group;
   launch: Launch;
   stateNodes: StateNode[];

@@ -1,0 +1,123 @@
+// What becomes of the launches of flexible types that are not finished. It goes by no setting, since any may be gone.
+
+import type { LaunchIntent } from '../cluster/formats/launches.ts';
+import { findPause, isReleased } from '../cluster/formats/pause.ts';
+import type { Instance } from '../cluster/instance.ts';
+import { isAttachable, isTerminable, toDetachedTag } from '../cluster/instance.ts';
+import { SAVED_KEY } from '../cluster/pool-resource.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { isAttached, isAwaited, LISTED_WITHIN } from '../cluster/unattached.ts';
+import type { ClusterConfig } from '../config/schema.ts';
+import type { Decision, LaunchAction } from '../planner/actions.ts';
+import { block, hold } from '../planner/blocker.ts';
+import type { Subject } from '../planner/plan.ts';
+import { HOUR, MINUTE } from '../primitives/time.ts';
+import { toAttachCommand, toTerminateCommand } from './commands.ts';
+
+/** What a later repeat launched might not be listed before its intent stops counting. */
+const REPEATED_WITHIN = 3 * MINUTE;
+
+/** While an intent is stored, passes look for its instances whatever the settings are. */
+const KEPT_FOR = HOUR;
+
+export interface UnattachedDecision {
+  subject: Subject;
+  action: Decision<LaunchAction>;
+}
+
+export function decideUnattached(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): UnattachedDecision[] {
+  if (isReleased(snapshot.pauses)) return [];
+  return [
+    ...listUnattached(snapshot, cluster).flatMap((instance) => decideInstance(instance, snapshot, cluster, now)),
+    ...(snapshot.stored?.intents ?? []).flatMap((intent) => decideRepeat(intent, snapshot, cluster, now) ?? []),
+  ];
+}
+
+/** Those of our launches that are in no group, and that no replacement has taken out of one. */
+export function listUnattached({ instances, groups }: ClusterSnapshot, cluster: ClusterConfig): Instance[] {
+  return instances.filter(
+    (instance) =>
+      instance.launched?.by === toDetachedTag(cluster) &&
+      isTerminable(instance) &&
+      !instance.detached &&
+      instance.group === undefined &&
+      !groups.some((group) => isAttached(group, instance.id)),
+  );
+}
+
+/** The intent less the instances that have arrived or are gone, and one of those that was gone before it could arrive. */
+export function reviewIntent(
+  intent: LaunchIntent,
+  { instances, groups }: ClusterSnapshot,
+  now: number,
+): { intent: LaunchIntent; died: string | undefined } {
+  const listed = instances.filter(({ launched }) => launched?.token === intent.token);
+  const isOver = now >= intent.at + KEPT_FOR;
+  const ids = intent.instanceIds ?? (listed.length >= intent.count || isOver ? listed.map(({ id }) => id) : undefined);
+  const outside = ids?.filter((id) => !groups.some((group) => isAttached(group, id)));
+  const instanceIds = outside?.filter((id) => {
+    const instance = listed.find((each) => each.id === id);
+    return instance ? isTerminable(instance) && !instance.detached : !isOver;
+  });
+  const died = listed.find(
+    (each) => outside?.includes(each.id) && !isTerminable(each) && !each.detached && !each.group,
+  );
+  return { intent: { ...intent, instanceIds }, died: now < intent.at + LISTED_WITHIN ? died?.id : undefined };
+}
+
+function decideInstance(
+  instance: Instance,
+  snapshot: ClusterSnapshot,
+  cluster: ClusterConfig,
+  now: number,
+): UnattachedDecision[] {
+  const { id, launchedAt, launched: { group: name = '' } = {} } = instance;
+  const node = snapshot.nodes.find(({ instanceId }) => instanceId === id);
+  const subject = { ...toSubject(cluster, name), node: node?.name, instanceId: id };
+  const launchedBy = now - cluster.scaling.launchTimeout;
+  const hasGroup = snapshot.groups.some((group) => group.name === name && !group.isBeingDeleted);
+  const isOverdue = !hasGroup || launchedAt <= launchedBy;
+  if (isOverdue && !node) {
+    const detail = hasGroup ? 'it was neither attached nor a node in time' : `its group ${name} is gone`;
+    const ending = { type: 'terminate', reason: 'instance-left-behind', detail, group: name, instance } as const;
+    return [{ subject, action: findPause(snapshot.pauses, subject) ?? ending }];
+  }
+
+  const actions: Decision<LaunchAction>[] = [];
+  // Even in a pause: the instance has been launched, and only its group would look after it.
+  if (hasGroup && isAttachable(instance) && isAwaited(instance, snapshot.stored?.intents ?? [], launchedBy))
+    actions.push({ type: 'attach', reason: 'waiting-for-capacity', group: name, instanceId: id });
+  if (isOverdue) {
+    const keep = hasGroup ? `To keep it: ${toAttachCommand(cluster, name, id)}. ` : '';
+    const detail = `it is a node, and in no group. ${keep}To end it: ${toTerminateCommand(cluster, id, node)}`;
+    actions.push(block('instance-left-behind', detail));
+  }
+  if (actions.length === 0) actions.push(hold('waiting-for-instance', 'it is attached once it is running'));
+  return actions.map((action) => ({ subject, action }));
+}
+
+/** The same call again tells what the first one launched, or launches it if that never got through. */
+function decideRepeat(
+  stored: LaunchIntent,
+  snapshot: ClusterSnapshot,
+  cluster: ClusterConfig,
+  now: number,
+): UnattachedDecision | undefined {
+  const { intent } = reviewIntent(stored, snapshot, now);
+  const { group, count, instanceType, zone } = intent;
+  const subject = toSubject(cluster, group);
+  const pool = cluster.pools.find(({ name }) => name === subject.pool);
+  const isWanted =
+    pool?.instanceTypes !== undefined &&
+    !pool.decommission &&
+    !findPause(snapshot.pauses, subject) &&
+    snapshot.scalingData?.pools.some((observed) => observed.group === group) &&
+    snapshot.groups.some(({ name, tags, desired, max }) => name === group && !(SAVED_KEY in tags) && desired <= max);
+  if (intent.instanceIds || !isWanted || now >= intent.at + REPEATED_WITHIN) return undefined;
+  const detail = `the call for ${count} ${instanceType} in ${zone} got no answer, and is made again with its token`;
+  return { subject, action: { type: 'launch', reason: 'waiting-for-capacity', detail, group, intent } };
+}
+
+function toSubject({ id, pools }: ClusterConfig, group: string): Subject {
+  return { cluster: id, pool: pools.find(({ autoScalingGroup }) => autoScalingGroup === group)?.name ?? group };
+}
