@@ -1,8 +1,9 @@
 import type { Answer } from '../front.ts';
 import type { AwsCall } from './call.ts';
-import type { Capacity, Delivery, Order } from './capacity.ts';
+import type { Capacity } from './capacity.ts';
 import { findTemplate, listSubnets } from './definitions.ts';
 import type { Moto } from './moto.ts';
+import type { Delivery, Order } from './orders.ts';
 import type { Prices } from './prices.ts';
 import { ec2Answer, ec2Error, parseQuery, toTagRecord } from './query.ts';
 

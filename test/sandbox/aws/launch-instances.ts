@@ -1,11 +1,12 @@
 import type { Answer } from '../front.ts';
 import { addMembers, refuseAboveMaximum } from './attach.ts';
 import type { AwsCall } from './call.ts';
-import type { Capacity, Delivery, Order } from './capacity.ts';
+import type { Capacity } from './capacity.ts';
 import { findCapacityType, findGroup, findGroupTemplate, listPropagatedTags, listSubnets } from './definitions.ts';
 import type { Launches } from './launches.ts';
 import { awsError } from './lifecycle.ts';
 import type { Moto } from './moto.ts';
+import type { Delivery, Order } from './orders.ts';
 import { autoScalingAnswer, parseQuery, toTagRecord } from './query.ts';
 
 // https://docs.aws.amazon.com/autoscaling/ec2/userguide/launch-instances-synchronously.html
