@@ -1,11 +1,8 @@
-import { toDetachedTag } from '../../lib/cluster/instance.ts';
+import { LAUNCH_TAGS, toDetachedTag } from '../../lib/cluster/instance.ts';
 import { changesPools, launchesFleets, listFlexiblePools } from '../../lib/config/features.ts';
 import type { ClusterSettings, PoolConfig } from '../../lib/config/schema.ts';
 import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
 import { allow, buildArn, type Site, type Statement } from './site.ts';
-
-const LAUNCHED_TAG = 'poolkeeper.dev/launched';
-const LAUNCHED_GROUP_TAG = 'poolkeeper.dev/group';
 
 const LAUNCHING = ['ec2:CreateFleet', 'ec2:RunInstances'];
 /** What a launch makes, and the request tags. */
@@ -47,13 +44,13 @@ function allowFleets(local: ClusterSettings[], place: Site): Statement[] {
   // A selector may come to cover any cluster, but for those that have an entry of their own.
   const excluded = clusters.every(({ name }) => name) ? [] : local.filter((each) => each.name && !launchesFleets(each));
   const isOurs = (key: string): Statement['Condition'] => ({
-    StringLike: { [`${key}/${LAUNCHED_TAG}`]: toValues(clusters) },
-    ...(excluded.length > 0 && { StringNotEquals: { [`${key}/${LAUNCHED_TAG}`]: toValues(excluded) } }),
+    StringLike: { [`${key}/${LAUNCH_TAGS.by}`]: toValues(clusters) },
+    ...(excluded.length > 0 && { StringNotEquals: { [`${key}/${LAUNCH_TAGS.by}`]: toValues(excluded) } }),
   });
   return [
     allow(LAUNCHING, toArns(TAGGED), {
       ...isOurs('aws:RequestTag'),
-      StringEquals: { [`aws:RequestTag/${LAUNCHED_GROUP_TAG}`]: groups },
+      StringEquals: { [`aws:RequestTag/${LAUNCH_TAGS.group}`]: groups },
     }),
     allow(LAUNCHING, [...toArns([...UNTAGGED, ...USED]), ...toArns(SHARED, '')]),
     allow(['ec2:CreateTags'], toArns([...TAGGED, ...UNTAGGED]), {
