@@ -50,6 +50,7 @@ async function runWorkload(workload: Workload, layout: Layout, { arrival, verbos
       await Promise.all([createPools(cluster, workload, layout), createAtPeak(cluster, workload)]);
       const peak = await trial.runToRest('peak');
       if (isVerbose) printNodes(peak);
+      printTroubles(peak);
       await scaleToTrough(cluster, workload);
       const trough = await trial.runToRest('trough');
       if (isVerbose) printNodes(trough);

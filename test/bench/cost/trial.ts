@@ -39,10 +39,12 @@ export class Trial {
    */
   async runToRest(phase: Phase) {
     let [passes, idle, quiet] = [0, 0, 0];
+    const start = this.#driver.entries.length;
+    let from = start;
     let seen = await awaitScheduler(this.cluster, this.workload, phase);
     for (; quiet < QUIET_PASSES && idle < MAX_IDLE_PASSES && passes < MAX_PASSES; passes += 1) {
       if (idle > 0) this.#driver.skip(MINUTE);
-      const from = this.#driver.entries.length;
+      from = this.#driver.entries.length;
       const hasActed = await this.#act(() => this.#driver.pass());
       seen = await this.#settle(phase);
       while (seen.nodes.some(({ isDraining }) => isDraining) && (await this.#act(() => this.#driver.steps())))
@@ -52,13 +54,18 @@ export class Trial {
       quiet = hasActed || this.#isBusy(seen) || entries.some(({ status }) => status === 'failed') ? 0 : quiet + 1;
       this.options.onPass?.({ entries, instances: this.#listInstances(seen) });
     }
+    const isAtRest = quiet === QUIET_PASSES;
     return {
-      isAtRest: quiet === QUIET_PASSES,
+      isAtRest,
       passes,
       instances: this.#listInstances(seen),
       pending: seen.pods.filter(({ spec }) => !spec.nodeName).length,
       evictions: this.#countEvictions(),
-      troubles: this.#driver.entries.filter(({ status }) => status === 'failed' || status === 'blocked'),
+      troubles: [
+        ...this.#driver.entries.slice(start).filter(({ status }) => status === 'failed' || status === 'blocked'),
+        // The last pass says what keeps it from rest.
+        ...(isAtRest ? [] : this.#driver.entries.slice(from)),
+      ],
     };
   }
 
