@@ -33,7 +33,7 @@ function setPrices({ aws: { prices } }: Cluster, zones: string[]) {
 /** Makes the layout's groups, empty and over all the workload's zones, and has Poolkeeper scale them. */
 export async function createPools(cluster: Cluster, { zones, capacityType }: Workload, layout: Layout) {
   setPrices(cluster, zones);
-  const { ec2 } = cluster.sandbox.moto;
+  const { ec2, autoScaling } = cluster.sandbox.moto;
   const { Subnets } = await ec2.describeSubnets({ Filters: [{ Name: 'availability-zone', Values: zones }] });
   const pools = [];
   for (const { type, settings } of LAYOUTS[layout]) {
@@ -48,7 +48,9 @@ export async function createPools(cluster: Cluster, { zones, capacityType }: Wor
       AvailabilityZones: zones,
       VPCZoneIdentifier: Subnets.map(({ SubnetId }) => SubnetId).join(),
     };
-    const { config } = await pool(cluster, layout === 'flexible' ? layout : type, 0, { input });
+    const { config, group } = await pool(cluster, layout === 'flexible' ? layout : type, 0, { input });
+    // A group that evens out its zones leaves Poolkeeper no choice of zone.
+    await autoScaling.suspendProcesses({ AutoScalingGroupName: group, ScalingProcesses: ['AZRebalance'] });
     pools.push({ ...config, ...settings });
   }
   cluster.configure({ ...WITHOUT_WAITS, pools });

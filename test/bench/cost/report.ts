@@ -50,6 +50,8 @@ export function printPass({ entries, instances }: { entries: Entry[]; instances:
   const kinds = groupBy(entries, ({ action, reason }) => (action === 'hold' ? reason : `${action} (${reason})`));
   const counts = [...kinds].map(([kind, own]) => `${own.length} ${kind}`).join(', ');
   console.error(`  $${sumPrices(instances).toFixed(2)} on ${instances.length} nodes after ${counts || 'nothing'}`);
+  for (const { detail } of entries.filter(({ action, reason }) => action === 'hold' && reason === 'consolidation'))
+    console.error(`    ${detail}`);
 }
 
 export function printNodes({ instances }: Outcome) {
