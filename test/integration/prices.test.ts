@@ -31,7 +31,7 @@ describe.concurrent('prices', () => {
     cluster.aws.prices.setSpot('c5.large', 0.03);
     cluster.aws.prices.setSpot('c5.large', 0, 'us-east-1b');
     const prices = [{ instanceTypes: ['m5.*'], discount: '25%' }];
-    cluster.configure({ scaling: true, prices, pools: [general.config, spot.config] });
+    cluster.configure({ scaling: true, prices, pools: [{ ...general.config, min: 3 }, spot.config] });
 
     const recorded = await cluster.cli(['snapshot', '--out', '-']);
     const found = recorded.json().inventory.prices;
@@ -44,7 +44,9 @@ describe.concurrent('prices', () => {
     expect(cluster.kube.calls.filter(({ method }) => method !== 'GET')).toEqual([]);
 
     cluster.aws.prices.clear();
-    const { stdout } = await cluster.cli(['status', '--snapshot', '-'], { input: recorded.stdout });
+    const replay = (command: string) => cluster.cli([command, '--snapshot', '-'], { input: recorded.stdout });
+    const [{ stdout }, plan] = await Promise.all([replay('status'), replay('plan')]);
+    expect(plan.stdout).toContain('In all, that adds $0.072/h.');
     expect(stdout).toContain('(enforce), $0.27/h\n');
     expect(stdout).toMatch(/general .*2 nodes.*, \$0\.144\/h\n/);
   });

@@ -3,12 +3,18 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { ClusterObserver, requireWhole } from '../../controllers/observe/observer.ts';
 import { buildNodePools } from '../../planner/node-pools.ts';
 import { type Check, examine } from './check.ts';
+import { judgeLaunches } from './launches.ts';
 import { judgePrices, type PoolsReading } from './prices.ts';
 
 /** The checks that need the pools as a pass sees them. */
-export function examineScaling(cluster: Cluster): Promise<Check[]> {
+export async function examineScaling(cluster: Cluster): Promise<Check[]> {
   const { config } = cluster;
-  return examine(config.id, 'prices', async () => judgePrices(await readPools(cluster), config));
+  const reading = readPools(cluster);
+  const checks = await Promise.all([
+    examine(config.id, 'prices', async () => judgePrices(await reading, config)),
+    examine(config.id, 'launches', async () => judgeLaunches((await reading).pools, Date.now())),
+  ]);
+  return checks.flat();
 }
 
 async function readPools(cluster: Cluster): Promise<PoolsReading> {

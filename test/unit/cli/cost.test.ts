@@ -1,13 +1,16 @@
 import { describe, expect, test } from 'vitest';
+import { judgeLaunches } from '../../../lib/cli/doctor/launches.ts';
 import { judgePrices } from '../../../lib/cli/doctor/prices.ts';
 import { renderPlan } from '../../../lib/cli/render.ts';
 import { renderStatus } from '../../../lib/cli/render-status.ts';
 import { buildClusterState } from '../../../lib/planner/build-state.ts';
 import { measureCost } from '../../../lib/planner/cost.ts';
 import { toEntry, toPlan } from '../../../lib/planner/plan.ts';
+import { DAY } from '../../../lib/primitives/time.ts';
 import { formatHourly } from '../../../lib/report/cost.ts';
 import { explain } from '../../../lib/report/explain.ts';
 import { summarizeCluster } from '../../../lib/report/status.ts';
+import { NOW } from '../builders.ts';
 import { launch, M5_LARGE, World } from '../world.ts';
 
 /** Two nodes with a price in `general`, one without in `odd`, and none in `idle`. */
@@ -103,5 +106,31 @@ describe('doctor', () => {
     Object.assign(world.scalingData.prices, prices);
     const reading = { snapshot: world.snapshot, state: {}, pools: toState(world).pools };
     expect(judgePrices(reading, world.config)).toMatchObject([{ status, detail: expect.stringMatching(detail) }]);
+  });
+
+  const denied = (action: string, failedAt = NOW) => ({
+    failedAt,
+    cause: `User: arn:aws:sts::1:assumed-role/a is not authorized to perform: ${action} on resource: b`,
+  });
+  const flexible = { instanceTypes: ['m5.*'], nodeRole: 'node' };
+  const inflexible = { launch: launch({ inflexible: 'it weighs its instances' }) };
+
+  test.for([
+    ['nothing amiss', { config: flexible }, /^ok/],
+    ['no refusal of long ago', { state: { directRefusal: denied('ec2:CreateFleet', NOW - DAY) } }, /^ok/],
+    [
+      'the right that was denied',
+      { state: { directRefusal: denied('ec2:CreateFleet') } },
+      /size.*Allow ec2:CreateFleet/,
+    ],
+    ['the wrong role', { state: { fleetRefusal: denied('iam:PassRole') } }, /own type.*set nodeRole/],
+    ['a missing role', { config: { instanceTypes: ['m5.*'] } }, /^warning .*no nodeRole/],
+    ['a pool that cannot be flexible', { config: flexible, facts: inflexible }, /^warning .*weighs its instances/],
+    ['AZRebalance', { config: flexible, group: { rebalancesZones: true } }, /^warning .*suspend-processes/],
+  ])('finds %s in launches', ([, options, expected]) => {
+    const findings = judgeLaunches(toState(new World().pool('general', options)).pools, NOW);
+    expect(findings.map(({ status, detail, fix }) => `${status} ${detail} ${fix}`)).toEqual([
+      expect.stringMatching(expected),
+    ]);
   });
 });
