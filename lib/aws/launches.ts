@@ -79,6 +79,16 @@ export async function attachInstances(
   await call('autoscaling:AttachInstances', autoScalingOnce.send(command, options));
 }
 
+/** Whether nothing was done, and asking again would not help. The refusal of a retry says nothing of the attempt before. */
+export function isLastingRefusal(error: unknown): boolean {
+  return (
+    error instanceof AwsError &&
+    isRefusal(error) &&
+    !PASSING.test(error.code) &&
+    firstAttempt.safeParse(error.cause).success
+  );
+}
+
 interface LaunchOutput {
   Instances?: { InstanceIds?: string[] | undefined; InstanceType?: string | undefined }[] | undefined;
   Errors?: { ErrorCode?: string | undefined; ErrorMessage?: string | undefined }[] | undefined;
@@ -100,8 +110,7 @@ async function readAnswer(action: string, pending: Promise<LaunchOutput>): Promi
   } catch (cause) {
     const error = new AwsError(action, cause);
     const { code, message } = error;
-    // The refusal of a retry does not tell what became of the attempt before it.
-    const isRefused = isRefusal(error) && !PASSING.test(code) && firstAttempt.safeParse(cause).success;
+    const isRefused = isLastingRefusal(error);
     if (!isRefused && !isShortage(code)) throw error;
     return { instances: [], errors: [{ code, message }], isRefused };
   }

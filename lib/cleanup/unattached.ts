@@ -6,19 +6,17 @@ import type { Instance } from '../cluster/instance.ts';
 import { isAttachable, isTerminable, toDetachedTag } from '../cluster/instance.ts';
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { isAttached, isAwaited, LISTED_WITHIN } from '../cluster/unattached.ts';
+import { isAttached, isAwaited } from '../cluster/unattached.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Decision, LaunchAction } from '../planner/actions.ts';
 import { block, hold } from '../planner/blocker.ts';
 import type { Subject } from '../planner/plan.ts';
-import { HOUR, MINUTE } from '../primitives/time.ts';
+import { MINUTE } from '../primitives/time.ts';
+import { reviewIntent } from '../provisioning/intents.ts';
 import { toAttachCommand, toTerminateCommand } from './commands.ts';
 
 /** What a later repeat launched might not be listed before its intent stops counting. */
 const REPEATED_WITHIN = 3 * MINUTE;
-
-/** While an intent is stored, passes look for its instances whatever the settings are. */
-const KEPT_FOR = HOUR;
 
 export interface UnattachedDecision {
   subject: Subject;
@@ -43,26 +41,6 @@ export function listUnattached({ instances, groups }: ClusterSnapshot, cluster: 
       instance.group === undefined &&
       !groups.some((group) => isAttached(group, instance.id)),
   );
-}
-
-/** The intent less the instances that have arrived or are gone, and one of those that was gone before it could arrive. */
-export function reviewIntent(
-  intent: LaunchIntent,
-  { instances, groups }: ClusterSnapshot,
-  now: number,
-): { intent: LaunchIntent; died: string | undefined } {
-  const listed = instances.filter(({ launched }) => launched?.token === intent.token);
-  const isOver = now >= intent.at + KEPT_FOR;
-  const ids = intent.instanceIds ?? (listed.length >= intent.count || isOver ? listed.map(({ id }) => id) : undefined);
-  const outside = ids?.filter((id) => !groups.some((group) => isAttached(group, id)));
-  const instanceIds = outside?.filter((id) => {
-    const instance = listed.find((each) => each.id === id);
-    return instance ? isTerminable(instance) && !instance.detached : !isOver;
-  });
-  const died = listed.find(
-    (each) => outside?.includes(each.id) && !isTerminable(each) && !each.detached && !each.group,
-  );
-  return { intent: { ...intent, instanceIds }, died: now < intent.at + LISTED_WITHIN ? died?.id : undefined };
 }
 
 function decideInstance(
@@ -92,7 +70,7 @@ function decideInstance(
     const detail = `it is a node, and in no group. ${keep}To end it: ${toTerminateCommand(cluster, id, node)}`;
     actions.push(block('instance-left-behind', detail));
   }
-  if (actions.length === 0) actions.push(hold('waiting-for-instance', 'it is attached once it is running'));
+  if (actions.length === 0) actions.push(hold('waiting-for-capacity', 'it is attached once it is running'));
   return actions.map((action) => ({ subject, action }));
 }
 

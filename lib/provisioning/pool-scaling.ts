@@ -84,7 +84,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   const { daemons } = scalingData;
   const isFull = snapshot.stored?.isFull ?? false;
   const shortages = listShortages(state, now);
-  const fleetBlocker = launch.flexibleTypes && findFleetBlocker(state, isFull, now);
+  const fleetBlocker = launch.flexibleTypes && findFleetBlocker(state, snapshot, now);
   const limits = { shortages, fleetBlocker, blocker: launches.blocker };
   const offerings = listOfferings({ name, group, launch, template, flexible, daemons, findPrice, ...limits });
 
@@ -122,7 +122,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
         ...(rival && !isLeftToRival ? [rival] : []),
         ...shortages.map(describeShortage),
         ...(fleetBlocker ? [fleetBlocker] : []),
-        ...(launch.inflexible ? [hold('pool-not-understood', `instanceTypes is ignored: ${launch.inflexible}`)] : []),
+        ...(launch.inflexible ? [hold('cheaper-not-taken', `instanceTypes is ignored: ${launch.inflexible}`)] : []),
         ...declared.ignored.map((tag) => hold('tag-ignored', tag)),
         ...belied.map((key) => hold('tag-ignored', `no node has the label ${key}`)),
         ...observed.doubts.map((doubt) => hold('call-failed', doubt)),

@@ -5,9 +5,11 @@ import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Launch } from '../cluster/launch.ts';
 import type { Offering } from '../cluster/node-pool.ts';
+import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { formatTime, isAhead, MINUTE } from '../primitives/time.ts';
+import { reviewIntent } from './intents.ts';
 import type { LaunchAttempt } from './launch-errors.ts';
 
 /** As in Karpenter. */
@@ -43,13 +45,21 @@ export function canLaunchDirectly(
 ): boolean {
   const isSupported =
     !group.recipe?.configuration && !group.hasWarmPool && (launch.capacityType ?? 'mixed') !== 'mixed';
-  return isSupported && group.zones.length > 0 && !isFull && !isRecent(state.directRefusal, REFUSAL_LASTS, now);
+  return isSupported && group.zones.length > 0 && !isFull && !findDirectRefusal(state, now);
+}
+
+/** Why the pool's size is set for now, where it could launch directly. */
+export function findDirectRefusal({ directRefusal }: PoolState, now: number): string | undefined {
+  return isRecent(directRefusal, REFUSAL_LASTS, now) ? directRefusal?.cause : undefined;
 }
 
 /** Why none of a pool's flexible types is launched for now. */
-export function findFleetBlocker({ fleetRefusal }: PoolState, isFull: boolean, now: number): Blocker | undefined {
+export function findFleetBlocker(state: PoolState, snapshot: ClusterSnapshot, now: number): Blocker | undefined {
   const what = "only the group's own type is launched";
-  if (isFull) return hold('state-full', what);
+  if (snapshot.stored?.isFull) return hold('state-full', what);
+  const [fleetRefusal = state.fleetRefusal] = (state.intents ?? []).flatMap(
+    (intent) => reviewIntent(intent, snapshot, now).failure ?? [],
+  );
   if (!fleetRefusal || !isRecent(fleetRefusal, REFUSAL_LASTS, now)) return undefined;
   const { cause, failedAt } = fleetRefusal;
   return hold('offering-unavailable', `${cause}; ${what} until ${formatTime(failedAt + REFUSAL_LASTS)}`);

@@ -108,12 +108,12 @@ describe('killed after each of its writes in turn', () => {
 test('a write under the Lease is not retried once the time of its run is up', async ({ cluster, expect }) => {
   const general = await pool(cluster, 'general', 0);
   const driver = new Driver(cluster.configure({ scaling: true, pools: [{ ...general.config, min: 1 }] }));
-  const endsTheRun = (call) => isAction('SetDesiredCapacity')(call) && (driver.kill() ?? true);
+  const endsTheRun = (call) => isAction('LaunchInstances')(call) && (driver.kill() ?? true);
   cluster.aws.inject(endsTheRun, 'drop', 1);
 
   await driver.pass();
 
-  expect([cluster.aws.callsTo('SetDesiredCapacity').length, await general.desired()]).toEqual([1, 0]);
+  expect([cluster.aws.callsTo('LaunchInstances').length, await general.desired()]).toEqual([1, 0]);
 });
 
 test('a pass that saw the Lease held does not act, even if it runs out while the pass reads', async ({

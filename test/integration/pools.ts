@@ -9,6 +9,18 @@ export const TEMPLATE = 'k8s.io/cluster-autoscaler/node-template';
 /** Scale-down without any of the waits. */
 export const AT_ONCE = { after: '0s', delayAfterScaleUp: '0s' };
 
+/** A group that mixes spot with on demand cannot launch directly, and so has its size set. */
+export const MIXED = {
+  LaunchTemplate: undefined,
+  MixedInstancesPolicy: {
+    LaunchTemplate: {
+      LaunchTemplateSpecification: { LaunchTemplateName: 'node', Version: '1' },
+      Overrides: [{ InstanceType: 'm5.large' }],
+    },
+    InstancesDistribution: { OnDemandPercentageAboveBaseCapacity: 50 },
+  },
+};
+
 /** A group of m5.large whose tags tell of the label that the sandbox's pods select. */
 export async function pool(cluster: Cluster, name: string, size: number, options: GroupOptions = {}) {
   const group = `${cluster.name}-${name}`;

@@ -6,7 +6,7 @@ import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, STOPPED, test } from './fixture.ts';
-import { AT_ONCE, burst, discoveryTags, planned, pool, requesting, TEMPLATE } from './pools.ts';
+import { AT_ONCE, burst, discoveryTags, MIXED, planned, pool, requesting, TEMPLATE } from './pools.ts';
 
 const longAgo = () => new Date(Date.now() - 3_600_000);
 
@@ -34,7 +34,7 @@ describe.concurrent('scaling', () => {
     await deployment.functions.schedule.invoke({});
     await until('the nodes are gone', async () => (await general.members()).length === 0);
     expect(await general.desired()).toBe(0);
-    expect(cluster.aws.callsTo('SetDesiredCapacity').map(({ input }) => input.DesiredCapacity)).toEqual(['3']);
+    expect(cluster.aws.callsTo('LaunchInstances').map(({ input }) => input.RequestedCapacity)).toEqual(['3']);
     expect(cluster.aws.callsTo('TerminateInstanceInAutoScalingGroup')).toHaveLength(3);
     expect(deployment.logs({ status: 'failed' })).toEqual([]);
     expect(deployment.totals().flatMap(({ NodesRequested }) => NodesRequested ?? [])).toEqual([3]);
@@ -58,7 +58,7 @@ describe.concurrent('scaling', () => {
       { pool: 'a', size: { from: 0, to: 2 } },
     ]);
     expect(passes.flatMap(({ having }) => having({ reason: 'waiting-for-capacity' }))).toHaveLength(1);
-    expect(cluster.aws.callsTo('SetDesiredCapacity')).toHaveLength(1);
+    expect(cluster.aws.callsTo('LaunchInstances')).toHaveLength(1);
     expect([await first.desired(), await second.desired()]).toEqual([2, 0]);
   });
 
@@ -80,7 +80,7 @@ describe.concurrent('scaling', () => {
 
   test('moves on from a pool that cannot launch, and withdraws without risking a node', async ({ cluster, expect }) => {
     const [spot, refusing, onDemand] = [
-      await pool(cluster, 'spot', 1),
+      await pool(cluster, 'spot', 1, { input: MIXED }),
       await pool(cluster, 'refusing', 0),
       await pool(cluster, 'on-demand', 0),
     ];
@@ -88,7 +88,7 @@ describe.concurrent('scaling', () => {
     cluster.configure({ scaling: true, pools });
     cluster.aws.launches.failing.set(spot.group, 'There is no Spot capacity available');
     const isRefused = ({ action, input }) =>
-      action === 'SetDesiredCapacity' && input.AutoScalingGroupName === refusing.group;
+      action === 'LaunchInstances' && input.AutoScalingGroupName === refusing.group;
     cluster.aws.inject(isRefused, awsError('ScalingActivityInProgress', 'Try later'));
     await burst(cluster, 'web', 3);
     await planned(cluster, 'apply');

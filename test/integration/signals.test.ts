@@ -337,7 +337,7 @@ test.concurrent('a pool sleeps through the drain, launches nothing meanwhile, an
   expect([await general.desired(), driver.having({ action: 'evict', status: 'done' }).length >= 2]).toEqual([0, true]);
 
   driver.skip(8 * HOUR);
-  cluster.aws.inject(isAction('SetDesiredCapacity'), 'drop', 3);
+  cluster.aws.inject(isAction('LaunchInstances'), 'drop', 3);
   await driver.until('it is awake', async () => (await general.desired()) === 2, 5);
   await driver.rounds(2);
   expect(await general.described()).toEqual(before);

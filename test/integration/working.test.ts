@@ -195,5 +195,8 @@ test.concurrent('a pool whose minimum is its maximum is rolled one node at a tim
     return String(await fixed.versions()) === '2,2,2';
   });
 
-  expect([await fixed.desired(), cluster.aws.callsTo('SetDesiredCapacity')]).toEqual([3, []]);
+  expect([
+    await fixed.desired(),
+    ['SetDesiredCapacity', 'LaunchInstances'].flatMap((action) => cluster.aws.callsTo(action)),
+  ]).toEqual([3, []]);
 });

@@ -1,5 +1,5 @@
 import { terminateInstance } from '../../aws/ec2.ts';
-import { decideUnattached, reviewIntent, type UnattachedDecision } from '../../cleanup/unattached.ts';
+import { decideUnattached, type UnattachedDecision } from '../../cleanup/unattached.ts';
 import type { LaunchIntent } from '../../cluster/formats/launches.ts';
 import { isReleased } from '../../cluster/formats/pause.ts';
 import { readPoolState } from '../../cluster/formats/pool-state.ts';
@@ -15,6 +15,7 @@ import { InputError } from '../../primitives/errors.ts';
 import { attachToGroup } from '../../providers/groups/attach.ts';
 import { readGroup } from '../../providers/groups/find.ts';
 import { sendIntent } from '../../providers/groups/fleet-launch.ts';
+import { reviewIntent } from '../../provisioning/intents.ts';
 import { recordAttempts } from '../../provisioning/unavailable-offerings.ts';
 import { queuePass } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
@@ -106,21 +107,13 @@ async function repeatLaunch(run: Run, cluster: Cluster, lease: HeldLease, seen: 
   return error ? { result: 'failed', detail: error.cause } : { result: 'done' };
 }
 
-/** An instance that ends at once, as one does whose volume has a key that we may not use, would be launched for ever. */
 async function closeIntents({ kube }: Cluster, snapshot: ClusterSnapshot, now: number): Promise<void> {
   const stored = snapshot.stored?.intents ?? [];
   const changed = stored
     .map((intent) => reviewIntent(intent, snapshot, now))
     .filter(({ intent }, index) => toCanonical(intent) !== toCanonical(stored[index]));
-  const refusals = changed.flatMap(({ intent, died }) =>
-    died
-      ? [
-          [
-            intent.group,
-            { fleetRefusal: { failedAt: now, cause: `${died} ended before it could be attached` } },
-          ] as const,
-        ]
-      : [],
+  const refusals = changed.flatMap(({ intent, failure }) =>
+    failure ? [[intent.group, { fleetRefusal: failure }] as const] : [],
   );
   await saveState(kube, refusals, now);
   await saveIntents(
