@@ -57,6 +57,10 @@ function serve({ aws, name: cluster }: Cluster, names: string[]) {
       return { status: 200, body: JSON.stringify({ nodegroup }) };
     },
     DescribeInstances: () => instancesAnswer([]),
+    LaunchInstances: ({ AutoScalingGroupName: name }) => {
+      const launched = { InstanceType: 'm5.large', InstanceIds: xml({ member: `i-${name}` }) };
+      return queryAnswer('LaunchInstances', xml({ Instances: members([launched]) }));
+    },
     SetDesiredCapacity: () => queryAnswer('SetDesiredCapacity'),
   };
   aws.inject(
@@ -95,7 +99,7 @@ export async function measureManyPools() {
         await deployment.pollers.work.pollOnce();
         const ms = Math.round(performance.now() - start);
         const [trouble] = [...deployment.logs({ status: 'failed' }), ...deployment.logs({ status: 'blocked' })];
-        if (trouble || cluster.aws.callsTo('SetDesiredCapacity').length < GROWING)
+        if (trouble || cluster.aws.callsTo('LaunchInstances').length < GROWING)
           throw new Error(`The pass over ${count} pools did not finish: ${JSON.stringify(trouble)}`);
         const [pid] = deployment.functions.reconcile.pids;
         rows.push({ pools: count, pass, ms, 'AWS calls': cluster.aws.calls.length, 'peak MB': peakMegabytes(pid) });
