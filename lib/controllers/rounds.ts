@@ -14,6 +14,7 @@ import { executeUnattached } from './execute/unattached.ts';
 import type { LeaseSighting } from './lease.ts';
 import { observeLease } from './lease.ts';
 import { ClusterObserver } from './observe/observer.ts';
+import { recordPrices } from './record/prices.ts';
 import type { Run } from './run.ts';
 import { writesTo } from './run.ts';
 
@@ -60,6 +61,7 @@ export async function reconcileSnapshot(
   };
   const cleansUp = parts.includes('cleanup') && !snapshot.failures?.some(({ part }) => part === 'cleanup');
   await Promise.all([reconcileSizes().catch(fail), cleansUp && executeCleanup(run, cluster, snapshot).catch(fail)]);
+  await recordPrices(run, cluster, observation.observer, snapshot);
 }
 
 /** Plans again for as long as launches fall short, so that the next cheapest is tried at once. Returns its last snapshot. */

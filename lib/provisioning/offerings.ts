@@ -41,7 +41,7 @@ export function listOfferings(sources: OfferingSources): Offering[] {
 }
 
 function describeOffering(
-  { name, launch: { capacityType }, findPrice, ...sources }: OfferingSources,
+  { name, launch: { capacityType, os }, findPrice, ...sources }: OfferingSources,
   types: InstanceType[],
   template: Template,
   zone: string,
@@ -50,7 +50,8 @@ function describeOffering(
   const daemons = listDaemonsOn(sample, sources.daemons);
   const prices = types.flatMap(
     (type) =>
-      findPrice({ instanceType: type.name, zone, capacityType: capacityType === 'spot' ? 'spot' : 'on-demand' }) ?? [],
+      findPrice({ instanceType: type.name, os, zone, capacityType: capacityType === 'spot' ? 'spot' : 'on-demand' }) ??
+      [],
   );
   const [only, another] = types;
   return {

@@ -9,7 +9,7 @@ import type { DecommissionPlan } from '../../decommission/decommission-plan.ts';
 import type { NodePlan } from '../../disruption/candidate.ts';
 import { does, movesNode } from '../../disruption/candidate.ts';
 import { reportChange } from '../../drain/report.ts';
-import { isStateFull } from '../../kube/state.ts';
+import { isStateFull, toDeploymentKey } from '../../kube/state.ts';
 import { block, hold } from '../../planner/blocker.ts';
 import { type Entry, toEntry } from '../../planner/plan.ts';
 import { draftPoolNotifications } from '../../planner/pool-notifications.ts';
@@ -24,7 +24,7 @@ import { queuePass, queueStep } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { HeldLease } from '../lease.ts';
 import { announce } from '../record/notifications.ts';
-import { saveState } from '../record/state.ts';
+import { saveDeploymentState, saveState } from '../record/state.ts';
 import { type Run, reportOutcomes, tellNode } from '../run.ts';
 import { applyDecommission } from './decommission.ts';
 import { applyToNode } from './nodes.ts';
@@ -123,6 +123,9 @@ export class PlanExecutor {
         run.now(),
         groups.map(({ name }) => name),
       );
+      const { consolidation } = plan;
+      if (consolidation)
+        await saveDeploymentState(cluster.kube, toDeploymentKey(cluster.config.owner), { consolidation });
       return true;
     } catch (error) {
       if (!isStateFull(error)) throw error;
@@ -133,10 +136,12 @@ export class PlanExecutor {
     }
   }
 
-  /** A size is set from a fresh reading, so scaling up needs no state. A roll does: it would surge again in every pass. */
+  /** A size is set from a fresh reading, so scaling up needs no state. A roll or a move does: it would launch again in every pass. */
   async #scaleUpOnly(): Promise<void> {
     for (const each of this.plan.scaling) {
-      const actions = each.actions.filter(({ type, reason }) => type === 'grow' && reason !== 'roll');
+      const actions = each.actions.filter(
+        ({ type, reason }) => type === 'grow' && reason !== 'roll' && reason !== 'consolidation',
+      );
       const pool = { ...each.pool, scaling: { ...each.pool.scaling, launchesDirectly: false } };
       await this.#scale({ ...each, pool, actions, change: {}, unregistered: [], unprotect: undefined });
     }
