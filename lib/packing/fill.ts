@@ -125,7 +125,7 @@ class Packer<Kind extends Bin> {
   }
 
   #fillFrom(bin: Bin, fitting: PodGroup[], first: PodGroup | undefined): Filling {
-    const [free, pods]: [Vector, PodGroup[]] = [[...bin.room], []];
+    const [free, pods]: [Vector, PodGroup[]] = [bin.room.slice(), []];
     const choices = fitting.map((group) => ({ group, left: group.isOnePerNode ? 1 : this.#countLeft(bin, group) }));
     let next = first ? choices.find(({ group }) => group === first) : this.#choose(choices, free);
     for (; next; next = this.#choose(choices, free)) {

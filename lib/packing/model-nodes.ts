@@ -65,6 +65,6 @@ export class ModelNodes {
   #create(option: NodeOption): NewNode {
     const [{ offering }] = option.sources;
     const delays = Array.from({ length: this.trials }, () => this.random.next());
-    return { ...this.describe(offering.sample, {}, [], option.takes), free: [...option.room], option, delays };
+    return { ...this.describe(offering.sample, {}, [], option.takes), free: option.room.slice(), option, delays };
   }
 }

@@ -69,13 +69,7 @@ export function measureSize(resources: Resources): number {
 
 /** What a pod of each group would cost on the bin that suits it best, if that were shared with its like and had no gaps. */
 export function estimateValues(groups: PodGroup[], bins: Bin[]): number[] {
-  return groups.map(({ index, requests }) => {
-    const least = bins.reduce(
-      (value, { takes, room, price }) => (takes[index] ? Math.min(value, price * measureShare(requests, room)) : value),
-      Number.POSITIVE_INFINITY,
-    );
-    return Number.isFinite(least) ? least : 0;
-  });
+  return findLeast(groups, bins, (price, share) => price * share);
 }
 
 function describeOfferings(
@@ -92,6 +86,20 @@ function describeOfferings(
       ({ index, requests }) => !!allowed[index] && !!matches[index] && hasRoom(room, requests),
     );
     return takes.includes(true) ? { source: { pool, offering }, takes, price } : [];
+  });
+}
+
+/** The same, where a node has to be bought for it and only its like fill that. A large pod leaves a large gap. */
+export function estimateLoneValues(groups: PodGroup[], bins: Bin[]): number[] {
+  return findLeast(groups, bins, (price, share) => price / Math.floor(1 / share));
+}
+
+function findLeast(groups: PodGroup[], bins: Bin[], measure: (price: number, share: number) => number): number[] {
+  return groups.map(({ index, requests }) => {
+    let least = Number.POSITIVE_INFINITY;
+    for (const { takes, room, price } of bins)
+      if (takes[index]) least = Math.min(least, measure(price, measureShare(requests, room)));
+    return Number.isFinite(least) ? least : 0;
   });
 }
 

@@ -6,7 +6,7 @@ import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 
 /** Amounts of the resources that some pod requests, with cpu and memory first. */
-export type Vector = number[];
+export type Vector = Float64Array;
 
 /** Replicas that the scheduler cannot tell apart. */
 export interface PodGroup {
@@ -54,7 +54,7 @@ export class PodGroups {
   }
 
   toVector(resources: Resources): Vector {
-    return this.#resources.map((name) => Math.max(0, resources[name] ?? 0));
+    return Float64Array.from(this.#resources, (name) => Math.max(0, resources[name] ?? 0));
   }
 
   /** For each group, whether the node's labels and taints suit it. */

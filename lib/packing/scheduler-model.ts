@@ -36,12 +36,20 @@ export interface QueuedPod {
 export class SchedulerModel {
   readonly #placements: { group: PodGroup; node: ModelNode }[] = [];
   readonly #isSpread: boolean[];
+  /** For each group, the last turn in which it found no room. */
+  readonly #failedIn: number[];
+  #turn = 0;
+  /** Kept from pod to pod, since this is the innermost loop of every search. */
+  readonly #feasible: ModelNode[] = [];
+  readonly #zoneWeight: number;
 
   constructor(
     private readonly groups: PodGroups,
-    private readonly zones: number,
+    zones: number,
     private readonly allowance: Allowance,
   ) {
+    this.#failedIn = groups.all.map(() => 0);
+    this.#zoneWeight = Math.log(zones + 2);
     this.#isSpread = groups.all.map(
       ({ pods: [{ controller = '', requirements }] }) =>
         SPREAD_CONTROLLERS.has(controller) && requirements.spread.length === 0,
@@ -50,7 +58,15 @@ export class SchedulerModel {
 
   /** Returns the pods that find no place. One pod can make a place right for an earlier one, which is then tried again. */
   schedule(queue: QueuedPod[], nodes: ModelNode[]): QueuedPod[] {
-    const left = queue.filter((queued) => !this.#scheduleOne(queued, nodes));
+    const left: QueuedPod[] = [];
+    this.#turn += 1;
+    for (const queued of queue) {
+      const { index, dependsOnPods } = queued.group;
+      if (this.#failedIn[index] !== this.#turn && this.#scheduleOne(queued, nodes)) continue;
+      if (!dependsOnPods) this.#failedIn[index] = this.#turn;
+      left.push(queued);
+    }
+    this.allowance.spend(4 + queue.length / 2);
     const mayChange = left.length < queue.length && left.some(({ group }) => group.dependsOnPods);
     return mayChange ? this.schedule(left, nodes) : left;
   }
@@ -63,41 +79,56 @@ export class SchedulerModel {
   #scheduleOne({ pod, group }: QueuedPod, nodes: ModelNode[]): boolean {
     const { simulator } = this.groups;
     const { index, requests, dependsOnPods } = group;
-    let feasible = nodes.filter((node) => node.takes[index] && hasRoom(node.free, requests));
-    this.allowance.spend(4 + nodes.length / 2 + feasible.length);
-    if (dependsOnPods && feasible.length > 0) {
-      this.allowance.spend(COMPARISONS_PER_STEP * (0.5 + feasible.length / 16));
-      const findRefusal = simulator.judge(pod);
-      feasible = feasible.filter(({ nodeInfo }) => nodeInfo && !findRefusal(nodeInfo));
+    const findRefusal = dependsOnPods ? simulator.judge(pod) : undefined;
+    let found = 0;
+    for (const node of nodes) {
+      if (!hasRoom(node.free, requests) || !node.takes[index] || (node.nodeInfo && findRefusal?.(node.nodeInfo)))
+        continue;
+      this.#feasible[found] = node;
+      found += 1;
     }
-    const node = feasible.length > 1 ? this.#findBest(group, feasible) : feasible[0];
-    if (!node) return false;
+    this.allowance.spend(
+      4 + nodes.length / 2 + found + (dependsOnPods ? COMPARISONS_PER_STEP * (0.5 + found / 16) : 0),
+    );
+    const node = found > 1 ? this.#findBest(group, found) : this.#feasible[0];
+    if (!node || found === 0) return false;
     if (dependsOnPods && node.nodeInfo) simulator.place(pod, node.nodeInfo);
     count(group, node, 1);
     this.#placements.push({ group, node });
     return true;
   }
 
-  #findBest({ index, requests }: PodGroup, feasible: ModelNode[]): ModelNode | undefined {
-    const [hostWeight, zoneWeight] = [Math.log(feasible.length + 2), Math.log(this.zones + 2)];
-    const measureCrowding = ({ replicas, zoneReplicas }: ModelNode): number =>
-      (replicas[index] ?? 0) * hostWeight + (zoneReplicas[index] ?? 0) * zoneWeight + DEFAULT_SKEWS;
+  #findBest({ index, requests }: PodGroup, found: number): ModelNode | undefined {
+    const hostWeight = Math.log(found + 2);
     let mostCrowded = this.#isSpread[index] ? 0 : Number.POSITIVE_INFINITY;
-    for (const node of feasible) mostCrowded = Math.max(mostCrowded, measureCrowding(node));
+    for (let place = 0; place < found; place += 1)
+      mostCrowded = Math.max(mostCrowded, this.#measureCrowding(this.#feasible[place], index, hostWeight));
 
     let best: ModelNode | undefined;
     let highest = Number.NEGATIVE_INFINITY;
-    for (const node of feasible) {
-      const cpu = ((node.free[0] ?? 0) - (requests[0] ?? 0)) / (node.allocatable[0] || 1);
-      const memory = ((node.free[1] ?? 0) - (requests[1] ?? 0)) / (node.allocatable[1] || 1);
-      // The mean free share, less half the gap between the two shares.
-      const score = Math.min(cpu, memory) - (SPREAD_WEIGHT * measureCrowding(node)) / mostCrowded;
+    for (let place = 0; place < found; place += 1) {
+      const node = this.#feasible[place];
+      const crowding = this.#measureCrowding(node, index, hostWeight) / mostCrowded;
+      const score = node ? scoreResources(node, requests) - SPREAD_WEIGHT * crowding : highest;
       if (score <= highest) continue;
       best = node;
       highest = score;
     }
     return best;
   }
+
+  #measureCrowding(node: ModelNode | undefined, group: number, hostWeight: number): number {
+    return (
+      (node?.replicas[group] ?? 0) * hostWeight + (node?.zoneReplicas[group] ?? 0) * this.#zoneWeight + DEFAULT_SKEWS
+    );
+  }
+}
+
+/** One score is the mean free share of cpu and memory, and the other takes off half the gap between the two. */
+function scoreResources({ free, allocatable }: ModelNode, requests: Vector): number {
+  const cpu = ((free[0] ?? 0) - (requests[0] ?? 0)) / (allocatable[0] || 1);
+  const memory = ((free[1] ?? 0) - (requests[1] ?? 0)) / (allocatable[1] || 1);
+  return Math.min(cpu, memory);
 }
 
 function count({ index, requests }: PodGroup, node: ModelNode, change: 1 | -1): void {
