@@ -1,6 +1,7 @@
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { describe } from 'vitest';
+import { DAY } from '../../lib/primitives/time.ts';
 import { KEYS, REGION } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
@@ -114,6 +115,7 @@ describe.concurrent('the sandbox is as strict as AWS', () => {
     );
     machines.sizes.set('c6i.xlarge', { cpu: '4' });
     aws.capacity.staysPending = true;
+    aws.capacity.skip(DAY);
     aws.capacity.runShort('c6i.xlarge', A, { left: 3 });
     const { Instances, Errors } = await launch('first', 4);
     const ids = Instances[0].InstanceIds;
@@ -125,6 +127,7 @@ describe.concurrent('the sandbox is as strict as AWS', () => {
     expect((await ec2.describeInstances({ InstanceIds: ids })).Reservations[0].Instances).toMatchObject(
       Array(3).fill({
         State: { Name: 'pending' },
+        LaunchTime: expect.toSatisfy((time) => time > Date.now()),
         ImageId: 'ami-1',
         InstanceLifecycle: 'spot',
         SubnetId,

@@ -38,6 +38,7 @@ export class Driver {
   skip(time: number) {
     this.#skipped += time;
     this.cluster.aws.rateLimits.skip(time);
+    this.cluster.aws.capacity.skip(time);
   }
 
   /** Ends the invocations that are running. They make no further call, and queue nothing. */

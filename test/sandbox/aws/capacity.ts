@@ -28,6 +28,14 @@ export class Capacity {
   readonly #unseen = new Set<string>();
   readonly #shortages = new Map<string, Shortage>();
   readonly #answers = new Map<string, { parameters: string; answer: Answer }>();
+  /** When each of those that stayed pending was launched. By moto's clock, one would be overdue as it appears. */
+  readonly #launchTimes = new Map<string, string>();
+  #skipped = 0;
+
+  /** Follows a test's clock. */
+  skip(time: number) {
+    this.#skipped += time;
+  }
 
   /** Has a type run out in a zone. Returns the function that ends that. */
   runShort(type: string, zone: string, shortage: Shortage = {}) {
@@ -60,7 +68,10 @@ export class Capacity {
       deliveries.push(await this.#deliver(moto, order, count - ids.length, fleetId));
       ids.push(...deliveries.at(-1).ids);
     }
-    for (const id of ids) (this.staysPending ? this.pending : this.#unseen).add(id);
+    for (const id of ids) {
+      (this.staysPending ? this.pending : this.#unseen).add(id);
+      if (this.staysPending) this.#launchTimes.set(id, new Date(Date.now() + this.#skipped).toISOString());
+    }
     if (this.staysUnlisted) for (const id of ids) this.unlisted.add(id);
     if (ids.length > 0) this.launched.push({ fleetId, token: orders[0].token, ids });
     return { fleetId, deliveries, ids };
@@ -69,9 +80,10 @@ export class Capacity {
   describeInstances(xml: string) {
     this.#unseen.clear();
     const listed = this.unlisted.size > 0 ? dropReservations(xml, [...this.unlisted]) : xml;
-    return listed.replace(/<instanceId>(.*?)<\/instanceId>/g, (element, id) =>
-      this.spot.has(id) ? `${element}<instanceLifecycle>spot</instanceLifecycle>` : element,
-    );
+    return listed.replace(/(<instanceId>(.*?)<.*?<launchTime>)(.*?)<\/launchTime>/gs, (_, before, id, time) => {
+      const lifecycle = this.spot.has(id) ? '<instanceLifecycle>spot</instanceLifecycle>' : '';
+      return `${before}${this.#launchTimes.get(id) ?? time}</launchTime>${lifecycle}`;
+    });
   }
 
   async #deliver(moto: Moto, order: Order, wanted: number, fleetId: string): Promise<Delivery> {
