@@ -4,6 +4,7 @@ import { listIn } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import type { LaunchReferee } from './launch-referee.ts';
 
 export const RETIREMENT_BUDGET = 1;
 /** For the calls, between the last moment at which a grace period fits and the deletion. */
@@ -25,6 +26,7 @@ export class Referee {
   constructor(
     private readonly cluster: Cluster,
     private readonly now: () => number,
+    private readonly launches?: LaunchReferee,
   ) {
     cluster.aws.witness = (call) => this.#seeAws(call);
     cluster.kube.witness = (call) => this.#seeKube(call);
@@ -42,7 +44,9 @@ export class Referee {
     this.#patience.set(id, this.now() + 30 * MINUTE);
   }
 
-  async #seeAws({ action, input }: AwsCall) {
+  async #seeAws(call: AwsCall) {
+    const { action, input } = call;
+    if (action === 'CreateFleet') this.violations.push(...(await this.launches.findViolations(call)));
     const id = input.InstanceId ?? input['InstanceId.1'] ?? input['InstanceIds.member.1'];
     if (input.ShouldDecrementDesiredCapacity === 'true') {
       if (this.#decremented.has(id)) this.violations.push(`${id} is decremented twice`);
@@ -53,10 +57,12 @@ export class Referee {
         this.violations.push(`${each} is detached with no tag that leads to it`);
     }
     if (!/^(Terminate|CompleteLifecycle)/.test(action)) return;
-    const { node } = this.cluster.machines.all().find((machine) => machine.id === id);
-    const left = await this.#workingOn(node);
-    if (left.length > 0) this.violations.push(`${action} for ${node}, which still runs ${left}`);
-    this.ended.add(id);
+    for (const each of action === 'TerminateInstances' ? listIn(input, 'InstanceId.') : [id]) {
+      const { node } = this.cluster.machines.all().find((machine) => machine.id === each);
+      const left = await this.#workingOn(node);
+      if (left.length > 0) this.violations.push(`${action} for ${node}, which still runs ${left}`);
+      this.ended.add(each);
+    }
   }
 
   /** An event that is acknowledged in time has to have left its Node cordoned, with the reason on it. */

@@ -10,12 +10,14 @@ import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Dice } from '../sandbox/dice.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { createFlexiblePool } from './flexible-pool.ts';
+import { LaunchReferee } from './launch-referee.ts';
 import { Mishaps } from './mishaps.ts';
 import { UnrulyQueue } from './queue.ts';
 import { RETIREMENT_BUDGET, Referee } from './referee.ts';
 import { Weather } from './weather.ts';
 
-/** Things happen in the first ticks. The faults go on until the retiring is done, so that its last calls meet them too. */
+/** Things happen in the first ticks. The faults go on until the retiring and consolidating are done, so that their last calls meet them too. */
 const EVENTFUL_TICKS = 10;
 const STORMY_TICKS = 60;
 const CALM_TICKS = 120;
@@ -23,13 +25,14 @@ const REPLICAS = 12;
 const GENERAL_MAX = 6;
 
 /**
- * Runs interruptions, scaling, a roll and a decommission at once under faults, and then without, until all is at rest.
- * The seed fixes the choices. Which call meets which fault also depends on how the calls interleave.
+ * Runs interruptions, scaling, consolidation, a roll and a decommission at once under faults, and then without, until
+ * all is at rest. The seed fixes the choices. Which call meets which fault also depends on how the calls interleave.
  */
 export async function runTrial(cluster: Cluster, seed: number) {
   const { machines, workloads, admin } = cluster;
   const faults = new Map<string, number>();
   const note = (fault: string) => void faults.set(fault, (faults.get(fault) ?? 0) + 1);
+  const [dice, plot] = [new Dice(seed), new Dice(`plot ${seed}`)];
   const mishaps = new Mishaps(cluster, note);
   const legacy = await pool(cluster, 'legacy', 2, { input: { MinSize: 2 } });
   await mishaps.createSlowPod();
@@ -39,19 +42,20 @@ export async function runTrial(cluster: Cluster, seed: number) {
   // Some seeds have a grace period that is longer than a spot warning's notice.
   const terminationGracePeriodSeconds = seed % 2 === 0 ? 30 : 600;
   await guardedService(cluster, REPLICAS, requesting({ cpu: '150m' }, { terminationGracePeriodSeconds }));
+  const flexible = await createFlexiblePool(cluster, plot, note);
   const pools = [
     general.config,
+    flexible.config,
     { ...legacy.config, decommission: true },
     { ...rolled.config, roll: true, scaling: false },
   ];
   cluster.configure({
     interruptions: { policies: { rebalance: 'replace' } },
-    scaling: { scaleDown: AT_ONCE },
+    scaling: { scaleDown: AT_ONCE, consolidation: { after: '0s' } },
     retirement: { budget: RETIREMENT_BUDGET },
     pools,
   });
 
-  const [dice, plot] = [new Dice(seed), new Dice(`plot ${seed}`)];
   const driver = new Driver(cluster);
   const [events, work] = [0, 1].map(() => new UnrulyQueue(dice, driver.now, note));
   const queueWork = ({ work: next, due, unchained }) => unchained || work.send(encodeWork(next), due);
@@ -70,7 +74,8 @@ export async function runTrial(cluster: Cluster, seed: number) {
       }
     });
   const deliverAll = () => Promise.all([...deliver(events, createEventHandler), ...deliver(work, createWorkHandler)]);
-  const referee = new Referee(cluster, driver.now);
+  const launches = new LaunchReferee(cluster, flexible.wouldHold);
+  const referee = new Referee(cluster, driver.now, launches);
   const overtake = () => Promise.all([queuePass(), deliverAll()]);
   const weather = new Weather(cluster, { dice, driver, note, overtake });
 
@@ -81,7 +86,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   };
   const publish = (event: object) => events.send(JSON.stringify({ ...event, time: formatTime(driver.now()) }));
   const warn = async () => {
-    const machine = await victim([general, legacy, rolled]);
+    const machine = await victim([general, legacy, rolled, flexible]);
     if (!machine) return;
     await mishaps.createGuardedPod(machine);
     doomed.add(machine);
@@ -102,7 +107,10 @@ export async function runTrial(cluster: Cluster, seed: number) {
   const burstSize = 2 + plot.below(4);
   const burst = () => workloads.create('Deployment', 'burst', burstSize, requesting({ cpu: '1500m' }));
   const outage = async () => Object.assign(weather, { isUnreachable: true });
-  const happenings = [warn, warn, scaleIn, advise, burst, outage].map((happen) => ({
+  const [surge, ebb] = [flexible.surge, flexible.ebb].map(
+    (scale) => () => scale().then(() => launches.seeDemandChange()),
+  );
+  const happenings = [warn, warn, scaleIn, advise, burst, outage, surge, flexible.runShort].map((happen) => ({
     happen,
     at: plot.below(EVENTFUL_TICKS),
   }));
@@ -114,6 +122,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
       referee.ended.add(machine.id);
       if (machines.stateOf(machine) !== 'terminated') await machines.terminate(machine);
     }
+    await weather.delayLaunches();
     await mishaps.finishSlowPods(legacy.machines);
     if (atRisk && !doomed.has(atRisk)) await mishaps.deleteNodeOnceDetached(atRisk, await general.members());
     queuePass();
@@ -122,14 +131,20 @@ export async function runTrial(cluster: Cluster, seed: number) {
     await referee.seeNodes(weather.rivalMarks);
     driver.skip(length);
   };
-  const isRetiring = async () => (await legacy.desired()) > 0 || (await rolled.versions()).includes(1);
-  for (let count = 0; count < EVENTFUL_TICKS || (count < STORMY_TICKS && (await isRetiring())); count += 1) {
+  happenings.push({ happen: ebb, at: EVENTFUL_TICKS + plot.below(5) });
+  const isBusy = async (count: number) =>
+    happenings.some(({ at }) => at >= count) ||
+    (await legacy.desired()) > 0 ||
+    (await rolled.versions()).includes(1) ||
+    (await flexible.listUnrest()).length > 0;
+  for (let count = 0; count < STORMY_TICKS && referee.violations.length === 0 && (await isBusy(count)); count += 1) {
     weather.isUnreachable &&= plot.chance(0.5);
     for (const { happen, at } of happenings) if (at === count) await happen();
     await tick((10 + plot.below(25)) * SECOND);
   }
 
   weather.clear();
+  flexible.endShortages();
   for (const queue of [events, work]) queue.isUnruly = false;
   const isShort = async () =>
     (await workloads.running('burst')).length < burstSize && (await general.desired()) < GENERAL_MAX;
@@ -147,7 +162,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
 
   const unrest = async () => {
     const expected = { general: 1, legacy: 0, rolled: '2,2', web: REPLICAS, messages: 0, doomed: 0 };
-    const members = (await Promise.all([general, legacy, rolled].map((each) => each.members()))).flat();
+    const members = (await Promise.all([general, legacy, rolled, flexible].map((each) => each.members()))).flat();
     const found = {
       general: await general.desired(),
       legacy: await legacy.desired(),
@@ -159,6 +174,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
     const unmet = Object.keys(expected).filter((key) => found[key] !== expected[key]);
     return [
       ...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`),
+      ...(await flexible.listUnrest()),
       ...(await referee.faultsOfState(members)),
     ];
   };

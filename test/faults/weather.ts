@@ -22,11 +22,15 @@ export class Weather {
   readonly rivalMarks = new Map<string, string[]>();
   isUnreachable = false;
   #isOn = true;
+  readonly #dice: Dice;
+  readonly #note: Surroundings['note'];
 
   constructor(
     private readonly cluster: Cluster,
     { dice, driver, note, overtake }: Surroundings,
   ) {
+    this.#dice = dice;
+    this.#note = note;
     const { kube, aws } = cluster;
     const severity = 0.5 + 1.5 * dice.share();
     const spoil = (
@@ -61,6 +65,18 @@ export class Weather {
     }
     const isDecrement = ({ input }) => input.ShouldDecrementDesiredCapacity === 'true';
     spoil(aws, 'reply to a decrement lost', 0.15, isDecrement, 'lose-reply');
+    // A trial makes few of these, so each is likelier to be hit.
+    const isLaunch = ({ action }) => ['CreateFleet', 'LaunchInstances', 'AttachInstances'].includes(action);
+    spoil(aws, 'killed before a launch or attachment', 0.1, isLaunch, 'drop', () => driver.kill());
+    spoil(aws, 'killed after a launch or attachment', 0.15, isLaunch, 'lose-reply', () => driver.kill());
+    spoil(
+      aws,
+      'killed at a read',
+      0.003,
+      (call) => !isAwsWrite(call),
+      'drop',
+      () => driver.kill(),
+    );
     spoil(kube, '409', 0.03, isPatch, status(409));
     for (const code of [401, 429, 500]) spoil(kube, String(code), 0.005, any, status(code));
     spoil(kube, '410', 0.01, ({ query }) => query.has('limit'), status(410));
@@ -96,6 +112,19 @@ export class Weather {
         isStalling = false;
       },
     );
+  }
+
+  /** Lets the instances that were slow to start run, or not yet, and picks how slow the next ones are. */
+  async delayLaunches() {
+    const { aws, machines } = this.cluster;
+    const { capacity } = aws;
+    const strikes = (share: number) => this.#isOn && this.#dice.chance(share);
+    if (capacity.pending.size > 0) {
+      this.#note(capacity.unlisted.size > 0 ? 'instance unlisted' : 'instance pending');
+      if (!strikes(0.4)) await machines.boot();
+    }
+    capacity.staysPending = strikes(0.7);
+    capacity.staysUnlisted = capacity.staysPending && strikes(0.5);
   }
 
   clear() {
