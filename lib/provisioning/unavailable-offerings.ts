@@ -45,12 +45,7 @@ export function canLaunchDirectly(
 ): boolean {
   const isSupported =
     !group.recipe?.configuration && !group.hasWarmPool && (launch.capacityType ?? 'mixed') !== 'mixed';
-  return isSupported && group.zones.length > 0 && !isFull && !findDirectRefusal(state, now);
-}
-
-/** Why the pool's size is set for now, where it could launch directly. */
-export function findDirectRefusal({ directRefusal }: PoolState, now: number): string | undefined {
-  return isRecent(directRefusal, REFUSAL_LASTS, now) ? directRefusal?.cause : undefined;
+  return isSupported && group.zones.length > 0 && !isFull && !isRecent(state.directRefusal, REFUSAL_LASTS, now);
 }
 
 /** Why none of a pool's flexible types is launched for now. */

@@ -2,13 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
+import { spotWarning } from '../sandbox/aws/events.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import { REGION } from '../sandbox/aws/moto.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { isAction, test } from './fixture.ts';
-import { burst, planned, pool, requesting, rolledPool } from './pools.ts';
+import { burst, MIXED, planned, pool, requesting, rolledPool } from './pools.ts';
 
 const ZONE = `${REGION}a`;
 
@@ -146,23 +147,24 @@ describe.concurrent('a flexible type', () => {
     expect(driver.having({ reason: 'reverted' })).toEqual([]);
   });
 
-  test('is never attached again once it is detached for a replacement', async ({ cluster, sandbox, expect }) => {
-    const { driver, listLive, members, group } = await setUp(cluster);
+  test('is spot if its group is, and is never attached again once it is detached', async ({ cluster, expect }) => {
+    const spot = { ...MIXED.MixedInstancesPolicy, InstancesDistribution: { OnDemandPercentageAboveBaseCapacity: 0 } };
+    const { driver, listLive, members } = await setUp(cluster, { input: { ...MIXED, MixedInstancesPolicy: spot } });
     await driver.until('it is attached', async () => (await members()).length === 1, 3);
     const [{ id }] = listLive();
-    const Tags = [{ Key: 'poolkeeper.dev/detached', Value: `poolkeeper/${cluster.name}` }];
-    await sandbox.moto.inTurn(async () => {
-      await sandbox.moto.ec2.createTags({ Resources: [id], Tags });
-      await sandbox.moto.autoScaling.detachInstances({
-        AutoScalingGroupName: group,
-        InstanceIds: [id],
-        ShouldDecrementDesiredCapacity: true,
-      });
-    });
+    expect(cluster.aws.callsTo('CreateFleet')[0].input['TargetCapacitySpecification.DefaultTargetCapacityType']).toBe(
+      'spot',
+    );
 
+    await driver.receive(spotWarning(id));
+    await driver.steps();
     await driver.rounds(2);
 
-    expect([await members(), cluster.aws.callsTo('AttachInstances').length]).toEqual([[], 1]);
+    expect(driver.having({ action: 'detach', status: 'done' })).toMatchObject([{ instanceId: id }]);
+    expect(await members()).not.toContain(id);
+    expect(
+      cluster.aws.callsTo('AttachInstances').filter(({ input }) => Object.values(input).includes(id)),
+    ).toHaveLength(1);
   });
 
   test('is given up for a while if a fleet is refused, or its instance ends at once', async ({ cluster, expect }) => {

@@ -17,7 +17,7 @@ export const MIXED = {
       LaunchTemplateSpecification: { LaunchTemplateName: 'node', Version: '1' },
       Overrides: [{ InstanceType: 'm5.large' }],
     },
-    InstancesDistribution: { OnDemandPercentageAboveBaseCapacity: 50 },
+    InstancesDistribution: { OnDemandBaseCapacity: 1, OnDemandPercentageAboveBaseCapacity: 0 },
   },
 };
 

@@ -19,8 +19,8 @@ describe.concurrent('rolling', () => {
     await driver.until('the roll is over', async () => (await general.versions()).join() === '2,2', 200);
     await driver.rounds(2);
 
-    const calls = cluster.aws.writes().map(({ input }) => input.DesiredCapacity ?? 'terminate');
-    expect(calls).toEqual(['3', 'terminate', '3', 'terminate']);
+    const calls = cluster.aws.writes().map(({ input }) => input.RequestedCapacity ?? 'terminate');
+    expect(calls).toEqual(['1', 'terminate', '1', 'terminate']);
     expect([await general.desired(), await web.fewest()]).toEqual([2, 2]);
     expect((await cluster.poolState(general.group)).roll).toBeUndefined();
   });

@@ -42,7 +42,7 @@ describe.concurrent('scaling', () => {
 
   test('adds capacity once when two passes run at once, and a later one adds none', async ({ cluster, expect }) => {
     const [first, second] = [await pool(cluster, 'a', 0), await pool(cluster, 'b', 0)];
-    cluster.configure({ scaling: { balance: false }, pools: [first.config, second.config] });
+    cluster.configure({ scaling: true, pools: [{ ...first.config, priority: 1 }, second.config] });
     cluster.machines.joining = false;
     await burst(cluster, 'web', 2);
     // Neither may take the Lease until both have decided to scale up.
