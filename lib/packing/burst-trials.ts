@@ -10,18 +10,8 @@ import type { PodGroups } from './pod-groups.ts';
 import type { QueuedPod } from './scheduler-model.ts';
 import { SchedulerModel } from './scheduler-model.ts';
 
-/**
- * Neither the order of the scheduler's queue nor that of the nodes' arrival can be known, so several are tried. The queue
- * keeps close to the order in which pods were made, give or take `disorder`, and the nodes come in some `waves`.
- */
-const TRIALS = [
-  { disorder: SECOND, waves: 1 },
-  { disorder: 60 * SECOND, waves: 4 },
-  { disorder: 60 * SECOND, waves: 1 },
-  { disorder: SECOND, waves: 16 },
-  { disorder: SECOND, waves: 2 },
-  { disorder: 60 * SECOND, waves: 1 },
-];
+/** In how many waves the nodes become Ready, in each trial. The scheduler spreads pods within a wave, and fills one before the next. */
+const WAVES = [1, 3, 1, 1];
 
 /** What the scheduler makes of some new nodes, when pods are waiting for them. */
 export class BurstTrials {
@@ -38,8 +28,8 @@ export class BurstTrials {
     private readonly allowance: Allowance,
     random: Random,
   ) {
-    this.#queues = TRIALS.map(({ disorder }) => queuePods(groups, disorder, random));
-    this.#nodes = new ModelNodes(groups, random, TRIALS.length);
+    this.#queues = WAVES.map(() => queuePods(groups, random));
+    this.#nodes = new ModelNodes(groups, random, WAVES.length);
     this.#model = new SchedulerModel(groups, listDistinct(options.map(({ zone }) => zone)).length, allowance);
     this.#needsSimulator = groups.all.some(({ dependsOnPods }) => dependsOnPods);
   }
@@ -48,7 +38,7 @@ export class BurstTrials {
   measureLeft(options: NodeOption[], limit: number): number {
     const nodes = this.#nodes.launch(options);
     let mean = 0;
-    for (const [trial, { waves }] of TRIALS.entries()) {
+    for (const [trial, waves] of WAVES.entries()) {
       if (mean > limit) break;
       const arrivals = [...groupBy(nodes, ({ delays }) => Math.floor((delays[trial] ?? 0) * waves))].sort(
         compareBy(([wave]) => wave),
@@ -60,7 +50,7 @@ export class BurstTrials {
         ),
       );
       this.#model.reset();
-      mean += sumBy(left, ({ group }) => this.values[group.index] ?? 0) / TRIALS.length;
+      mean += sumBy(left, ({ group }) => this.values[group.index] ?? 0) / WAVES.length;
     }
     return mean;
   }
@@ -74,12 +64,15 @@ export class BurstTrials {
   }
 }
 
-/** https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/queuesort/priority_sort.go */
-function queuePods(groups: PodGroups, disorder: number, random: Random): QueuedPod[] {
+/**
+ * The queue keeps to the order in which pods were made, which is known only to the second.
+ * https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/queuesort/priority_sort.go
+ */
+function queuePods(groups: PodGroups, random: Random): QueuedPod[] {
   return groups.all
     .flatMap((group) => {
-      const delay = random.next() * disorder;
-      return group.pods.map((pod) => ({ pod, group, at: pod.createdAt + delay + (random.next() * disorder) / 4 }));
+      const delay = random.next() * SECOND;
+      return group.pods.map((pod) => ({ pod, group, at: pod.createdAt + delay + random.next() * SECOND }));
     })
     .sort(
       compareBy(

@@ -2,7 +2,7 @@ import { sumBy } from '../primitives/collections.ts';
 import type { Random } from '../primitives/random.ts';
 import type { NodeOption } from './node-options.ts';
 
-const BULK_CHANCE = 0.15;
+const BULK_CHANCE = 0.25;
 
 /** Takes up to three nodes out of the set, and puts up to three others in. Those mostly cost about as much. */
 export function varyNodes(nodes: NodeOption[], options: NodeOption[], random: Random, freed = 0): NodeOption[] {

@@ -48,7 +48,7 @@ export class Estimator {
       const { left } = this.place(least.pods, floors);
       return planCheapestNodes(state, this.#createContext(), left, floors);
     });
-    const starts = cheapest.total > floors.total ? [this.#dropUnused(least.pods, cheapest)] : [];
+    const starts = cheapest.total > floors.total ? [this.#correct(least.pods, cheapest)] : [];
     // Where prices have not chosen, the plain estimate may do as well.
     if (starts.length === 0 || this.#sumPrices(cheapest) === 0) starts.unshift(floors);
     const [best = least] = starts
@@ -79,11 +79,20 @@ export class Estimator {
     return orders.filter((pods, index) => index === 0 || pods.some((pod, place) => pod !== orders[0]?.[place]));
   }
 
-  /** Packing knows only the commonest rules between pods, so the simulator may find one of its nodes of no use. */
+  /** Packing knows only the commonest rules between pods, so the simulator may find some nodes of no use and some pods no place. */
+  #correct(pods: Pod[], plan: ScaleUpPlan): ScaleUpPlan {
+    const { state, upcoming } = this;
+    const { simulator } = upcoming;
+    const used = pods.some((pod) => simulator.dependsOnPods(pod)) ? this.#dropUnused(pods, plan) : plan;
+    const completed = simulator.fork(() => {
+      const { left } = this.place(pods, used);
+      return planCheapestNodes({ ...state, searchBudget: state.searchBudget / 8 }, this.#createContext(), left, used);
+    });
+    return completed.total > used.total ? this.#dropUnused(pods, completed) : used;
+  }
+
   #dropUnused(pods: Pod[], plan: ScaleUpPlan): ScaleUpPlan {
-    const { simulator } = this.upcoming;
-    if (!pods.some((pod) => simulator.dependsOnPods(pod))) return plan;
-    const { placements, planned } = simulator.fork(() => this.place(pods, plan));
+    const { placements, planned } = this.upcoming.simulator.fork(() => this.place(pods, plan));
     const used = new Set(placements.values());
     const launches = [...planned].flatMap(([nodeInfo, launch]) => (launch && used.has(nodeInfo) ? launch : []));
     const smaller = this.floors.copy();

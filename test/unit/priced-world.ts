@@ -31,6 +31,8 @@ interface PricedPoolOptions extends PoolOptions {
 
 /** A world whose pools launch real instance types, and whose pods are evicted and scheduled again. */
 export class PricedWorld extends World {
+  /** How many new nodes become Ready at a time. */
+  wave = 1000;
   evictions = 0;
   /** The evicted pods that found no place at once. */
   stranded = 0;
@@ -109,7 +111,7 @@ export class PricedWorld extends World {
   }
 
   get pending() {
-    return this.snapshot.pods.filter(({ node }) => !node);
+    return this.#dice.shuffled(this.snapshot.pods.filter(({ node }) => !node)).sort((a, b) => a.createdAt - b.createdAt);
   }
 
   /** As the ReplicaSet controller does, it first deletes the pods that share a node with most of their like. */
@@ -154,10 +156,9 @@ export class PricedWorld extends World {
         launches.flatMap((request) => Array(request.count).fill({ ...request, pool: pool.name })),
       ),
     );
-    const wave = this.#dice.pick([1, 3, 1000]);
     for (const [index, { pool, instanceType: type, zone }] of this.#dice.shuffled(launches).entries()) {
       this.machine(pool, { type, zone, age: MINUTE / 2 });
-      if ((index + 1) % wave === 0) this.#schedule(this.pending);
+      if ((index + 1) % this.wave === 0) this.#schedule(this.pending);
     }
     this.#schedule(this.pending);
     return result;
