@@ -1,0 +1,171 @@
+import type { Pod } from '../cluster/pod.ts';
+import { anneal } from '../packing/anneal.ts';
+import { BurstTrials } from '../packing/burst-trials.ts';
+import type { BinSupply, Packing } from '../packing/fill.ts';
+import { generatePackings } from '../packing/fill.ts';
+import type { NodeOption } from '../packing/node-options.ts';
+import { estimateLoneValues, estimateValues, shortlistOptions } from '../packing/node-options.ts';
+import { addVector, hasRoom, measureShare, type PodGroups, type Vector } from '../packing/pod-groups.ts';
+import { CROWDING_PREMIUM, isSingleSpot, type SpotShares } from '../packing/spot-diversity.ts';
+import { sumPrices, varyNodes } from '../packing/vary-nodes.ts';
+import { compareBy, listDistinct, sumBy } from '../primitives/collections.ts';
+import { Random } from '../primitives/random.ts';
+import { Allowance } from '../scheduling/search-budget.ts';
+import type { NodeSet } from './launch-options.ts';
+import { createLauncher, launchOption } from './launch-options.ts';
+import type { ScaleUpPlan } from './scale-up-plan.ts';
+
+/** Of the search budget. */
+const PACKING_SHARE = 1 / 64;
+const ANNEALING_SHARE = 1 / 16;
+const ROUNDS = 24;
+/** Rounds take these in turn. Each is added to a node's price, as a share of the highest, and so leads to larger nodes. */
+const SURCHARGES = [0, 0.02, 0, 0.2, 0, 5];
+/** How many sets are tried that are nearly all of one type. On those the scheduler cannot send a pod to the wrong kind of node. */
+const UNIFORM_SETS = 8;
+/** A pod that the scheduler leaves over has to wait for another node. */
+const LEFT_OVER_PREMIUM = 1.25;
+const LEAST_SHARE = 0.98;
+/** As a share of a node's mean price. */
+const TEMPERATURE = 0.08;
+
+interface SearchTerms {
+  spot: SpotShares;
+  balance: boolean;
+  budget: number;
+}
+
+type PackedSet = NodeSet & Pick<Packing<NodeOption>, 'left'>;
+
+/** Finds the set of some options that costs least, once the scheduler has placed the pods on it. */
+export class NodeSearch {
+  readonly #values: number[];
+  readonly #demand: Vector;
+  readonly #launch: (wanted: NodeOption[]) => NodeSet;
+
+  constructor(
+    private readonly groups: PodGroups,
+    private readonly options: NodeOption[],
+    private readonly before: ScaleUpPlan,
+    private readonly terms: SearchTerms,
+  ) {
+    this.#values = estimateValues(groups.all, options);
+    this.#demand = groups.toVector({});
+    for (const { requests, pods } of groups.all) addVector(this.#demand, requests, pods.length);
+    this.#launch = createLauncher(before, options);
+  }
+
+  /** `left` are the pods that the limits leave no node for. */
+  find(): { plan: ScaleUpPlan; left: Pod[] } {
+    const { groups, options } = this;
+    const highest = Math.max(...options.map(({ price }) => price));
+    const [best, ...others] = this.#pack(
+      ROUNDS,
+      (round) => () => highest * (SURCHARGES[round % SURCHARGES.length] ?? 0),
+    ).sort(
+      compareBy(
+        ({ left }) => sumBy(left.entries(), ([index, count]) => count * (this.#values[index] ?? 0)),
+        (set) => this.#measureCost(set),
+      ),
+    );
+    if (!best) return { plan: this.before, left: groups.all.flatMap(({ pods }) => pods) };
+    const left = groups.all.flatMap(({ index, pods }) => pods.slice(pods.length - (best.left[index] ?? 0)));
+    // With one kind of node there is nothing to choose, and with too few there is nothing to save.
+    const hasChoice = listDistinct(options.map(({ room }) => room.join())).length > 1 && left.length === 0;
+    return { plan: (hasChoice ? this.#refine([best, ...this.#packUniformly(highest), ...others]) : best).plan, left };
+  }
+
+  #pack(
+    rounds: number,
+    findSurcharge: (round: number) => (option: NodeOption) => number,
+    share = PACKING_SHARE,
+  ): PackedSet[] {
+    const sets: PackedSet[] = [];
+    const openSupply = (round: number): BinSupply<NodeOption> => this.#openSupply(findSurcharge(round));
+    for (const { filled, left } of generatePackings(
+      this.groups.all,
+      this.options,
+      openSupply,
+      new Allowance(this.terms.budget * share),
+    ))
+      if (sets.push({ ...this.#launch(filled.map(({ bin }) => bin)), left }) === rounds) break;
+    return sets;
+  }
+
+  #packUniformly(highest: number): PackedSet[] {
+    const total = this.#demand;
+    // Each node has a gap, so larger ones do better.
+    const estimate = ({ price, room }: NodeOption): number =>
+      price * (measureShare(total, room) + 0.5) + (highest * measureShare(total, room)) / 50;
+    const types = listDistinct(this.options.toSorted(compareBy(estimate)).map(({ room }) => room.join()));
+    return types.slice(0, UNIFORM_SETS).flatMap((type) => {
+      const favoured = new Set(this.options.filter(({ room }) => room.join() === type));
+      return this.#pack(1, () => (option) => (favoured.has(option) ? 0 : option.price), PACKING_SHARE / UNIFORM_SETS);
+    });
+  }
+
+  #openSupply(findSurcharge: (option: NodeOption) => number): BinSupply<NodeOption> {
+    const [plan, spot] = [this.before.copy(), this.terms.spot.replace([], [])];
+    return {
+      findPrice: (option) => {
+        const [{ pool, offering }] = option.sources;
+        const price = option.price * (spot.isCrowded(offering) ? 1 + CROWDING_PREMIUM : 1) + findSurcharge(option);
+        // Of two at one price, the one that has fewer nodes wins.
+        return this.terms.balance ? price * (1 + 1e-6 * plan.countInZone(pool, option.zone)) : price;
+      },
+      take: (option) => {
+        const launch = launchOption(plan, option);
+        if (launch) spot.add(launch.offering);
+        return launch !== undefined;
+      },
+    };
+  }
+
+  #measureCost({ nodes, launches }: NodeSet): number {
+    const offerings = launches.map(({ offering }) => offering);
+    if (!offerings.some(isSingleSpot)) return sumPrices(nodes);
+    const shares = this.terms.spot.replace([], offerings);
+    return sumBy(
+      nodes,
+      ({ price, sources: [{ offering }] }) => price * (1 + CROWDING_PREMIUM * shares.measureExcess(offering)),
+    );
+  }
+
+  #hasRoom(nodes: NodeOption[]): boolean {
+    const room = this.groups.toVector({});
+    for (const node of nodes) addVector(room, node.room, 1);
+    return hasRoom(room, this.#demand);
+  }
+
+  #refine(starts: [NodeSet, ...NodeSet[]]): NodeSet {
+    const [allowance, random] = [new Allowance(this.terms.budget * ANNEALING_SHARE), new Random()];
+    const values = estimateLoneValues(this.groups.all, this.options).map((value) => value * LEFT_OVER_PREMIUM);
+    const trials = new BurstTrials(this.groups, this.options, values, allowance, random);
+    const options = shortlistOptions(
+      this.groups.all,
+      this.options,
+      starts.flatMap(({ nodes }) => nodes),
+    );
+    const [{ nodes }] = starts;
+    // The plan has to hold every pod, and a set that costs far less than the tightest packing will not.
+    const least = LEAST_SHARE * sumPrices(nodes);
+    return anneal(
+      starts,
+      {
+        vary: (set) => {
+          allowance.spend(40 * set.nodes.length);
+          const varied = varyNodes(set.nodes, options, random);
+          return sumPrices(varied) >= least && this.#hasRoom(varied) ? this.#launch(varied) : undefined;
+        },
+        score: (set, limit) => {
+          const cost = this.#measureCost(set);
+          return cost + trials.measureLeft(set.nodes, limit - cost);
+        },
+        temperature: (TEMPERATURE * sumPrices(nodes)) / nodes.length,
+        maxTries: 300 * nodes.length,
+      },
+      allowance,
+      random,
+    );
+  }
+}
