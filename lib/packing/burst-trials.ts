@@ -21,7 +21,7 @@ export class BurstTrials {
   readonly #needsSimulator: boolean;
 
   constructor(
-    private readonly groups: PodGroups,
+    groups: PodGroups,
     options: NodeOption[],
     /** What it costs to leave a pod of each group for a later node. */
     private readonly values: number[],
@@ -43,13 +43,12 @@ export class BurstTrials {
       const arrivals = [...groupBy(nodes, ({ delays }) => Math.floor((delays[trial] ?? 0) * waves))].sort(
         compareBy(([wave]) => wave),
       );
-      const left = this.groups.simulator.fork(() =>
+      const left = this.#model.runTrial(trial, () =>
         this.#run(
           this.#queues[trial] ?? [],
           arrivals.map(([, wave]) => wave),
         ),
       );
-      this.#model.reset();
       mean += sumBy(left, ({ group }) => this.values[group.index] ?? 0) / WAVES.length;
     }
     return mean;

@@ -5,6 +5,7 @@
 // https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/podtopologyspread/scoring.go
 
 import type { Pod } from '../cluster/pod.ts';
+import { Random } from '../primitives/random.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { Allowance } from '../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../scheduling/search-budget.ts';
@@ -15,6 +16,8 @@ import { addVector, hasRoom } from './pod-groups.ts';
 const SPREAD_CONTROLLERS = new Set(['ReplicaSet', 'ReplicationController', 'StatefulSet']);
 const DEFAULT_SKEWS = 3 - 1 + (5 - 1);
 const SPREAD_WEIGHT = 2;
+/** Scores are whole percentages, and a tie is broken by chance. */
+const NOISE = 0.015;
 
 /** A node that pods can be sent to. */
 export interface ModelNode {
@@ -39,6 +42,7 @@ export class SchedulerModel {
   /** For each group, the last turn in which it found no room. */
   readonly #failedIn: number[];
   #turn = 0;
+  #random = new Random();
   /** Kept from pod to pod, since this is the innermost loop of every search. */
   readonly #feasible: ModelNode[] = [];
   readonly #zoneWeight: number;
@@ -71,9 +75,12 @@ export class SchedulerModel {
     return mayChange ? this.schedule(left, nodes) : left;
   }
 
-  /** Takes off all the pods that it has placed. The simulator is undone by its own fork. */
-  reset(): void {
+  /** Runs some scheduling and undoes it. A trial of one number breaks its ties in the same way each time. */
+  runTrial<Result>(trial: number, run: () => Result): Result {
+    this.#random = new Random(trial);
+    const result = this.groups.simulator.fork(run);
     for (const { group, node } of this.#placements.splice(0)) count(group, node, -1);
+    return result;
   }
 
   #scheduleOne({ pod, group }: QueuedPod, nodes: ModelNode[]): boolean {
@@ -109,7 +116,9 @@ export class SchedulerModel {
     for (let place = 0; place < found; place += 1) {
       const node = this.#feasible[place];
       const crowding = this.#measureCrowding(node, index, hostWeight) / mostCrowded;
-      const score = node ? scoreResources(node, requests) - SPREAD_WEIGHT * crowding : highest;
+      const score = node
+        ? scoreResources(node, requests) - SPREAD_WEIGHT * crowding + NOISE * this.#random.next()
+        : highest;
       if (score <= highest) continue;
       best = node;
       highest = score;

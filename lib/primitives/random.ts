@@ -2,7 +2,11 @@ const MODULUS = 2 ** 31 - 1;
 
 /** Chance that is the same on every replay. It is Park and Miller's generator. */
 export class Random {
-  #state = 20_260_302;
+  #state: number;
+
+  constructor(seed = 0) {
+    this.#state = ((seed + 1) * 829_348_951) % MODULUS;
+  }
 
   /** From 0 up to 1. */
   next(): number {

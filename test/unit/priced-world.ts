@@ -111,7 +111,9 @@ export class PricedWorld extends World {
   }
 
   get pending() {
-    return this.#dice.shuffled(this.snapshot.pods.filter(({ node }) => !node)).sort((a, b) => a.createdAt - b.createdAt);
+    return this.#dice
+      .shuffled(this.snapshot.pods.filter(({ node }) => !node))
+      .sort((a, b) => a.createdAt - b.createdAt);
   }
 
   /** As the ReplicaSet controller does, it first deletes the pods that share a node with most of their like. */

@@ -80,13 +80,12 @@ export class DrainTrials {
 
   /** The pods that find no place in one trial. */
   run(trial: number, drained: StateNode[], launched: NodeOption[] = []): QueuedPod[] {
-    const { simulator } = this.groups;
     const added = this.#nodes.launch(launched);
     const nodes: ModelNode[] = [...added];
     for (const [stateNode, node] of this.#targets) if (!drained.includes(stateNode)) nodes.push(node);
     this.allowance.spend(this.#targets.size * (1 + drained.length / 8));
 
-    const left = simulator.fork(() => {
+    return this.#model.runTrial(trial, () => {
       if (this.#nodeInfos.size > 0) this.#nodes.simulate(added);
       this.#model.schedule(this.#arriving, nodes);
       return drained.flatMap((source) => {
@@ -94,8 +93,6 @@ export class DrainTrials {
         return this.#model.schedule(this.#queues.get(source)?.[trial] ?? [], nodes);
       });
     });
-    this.#model.reset();
-    return left;
   }
 
   /** Whether every pod finds a place in every trial. */

@@ -34,6 +34,9 @@ const MOVE_TEMPERATURE = 0.05;
 const TRIES_PER_NODE = 1500;
 const PACKING_CHANCE = 0.1;
 
+const SHORTFALL_PREMIUM = 2;
+const EPSILON = 1e-7;
+
 export type PlannedMove = Move & NodeSet;
 
 export class MoveSearch {
@@ -102,15 +105,6 @@ export class MoveSearch {
     return this.#best?.move;
   }
 
-  /** The least that is worth removing these nodes for. */
-  findThreshold(removed: Source[]): number {
-    const { minSavings } = this.scope.state.config.scaling.consolidation;
-    return Math.max(
-      minSavings * sumPrices(removed),
-      sumBy(removed, (source) => this.#evictionCosts.get(source) ?? 0),
-    );
-  }
-
   #vary({ removed, nodes }: PlannedMove): PlannedMove {
     const random = this.#random;
     const kept = [...removed];
@@ -130,13 +124,17 @@ export class MoveSearch {
   /** Notes the best move that may be made. One that leaves pods without a place is only a step towards another. */
   #score(move: PlannedMove, limit: number): number {
     const { removed, nodes } = move;
-    const margin = measureSavings(move) - this.findThreshold(removed);
+    const savings = measureSavings(move);
+    const worth = savings - sumBy(removed, (source) => this.#evictionCosts.get(source) ?? 0);
+    const shortfall = Math.max(
+      0,
+      this.scope.state.config.scaling.consolidation.minSavings * sumPrices(removed) - savings - EPSILON,
+    );
     const bonus = MARKED_BONUS * sumPrices(removed.filter(({ stateNode }) => isMarkedUnneeded(stateNode.node)));
-    const gain = margin + bonus - sumPrices(nodes) / 1e6 - nodes.length / 1e6;
+    const gain = worth + bonus - SHORTFALL_PREMIUM * shortfall - nodes.length * EPSILON;
     if (-gain > limit || findMoveBlocker(move, this.scope, this.#spot)) return Number.POSITIVE_INFINITY;
 
-    const isBest =
-      margin > -1e-9 && measureSavings(move) > 1e-9 && gain > (this.#best?.gain ?? Number.NEGATIVE_INFINITY);
+    const isBest = worth > EPSILON && shortfall === 0 && gain > (this.#best?.gain ?? -1);
     const drained = removed.map(({ stateNode }) => stateNode);
     let [score, isPlaced] = [-gain, true];
     for (let trial = 0; score <= limit && trial < (isBest && isPlaced ? TRIALS : STEERING_TRIALS); trial += 1) {
