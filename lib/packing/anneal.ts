@@ -10,6 +10,8 @@ export interface Landscape<Solution> {
   temperature: number;
   /** Small problems are solved long before the allowance is spent. */
   maxTries: number;
+  /** Of the allowance. Without it, all may be spent. */
+  share?: number;
 }
 
 /** What a try counts for, beside what scoring spends. */
@@ -18,7 +20,7 @@ const COMPARISONS_PER_TRY = 400;
 /** Simulated annealing, which cools as the allowance is spent. Returns the best solution that it has met. */
 export function anneal<Solution>(
   starts: [Solution, ...Solution[]],
-  { vary, score, temperature, maxTries }: Landscape<Solution>,
+  { vary, score, temperature, maxTries, share = 1 }: Landscape<Solution>,
   allowance: Allowance,
   random: Random,
 ): Solution {
@@ -27,12 +29,12 @@ export function anneal<Solution>(
     const own = allowance.left > 0 ? score(solution, best.score) : Number.POSITIVE_INFINITY;
     if (own < best.score) best = { solution, score: own };
   }
-  const whole = allowance.left;
-  for (let [current, tries] = [best, 0]; allowance.left > 0 && tries < maxTries; tries += 1) {
+  const [whole, rest] = [allowance.left * share, allowance.left * (1 - share)];
+  for (let [current, tries] = [best, 0]; allowance.left > rest && tries < maxTries; tries += 1) {
     allowance.spend(COMPARISONS_PER_TRY);
     const solution = vary(current.solution);
     if (solution === undefined) continue;
-    const heat = temperature * Math.min(allowance.left / whole, 1 - tries / maxTries);
+    const heat = temperature * Math.min((allowance.left - rest) / whole, 1 - tries / maxTries);
     const limit = current.score - heat * Math.log(random.next());
     const own = score(solution, limit);
     if (own <= limit) current = { solution, score: own };

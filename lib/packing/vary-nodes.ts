@@ -11,7 +11,8 @@ export function varyNodes(nodes: NodeOption[], options: NodeOption[], random: Ra
   const dropped = Array.from({ length: random.pick([0, 1, 1, 1, 2, 2, 3]) ?? 0 }).flatMap(() =>
     kept.splice(random.below(kept.length), 1),
   );
-  const released = freed + sumPrices(dropped);
+  let released = freed + sumPrices(dropped);
+  while (released < 0 && kept.length > 0) released += sumPrices(kept.splice(random.below(kept.length), 1));
   if (released < 0) return kept;
   let funds = released > 0 && random.next() < 0.85 ? released * (0.6 + 0.6 * random.next()) : Number.POSITIVE_INFINITY;
   for (let count = random.pick(released > 0 ? [0, 1, 1, 1, 1, 2, 2, 3] : [1]) ?? 0; count > 0; count -= 1) {

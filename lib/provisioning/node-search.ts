@@ -5,7 +5,7 @@ import type { BinSupply, Packing } from '../packing/fill.ts';
 import { generatePackings } from '../packing/fill.ts';
 import type { NodeOption } from '../packing/node-options.ts';
 import { estimateLoneValues, estimateValues, shortlistOptions } from '../packing/node-options.ts';
-import { addVector, hasRoom, measureShare, type PodGroups, type Vector } from '../packing/pod-groups.ts';
+import { addVector, hasRoom, type PodGroups, type Vector } from '../packing/pod-groups.ts';
 import { CROWDING_PREMIUM, isSingleSpot, type SpotShares } from '../packing/spot-diversity.ts';
 import { sumPrices, varyNodes } from '../packing/vary-nodes.ts';
 import { compareBy, listDistinct, sumBy } from '../primitives/collections.ts';
@@ -21,8 +21,6 @@ const ANNEALING_SHARE = 1 / 16;
 const ROUNDS = 24;
 /** Rounds take these in turn. Each is added to a node's price, as a share of the highest, and so leads to larger nodes. */
 const SURCHARGES = [0, 0.02, 0, 0.2, 0, 5];
-/** How many sets are tried that are nearly all of one type. On those the scheduler cannot send a pod to the wrong kind of node. */
-const UNIFORM_SETS = 8;
 /** A pod that the scheduler leaves over has to wait for another node. */
 const LEFT_OVER_PREMIUM = 1.25;
 const LEAST_SHARE = 0.98;
@@ -72,7 +70,7 @@ export class NodeSearch {
     const left = groups.all.flatMap(({ index, pods }) => pods.slice(pods.length - (best.left[index] ?? 0)));
     // With one kind of node there is nothing to choose, and with too few there is nothing to save.
     const hasChoice = listDistinct(options.map(({ room }) => room.join())).length > 1 && left.length === 0;
-    return { plan: (hasChoice ? this.#refine([best, ...this.#packUniformly(highest), ...others]) : best).plan, left };
+    return { plan: (hasChoice ? this.#refine([best, ...others]) : best).plan, left };
   }
 
   #pack(
@@ -90,18 +88,6 @@ export class NodeSearch {
     ))
       if (sets.push({ ...this.#launch(filled.map(({ bin }) => bin)), left }) === rounds) break;
     return sets;
-  }
-
-  #packUniformly(highest: number): PackedSet[] {
-    const total = this.#demand;
-    // Each node has a gap, so larger ones do better.
-    const estimate = ({ price, room }: NodeOption): number =>
-      price * (measureShare(total, room) + 0.5) + (highest * measureShare(total, room)) / 50;
-    const types = listDistinct(this.options.toSorted(compareBy(estimate)).map(({ room }) => room.join()));
-    return types.slice(0, UNIFORM_SETS).flatMap((type) => {
-      const favoured = new Set(this.options.filter(({ room }) => room.join() === type));
-      return this.#pack(1, () => (option) => (favoured.has(option) ? 0 : option.price), PACKING_SHARE / UNIFORM_SETS);
-    });
   }
 
   #openSupply(findSurcharge: (option: NodeOption) => number): BinSupply<NodeOption> {

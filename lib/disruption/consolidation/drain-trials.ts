@@ -20,7 +20,9 @@ import type { Allowance } from '../../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
 
 /** A node's pods are evicted together, and come back in any order. The first trial has the worst: the smallest first. */
-export const TRIALS = 12;
+export const TRIALS = 24;
+/** A drain is checked again by fewer, so that chance alone seldom ends a move. */
+const RECHECK_TRIALS = 8;
 /** In a large cluster the scheduler looks at about this many nodes too. */
 const MAX_TARGETS = 100;
 
@@ -50,19 +52,18 @@ export class DrainTrials {
     private readonly scope: DrainScope,
     private readonly allowance: Allowance,
   ) {
-    const random = new Random();
     const leaving = state.nodes.filter(({ condition }) => condition === 'leaving');
     const arriving = new Set([...state.newPods, ...leaving.flatMap((each) => this.#listMoving(each))]);
     const simulator = createSimulator(state);
     this.groups = new PodGroups(simulator, [...arriving, ...scope.sources.flatMap((each) => this.#listMoving(each))]);
-    this.#nodes = new ModelNodes(this.groups, random, 0);
+    this.#nodes = new ModelNodes(this.groups, new Random(), 0);
     const zones = listDistinct(state.nodes.map(({ node }) => node.labels[ZONE_LABEL]));
     this.#model = new SchedulerModel(this.groups, zones.length, allowance);
 
     const queued = new Map(this.groups.all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
     const toQueue = (pods: Pod[]): QueuedPod[] => pods.flatMap((pod) => queued.get(pod) ?? []);
     this.#arriving = toQueue([...arriving]);
-    this.#queues = new Map(scope.sources.map((each) => [each, listOrders(toQueue(this.#listMoving(each)), random)]));
+    this.#queues = new Map(scope.sources.map((each) => [each, listOrders(toQueue(this.#listMoving(each)))]));
 
     if (this.groups.all.some(({ dependsOnPods }) => dependsOnPods)) {
       for (const each of state.nodes) {
@@ -97,7 +98,7 @@ export class DrainTrials {
 
   /** Whether every pod finds a place in every trial. */
   passes(drained: StateNode[], launched?: NodeOption[]): boolean {
-    return Array.from({ length: TRIALS }).every((_, trial) => this.run(trial, drained, launched).length === 0);
+    return Array.from({ length: RECHECK_TRIALS }).every((_, trial) => this.run(trial, drained, launched).length === 0);
   }
 
   #vacate(source: StateNode): void {
@@ -135,7 +136,8 @@ export class DrainTrials {
   }
 }
 
-function listOrders(queue: QueuedPod[], random: Random): QueuedPod[][] {
+function listOrders(queue: QueuedPod[]): QueuedPod[][] {
+  const random = new Random();
   return Array.from({ length: TRIALS }, (_, trial) =>
     queue
       .map((queued) => ({ queued, key: trial === 0 ? measureSize(queued.pod.requirements.requests) : random.next() }))

@@ -88,8 +88,9 @@ function chooseNext(scope: Scope, waiting: Source[], all: StateNode[], mustPay: 
       if (chosen.length < most && fits([...chosen, source].map(({ stateNode }) => stateNode))) chosen.push(source);
     return chosen;
   };
-  if (mustPay > 0 && sumPrices(pick(waiting.length, (drained) => trials.run(1, drained).length === 0)) <= mustPay)
-    return [];
+  const pays = (trial: number): boolean =>
+    sumPrices(pick(waiting.length, (drained) => trials.run(trial, drained).length === 0)) > mustPay;
+  if (mustPay > 0 && ![1, 2, 3].some(pays)) return [];
 
   const zones = new ZoneBalance(state);
   const isInTurn = (drained: StateNode[]): boolean => drained.every((each) => !zones.findBlocker(each));

@@ -24,7 +24,7 @@ import { MoveSearch } from './search.ts';
 /** The most nodes that one search looks at, and so that one move removes. */
 const MAX_NODES = 60;
 /** Of the search budget. */
-const SEARCH_SHARE = 1 / 16;
+const SEARCH_SHARE = 1 / 8;
 
 export function proposeMove(
   context: DisruptionContext,

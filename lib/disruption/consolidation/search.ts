@@ -22,7 +22,7 @@ import { findMoveBlocker, measureSavings } from './move.ts';
 import type { Scope, Source } from './scope.ts';
 
 /** Moving a pod has to save this share of what the average pod costs. */
-const EVICTION_COST = 0.15;
+const EVICTION_COST = 0.3;
 /** A move has to pass every trial, but these few are enough to steer the search. */
 const STEERING_TRIALS = 2;
 const NO_PLACE_PREMIUM = 1.5;
@@ -30,9 +30,13 @@ const NO_PLACE_PREMIUM = 1.5;
 const MARKED_BONUS = 0.02;
 
 /** As a share of a node's mean price. */
-const MOVE_TEMPERATURE = 0.05;
+const MOVE_TEMPERATURE = 0.1;
 const TRIES_PER_NODE = 1500;
-const PACKING_CHANCE = 0.1;
+const PACKING_CHANCE = 0.15;
+const DELETION_SHARE = 0.25;
+const DELETION_TEMPERATURE = 0.15;
+const MAX_EVICTION_COST = 0.03;
+const BIAS = 1.5;
 
 const SHORTFALL_PREMIUM = 2;
 const EPSILON = 1e-7;
@@ -41,6 +45,8 @@ export type PlannedMove = Move & NodeSet;
 
 export class MoveSearch {
   /** In the order in which they are drained: those with the largest pods first, while there is most room. */
+  readonly #drainOrder: Source[];
+  /** Those that waste most first. */
   readonly #sources: Source[];
   readonly #allowance: Allowance;
   readonly #random = new Random();
@@ -64,7 +70,7 @@ export class MoveSearch {
       { ...scope, sources: sources.map(({ stateNode }) => stateNode) },
       this.#allowance,
     );
-    this.#sources = sources.toSorted(compareBy((source) => -this.#measureLargestPod(source)));
+    this.#drainOrder = sources.toSorted(compareBy((source) => -this.#measureLargestPod(source)));
     const { groups } = this.#trials;
     const options = listNodeOptions(groups, groupSimilarPools(launching, state.config.scaling.balance), {
       findPrice: ({ price }) => price,
@@ -75,61 +81,101 @@ export class MoveSearch {
     this.#spot = SpotShares.of(state.nodes);
 
     this.#values = estimateValues(groups.all, [...options, ...sources.map((source) => this.#toBin(source))]);
+    this.#sources = sources.toSorted(compareBy((source) => this.#sumValues(this.#listQueued(source)) / source.price));
     const queued = sources.flatMap((source) => this.#listQueued(source));
-    const perPod = (EVICTION_COST * this.#sumValues(queued)) / (queued.length || 1);
+    const perPod = Math.min(
+      (EVICTION_COST * this.#sumValues(queued)) / (queued.length || 1),
+      (MAX_EVICTION_COST * sumPrices(sources)) / sources.length,
+    );
     this.#evictionCosts = new Map(sources.map((each) => [each, perPod * each.stateNode.pods.filter(isPresent).length]));
   }
 
-  /** The move that saves most beyond what it has to, of those that it meets. */
+  /**
+   * The move that saves most beyond what it has to, of those that it meets. It first settles which nodes are best kept
+   * with nothing launched. Otherwise it would soon have replaced them all, and never find its way back.
+   */
   find(): PlannedMove | undefined {
-    const marked = this.#sources.filter(({ stateNode }) => isMarkedUnneeded(stateNode.node));
-    const stranded = this.#trials.run(
-      0,
-      marked.map(({ stateNode }) => stateNode),
+    const marked = this.#drainOrder.filter(({ stateNode }) => isMarkedUnneeded(stateNode.node));
+    const none = this.#toMove([], []);
+    const deletion = this.#anneal(
+      [none, this.#toMove(marked, [])],
+      ({ removed }) => this.#toMove(this.#varyRemoved(removed), []),
+      DELETION_SHARE,
+      DELETION_TEMPERATURE,
+      100,
     );
     const starts = [
-      this.#toMove(marked, this.#pack(stranded)),
+      deletion,
+      this.#repair(marked, []),
       this.#toMove(marked, this.#pack(marked.flatMap((each) => this.#listQueued(each)))),
     ];
-    anneal(
-      [this.#toMove([], []), ...starts],
-      {
-        vary: (move) => this.#vary(move),
-        score: (move, limit) => this.#score(move, limit),
-        temperature: (MOVE_TEMPERATURE * sumPrices(this.#sources)) / this.#sources.length,
-        maxTries: TRIES_PER_NODE * this.#sources.length,
-      },
-      this.#allowance,
-      this.#random,
+    this.#anneal(
+      [this.#best?.move ?? none, ...starts],
+      (move) => this.#vary(move),
+      1,
+      MOVE_TEMPERATURE,
+      TRIES_PER_NODE,
     );
     return this.#best?.move;
   }
 
-  #vary({ removed, nodes }: PlannedMove): PlannedMove {
+  #anneal(
+    starts: [PlannedMove, ...PlannedMove[]],
+    vary: (move: PlannedMove) => PlannedMove,
+    share: number,
+    heat: number,
+    tries: number,
+  ): PlannedMove {
+    const { length } = this.#sources;
+    const score = (move: PlannedMove, limit: number): number => this.#score(move, limit);
+    const landscape = {
+      vary,
+      score,
+      temperature: (heat * sumPrices(this.#sources)) / length,
+      maxTries: tries * length,
+      share,
+    };
+    return anneal(starts, landscape, this.#allowance, this.#random);
+  }
+
+  #varyRemoved(removed: Source[]): Source[] {
     const random = this.#random;
     const kept = [...removed];
-    const restored = random.next() < 0.3 ? kept.splice(random.below(kept.length), 1) : [];
+    if (random.next() < 0.5) kept.splice(random.below(kept.length), random.pick([1, 1, 1, 2]));
     const staying = this.#sources.filter((source) => !removed.includes(source));
-    const added = Array.from({ length: random.pick([0, 0, 1, 1, 1, 2, 3]) ?? 0 }).flatMap(() =>
-      staying.splice(random.below(staying.length), 1),
+    const added = Array.from({ length: random.pick([0, 1, 1, 1, 2, 2, 3]) ?? 0 }).flatMap(() =>
+      staying.splice(Math.floor(random.next() ** BIAS * staying.length), 1),
     );
-    const all = this.#sources.filter((source) => kept.includes(source) || added.includes(source));
-    const [chance, hasChanged] = [random.next(), added.length + restored.length > 0];
-    if (chance < 0.25 && hasChanged) return this.#toMove(all, nodes);
-    if (chance < 0.25 + PACKING_CHANCE && added.length > 0)
-      return this.#toMove(all, [...nodes, ...this.#pack(added.flatMap((source) => this.#listQueued(source)))]);
-    return this.#toMove(all, varyNodes(nodes, this.#options, random, sumPrices(added) - sumPrices(restored)));
+    return this.#inDrainOrder([...kept, ...added]);
+  }
+
+  #vary(move: PlannedMove): PlannedMove {
+    const [random, { nodes }] = [this.#random, move];
+    const removed = random.next() < 0.75 ? this.#varyRemoved(move.removed) : move.removed;
+    const chance = random.next();
+    if (chance < 0.15 && removed !== move.removed) return this.#toMove(removed, nodes);
+    if (chance < 0.15 + PACKING_CHANCE)
+      return this.#repair(
+        removed,
+        nodes.filter(() => random.next() * nodes.length > 0.5),
+      );
+    return this.#toMove(removed, varyNodes(nodes, this.#options, random, sumPrices(removed) - sumPrices(move.removed)));
+  }
+
+  /** Adds nodes for the pods that would have no place. */
+  #repair(removed: Source[], nodes: NodeOption[]): PlannedMove {
+    const left = this.#trials.run(
+      1,
+      removed.map(({ stateNode }) => stateNode),
+      nodes,
+    );
+    return this.#toMove(removed, left.length > 0 ? [...nodes, ...this.#pack(left)] : nodes);
   }
 
   /** Notes the best move that may be made. One that leaves pods without a place is only a step towards another. */
   #score(move: PlannedMove, limit: number): number {
     const { removed, nodes } = move;
-    const savings = measureSavings(move);
-    const worth = savings - sumBy(removed, (source) => this.#evictionCosts.get(source) ?? 0);
-    const shortfall = Math.max(
-      0,
-      this.scope.state.config.scaling.consolidation.minSavings * sumPrices(removed) - savings - EPSILON,
-    );
+    const { worth, shortfall } = this.#appraise(move);
     const bonus = MARKED_BONUS * sumPrices(removed.filter(({ stateNode }) => isMarkedUnneeded(stateNode.node)));
     const gain = worth + bonus - SHORTFALL_PREMIUM * shortfall - nodes.length * EPSILON;
     if (-gain > limit || findMoveBlocker(move, this.scope, this.#spot)) return Number.POSITIVE_INFINITY;
@@ -144,6 +190,19 @@ export class MoveSearch {
     }
     if (isBest && isPlaced) this.#best = { move, gain };
     return score;
+  }
+
+  #appraise(move: Move): { worth: number; shortfall: number } {
+    const savings = measureSavings(move);
+    const least = this.scope.state.config.scaling.consolidation.minSavings * sumPrices(move.removed);
+    return {
+      worth: savings - sumBy(move.removed, (source) => this.#evictionCosts.get(source) ?? 0),
+      shortfall: Math.max(0, least - savings - EPSILON),
+    };
+  }
+
+  #inDrainOrder(sources: Source[]): Source[] {
+    return this.#drainOrder.filter((source) => sources.includes(source));
   }
 
   #pack(pods: QueuedPod[]): NodeOption[] {
