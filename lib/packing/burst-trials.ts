@@ -56,10 +56,15 @@ export class BurstTrials {
 
   #run(queue: QueuedPod[], waves: NewNode[][]): QueuedPod[] {
     this.allowance.spend(waves.flat().length * (this.#needsSimulator ? 2 * COMPARISONS_PER_STEP : 10));
-    if (!this.#needsSimulator) return waves.reduce((left, wave) => this.#model.schedule(left, wave), queue);
-    // A new node can make an earlier one right for a pod, as by adding a zone.
-    this.#nodes.simulate(waves.flat());
-    return waves.reduce((left, _, index) => this.#model.schedule(left, waves.slice(0, index + 1).flat()), queue);
+    if (this.#needsSimulator) this.#nodes.simulate(waves.flat());
+    return waves.reduce((left, wave, index) => {
+      // One pod can make an earlier node right for another. Otherwise that has refused them for good.
+      const open = this.#needsSimulator ? waves.slice(0, index + 1).flat() : wave;
+      return this.#model.schedule(
+        left,
+        open.map(({ node }) => node),
+      );
+    }, queue);
   }
 }
 

@@ -1,15 +1,15 @@
 import type { Pod } from '../cluster/pod.ts';
-import type { Resources } from '../cluster/resources.ts';
 import { ZONE_LABEL } from '../cluster/selector.ts';
 import { remember } from '../primitives/collections.ts';
 import { Counts } from '../primitives/counts.ts';
 import type { Random } from '../primitives/random.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
+import { ModelNode } from './model-node.ts';
 import type { NodeOption } from './node-options.ts';
-import type { PodGroups } from './pod-groups.ts';
-import type { ModelNode } from './scheduler-model.ts';
+import type { PodGroups, Vector } from './pod-groups.ts';
 
-export interface NewNode extends ModelNode {
+export interface NewNode {
+  node: ModelNode;
   option: NodeOption;
   /** From 0 to 1 for each trial: how late it comes, among the nodes that are launched with it. */
   delays: number[];
@@ -17,7 +17,7 @@ export interface NewNode extends ModelNode {
 
 /** Makes the nodes of the scheduler's model. A search asks for the same new nodes again and again, so those are kept. */
 export class ModelNodes {
-  readonly #zoneReplicas = new Map<string, number[]>();
+  readonly #zoneReplicas = new Map<string, Int32Array>();
   readonly #launched = new Map<NodeOption, NewNode[]>();
 
   constructor(
@@ -26,9 +26,9 @@ export class ModelNodes {
     private readonly trials: number,
   ) {}
 
-  describe(node: SimulatedNode, free: Resources, pods: Pod[], takes = this.groups.listMatches(node)): ModelNode {
+  describe(node: SimulatedNode, free: Vector, pods: Pod[], takes = this.groups.listMatches(node)): ModelNode {
     const { groups } = this;
-    const countNone = (): number[] => groups.all.map(() => 0);
+    const countNone = (): Int32Array => new Int32Array(groups.all.length);
     const [replicas, zoneReplicas] = [
       countNone(),
       remember(this.#zoneReplicas, node.labels[ZONE_LABEL] ?? '', countNone),
@@ -37,8 +37,7 @@ export class ModelNodes {
       const { index } = groups.findReplicas(pod) ?? {};
       if (index !== undefined) for (const counts of [replicas, zoneReplicas]) counts[index] = (counts[index] ?? 0) + 1;
     }
-    const allocatable = groups.toVector(node.allocatable);
-    return { free: groups.toVector(free), allocatable, takes, replicas, zoneReplicas, nodeInfo: undefined };
+    return new ModelNode(free.slice(), groups.toVector(node.allocatable), takes, replicas, zoneReplicas);
   }
 
   /** An empty node for each. */
@@ -54,8 +53,8 @@ export class ModelNodes {
 
   /** Puts them in the simulator too, which has to be in a fork. */
   simulate(nodes: NewNode[]): void {
-    nodes.forEach((node, index) => {
-      const [{ offering }] = node.option.sources;
+    nodes.forEach(({ node, option }, index) => {
+      const [{ offering }] = option.sources;
       const name = `new #${index}`;
       const simulated = { ...offering.sample, name, hostname: name };
       node.nodeInfo = this.groups.simulator.add(simulated, offering.daemons, { open: false });
@@ -65,6 +64,6 @@ export class ModelNodes {
   #create(option: NodeOption): NewNode {
     const [{ offering }] = option.sources;
     const delays = Array.from({ length: this.trials }, () => this.random.next());
-    return { ...this.describe(offering.sample, {}, [], option.takes), free: option.room.slice(), option, delays };
+    return { node: this.describe(offering.sample, option.room, [], option.takes), option, delays };
   }
 }

@@ -13,6 +13,8 @@ export interface PodGroup {
   index: number;
   pods: [Pod, ...Pod[]];
   requests: Vector;
+  cpu: number;
+  memory: number;
   /** Only the simulator can tell whether one fits on a node that has room for it. */
   dependsOnPods: boolean;
   /** The commonest of those rules, by which packing keeps close to what the simulator will allow. */
@@ -71,6 +73,8 @@ export class PodGroups {
       index,
       pods,
       requests: this.toVector(requests),
+      cpu: requests.cpu ?? 0,
+      memory: requests.memory ?? 0,
       dependsOnPods: this.simulator.dependsOnPods(pod),
       isOnePerNode: hostPorts.length > 0 || shunsItself,
       spreadsOverZones: spread.some(({ term }) => term.topologyKey !== HOSTNAME_LABEL),

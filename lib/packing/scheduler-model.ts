@@ -6,11 +6,10 @@
 
 import type { Pod } from '../cluster/pod.ts';
 import { Random } from '../primitives/random.ts';
-import type { NodeInfo } from '../scheduling/node-info.ts';
 import type { Allowance } from '../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../scheduling/search-budget.ts';
-import type { PodGroup, PodGroups, Vector } from './pod-groups.ts';
-import { addVector, hasRoom } from './pod-groups.ts';
+import type { ModelNode } from './model-node.ts';
+import type { PodGroup, PodGroups } from './pod-groups.ts';
 
 /** The controllers whose pods are spread by default, with a skew of 3 over hosts and of 5 over zones. */
 const SPREAD_CONTROLLERS = new Set(['ReplicaSet', 'ReplicationController', 'StatefulSet']);
@@ -18,18 +17,6 @@ const DEFAULT_SKEWS = 3 - 1 + (5 - 1);
 const SPREAD_WEIGHT = 2;
 /** Scores are whole percentages, and a tie is broken by chance. */
 const NOISE = 0.015;
-
-/** A node that pods can be sent to. */
-export interface ModelNode {
-  free: Vector;
-  allocatable: Vector;
-  takes: boolean[];
-  /** How many pods of each group it has, and its zone has. */
-  replicas: number[];
-  zoneReplicas: number[];
-  /** Set while the simulator is needed. */
-  nodeInfo: NodeInfo | undefined;
-}
 
 export interface QueuedPod {
   pod: Pod;
@@ -43,8 +30,6 @@ export class SchedulerModel {
   readonly #failedIn: number[];
   #turn = 0;
   #random = new Random();
-  /** Kept from pod to pod, since this is the innermost loop of every search. */
-  readonly #feasible: ModelNode[] = [];
   readonly #zoneWeight: number;
 
   constructor(
@@ -79,69 +64,57 @@ export class SchedulerModel {
   runTrial<Result>(trial: number, run: () => Result): Result {
     this.#random = new Random(trial);
     const result = this.groups.simulator.fork(run);
-    for (const { group, node } of this.#placements.splice(0)) count(group, node, -1);
+    for (const { group, node } of this.#placements.splice(0)) node.count(group, -1);
     return result;
   }
 
   #scheduleOne({ pod, group }: QueuedPod, nodes: ModelNode[]): boolean {
-    const { simulator } = this.groups;
-    const { index, requests, dependsOnPods } = group;
-    const findRefusal = dependsOnPods ? simulator.judge(pod) : undefined;
-    let found = 0;
-    for (const node of nodes) {
-      if (!hasRoom(node.free, requests) || !node.takes[index] || (node.nodeInfo && findRefusal?.(node.nodeInfo)))
-        continue;
-      this.#feasible[found] = node;
-      found += 1;
-    }
-    this.allowance.spend(
-      4 + nodes.length / 2 + found + (dependsOnPods ? COMPARISONS_PER_STEP * (0.5 + found / 16) : 0),
-    );
-    const node = found > 1 ? this.#findBest(group, found) : this.#feasible[0];
-    if (!node || found === 0) return false;
-    if (dependsOnPods && node.nodeInfo) simulator.place(pod, node.nodeInfo);
-    count(group, node, 1);
+    const feasible: ModelNode[] = [];
+    for (const node of nodes) if (node.fits(group)) feasible.push(node);
+    this.allowance.spend(8 + nodes.length / 2 + feasible.length);
+    if (feasible.length > 1) this.#score(group, feasible);
+    const node = group.dependsOnPods ? this.#placeInSimulator(pod, feasible) : findBest(feasible);
+    if (!node) return false;
+    node.count(group, 1);
     this.#placements.push({ group, node });
     return true;
   }
 
-  #findBest({ index, requests }: PodGroup, found: number): ModelNode | undefined {
-    const hostWeight = Math.log(found + 2);
-    let mostCrowded = this.#isSpread[index] ? 0 : Number.POSITIVE_INFINITY;
-    for (let place = 0; place < found; place += 1)
-      mostCrowded = Math.max(mostCrowded, this.#measureCrowding(this.#feasible[place], index, hostWeight));
-
-    let best: ModelNode | undefined;
-    let highest = Number.NEGATIVE_INFINITY;
-    for (let place = 0; place < found; place += 1) {
-      const node = this.#feasible[place];
-      const crowding = this.#measureCrowding(node, index, hostWeight) / mostCrowded;
-      const score = node
-        ? scoreResources(node, requests) - SPREAD_WEIGHT * crowding + NOISE * this.#random.next()
-        : highest;
-      if (score <= highest) continue;
-      best = node;
-      highest = score;
+  #score(group: PodGroup, feasible: ModelNode[]): void {
+    const { index } = group;
+    const hostWeight = Math.log(feasible.length + 2);
+    let mostCrowded = 0;
+    for (const node of feasible) {
+      node.crowding =
+        (node.replicas[index] ?? 0) * hostWeight + (node.zoneReplicas[index] ?? 0) * this.#zoneWeight + DEFAULT_SKEWS;
+      mostCrowded = Math.max(mostCrowded, node.crowding);
     }
-    return best;
+    const weight = this.#isSpread[index] ? SPREAD_WEIGHT / mostCrowded : 0;
+    // One score is the mean free share of cpu and memory, and the other takes off half the gap between the two.
+    for (const node of feasible) {
+      node.score = node.measureFree(group) - weight * node.crowding + NOISE * this.#random.next();
+    }
   }
 
-  #measureCrowding(node: ModelNode | undefined, group: number, hostWeight: number): number {
-    return (
-      (node?.replicas[group] ?? 0) * hostWeight + (node?.zoneReplicas[group] ?? 0) * this.#zoneWeight + DEFAULT_SKEWS
-    );
+  /** On the best node that the rules between pods allow. */
+  #placeInSimulator(pod: Pod, feasible: ModelNode[]): ModelNode | undefined {
+    const { simulator } = this.groups;
+    const findRefusal = simulator.judge(pod);
+    for (let node = findBest(feasible); node?.nodeInfo; node = findBest(feasible)) {
+      this.allowance.spend(COMPARISONS_PER_STEP / 8 + feasible.length / 2);
+      if (!findRefusal(node.nodeInfo)) {
+        this.allowance.spend(COMPARISONS_PER_STEP);
+        simulator.place(pod, node.nodeInfo);
+        return node;
+      }
+      feasible.splice(feasible.indexOf(node), 1);
+    }
+    return undefined;
   }
 }
 
-/** One score is the mean free share of cpu and memory, and the other takes off half the gap between the two. */
-function scoreResources({ free, allocatable }: ModelNode, requests: Vector): number {
-  const cpu = ((free[0] ?? 0) - (requests[0] ?? 0)) / (allocatable[0] || 1);
-  const memory = ((free[1] ?? 0) - (requests[1] ?? 0)) / (allocatable[1] || 1);
-  return Math.min(cpu, memory);
-}
-
-function count({ index, requests }: PodGroup, node: ModelNode, change: 1 | -1): void {
-  addVector(node.free, requests, -change);
-  node.replicas[index] = (node.replicas[index] ?? 0) + change;
-  node.zoneReplicas[index] = (node.zoneReplicas[index] ?? 0) + change;
+function findBest(nodes: ModelNode[]): ModelNode | undefined {
+  let [best] = nodes;
+  for (const node of nodes) if (best && node.score > best.score) best = node;
+  return best;
 }

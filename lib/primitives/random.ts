@@ -1,17 +1,19 @@
-const MODULUS = 2 ** 31 - 1;
-
-/** Chance that is the same on every replay. It is Park and Miller's generator. */
+/** Chance that is the same on every replay. It is Marsaglia's xorshift. */
 export class Random {
-  #state: number;
+  readonly #state = new Int32Array(1);
 
   constructor(seed = 0) {
-    this.#state = ((seed + 1) * 829_348_951) % MODULUS;
+    this.#state[0] = Math.imul(seed + 1, 0x9e3779b1);
   }
 
-  /** From 0 up to 1. */
+  /** Above 0 and below 1. */
   next(): number {
-    this.#state = (this.#state * 48_271) % MODULUS;
-    return this.#state / MODULUS;
+    let bits = this.#state[0] ?? 1;
+    bits ^= bits << 13;
+    bits ^= bits >>> 17;
+    bits ^= bits << 5;
+    this.#state[0] = bits;
+    return (bits >>> 0) / 2 ** 32;
   }
 
   below(limit: number): number {

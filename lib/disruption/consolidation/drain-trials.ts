@@ -6,11 +6,12 @@ import { subtractResources, sumResources } from '../../cluster/resources.ts';
 import { ZONE_LABEL } from '../../cluster/selector.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { listExpectedPods, toSimulatedNode } from '../../cluster/state-node.ts';
+import type { ModelNode } from '../../packing/model-node.ts';
 import { ModelNodes } from '../../packing/model-nodes.ts';
 import type { NodeOption } from '../../packing/node-options.ts';
 import { measureSize } from '../../packing/node-options.ts';
-import { hasRoom, PodGroups } from '../../packing/pod-groups.ts';
-import type { ModelNode, QueuedPod } from '../../packing/scheduler-model.ts';
+import { PodGroups } from '../../packing/pod-groups.ts';
+import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { SchedulerModel } from '../../packing/scheduler-model.ts';
 import { compareBy, listDistinct } from '../../primitives/collections.ts';
 import { Random } from '../../primitives/random.ts';
@@ -82,7 +83,7 @@ export class DrainTrials {
   /** The pods that find no place in one trial. */
   run(trial: number, drained: StateNode[], launched: NodeOption[] = []): QueuedPod[] {
     const added = this.#nodes.launch(launched);
-    const nodes: ModelNode[] = [...added];
+    const nodes = added.map(({ node }) => node);
     for (const [stateNode, node] of this.#targets) if (!drained.includes(stateNode)) nodes.push(node);
     this.allowance.spend(this.#targets.size * (1 + drained.length / 8));
 
@@ -120,9 +121,9 @@ export class DrainTrials {
     const targets = new Map<StateNode, ModelNode>();
     for (const { stateNode, pods, free } of roomiestFirst) {
       if (targets.size === MAX_TARGETS) break;
-      const node = this.#nodes.describe(toSimulatedNode(stateNode), free, pods);
-      if (this.groups.all.some(({ index, requests }) => node.takes[index] && hasRoom(node.free, requests)))
-        targets.set(stateNode, { ...node, nodeInfo: this.#nodeInfos.get(stateNode) });
+      const node = this.#nodes.describe(toSimulatedNode(stateNode), this.groups.toVector(free), pods);
+      node.nodeInfo = this.#nodeInfos.get(stateNode);
+      if (this.groups.all.some((group) => node.fits(group))) targets.set(stateNode, node);
     }
     return targets;
   }

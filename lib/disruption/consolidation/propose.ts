@@ -43,7 +43,9 @@ export function proposeMove(
       : undefined;
 
   const sources = chooseSources(scope);
-  const wait = findCooldown(context) ?? (context.isScalingUp ? hold('waiting-for-capacity') : undefined);
+  // No move could begin now, and the pass has had its search already.
+  if (context.isScalingUp) return keepMarks(sources);
+  const wait = findCooldown(context);
   const due = wait ? [] : sources.filter((source) => findStart(source) <= now);
   // In a cluster that keeps changing, the best move may always have a node that is new to it. Those that are due do not wait for that.
   const unripe = new Set(
@@ -61,6 +63,12 @@ export function proposeMove(
   if (!move) return { nodes: new Map() };
   const until = Math.max(...move.removed.map(findStart));
   return describeMove(move, (now < until ? undefined : wait) ?? hold('waiting-for-time', `until ${formatTime(until)}`));
+}
+
+function keepMarks(sources: Source[]): ConsolidationPlan {
+  const marked = sources.filter(({ stateNode }) => isMarkedUnneeded(stateNode.node));
+  const standing = { blocker: hold('waiting-for-capacity'), isMarked: true };
+  return { nodes: new Map(marked.map(({ stateNode }) => [stateNode.node.name, standing])) };
 }
 
 /** Those that are marked, then those that waste most, and the others in turn. */

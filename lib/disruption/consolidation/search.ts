@@ -9,7 +9,7 @@ import { estimateValues, listNodeOptions, measureSize, shortlistOptions } from '
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { SpotShares } from '../../packing/spot-diversity.ts';
 import { sumPrices, varyNodes } from '../../packing/vary-nodes.ts';
-import { compareBy, sumBy } from '../../primitives/collections.ts';
+import { compareBy, remember, sumBy } from '../../primitives/collections.ts';
 import { Random } from '../../primitives/random.ts';
 import type { NodeSet } from '../../provisioning/launch-options.ts';
 import { createLauncher } from '../../provisioning/launch-options.ts';
@@ -56,6 +56,7 @@ export class MoveSearch {
   readonly #spot: SpotShares;
   readonly #values: number[];
   readonly #evictionCosts: Map<Source, number>;
+  readonly #packed = new Map<string, NodeOption[]>();
   #best: { move: PlannedMove; gain: number } | undefined;
 
   constructor(
@@ -209,10 +210,13 @@ export class MoveSearch {
     const { all } = this.#trials.groups;
     const counts = all.map(() => 0);
     for (const { group } of pods) counts[group.index] = (counts[group.index] ?? 0) + 1;
-    const supply = { findPrice: ({ price }: Bin): number => price, take: (): boolean => true };
-    this.#allowance.spend(2 * all.length * this.#options.length);
-    const [packing] = generatePackings<NodeOption>(all, this.#options, () => supply, this.#allowance, counts);
-    return packing?.filled.map(({ bin }) => bin) ?? [];
+    this.#allowance.spend(2 * all.length);
+    return remember(this.#packed, counts.join(), () => {
+      const supply = { findPrice: ({ price }: Bin): number => price, take: (): boolean => true };
+      this.#allowance.spend((2 * all.length + 100) * this.#options.length);
+      const [packing] = generatePackings<NodeOption>(all, this.#options, () => supply, this.#allowance, counts);
+      return packing?.filled.map(({ bin }) => bin) ?? [];
+    });
   }
 
   #toMove(removed: Source[], wanted: NodeOption[]): PlannedMove {
