@@ -13,6 +13,9 @@ const UNTAGGED = ['network-interface', 'spot-instances-request'];
 const USED = ['capacity-reservation', 'key-pair', 'launch-template', 'placement-group', 'security-group', 'subnet'];
 const SHARED = ['image', 'snapshot'];
 
+/** How eksctl, AWS's templates and guides, and the Terraform module name the role of a self-managed group's nodes. */
+const NODE_ROLES = ['*NodeInstanceRole*', '*NodeRole*', '*-node-group-*'];
+
 /** LaunchInstances makes a fleet on its caller's behalf. The role cannot make one itself with this. */
 const FLEETS_OF_GROUPS = allow(['ec2:CreateFleet'], ['*'], { Bool: { 'aws:ViaAWSService': 'true' } });
 
@@ -66,7 +69,7 @@ function allowFleets(local: ClusterSettings[], place: Site): Statement[] {
 
 /** An account has one role of a name, whatever its path. */
 function listRoleArns({ nodeRole }: PoolConfig, site: Site): string[] {
-  if (nodeRole === undefined) return [];
+  if (nodeRole === undefined) return NODE_ROLES.map((pattern) => buildArn(site, 'iam', `role/${pattern}`));
   if (nodeRole.startsWith('arn:')) return [nodeRole];
   return [buildArn(site, 'iam', `role/${nodeRole}`), buildArn(site, 'iam', `role/*/${nodeRole}`)];
 }

@@ -44,9 +44,7 @@ export function changesPools(cluster: ClusterSettings): boolean {
 }
 
 export function removesNodes(cluster: ClusterSettings): boolean {
-  const { scaleDown, consolidation } = cluster.scaling;
-  const shrinks = scaleDown.enabled || consolidation.enabled || cluster.pools.some(isSteered);
-  return (scales(cluster) && shrinks) || retires(cluster);
+  return (scales(cluster) && (cluster.scaling.scaleDown.enabled || cluster.pools.some(isSteered))) || retires(cluster);
 }
 
 export function listFlexiblePools({ pools }: ClusterSettings): PoolConfig[] {

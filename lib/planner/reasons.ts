@@ -85,6 +85,7 @@ export const REASONS = {
   'backing-off': 'the pool backs off after a failed launch',
   'offering-unavailable': 'an instance type has just failed to launch in a zone',
   'cheaper-not-taken': 'a node that costs less was not launched',
+  'instance-types-ignored': 'the group gets only its own types',
   'no-price': 'the price is not known',
   'never-joined': 'the instance did not join the cluster in time',
   'too-many-unready': 'too many nodes are not Ready',
@@ -175,7 +176,7 @@ export const REASONS = {
   'left-as-it-is': 'it stays as Poolkeeper has left it',
   'not-notified': 'a notification could not be sent',
 
-  'instance-left-behind': 'the instance was detached for a replacement, and no drain looks after it',
+  'instance-left-behind': 'the instance was detached or never attached, and nothing looks after it',
   'instance-attached': 'the instance is in a group',
   'marks-left-behind': 'the configuration no longer lets Poolkeeper finish or undo this',
   'record-unreadable': "the Node's annotation is damaged or from a newer Poolkeeper",

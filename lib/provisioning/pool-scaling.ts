@@ -122,7 +122,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
         ...(rival && !isLeftToRival ? [rival] : []),
         ...shortages.map(describeShortage),
         ...(fleetBlocker ? [fleetBlocker] : []),
-        ...(launch.inflexible ? [hold('cheaper-not-taken', `instanceTypes is ignored: ${launch.inflexible}`)] : []),
+        ...(launch.inflexible ? [hold('instance-types-ignored', launch.inflexible)] : []),
         ...declared.ignored.map((tag) => hold('tag-ignored', tag)),
         ...belied.map((key) => hold('tag-ignored', `no node has the label ${key}`)),
         ...observed.doubts.map((doubt) => hold('call-failed', doubt)),

@@ -28,6 +28,8 @@ export function planConsolidation(
   const { move } = stored;
   if (!state.config.scaling.enabled || !state.config.scaling.consolidation.enabled)
     return { nodes: new Map(), state: (move ?? stored.failures) ? {} : undefined };
+  if (!state.config.scaling.scaleDown.enabled && !move)
+    return { nodes: new Map(), remark: hold('node-needed', 'nothing is consolidated while scaleDown is off') };
   // A node may be needed by a pod that has not been looked at.
   if (scaleUp.deferred.length > 0) return { nodes: new Map() };
 

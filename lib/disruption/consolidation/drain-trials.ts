@@ -20,10 +20,11 @@ import type { NodeInfo } from '../../scheduling/node-info.ts';
 import type { Allowance } from '../../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
 
-/** A node's pods are evicted together, and come back in any order. The first trial has the worst: the smallest first. */
+/** A node's pods are evicted together, and come back in any order. */
 export const TRIALS = 24;
-/** A drain is checked again by fewer, so that chance alone seldom ends a move. */
-const RECHECK_TRIALS = 8;
+/** Every so many trials have a bad one, the smallest first. That leaves a margin for the check before each drain, which has none. */
+const SMALLEST_FIRST = 4;
+export const RECHECKS = [1, 2, 3, 5, 6, 7, 9, 10];
 /** In a large cluster the scheduler looks at about this many nodes too. */
 const MAX_TARGETS = 100;
 
@@ -97,11 +98,6 @@ export class DrainTrials {
     });
   }
 
-  /** Whether every pod finds a place in every trial. */
-  passes(drained: StateNode[], launched?: NodeOption[]): boolean {
-    return Array.from({ length: RECHECK_TRIALS }).every((_, trial) => this.run(trial, drained, launched).length === 0);
-  }
-
   #vacate(source: StateNode): void {
     const nodeInfo = this.#nodeInfos.get(source);
     if (!nodeInfo) return;
@@ -141,7 +137,10 @@ function listOrders(queue: QueuedPod[]): QueuedPod[][] {
   const random = new Random();
   return Array.from({ length: TRIALS }, (_, trial) =>
     queue
-      .map((queued) => ({ queued, key: trial === 0 ? measureSize(queued.pod.requirements.requests) : random.next() }))
+      .map((queued) => ({
+        queued,
+        key: trial % SMALLEST_FIRST === 0 ? measureSize(queued.pod.requirements.requests) : random.next(),
+      }))
       .sort(compareBy(({ key }) => key))
       .map(({ queued }) => queued),
   );

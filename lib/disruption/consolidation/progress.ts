@@ -1,22 +1,18 @@
 // A move that has begun: its replacements come, and its nodes are checked again and drained in turn.
 
 import type { ConsolidationState, StoredMove } from '../../cluster/formats/consolidation.ts';
-import type { ScalablePool } from '../../cluster/node-pool.ts';
-import { mayBeStarting } from '../../cluster/startup.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
-import { isMarkedUnneeded } from '../../cluster/taints.ts';
 import { sumPrices } from '../../packing/vary-nodes.ts';
-import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { sumBy } from '../../primitives/collections.ts';
 import { isAhead, MINUTE } from '../../primitives/time.ts';
 import { Allowance } from '../../scheduling/search-budget.ts';
 import { ZoneBalance } from '../zones.ts';
-import { DrainTrials } from './drain-trials.ts';
+import { DrainTrials, RECHECKS } from './drain-trials.ts';
 import type { ConsolidationPlan, NodeStanding } from './plan.ts';
 import type { Scope, Source } from './scope.ts';
-import { isEmpty, measureClusterCost } from './scope.ts';
+import { countComing, isEmpty, measureClusterCost } from './scope.ts';
 
 /** Auto Scaling may not show a launch at once. */
 const LAUNCH_LAG = MINUTE;
@@ -47,9 +43,11 @@ export function advanceMove(
   const waiting = isOver
     ? []
     : present.flatMap((each) => scope.sources.find(({ stateNode }) => stateNode === each) ?? []);
-  // Pods would be sent to a node that goes next, unless it has its taint by now.
-  const isUnmarked = waiting.some(({ stateNode }) => !isMarkedUnneeded(stateNode.node));
-  const wait = findReplacementWait(scope, move) ?? (isUnmarked ? hold('waiting-for-turn') : undefined);
+  const coming =
+    move.launched === undefined
+      ? 0
+      : countComing(state.scalablePools.filter(({ group }) => move.groups.includes(group.name)));
+  const wait = coming > 0 ? hold('waiting-for-replacement', `${coming} on the way`) : undefined;
   const mustPay = gone.length + going.length === 0 ? launched - sumBy(held, ({ price = 0 }) => price) : 0;
   const due = wait ? [] : chooseNext(scope, waiting, present, mustPay);
   const mayGoOn =
@@ -88,29 +86,14 @@ function chooseNext(scope: Scope, waiting: Source[], all: StateNode[], mustPay: 
       if (chosen.length < most && fits([...chosen, source].map(({ stateNode }) => stateNode))) chosen.push(source);
     return chosen;
   };
-  const pays = (trial: number): boolean =>
-    sumPrices(pick(waiting.length, (drained) => trials.run(trial, drained).length === 0)) > mustPay;
-  if (mustPay > 0 && ![1, 2, 3].some(pays)) return [];
+  const fits = (drained: StateNode[], trial: number): boolean => trials.run(trial, drained).length === 0;
+  const pays = (trial: number): boolean => sumPrices(pick(waiting.length, (drained) => fits(drained, trial))) > mustPay;
+  if (mustPay > 0 && !RECHECKS.slice(0, 3).some(pays)) return [];
 
   const zones = new ZoneBalance(state);
-  const isInTurn = (drained: StateNode[]): boolean => drained.every((each) => !zones.findBlocker(each));
-  return pick(state.config.scaling.scaleDown.maxDrains, (drained) => isInTurn(drained) && trials.passes(drained));
-}
-
-function findReplacementWait({ state }: Scope, { groups, launched }: StoredMove): Blocker | undefined {
-  const countComing = ({ nodes, scaling: { launches, template } }: ScalablePool): number =>
-    launches.expected +
-    launches.joining.length +
-    nodes.filter(
-      (each) =>
-        each.condition === 'starting' ||
-        (each.condition !== 'leaving' && isEmpty(each) && mayBeStarting(each, template.taints)),
-    ).length;
-  const coming = sumBy(
-    state.scalablePools.filter(({ group }) => groups.includes(group.name)),
-    countComing,
-  );
-  return coming > 0 && launched !== undefined ? hold('waiting-for-replacement', `${coming} on the way`) : undefined;
+  const isDue = (drained: StateNode[]): boolean =>
+    drained.every((each) => !zones.findBlocker(each)) && RECHECKS.every((trial) => fits(drained, trial));
+  return pick(state.config.scaling.scaleDown.maxDrains, isDue);
 }
 
 /** A move has failed if the cluster is no cheaper for it, whether its own nodes stayed or its pods needed new ones. */

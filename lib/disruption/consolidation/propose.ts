@@ -17,9 +17,9 @@ import type { Move } from './move.ts';
 import { measureSavings, sumLaunches } from './move.ts';
 import type { ConsolidationPlan, NodeStanding } from './plan.ts';
 import type { Scope, Source } from './scope.ts';
-import { isEmpty, measureClusterCost } from './scope.ts';
-import type { PlannedMove } from './search.ts';
+import { countComing, isEmpty, measureClusterCost } from './scope.ts';
 import { MoveSearch } from './search.ts';
+import type { PlannedMove } from './variations.ts';
 
 /** The most nodes that one search looks at, and so that one move removes. */
 const MAX_NODES = 60;
@@ -45,7 +45,7 @@ export function proposeMove(
   const sources = chooseSources(scope);
   // No move could begin now, and the pass has had its search already.
   if (context.isScalingUp) return keepMarks(sources);
-  const wait = findCooldown(context);
+  const wait = findCooldown(context) ?? (countComing(scope.launching) > 0 ? hold('waiting-for-capacity') : undefined);
   const due = wait ? [] : sources.filter((source) => findStart(source) <= now);
   // In a cluster that keeps changing, the best move may always have a node that is new to it. Those that are due do not wait for that.
   const unripe = new Set(
@@ -113,8 +113,11 @@ function beginMove(move: PlannedMove, { state, targets }: Scope, stored: Consoli
     costBefore: measureClusterCost(state),
   };
   const wait = hold(launches.length > 0 ? 'waiting-for-replacement' : 'waiting-for-turn');
+  const described = describeMove(move, wait);
+  const [first] = launches.length > 0 ? [] : removed;
+  if (first) described.nodes.set(first.stateNode.node.name, { blocker: undefined, isMarked: true });
   return {
-    ...describeMove(move, wait),
+    ...described,
     scaleUp: plan,
     replacing: new Set(launches.map(({ pool }) => pool)),
     state: { ...stored, move: begun },

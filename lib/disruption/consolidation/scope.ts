@@ -6,6 +6,7 @@ import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { canLaunch } from '../../cluster/node-pool.ts';
 import type { Pod } from '../../cluster/pod.ts';
 import { isPresent } from '../../cluster/pod.ts';
+import { mayBeStarting } from '../../cluster/startup.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { listExpectedPods, takesPods, weighNodes } from '../../cluster/state-node.ts';
 import { isMarkedRetiring, isMarkedUnneeded } from '../../cluster/taints.ts';
@@ -43,6 +44,16 @@ export interface Scope {
 
 export function isEmpty(stateNode: StateNode): boolean {
   return !listExpectedPods(stateNode).some(isPresent);
+}
+
+/** The nodes that are on their way. */
+export function countComing(pools: ScalablePool[]): number {
+  return sumBy(pools, ({ nodes, scaling: { launches, template } }) => {
+    const isStarting = (each: StateNode): boolean =>
+      each.condition === 'starting' ||
+      (each.condition !== 'leaving' && isEmpty(each) && mayBeStarting(each, template.taints));
+    return launches.expected + launches.joining.length + nodes.filter(isStarting).length;
+  });
 }
 
 export function measureClusterCost({ nodes }: ClusterState): number {

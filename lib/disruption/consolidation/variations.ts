@@ -1,0 +1,107 @@
+import { generatePackings } from '../../packing/fill.ts';
+import type { Bin, NodeOption } from '../../packing/node-options.ts';
+import { measureSize, shortlistOptions } from '../../packing/node-options.ts';
+import type { QueuedPod } from '../../packing/scheduler-model.ts';
+import { sumPrices, varyNodes } from '../../packing/vary-nodes.ts';
+import { compareBy, remember } from '../../primitives/collections.ts';
+import type { Random } from '../../primitives/random.ts';
+import type { NodeSet } from '../../provisioning/launch-options.ts';
+import { createLauncher } from '../../provisioning/launch-options.ts';
+import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
+import type { Allowance } from '../../scheduling/search-budget.ts';
+import type { DrainTrials } from './drain-trials.ts';
+import type { Move } from './move.ts';
+import type { Source } from './scope.ts';
+
+export type PlannedMove = Move & NodeSet;
+
+interface Surroundings {
+  trials: DrainTrials;
+  before: ScaleUpPlan;
+  allowance: Allowance;
+  random: Random;
+}
+
+/** Makes up the moves that a search tries. */
+export class MoveVariations {
+  /** Those with the largest pods first, while there is most room. */
+  readonly #drainOrder: Source[];
+  readonly #options: NodeOption[];
+  readonly #launch: (wanted: NodeOption[]) => NodeSet;
+  readonly #packed = new Map<string, NodeOption[]>();
+
+  constructor(
+    /** The first are tried most often. */
+    private readonly sources: Source[],
+    options: NodeOption[],
+    private readonly surroundings: Surroundings,
+  ) {
+    const { trials, before } = surroundings;
+    const measureLargestPod = ({ stateNode }: Source): number =>
+      Math.max(0, ...trials.listQueued(stateNode).map(({ pod }) => measureSize(pod.requirements.requests)));
+    this.#drainOrder = sources.toSorted(compareBy((source) => -measureLargestPod(source)));
+    this.#options = shortlistOptions(trials.groups.all, options, []);
+    this.#launch = createLauncher(before, options);
+  }
+
+  create(removed: Source[], wanted: NodeOption[] = []): PlannedMove {
+    this.surroundings.allowance.spend(
+      60 * wanted.length + 20 * removed.length + 4 * this.sources.length + 2 * this.#options.length,
+    );
+    return { removed: this.#drainOrder.filter((source) => removed.includes(source)), ...this.#launch(wanted) };
+  }
+
+  /** With new nodes for all of their pods. */
+  replace(removed: Source[]): PlannedMove {
+    return this.create(
+      removed,
+      this.#pack(removed.flatMap(({ stateNode }) => this.surroundings.trials.listQueued(stateNode))),
+    );
+  }
+
+  /** With further nodes for the pods that would have no place. */
+  repair(removed: Source[], nodes: NodeOption[] = []): PlannedMove {
+    const drained = this.#drainOrder.filter((source) => removed.includes(source)).map(({ stateNode }) => stateNode);
+    const left = this.surroundings.trials.run(1, drained, nodes);
+    return this.create(removed, left.length > 0 ? [...nodes, ...this.#pack(left)] : nodes);
+  }
+
+  /** Keeps up to two of the nodes after all, and removes up to three others. */
+  varyRemoved({ removed }: Move): Source[] {
+    const { random } = this.surroundings;
+    const kept = [...removed];
+    if (random.next() < 0.5) kept.splice(random.below(kept.length), random.pick([1, 1, 1, 2]));
+    const staying = this.sources.filter((source) => !removed.includes(source));
+    const added = Array.from({ length: random.pick([0, 1, 1, 1, 2, 2, 3]) ?? 0 }).flatMap(() =>
+      staying.splice(Math.floor(random.next() ** 1.5 * staying.length), 1),
+    );
+    return [...kept, ...added];
+  }
+
+  vary(move: PlannedMove): PlannedMove {
+    const [{ random }, { nodes }] = [this.surroundings, move];
+    const removed = random.next() < 0.75 ? this.varyRemoved(move) : move.removed;
+    const chance = random.next();
+    if (chance < 0.15 && removed !== move.removed) return this.create(removed, nodes);
+    if (chance < 0.3)
+      return this.repair(
+        removed,
+        nodes.filter(() => random.next() * nodes.length > 0.5),
+      );
+    return this.create(removed, varyNodes(nodes, this.#options, random, sumPrices(removed) - sumPrices(move.removed)));
+  }
+
+  #pack(pods: QueuedPod[]): NodeOption[] {
+    const { trials, allowance } = this.surroundings;
+    const { all } = trials.groups;
+    const counts = all.map(() => 0);
+    for (const { group } of pods) counts[group.index] = (counts[group.index] ?? 0) + 1;
+    allowance.spend(2 * all.length);
+    return remember(this.#packed, counts.join(), () => {
+      const supply = { findPrice: ({ price }: Bin): number => price, take: (): boolean => true };
+      allowance.spend((2 * all.length + 100) * this.#options.length);
+      const [packing] = generatePackings<NodeOption>(all, this.#options, () => supply, allowance, counts);
+      return packing?.filled.map(({ bin }) => bin) ?? [];
+    });
+  }
+}
