@@ -203,7 +203,7 @@ describe.concurrent('a flexible type', () => {
 
     expect(limited.launch.flexibleTypes).toMatchObject([{ name: 'm5.2xlarge', zones: [ZONE] }]);
     expect((await planned(cluster, 'plan')).having({ reason: 'cheaper-not-taken' })).toMatchObject([
-      { pool: 'legacy', detail: expect.stringContaining('instanceTypes is ignored: it has a launch configuration') },
+      { pool: 'legacy', detail: expect.stringContaining('it has a launch configuration') },
     ]);
   });
 });

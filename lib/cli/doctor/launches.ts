@@ -50,7 +50,7 @@ function judgeFlexibility({ name, config, group, nodes, scaling }: NodePool): Fi
   }
   const mayHaveRole = nodes.length === 0 || nodes.some(({ instance }) => instance?.profile);
   const roleless = warn(
-    `${name} has no nodeRole, so the functions lack iam:PassRole to launch its instanceTypes`,
+    `${name} has no nodeRole, so iam:PassRole is granted for any role with a name that is usual for nodes, and for no other`,
     "Set it to the role in its launch template's instance profile, and deploy again.",
   );
   const rebalancing = warn(

@@ -43,6 +43,11 @@ const METHOD_CASES = {
   },
   emptiness: { reason: 'scale-down', pool: {}, isEmpty: true },
   underutilization: { reason: 'scale-down', pool: {} },
+  consolidation: {
+    reason: 'consolidation',
+    pool: { config: { scaleDown: { utilization: 0 } } },
+    scaling: { consolidation: { after: '0s' } },
+  },
 };
 
 const APP = { metadata: { labels: { app: 'web' } } };
@@ -50,8 +55,12 @@ const PROTECTED = { 'poolkeeper.dev/do-not-disrupt': 'true' };
 const CLOSED = { retirement: { windows: [{ start: '0 22 * * *', duration: '1h' }] } };
 
 function setUp(method: string, settings = {}) {
-  const { pool, node = {}, isEmpty } = METHOD_CASES[method];
-  const world = new World({ scaleDown: { after: '0s', maxNodes: 1 } }, settings);
+  const { pool, node = {}, isEmpty, scaling } = METHOD_CASES[method];
+  const world = new World(
+    {},
+    { ...settings, scaling: { scaleDown: { after: '0s', maxNodes: 1 }, ...settings.scaling, ...scaling } },
+  );
+  world.scalingData.prices = scaling && { currency: 'USD', onDemand: { 'm5.large': 0.096 }, spot: {} };
   world.pool('subject', pool).pool('other', { config: KEPT, group: FULL });
   world.node('subject', { name: 'n', ...node });
   world.node('other', { name: 'roomy' });
@@ -83,7 +92,8 @@ const GOES = 'goes';
 /** The method does not name the node, and the plan gives no line to that. */
 const UNNAMED = 'unnamed';
 const explicit = (outcome: string) => ({ decommission: outcome, 'decommission by label': outcome });
-const graceful = (outcome: string) => ({ emptiness: outcome, underutilization: outcome });
+const forPods = (outcome: string) => ({ underutilization: outcome, consolidation: outcome });
+const graceful = (outcome: string) => ({ emptiness: outcome, ...forPods(outcome) });
 
 /** What is done to the world, what every method then says, and the methods that differ. */
 const RULES = [
@@ -124,13 +134,13 @@ const RULES = [
     settings: { retirement: { forceAfter: '5m' } },
     change: ({ pod = {} }) => Object.assign(pod, { controller: undefined }),
     says: GOES,
-    except: { underutilization: 'pod-not-replicated' },
+    except: forPods('pod-not-replicated'),
   },
   {
     rule: 'a pod has local storage',
     change: ({ pod = {} }) => Object.assign(pod, { localVolume: 'data' }),
     says: GOES,
-    except: { underutilization: 'pod-has-local-storage' },
+    except: forPods('pod-has-local-storage'),
   },
   {
     rule: 'a zonal shift has set the node aside',
@@ -149,13 +159,13 @@ const RULES = [
     rule: 'its pod has no room',
     change: ({ world }) => world.pods(1, { cpu: '3500m' }, { on: 'roomy' }),
     says: 'no-room-elsewhere',
-    except: { ceiling: GOES, emptiness: GOES },
+    except: { ceiling: GOES, emptiness: GOES, consolidation: 'nothing-cheaper' },
   },
   {
     rule: 'a pod that the scheduler has not seen takes the room',
     change: ({ world }) => world.pods(1, { cpu: '3500m' }, { unschedulableSince: undefined }),
     says: 'no-room-elsewhere',
-    except: { ceiling: GOES, emptiness: GOES },
+    except: { ceiling: GOES, emptiness: GOES, consolidation: 'nothing-cheaper' },
   },
   {
     rule: 'gated pods would take the room',
@@ -190,7 +200,7 @@ const RULES = [
     rule: 'no window is open',
     settings: CLOSED,
     says: 'waiting-for-window',
-    except: { ceiling: GOES, ...graceful(GOES) },
+    except: { ceiling: GOES, emptiness: GOES, underutilization: GOES },
   },
   {
     rule: 'an interruption fills the budget',

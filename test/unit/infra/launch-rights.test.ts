@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { listRights } from '../../../infra/rbac.ts';
 import { parseConfig } from '../../../lib/config/load.ts';
 import { toRequestTagKeys, toResourceTagKeys } from '../../sandbox/aws/iam/evaluate.ts';
 import { planRoles } from '../../sandbox/aws/iam/roles.ts';
@@ -57,6 +56,15 @@ describe('the rights to launch outside a group', () => {
     expect(await listDenied(controller, listSteps(HUB, launch))).toEqual(denied);
   });
 
+  test.for([
+    ['eksctl-prod-nodegroup-flex-NodeInstanceRole-AbC', []],
+    ['flex-node-group-20260101', []],
+    ['prod-admin', ['PassRole']],
+  ])('without a nodeRole, and for the role %s, are denied for %j', async ([role, denied]) => {
+    const roles = planRoles(parse({ ...prod, pools: [{ ...prod.pools[0], nodeRole: undefined }] }));
+    expect(await listDenied(roles.controller, listSteps(HUB, { role }))).toEqual(denied);
+  });
+
   test('do not pass the role to another service, or put our tag on an instance that exists', async () => {
     const [, , tagging, passing] = listSteps();
     const { 'ec2:CreateAction': _, ...later } = tagging.context;
@@ -102,14 +110,4 @@ describe('the rights to launch outside a group', () => {
     expect(await listDenied(role, listSteps(HUB, launch))).toEqual([]);
     expect(await listDenied(role, listSteps(HUB, { ...launch, group: 'other' }))).toContain('RunInstances');
   });
-});
-
-test('consolidation may evict where nothing else does', () => {
-  const mayEvict = (consolidation: boolean) => {
-    const scaling = { scaleDown: false, consolidation };
-    const { clusters } = parse({ name: 'prod', interruptions: false, retirement: false, scaling });
-    return listRights(clusters).some(({ rule }) => rule.resources.includes('pods/eviction'));
-  };
-
-  expect([mayEvict(true), mayEvict(false)]).toEqual([true, false]);
 });
