@@ -92,6 +92,18 @@ describe.concurrent('a direct launch', () => {
     expect(driver.having({ status: 'failed' })).toEqual([]);
   });
 
+  test('that is refused fails nothing where zones are picked freely', async ({ cluster, sandbox, expect }) => {
+    const general = await pool(cluster, 'general', 0, { input: { AvailabilityZones: [A, B] } });
+    const suspension = { AutoScalingGroupName: general.group, ScalingProcesses: ['AZRebalance'] };
+    await sandbox.moto.autoScaling.suspendProcesses(suspension);
+    const driver = new Driver(cluster.configure({ scaling: true, pools: [{ ...general.config, min: 2 }] }));
+    cluster.aws.inject(isAction('LaunchInstances'), awsError('AccessDenied', 'Not authorized', 403));
+
+    await driver.pass();
+
+    expect([await general.desired(), driver.having({ status: 'failed' })]).toEqual([2, []]);
+  });
+
   test('keeps its token until it is answered, and asks by weight for 100 at most', async ({ cluster, expect }) => {
     const general = await pool(cluster, 'general', 0, { input: weighing('2') });
     const driver = new Driver(cluster.configure({ scaling: true, pools: [{ ...general.config, min: 204 }] }));

@@ -48,7 +48,8 @@ function reviewLaunches(plan: ScalingPlan, action: ScaleUpAction, result: Launch
   const isWhole = size >= action.size.to;
   const errors = attempts.flatMap(({ error }) => error ?? []);
   const isUnanswered = errors.some(({ kind }) => kind === 'call');
-  const failure = errors.find(({ kind }) => kind !== 'shortage');
+  // After a direct launch is refused, as for a right that is not deployed yet, the pass plans again and sets the size.
+  const failure = errors.find(({ kind }) => kind !== 'shortage' && !(kind === 'refusal' && recorded.directRefusal));
   const shortages = recorded.shortages?.slice(0, errors.filter(({ kind }) => kind === 'shortage').length) ?? [];
 
   const rest = { ...action, size: { ...action.size, from: size }, hourly: undefined };
