@@ -3,6 +3,7 @@ import { DRAIN_KEY, listPendingHooks } from '../cluster/formats/drain-record.ts'
 import type { Group } from '../cluster/group.ts';
 import { MAX_PROTECTED_IDS } from '../cluster/group.ts';
 import { ENABLED_TAG } from '../cluster/group-tags.ts';
+import { LAUNCH_TAGS } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Limits } from '../cluster/pool-resource.ts';
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
@@ -44,6 +45,10 @@ export function toAttachCommand(cluster: ClusterConfig, group: string, instanceI
     '--auto-scaling-group-name',
     group,
   );
+}
+
+export function toUntagCommand(cluster: ClusterConfig, instanceId: string): string {
+  return toAwsCommand(cluster, 'ec2 delete-tags --resources', instanceId, '--tags', `Key=${LAUNCH_TAGS.by}`);
 }
 
 export function toCompleteCommand(cluster: ClusterConfig, node: Node, record: DrainRecord): string {

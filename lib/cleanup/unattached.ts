@@ -6,14 +6,15 @@ import type { Instance } from '../cluster/instance.ts';
 import { isAttachable, isTerminable, toDetachedTag } from '../cluster/instance.ts';
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { isAttached, isAwaited } from '../cluster/unattached.ts';
+import { isAttached, isAwaited, isIntended } from '../cluster/unattached.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Decision, LaunchAction } from '../planner/actions.ts';
 import { block, hold } from '../planner/blocker.ts';
 import type { Subject } from '../planner/plan.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { reviewIntent } from '../provisioning/intents.ts';
-import { toAttachCommand, toTerminateCommand } from './commands.ts';
+import { toAttachCommand, toTerminateCommand, toUntagCommand } from './commands.ts';
+import { isDetaching } from './detached.ts';
 
 /** What a later repeat launched might not be listed before its intent stops counting. */
 const REPEATED_WITHIN = 3 * MINUTE;
@@ -51,11 +52,15 @@ function decideInstance(
 ): UnattachedDecision[] {
   const { id, launchedAt, launched: { group: name = '' } = {} } = instance;
   const node = snapshot.nodes.find(({ instanceId }) => instanceId === id);
+  // The tag that says so may not be listed yet.
+  if (isDetaching(node)) return [];
+  const intents = snapshot.stored?.intents ?? [];
   const subject = { ...toSubject(cluster, name), node: node?.name, instanceId: id };
   const launchedBy = now - cluster.scaling.launchTimeout;
   const hasGroup = snapshot.groups.some((group) => group.name === name && !group.isBeingDeleted);
   const isOverdue = !hasGroup || launchedAt <= launchedBy;
-  if (isOverdue && !node) {
+  // Any other may have been a member, which its owner has detached in order to keep it.
+  if (isOverdue && !node && isIntended(instance, intents)) {
     const detail = hasGroup ? 'it was neither attached nor a node in time' : `its group ${name} is gone`;
     const ending = { type: 'terminate', reason: 'instance-left-behind', detail, group: name, instance } as const;
     return [{ subject, action: findPause(snapshot.pauses, subject) ?? ending }];
@@ -63,11 +68,11 @@ function decideInstance(
 
   const actions: Decision<LaunchAction>[] = [];
   // Even in a pause: the instance has been launched, and only its group would look after it.
-  if (hasGroup && isAttachable(instance) && isAwaited(instance, snapshot.stored?.intents ?? [], launchedBy))
+  if (hasGroup && isAttachable(instance) && isAwaited(instance, intents, launchedBy))
     actions.push({ type: 'attach', reason: 'waiting-for-capacity', group: name, instanceId: id });
   if (isOverdue) {
-    const keep = hasGroup ? `To keep it: ${toAttachCommand(cluster, name, id)}. ` : '';
-    const detail = `it is a node, and in no group. ${keep}To end it: ${toTerminateCommand(cluster, id, node)}`;
+    const keep = hasGroup && node ? toAttachCommand(cluster, name, id) : toUntagCommand(cluster, id);
+    const detail = `it is ${node ? 'a node, and ' : ''}in no group. To keep it: ${keep}. To end it: ${toTerminateCommand(cluster, id, node)}`;
     actions.push(block('instance-left-behind', detail));
   }
   if (actions.length === 0) actions.push(hold('waiting-for-capacity', 'it is attached once it is running'));

@@ -32,11 +32,17 @@ export function isAttached(group: Group | undefined, id: string): boolean {
 
 /** One that has left its group keeps the tags of its launch, and must not be put back. */
 export function isAwaited(instance: Instance, intents: LaunchIntent[], launchedBy: number): boolean {
-  const { id, state, detached, launched, launchedAt, group } = instance;
+  const { state, detached, launched, launchedAt, group } = instance;
   if (state !== 'running' || detached || (group ?? launched?.group) !== launched?.group) return false;
-  const intent = intents.find(({ token }) => token === launched?.token);
   // Without an intent, either the state has been lost or the instance has been in the group.
-  return intent ? (intent.instanceIds?.includes(id) ?? true) : launchedAt > launchedBy;
+  return intents.some(({ token }) => token === launched?.token)
+    ? isIntended(instance, intents)
+    : launchedAt > launchedBy;
+}
+
+/** Whether the state shows that it has never been seen in its group. */
+export function isIntended({ id, launched }: Instance, intents: LaunchIntent[]): boolean {
+  return intents.some(({ token, instanceIds }) => token === launched?.token && (instanceIds?.includes(id) ?? true));
 }
 
 /**

@@ -1,6 +1,6 @@
 // What a pool is not asked for again, for a while after it has failed.
 
-import type { Failure, Shortage } from '../cluster/formats/launches.ts';
+import { type Failure, findLatestFailure, type Shortage } from '../cluster/formats/launches.ts';
 import type { PoolState, StateChange } from '../cluster/formats/pool-state.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Launch } from '../cluster/launch.ts';
@@ -52,9 +52,10 @@ export function canLaunchDirectly(
 export function findFleetBlocker(state: PoolState, snapshot: ClusterSnapshot, now: number): Blocker | undefined {
   const what = "only the group's own type is launched";
   if (snapshot.stored?.isFull) return hold('state-full', what);
-  const [fleetRefusal = state.fleetRefusal] = (state.intents ?? []).flatMap(
-    (intent) => reviewIntent(intent, snapshot, now).failure ?? [],
-  );
+  const reviews = (state.intents ?? []).map((intent) => reviewIntent(intent, snapshot, now));
+  const [stuck] = reviews.flatMap((review) => review.stuck ?? []);
+  if (stuck) return hold('offering-unavailable', `${what} until ${stuck.id} is attached or gone`);
+  const fleetRefusal = findLatestFailure([state.fleetRefusal, ...reviews.map(({ failure }) => failure)]);
   if (!fleetRefusal || !isRecent(fleetRefusal, REFUSAL_LASTS, now)) return undefined;
   const { cause, failedAt } = fleetRefusal;
   return hold('offering-unavailable', `${cause}; ${what} until ${formatTime(failedAt + REFUSAL_LASTS)}`);
@@ -76,7 +77,7 @@ export function recordAttempts(
     // What fails in a fleet may not fail in the group, so that gets the next try.
     else if (instanceType) change.fleetRefusal = failure;
     else if (error.kind === 'refusal') change.directRefusal = failure;
-    if (error.kind === 'failure') change.launchFailure = failure;
+    else change.launchFailure = failure;
   }
   const [first] = found;
   if (!first) return change;

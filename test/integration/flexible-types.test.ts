@@ -6,24 +6,11 @@ import { spotWarning } from '../sandbox/aws/events.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import { REGION } from '../sandbox/aws/moto.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
-import type { Cluster } from '../sandbox/cluster.ts';
-import { Driver } from '../sandbox/driver.ts';
 import { isAction, test } from './fixture.ts';
-import { burst, MIXED, planned, pool, requesting, rolledPool } from './pools.ts';
+import { flexiblePool } from './flexible-pool.ts';
+import { MIXED, planned, pool } from './pools.ts';
 
 const ZONE = `${REGION}a`;
-
-/** A group of m5.large, and a pod that only its flexible types can hold. The cheapest is c6i.xlarge. */
-async function setUp(cluster: Cluster, { replicas = 1, input = {}, settings = {}, scaling = {} } = {}) {
-  const flexible = await rolledPool(cluster, 'flexible', 0, input);
-  const config = { ...flexible.config, instanceTypes: ['c6i.xlarge', 'm6*.xlarge'], ...settings };
-  cluster.machines.sizes.set('c6i.xlarge', { cpu: '4' }).set('m6i.xlarge', { cpu: '4' });
-  cluster.configure({ scaling: { scaleDown: false, ...scaling }, pools: [config] });
-  await burst(cluster, 'web', replicas, requesting({ cpu: '3' }));
-  const listLive = () => cluster.machines.all().filter((machine) => cluster.machines.stateOf(machine) !== 'terminated');
-  const listIntents = async () => (await cluster.poolState(flexible.group))?.intents;
-  return { ...flexible, config, listLive, listIntents, driver: new Driver(cluster) };
-}
 
 describe.concurrent('a flexible type', () => {
   test('is launched with its tags, counted until it is attached, and rolled only for a new template', async ({
@@ -34,7 +21,7 @@ describe.concurrent('a flexible type', () => {
     const { Subnets } = await ec2.describeSubnets({ Filters: [{ Name: 'availability-zone', Values: [ZONE] }] });
     const input = { VPCZoneIdentifier: Subnets[0].SubnetId, AvailabilityZones: undefined };
     const options = { replicas: 2, input, settings: { roll: true }, scaling: { launchTimeout: '2h' } };
-    const { driver, group, listLive, ...flexible } = await setUp(cluster, options);
+    const { driver, group, listLive, ...flexible } = await flexiblePool(cluster, options);
     cluster.aws.capacity.runShort('c6i.xlarge', ZONE, { left: 1 });
     Object.assign(cluster.aws.capacity, { staysPending: true, staysUnlisted: true });
 
@@ -70,7 +57,7 @@ describe.concurrent('a flexible type', () => {
       action ? isAwsWrite({ action }) : method !== 'GET' && !path.endsWith('/events');
     const runKilled = async (fatal: number) => {
       const cluster = await sandbox.cluster();
-      const { driver, listLive, listIntents, members, desired } = await setUp(cluster);
+      const { driver, listLive, listIntents, members, desired } = await flexiblePool(cluster);
       let calls = 0;
       // The call takes effect, and its caller never hears of it.
       const dies = (call) => isCall(call) && calls++ === fatal && (driver.kill() ?? true);
@@ -92,7 +79,7 @@ describe.concurrent('a flexible type', () => {
     cluster,
     expect,
   }) => {
-    const { driver, listLive, members } = await setUp(cluster, { replicas: 2, settings: { max: 1 } });
+    const { driver, listLive, members } = await flexiblePool(cluster, { replicas: 2, settings: { max: 1 } });
     cluster.aws.capacity.staysUnlisted = true;
     cluster.aws.inject(isAction('CreateFleet'), 'lose-reply', 3);
 
@@ -105,7 +92,7 @@ describe.concurrent('a flexible type', () => {
   });
 
   test('that cannot be attached is ended if it is no node, and blocked if it is one', async ({ cluster, expect }) => {
-    const { driver, listLive, config, group } = await setUp(cluster, { replicas: 2 });
+    const { driver, listLive, config, group } = await flexiblePool(cluster, { replicas: 2 });
     cluster.machines.joining = false;
     cluster.aws.capacity.staysPending = true;
     await driver.pass();
@@ -129,7 +116,7 @@ describe.concurrent('a flexible type', () => {
   });
 
   test('is attached in a pause and then decommissioned with its pool', async ({ cluster, expect }) => {
-    const { driver, listLive, config, members } = await setUp(cluster);
+    const { driver, listLive, config, members } = await flexiblePool(cluster);
     cluster.aws.capacity.staysPending = true;
     await driver.pass();
     await cluster.workloads.clear();
@@ -149,7 +136,9 @@ describe.concurrent('a flexible type', () => {
 
   test('is spot if its group is, and is never attached again once it is detached', async ({ cluster, expect }) => {
     const spot = { ...MIXED.MixedInstancesPolicy, InstancesDistribution: { OnDemandPercentageAboveBaseCapacity: 0 } };
-    const { driver, listLive, members } = await setUp(cluster, { input: { ...MIXED, MixedInstancesPolicy: spot } });
+    const { driver, listLive, members } = await flexiblePool(cluster, {
+      input: { ...MIXED, MixedInstancesPolicy: spot },
+    });
     await driver.until('it is attached', async () => (await members()).length === 1, 3);
     const [{ id }] = listLive();
     expect(cluster.aws.callsTo('CreateFleet')[0].input['TargetCapacitySpecification.DefaultTargetCapacityType']).toBe(
@@ -168,7 +157,7 @@ describe.concurrent('a flexible type', () => {
   });
 
   test('is given up for a while if a fleet is refused, or its instance ends at once', async ({ cluster, expect }) => {
-    const { driver, listLive, listIntents } = await setUp(cluster);
+    const { driver, listLive, listIntents } = await flexiblePool(cluster);
     const told = () => driver.having({ reason: 'offering-unavailable', pool: 'flexible' }).at(-1)?.detail;
     cluster.aws.inject(isAction('CreateFleet'), ec2Error('UnauthorizedOperation', 'No iam:PassRole', 403), 1);
     cluster.aws.capacity.staysPending = true;
@@ -180,7 +169,7 @@ describe.concurrent('a flexible type', () => {
     await driver.pass();
     await cluster.machines.terminate(listLive()[0]);
     await driver.rounds(2);
-    expect([told(), cluster.aws.capacity.launched.length]).toEqual([expect.stringContaining('ended before'), 1]);
+    expect([told(), cluster.aws.capacity.launched.length]).toEqual([expect.stringContaining('has ended'), 1]);
   });
 
   test("is offered only if it can stand in for the group's own", async ({ cluster, sandbox, expect }) => {
@@ -202,7 +191,7 @@ describe.concurrent('a flexible type', () => {
     const [limited] = JSON.parse(readFileSync(file, 'utf8')).inventory.pools;
 
     expect(limited.launch.flexibleTypes).toMatchObject([{ name: 'm5.2xlarge', zones: [ZONE] }]);
-    expect((await planned(cluster, 'plan')).having({ reason: 'cheaper-not-taken' })).toMatchObject([
+    expect((await planned(cluster, 'plan')).having({ reason: 'instance-types-ignored' })).toMatchObject([
       { pool: 'legacy', detail: expect.stringContaining('it has a launch configuration') },
     ]);
   });

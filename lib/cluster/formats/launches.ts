@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { compareBy, listDistinct } from '../../primitives/collections.ts';
 import { instant } from '../../primitives/time.ts';
 import { capacityTypeSchema } from '../prices.ts';
 
@@ -6,6 +7,10 @@ import { capacityTypeSchema } from '../prices.ts';
 
 export const failureSchema = z.object({ failedAt: instant, cause: z.string() });
 export type Failure = z.output<typeof failureSchema>;
+
+export function findLatestFailure(failures: (Failure | undefined)[]): Failure | undefined {
+  return listDistinct(failures).sort(compareBy(({ failedAt }) => -failedAt))[0];
+}
 
 /** An offering that had no capacity. Without a type, it is what the group launches by itself. */
 export const shortageSchema = failureSchema.extend({ instanceType: z.string().optional(), zone: z.string() });

@@ -1,8 +1,8 @@
 import { terminateInstance } from '../../aws/ec2.ts';
 import { decideUnattached, type UnattachedDecision } from '../../cleanup/unattached.ts';
-import type { LaunchIntent } from '../../cluster/formats/launches.ts';
+import { findLatestFailure, type LaunchIntent } from '../../cluster/formats/launches.ts';
 import { isReleased } from '../../cluster/formats/pause.ts';
-import { readPoolState } from '../../cluster/formats/pool-state.ts';
+import { type PoolState, readPoolState } from '../../cluster/formats/pool-state.ts';
 import { findMember } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
@@ -12,7 +12,7 @@ import { block, hold } from '../../planner/blocker.ts';
 import { toEntry } from '../../planner/plan.ts';
 import { groupBy, remember, toCanonical } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
-import { attachToGroup } from '../../providers/groups/attach.ts';
+import { type Attachments, attachToGroup } from '../../providers/groups/attach.ts';
 import { readGroup } from '../../providers/groups/find.ts';
 import { sendIntent } from '../../providers/groups/fleet-launch.ts';
 import { reviewIntent } from '../../provisioning/intents.ts';
@@ -56,13 +56,13 @@ async function applyWrites(run: Run, cluster: Cluster, lease: HeldLease, writes:
     writes.flatMap(({ action }) => (action.type === 'attach' ? action : [])),
     ({ group }) => group,
   );
-  const attachments = new Map<string, Promise<Map<string, unknown>>>();
+  const attachments = new Map<string, Promise<Attachments>>();
 
   const attach = async (group: string, id: string): Promise<Result> => {
     const ids = attaching.get(group)?.map(({ instanceId }) => instanceId) ?? [];
-    const failures = await remember(attachments, group, () => attachToGroup(cluster, lease, group, ids));
+    const { attached, failures } = await remember(attachments, group, () => attachToGroup(cluster, lease, group, ids));
     if (failures.has(id)) throw failures.get(id);
-    return { result: 'done' };
+    return { result: attached.includes(id) ? 'done' : 'absent' };
   };
   const terminate = async (group: string, instance: Instance): Promise<Result | Outcome> => {
     if ((await findNode(instance)) || findMember(await readGroup(cluster, group), instance.id))
@@ -101,9 +101,10 @@ async function repeatLaunch(run: Run, cluster: Cluster, lease: HeldLease, seen: 
   const { intent, attempt: sent } = await sendIntent(cluster, lease, group, seen);
   const { count, error } = sent;
   // That a repeat is refused does not say that the first call was.
-  if (count > 0 || error?.kind !== 'refusal') await saveIntents(kube, [intent], run.now());
+  const isAnswered = intent.instanceIds !== undefined && (count > 0 || error?.kind !== 'refusal');
+  if (isAnswered) await saveIntents(kube, [intent], run.now());
   await saveState(kube, [[group.name, recordAttempts(state, [sent], [], run.now())]], run.now());
-  if (intent.instanceIds) await queuePass(run, cluster, error ? 0 : FIRST_LOOK, error ? 'next' : 'resting');
+  if (isAnswered) await queuePass(run, cluster, error ? 0 : FIRST_LOOK, error ? 'next' : 'resting');
   return error ? { result: 'failed', detail: error.cause } : { result: 'done' };
 }
 
@@ -112,9 +113,10 @@ async function closeIntents({ kube }: Cluster, snapshot: ClusterSnapshot, now: n
   const changed = stored
     .map((intent) => reviewIntent(intent, snapshot, now))
     .filter(({ intent }, index) => toCanonical(intent) !== toCanonical(stored[index]));
-  const refusals = changed.flatMap(({ intent, failure }) =>
-    failure ? [[intent.group, { fleetRefusal: failure }] as const] : [],
-  );
+  const refusals = changed.flatMap(({ intent, failure }) => {
+    const toChange = ({ fleetRefusal }: PoolState) => ({ fleetRefusal: findLatestFailure([fleetRefusal, failure]) });
+    return failure ? [[intent.group, toChange] as const] : [];
+  });
   await saveState(kube, refusals, now);
   await saveIntents(
     kube,

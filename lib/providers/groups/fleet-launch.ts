@@ -1,11 +1,9 @@
 // A flexible type is launched outside its group and then attached. Its intent and its tags lead to it in between.
 
 import pMap from 'p-map';
-import { describeInstances } from '../../aws/ec2.ts';
 import { createFleet, isLastingRefusal } from '../../aws/launches.ts';
 import type { LaunchIntent } from '../../cluster/formats/launches.ts';
 import type { Group } from '../../cluster/group.ts';
-import { isAttachable } from '../../cluster/instance.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { HeldLease } from '../../controllers/lease.ts';
@@ -43,15 +41,11 @@ export async function launchFlexible(
     concurrency: FLEETS_AT_ONCE,
   });
   // The next pass does whatever of this fails. Few instances are running this soon.
-  const attached = await attachRunning(
-    cluster,
-    lease,
-    group,
-    sent.flatMap(({ intent }) => intent.instanceIds ?? []),
-  ).catch((): string[] => []);
+  const launched = sent.flatMap(({ intent }) => intent.instanceIds ?? []);
+  const attachments = await attachToGroup(cluster, lease, group.name, launched).catch(() => undefined);
   const answered = sent.map(({ intent }) => ({
     ...intent,
-    instanceIds: intent.instanceIds?.filter((id) => !attached.includes(id)),
+    instanceIds: intent.instanceIds?.filter((id) => !attachments?.attached.includes(id)),
   }));
   await saveIntents(cluster.kube, answered, now).catch(() => undefined);
   return sent.map(({ attempt }) => attempt);
@@ -80,10 +74,4 @@ export async function sendIntent(
       attempt: { instanceType, zone, count: 0, added: 0, error: { kind: 'call', cause: toMessage(error) } },
     };
   }
-}
-
-async function attachRunning(cluster: Cluster, lease: HeldLease, group: Group, launched: string[]): Promise<string[]> {
-  const ids = (await describeInstances(cluster.aws, launched)).filter(isAttachable).map(({ id }) => id);
-  const failures = await attachToGroup(cluster, lease, group.name, ids);
-  return ids.filter((id) => !failures.has(id));
 }

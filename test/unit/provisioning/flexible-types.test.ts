@@ -1,11 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { decideUnattached } from '../../../lib/cleanup/unattached.ts';
+import { encodeRecord } from '../../../lib/cluster/formats/drain-record.ts';
 import { GIBIBYTE } from '../../../lib/cluster/quantity.ts';
 import { addUnattached } from '../../../lib/cluster/unattached.ts';
 import { buildClusterState } from '../../../lib/planner/build-state.ts';
 import { DAY, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { reviewIntent } from '../../../lib/provisioning/intents.ts';
-import { instance, NOW, node } from '../builders.ts';
+import { findFleetBlocker } from '../../../lib/provisioning/unavailable-offerings.ts';
+import { instance, NOW, node, record } from '../builders.ts';
 import { launch, M5_LARGE, size, World, ZONE_A, ZONE_B } from '../world.ts';
 
 const toType = (name: string, cores: number, podLimit: number, more = {}) => ({
@@ -123,6 +125,14 @@ describe('an unfinished launch', () => {
     ],
     ['whose state is lost', undefined, { isNode: true }, 1, ['attach'], undefined],
     ['that was detached by hand', undefined, { launchedAt: OLD, isNode: true }, 0, ['instance-left-behind'], undefined],
+    [
+      'that was detached by hand, and is no node',
+      undefined,
+      { launchedAt: OLD },
+      0,
+      ['instance-left-behind'],
+      undefined,
+    ],
     ['that was detached for a replacement', undefined, { detached: { by: 'poolkeeper/prod' } }, 0, [], undefined],
   ])('%s', ([, stored, found, coming, decided, ending]) => {
     const world = makeWorld();
@@ -143,5 +153,22 @@ describe('an unfinished launch', () => {
     expect(intent && (reviewIntent(intent, snapshot, NOW).intent.instanceIds?.length === 0 ? 'closed' : 'open')).toBe(
       ending,
     );
+  });
+
+  test('whose instance has ended does not cut a later refusal short', () => {
+    const ended = instance({ id: 'i-new', group: undefined, state: 'terminated', launched: { token: 't' } });
+    const state = { intents: [{ ...INTENT, ...ANSWERED, at: OLD }], fleetRefusal: { failedAt: NOW, cause: 'denied' } };
+    expect(findFleetBlocker(state, { instances: [ended], groups: [] }, NOW)?.detail).toContain('denied');
+  });
+
+  test('whose node is being replaced is not attached again, though its tag is not listed yet', () => {
+    const { snapshot, config } = makeWorld();
+    const launched = { by: 'poolkeeper/prod', group: 'flex', token: 't' };
+    const replacement = { method: 'detach', requested: true };
+    snapshot.instances.push(instance({ id: 'i-new', group: undefined, launchedAt: NOW, launched }));
+    snapshot.nodes.push(
+      node({ instanceId: 'i-new', drain: encodeRecord(record([], { instanceId: 'i-new', replacement })) }),
+    );
+    expect(decideUnattached(snapshot, config, NOW)).toEqual([]);
   });
 });
