@@ -20,12 +20,12 @@ export class SpotShares {
   }
 
   static of(nodes: StateNode[]): SpotShares {
-    return new SpotShares().change(nodes, [], 1);
+    return new SpotShares().#change(nodes, [], 1);
   }
 
   /** Without some nodes, and with some offerings launched. */
   replace(removed: StateNode[], launched: Offering[]): SpotShares {
-    return new SpotShares(this.#cpu).change(removed, launched, -1);
+    return new SpotShares(this.#cpu).#change(removed, launched, -1);
   }
 
   add(offering: Offering): void {
@@ -36,7 +36,15 @@ export class SpotShares {
     return isSingleSpot(offering) && this.#cpu.count(toKey(offering)) > MAX_SHARE * this.#total;
   }
 
-  /** The share by which the offering is above what it should have. */
+  /** Whether a move would take the largest share further above what it should be. An offering's first node has to come some time. */
+  isCrowdedBy(removed: StateNode[], launched: Offering[]): boolean {
+    const keys = launched.filter(isSingleSpot).map(toKey);
+    const areFirst = keys.every((key, index) => !this.#cpu.has(key) && keys.indexOf(key) === index);
+    if (areFirst && !removed.some(({ instance }) => instance?.capacityType === 'spot')) return false;
+    return this.replace(removed, launched).measureExcess() > this.measureExcess() + 1e-9;
+  }
+
+  /** The share by which the offering, or else the largest, is above what it should have. */
   measureExcess(offering?: Offering): number {
     const cpu = offering ? this.#cpu.count(toKey(offering)) : Math.max(0, ...this.#cpu.values());
     return Math.max(0, cpu / (this.#total || 1) - MAX_SHARE);
@@ -46,7 +54,7 @@ export class SpotShares {
     return sumBy(this.#cpu.values(), Number);
   }
 
-  private change(nodes: StateNode[], launched: Offering[], sign: 1 | -1): this {
+  #change(nodes: StateNode[], launched: Offering[], sign: 1 | -1): this {
     for (const { instance, node } of nodes) {
       if (instance?.capacityType !== 'spot') continue;
       this.#cpu.change(

@@ -23,6 +23,9 @@ const ROUNDS = 24;
 const SURCHARGES = [0, 0.02, 0, 0.2, 0, 5];
 /** A pod that the scheduler leaves over has to wait for another node. */
 const LEFT_OVER_PREMIUM = 1.25;
+/** It counts this many times more where the limits allow no other node. */
+const NO_FURTHER_NODE = 100;
+/** The plan has to hold every pod, and a set that costs less than this share of the tightest packing will not. */
 const LEAST_SHARE = 0.98;
 /** As a share of a node's mean price. */
 const TEMPERATURE = 0.08;
@@ -132,20 +135,21 @@ export class NodeSearch {
       this.options,
       starts.flatMap(({ nodes }) => nodes),
     );
+    const pools = listDistinct(this.options.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
     const [{ nodes }] = starts;
-    // The plan has to hold every pod, and a set that costs far less than the tightest packing will not.
     const least = LEAST_SHARE * sumPrices(nodes);
     return anneal(
       starts,
       {
         vary: (set) => {
           allowance.spend(40 * set.nodes.length);
-          const varied = varyNodes(set.nodes, options, random);
-          return sumPrices(varied) >= least && this.#hasRoom(varied) ? this.#launch(varied) : undefined;
+          const varied = this.#launch(varyNodes(set.nodes, options, random));
+          return sumPrices(varied.nodes) >= least && this.#hasRoom(varied.nodes) ? varied : undefined;
         },
         score: (set, limit) => {
           const cost = this.#measureCost(set);
-          return cost + trials.measureLeft(set.nodes, limit - cost);
+          const weight = pools.some((pool) => set.plan.isOpen(pool)) ? 1 : NO_FURTHER_NODE;
+          return cost + weight * trials.measureLeft(set.nodes, (limit - cost) / weight);
         },
         temperature: (TEMPERATURE * sumPrices(nodes)) / nodes.length,
         maxTries: 300 * nodes.length,

@@ -70,7 +70,6 @@ function findLaunchBlocker({ removed, launches }: Move, { state }: Scope, spot: 
   const maybeSpot = offerings.some(({ capacityType }) => capacityType === 'spot' || capacityType === 'mixed');
   const isTrade = maybeSpot && nodes.some(({ instance }) => instance?.capacityType !== 'spot');
   if (isTrade && !state.config.scaling.consolidation.onDemandToSpot) return hold('not-traded-for-spot');
-  const crowds =
-    offerings.some(isSingleSpot) && spot.replace(nodes, offerings).measureExcess() > spot.measureExcess() + 1e-9;
+  const crowds = offerings.some(isSingleSpot) && spot.isCrowdedBy(nodes, offerings);
   return crowds ? hold('cheaper-not-taken', 'too much of spot would be of one type in one zone') : undefined;
 }

@@ -12,6 +12,7 @@ export const consolidation: Method = {
   name: 'consolidation',
   rules: CONSOLIDATION_RULES,
   findCandidates: (context) => {
+    if (!context.state.config.scaling.consolidation.enabled) return [];
     const byGroup = groupBy(context.state.nodes, ({ group }) => group);
     // A move's own launch must not hold up its drains.
     const wait = findCooldown(context, { afterScaleUp: false });
