@@ -1,5 +1,6 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
+import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findTraits } from '../planner/action-traits.ts';
@@ -61,6 +62,8 @@ export interface Candidate {
   blocker?: Blocker | undefined;
   /** It does not go before this. */
   notBefore?: number | undefined;
+  /** The names of the nodes on which the method has found room for its pods. First fit may not find it. */
+  destinations?: ReadonlyMap<Pod, string | undefined> | undefined;
 }
 
 /** What a pass does to one Node. */

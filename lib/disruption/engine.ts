@@ -122,7 +122,7 @@ export class DisruptionEngine {
       (keepsSize ? undefined : this.#reserved.zones.findLastingBlocker(stateNode));
     if (blocker) return blocker;
 
-    const left = terms.needsRoom ? this.simulation.tryDrain(stateNode) : this.simulation.drain(stateNode);
+    const left = terms.needsRoom ? this.simulation.tryDrain(candidate) : this.simulation.drain(stateNode);
     if (terms.needsRoom && left.length > 0 && this.simulation.isSpent) return hold('pass-cut-short');
     if (terms.needsRoom && left.length > 0)
       return hold('no-room-elsewhere', left.length > 1 ? summarizePods(left) : undefined, left[0]);

@@ -47,20 +47,24 @@ export class DrainSimulation {
   }
 
   /** Moves the node's pods, and those that earlier drains sent there. Returns the ones that find no place. */
-  drain(stateNode: StateNode): Pod[] {
+  drain(stateNode: StateNode, destinations?: Candidate['destinations']): Pod[] {
     const nodeInfo = this.#nodeInfos.get(stateNode.node.name);
     if (!nodeInfo) return [];
     const moving = this.#listPods(stateNode, nodeInfo).filter(
       (pod) => isPresent(pod) && !isExpendable(pod, this.state.config.scaling),
     );
     this.#simulator.vacate(nodeInfo);
-    return this.#schedule(sortLargestFirst(moving, nodeInfo.node.allocatable));
+    // In the method's order, since one pod can make a place right for the next.
+    const isMoving = new Set(moving);
+    for (const [pod, name = ''] of destinations ?? [])
+      if (isMoving.has(pod) && this.#send(pod, name)) isMoving.delete(pod);
+    return this.#schedule(sortLargestFirst([...isMoving], nodeInfo.node.allocatable));
   }
 
   /** The same, but nothing changes unless every pod finds a place. */
-  tryDrain(stateNode: StateNode): Pod[] {
+  tryDrain({ stateNode, destinations }: Candidate): Pod[] {
     return this.#simulator.fork(
-      () => this.drain(stateNode),
+      () => this.drain(stateNode, destinations),
       (left) => left.length === 0,
     );
   }
@@ -75,6 +79,14 @@ export class DrainSimulation {
   #listPods(stateNode: StateNode, nodeInfo: NodeInfo): Pod[] {
     const movedHere = [...(this.#movedTo.get(nodeInfo) ?? [])].filter((pod) => nodeInfo.pods.has(pod));
     return [...listExpectedPods(stateNode), ...movedHere];
+  }
+
+  #send(pod: Pod, name: string): boolean {
+    const nodeInfo = this.#nodeInfos.get(name);
+    if (!nodeInfo || !this.#simulator.isOpen(nodeInfo) || this.#simulator.findRefusal(pod, nodeInfo)) return false;
+    this.#simulator.place(pod, nodeInfo);
+    remember(this.#movedTo, nodeInfo, () => new Set<Pod>()).add(pod);
+    return true;
   }
 
   #schedule(pods: Pod[]): Pod[] {

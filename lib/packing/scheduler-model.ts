@@ -24,7 +24,8 @@ export interface QueuedPod {
 }
 
 export class SchedulerModel {
-  readonly #placements: { group: PodGroup; node: ModelNode }[] = [];
+  /** Those of the trial that is running. */
+  readonly placements: (QueuedPod & { node: ModelNode })[] = [];
   readonly #isSpread: boolean[];
   /** For each group, the last turn in which it found no room. */
   readonly #failedIn: number[];
@@ -64,7 +65,7 @@ export class SchedulerModel {
   runTrial<Result>(trial: number, run: () => Result): Result {
     this.#random = new Random(trial);
     const result = this.groups.simulator.fork(run);
-    for (const { group, node } of this.#placements.splice(0)) node.count(group, -1);
+    for (const { group, node } of this.placements.splice(0)) node.count(group, -1);
     return result;
   }
 
@@ -76,7 +77,7 @@ export class SchedulerModel {
     const node = group.dependsOnPods ? this.#placeInSimulator(pod, feasible) : findBest(feasible);
     if (!node) return false;
     node.count(group, 1);
-    this.#placements.push({ group, node });
+    this.placements.push({ pod, group, node });
     return true;
   }
 

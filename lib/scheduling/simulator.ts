@@ -86,6 +86,10 @@ export class SchedulingSimulator {
     return nodeInfo;
   }
 
+  isOpen(nodeInfo: NodeInfo): boolean {
+    return this.#open.has(nodeInfo);
+  }
+
   /** Has `schedulePod` pass the node over from now on. */
   close(nodeInfo: NodeInfo): void {
     const index = this.#open.get(nodeInfo);

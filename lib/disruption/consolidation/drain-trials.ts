@@ -20,10 +20,9 @@ import type { NodeInfo } from '../../scheduling/node-info.ts';
 import type { Allowance } from '../../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
 
-/** A node's pods are evicted together, and come back in any order. */
-export const TRIALS = 24;
-/** Every so many trials have a bad one, the smallest first. That leaves a margin for the check before each drain, which has none. */
+/** A node's pods are evicted together, and come back in any order. Every so many trials have the worst: the smallest first. */
 const SMALLEST_FIRST = 4;
+/** The trials by which a drain is checked again. The search's have some of the worst order too, which leaves a margin. */
 export const RECHECKS = [1, 2, 3, 5, 6, 7, 9, 10];
 /** In a large cluster the scheduler looks at about this many nodes too. */
 const MAX_TARGETS = 100;
@@ -65,7 +64,7 @@ export class DrainTrials {
     const queued = new Map(this.groups.all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
     const toQueue = (pods: Pod[]): QueuedPod[] => pods.flatMap((pod) => queued.get(pod) ?? []);
     this.#arriving = toQueue([...arriving]);
-    this.#queues = new Map(scope.sources.map((each) => [each, listOrders(toQueue(this.#listMoving(each)))]));
+    this.#queues = new Map(scope.sources.map((each) => [each, [sortQueue(toQueue(this.#listMoving(each)), 0)]]));
 
     if (this.groups.all.some(({ dependsOnPods }) => dependsOnPods)) {
       for (const each of state.nodes) {
@@ -83,18 +82,30 @@ export class DrainTrials {
 
   /** The pods that find no place in one trial. */
   run(trial: number, drained: StateNode[], launched: NodeOption[] = []): QueuedPod[] {
+    return this.#model.runTrial(trial, () => this.#drain(trial, drained, launched));
+  }
+
+  /** The name of the node that each pod goes to in one trial. */
+  predict(trial: number, drained: StateNode[]): Map<Pod, string | undefined> {
+    const names = new Map([...this.#targets].map(([stateNode, node]) => [node, stateNode.node.name]));
+    return this.#model.runTrial(trial, () => {
+      this.#drain(trial, drained, []);
+      return new Map(this.#model.placements.map(({ pod, node }) => [pod, names.get(node)]));
+    });
+  }
+
+  #drain(trial: number, drained: StateNode[], launched: NodeOption[]): QueuedPod[] {
     const added = this.#nodes.launch(launched);
     const nodes = added.map(({ node }) => node);
     for (const [stateNode, node] of this.#targets) if (!drained.includes(stateNode)) nodes.push(node);
     this.allowance.spend(this.#targets.size * (1 + drained.length / 8));
-
-    return this.#model.runTrial(trial, () => {
-      if (this.#nodeInfos.size > 0) this.#nodes.simulate(added);
-      this.#model.schedule(this.#arriving, nodes);
-      return drained.flatMap((source) => {
-        this.#vacate(source);
-        return this.#model.schedule(this.#queues.get(source)?.[trial] ?? [], nodes);
-      });
+    if (this.#nodeInfos.size > 0) this.#nodes.simulate(added);
+    this.#model.schedule(this.#arriving, nodes);
+    return drained.flatMap((source) => {
+      const queues = this.#queues.get(source) ?? [];
+      queues[trial] ??= sortQueue(this.listQueued(source), trial);
+      this.#vacate(source);
+      return this.#model.schedule(queues[trial], nodes);
     });
   }
 
@@ -133,15 +144,13 @@ export class DrainTrials {
   }
 }
 
-function listOrders(queue: QueuedPod[]): QueuedPod[][] {
-  const random = new Random();
-  return Array.from({ length: TRIALS }, (_, trial) =>
-    queue
-      .map((queued) => ({
-        queued,
-        key: trial % SMALLEST_FIRST === 0 ? measureSize(queued.pod.requirements.requests) : random.next(),
-      }))
-      .sort(compareBy(({ key }) => key))
-      .map(({ queued }) => queued),
-  );
+function sortQueue(queue: QueuedPod[], trial: number): QueuedPod[] {
+  const random = new Random(trial);
+  return queue
+    .map((queued) => ({
+      queued,
+      key: trial % SMALLEST_FIRST === 0 ? measureSize(queued.pod.requirements.requests) : random.next(),
+    }))
+    .sort(compareBy(({ key }) => key))
+    .map(({ queued }) => queued);
 }

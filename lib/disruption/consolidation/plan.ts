@@ -2,9 +2,10 @@ import type { ConsolidationState } from '../../cluster/formats/consolidation.ts'
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
+import type { Candidate } from '../candidate.ts';
 
 /** What consolidation says of one node. Without a blocker, it is the node's turn to be drained. */
-export interface NodeStanding {
+export interface NodeStanding extends Pick<Candidate, 'destinations'> {
   blocker: Blocker | undefined;
   /** It is part of a move, and so is made a last choice for pods. */
   isMarked?: boolean;

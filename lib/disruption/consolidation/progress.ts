@@ -1,17 +1,14 @@
 // A move that has begun: its replacements come, and its nodes are checked again and drained in turn.
 
 import type { ConsolidationState, StoredMove } from '../../cluster/formats/consolidation.ts';
-import type { StateNode } from '../../cluster/state-node.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
 import { sumPrices } from '../../packing/vary-nodes.ts';
 import { hold } from '../../planner/blocker.ts';
 import { sumBy } from '../../primitives/collections.ts';
 import { isAhead, MINUTE } from '../../primitives/time.ts';
-import { Allowance } from '../../scheduling/search-budget.ts';
-import { ZoneBalance } from '../zones.ts';
-import { DrainTrials, RECHECKS } from './drain-trials.ts';
+import { planNextDrains } from './next-drains.ts';
 import type { ConsolidationPlan, NodeStanding } from './plan.ts';
-import type { Scope, Source } from './scope.ts';
+import type { Scope } from './scope.ts';
 import { countComing, isEmpty, measureClusterCost } from './scope.ts';
 
 /** Auto Scaling may not show a launch at once. */
@@ -49,10 +46,10 @@ export function advanceMove(
       : countComing(state.scalablePools.filter(({ group }) => move.groups.includes(group.name)));
   const wait = coming > 0 ? hold('waiting-for-replacement', `${coming} on the way`) : undefined;
   const mustPay = gone.length + going.length === 0 ? launched - sumBy(held, ({ price = 0 }) => price) : 0;
-  const due = wait ? [] : chooseNext(scope, waiting, present, mustPay);
+  const due = planNextDrains(scope, wait ? [] : waiting, present, mustPay);
   const mayGoOn =
     wait !== undefined || held.length > 0 || (move.launched !== undefined && now < move.since + LAUNCH_LAG);
-  if (going.length + due.length === 0 && (isOver || !mayGoOn || waiting.length + held.length === 0))
+  if (going.length + due.size === 0 && (isOver || !mayGoOn || waiting.length + held.length === 0))
     return endMove(scope, stored, move, sumPrices(gone) - launched);
 
   const nodes = new Map<string, NodeStanding>();
@@ -62,8 +59,8 @@ export function advanceMove(
     nodes.set(each.node.name, { blocker: hold('node-needed', 'pods are being moved to it') });
   for (const each of isOver ? [] : held) nodes.set(each.node.name, { blocker: blocked.get(each), isMarked: true });
   for (const source of waiting) {
-    const blocker = due.includes(source) ? undefined : { ...(wait ?? hold('waiting-for-turn')), hourly: -source.price };
-    nodes.set(source.stateNode.node.name, { blocker, isMarked: true });
+    const blocker = { ...(wait ?? hold('waiting-for-turn')), hourly: -source.price };
+    nodes.set(source.stateNode.node.name, due.get(source) ?? { blocker, isMarked: true });
   }
   const detail = `${gone.length} of ${move.nodes.length} nodes are gone`;
   return {
@@ -71,29 +68,6 @@ export function advanceMove(
     state: hasProgressed ? { ...stored, move: { ...move, gone: { count: gone.length, at: now } } } : undefined,
     remark: { ...hold('consolidation', detail), hourly: launched - sumPrices(move.nodes) },
   };
-}
-
-/** The nodes that can be drained now, as the cluster really is. None if those that can go at all cost no more than `mustPay`. */
-function chooseNext(scope: Scope, waiting: Source[], all: StateNode[], mustPay: number): Source[] {
-  const { state, nominated } = scope;
-  const sources = waiting.map(({ stateNode }) => stateNode);
-  if (sources.length === 0) return [];
-  const targets = scope.targets.filter((each) => !all.includes(each));
-  const trials = new DrainTrials(state, { sources, targets, nominated }, new Allowance(Number.POSITIVE_INFINITY));
-  const pick = (most: number, fits: (drained: StateNode[]) => boolean): Source[] => {
-    const chosen: Source[] = [];
-    for (const source of waiting)
-      if (chosen.length < most && fits([...chosen, source].map(({ stateNode }) => stateNode))) chosen.push(source);
-    return chosen;
-  };
-  const fits = (drained: StateNode[], trial: number): boolean => trials.run(trial, drained).length === 0;
-  const pays = (trial: number): boolean => sumPrices(pick(waiting.length, (drained) => fits(drained, trial))) > mustPay;
-  if (mustPay > 0 && !RECHECKS.slice(0, 3).some(pays)) return [];
-
-  const zones = new ZoneBalance(state);
-  const isDue = (drained: StateNode[]): boolean =>
-    drained.every((each) => !zones.findBlocker(each)) && RECHECKS.every((trial) => fits(drained, trial));
-  return pick(state.config.scaling.scaleDown.maxDrains, isDue);
 }
 
 /** A move has failed if the cluster is no cheaper for it, whether its own nodes stayed or its pods needed new ones. */

@@ -15,6 +15,7 @@ import type { DisruptionContext } from '../method.ts';
 import { findCooldown } from '../methods/scale-down.ts';
 import type { Move } from './move.ts';
 import { measureSavings, sumLaunches } from './move.ts';
+import { planNextDrains } from './next-drains.ts';
 import type { ConsolidationPlan, NodeStanding } from './plan.ts';
 import type { Scope, Source } from './scope.ts';
 import { countComing, isEmpty, measureClusterCost } from './scope.ts';
@@ -102,7 +103,8 @@ function chooseSources({ sources, state }: Scope): Source[] {
   ];
 }
 
-function beginMove(move: PlannedMove, { state, targets }: Scope, stored: ConsolidationState): ConsolidationPlan {
+function beginMove(move: PlannedMove, scope: Scope, stored: ConsolidationState): ConsolidationPlan {
+  const { state, targets } = scope;
   const { removed, launches, plan } = move;
   const groups = [...launches.map(({ pool }) => pool.group), ...targets.filter(isEmpty).map(({ group }) => group)];
   const begun: StoredMove = {
@@ -114,8 +116,12 @@ function beginMove(move: PlannedMove, { state, targets }: Scope, stored: Consoli
   };
   const wait = hold(launches.length > 0 ? 'waiting-for-replacement' : 'waiting-for-turn');
   const described = describeMove(move, wait);
-  const [first] = launches.length > 0 ? [] : removed;
-  if (first) described.nodes.set(first.stateNode.node.name, { blocker: undefined, isMarked: true });
+  const due = planNextDrains(
+    scope,
+    launches.length > 0 ? [] : removed,
+    removed.map(({ stateNode }) => stateNode),
+  );
+  for (const [{ stateNode }, standing] of due) described.nodes.set(stateNode.node.name, standing);
   return {
     ...described,
     scaleUp: plan,

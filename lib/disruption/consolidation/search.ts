@@ -11,8 +11,8 @@ import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
 import { groupSimilarPools } from '../../provisioning/similar-groups.ts';
 import { Allowance } from '../../scheduling/search-budget.ts';
 import { Appraisal, ROUNDING } from './appraisal.ts';
-import { DrainTrials, TRIALS } from './drain-trials.ts';
-import { findMoveBlocker } from './move.ts';
+import { DrainTrials } from './drain-trials.ts';
+import { findMoveBlocker, measureSavings, sumLaunches } from './move.ts';
 import type { Scope, Source } from './scope.ts';
 import type { PlannedMove } from './variations.ts';
 import { MoveVariations } from './variations.ts';
@@ -21,8 +21,11 @@ import { MoveVariations } from './variations.ts';
 const DELETING = { temperature: 0.15, triesPerNode: 100, share: 0.25 };
 const REPLACING = { temperature: 0.1, triesPerNode: 1500, share: 1 };
 
-/** A move has to pass every trial, but these few are enough to steer the search. */
-const STEERING_TRIALS = 2;
+/**
+ * A few trials are enough to steer by. Of thousands of moves some pass many by luck, so one that is to be made has to pass
+ * more, and the most if one node that stays after all could undo its savings.
+ */
+const TRIALS = { steering: 2, large: 16, delicate: 96 };
 /** A move that may not be made can be a step towards one that may. What it lacks counts against it so many times. */
 const PENALTIES = { noPlace: 1.5, shortfall: 2 };
 /** A node that is marked counts for this much more, so that an equal move does not start its time again. */
@@ -98,10 +101,12 @@ export class MoveSearch {
 
     const isBest = worth > ROUNDING && shortfall === 0 && (!this.#best || gain > this.#best.gain);
     const drained = removed.map(({ stateNode }) => stateNode);
+    const isDelicate = removed.length <= 3 || 2 * sumLaunches(move) > measureSavings(move);
+    const trials = isDelicate ? TRIALS.delicate : TRIALS.large;
     let [score, isPlaced] = [-gain, true];
-    for (let trial = 0; trial < (isBest && isPlaced ? TRIALS : STEERING_TRIALS) && score <= limit; trial += 1) {
+    for (let trial = 0; trial < (isBest && isPlaced ? trials : TRIALS.steering) && score <= limit; trial += 1) {
       const left = this.#trials.run(trial, drained, nodes);
-      score += (PENALTIES.noPlace * this.#appraisal.sumValues(left)) / STEERING_TRIALS;
+      score += (PENALTIES.noPlace * this.#appraisal.sumValues(left)) / TRIALS.steering;
       isPlaced &&= left.length === 0;
     }
     if (isBest && isPlaced) this.#best = { move, gain };

@@ -24,7 +24,14 @@ export const consolidation: Method = {
       const named = nodes.flatMap((stateNode): Candidate | [] => {
         const standing =
           stateNode.condition === 'leaving' ? undefined : context.consolidation?.nodes.get(stateNode.node.name);
-        return standing ? { stateNode, terms: standing.isMarked ? marked : terms, blocker: standing.blocker } : [];
+        return standing
+          ? {
+              stateNode,
+              terms: standing.isMarked ? marked : terms,
+              blocker: standing.blocker,
+              destinations: standing.destinations,
+            }
+          : [];
       });
       return [...listGoing(context, pool, nodes, terms), ...named];
     });
