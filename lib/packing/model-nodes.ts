@@ -27,17 +27,24 @@ export class ModelNodes {
   ) {}
 
   describe(node: SimulatedNode, free: Vector, pods: Pod[], takes = this.groups.listMatches(node)): ModelNode {
-    const { groups } = this;
-    const countNone = (): Int32Array => new Int32Array(groups.all.length);
-    const [replicas, zoneReplicas] = [
-      countNone(),
-      remember(this.#zoneReplicas, node.labels[ZONE_LABEL] ?? '', countNone),
-    ];
-    for (const pod of pods) {
-      const { index } = groups.findReplicas(pod) ?? {};
-      if (index !== undefined) for (const counts of [replicas, zoneReplicas]) counts[index] = (counts[index] ?? 0) + 1;
-    }
-    return new ModelNode(free.slice(), groups.toVector(node.allocatable), takes, replicas, zoneReplicas);
+    const replicas = new Int32Array(this.groups.all.length);
+    this.#count(replicas, pods);
+    return new ModelNode(
+      free.slice(),
+      this.groups.toVector(node.allocatable),
+      takes,
+      replicas,
+      this.findZoneReplicas(node),
+    );
+  }
+
+  /** A zone's pods count whether or not their nodes can take more. */
+  addToZone(node: Pick<SimulatedNode, 'labels'>, pods: Pod[]): void {
+    this.#count(this.findZoneReplicas(node), pods);
+  }
+
+  findZoneReplicas({ labels }: Pick<SimulatedNode, 'labels'>): Int32Array {
+    return remember(this.#zoneReplicas, labels[ZONE_LABEL] ?? '', () => new Int32Array(this.groups.all.length));
   }
 
   /** An empty node for each. */
@@ -59,6 +66,13 @@ export class ModelNodes {
       const simulated = { ...offering.sample, name, hostname: name };
       node.nodeInfo = this.groups.simulator.add(simulated, offering.daemons, { open: false });
     });
+  }
+
+  #count(replicas: Int32Array, pods: Pod[]): void {
+    for (const pod of pods) {
+      const { index } = this.groups.findReplicas(pod) ?? {};
+      if (index !== undefined) replicas[index] = (replicas[index] ?? 0) + 1;
+    }
   }
 
   #create(option: NodeOption): NewNode {

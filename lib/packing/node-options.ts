@@ -91,14 +91,23 @@ function describeOfferings(
 
 /** The same, where a node has to be bought for it and only its like fill that. A large pod leaves a large gap. */
 export function estimateLoneValues(groups: PodGroup[], bins: Bin[]): number[] {
-  return findLeast(groups, bins, (price, share) => price / Math.floor(1 / share));
+  return findLeast(
+    groups,
+    bins,
+    (price, share, { isOnePerNode }) => price / (isOnePerNode ? 1 : Math.floor(1 / share)),
+  );
 }
 
-function findLeast(groups: PodGroup[], bins: Bin[], measure: (price: number, share: number) => number): number[] {
-  return groups.map(({ index, requests }) => {
+function findLeast(
+  groups: PodGroup[],
+  bins: Bin[],
+  measure: (price: number, share: number, group: PodGroup) => number,
+): number[] {
+  return groups.map((group) => {
+    const { index, requests } = group;
     let least = Number.POSITIVE_INFINITY;
     for (const { takes, room, price } of bins)
-      if (takes[index]) least = Math.min(least, measure(price, measureShare(requests, room)));
+      if (takes[index]) least = Math.min(least, measure(price, measureShare(requests, room), group));
     return Number.isFinite(least) ? least : 0;
   });
 }

@@ -21,6 +21,7 @@ export const ROUNDING = 1e-7;
 /** Weighs what a move saves against the pods that it moves. */
 export class Appraisal {
   readonly #values: number[];
+  readonly #leastPrice: number;
   readonly #evictionCosts: Map<Source, number>;
 
   constructor(
@@ -37,6 +38,7 @@ export class Appraisal {
       price,
     }));
     this.#values = estimateValues(groups.all, [...options, ...present]);
+    this.#leastPrice = Math.min(...[...options, ...present].map(({ price }) => price));
     const queued = sources.flatMap(({ stateNode }) => trials.listQueued(stateNode));
     const perPod = Math.min(
       (EVICTION_COST.ofPod * this.sumValues(queued)) / (queued.length || 1),
@@ -48,6 +50,11 @@ export class Appraisal {
   /** What the pods would cost with nothing wasted. */
   sumValues(pods: QueuedPod[]): number {
     return sumBy(pods, ({ group }) => this.#values[group.index] ?? 0);
+  }
+
+  /** The same for pods that have no place. One that a rule keeps off the other nodes needs a whole one, however small it is. */
+  sumUnplaced(pods: QueuedPod[]): number {
+    return this.sumValues(pods) + this.#leastPrice * pods.filter(({ group }) => group.dependsOnPods).length;
   }
 
   /** The share of the node's price that its pods have no need of. */

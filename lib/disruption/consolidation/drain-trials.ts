@@ -72,6 +72,8 @@ export class DrainTrials {
         this.#nodeInfos.set(each, simulator.add(toSimulatedNode(each), staying, { open: false }));
       }
     }
+    for (const each of state.nodes)
+      if (each.condition !== 'leaving') this.#nodes.addToZone(each.node, this.#listPods(each));
     this.#targets = this.#describeTargets();
   }
 
@@ -101,12 +103,20 @@ export class DrainTrials {
     this.allowance.spend(this.#targets.size * (1 + drained.length / 8));
     if (this.#nodeInfos.size > 0) this.#nodes.simulate(added);
     this.#model.schedule(this.#arriving, nodes);
-    return drained.flatMap((source) => {
+    const left = drained.flatMap((source) => {
       const queues = this.#queues.get(source) ?? [];
       queues[trial] ??= sortQueue(this.listQueued(source), trial);
+      this.#countInZone(source, -1);
       this.#vacate(source);
       return this.#model.schedule(queues[trial], nodes);
     });
+    for (const source of drained) this.#countInZone(source, 1);
+    return left;
+  }
+
+  #countInZone(source: StateNode, change: 1 | -1): void {
+    const replicas = this.#nodes.findZoneReplicas(source.node);
+    for (const { group } of this.listQueued(source)) replicas[group.index] = (replicas[group.index] ?? 0) + change;
   }
 
   #vacate(source: StateNode): void {

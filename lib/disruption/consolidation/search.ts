@@ -70,9 +70,20 @@ export class MoveSearch {
       (move) => moves.create(moves.varyRemoved(move)),
       DELETING,
     );
+    this.#downsize(this.#best?.move ?? none);
     const starts = [deletion, moves.repair(marked), moves.replace(marked)];
     this.#anneal([this.#best?.move ?? none, ...starts], (move) => moves.vary(move), REPLACING);
     return this.#best?.move;
+  }
+
+  /** The plainest moves must not be left to chance. */
+  #downsize(start: PlannedMove): void {
+    let move = start;
+    for (const source of this.#moves.sources) {
+      const larger = this.#allowance.left > 0 ? this.#moves.downsize(move, source) : undefined;
+      if (larger) this.#score(larger, -(this.#best?.gain ?? 0));
+      move = this.#best?.move ?? move;
+    }
   }
 
   #anneal(
@@ -106,7 +117,7 @@ export class MoveSearch {
     let [score, isPlaced] = [-gain, true];
     for (let trial = 0; trial < (isBest && isPlaced ? trials : TRIALS.steering) && score <= limit; trial += 1) {
       const left = this.#trials.run(trial, drained, nodes);
-      score += (PENALTIES.noPlace * this.#appraisal.sumValues(left)) / TRIALS.steering;
+      score += (PENALTIES.noPlace * this.#appraisal.sumUnplaced(left)) / TRIALS.steering;
       isPlaced &&= left.length === 0;
     }
     if (isBest && isPlaced) this.#best = { move, gain };

@@ -1,6 +1,7 @@
 import { generatePackings } from '../../packing/fill.ts';
-import type { Bin, NodeOption } from '../../packing/node-options.ts';
+import type { Bin, NodeOption, PoolOffering } from '../../packing/node-options.ts';
 import { measureSize, shortlistOptions } from '../../packing/node-options.ts';
+import { addVector, hasRoom } from '../../packing/pod-groups.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { sumPrices, varyNodes } from '../../packing/vary-nodes.ts';
 import { compareBy, remember } from '../../primitives/collections.ts';
@@ -32,7 +33,7 @@ export class MoveVariations {
 
   constructor(
     /** The first are tried most often. */
-    private readonly sources: Source[],
+    readonly sources: Source[],
     options: NodeOption[],
     private readonly surroundings: Surroundings,
   ) {
@@ -57,6 +58,21 @@ export class MoveVariations {
       removed,
       this.#pack(removed.flatMap(({ stateNode }) => this.surroundings.trials.listQueued(stateNode))),
     );
+  }
+
+  /** The move with one more node, which gives way to the cheapest of its zone that holds all its pods. That suits any rule between pods. */
+  downsize({ removed, nodes }: PlannedMove, source: Source): PlannedMove | undefined {
+    const { trials } = this.surroundings;
+    const queued = trials.listQueued(source.stateNode);
+    const requests = trials.groups.toVector({});
+    for (const { group } of queued) addVector(requests, group.requests, 1);
+    const isNear = ({ offering }: PoolOffering): boolean =>
+      offering.zone === (source.stateNode.member?.zone ?? offering.zone);
+    const [option] = this.#options
+      .filter(({ price, room, sources }) => price < source.price && hasRoom(room, requests) && sources.some(isNear))
+      .filter(({ takes }) => queued.every(({ group }) => takes[group.index]))
+      .sort(compareBy(({ price }) => price));
+    return option && !removed.includes(source) ? this.create([...removed, source], [...nodes, option]) : undefined;
   }
 
   /** With further nodes for the pods that would have no place. */
