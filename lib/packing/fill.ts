@@ -5,8 +5,9 @@ import { listDistinct, remember, sumBy } from '../primitives/collections.ts';
 import type { Allowance } from '../scheduling/search-budget.ts';
 import type { Bin } from './node-options.ts';
 import { estimateValues } from './node-options.ts';
-import type { PodGroup, Vector } from './pod-groups.ts';
-import { addVector, measureShare } from './pod-groups.ts';
+import type { PodGroup } from './pod-groups.ts';
+import type { Vector } from './vectors.ts';
+import { addVector, measureShare } from './vectors.ts';
 
 /** How far a round moves a pod's value towards what it cost. */
 const CORRECTION = 0.4;

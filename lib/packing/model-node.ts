@@ -1,6 +1,7 @@
 import type { NodeInfo } from '../scheduling/node-info.ts';
-import type { PodGroup, Vector } from './pod-groups.ts';
-import { addVector, hasRoom } from './pod-groups.ts';
+import type { PodGroup } from './pod-groups.ts';
+import type { Vector } from './vectors.ts';
+import { addVector, hasRoom } from './vectors.ts';
 
 /** A node that the scheduler's model can send pods to. Every search spends most of its time in here. */
 export class ModelNode {

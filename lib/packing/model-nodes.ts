@@ -6,7 +6,8 @@ import type { Random } from '../primitives/random.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import { ModelNode } from './model-node.ts';
 import type { NodeOption } from './node-options.ts';
-import type { PodGroups, Vector } from './pod-groups.ts';
+import type { PodGroups } from './pod-groups.ts';
+import type { Vector } from './vectors.ts';
 
 export interface NewNode {
   node: ModelNode;

@@ -2,8 +2,9 @@ import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import { GIBIBYTE } from '../cluster/quantity.ts';
 import { pickSmallest, type Resources, toSizes } from '../cluster/resources.ts';
 import { compareBy, groupBy, listDistinct } from '../primitives/collections.ts';
-import type { PodGroup, PodGroups, Vector } from './pod-groups.ts';
-import { hasRoom, measureShare } from './pod-groups.ts';
+import type { PodGroup, PodGroups } from './pod-groups.ts';
+import type { Vector } from './vectors.ts';
+import { hasRoom, measureShare } from './vectors.ts';
 
 /** Of two sets of one price, the one with fewer nodes wins. Nor is what has been paid for already ever quite free. */
 const NODE_SURCHARGE = 1e-4;
@@ -112,8 +113,8 @@ function findLeast(
   });
 }
 
-/** A search that picks from hundreds of options seldom meets a good one. So it keeps to those in use, and the best of each size. */
-export function shortlistOptions(groups: PodGroup[], options: NodeOption[], used: NodeOption[]): NodeOption[] {
+/** A search that picks from hundreds of options seldom meets a good one. So it keeps to the cheapest of each size, and for each pod. */
+export function shortlistOptions(groups: PodGroup[], options: NodeOption[]): NodeOption[] {
   if (options.length <= SHORTLIST) return options;
   const bySize = groupBy(options, ({ room, zone }) =>
     [zone, room.slice(0, 2).map((amount) => Math.round(2 * Math.log2(amount)))].join(),
@@ -121,5 +122,5 @@ export function shortlistOptions(groups: PodGroup[], options: NodeOption[], used
   const cheapestFirst = compareBy<NodeOption>(({ price }) => price);
   const cheapest = [...bySize.values()].flatMap((alike) => alike.sort(cheapestFirst).slice(0, 1));
   const sorted = options.toSorted(cheapestFirst);
-  return listDistinct([...used, ...cheapest, ...groups.map(({ index }) => sorted.find(({ takes }) => takes[index]))]);
+  return listDistinct([...cheapest, ...groups.map(({ index }) => sorted.find(({ takes }) => takes[index]))]);
 }

@@ -1,12 +1,15 @@
 import type { Pod } from '../cluster/pod.ts';
-import type { Resources } from '../cluster/resources.ts';
+import { pickLargest, type Resources } from '../cluster/resources.ts';
 import { HOSTNAME_LABEL, type Labels, selects } from '../cluster/selector.ts';
 import { groupBy, listDistinct, remember } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
+import type { Vector } from './vectors.ts';
 
-/** Amounts of the resources that some pod requests, with cpu and memory first. */
-export type Vector = Float64Array;
+/** Beyond so many groups, pods whose requests are within this share of each other all count as the largest. */
+const MAX_GROUPS = 200;
+const SIMILAR = 0.1;
+const SPREAD_CONTROLLERS = ['ReplicaSet', 'ReplicationController', 'StatefulSet'];
 
 /** Replicas that the scheduler cannot tell apart. */
 export interface PodGroup {
@@ -17,7 +20,9 @@ export interface PodGroup {
   memory: number;
   /** Only the simulator can tell whether one fits on a node that has room for it. */
   dependsOnPods: boolean;
-  /** The commonest of those rules, by which packing keeps close to what the simulator will allow. */
+  /** The scheduler prefers nodes and zones that have few of them. */
+  isSpreadByDefault: boolean;
+  /** The commonest rules between pods, by which packing keeps close to what the simulator will allow. */
   isOnePerNode: boolean;
   spreadsOverZones: boolean;
 }
@@ -34,20 +39,18 @@ export class PodGroups {
     readonly simulator: SchedulingSimulator,
     pods: Pod[],
   ) {
-    const replicas = [...groupBy(pods, (pod) => simulator.findEquivalents(pod)).values()]
-      .flatMap((alike) => [...groupBy(alike, ({ labels }) => labels).values()])
-      .flatMap(([first, ...others]): PodGroup['pods'][] => (first ? [[first, ...others]] : []));
-    const requested = replicas.flatMap(([{ requirements }]) => Object.keys(requirements.requests));
+    const replicas = [...groupBy(pods, (pod) => simulator.findEquivalents(pod)).values()].flatMap((alike) => [
+      ...groupBy(alike, ({ labels }) => labels).values(),
+    ]);
+    const requested = replicas.flatMap(([pod]) => Object.keys(pod?.requirements.requests ?? {}));
     this.#resources = listDistinct(['cpu', 'memory', ...requested.sort()]);
-    this.all = replicas.map((own, index) => this.#describe(own, index));
+    this.all = (replicas.length > MAX_GROUPS ? this.#mergeSimilar(replicas) : replicas)
+      .flatMap(([first, ...others]): PodGroup['pods'][] => (first ? [[first, ...others]] : []))
+      .map((own, index) => this.#describe(own, index));
     for (const group of this.all) remember(this.#byLabels, group.pods[0].labels, (): PodGroup[] => []).push(group);
 
     const known = new Map<string, Pod>();
-    this.#spokesmen = replicas.map(([pod]) => {
-      const { nodeSelector, nodeTerms, tolerations } = pod.requirements;
-      const asked = [nodeSelector, nodeTerms, tolerations, pod.volumeClaims.length > 0 && pod.uid];
-      return remember(known, JSON.stringify(asked), () => pod);
-    });
+    this.#spokesmen = this.all.map(({ pods: [pod] }) => remember(known, describeAsked(pod), () => pod));
   }
 
   /** The group of a pod that need not be one of these. */
@@ -65,9 +68,20 @@ export class PodGroups {
     return this.#spokesmen.map((pod) => remember(known, pod, () => this.simulator.matchesNode(pod, node)));
   }
 
+  #mergeSimilar(replicas: Pod[][]): Pod[][] {
+    const toKey = ([pod]: Pod[], index: number): string | number => {
+      if (!pod || this.simulator.dependsOnPods(pod)) return index;
+      const sizes = this.toVector(pod.requirements.requests).map((amount) => Math.round(Math.log(amount) / SIMILAR));
+      return `${sizes.join()} ${describeAsked(pod)}`;
+    };
+    const similar = groupBy(replicas.entries(), ([index, own]) => toKey(own, index));
+    return [...similar.values()].map((entries) => entries.flatMap(([, own]) => own));
+  }
+
   #describe(pods: PodGroup['pods'], index: number): PodGroup {
     const [pod] = pods;
-    const { requests, hostPorts, antiAffinity, spread } = pod.requirements;
+    const { hostPorts, antiAffinity, spread } = pod.requirements;
+    const requests = pickLargest(listDistinct(pods.map(({ requirements }) => requirements.requests)));
     const shunsItself = antiAffinity.some(({ selector }) => selector && selects(selector, pod.labels));
     return {
       index,
@@ -76,28 +90,17 @@ export class PodGroups {
       cpu: requests.cpu ?? 0,
       memory: requests.memory ?? 0,
       dependsOnPods: this.simulator.dependsOnPods(pod),
+      isSpreadByDefault:
+        spread.length === 0 &&
+        SPREAD_CONTROLLERS.includes(pod.controller ?? '') &&
+        pods.every(({ labels }) => labels === pod.labels),
       isOnePerNode: hostPorts.length > 0 || shunsItself,
       spreadsOverZones: spread.some(({ term }) => term.topologyKey !== HOSTNAME_LABEL),
     };
   }
 }
 
-/** The largest share of any resource that the requests take. Above 1, they do not fit. */
-export function measureShare(requests: Vector, room: Vector): number {
-  let share = 0;
-  for (let index = 0; index < requests.length; index += 1) {
-    const amount = requests[index] ?? 0;
-    if (amount > 0) share = Math.max(share, amount / (room[index] ?? 0));
-  }
-  return share;
-}
-
-export function hasRoom(free: Vector, requests: Vector): boolean {
-  for (let index = 0; index < requests.length; index += 1)
-    if ((requests[index] ?? 0) > (free[index] ?? 0)) return false;
-  return true;
-}
-
-export function addVector(sum: Vector, added: Vector, times: number): void {
-  for (let index = 0; index < added.length; index += 1) sum[index] = (sum[index] ?? 0) + times * (added[index] ?? 0);
+/** What the pod asks of a node's labels and taints. */
+function describeAsked({ requirements: { nodeSelector, nodeTerms, tolerations }, volumeClaims, uid }: Pod): string {
+  return JSON.stringify([nodeSelector, nodeTerms, tolerations, volumeClaims.length > 0 && uid]);
 }

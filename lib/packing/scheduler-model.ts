@@ -11,8 +11,7 @@ import { COMPARISONS_PER_STEP } from '../scheduling/search-budget.ts';
 import type { ModelNode } from './model-node.ts';
 import type { PodGroup, PodGroups } from './pod-groups.ts';
 
-/** The controllers whose pods are spread by default, with a skew of 3 over hosts and of 5 over zones. */
-const SPREAD_CONTROLLERS = new Set(['ReplicaSet', 'ReplicationController', 'StatefulSet']);
+/** By default replicas are spread with a skew of 3 over hosts and of 5 over zones. */
 const DEFAULT_SKEWS = 3 - 1 + (5 - 1);
 const SPREAD_WEIGHT = 2;
 /** Scores are whole percentages, and a tie is broken by chance. */
@@ -26,7 +25,6 @@ export interface QueuedPod {
 export class SchedulerModel {
   /** Those of the trial that is running. */
   readonly placements: (QueuedPod & { node: ModelNode })[] = [];
-  readonly #isSpread: boolean[];
   /** For each group, the last turn in which it found no room. */
   readonly #failedIn: number[];
   #turn = 0;
@@ -40,10 +38,6 @@ export class SchedulerModel {
   ) {
     this.#failedIn = groups.all.map(() => 0);
     this.#zoneWeight = Math.log(zones + 2);
-    this.#isSpread = groups.all.map(
-      ({ pods: [{ controller = '', requirements }] }) =>
-        SPREAD_CONTROLLERS.has(controller) && requirements.spread.length === 0,
-    );
   }
 
   /** Returns the pods that find no place. One pod can make a place right for an earlier one, which is then tried again. */
@@ -90,7 +84,7 @@ export class SchedulerModel {
         (node.replicas[index] ?? 0) * hostWeight + (node.zoneReplicas[index] ?? 0) * this.#zoneWeight + DEFAULT_SKEWS;
       mostCrowded = Math.max(mostCrowded, node.crowding);
     }
-    const weight = this.#isSpread[index] ? SPREAD_WEIGHT / mostCrowded : 0;
+    const weight = group.isSpreadByDefault ? SPREAD_WEIGHT / mostCrowded : 0;
     // One score is the mean free share of cpu and memory, and the other takes off half the gap between the two.
     for (const node of feasible) {
       node.score = node.measureFree(group) - weight * node.crowding + NOISE * this.#random.next();

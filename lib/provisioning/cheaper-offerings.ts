@@ -5,7 +5,6 @@ import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { findShortage, sumResources } from '../cluster/resources.ts';
 import type { PoolOffering } from '../packing/node-options.ts';
-import { isSingleSpot } from '../packing/spot-diversity.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { REASONS } from '../planner/reasons.ts';
@@ -62,10 +61,9 @@ function explainMismatch({ offering }: PoolOffering, pods: Pod[]): string | unde
   return pods.map(({ requirements }) => findMismatch(requirements, offering.sample)).find(Boolean);
 }
 
-function explainChoice({ config }: ClusterState, { pool, offering }: PoolOffering, taken: ScalablePool): string {
+function explainChoice({ config }: ClusterState, { pool }: PoolOffering, taken: ScalablePool): string {
   if (pool.scaling.priority < taken.scaling.priority) return 'its pool has a lower priority';
   if (config.scaling.expander !== 'price') return `the expander is ${config.scaling.expander}`;
   if (pool.scaling.launches.lastFailedAt !== undefined) return 'its pool has lately failed to launch';
-  if (isSingleSpot(offering)) return 'spot is spread over types and zones';
-  return 'as the scheduler spreads the pods, it would leave some without a place';
+  return 'with the other new nodes, and as the scheduler places pods, no set with it was found to do better';
 }

@@ -4,7 +4,7 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { NodeOption } from '../packing/node-options.ts';
-import { listNodeOptions, measureSize } from '../packing/node-options.ts';
+import { listNodeOptions, measureSize, shortlistOptions } from '../packing/node-options.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
 import { SpotShares } from '../packing/spot-diversity.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
@@ -61,8 +61,9 @@ function listOptions(context: ExpansionContext, groups: PodGroups, pools: Scalab
   const isPriced = goesByPrice(context, pools);
   if (!isPriced && similar.length > 1 && pools.every(({ offerings }) => offerings.every(({ isOwn }) => isOwn)))
     return undefined;
-  return listNodeOptions(groups, similar, {
+  const options = listNodeOptions(groups, similar, {
     findPrice: ({ price, capacity }: Offering) => (isPriced ? price : Math.round(measureSize(capacity) * 2) / 2),
     mayTake: (pool, { pods }) => !pods.some((pod) => wasOfNoUse(context, pool, pod)),
   });
+  return shortlistOptions(groups.all, options);
 }

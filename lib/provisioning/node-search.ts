@@ -4,10 +4,11 @@ import { BurstTrials } from '../packing/burst-trials.ts';
 import type { BinSupply, Packing } from '../packing/fill.ts';
 import { generatePackings } from '../packing/fill.ts';
 import type { NodeOption } from '../packing/node-options.ts';
-import { estimateLoneValues, estimateValues, shortlistOptions } from '../packing/node-options.ts';
-import { addVector, hasRoom, type PodGroups, type Vector } from '../packing/pod-groups.ts';
+import { estimateLoneValues, estimateValues } from '../packing/node-options.ts';
+import type { PodGroups } from '../packing/pod-groups.ts';
 import { CROWDING_PREMIUM, isSingleSpot, type SpotShares } from '../packing/spot-diversity.ts';
 import { sumPrices, varyNodes } from '../packing/vary-nodes.ts';
+import { addVector, hasRoom, type Vector } from '../packing/vectors.ts';
 import { compareBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import { Random } from '../primitives/random.ts';
 import { Allowance } from '../scheduling/search-budget.ts';
@@ -130,11 +131,7 @@ export class NodeSearch {
     const [allowance, random] = [new Allowance(this.terms.budget * ANNEALING_SHARE), new Random()];
     const values = estimateLoneValues(this.groups.all, this.options).map((value) => value * LEFT_OVER_PREMIUM);
     const trials = new BurstTrials(this.groups, this.options, values, allowance, random);
-    const options = shortlistOptions(
-      this.groups.all,
-      this.options,
-      starts.flatMap(({ nodes }) => nodes),
-    );
+    const { options } = this;
     const pools = listDistinct(this.options.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
     const [{ nodes }] = starts;
     const least = LEAST_SHARE * sumPrices(nodes);

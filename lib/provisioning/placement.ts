@@ -5,7 +5,8 @@ import type { BinSupply, Packing } from '../packing/fill.ts';
 import { generatePackings } from '../packing/fill.ts';
 import type { Bin } from '../packing/node-options.ts';
 import { measureSize } from '../packing/node-options.ts';
-import { hasRoom, PodGroups } from '../packing/pod-groups.ts';
+import { PodGroups } from '../packing/pod-groups.ts';
+import { addVector, hasRoom } from '../packing/vectors.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { Counts } from '../primitives/counts.ts';
 import type { SchedulingResult } from '../scheduling/bin-packing.ts';
@@ -69,11 +70,15 @@ function findTightest(groups: PodGroups, bins: NodeBin[]): Packing<NodeBin> | un
   const placeable = groups.all.filter(({ index }) => bins.some(({ takes }) => takes[index]));
   const measure = ({ left }: Packing<NodeBin>): number =>
     sumBy(placeable, ({ index, pods }) => (left[index] ?? 0) * measureLeft(pods.slice(0, 1)));
+  const [demand, room] = [groups.toVector({}), groups.toVector({})];
+  for (const { requests, pods } of placeable) addVector(demand, requests, pods.length);
+  for (const bin of bins) addVector(room, bin.room, bin.nodes.length);
+  const rounds = hasRoom(room, demand) ? ROUNDS : 1;
   let [best, round]: [Packing<NodeBin> | undefined, number] = [undefined, 0];
   for (const packing of generatePackings(groups.all, bins, openSupply, new Allowance(STEPS))) {
     if (!best || measure(packing) < measure(best)) best = packing;
     round += 1;
-    if (measure(best) === 0 || round === ROUNDS) break;
+    if (measure(best) === 0 || round === rounds) break;
   }
   return best;
 }

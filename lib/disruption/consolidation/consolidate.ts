@@ -12,7 +12,7 @@ import { createExplainer } from './explain.ts';
 import type { ConsolidationPlan, NodeStanding } from './plan.ts';
 import { advanceMove } from './progress.ts';
 import { proposeMove } from './propose.ts';
-import type { Scope } from './scope.ts';
+import type { Scope, Source } from './scope.ts';
 import { findScope } from './scope.ts';
 
 const SECOND_BACKOFF = 15 * MINUTE;
@@ -36,15 +36,22 @@ export function planConsolidation(
   const scope = findScope(context, scaleUp.nominated, move?.groups);
   const backoff = move ? undefined : findBackoff(stored, state);
   if (backoff) return { nodes: new Map(), remark: backoff };
-  if (!move)
-    return addStandings(proposeMove(context, scope, scaleUp.plan, stored), scope, createExplainer(scope, scaleUp.plan));
+  if (!move) {
+    const [proposal, explain] = [
+      proposeMove(context, scope, scaleUp.plan, stored),
+      createExplainer(scope, scaleUp.plan),
+    ];
+    // Whatever scale-down would remove without consolidation, it does once there is no move to disturb.
+    const isPassedOver = proposal.nodes.size === 0;
+    return addStandings(proposal, scope, (source) => ({ blocker: explain(source), isPassedOver }));
+  }
 
   const isUndone =
     uncordoned.some(({ node }) => move.nodes.some(({ instanceId }) => instanceId === node.instanceId)) ||
     state.scalablePools.some(({ scaling }) => (scaling.state.undoneAt ?? 0) > move.since);
-  return addStandings(advanceMove(scope, stored, move, isUndone), scope, () =>
-    hold('waiting-for-turn', 'a move is under way'),
-  );
+  return addStandings(advanceMove(scope, stored, move, isUndone), scope, () => ({
+    blocker: hold('waiting-for-turn', 'a move is under way'),
+  }));
 }
 
 function readConsolidation({ snapshot }: ClusterState): ConsolidationState {
@@ -68,7 +75,7 @@ function findBackoff({ failures }: ConsolidationState, { config, now }: ClusterS
 function addStandings(
   plan: ConsolidationPlan,
   scope: Scope,
-  explain: ReturnType<typeof createExplainer>,
+  explain: (source: Source) => NodeStanding,
 ): ConsolidationPlan {
   const others = scope.sources.filter(({ stateNode }) => !plan.nodes.has(stateNode.node.name));
   const standings = [
@@ -77,7 +84,7 @@ function addStandings(
       { blocker, isPassedOver: true },
     ]),
     ...[...scope.blocked].map(([{ node }, blocker]): [string, NodeStanding] => [node.name, { blocker }]),
-    ...others.map((source): [string, NodeStanding] => [source.stateNode.node.name, { blocker: explain(source) }]),
+    ...others.map((source): [string, NodeStanding] => [source.stateNode.node.name, explain(source)]),
   ];
   return { ...plan, nodes: new Map([...standings, ...plan.nodes]) };
 }

@@ -10,15 +10,16 @@ import type { ModelNode } from '../../packing/model-node.ts';
 import { ModelNodes } from '../../packing/model-nodes.ts';
 import type { NodeOption } from '../../packing/node-options.ts';
 import { measureSize } from '../../packing/node-options.ts';
-import { PodGroups } from '../../packing/pod-groups.ts';
+import { type PodGroup, PodGroups } from '../../packing/pod-groups.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { SchedulerModel } from '../../packing/scheduler-model.ts';
-import { compareBy, listDistinct } from '../../primitives/collections.ts';
+import { compareBy, listDistinct, remember } from '../../primitives/collections.ts';
 import { Random } from '../../primitives/random.ts';
 import { isExpendable } from '../../provisioning/pending-pods.ts';
 import type { NodeInfo } from '../../scheduling/node-info.ts';
 import type { Allowance } from '../../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
+import { describeNode, findDestinationBlocker } from './destinations.ts';
 
 /** A node's pods are evicted together, and come back in any order. Every so many trials have the worst: the smallest first. */
 const SMALLEST_FIRST = 4;
@@ -45,6 +46,7 @@ export class DrainTrials {
   /** The pods that are going to be scheduled whatever is drained. */
   readonly #arriving: QueuedPod[];
   readonly #targets: Map<StateNode, ModelNode>;
+  readonly #forbidden = new Map<StateNode, Set<ModelNode>>();
   /** Empty unless some pod needs the simulator. */
   readonly #nodeInfos = new Map<StateNode, NodeInfo>();
 
@@ -82,7 +84,7 @@ export class DrainTrials {
     return this.#queues.get(source)?.[0] ?? [];
   }
 
-  /** The pods that find no place in one trial. */
+  /** The pods that find no place in one trial, or one that they must not have. */
   run(trial: number, drained: StateNode[], launched: NodeOption[] = []): QueuedPod[] {
     return this.#model.runTrial(trial, () => this.#drain(trial, drained, launched));
   }
@@ -108,10 +110,24 @@ export class DrainTrials {
       queues[trial] ??= sortQueue(this.listQueued(source), trial);
       this.#countInZone(source, -1);
       this.#vacate(source);
-      return this.#model.schedule(queues[trial], nodes);
+      const [from, forbidden] = [this.#model.placements.length, this.#listForbidden(source)];
+      const unplaced = this.#model.schedule(queues[trial], nodes);
+      return forbidden.size > 0
+        ? [...unplaced, ...this.#model.placements.slice(from).filter(({ node }) => forbidden.has(node))]
+        : unplaced;
     });
     for (const source of drained) this.#countInZone(source, 1);
     return left;
+  }
+
+  #listForbidden(source: StateNode): Set<ModelNode> {
+    const isForbidden = ([target]: [StateNode, ModelNode]): unknown =>
+      findDestinationBlocker(source, describeNode(target, this.state), this.state);
+    return remember(
+      this.#forbidden,
+      source,
+      () => new Set([...this.#targets].filter(isForbidden).map(([, node]) => node)),
+    );
   }
 
   #countInZone(source: StateNode, change: 1 | -1): void {
@@ -126,7 +142,7 @@ export class DrainTrials {
     this.groups.simulator.vacate(nodeInfo);
   }
 
-  /** The roomiest of those that could take one of the pods. */
+  /** The roomiest of those that could take one of the pods, any that is empty, and one at least for each pod. */
   #describeTargets(): Map<StateNode, ModelNode> {
     const roomiestFirst = this.scope.targets
       .map((stateNode) => {
@@ -135,12 +151,16 @@ export class DrainTrials {
         return { stateNode, pods, free: subtractResources(stateNode.node.allocatable, used) };
       })
       .sort(compareBy(({ free }) => -measureSize(free)));
-    const targets = new Map<StateNode, ModelNode>();
+    const [targets, served] = [new Map<StateNode, ModelNode>(), new Set<PodGroup>()];
     for (const { stateNode, pods, free } of roomiestFirst) {
-      if (targets.size === MAX_TARGETS) break;
       const node = this.#nodes.describe(toSimulatedNode(stateNode), this.groups.toVector(free), pods);
       node.nodeInfo = this.#nodeInfos.get(stateNode);
-      if (this.groups.all.some((group) => node.fits(group))) targets.set(stateNode, node);
+      const fitting = this.groups.all.filter((group) => node.fits(group));
+      const isNeeded =
+        targets.size < MAX_TARGETS || !pods.some(isPresent) || fitting.some((group) => !served.has(group));
+      if (fitting.length === 0 || !isNeeded) continue;
+      targets.set(stateNode, node);
+      for (const group of fitting) served.add(group);
     }
     return targets;
   }

@@ -1,4 +1,4 @@
-import { isPresent } from '../../cluster/pod.ts';
+import { isPresent, type Pod } from '../../cluster/pod.ts';
 import { findShortage, sumResources } from '../../cluster/resources.ts';
 import type { PoolOffering } from '../../packing/node-options.ts';
 import { SpotShares } from '../../packing/spot-diversity.ts';
@@ -34,14 +34,24 @@ export function createExplainer(scope: Scope, plan: ScaleUpPlan): (source: Sourc
 
     const savings = source.price - cheaper.price;
     const unavailable = explainUnavailable(cheaper, plan);
-    const least = `${Math.round(config.scaling.consolidation.minSavings * 100)}%`;
     const { reason, detail } =
       findMoveBlocker({ removed: [source], launches: [cheaper] }, scope, spot) ??
       (unavailable === undefined ? undefined : hold('cheaper-not-taken', unavailable)) ??
-      hold(
-        'savings-too-small',
-        `${Math.floor((100 * savings) / source.price)}% for ${pods.length} pods, and a move needs at least ${least}`,
-      );
+      explainShare(savings / source.price, pods, config.scaling.consolidation.minSavings);
     return { ...hold(reason, [describeOffering(cheaper), detail].filter(Boolean).join(': ')), hourly: -savings };
   };
+}
+
+function explainShare(share: number, pods: Pod[], minSavings: number): Blocker {
+  const saves = `it saves ${Math.floor(100 * share)}%`;
+  if (share < minSavings)
+    return hold('savings-too-small', `${saves}, and minSavings is ${Number((100 * minSavings).toFixed(4))}%`);
+  const hasRules = ({ requirements: { spread, affinity, antiAffinity }, volumeClaims }: Pod): boolean =>
+    spread.length + affinity.length + antiAffinity.length + volumeClaims.length > 0;
+  return pods.some(hasRules)
+    ? hold(
+        'cheaper-not-taken',
+        `${saves}, and no move to it was found that keeps the rules between pods and is worth its evictions`,
+      )
+    : hold('savings-too-small', `${saves}, with pods to move: ${pods.length}`);
 }

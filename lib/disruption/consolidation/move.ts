@@ -11,6 +11,7 @@ import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy, sumBy } from '../../primitives/collections.ts';
 import { rebalancesUndrained } from '../zones.ts';
+import { describeLaunch, findDestinationBlocker } from './destinations.ts';
 import type { Scope, Source } from './scope.ts';
 
 /** Some nodes are launched, and then some others are drained in turn. */
@@ -62,14 +63,20 @@ function findPoolBlocker(
 }
 
 function findLaunchBlocker({ removed, launches }: Move, { state }: Scope, spot: SpotShares): Blocker | undefined {
+  if (launches.length === 0) return undefined;
+  if (removed.some(({ drainsInWindow }) => drainsInWindow < removed.length))
+    return hold('waiting-for-window', 'this one closes too soon');
   const priority = Math.max(...removed.map(({ pool }) => pool.scaling.priority));
   const lower = launches.find(({ pool }) => pool.scaling.priority < priority);
   if (lower) return hold('cheaper-not-taken', `${lower.pool.name} has a lower priority`);
 
   const [nodes, offerings] = [removed.map(({ stateNode }) => stateNode), launches.map(({ offering }) => offering)];
-  const maybeSpot = offerings.some(({ capacityType }) => capacityType === 'spot' || capacityType === 'mixed');
-  const isTrade = maybeSpot && nodes.some(({ instance }) => instance?.capacityType !== 'spot');
-  if (isTrade && !state.config.scaling.consolidation.onDemandToSpot) return hold('not-traded-for-spot');
+  for (const destination of launches.map(describeLaunch)) {
+    for (const source of nodes) {
+      const blocker = findDestinationBlocker(source, destination, state);
+      if (blocker) return blocker;
+    }
+  }
   const crowds = offerings.some(isSingleSpot) && spot.isCrowdedBy(nodes, offerings);
   return crowds ? hold('cheaper-not-taken', 'too much of spot would be of one type in one zone') : undefined;
 }

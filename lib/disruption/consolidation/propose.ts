@@ -35,8 +35,12 @@ export function proposeMove(
 ): ConsolidationPlan {
   const { state } = scope;
   const { now } = state;
-  const findStart = ({ stateNode }: Source): number =>
-    (readUnneededSince(stateNode.node, now) ?? now - (now % SECOND)) + state.config.scaling.consolidation.after;
+  const { consolidation, scaleDown } = state.config.scaling;
+  const findStart = ({ stateNode, pool: { scaling } }: Source): number => {
+    // A pool that has been given a time of its own keeps its nodes for that long.
+    const own = scaling.scaleDown.after === scaleDown.after ? 0 : scaling.scaleDown.after;
+    return (readUnneededSince(stateNode.node, now) ?? now - (now % SECOND)) + Math.max(consolidation.after, own);
+  };
   const launching = scope.launching.filter((pool) => before.count(pool) === 0);
   const search = (sources: Source[], targets = scope.targets): PlannedMove | undefined =>
     sources.length > 0

@@ -13,6 +13,7 @@ import { isMarkedRetiring, isMarkedUnneeded } from '../../cluster/taints.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy, sumBy } from '../../primitives/collections.ts';
+import { MINUTE } from '../../primitives/time.ts';
 import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
 import { findBlocker } from '../blockers.ts';
 import { findPoolGate, findWindowWait } from '../gates.ts';
@@ -20,11 +21,17 @@ import type { DisruptionContext } from '../method.ts';
 import { isRemovable, measureSurplus } from '../methods/scale-down.ts';
 import { CONSOLIDATION_RULES } from './rules.ts';
 
+/** About how long each takes. */
+const LAUNCH_TIME = 3 * MINUTE;
+const DRAIN_TIME = 2 * MINUTE;
+
 /** A node that runs pods, has a price, and is in a pool that may lose it. */
 export interface Source {
   stateNode: StateNode;
   pool: ScalablePool;
   price: number;
+  /** How many drains its pool's window leaves time for, after a launch. */
+  drainsInWindow: number;
 }
 
 export interface Scope {
@@ -88,8 +95,11 @@ export function findScope(context: DisruptionContext, nominated: Scope['nominate
       surplus -= weighNodes([each]);
     }
     scope.surplus.set(pool, surplus);
-    const wait = findWindowWait(state.config, pool.name, state.now);
-    for (const each of removable.filter((stateNode) => !isEmpty(stateNode))) addNode(scope, pool, each, wait);
+    const window = {
+      wait: findWindowWait(state.config, pool.name, state.now),
+      drains: countDrainsInWindow(pool, state),
+    };
+    for (const each of removable.filter((stateNode) => !isEmpty(stateNode))) addNode(scope, pool, each, window);
   }
   scope.targets = state.nodes.filter((each) => takesPods(each) && !unneeded.has(each) && !isMarkedRetiring(each.node));
   return scope;
@@ -101,7 +111,19 @@ function isOpen(pool: ScalablePool, { rolls }: DisruptionContext): boolean {
   return isSized && scaleDown.enabled && !blocker && rolls.get(pool)?.state === undefined;
 }
 
-function addNode(scope: Scope, pool: ScalablePool, stateNode: StateNode, wait: Blocker | undefined): void {
+function countDrainsInWindow({ name, nodes }: ScalablePool, { config, now }: ClusterState): number {
+  const outlasts = (drains: number): boolean =>
+    findWindowWait(config, name, now + LAUNCH_TIME + drains * DRAIN_TIME) === undefined;
+  const tooMany = nodes.length > 0 ? [1, 2, 4, 8, 16, 32, 64].find((drains) => !outlasts(drains)) : undefined;
+  return tooMany === undefined ? Number.POSITIVE_INFINITY : tooMany >> 1;
+}
+
+function addNode(
+  scope: Scope,
+  pool: ScalablePool,
+  stateNode: StateNode,
+  { wait, drains }: { wait: Blocker | undefined; drains: number },
+): void {
   const { state, nominated } = scope;
   const { price, node } = stateNode;
   if (price === undefined || wait) {
@@ -114,7 +136,7 @@ function addNode(scope: Scope, pool: ScalablePool, stateNode: StateNode, wait: B
     findBlocker(stateNode, { rules: CONSOLIDATION_RULES, needsRoom: true }, state) ??
     (expected && hold('pod-expected', undefined, expected));
   if (blocker) scope.blocked.set(stateNode, blocker);
-  else scope.sources.push({ stateNode, pool, price });
+  else scope.sources.push({ stateNode, pool, price, drainsInWindow: drains });
 }
 
 /** A group that is yet to be asked about instance refreshes is asked before its drain, which the engine sees to. */

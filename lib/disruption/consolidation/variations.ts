@@ -1,9 +1,9 @@
 import { generatePackings } from '../../packing/fill.ts';
 import type { Bin, NodeOption, PoolOffering } from '../../packing/node-options.ts';
 import { measureSize, shortlistOptions } from '../../packing/node-options.ts';
-import { addVector, hasRoom } from '../../packing/pod-groups.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { sumPrices, varyNodes } from '../../packing/vary-nodes.ts';
+import { addVector, hasRoom } from '../../packing/vectors.ts';
 import { compareBy, remember } from '../../primitives/collections.ts';
 import type { Random } from '../../primitives/random.ts';
 import type { NodeSet } from '../../provisioning/launch-options.ts';
@@ -41,7 +41,7 @@ export class MoveVariations {
     const measureLargestPod = ({ stateNode }: Source): number =>
       Math.max(0, ...trials.listQueued(stateNode).map(({ pod }) => measureSize(pod.requirements.requests)));
     this.#drainOrder = sources.toSorted(compareBy((source) => -measureLargestPod(source)));
-    this.#options = shortlistOptions(trials.groups.all, options, []);
+    this.#options = shortlistOptions(trials.groups.all, options);
     this.#launch = createLauncher(before, options);
   }
 
