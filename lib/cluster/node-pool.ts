@@ -78,6 +78,8 @@ export interface PoolLifecycle {
 export interface SizeBounds {
   floor: number;
   ceiling: number | undefined;
+  /** What the last nodes on the way to the floor are to be, in place of the group's own. */
+  offerings?: Offering[] | undefined;
 }
 
 export type PoolBounds = ReadonlyMap<ScalablePool, SizeBounds>;

@@ -2,7 +2,8 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import { decrementsGroup, readRemovalReason } from '../cluster/formats/drain-record.ts';
 import type { PoolState, RollState, StateChange } from '../cluster/formats/pool-state.ts';
 import { findSize, weighMember } from '../cluster/group.ts';
-import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
+import { findOffering } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { weighNodes } from '../cluster/state-node.ts';
@@ -45,6 +46,8 @@ export interface RollPlan {
   failure: PoolState['rollFailure'];
   /** The size that the pool is to have now. */
   size: number;
+  /** What the nodes that it surges for were launched as. In a pool of many types, their pods may fit no other. */
+  offerings: Offering[];
   terms: PoolTerms;
   replaced: { stateNode: StateNode; method: string; cause: string }[];
   /** The nodes that may go to bring the pool back to its base, when no other is left to. */
@@ -86,10 +89,8 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
   const isFull = state.base + weighMember(movable[0]?.member) > scaling.max && group.desired <= state.base;
   const meanWeight = weighNodes(inService) / inService.length || scaling.weight;
   const budget = countAllowed(roll.maxUnavailable, Math.ceil(state.base / meanWeight));
-  const surge =
-    isRolling && !isFull
-      ? weighNodes(movable.slice(0, roll.maxSurge ?? budget)) + (state.detours ?? 0) * scaling.weight
-      : 0;
+  const next = movable.slice(0, roll.maxSurge ?? budget);
+  const surge = isRolling && !isFull ? weighNodes(next) + (state.detours ?? 0) * scaling.weight : 0;
   // Whether the size has already fallen for an instance that is being terminated cannot be told.
   const isSizeInDoubt = removing.some(({ record }) => record?.removal?.calledAt !== undefined);
   const surplus = size - state.base;
@@ -105,6 +106,9 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
     state: isRolling || hasSurplus || going.length > 0 || awaitsLastNode ? state : undefined,
     failure,
     size: surge > 0 && !isSizeInDoubt ? state.base + surge : 0,
+    offerings: next
+      .flatMap(({ member = {} }) => findOffering(pool, member) ?? [])
+      .filter(({ isOwn, isAvailable }) => !isOwn && isAvailable),
     terms: {
       ...basis,
       pool: name,
@@ -113,7 +117,9 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
       budget,
       wait,
       scalesUpSince:
-        !isReturning && !isFull && (state.detours ?? 0) >= group.zones.length - 1 ? state.since : undefined,
+        !isReturning && !isFull && (scaling.launch.flexibleTypes || (state.detours ?? 0) >= group.zones.length - 1)
+          ? state.since
+          : undefined,
       keepsSize: isFull,
       mayReplace: !isReturning,
       isMarked: isRolling,

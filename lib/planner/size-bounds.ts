@@ -21,7 +21,12 @@ export function computeSizeBounds(state: ClusterState): Sizing {
     const signals = computeSignalBounds(pool, state);
     const roll = pool.scaling.roll && planRoll(pool, pool.scaling.roll, methods, state);
     const floor = Math.max(computeSpareFloor(pool), signals.floor, roll?.size ?? 0);
-    return { pool, signals, roll, bounds: { floor, ceiling: signals.ceiling } };
+    return {
+      pool,
+      signals,
+      roll,
+      bounds: { floor, ceiling: signals.ceiling, offerings: roll?.size ? roll.offerings : undefined },
+    };
   });
   return {
     bounds: new Map(sized.map(({ pool, bounds }) => [pool, bounds])),

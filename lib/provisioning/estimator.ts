@@ -5,7 +5,7 @@ import type { Pod } from '../cluster/pod.ts';
 import { pickLargest } from '../cluster/resources.ts';
 import type { Scaling } from '../config/schema.ts';
 import type { PoolOffering } from '../packing/node-options.ts';
-import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
+import { compareBy, groupBy } from '../primitives/collections.ts';
 import type { SchedulingResult } from '../scheduling/bin-packing.ts';
 import { POD_SIZES, sortLargestFirst } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
@@ -13,6 +13,8 @@ import { planCheapestNodes } from './cheapest-nodes.ts';
 import { expandPools } from './expansion.ts';
 import { countUntilEven } from './next-nodes.ts';
 import { placePods } from './placement.ts';
+import type { RankedPlan } from './plan-ranking.ts';
+import { PlanRanking } from './plan-ranking.ts';
 import type { ExpansionContext, ListFitting } from './pool-fit.ts';
 import { createExpansionContext, listUsefulPools, mindsZone } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
@@ -20,10 +22,6 @@ import type { UpcomingCluster } from './upcoming-nodes.ts';
 import { addUnlaunched } from './upcoming-nodes.ts';
 
 const MAX_ROUNDS = 8;
-/** First fit counts on room that the scheduler breaks up, so its set costs more than it seems to. */
-const UNMODELLED_PREMIUM = 1.1;
-
-type Candidate = Pick<Estimate, 'plan' | 'pods' | 'left'>;
 
 export interface Estimate extends SchedulingResult {
   plan: ScaleUpPlan;
@@ -53,21 +51,19 @@ export class Estimator {
       const { left } = this.place(least.pods, floors);
       return planCheapestNodes(state, this.#createContext(), left, floors);
     });
-    const settle = (start: ScaleUpPlan, expander: Scaling['expander']): Candidate[] =>
+    const settle = (start: ScaleUpPlan, expander: Scaling['expander']): RankedPlan[] =>
       orders.map((pods) => this.#planUntilStable(pods, start, expander));
     const packed =
       cheapest.total > floors.total ? settle(this.#correct(least.pods, cheapest), state.config.scaling.expander) : [];
-    const plain = packed.some((each) => this.#needsNoRival(each)) ? [] : settle(floors, 'least-waste');
-    const [best = least] = [...plain, ...packed].sort(
-      compareBy(
-        ({ left }) => left.length,
-        (each) => !this.#keepsToFirstTier(each),
-        ({ plan }) => -this.#findPriority(plan),
-        (each) => this.#sumPrices(each.plan) * (plain.includes(each) ? UNMODELLED_PREMIUM : 1),
-        ({ plan }) => plan.total,
-      ),
-    );
-    return best;
+    const ranking = new PlanRanking(this.#createContext(), floors, pending);
+    const plain = packed.some((each) => ranking.needsNoRival(each)) ? [] : settle(floors, 'least-waste');
+    const { plan, pods, left } = ranking.chooseBest(packed, plain) ?? least;
+    // The next pass would pack the pods that are left by themselves, and must find nothing to add.
+    const mayAdd =
+      plan.total > floors.total && listUsefulPools(this.#createContext(), left).some((pool) => plan.isOpen(pool));
+    return mayAdd && !upcoming.simulator.isSpent
+      ? new Estimator(state, upcoming, plan, this.listFitting).estimate(pending)
+      : { plan, pods };
   }
 
   /** Leaves the plan's nodes, and the pods, in the simulation. */
@@ -112,7 +108,7 @@ export class Estimator {
    * Adds nodes until the pods find their places just as the next pass will look for them, which knows only which
    * nodes are coming and not what each was launched for. That pass then has nothing to add.
    */
-  #planUntilStable(pods: Pod[], start: ScaleUpPlan, expander: Scaling['expander']): Candidate {
+  #planUntilStable(pods: Pod[], start: ScaleUpPlan, expander: Scaling['expander']): RankedPlan {
     const { simulator } = this.upcoming;
     const kinds = [...groupBy(pods, (pod) => simulator.findEquivalents(pod)).values()].flatMap((alike) =>
       alike.slice(0, 1),
@@ -139,35 +135,6 @@ export class Estimator {
         plan.add(pool, countUntilEven(pool, launches.expected + plan.count(pool)));
     }
     return plan;
-  }
-
-  /** Packing can go wrong only over rules between pods, limits and priorities, or for want of prices. Then one pool at a time may do better. */
-  #needsNoRival({ plan, pods, left }: Candidate): boolean {
-    return (
-      left.every((pod) => this.listFitting(pod).size === 0) &&
-      this.#keepsToFirstTier({ plan, pods, left }) &&
-      this.#sumPrices(plan) > 0 &&
-      !pods.some((pod) => this.upcoming.simulator.dependsOnPods(pod))
-    );
-  }
-
-  /** Whether the plan has none but the pools of the highest priority that could take one of the pods. */
-  #keepsToFirstTier({ plan, pods }: Candidate): boolean {
-    const useful = listUsefulPools(this.#createContext(), pods);
-    const highest = Math.max(...useful.map(({ scaling }) => scaling.priority));
-    return useful.every((pool) => pool.scaling.priority === highest || plan.count(pool) === this.floors.count(pool));
-  }
-
-  /** The highest priority of the pools that it adds to. */
-  #findPriority(plan: ScaleUpPlan): number {
-    const growing = this.state.scalablePools.filter((pool) => plan.count(pool) > this.floors.count(pool));
-    return Math.max(Number.MIN_SAFE_INTEGER, ...growing.map(({ scaling }) => scaling.priority));
-  }
-
-  #sumPrices(plan: ScaleUpPlan): number {
-    const { scalablePools, config } = this.state;
-    const offerings = config.scaling.expander === 'price' ? scalablePools.flatMap((pool) => plan.list(pool)) : [];
-    return offerings.some(({ price }) => price === undefined) ? 0 : sumBy(offerings, ({ price = 0 }) => price);
   }
 
   #createContext(): ExpansionContext {

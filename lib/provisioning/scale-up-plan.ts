@@ -41,7 +41,12 @@ export class ScaleUpPlan {
         plan.#spend((findOffering(pool, member) ?? template).capacity, 1);
       plan.#spend(template.capacity, launches.expected);
     }
-    for (const pool of scalablePools.filter(canLaunch)) plan.add(pool, plan.#countToFloor(pool));
+    for (const pool of scalablePools.filter(canLaunch)) {
+      const count = plan.#countToFloor(pool);
+      for (const offering of count > 0 ? (bounds.get(pool)?.offerings?.slice(-count) ?? []) : [])
+        plan.launch(pool, offering);
+      plan.add(pool, count - plan.count(pool));
+    }
     return plan;
   }
 

@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../../lib/cluster/snapshot.ts';
 import { planPools } from '../../../lib/planner/planner.ts';
 import { listEntries } from '../../../lib/planner/pools-plan.ts';
 import { MINUTE } from '../../../lib/primitives/time.ts';
 import { NO_WAITS, PricedWorld } from '../priced-world.ts';
-import { ZONE_A, ZONE_B } from '../world.ts';
+import { affinity, ZONE_A, ZONE_B } from '../world.ts';
 
 const POD = { cpu: '1', memory: '1Gi' };
 
@@ -88,6 +89,12 @@ describe('a node stays, and the plan says why, when', () => {
       'cheaper-not-taken',
     ],
     ['its pool is at its minimum', { own: { config: { min: 1 } } }, 'at-minimum'],
+    [
+      'its window is about to close',
+      { settings: { retirement: { windows: [{ start: '2 11 * * *', duration: '1h' }] } } },
+      'waiting-for-window',
+    ],
+    ['its pool has a longer time of its own', { own: { config: { scaleDown: { after: '6h' } } } }, 'node-unneeded'],
     ['no window is open', { settings: closed }, 'waiting-for-window'],
   ])('%s', (_, options, reason) => {
     const { world } = setUp(options);
@@ -117,6 +124,81 @@ test.each([
 ])('a node is replaced when %s', (_, options) => {
   const { world } = setUp(options);
   expect([world.settle(), world.types]).toEqual([true, ['c6i.xlarge']]);
+});
+
+describe('pods are not moved', () => {
+  test.each([
+    ['to spot nodes that are there', { capacityType: 'spot', config: { min: 1 } }],
+    ['to spare nodes', { config: { spare: 1 } }],
+  ])('%s', (_, options) => {
+    const world = new PricedWorld().offer('c6i.xlarge').offer('m6i.2xlarge', options);
+    world.machine('m6i.2xlarge');
+    world.pods(3, POD, { on: world.machine('c6i.xlarge') });
+    expect([world.settle(), world.types, world.evictions]).toEqual([true, ['c6i.xlarge', 'm6i.2xlarge'], 0]);
+  });
+
+  test('to another architecture, unless they name it', () => {
+    const settle = (spec: object) => {
+      const { world } = setUp();
+      world.facts('c6i.xlarge').launch.types[0].architecture = 'arm64';
+      world.snapshot.nodes[0].labels['kubernetes.io/arch'] = 'amd64';
+      world.snapshot.pods = [];
+      world.pods(3, POD, { on: 'old', spec });
+      return world.decide().sizes;
+    };
+    const matchExpressions = [{ key: 'kubernetes.io/arch', operator: 'In', values: ['amd64', 'arm64'] }];
+    const nodeAffinity = {
+      requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
+    };
+    expect([settle({}), settle({ affinity: { nodeAffinity } })]).toEqual([{}, { 'c6i.xlarge': 1 }]);
+  });
+});
+
+test('scale-down still removes a node that no move wants', () => {
+  const world = new PricedWorld(undefined, { prices: [{ instanceTypes: ['*'], hourly: 0 }] }).offer('c6i.2xlarge');
+  for (let count = 0; count < 3; count += 1) world.pods(1, POD, { on: world.machine('c6i.2xlarge') });
+  expect([world.settle(), world.types]).toEqual([true, ['c6i.2xlarge']]);
+});
+
+test('a small replacement is used among more roomy nodes than are looked at', () => {
+  const world = new PricedWorld().offer('m6i.2xlarge', { config: { scaleDown: false } });
+  for (let count = 0; count < 110; count += 1) world.pods(1, POD, { on: world.machine('m6i.2xlarge') });
+  const group = { zones: [ZONE_B] };
+  world.offer('c6i.2xlarge', { group }).offer('c6i.xlarge', { group }).machine('c6i.2xlarge', { name: 'old' });
+  world.pods(3, POD, { on: 'old', spec: { nodeSelector: { [ZONE_LABEL]: ZONE_B } } });
+  world.pods(1, { cpu: '100m' }, { on: 'old' });
+
+  world.minute();
+
+  expect(world.minute().removed).toEqual(['old']);
+});
+
+test('nodes that a rule keeps in their zones are each made smaller', () => {
+  const group = { zones: [ZONE_A, ZONE_B] };
+  const world = new PricedWorld().offer('c6i.2xlarge', { group }).offer('c6i.large', { group });
+  for (const zone of group.zones)
+    world.pods(1, POD, {
+      on: world.machine('c6i.2xlarge', { zone }),
+      ...affinity('podAntiAffinity', ZONE_LABEL, 'web'),
+    });
+  expect(world.decide().sizes).toEqual({ 'c6i.large': 2 });
+});
+
+test('a roll replaces each flexible node with its like', () => {
+  const options = {
+    flexible: ['c6i.xlarge', 'c6i.2xlarge'],
+    config: { roll: true },
+    group: { zones: [ZONE_A, ZONE_B] },
+  };
+  const world = new PricedWorld({ scaleDown: false }).offer('m6i.large', options);
+  for (const [type, cpu] of [
+    ['c6i.xlarge', '3'],
+    ['c6i.2xlarge', '7'],
+  ]) {
+    world.pods(1, { cpu }, { on: world.machine('m6i.large', { type }) });
+    world.group('m6i.large').members.at(-1).source = 'lt-1:0';
+  }
+  expect([world.settle(20), world.types, world.evictions]).toEqual([true, ['c6i.2xlarge', 'c6i.xlarge'], 2]);
 });
 
 test('spot is not gathered on the cheapest offering', () => {

@@ -99,6 +99,26 @@ test('a flexible pool that may have few nodes gets large ones', () => {
   expect([world.types.length, world.pending]).toEqual([2, []]);
 });
 
+test('zone spread opens no zone at a high price', () => {
+  const world = offer(['c6i.xlarge']).offer('r6i.8xlarge', { group: { zones: ZONES } });
+  world.pods(3, { cpu: '500m' }, spreadOver(ZONE_LABEL, 'web'));
+  expect(world.decide().sizes).toEqual({ 'c6i.xlarge': 1 });
+});
+
+test('cheap nodes do not use up a limit that the pods would fit under', () => {
+  const world = offer(['c6i.2xlarge'], { limits: { memory: '64Gi' } }).offer('r6i.2xlarge', { capacityType: 'spot' });
+  world.pods(28, { cpu: '1', memory: '1Gi' });
+  expect(world.decide().sizes).toEqual({ 'c6i.2xlarge': 4 });
+});
+
+test('pods that all differ a little are packed as if they were alike', () => {
+  const world = new PricedWorld({}).offer('m6i.large', { flexible: ALL });
+  for (let index = 0; index < 1000; index += 1) world.pods(1, { cpu: '500m', memory: `${1_700_000 + index}Ki` });
+  world.minute();
+  expect(world.pending).toEqual([]);
+  expect(world.cost).toBeLessThan(500 * 0.048 * 1.1);
+});
+
 test('a pod gets a node in its zone, and none in the others', () => {
   const world = new PricedWorld({}).offer('m6i.large', { group: { zones: ZONES } });
   world.pods(1, { cpu: '1' }, { spec: { nodeSelector: { [ZONE_LABEL]: ZONE_C } } });
