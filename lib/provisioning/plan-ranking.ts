@@ -43,7 +43,8 @@ export class PlanRanking {
       compareBy(
         ({ left }) => left.length,
         ({ plan }) => !this.#keepsToHighestPriority(plan),
-        ({ plan }) => -findHighestPriority(this.#listGrowing(plan)),
+        ({ plan }) =>
+          plan.total === this.floors.total ? Number.NEGATIVE_INFINITY : -findHighestPriority(this.#listGrowing(plan)),
         (each) => this.#sumPrices(each.plan) * (plain.includes(each) ? FIRST_FIT_PREMIUM : 1),
         ({ plan }) => plan.total,
       ),

@@ -32,6 +32,7 @@ export interface UpcomingCluster {
 const compareLargestFirst = compareBy<{ node: SimulatedNode }>(
   ({ node }) => -(node.allocatable.cpu ?? 0),
   ({ node }) => -(node.allocatable.memory ?? 0),
+  ({ node }) => node.labels[ZONE_LABEL] ?? '',
 );
 
 export function simulateUpcoming(state: ClusterState, nodes = state.nodes): UpcomingCluster {

@@ -119,6 +119,13 @@ test('pods that all differ a little are packed as if they were alike', () => {
   expect(world.cost).toBeLessThan(500 * 0.048 * 1.1);
 });
 
+test('pods that no node would help get none, even where other pods would spread over them', () => {
+  const world = offer(['r6i.xlarge']);
+  world.pods(6, { cpu: '100m', memory: '6Gi' }, spreadOver(HOSTNAME_LABEL, 'web'));
+  world.pods(15, { cpu: '3' }, affinity('podAffinity', ZONE_LABEL, 'absent', 'lonely'));
+  expect(world.decide().sizes).toEqual({ 'r6i.xlarge': 2 });
+});
+
 test('a pod gets a node in its zone, and none in the others', () => {
   const world = new PricedWorld({}).offer('m6i.large', { group: { zones: ZONES } });
   world.pods(1, { cpu: '1' }, { spec: { nodeSelector: { [ZONE_LABEL]: ZONE_C } } });
