@@ -14,6 +14,20 @@ import { findLastFailure, goesByPrice, listUsefulPools, wasOfNoUse } from './poo
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import { groupSimilarPools } from './similar-groups.ts';
 
+/** Without prices or flexible types, it can only pack one kind of node more tightly, and then only pods that have no rules. */
+export function isWorthPacking(context: ExpansionContext, pods: Pod[]): boolean {
+  const pools = listUsefulPools(context, pods);
+  if (goesByPrice(context, pools) || pools.some(isFlexible)) return true;
+  return (
+    groupSimilarPools(pools, context.settings.balance).length === 1 &&
+    !pods.some((pod) => context.simulator.dependsOnPods(pod))
+  );
+}
+
+function isFlexible({ offerings }: ScalablePool): boolean {
+  return offerings.some(({ isOwn }) => !isOwn);
+}
+
 /** Plans nodes for what it can of the pods, from the best pools first. The rest are left to `expandPools`. */
 export function planCheapestNodes(
   state: ClusterState,
@@ -59,8 +73,7 @@ function listTiers(context: ExpansionContext, pods: Pod[]): ScalablePool[][] {
 function listOptions(context: ExpansionContext, groups: PodGroups, pools: ScalablePool[]): NodeOption[] | undefined {
   const similar = groupSimilarPools(pools, context.settings.balance);
   const isPriced = goesByPrice(context, pools);
-  if (!isPriced && similar.length > 1 && pools.every(({ offerings }) => offerings.every(({ isOwn }) => isOwn)))
-    return undefined;
+  if (!isPriced && similar.length > 1 && !pools.some(isFlexible)) return undefined;
   const options = listNodeOptions(groups, similar, {
     findPrice: ({ price, capacity }: Offering) => (isPriced ? price : Math.round(measureSize(capacity) * 2) / 2),
     mayTake: (pool, { pods }) => !pods.some((pod) => wasOfNoUse(context, pool, pod)),

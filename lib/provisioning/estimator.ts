@@ -9,7 +9,7 @@ import { compareBy, groupBy } from '../primitives/collections.ts';
 import type { SchedulingResult } from '../scheduling/bin-packing.ts';
 import { POD_SIZES, sortLargestFirst } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
-import { planCheapestNodes } from './cheapest-nodes.ts';
+import { isWorthPacking, planCheapestNodes } from './cheapest-nodes.ts';
 import { expandPools } from './expansion.ts';
 import { countUntilEven } from './next-nodes.ts';
 import { placePods } from './placement.ts';
@@ -22,6 +22,8 @@ import type { UpcomingCluster } from './upcoming-nodes.ts';
 import { addUnlaunched } from './upcoming-nodes.ts';
 
 const MAX_ROUNDS = 8;
+/** Of the search budget, and on top of it. A burst that takes more is planned one pool at a time. */
+const PACKING_SHARE = 1 / 4;
 
 export interface Estimate extends SchedulingResult {
   plan: ScaleUpPlan;
@@ -42,28 +44,44 @@ export class Estimator {
 
   estimate(pending: Pod[]): Pick<Estimate, 'plan' | 'pods'> {
     const { state, upcoming, floors } = this;
-    const orders = this.#listOrders(pending);
-    const tried = orders.map((pods) => upcoming.simulator.fork(() => this.place(pods, floors)));
-    const [least = { plan: floors, pods: pending, left: [] }] = tried.sort(compareBy(({ left }) => left.length));
-    if (least.left.length === 0) return least;
-
-    const cheapest = upcoming.simulator.fork(() => {
-      const { left } = this.place(least.pods, floors);
-      return planCheapestNodes(state, this.#createContext(), left, floors);
-    });
-    const settle = (start: ScaleUpPlan, expander: Scaling['expander']): RankedPlan[] =>
-      orders.map((pods) => this.#planUntilStable(pods, start, expander));
-    const packed =
-      cheapest.total > floors.total ? settle(this.#correct(least.pods, cheapest), state.config.scaling.expander) : [];
-    const ranking = new PlanRanking(this.#createContext(), floors, pending);
-    const plain = packed.some((each) => ranking.needsNoRival(each)) ? [] : settle(floors, 'least-waste');
-    const { plan, pods, left } = ranking.chooseBest(packed, plain) ?? least;
+    const { simulator } = upcoming;
+    const [orders, context] = [this.#listOrders(pending), this.#createContext()];
+    const packed = isWorthPacking(context, pending)
+      ? (simulator.attempt(state.searchBudget * PACKING_SHARE, () => this.#pack(orders)) ?? [])
+      : [];
+    const ranking = new PlanRanking(context, floors, pending);
+    const expander = packed.length > 0 ? 'least-waste' : state.config.scaling.expander;
+    const needsRival = !packed.some(
+      (each) => each.plan.total + each.left.length === floors.total || ranking.needsNoRival(each),
+    );
+    const plain = needsRival ? orders.map((pods) => this.#planUntilStable(pods, floors, expander)) : [];
+    const { plan, pods, left } = ranking.chooseBest(packed, plain) ?? { plan: floors, pods: pending, left: [] };
     // The next pass would pack the pods that are left by themselves, and must find nothing to add.
     const mayAdd =
-      plan.total > floors.total && listUsefulPools(this.#createContext(), left).some((pool) => plan.isOpen(pool));
-    return mayAdd && !upcoming.simulator.isSpent
+      plan.total > floors.total &&
+      isWorthPacking(context, left) &&
+      listUsefulPools(context, left).some((pool) => plan.isOpen(pool));
+    return mayAdd && !simulator.isSpent
       ? new Estimator(state, upcoming, plan, this.listFitting).estimate(pending)
       : { plan, pods };
+  }
+
+  /** The cheapest set for the pods that have no place, as it fares in each order. */
+  #pack(orders: Pod[][]): RankedPlan[] {
+    const {
+      state,
+      upcoming: { simulator },
+      floors,
+    } = this;
+    const tried = orders.map((pods) => simulator.fork(() => this.place(pods, floors)));
+    const [least] = tried.sort(compareBy(({ left }) => left.length));
+    if (!least?.left.length) return tried.slice(0, 1);
+    const cheapest = simulator.fork(() =>
+      planCheapestNodes(state, this.#createContext(), this.place(least.pods, floors).left, floors),
+    );
+    if (cheapest.total === floors.total) return [];
+    const corrected = this.#correct(least.pods, cheapest);
+    return orders.map((pods) => this.#planUntilStable(pods, corrected, state.config.scaling.expander));
   }
 
   /** Leaves the plan's nodes, and the pods, in the simulation. */

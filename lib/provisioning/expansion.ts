@@ -1,31 +1,22 @@
-import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
+import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
-import type { PoolOffering } from '../packing/node-options.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import { findEarliest } from '../primitives/time.ts';
 import { schedulePods } from '../scheduling/bin-packing.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import { GLANCE } from '../scheduling/search-budget.ts';
-import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { ExpansionOption, NodeEstimate } from './expanders/expander.ts';
 import { chooseOption } from './expanders/registry.ts';
-import { addNewNode, picksZones } from './next-nodes.ts';
+import type { AddedNode } from './launch-for-pod.ts';
+import { launchForPod } from './launch-for-pod.ts';
 import type { ExpansionContext } from './pool-fit.ts';
-import { findLastFailure, goesByPrice, listUsefulPools, suitsOffering, wasOfNoUse } from './pool-fit.ts';
+import { findLastFailure, goesByPrice, listUsefulPools, wasOfNoUse } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import { groupSimilarPools } from './similar-groups.ts';
-
-/** The most nodes that one pod may cost in each zone that it cannot use. */
-const MAX_DETOURS = 4;
 
 /** More pods or nodes than this tell no more about which option is best. */
 const SAMPLE_PODS = 1000;
 const SAMPLE_NODES = 300;
-
-interface AddedNode {
-  nodeInfo: NodeInfo;
-  price: number | undefined;
-}
 
 interface Expansion {
   plan: ScaleUpPlan;
@@ -94,6 +85,8 @@ function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], b
   const { simulator, listFitting } = context;
   const plan = before.copy();
   const added: AddedNode[] = [];
+  const wanted = pods.filter((pod) => pools.some((pool) => listFitting(pod).has(pool)));
+  const followers = new Map(wanted.map((pod, index) => [pod, wanted.length - index - 1]));
   const addNodeFor = (pod: Pod): NodeInfo | undefined => {
     const fitting = listFitting(pod);
     const useful = pools.filter((pool) => fitting.has(pool) && !wasOfNoUse(context, pool, pod));
@@ -102,58 +95,13 @@ function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], b
       (pool) => pool.scaling.size / pool.scaling.weight + plan.count(pool),
     );
     for (const pool of useful.sort(smallestFirst)) {
-      for (const offering of listChoices(simulator, pool, pod, plan)) {
-        const nodes = simulator.fork(() => launchUntilFit(simulator, { pool, offering }, pod, plan), Boolean);
-        if (!nodes) continue;
-        added.push(...nodes);
-        return nodes.at(-1)?.nodeInfo;
-      }
+      const nodes = launchForPod(simulator, plan, pool, pod, followers.get(pod) ?? 0);
+      if (!nodes) continue;
+      added.push(...nodes);
+      return nodes.at(-1)?.nodeInfo;
     }
     return undefined;
   };
   simulator.spend(pods.length * GLANCE);
-  const wanted = pods.filter((pod) => pools.some((pool) => listFitting(pod).has(pool)));
   return { plan, added, placed: schedulePods(simulator, wanted, addNodeFor).placements };
-}
-
-/** The cheapest offering that suits the pod, in each zone that the pool can be told, with the emptiest zone first. */
-function listChoices(simulator: SchedulingSimulator, pool: ScalablePool, pod: Pod, plan: ScaleUpPlan): Offering[] {
-  simulator.spend(pool.offerings.length * GLANCE);
-  const suitable = pool.offerings
-    .filter((each) => each.isAvailable && suitsOffering(simulator, each, pod) && !plan.findLimit(pool, each))
-    .sort(
-      compareBy(
-        ({ zone }) => plan.countInZone(pool, zone),
-        ({ price = Number.POSITIVE_INFINITY }) => price,
-        ({ isOwn }) => !isOwn,
-        ({ capacity }) => capacity.cpu ?? 0,
-      ),
-    );
-  if (!picksZones(pool)) return suitable.slice(0, 1);
-  return [...groupBy(suitable, ({ zone }) => zone).values()].flatMap((local) => local.slice(0, 1));
-}
-
-/** A group that keeps its zones even reaches the one that a pod needs only by launching in the others first. */
-function launchUntilFit(
-  simulator: SchedulingSimulator,
-  { pool, offering: wanted }: PoolOffering,
-  pod: Pod,
-  plan: ScaleUpPlan,
-): AddedNode[] | undefined {
-  const { zones, launches } = pool.scaling;
-  const most = picksZones(pool) ? 1 : (zones.length - 1) * MAX_DETOURS + 1;
-  const nodes: AddedNode[] = [];
-  while (nodes.length < most) {
-    const name = `${pool.name} #${launches.expected + plan.count(pool)}`;
-    const offering = plan.launch(pool, wanted);
-    if (!offering) break;
-    const nodeInfo = addNewNode(simulator, offering, name);
-    nodes.push({ nodeInfo, price: offering.price });
-    if (simulator.findRefusal(pod, nodeInfo) === undefined) {
-      simulator.place(pod, nodeInfo);
-      return nodes;
-    }
-  }
-  for (const _ of nodes) plan.undo(pool);
-  return undefined;
 }

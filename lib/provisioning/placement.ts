@@ -19,6 +19,8 @@ import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 /** Not a share of the search budget, so that a pass that is late finds the places that an earlier one found. */
 const STEPS = 30_000;
 const ROUNDS = 24;
+/** With more pods that have rules between them, a second placement costs much and seldom does better. */
+const MAX_RULED = 500;
 
 /** Nodes that are alike. */
 interface NodeBin extends Bin {
@@ -30,7 +32,8 @@ interface NodeBin extends Bin {
  * launched for a tighter packing, and that has to be found again or more would be launched.
  */
 export function placePods(simulator: SchedulingSimulator, pods: Pod[], newNodes: NodeInfo[]): SchedulingResult {
-  const isDone = ({ left }: SchedulingResult): boolean => left.length === 0 || newNodes.length < 2;
+  const ruled = pods.filter((pod) => simulator.dependsOnPods(pod)).length;
+  const isDone = ({ left }: SchedulingResult): boolean => left.length === 0 || newNodes.length < 2 || ruled > MAX_RULED;
   const firstFit = simulator.fork(() => schedulePods(simulator, pods), isDone);
   if (isDone(firstFit)) return firstFit;
 

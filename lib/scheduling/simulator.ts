@@ -53,6 +53,16 @@ export class SchedulingSimulator {
     this.#steps += steps;
   }
 
+  /** Runs a search that can be done without, on a budget of its own. Undefined if that does not last. */
+  attempt<Result>(steps: number, search: () => Result): Result | undefined {
+    const before = this.#steps;
+    this.#steps = Math.max(before, this.budget - steps);
+    const result = search();
+    const { isSpent } = this;
+    this.#steps = before;
+    return isSpent ? undefined : result;
+  }
+
   findEquivalents(pod: PodInfo): EquivalenceGroup {
     return this.#groups.find(pod);
   }
