@@ -51,9 +51,7 @@ export class Estimator {
       : [];
     const ranking = new PlanRanking(context, floors, pending);
     const expander = packed.length > 0 ? 'least-waste' : state.config.scaling.expander;
-    const needsRival = !packed.some(
-      (each) => each.plan.total + each.left.length === floors.total || ranking.needsNoRival(each),
-    );
+    const needsRival = !packed.some((each) => ranking.needsNoRival(each));
     const plain = needsRival ? orders.map((pods) => this.#planUntilStable(pods, floors, expander)) : [];
     const { plan, pods, left } = ranking.chooseBest(packed, plain) ?? { plan: floors, pods: pending, left: [] };
     // The next pass would pack the pods that are left by themselves, and must find nothing to add.
@@ -68,11 +66,8 @@ export class Estimator {
 
   /** The cheapest set for the pods that have no place, as it fares in each order. */
   #pack(orders: Pod[][]): RankedPlan[] {
-    const {
-      state,
-      upcoming: { simulator },
-      floors,
-    } = this;
+    const { state, upcoming, floors } = this;
+    const { simulator } = upcoming;
     const tried = orders.map((pods) => simulator.fork(() => this.place(pods, floors)));
     const [least] = tried.sort(compareBy(({ left }) => left.length));
     if (!least?.left.length) return tried.slice(0, 1);

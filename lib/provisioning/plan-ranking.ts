@@ -30,6 +30,7 @@ export class PlanRanking {
   /** Packing can go wrong only over limits, priorities and rules between pods, or for want of prices. */
   needsNoRival({ plan, pods, left }: RankedPlan): boolean {
     const { context } = this;
+    if (plan.total === this.floors.total && left.length === 0) return true;
     return (
       listUsefulPools(context, left).length === 0 &&
       this.#keepsToHighestPriority(plan) &&

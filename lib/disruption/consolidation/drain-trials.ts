@@ -2,7 +2,6 @@ import type { ClusterState } from '../../cluster/cluster-state.ts';
 import { createSimulator } from '../../cluster/cluster-state.ts';
 import type { Pod } from '../../cluster/pod.ts';
 import { isPresent } from '../../cluster/pod.ts';
-import { subtractResources, sumResources } from '../../cluster/resources.ts';
 import { ZONE_LABEL } from '../../cluster/selector.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { listExpectedPods, toSimulatedNode } from '../../cluster/state-node.ts';
@@ -10,7 +9,7 @@ import type { ModelNode } from '../../packing/model-node.ts';
 import { ModelNodes } from '../../packing/model-nodes.ts';
 import type { NodeOption } from '../../packing/node-options.ts';
 import { measureSize } from '../../packing/node-options.ts';
-import { type PodGroup, PodGroups } from '../../packing/pod-groups.ts';
+import { PodGroups } from '../../packing/pod-groups.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { SchedulerModel } from '../../packing/scheduler-model.ts';
 import { compareBy, listDistinct, remember } from '../../primitives/collections.ts';
@@ -20,13 +19,12 @@ import type { NodeInfo } from '../../scheduling/node-info.ts';
 import type { Allowance } from '../../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
 import { describeNode, findDestinationBlocker } from './destinations.ts';
+import { chooseTargets } from './targets.ts';
 
 /** A node's pods are evicted together, and come back in any order. Every so many trials have the worst: the smallest first. */
 const SMALLEST_FIRST = 4;
 /** The trials by which a drain is checked again. The search's have some of the worst order too, which leaves a margin. */
 export const RECHECKS = [1, 2, 3, 5, 6, 7, 9, 10];
-/** In a large cluster the scheduler looks at about this many nodes too. */
-const MAX_TARGETS = 100;
 
 export interface DrainScope {
   /** The nodes that may be drained. */
@@ -76,7 +74,9 @@ export class DrainTrials {
     }
     for (const each of state.nodes)
       if (each.condition !== 'leaving') this.#nodes.addToZone(each.node, this.#listPods(each));
-    this.#targets = this.#describeTargets();
+    const targets = scope.targets.map((stateNode) => ({ stateNode, pods: this.#listPods(stateNode) }));
+    this.#targets = chooseTargets(targets, this.groups, this.#nodes);
+    for (const [stateNode, node] of this.#targets) node.nodeInfo = this.#nodeInfos.get(stateNode);
   }
 
   /** The pods that leave the node. */
@@ -140,29 +140,6 @@ export class DrainTrials {
     if (!nodeInfo) return;
     this.allowance.spend((COMPARISONS_PER_STEP * (8 + nodeInfo.pods.size)) / 4);
     this.groups.simulator.vacate(nodeInfo);
-  }
-
-  /** The roomiest of those that could take one of the pods, any that is empty, and one at least for each pod. */
-  #describeTargets(): Map<StateNode, ModelNode> {
-    const roomiestFirst = this.scope.targets
-      .map((stateNode) => {
-        const pods = this.#listPods(stateNode);
-        const used = sumResources(pods.map(({ requirements }) => requirements.requests));
-        return { stateNode, pods, free: subtractResources(stateNode.node.allocatable, used) };
-      })
-      .sort(compareBy(({ free }) => -measureSize(free)));
-    const [targets, served] = [new Map<StateNode, ModelNode>(), new Set<PodGroup>()];
-    for (const { stateNode, pods, free } of roomiestFirst) {
-      const node = this.#nodes.describe(toSimulatedNode(stateNode), this.groups.toVector(free), pods);
-      node.nodeInfo = this.#nodeInfos.get(stateNode);
-      const fitting = this.groups.all.filter((group) => node.fits(group));
-      const isNeeded =
-        targets.size < MAX_TARGETS || !pods.some(isPresent) || fitting.some((group) => !served.has(group));
-      if (fitting.length === 0 || !isNeeded) continue;
-      targets.set(stateNode, node);
-      for (const group of fitting) served.add(group);
-    }
-    return targets;
   }
 
   #listPods(stateNode: StateNode): Pod[] {
