@@ -84,8 +84,9 @@ export class AwsFront extends Front<AwsCall> {
     this.#server.close().closeAllConnections();
   }
 
-  protected override refuse(call: AwsCall) {
-    return this.iam.refuse(call);
+  /** A call that finds its bucket empty has no effect, so no witness may see it. */
+  protected override async refuse(call: AwsCall) {
+    return (await this.iam.refuse(call)) ?? (this.members.get(call.accessKeyId) ?? this).rateLimits.refuse(call);
   }
 
   async #answer(call: AwsCall, forward: () => Promise<Answer>): Promise<Answer> {
@@ -94,8 +95,6 @@ export class AwsFront extends Front<AwsCall> {
       const answer = await this.moto.inTurn(forward);
       return answer.status === 200 ? { ...answer, body: rewrite(answer.body.toString()) } : answer;
     };
-    const throttling = this.rateLimits.refuse({ action, input });
-    if (throttling) return throttling;
     switch (action) {
       case 'CompleteLifecycleAction':
       case 'RecordLifecycleActionHeartbeat':
