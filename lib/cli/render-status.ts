@@ -1,4 +1,4 @@
-import type { Cost } from '../planner/cost.ts';
+import type { Cost } from '../cluster/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 import { describeCost } from '../report/cost.ts';
 import { explainWithFix } from '../report/entries.ts';

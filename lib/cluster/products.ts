@@ -5,10 +5,9 @@ import type { Launch } from './launch.ts';
 import type { Node } from './node.ts';
 import { type CapacityType, type Priced, type Product, toProductKey } from './prices.ts';
 import type { ObservedPool } from './scaling-data.ts';
-import { ZONE_LABEL } from './selector.ts';
+import { TYPE_LABEL, ZONE_LABEL } from './selector.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 
-const TYPE_LABEL = 'node.kubernetes.io/instance-type';
 const CAPACITY_TYPE_LABELS = ['karpenter.sh/capacity-type', 'eks.amazonaws.com/capacityType'];
 
 /** A label can hold anything, and a group that selects by attributes names no type. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { GIBIBYTE } from './quantity.ts';
 
 /** Amounts by resource name, in the units of `amountOf`. What is not named is zero. */
 export const resourcesSchema = z.record(z.string(), z.number());
@@ -82,4 +83,10 @@ export function countGpus(resources: Resources): number {
 /** The three sizes by which nodes are compared and limited. */
 export function toSizes(resources: Resources): Record<'cpu' | 'memory' | 'gpu', number> {
   return { cpu: resources.cpu ?? 0, memory: resources.memory ?? 0, gpu: countGpus(resources) };
+}
+
+/** One number for some resources, in cores. It stands in for a price, so they count about as they do in EC2's. */
+export function measureSize(resources: Resources): number {
+  const { cpu, memory, gpu } = toSizes(resources);
+  return cpu / 1000 + memory / (8 * GIBIBYTE) + 16 * gpu;
 }

@@ -6,6 +6,7 @@ export const labelsSchema = z.record(z.string(), z.string());
 export type Labels = z.output<typeof labelsSchema>;
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
+export const TYPE_LABEL = 'node.kubernetes.io/instance-type';
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const OLD_ZONE_LABEL = 'failure-domain.beta.kubernetes.io/zone';
 /** Stands for a node's name, so that `matchFields` is one more requirement. No label can have this key. */

@@ -1,9 +1,11 @@
 import type { Node } from '../cluster/node.ts';
 import { formatPodName, isWorkload, type Pod } from '../cluster/pod.ts';
+import { measureSize } from '../cluster/resources.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
+import { compareBy } from '../primitives/collections.ts';
 import { findEarliest, MINUTE, SECOND } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
 import { findLastCall, findLastWholeGrace } from './deadlines.ts';
@@ -50,11 +52,13 @@ export function decideEvictions(pods: Pod[], terms: EvictionTerms, now: number):
   const tier = Math.min(...[...present, ...leaving].map(findTier));
 
   const isUnheard = terms.kubelet === 'silent' || terms.kubelet === 'off';
-  const actions = present.flatMap((pod): DrainDecision | [] => {
-    const isLastCall = now >= findLastCall(pod, terms);
-    const isDue = findTier(pod) === tier || isUnheard || isLastCall || now >= findLastWholeGrace(pod, terms.deadline);
-    return (isLastCall ? undefined : terms.findHold(pod)) ?? (isDue ? planEviction(pod, terms, isLastCall, now) : []);
-  });
+  const actions = (keepsOrder(terms.reason) ? present.toSorted(compareForEviction) : present).flatMap(
+    (pod): DrainDecision | [] => {
+      const isLastCall = now >= findLastCall(pod, terms);
+      const isDue = findTier(pod) === tier || isUnheard || isLastCall || now >= findLastWholeGrace(pod, terms.deadline);
+      return (isLastCall ? undefined : terms.findHold(pod)) ?? (isDue ? planEviction(pod, terms, isLastCall, now) : []);
+    },
+  );
   if (leaving.length > 0) actions.push(hold('waiting-for-pods', leaving.map(formatPodName).join(', ')));
   for (const pod of workloads) {
     const fate = findFate(pod);
@@ -71,6 +75,13 @@ export function decideEvictions(pods: Pod[], terms: EvictionTerms, now: number):
     nextLastCall: findEarliest(moments.filter((time) => time > now)),
   };
 }
+
+/** Consolidation leaves little room, and a large pod that comes back after the small ones would find none. */
+export function keepsOrder(reason: Reason): boolean {
+  return reason === 'consolidation';
+}
+
+export const compareForEviction = compareBy<Pod>(({ requirements }) => -measureSize(requirements.requests));
 
 function findTier({ priority }: Pod): number {
   return CRITICAL_PRIORITIES.filter((critical) => priority >= critical).length;

@@ -57,6 +57,7 @@ export const apiPod = z
       namespace: z.string(),
       name: z.string(),
       uid: z.string(),
+      resourceVersion: z.coerce.number().optional().catch(undefined),
       creationTimestamp: instant,
       // The server adds the grace period to it, whatever its length.
       deletionTimestamp: instant.optional().catch(END_OF_TIME),
@@ -104,6 +105,7 @@ export const apiPod = z
       requirements: readRequirements(applyResize(spec, status), namespace, labels),
       controller: ownerReferences.find(({ controller }) => controller)?.kind,
       unschedulableSince: refusal && (refusal.lastTransitionTime ?? metadata.creationTimestamp),
+      resourceVersion: refusal && metadata.resourceVersion,
       isGated: spec.schedulingGates.length > 0 || undefined,
       isUnready: (spec.nodeName !== undefined && isUnready(status)) || undefined,
       nominatedNode: status.nominatedNodeName,

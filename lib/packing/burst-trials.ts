@@ -1,17 +1,26 @@
 import { compareBy, groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import type { Random } from '../primitives/random.ts';
-import { SECOND } from '../primitives/time.ts';
 import type { Allowance } from '../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../scheduling/search-budget.ts';
+import type { ModelNode } from './model-node.ts';
 import type { NewNode } from './model-nodes.ts';
 import { ModelNodes } from './model-nodes.ts';
 import type { NodeOption } from './node-options.ts';
 import type { PodGroups } from './pod-groups.ts';
 import type { QueuedPod } from './scheduler-model.ts';
 import { SchedulerModel } from './scheduler-model.ts';
+import { queuePods } from './scheduling-queue.ts';
 
-/** In how many waves the nodes become Ready, in each trial. The scheduler spreads pods within a wave, and fills one before the next. */
-const WAVES = [1, 3, 1, 1];
+/**
+ * How the nodes of one launch become Ready, in each trial. The scheduler spreads pods over a batch, and fills one before
+ * the next. It begins when the first node of a batch is there, so a share of the queue is tried `early` and goes to the back.
+ */
+const ARRIVALS = [
+  { batches: 1, early: 0 },
+  { batches: 1, early: 0.12 },
+  { batches: 4, early: 0 },
+  { batches: 2, early: 0.4 },
+];
 
 /** What the scheduler makes of some new nodes, when pods are waiting for them. */
 export class BurstTrials {
@@ -28,60 +37,47 @@ export class BurstTrials {
     private readonly allowance: Allowance,
     random: Random,
   ) {
-    this.#queues = WAVES.map(() => queuePods(groups, random));
-    this.#nodes = new ModelNodes(groups, random, WAVES.length);
+    this.#queues = ARRIVALS.map(() => queuePods(groups, random));
+    this.#nodes = new ModelNodes(groups, random, ARRIVALS.length);
     this.#model = new SchedulerModel(groups, listDistinct(options.map(({ zone }) => zone)).length, allowance);
     this.#needsSimulator = groups.all.some(({ dependsOnPods }) => dependsOnPods);
   }
 
   /** The mean cost of the pods that stay pending. It stops once that is sure to be above the limit. */
-  measureLeft(options: NodeOption[], limit: number): number {
+  measureLeft(options: NodeOption[], limit: number, firstWave = options.length): number {
     const nodes = this.#nodes.launch(options);
     let mean = 0;
-    for (const [trial, waves] of WAVES.entries()) {
+    for (const trial of ARRIVALS.keys()) {
       if (mean > limit) break;
-      const arrivals = [...groupBy(nodes, ({ delays }) => Math.floor((delays[trial] ?? 0) * waves))].sort(
-        compareBy(([wave]) => wave),
-      );
-      const left = this.#model.runTrial(trial, () =>
-        this.#run(
-          this.#queues[trial] ?? [],
-          arrivals.map(([, wave]) => wave),
-        ),
-      );
-      mean += sumBy(left, ({ group }) => this.values[group.index] ?? 0) / WAVES.length;
+      const left = this.#run(trial, [nodes.slice(0, firstWave), nodes.slice(firstWave)]);
+      mean += sumBy(left, ({ group }) => this.values[group.index] ?? 0) / ARRIVALS.length;
     }
     return mean;
   }
 
-  #run(queue: QueuedPod[], waves: NewNode[][]): QueuedPod[] {
-    this.allowance.spend(waves.flat().length * (this.#needsSimulator ? 2 * COMPARISONS_PER_STEP : 10));
-    if (this.#needsSimulator) this.#nodes.simulate(waves.flat());
-    return waves.reduce((left, wave, index) => {
-      // One pod can make an earlier node right for another. Otherwise that has refused them for good.
-      const open = this.#needsSimulator ? waves.slice(0, index + 1).flat() : wave;
-      return this.#model.schedule(
-        left,
-        open.map(({ node }) => node),
-      );
-    }, queue);
+  /** The pods that stay pending if the nodes come together. */
+  listLeft(options: NodeOption[]): QueuedPod[] {
+    return this.#run(0, [this.#nodes.launch(options)]);
   }
-}
 
-/**
- * The queue keeps to the order in which pods were made, which is known only to the second.
- * https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/queuesort/priority_sort.go
- */
-function queuePods(groups: PodGroups, random: Random): QueuedPod[] {
-  return groups.all
-    .flatMap((group) => {
-      const delay = random.next() * SECOND;
-      return group.pods.map((pod) => ({ pod, group, at: pod.createdAt + delay + random.next() * SECOND }));
-    })
-    .sort(
-      compareBy(
-        ({ pod }) => -pod.priority,
-        ({ at }) => at,
-      ),
-    );
+  #run(trial: number, waves: NewNode[][]): QueuedPod[] {
+    const { batches = 1, early = 0 } = ARRIVALS[trial] ?? {};
+    const findBatch = ({ delays }: NewNode): number => Math.floor((delays[trial] ?? 0) * batches);
+    const all = waves.flat();
+    this.allowance.spend(all.length * (this.#needsSimulator ? 2 * COMPARISONS_PER_STEP : 10));
+    return this.#model.runTrial(trial, () => {
+      if (this.#needsSimulator) this.#nodes.simulate(all);
+      let [queue, open]: [QueuedPod[], ModelNode[]] = [this.#queues[trial] ?? [], []];
+      for (const wave of waves.filter(({ length }) => length > 0)) {
+        for (const [, batch] of [...groupBy(wave, findBatch)].sort(compareBy(([turn]) => turn))) {
+          const head = Math.floor(early * queue.length);
+          if (head > 0) queue = [...queue.slice(head), ...queue.slice(0, head)];
+          // One pod can make an earlier node right for another. Otherwise that has refused them for good.
+          open = [...(this.#needsSimulator ? open : []), ...batch.map(({ node }) => node)];
+          queue = this.#model.schedule(queue, open);
+        }
+      }
+      return queue;
+    });
+  }
 }

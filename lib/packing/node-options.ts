@@ -1,6 +1,5 @@
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
-import { GIBIBYTE } from '../cluster/quantity.ts';
-import { pickSmallest, type Resources, toSizes } from '../cluster/resources.ts';
+import { pickSmallest } from '../cluster/resources.ts';
 import { compareBy, groupBy, listDistinct } from '../primitives/collections.ts';
 import type { PodGroup, PodGroups } from './pod-groups.ts';
 import type { Vector } from './vectors.ts';
@@ -60,12 +59,6 @@ export function listNodeOptions(groups: PodGroups, similarPools: ScalablePool[][
       ];
     });
   });
-}
-
-/** One number for some resources, in cores. It stands in for a price, so they count about as they do in EC2's. */
-export function measureSize(resources: Resources): number {
-  const { cpu, memory, gpu } = toSizes(resources);
-  return cpu / 1000 + memory / (8 * GIBIBYTE) + 16 * gpu;
 }
 
 /** What a pod of each group would cost on the bin that suits it best, if that were shared with its like and had no gaps. */

@@ -128,3 +128,8 @@ export function findChange(decision: Decision): Change | undefined {
   if ('size' in decision) return toChange({ size: decision.size.from }, { size: decision.size.to });
   return decision.change ?? ACTION_TRAITS[decision.type].change;
 }
+
+/** A roll and a move launch only replacements. */
+export function addsCapacity({ type, reason }: Decision): boolean {
+  return type === 'grow' && reason !== 'roll' && reason !== 'consolidation';
+}

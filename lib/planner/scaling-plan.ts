@@ -16,6 +16,7 @@ import { listDueForRelease } from '../provisioning/scale-in-protection.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { planUnregistered } from '../provisioning/unregistered.ts';
 import { findUpcomingNode } from '../provisioning/upcoming-nodes.ts';
+import { addsCapacity } from './action-traits.ts';
 import type { Decision, LaunchRequest, ScalingAction } from './actions.ts';
 import type { Blocker } from './blocker.ts';
 import { hold, markBlocked } from './blocker.ts';
@@ -90,8 +91,7 @@ function recordResizing(
 ): StateChange {
   const isComing = standings.some(({ reason }) => reason === 'waiting-for-capacity');
   const isScalingUp =
-    standings.some(({ type, reason }) => type === 'grow' && reason !== 'roll' && reason !== 'consolidation') ||
-    ((isComing || blocker !== undefined) && state.scalingUpSince !== undefined);
+    standings.some(addsCapacity) || ((isComing || blocker !== undefined) && state.scalingUpSince !== undefined);
   const decided = [...standings, ...nodes.flatMap(({ actions }) => actions)].find(
     ({ type }) => type === 'cordon' || type === 'grow' || type === 'withdraw',
   );

@@ -3,16 +3,19 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
+import { measureSize } from '../cluster/resources.ts';
 import type { NodeOption } from '../packing/node-options.ts';
-import { listNodeOptions, measureSize, shortlistOptions } from '../packing/node-options.ts';
+import { listNodeOptions, shortlistOptions } from '../packing/node-options.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
 import { SpotShares } from '../packing/spot-diversity.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
-import { NodeSearch } from './node-search.ts';
+import { findCheapestSet } from './node-search.ts';
+import { NodeSets } from './node-sets.ts';
 import type { ExpansionContext } from './pool-fit.ts';
 import { findLastFailure, goesByPrice, listUsefulPools, wasOfNoUse } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import { groupSimilarPools } from './similar-groups.ts';
+import { findFirstWave } from './wave-search.ts';
 
 /** Without prices or flexible types, it can only pack one kind of node more tightly, and then only pods that have no rules. */
 export function isWorthPacking(context: ExpansionContext, pods: Pod[]): boolean {
@@ -28,13 +31,17 @@ function isFlexible({ offerings }: ScalablePool): boolean {
   return offerings.some(({ isOwn }) => !isOwn);
 }
 
-/** Plans nodes for what it can of the pods, from the best pools first. The rest are left to `expandPools`. */
+/**
+ * Plans nodes for what it can of the pods, from the best pools first. The rest are left to `expandPools`, unless the
+ * plan `isFirstWave`.
+ */
 export function planCheapestNodes(
   state: ClusterState,
   context: ExpansionContext,
   pods: Pod[],
   before: ScaleUpPlan,
-): ScaleUpPlan {
+  { allowsWaves = false } = {},
+): { plan: ScaleUpPlan; isFirstWave?: boolean } {
   const tiers = listTiers(context, pods);
   let [plan, left] = [before, pods];
   for (const [index, pools] of tiers.entries()) {
@@ -44,15 +51,16 @@ export function planCheapestNodes(
     // No later tier may have a pod before this one has been asked for it.
     if (!options) break;
     const budget = state.searchBudget / 2 ** index;
-    const found = new NodeSearch(groups, options, plan, {
-      spot: SpotShares.of(state.nodes),
-      balance: context.settings.balance,
-      budget,
-    }).find();
-    [plan, left] = [found.plan, [...left.filter((pod) => !wanted.has(pod)), ...found.left]];
+    const terms = { spot: SpotShares.of(state.nodes), balance: context.settings.balance };
+    const sets = new NodeSets(groups, options, plan, terms);
+    const found = findCheapestSet(sets, budget);
+    [plan, left] = [found.set.plan, [...left.filter((pod) => !wanted.has(pod)), ...found.left]];
+    const isWhole = index === 0 && found.hadChoice && listUsefulPools(context, left).length === 0;
+    const first = allowsWaves && isWhole && goesByPrice(context, pools) && findFirstWave(sets, found.set, budget);
+    if (first) return { plan: first.plan, isFirstWave: true };
     if (found.left.length > 0 && pools.some((pool) => plan.isOpen(pool))) break;
   }
-  return plan;
+  return { plan };
 }
 
 /** The pools in the order of the expanders that come before price. */

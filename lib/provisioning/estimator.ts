@@ -20,6 +20,7 @@ import { createExpansionContext, listUsefulPools, mindsZone } from './pool-fit.t
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import type { UpcomingCluster } from './upcoming-nodes.ts';
 import { addUnlaunched } from './upcoming-nodes.ts';
+import { fillFirstWave, findWave } from './waves.ts';
 
 const MAX_ROUNDS = 8;
 /** Of the search budget, and on top of it. A burst that takes more is planned one pool at a time. */
@@ -42,13 +43,14 @@ export class Estimator {
     private readonly listFitting: ListFitting,
   ) {}
 
-  estimate(pending: Pod[]): Pick<Estimate, 'plan' | 'pods'> {
+  estimate(pending: Pod[]): Omit<RankedPlan, 'left'> {
     const { state, upcoming, floors } = this;
     const { simulator } = upcoming;
     const [orders, context] = [this.#listOrders(pending), this.#createContext()];
     const packed = isWorthPacking(context, pending)
       ? (simulator.attempt(state.searchBudget * PACKING_SHARE, () => this.#pack(orders)) ?? [])
       : [];
+    if (packed[0]?.isFirstWave) return packed[0];
     const ranking = new PlanRanking(context, floors, pending);
     const expander = packed.length > 0 ? 'least-waste' : state.config.scaling.expander;
     const needsRival = !packed.some((each) => ranking.needsNoRival(each));
@@ -71,12 +73,22 @@ export class Estimator {
     const tried = orders.map((pods) => simulator.fork(() => this.place(pods, floors)));
     const [least] = tried.sort(compareBy(({ left }) => left.length));
     if (!least?.left.length) return tried.slice(0, 1);
-    const cheapest = simulator.fork(() =>
-      planCheapestNodes(state, this.#createContext(), this.place(least.pods, floors).left, floors),
-    );
-    if (cheapest.total === floors.total) return [];
-    const corrected = this.#correct(least.pods, cheapest);
-    return orders.map((pods) => this.#planUntilStable(pods, corrected, state.config.scaling.expander));
+    const { pods } = least;
+    const { plan, isFirstWave } = simulator.fork(() => this.#planCheapest(least));
+    if (plan.total === floors.total) return [];
+    if (isFirstWave) return [{ plan: this.#pad(plan.copy(), floors, pods), pods, left: [], isFirstWave }];
+    const corrected = this.#correct(pods, plan);
+    return orders.map((each) => this.#planUntilStable(each, corrected, state.config.scaling.expander));
+  }
+
+  /** Leaves the pods that have a place in the simulation. */
+  #planCheapest({ pods, placements, planned, left }: Estimate): ReturnType<typeof planCheapestNodes> {
+    const { state, upcoming, floors } = this;
+    const helpable = left.filter((pod) => [...this.listFitting(pod)].some((pool) => floors.isOpen(pool)));
+    const wave = findWave(state, helpable, upcoming.upcoming.length + planned.size);
+    const placeless =
+      wave === 'second' ? fillFirstWave(state, upcoming, floors, { pods, placements }) : this.place(pods, floors).left;
+    return planCheapestNodes(state, this.#createContext(), placeless, floors, { allowsWaves: wave === 'first' });
   }
 
   /** Leaves the plan's nodes, and the pods, in the simulation. */
@@ -102,7 +114,8 @@ export class Estimator {
     const used = pods.some((pod) => simulator.dependsOnPods(pod)) ? this.#dropUnused(pods, plan) : plan;
     const completed = simulator.fork(() => {
       const { left } = this.place(pods, used);
-      return planCheapestNodes({ ...state, searchBudget: state.searchBudget / 8 }, this.#createContext(), left, used);
+      return planCheapestNodes({ ...state, searchBudget: state.searchBudget / 8 }, this.#createContext(), left, used)
+        .plan;
     });
     return completed.total > used.total ? this.#dropUnused(pods, completed) : used;
   }

@@ -1,7 +1,7 @@
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
+import { measureSize } from '../cluster/resources.ts';
 import type { PoolOffering } from '../packing/node-options.ts';
-import { measureSize } from '../packing/node-options.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import { GLANCE } from '../scheduling/search-budget.ts';

@@ -1,10 +1,9 @@
 import type { Pod } from '../cluster/pod.ts';
-import { sumResources } from '../cluster/resources.ts';
+import { measureSize, sumResources } from '../cluster/resources.ts';
 import { ZONE_LABEL } from '../cluster/selector.ts';
 import type { BinSupply, Packing } from '../packing/fill.ts';
 import { generatePackings } from '../packing/fill.ts';
 import type { Bin } from '../packing/node-options.ts';
-import { measureSize } from '../packing/node-options.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
 import { addVector, hasRoom } from '../packing/vectors.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';

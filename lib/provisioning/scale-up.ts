@@ -12,7 +12,7 @@ import { explainCheaperOfferings } from './cheaper-offerings.ts';
 import type { Estimate } from './estimator.ts';
 import { Estimator } from './estimator.ts';
 import type { ListFitting } from './pool-fit.ts';
-import { createExpansionContext, indexFittingPools } from './pool-fit.ts';
+import { createExpansionContext, indexFittingPools, listUsefulPools } from './pool-fit.ts';
 import { ScaleUpPlan } from './scale-up-plan.ts';
 import { explainPlaced, explainUnplaced, UNMET } from './unhelped-pods.ts';
 import type { UpcomingCluster } from './upcoming-nodes.ts';
@@ -24,6 +24,8 @@ export interface ScaleUp {
   pods: Pod[];
   /** Those that the search's budget did not reach. */
   deferred: Pod[];
+  /** How many are left for the second wave. */
+  heldBack: number;
   /** Some pod has no place unless a node is launched. */
   isShort: boolean;
   /** The pods that have a place on a node that is there, by its name. */
@@ -51,6 +53,7 @@ export function planScaleUp(whole: ClusterState, bounds: PoolBounds): ScaleUp {
     helped: new Map(),
     wanted: new Set<ScalablePool>(),
     unhelped: [],
+    heldBack: 0,
     cheaper: new Map(),
   };
   const idle = { plan: floors, pods: [], deferred: [...pending, ...unseen], isShort: false, ...none };
@@ -61,10 +64,10 @@ export function planScaleUp(whole: ClusterState, bounds: PoolBounds): ScaleUp {
     const upcoming = simulateUpcoming({ ...state, searchBudget });
     const skipped = new Set(deferred);
     const estimator = new Estimator({ ...state, searchBudget }, upcoming, floors, listFitting);
-    const { plan, pods } = estimator.estimate(pending.filter((pod) => !skipped.has(pod)));
+    const { plan, pods, isFirstWave = false } = estimator.estimate(pending.filter((pod) => !skipped.has(pod)));
     const scaleUp = upcoming.simulator.isSpent
       ? undefined
-      : describeScaleUp(state, upcoming, estimator.place(pods, plan), listFitting);
+      : describeScaleUp(state, upcoming, { ...estimator.place(pods, plan), isFirstWave }, listFitting);
     return scaleUp && !upcoming.simulator.isSpent ? { ...scaleUp, deferred: [...deferred, ...unseen] } : undefined;
   };
   let found = search([], state.searchBudget);
@@ -113,11 +116,13 @@ export function findNodesForPods(
 function describeScaleUp(
   state: ClusterState,
   upcoming: UpcomingCluster,
-  estimate: Estimate,
+  estimate: Estimate & { isFirstWave: boolean },
   listFitting: ListFitting,
 ): Omit<ScaleUp, 'deferred'> {
   const { ready } = upcoming;
-  const { plan, pods, planned, placements, left } = estimate;
+  const { plan, pods, planned, placements, isFirstWave } = estimate;
+  const context = createExpansionContext(state, upcoming, listFitting);
+  const left = estimate.left.filter((pod) => !isFirstWave || listUsefulPools(context, [pod]).length === 0);
   const findHelper = (pod: Pod): ScalablePool | undefined => {
     const nodeInfo = placements.get(pod);
     return nodeInfo && planned.get(nodeInfo)?.pool;
@@ -128,6 +133,7 @@ function describeScaleUp(
   return {
     plan,
     pods,
+    heldBack: estimate.left.length - left.length,
     isShort: left.length > 0 || pods.some(findHelper),
     nominated: new Map(nominated.map(([name, own]) => [name, own.map(([pod]) => pod)])),
     helped: groupBy(pods, findHelper),
@@ -136,7 +142,7 @@ function describeScaleUp(
     ),
     cheaper: explainCheaperOfferings(state, estimate),
     unhelped: [
-      ...explainUnplaced(createExpansionContext(state, upcoming, listFitting), sized, plan, left),
+      ...explainUnplaced(context, sized, plan, left),
       ...onReady.map(([pod, nodeInfo]) => ({ pod, blocker: explainPlaced(pod, ready.get(nodeInfo), state.now) })),
     ],
   };

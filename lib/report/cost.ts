@@ -1,7 +1,7 @@
+import type { Cost } from '../cluster/cost.ts';
 import type { Offering } from '../cluster/node-pool.ts';
 import { identifyMachine } from '../cluster/products.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import type { Cost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 import { listDistinct } from '../primitives/collections.ts';
 

@@ -1,7 +1,7 @@
+import { sumCost } from '../cluster/cost.ts';
 import { findRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import { describeDeadline } from '../drain/causes.ts';
-import { sumCost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { formatTime } from '../primitives/time.ts';

@@ -46,6 +46,8 @@ function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnTyp
     return { name, facts: [waiting, 'Scaling is off, so no node is launched for pods.'], entries };
   if (entries.length > 0) return { name, facts: [waiting], entries };
   const helper = planPools(snapshot, cluster, now)?.scaling.find(({ helped }) => helped.includes(pod))?.pool;
+  const wave = helper ? undefined : all.find(({ reason }) => reason === 'waiting-for-wave');
+  if (wave) return { name, facts: [waiting, 'The pass after the next scales up for it.'], entries: [wave] };
   const isHelp = ({ pool, action, reason }: Entry): boolean =>
     helper
       ? (pool === helper.name && action === 'grow') || reason === 'cheaper-not-taken'

@@ -1,6 +1,6 @@
+import type { Cost } from '../cluster/cost.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import type { Cost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 
 export interface Explanation {

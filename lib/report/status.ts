@@ -1,3 +1,4 @@
+import { type Cost, sumCost } from '../cluster/cost.ts';
 import { findRecord } from '../cluster/formats/drain-record.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
@@ -6,7 +7,6 @@ import type { Pod } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { type Cost, sumCost } from '../planner/cost.ts';
 import type { Entry } from '../planner/plan.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';

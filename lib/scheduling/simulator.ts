@@ -139,7 +139,7 @@ export class SchedulingSimulator {
     const { requirements } = pod;
     const claims = this.#storage.listClaims(pod);
     const topology = this.#topology.judge(pod);
-    const refusal = this.#judge(pod, topology);
+    const refusal = this.judge(pod, topology);
     const asksNothing = requirements.nodeSelector.length + claims.length === 0 && !requirements.nodeTerms;
     const isPersonal = !asksNothing && listKeysAsked([requirements], claims).some((key) => PERSONAL_KEYS.includes(key));
     let first: NodeInfo | undefined;
@@ -168,12 +168,17 @@ export class SchedulingSimulator {
 
   /** Why the scheduler would not put the pod on this node, or undefined if it could. */
   findRefusal(pod: PodInfo, nodeInfo: NodeInfo): string | undefined {
-    return this.#judge(pod)(nodeInfo);
+    return this.judge(pod)(nodeInfo);
   }
 
   /** The same for many nodes, until the next pod is placed. */
-  judge(pod: PodInfo): (nodeInfo: NodeInfo) => string | undefined {
-    return this.#judge(pod);
+  judge(pod: PodInfo, topology = this.#topology.judge(pod)): (nodeInfo: NodeInfo) => string | undefined {
+    const claims = this.#storage.listClaims(pod);
+    return (nodeInfo) =>
+      findMismatch(pod.requirements, nodeInfo.node) ??
+      nodeInfo.findShortage(pod) ??
+      this.#storage.findRefusal(claims, nodeInfo) ??
+      topology.findRefusal(nodeInfo.node);
   }
 
   /** Whether the node's labels and taints suit the pod and its volumes, whatever else is in the simulation. */
@@ -198,15 +203,6 @@ export class SchedulingSimulator {
     if (!keep(result)) for (const undo of this.#undo.splice(mark).reverse()) undo();
     if (this.#trials === 0) this.#undo.length = 0;
     return result;
-  }
-
-  #judge(pod: PodInfo, topology = this.#topology.judge(pod)): (nodeInfo: NodeInfo) => string | undefined {
-    const claims = this.#storage.listClaims(pod);
-    return (nodeInfo) =>
-      findMismatch(pod.requirements, nodeInfo.node) ??
-      nodeInfo.findShortage(pod) ??
-      this.#storage.findRefusal(claims, nodeInfo) ??
-      topology.findRefusal(nodeInfo.node);
   }
 
   /** The slot before which each node has as many of the pod's peers as it may, or no room for any. */

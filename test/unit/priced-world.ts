@@ -1,7 +1,8 @@
-import { findRecord } from '../../lib/cluster/formats/drain-record.ts';
+import { findRecord, readRemovalReason } from '../../lib/cluster/formats/drain-record.ts';
 import type { Pod } from '../../lib/cluster/pod.ts';
 import { MEBIBYTE } from '../../lib/cluster/quantity.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
+import { compareForEviction, keepsOrder } from '../../lib/drain/evictions.ts';
 import { MINUTE } from '../../lib/primitives/time.ts';
 import { getSpotPrice, INSTANCE_TYPES, type InstanceType } from '../bench/cost/instance-types.ts';
 import type { Phase, ReplicaSet, Workload } from '../bench/cost/workloads.ts';
@@ -145,9 +146,7 @@ export class PricedWorld extends World {
     const result = this.pass();
     this.now += MINUTE;
     const draining = this.snapshot.nodes.filter((node) => findRecord(node)?.removal).map(({ name }) => name);
-    const evicted = this.#dice.shuffled(
-      this.snapshot.pods.filter(({ node, kind }) => kind === 'ordinary' && draining.includes(node)),
-    );
+    const evicted = draining.flatMap((name) => this.#evict(name));
     for (const pod of evicted) Object.assign(pod, { node: undefined, createdAt: this.now - MINUTE / 2 });
     this.evictions += evicted.length;
     this.stranded += this.#schedule(evicted).length;
@@ -178,6 +177,15 @@ export class PricedWorld extends World {
       if (quiet === 2) return true;
     }
     return false;
+  }
+
+  /** A ReplicaSet's pods come back as they are evicted, which is largest first only in consolidation. */
+  #evict(name: string) {
+    const pods = this.#dice.shuffled(
+      this.snapshot.pods.filter(({ node, kind }) => kind === 'ordinary' && node === name),
+    );
+    const reason = readRemovalReason(findRecord(this.snapshot.nodes.find((node) => node.name === name)));
+    return keepsOrder(reason) ? pods.sort(compareForEviction) : pods;
   }
 
   #schedule(pods: Pod[]) {

@@ -3,6 +3,7 @@ import { terminateInstance, untagAsDetached } from '../../aws/ec2.ts';
 import { removeInstance } from '../../aws/group-writes.ts';
 import { completeHook, sendHeartbeat } from '../../aws/lifecycle.ts';
 import type { Node } from '../../cluster/node.ts';
+import { keepsOrder } from '../../drain/evictions.ts';
 import { deletePod, evictPod } from '../../kube/pods.ts';
 import type { DrainAction, DrainDecision, Eviction, Outcome } from '../../planner/actions.ts';
 import { toMessage } from '../../primitives/errors.ts';
@@ -39,7 +40,7 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Dr
     pMap(
       actions.filter(({ type }) => type === 'evict'),
       apply,
-      { concurrency: EVICTIONS_AT_ONCE },
+      { concurrency: actions.some(({ reason }) => keepsOrder(reason)) ? 1 : EVICTIONS_AT_ONCE },
     ),
   ]);
   const areTold = evictions.every(({ result }) => result === 'done' || result === 'deleted');

@@ -10,6 +10,7 @@ import type { NodePlan } from '../../disruption/candidate.ts';
 import { does, movesNode } from '../../disruption/candidate.ts';
 import { reportChange } from '../../drain/report.ts';
 import { isStateFull, toDeploymentKey } from '../../kube/state.ts';
+import { addsCapacity } from '../../planner/action-traits.ts';
 import { block, hold } from '../../planner/blocker.ts';
 import { type Entry, toEntry } from '../../planner/plan.ts';
 import { draftPoolNotifications } from '../../planner/pool-notifications.ts';
@@ -139,9 +140,7 @@ export class PlanExecutor {
   /** A size is set from a fresh reading, so scaling up needs no state. A roll or a move does: it would launch again in every pass. */
   async #scaleUpOnly(): Promise<void> {
     for (const each of this.plan.scaling) {
-      const actions = each.actions.filter(
-        ({ type, reason }) => type === 'grow' && reason !== 'roll' && reason !== 'consolidation',
-      );
+      const actions = each.actions.filter(addsCapacity);
       const pool = { ...each.pool, scaling: { ...each.pool.scaling, launchesDirectly: false } };
       await this.#scale({ ...each, pool, actions, change: {}, unregistered: [], unprotect: undefined });
     }

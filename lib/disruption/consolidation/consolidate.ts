@@ -10,7 +10,7 @@ import type { NodePlan } from '../candidate.ts';
 import type { DisruptionContext } from '../method.ts';
 import { createExplainer } from './explain.ts';
 import type { ConsolidationPlan, NodeStanding } from './plan.ts';
-import { advanceMove } from './progress.ts';
+import { advanceMove, foundNoCapacity } from './progress.ts';
 import { proposeMove } from './propose.ts';
 import type { Scope, Source } from './scope.ts';
 import { findScope } from './scope.ts';
@@ -23,8 +23,22 @@ export function planConsolidation(
   scaleUp: ScaleUp,
   uncordoned: NodePlan[],
 ): ConsolidationPlan {
+  const stored = readConsolidation(context.state);
+  if (!stored.move || !foundNoCapacity(stored.move, context.state))
+    return continueFrom(stored, context, scaleUp, uncordoned);
+  // It has cost nothing, and its offerings are barred now, so the next cheapest move need not wait.
+  const rest = { failures: stored.failures };
+  const plan = continueFrom(rest, context, scaleUp, uncordoned);
+  return { ...plan, state: plan.state ?? rest };
+}
+
+function continueFrom(
+  stored: ConsolidationState,
+  context: DisruptionContext,
+  scaleUp: ScaleUp,
+  uncordoned: NodePlan[],
+): ConsolidationPlan {
   const { state } = context;
-  const stored = readConsolidation(state);
   const { move } = stored;
   if (!state.config.scaling.enabled || !state.config.scaling.consolidation.enabled)
     return { nodes: new Map(), state: (move ?? stored.failures) ? {} : undefined };

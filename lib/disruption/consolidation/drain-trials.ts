@@ -8,21 +8,19 @@ import { listExpectedPods, toSimulatedNode } from '../../cluster/state-node.ts';
 import type { ModelNode } from '../../packing/model-node.ts';
 import { ModelNodes } from '../../packing/model-nodes.ts';
 import type { NodeOption } from '../../packing/node-options.ts';
-import { measureSize } from '../../packing/node-options.ts';
 import { PodGroups } from '../../packing/pod-groups.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { SchedulerModel } from '../../packing/scheduler-model.ts';
-import { compareBy, listDistinct, remember } from '../../primitives/collections.ts';
+import { listDistinct, remember } from '../../primitives/collections.ts';
 import { Random } from '../../primitives/random.ts';
 import { isExpendable } from '../../provisioning/pending-pods.ts';
 import type { NodeInfo } from '../../scheduling/node-info.ts';
 import type { Allowance } from '../../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../../scheduling/search-budget.ts';
 import { describeNode, findDestinationBlocker } from './destinations.ts';
+import { queueEvicted } from './return-order.ts';
 import { chooseTargets } from './targets.ts';
 
-/** A node's pods are evicted together, and come back in any order. Every so many trials have the worst: the smallest first. */
-const SMALLEST_FIRST = 4;
 /** The trials by which a drain is checked again. The search's have some of the worst order too, which leaves a margin. */
 export const RECHECKS = [1, 2, 3, 5, 6, 7, 9, 10];
 
@@ -64,7 +62,9 @@ export class DrainTrials {
     const queued = new Map(this.groups.all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
     const toQueue = (pods: Pod[]): QueuedPod[] => pods.flatMap((pod) => queued.get(pod) ?? []);
     this.#arriving = toQueue([...arriving]);
-    this.#queues = new Map(scope.sources.map((each) => [each, [sortQueue(toQueue(this.#listMoving(each)), 0)]]));
+    this.#queues = new Map(
+      scope.sources.map((each) => [each, [queueEvicted(toQueue(this.#listMoving(each)), 0, state)]]),
+    );
 
     if (this.groups.all.some(({ dependsOnPods }) => dependsOnPods)) {
       for (const each of state.nodes) {
@@ -107,7 +107,7 @@ export class DrainTrials {
     this.#model.schedule(this.#arriving, nodes);
     const left = drained.flatMap((source) => {
       const queues = this.#queues.get(source) ?? [];
-      queues[trial] ??= sortQueue(this.listQueued(source), trial);
+      queues[trial] ??= queueEvicted(this.listQueued(source), trial, this.state);
       this.#countInZone(source, -1);
       this.#vacate(source);
       const [from, forbidden] = [this.#model.placements.length, this.#listForbidden(source)];
@@ -149,15 +149,4 @@ export class DrainTrials {
   #listMoving(stateNode: StateNode): Pod[] {
     return listExpectedPods(stateNode).filter((pod) => isPresent(pod) && !isExpendable(pod, this.state.config.scaling));
   }
-}
-
-function sortQueue(queue: QueuedPod[], trial: number): QueuedPod[] {
-  const random = new Random(trial);
-  return queue
-    .map((queued) => ({
-      queued,
-      key: trial % SMALLEST_FIRST === 0 ? measureSize(queued.pod.requirements.requests) : random.next(),
-    }))
-    .sort(compareBy(({ key }) => key))
-    .map(({ queued }) => queued);
 }

@@ -30,8 +30,10 @@ export function planNextDrains(
   if (mustPay > 0 && !RECHECKS.slice(0, 3).some(pays)) return new Map();
 
   const zones = new ZoneBalance(state);
+  // Drains that begin together may overtake each other.
   const isDue = (drained: StateNode[]): boolean =>
-    drained.every((each) => !zones.findBlocker(each)) && RECHECKS.every((trial) => fits(drained, trial));
+    drained.every((each) => !zones.findBlocker(each)) &&
+    RECHECKS.every((trial) => fits(drained, trial) && (drained.length === 1 || fits(drained.toReversed(), trial)));
   const due = pick(waiting, state.config.scaling.scaleDown.maxDrains, isDue);
   const destinations = trials.predict(1, toNodes(due));
   return new Map(due.map((source) => [source, { blocker: undefined, isMarked: true, destinations }]));

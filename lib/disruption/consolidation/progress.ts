@@ -1,5 +1,6 @@
 // A move that has begun: its replacements come, and its nodes are checked again and drained in turn.
 
+import type { ClusterState } from '../../cluster/cluster-state.ts';
 import type { ConsolidationState, StoredMove } from '../../cluster/formats/consolidation.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
 import { sumPrices } from '../../packing/vary-nodes.ts';
@@ -13,6 +14,16 @@ import { countComing, isEmpty, measureClusterCost } from './scope.ts';
 
 /** Auto Scaling may not show a launch at once. */
 const LAUNCH_LAG = MINUTE;
+
+/** Whether EC2 had none of its replacements. A pool that launches nothing keeps the time of its last scale-up. */
+export function foundNoCapacity({ launched, groups, since }: StoredMove, { scalablePools }: ClusterState): boolean {
+  const states = scalablePools.filter(({ group }) => groups.includes(group.name)).map(({ scaling }) => scaling.state);
+  return (
+    launched !== undefined &&
+    states.some(({ shortages = [] }) => shortages.some(({ failedAt }) => failedAt >= since)) &&
+    states.every(({ scaledUpAt = 0 }) => scaledUpAt < since)
+  );
+}
 
 /** `isUndone` once one of its drains has been called off. */
 export function advanceMove(

@@ -2,9 +2,8 @@
 
 import type { ConsolidationState, StoredMove } from '../../cluster/formats/consolidation.ts';
 import { isPresent } from '../../cluster/pod.ts';
-import { sumResources } from '../../cluster/resources.ts';
+import { measureSize, sumResources } from '../../cluster/resources.ts';
 import { isMarkedUnneeded, readUnneededSince } from '../../cluster/taints.ts';
-import { measureSize } from '../../packing/node-options.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { compareBy, groupBy, listDistinct, sumBy } from '../../primitives/collections.ts';
@@ -25,7 +24,7 @@ import type { PlannedMove } from './variations.ts';
 /** The most nodes that one search looks at, and so that one move removes. */
 const MAX_NODES = 60;
 /** Of the search budget. */
-const SEARCH_SHARE = 1 / 8;
+const SEARCH_SHARE = 1 / 6;
 
 export function proposeMove(
   context: DisruptionContext,

@@ -2,6 +2,7 @@
 
 import type { ClusterState } from '../../cluster/cluster-state.ts';
 import { findScalablePool } from '../../cluster/cluster-state.ts';
+import { sumCost } from '../../cluster/cost.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { canLaunch } from '../../cluster/node-pool.ts';
 import type { Pod } from '../../cluster/pod.ts';
@@ -64,7 +65,7 @@ export function countComing(pools: ScalablePool[]): number {
 }
 
 export function measureClusterCost({ nodes }: ClusterState): number {
-  return sumBy(nodes, ({ condition, price = 0 }) => (condition === 'leaving' ? 0 : price));
+  return sumCost(nodes.filter(({ condition }) => condition !== 'leaving'))?.hourly ?? 0;
 }
 
 /** The empty nodes of the groups that a move `countsOn` stay, unless they were on their way out before. */

@@ -22,12 +22,12 @@ const DELETING = { temperature: 0.15, triesPerNode: 100, share: 0.25 };
 const REPLACING = { temperature: 0.1, triesPerNode: 1500, share: 1 };
 
 /**
- * A few trials are enough to steer by. Of thousands of moves some pass many by luck, so one that is to be made has to pass
+ * One trial is enough to steer by. Of thousands of moves some pass many by luck, so one that is to be made has to pass
  * more, and the most if one node that stays after all could undo its savings.
  */
-const TRIALS = { steering: 2, large: 16, delicate: 96 };
+const TRIALS = { large: 16, delicate: 96 };
 /** A move that may not be made can be a step towards one that may. What it lacks counts against it so many times. */
-const PENALTIES = { noPlace: 1.5, shortfall: 2 };
+const PENALTIES = { noPlace: 2, shortfall: 2 };
 /** A node that is marked counts for this much more, so that an equal move does not start its time again. */
 const MARKED_BONUS = 0.02;
 
@@ -65,11 +65,7 @@ export class MoveSearch {
   find(): PlannedMove | undefined {
     const moves = this.#moves;
     const [none, marked] = [moves.create([]), this.scope.sources.filter(isMarked)];
-    const deletion = this.#anneal(
-      [none, moves.create(marked)],
-      (move) => moves.create(moves.varyRemoved(move)),
-      DELETING,
-    );
+    const deletion = this.#anneal([none, moves.create(marked)], (move) => moves.varyDeletion(move), DELETING);
     this.#downsize(this.#best?.move ?? none);
     const starts = [deletion, moves.repair(marked), moves.replace(marked)];
     this.#anneal([this.#best?.move ?? none, ...starts], (move) => moves.vary(move), REPLACING);
@@ -115,9 +111,9 @@ export class MoveSearch {
     const isDelicate = removed.length <= 3 || 2 * sumLaunches(move) > measureSavings(move);
     const trials = isDelicate ? TRIALS.delicate : TRIALS.large;
     let [score, isPlaced] = [-gain, true];
-    for (let trial = 0; trial < (isBest && isPlaced ? trials : TRIALS.steering) && score <= limit; trial += 1) {
+    for (let trial = 0; trial < (isBest && isPlaced ? trials : 1) && score <= limit; trial += 1) {
       const left = this.#trials.run(trial, drained, nodes);
-      score += (PENALTIES.noPlace * this.#appraisal.sumUnplaced(left)) / TRIALS.steering;
+      score += PENALTIES.noPlace * this.#appraisal.sumUnplaced(left);
       isPlaced &&= left.length === 0;
     }
     if (isBest && isPlaced) this.#best = { move, gain };

@@ -1,11 +1,10 @@
 import type { Pod } from '../../cluster/pod.ts';
 import { isPresent } from '../../cluster/pod.ts';
-import { subtractResources, sumResources } from '../../cluster/resources.ts';
+import { measureSize, subtractResources, sumResources } from '../../cluster/resources.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { toSimulatedNode } from '../../cluster/state-node.ts';
 import type { ModelNode } from '../../packing/model-node.ts';
 import type { ModelNodes } from '../../packing/model-nodes.ts';
-import { measureSize } from '../../packing/node-options.ts';
 import type { PodGroup, PodGroups } from '../../packing/pod-groups.ts';
 import { compareBy } from '../../primitives/collections.ts';
 

@@ -1,6 +1,6 @@
 import { generatePackings } from '../../packing/fill.ts';
 import type { Bin, NodeOption, PoolOffering } from '../../packing/node-options.ts';
-import { measureSize, shortlistOptions } from '../../packing/node-options.ts';
+import { shortlistOptions } from '../../packing/node-options.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { sumPrices, varyNodes } from '../../packing/vary-nodes.ts';
 import { addVector, hasRoom } from '../../packing/vectors.ts';
@@ -10,11 +10,16 @@ import type { NodeSet } from '../../provisioning/launch-options.ts';
 import { createLauncher } from '../../provisioning/launch-options.ts';
 import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
 import type { Allowance } from '../../scheduling/search-budget.ts';
+import { listDrainOrders, varyOrder } from './drain-orders.ts';
 import type { DrainTrials } from './drain-trials.ts';
 import type { Move } from './move.ts';
 import type { Source } from './scope.ts';
 
-export type PlannedMove = Move & NodeSet;
+/** Its `order` has all the nodes that could be removed, as they would be drained. */
+export type PlannedMove = Move & NodeSet & { order: Source[] };
+
+/** The share of variations that change only the order of the drains. */
+const REORDERING = 0.3;
 
 interface Surroundings {
   trials: DrainTrials;
@@ -25,8 +30,7 @@ interface Surroundings {
 
 /** Makes up the moves that a search tries. */
 export class MoveVariations {
-  /** Those with the largest pods first, while there is most room. */
-  readonly #drainOrder: Source[];
+  readonly #orders: [Source[], ...Source[][]];
   readonly #options: NodeOption[];
   readonly #launch: (wanted: NodeOption[]) => NodeSet;
   readonly #packed = new Map<string, NodeOption[]>();
@@ -38,18 +42,16 @@ export class MoveVariations {
     private readonly surroundings: Surroundings,
   ) {
     const { trials, before } = surroundings;
-    const measureLargestPod = ({ stateNode }: Source): number =>
-      Math.max(0, ...trials.listQueued(stateNode).map(({ pod }) => measureSize(pod.requirements.requests)));
-    this.#drainOrder = sources.toSorted(compareBy((source) => -measureLargestPod(source)));
+    this.#orders = listDrainOrders(sources, trials);
     this.#options = shortlistOptions(trials.groups.all, options);
     this.#launch = createLauncher(before, options);
   }
 
-  create(removed: Source[], wanted: NodeOption[] = []): PlannedMove {
+  create(removed: Source[], wanted: NodeOption[] = [], order = this.#orders[0]): PlannedMove {
     this.surroundings.allowance.spend(
       60 * wanted.length + 20 * removed.length + 4 * this.sources.length + 2 * this.#options.length,
     );
-    return { removed: this.#drainOrder.filter((source) => removed.includes(source)), ...this.#launch(wanted) };
+    return { removed: order.filter((source) => removed.includes(source)), order, ...this.#launch(wanted) };
   }
 
   /** With new nodes for all of their pods. */
@@ -61,7 +63,7 @@ export class MoveVariations {
   }
 
   /** The move with one more node, which gives way to the cheapest of its zone that holds all its pods. That suits any rule between pods. */
-  downsize({ removed, nodes }: PlannedMove, source: Source): PlannedMove | undefined {
+  downsize({ removed, nodes, order }: PlannedMove, source: Source): PlannedMove | undefined {
     const { trials } = this.surroundings;
     const queued = trials.listQueued(source.stateNode);
     const requests = trials.groups.toVector({});
@@ -72,18 +74,32 @@ export class MoveVariations {
       .filter(({ price, room, sources }) => price < source.price && hasRoom(room, requests) && sources.some(isNear))
       .filter(({ takes }) => queued.every(({ group }) => takes[group.index]))
       .sort(compareBy(({ price }) => price));
-    return option && !removed.includes(source) ? this.create([...removed, source], [...nodes, option]) : undefined;
+    return option && !removed.includes(source)
+      ? this.create([...removed, source], [...nodes, option], order)
+      : undefined;
   }
 
   /** With further nodes for the pods that would have no place. */
-  repair(removed: Source[], nodes: NodeOption[] = []): PlannedMove {
-    const drained = this.#drainOrder.filter((source) => removed.includes(source)).map(({ stateNode }) => stateNode);
+  repair(removed: Source[], nodes: NodeOption[] = [], order = this.#orders[0]): PlannedMove {
+    const drained = order.filter((source) => removed.includes(source)).map(({ stateNode }) => stateNode);
     const left = this.surroundings.trials.run(1, drained, nodes);
-    return this.create(removed, left.length > 0 ? [...nodes, ...this.#pack(left)] : nodes);
+    return this.create(removed, left.length > 0 ? [...nodes, ...this.#pack(left)] : nodes, order);
+  }
+
+  /** A move that launches nothing, as this one. */
+  varyDeletion(move: PlannedMove): PlannedMove {
+    return this.#varyOrder(move) ?? this.create(this.#varyRemoved(move), [], move.order);
+  }
+
+  #varyOrder({ removed, nodes, order }: PlannedMove): PlannedMove | undefined {
+    const { random } = this.surroundings;
+    if (removed.length < 2 || random.next() > REORDERING) return undefined;
+    const other = random.next() < 0.15 ? random.pick(this.#orders) : undefined;
+    return this.create(removed, nodes, other ?? varyOrder(order, removed, random));
   }
 
   /** Keeps up to two of the nodes after all, and removes up to three others. */
-  varyRemoved({ removed }: Move): Source[] {
+  #varyRemoved({ removed }: Move): Source[] {
     const { random } = this.surroundings;
     const kept = [...removed];
     if (random.next() < 0.5) kept.splice(random.below(kept.length), random.pick([1, 1, 1, 2]));
@@ -95,16 +111,23 @@ export class MoveVariations {
   }
 
   vary(move: PlannedMove): PlannedMove {
-    const [{ random }, { nodes }] = [this.surroundings, move];
-    const removed = random.next() < 0.75 ? this.varyRemoved(move) : move.removed;
+    const [{ random }, { nodes, order }] = [this.surroundings, move];
+    const reordered = this.#varyOrder(move);
+    if (reordered) return reordered;
+    const removed = random.next() < 0.75 ? this.#varyRemoved(move) : move.removed;
     const chance = random.next();
-    if (chance < 0.15 && removed !== move.removed) return this.create(removed, nodes);
-    if (chance < 0.3)
+    if (chance < 0.15 && removed !== move.removed) return this.create(removed, nodes, order);
+    if (chance < 0.2)
       return this.repair(
         removed,
         nodes.filter(() => random.next() * nodes.length > 0.5),
+        order,
       );
-    return this.create(removed, varyNodes(nodes, this.#options, random, sumPrices(removed) - sumPrices(move.removed)));
+    return this.create(
+      removed,
+      varyNodes(nodes, this.#options, random, sumPrices(removed) - sumPrices(move.removed)),
+      order,
+    );
   }
 
   #pack(pods: QueuedPod[]): NodeOption[] {

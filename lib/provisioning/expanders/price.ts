@@ -1,5 +1,4 @@
-import { subtractResources } from '../../cluster/resources.ts';
-import { measureSize } from '../../packing/node-options.ts';
+import { measureSize, subtractResources } from '../../cluster/resources.ts';
 import { sumBy } from '../../primitives/collections.ts';
 import type { Expander } from './expander.ts';
 

@@ -4,7 +4,7 @@ import type { Taint } from '../../cluster/node.ts';
 import type { Template } from '../../cluster/node-template.ts';
 import { GIBIBYTE } from '../../cluster/quantity.ts';
 import { pickLargest, pickSmallest, type Resources, subtractResources } from '../../cluster/resources.ts';
-import { getLabel, type Labels, OLD_ZONE_LABEL, ZONE_LABEL } from '../../cluster/selector.ts';
+import { getLabel, type Labels, OLD_ZONE_LABEL, TYPE_LABEL, ZONE_LABEL } from '../../cluster/selector.ts';
 import { computeReserved } from './reserved.ts';
 
 /** The share of an instance's memory that the hypervisor and the kernel keep from the kubelet. */
@@ -18,7 +18,7 @@ const MODEST_MEMORY_PER_CORE = 2 * GIBIBYTE;
 const WINDOWS_POD_LIMIT = 110;
 
 const ZONE_LABELS = [ZONE_LABEL, OLD_ZONE_LABEL, 'topology.ebs.csi.aws.com/zone'];
-export const TYPE_LABELS = ['node.kubernetes.io/instance-type', 'beta.kubernetes.io/instance-type'];
+export const TYPE_LABELS = [TYPE_LABEL, 'beta.kubernetes.io/instance-type'];
 
 /** The next node of a pool that has never had one. Of a mixed group, only what every type offers is counted on. */
 export function deriveTemplate(launch: Launch, declared: Declared, zones: string[]): Template {

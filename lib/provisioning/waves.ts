@@ -1,0 +1,57 @@
+// When a scale-up may be launched in two waves, and what the second is for. `wave-search.ts` says why.
+
+import type { ClusterState } from '../cluster/cluster-state.ts';
+import type { Pod } from '../cluster/pod.ts';
+import { ZONE_LABEL } from '../cluster/selector.ts';
+import { ModelNodes } from '../packing/model-nodes.ts';
+import { PodGroups } from '../packing/pod-groups.ts';
+import { SchedulerModel } from '../packing/scheduler-model.ts';
+import { queuePods } from '../packing/scheduling-queue.ts';
+import { listDistinct } from '../primitives/collections.ts';
+import { Random } from '../primitives/random.ts';
+import type { NodeInfo } from '../scheduling/node-info.ts';
+import { Allowance } from '../scheduling/search-budget.ts';
+import type { ScaleUpPlan } from './scale-up-plan.ts';
+import { addUnlaunched, type UpcomingCluster } from './upcoming-nodes.ts';
+
+/**
+ * Waves make some pods wait to save moving them later, so they are only for a cluster that would move them. Once a pod
+ * has been passed over by a scale-up, the next one holds nothing back.
+ */
+export function findWave(state: ClusterState, placeless: Pod[], coming: number): 'first' | 'second' | undefined {
+  if (!state.config.scaling.consolidation.enabled) return undefined;
+  const scaledUpAt = Math.max(0, ...state.scalablePools.map(({ scaling }) => scaling.state.scaledUpAt ?? 0));
+  const isPassedOver = placeless.some(({ unschedulableSince = 0 }) => unschedulableSince <= scaledUpAt);
+  if (coming > 0) return isPassedOver ? 'second' : undefined;
+  return isPassedOver ? undefined : 'first';
+}
+
+/** Fills the nodes that are on their way as the scheduler is going to, and returns the pods that it will leave over. */
+export function fillFirstWave(
+  { scalablePools }: ClusterState,
+  { simulator, ready, upcoming }: UpcomingCluster,
+  floors: ScaleUpPlan,
+  { pods, placements }: { pods: Pod[]; placements: ReadonlyMap<Pod, NodeInfo> },
+): Pod[] {
+  const placed = new Map([...placements].filter(([, nodeInfo]) => ready.has(nodeInfo)));
+  for (const [pod, nodeInfo] of placed) simulator.place(pod, nodeInfo);
+  const groups = new PodGroups(
+    simulator,
+    pods.filter((pod) => !placed.has(pod)),
+  );
+
+  const random = new Random();
+  const coming = [...upcoming, ...addUnlaunched(simulator, scalablePools, floors).keys()];
+  const modelNodes = new ModelNodes(groups, random, 0);
+  const nodes = coming.map((nodeInfo) =>
+    Object.assign(modelNodes.describe(nodeInfo.node, groups.toVector(nodeInfo.free), []), { nodeInfo }),
+  );
+  const zones = listDistinct(coming.map(({ node }) => node.labels[ZONE_LABEL]));
+  const model = new SchedulerModel(groups, zones.length, new Allowance(Number.POSITIVE_INFINITY));
+  const [left, predicted] = model.runTrial(0, () => [
+    model.schedule(queuePods(groups, random), nodes),
+    [...model.placements],
+  ]);
+  for (const { pod, node } of predicted) if (node.nodeInfo) simulator.place(pod, node.nodeInfo);
+  return left.map(({ pod }) => pod);
+}
