@@ -21,7 +21,8 @@ export class Referee {
   readonly #patience = new Map<string, number>();
   /** The instances whose end is accounted for. */
   readonly ended = new Set<string>();
-  readonly #decremented = new Set<string>();
+  /** The input of each instance's last call. One that Auto Scaling has refused may be made again. */
+  readonly #decremented = new Map<string, object>();
 
   constructor(
     private readonly cluster: Cluster,
@@ -49,8 +50,10 @@ export class Referee {
     if (action === 'CreateFleet') this.violations.push(...(await this.launches.findViolations(call)));
     const id = input.InstanceId ?? input['InstanceId.1'] ?? input['InstanceIds.member.1'];
     if (input.ShouldDecrementDesiredCapacity === 'true') {
-      if (this.#decremented.has(id)) this.violations.push(`${id} is decremented twice`);
-      this.#decremented.add(id);
+      const earlier = this.cluster.aws.calls.find((each) => each.input === this.#decremented.get(id));
+      if (earlier && earlier.status !== 400)
+        this.violations.push(`${id} is decremented twice, and the first answer was ${earlier.status ?? 'not given'}`);
+      this.#decremented.set(id, input);
     }
     for (const each of action === 'DetachInstances' ? listIn(input, 'InstanceIds.') : []) {
       if (!('poolkeeper.dev/detached' in (await this.cluster.machines.tagsOf({ id: each }))))

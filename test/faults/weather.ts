@@ -107,6 +107,8 @@ export class Weather {
       (call) => !isAwsWrite(call) && holdsLease(),
       async () => {
         isStalling = true;
+        // A write that has arrived takes effect within moments, and must not seem to take as long as the Lease.
+        await aws.settled(isAwsWrite);
         driver.skip(LEASE_DURATION + 1000);
         await overtake();
         isStalling = false;

@@ -17,7 +17,7 @@ export class Front<Call extends object> {
   readonly calls: (Call & { at: number; status?: number })[] = [];
   /** Sees each call that is about to take effect. */
   witness: ((call: Call) => Promise<unknown>) | undefined;
-  readonly #serving = new Set<Promise<unknown>>();
+  readonly #serving = new Map<Promise<unknown>, Call>();
   #faults: { matches: (call: Call) => unknown; fault: Fault<Call>; times: number }[] = [];
 
   /** Returns the function that ends the fault early. */
@@ -30,8 +30,8 @@ export class Front<Call extends object> {
   }
 
   /** Waits for the calls that have arrived, whose caller may be gone, to have had their effect. */
-  async settled() {
-    await Promise.all(this.#serving);
+  async settled(matches = (_call: Call): unknown => true) {
+    await Promise.all([...this.#serving].flatMap(([serving, call]) => (matches(call) ? serving : [])));
   }
 
   /** The answer to a call that the service turns away before it looks at it. */
@@ -41,7 +41,7 @@ export class Front<Call extends object> {
 
   protected async serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
     const serving = this.#serve(call, response, forward);
-    this.#serving.add(serving);
+    this.#serving.set(serving, call);
     await serving;
     this.#serving.delete(serving);
   }
