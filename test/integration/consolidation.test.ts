@@ -1,7 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { Driver } from '../sandbox/driver.ts';
 import { test } from './fixture.ts';
 import { guardedService, planned, pool, requesting } from './pools.ts';
+
+const ZONES = ['us-east-1a', 'us-east-1b'];
 
 describe.concurrent('consolidation', () => {
   test('moves pods to a cheaper node once that is Ready, within their budget, and comes to rest', async ({
@@ -35,6 +38,31 @@ describe.concurrent('consolidation', () => {
     expect([await service.fewest(), await service.nodes()]).toEqual([2, new Set([replacement.node])]);
     expect(driver.having({ action: 'grow', status: 'done' })).toHaveLength(1);
     expect((await planned(cluster, 'plan')).having({ status: 'planned' })).toEqual([]);
+  });
+
+  test('tries the next cheapest in the same pass, and evicts the largest pod first', async ({ cluster, expect }) => {
+    const dear = await pool(cluster, 'dear', 1, { input: await launching(cluster, 'r6i.large') });
+    const cheap = await pool(cluster, 'cheap', 0, { input: await launching(cluster, 'c6i.large') });
+    const next = await pool(cluster, 'next', 0, { input: await launching(cluster, 'm6i.large') });
+    const scaling = { consolidation: { after: '0s' } };
+    const driver = new Driver(cluster.configure({ scaling, pools: [dear.config, cheap.config, next.config] }));
+    const sizes = { a: '200m', b: '600m', c: '100m', d: '400m' };
+    for (const [name, cpu] of Object.entries(sizes))
+      await cluster.workloads.controller('ReplicaSet', name, 1, requesting({ cpu }));
+    for (const zone of ZONES) cluster.aws.capacity.runShort('c6i.large', zone);
+
+    await driver.pass();
+    expect([await cheap.desired(), await next.desired()]).toEqual([0, 1]);
+
+    // It would be overtaken by evictions that do not wait for it.
+    cluster.kube.inject(
+      ({ path }) => /pods\/b-.*eviction/.test(path),
+      () => sleep(300),
+    );
+    const evicted = [];
+    cluster.kube.witness = async ({ path }) => evicted.push(...(/pods\/(.)-.*eviction/.exec(path)?.[1] ?? []));
+    await driver.until('the old node is gone', () => cluster.machines.stateOf(dear.machines[0]) === 'terminated');
+    expect(evicted).toEqual(['b', 'd', 'a', 'c']);
   });
 });
 

@@ -26,6 +26,7 @@ const command = new Command('npm run bench -- cost')
   .addOption(
     new Option('--arrival <way>', 'how the nodes of one pass become Ready').choices(ARRIVALS).default('together'),
   )
+  .option('--slow-start', 'no node of a first wave is Ready until the second has been launched')
   .option('--seed <number>', 'of the generated workloads', parseSeed, 1)
   .option('--verbose', 'also print each pass, and the nodes at rest');
 
@@ -41,12 +42,12 @@ async function chooseWorkloads(folder: string | undefined, { workload: wanted, s
 }
 
 /** In a sandbox of its own, since moto slows down with every instance that it has ever had. */
-async function runWorkload(workload: Workload, layout: Layout, { arrival, verbose: isVerbose }) {
+async function runWorkload(workload: Workload, layout: Layout, { arrival, slowStart, verbose: isVerbose }) {
   const sandbox = await Sandbox.start();
   try {
     const cluster = await sandbox.cluster();
     try {
-      const trial = new Trial(cluster, workload, { arrival, onPass: isVerbose ? printPass : undefined });
+      const trial = new Trial(cluster, workload, { arrival, slowStart, onPass: isVerbose ? printPass : undefined });
       await Promise.all([createPools(cluster, workload, layout), createAtPeak(cluster, workload)]);
       const peak = await trial.runToRest('peak');
       if (isVerbose) printNodes(peak);

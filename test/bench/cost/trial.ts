@@ -1,6 +1,7 @@
 import { MINUTE } from '../../../lib/primitives/time.ts';
 import type { Cluster } from '../../sandbox/cluster.ts';
 import { Driver } from '../../sandbox/driver.ts';
+import type { Machine } from '../../sandbox/machines.ts';
 import { getInstanceType } from './instance-types.ts';
 import { type Arrival, joinNodes } from './nodes.ts';
 import { getPrice } from './pools.ts';
@@ -16,6 +17,8 @@ export type Outcome = Awaited<ReturnType<Trial['runToRest']>>;
 
 export interface TrialOptions {
   arrival: Arrival;
+  /** As on AWS, a second wave is launched before the first is Ready. */
+  slowStart?: boolean;
   onPass?(pass: { entries: Driver['entries']; instances: Outcome['instances'] }): void;
 }
 
@@ -46,6 +49,10 @@ export class Trial {
       if (idle > 0) this.#driver.skip(MINUTE);
       from = this.#driver.entries.length;
       const hasActed = await this.#act(() => this.#driver.pass());
+      const firstWave = this.#listJoining();
+      const isHeldBack = this.#driver.entries.slice(from).some(({ reason }) => reason === 'waiting-for-wave');
+      if (isHeldBack && this.options.slowStart) await this.#act(() => this.#driver.pass());
+      await this.#join(firstWave, phase);
       seen = await this.#settle(phase);
       while (seen.nodes.some(({ isDraining }) => isDraining) && (await this.#act(() => this.#driver.steps())))
         seen = await this.#settle(phase);
@@ -80,12 +87,19 @@ export class Trial {
 
   /** Has the new instances join, and waits for the scheduler. */
   async #settle(phase: Phase) {
+    await this.#join(this.#listJoining(), phase);
+    return awaitScheduler(this.cluster, this.workload, phase);
+  }
+
+  #listJoining() {
+    return this.#listMachines().filter(({ id }) => !this.#joined.has(id));
+  }
+
+  async #join(joining: Machine[], phase: Phase) {
     const { cluster, workload } = this;
-    const joining = this.#listMachines().filter(({ id }) => !this.#joined.has(id));
     for (const { id } of joining) this.#joined.add(id);
     if (joining.length > 0)
       await joinNodes(cluster, joining, this.options.arrival, () => awaitScheduler(cluster, workload, phase));
-    return awaitScheduler(cluster, workload, phase);
   }
 
   #isBusy({ nodes, pods }: Observation) {

@@ -64,3 +64,13 @@ test.each([
 
   expect(apiPod.parse({ metadata, spec, status: { phase, conditions } }).isUnready).toBe(expected);
 });
+
+test.each([
+  ['12345', 'Unschedulable', 12345],
+  ['opaque', 'Unschedulable', undefined],
+  ['12345', 'SchedulingGated', undefined],
+])('the resourceVersion %s of a pod that is %s gives it the place %s', (resourceVersion, reason, place) => {
+  const status = { conditions: [{ type: 'PodScheduled', status: 'False', reason }] };
+  const pod = apiPod.parse({ metadata: { ...metadata, resourceVersion }, spec: { containers: [] }, status });
+  expect(pod.resourceVersion).toBe(place);
+});
