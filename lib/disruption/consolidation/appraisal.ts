@@ -13,7 +13,7 @@ import type { Scope, Source } from './scope.ts';
  * Each eviction has to save the lesser of these shares of what the mean pod needs and what the mean node costs. Going by
  * what pods need, and not by what they cost now, keeps it the same before and after a move.
  */
-const EVICTION_COST = { ofPod: 0.35, ofNode: 0.035 };
+const EVICTION_COST = { ofPod: 0.35, ofNode: 0.025 };
 
 /** Prices are sums of fractions. */
 export const ROUNDING = 1e-7;

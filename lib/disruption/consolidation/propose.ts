@@ -23,8 +23,11 @@ import type { PlannedMove } from './variations.ts';
 
 /** The most nodes that one search looks at, and so that one move removes. */
 const MAX_NODES = 60;
-/** Of the search budget. */
-const SEARCH_SHARE = 1 / 6;
+/**
+ * Most passes find no move, so their search is short. What a large move misses is seldom worth a second one, so it is
+ * searched for again at length before it begins. A large cluster's pass has no time for that.
+ */
+const THOROUGH = { effort: 5, leastRemoved: 4, mostNodes: 200 };
 
 export function proposeMove(
   context: DisruptionContext,
@@ -41,10 +44,8 @@ export function proposeMove(
     return (readUnneededSince(stateNode.node, now) ?? now - (now % SECOND)) + Math.max(consolidation.after, own);
   };
   const launching = scope.launching.filter((pool) => before.count(pool) === 0);
-  const search = (sources: Source[], targets = scope.targets): PlannedMove | undefined =>
-    sources.length > 0
-      ? new MoveSearch({ ...scope, sources, targets, launching }, before, state.searchBudget * SEARCH_SHARE).find()
-      : undefined;
+  const search = (sources: Source[], targets = scope.targets, effort = 1): PlannedMove | undefined =>
+    sources.length > 0 ? new MoveSearch({ ...scope, sources, targets, launching }, before, effort).find() : undefined;
 
   const sources = chooseSources(scope);
   // No move could begin now, and the pass has had its search already.
@@ -57,11 +58,12 @@ export function proposeMove(
       .filter((each) => !due.includes(each) && isMarkedUnneeded(each.stateNode.node))
       .map(({ stateNode }) => stateNode),
   );
-  const ready = search(
-    due,
-    scope.targets.filter((each) => !unripe.has(each)),
-  );
-  if (ready) return beginMove(ready, scope, stored);
+  const targets = scope.targets.filter((each) => !unripe.has(each));
+  const ready = search(due, targets);
+  if (ready) {
+    const isThorough = ready.removed.length >= THOROUGH.leastRemoved && state.nodes.length <= THOROUGH.mostNodes;
+    return beginMove((isThorough && search(due, targets, THOROUGH.effort)) || ready, scope, stored);
+  }
 
   const move = due.length < sources.length ? search(sources) : undefined;
   if (!move) return { nodes: new Map() };

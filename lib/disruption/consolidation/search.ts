@@ -17,9 +17,11 @@ import type { Scope, Source } from './scope.ts';
 import type { PlannedMove } from './variations.ts';
 import { MoveVariations } from './variations.ts';
 
+/** Of the search budget. */
+const SEARCH_SHARE = 1 / 8;
 /** The temperature is a share of the mean node's price, and the share is of the allowance. */
 const DELETING = { temperature: 0.15, triesPerNode: 100, share: 0.25 };
-const REPLACING = { temperature: 0.1, triesPerNode: 1500, share: 1 };
+const REPLACING = { temperature: 0.15, triesPerNode: 1500, share: 1 };
 
 /**
  * One trial is enough to steer by. Of thousands of moves some pass many by luck, so one that is to be made has to pass
@@ -43,10 +45,11 @@ export class MoveSearch {
   constructor(
     private readonly scope: Scope,
     before: ScaleUpPlan,
-    steps: number,
+    /** Multiplies its steps and its tries. */
+    private readonly effort: number,
   ) {
     const { state, sources, launching } = scope;
-    const allowance = new Allowance(steps);
+    const allowance = new Allowance(state.searchBudget * SEARCH_SHARE * effort);
     const trials = new DrainTrials(state, { ...scope, sources: sources.map(({ stateNode }) => stateNode) }, allowance);
     const options = listNodeOptions(trials.groups, groupSimilarPools(launching, state.config.scaling.balance), {
       findPrice: ({ price }) => price,
@@ -92,7 +95,7 @@ export class MoveSearch {
       vary,
       score: (move: PlannedMove, limit: number): number => this.#score(move, limit),
       temperature: (stage.temperature * sumPrices(sources)) / sources.length,
-      maxTries: stage.triesPerNode * sources.length,
+      maxTries: stage.triesPerNode * sources.length * this.effort,
       share: stage.share,
     };
     return anneal(starts, landscape, this.#allowance, this.#random);
