@@ -51,6 +51,38 @@ describe.concurrent('prices', () => {
     expect(stdout).toMatch(/general .*2 nodes.*, \$0\.144\/h\n/);
   });
 
+  test('of Windows include its licence, and bare metal has one if it is listed only as dedicated', async ({
+    cluster,
+    expect,
+  }) => {
+    const { ec2, inTurn } = cluster.sandbox.moto;
+    const UserData = btoa('<powershell>\n& $EKSBootstrapScriptFile -EKSClusterName prod\n</powershell>');
+    const pools = [];
+    for (const InstanceType of ['m5.large', 'm6i.metal', 'c5.metal']) {
+      for (const [os, data] of Object.entries({ linux: {}, windows: { UserData } })) {
+        const name = `${os}-${InstanceType.replace('.', '-')}`;
+        const template = { LaunchTemplateName: `${cluster.name}-${name}` };
+        const LaunchTemplateData = { ImageId: 'ami-0123456789abcdef0', InstanceType, ...data };
+        await inTurn(() => ec2.createLaunchTemplate({ ...template, LaunchTemplateData }));
+        const { config } = await pool(cluster, name, 0, { input: { LaunchTemplate: { ...template, Version: '1' } } });
+        pools.push(config);
+      }
+    }
+    cluster.aws.prices.onDemand.set('c5.metal', 4);
+    cluster.configure({ scaling: true, pools });
+
+    const recorded = await cluster.cli(['snapshot', '--out', '-']);
+
+    expect(recorded.json().inventory.prices.onDemand).toEqual({
+      'm5.large': 0.096,
+      'm5.large/windows': 0.192,
+      'm6i.metal': 6.144,
+      'm6i.metal/windows': 12.288,
+      'c5.metal': 4.4,
+      'c5.metal/windows': 8.4,
+    });
+  });
+
   test('that are denied fail no plan, and doctor names the right', async ({ cluster, expect }) => {
     const general = await pool(cluster, 'general', 1);
     cluster.configure({ scaling: { consolidation: true }, pools: [{ ...general.config, min: 2 }] });

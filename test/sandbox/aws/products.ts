@@ -19,6 +19,8 @@ const LINUX = {
 const VARIANTS: [attributes: object, factor: number][] = [
   [{ capacitystatus: 'AllocatedCapacityReservation' }, 0],
   [{ operatingSystem: 'Windows' }, 2],
+  [{ operatingSystem: 'Windows', licenseModel: 'Bring your own license' }, 1],
+  [{ operatingSystem: 'Windows', tenancy: 'Dedicated' }, 2.1],
   [{ preInstalledSw: 'SQL Web' }, 1.7],
   [{}, 1],
   [{ tenancy: 'Dedicated' }, 1.1],
@@ -28,6 +30,8 @@ const VARIANTS: [attributes: object, factor: number][] = [
 ];
 /** It passes every filter, and has no price. */
 const UNRELEASED: [string, number] = ['u9z.large', 0];
+/** Bare metal that is not listed with shared tenancy. */
+const DEDICATED_ONLY = ['c5.metal'];
 const JSON_HEADERS = { 'content-type': 'application/x-amz-json-1.1' };
 
 export function answerProducts({ input, region }: AwsCall, prices: Map<string, number>): Answer {
@@ -44,7 +48,10 @@ export function answerProducts({ input, region }: AwsCall, prices: Map<string, n
       price: price * factor,
     })),
   );
-  const matching = products.filter(({ productFamily, attributes }) =>
+  const listed = products.filter(
+    ({ attributes: { instanceType, tenancy } }) => tenancy !== 'Shared' || !DEDICATED_ONLY.includes(instanceType),
+  );
+  const matching = listed.filter(({ productFamily, attributes }) =>
     Filters.every((filter) => passes({ productFamily, ...attributes }, filter)),
   );
   const { items, next } = toPage(matching, MaxResults, NextToken);
