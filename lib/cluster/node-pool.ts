@@ -44,6 +44,8 @@ export interface Offering {
   capacityType: Launch['capacityType'];
   /** For an hour. Where the group chooses, the highest that it may come to. */
   price: number | undefined;
+  /** What a launch may cost on top, once, if a group with weights ends it with a heavy instance. */
+  overshoot?: number;
   /** False after it has failed to launch, and while its pool backs off or is kept from scaling up. */
   isAvailable: boolean;
   /** The group launches it when its size is raised. Any other is one of the pool's `instanceTypes`. */

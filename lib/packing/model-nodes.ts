@@ -31,7 +31,7 @@ export class ModelNodes {
     const replicas = new Int32Array(this.groups.all.length);
     this.#count(replicas, pods);
     return new ModelNode(
-      free.slice(),
+      this.groups.addAttachLimits(free, node),
       this.groups.toVector(node.allocatable),
       takes,
       replicas,

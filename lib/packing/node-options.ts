@@ -27,6 +27,8 @@ export interface Bin {
 /** The offerings that are all the same to some pods. */
 export interface NodeOption extends Bin {
   sources: [PoolOffering, ...PoolOffering[]];
+  /** For each group, whether its pods could run on such a node of any size. */
+  suits: boolean[];
 }
 
 export interface OptionRules {
@@ -53,9 +55,11 @@ export function listNodeOptions(groups: PodGroups, similarPools: ScalablePool[][
     return [...alike.values()].flatMap(([first, ...others]): NodeOption[] => {
       if (!first) return [];
       const sources: NodeOption['sources'] = [first.source, ...others.map(({ source }) => source)];
-      const room = groups.toVector(pickSmallest(sources.map(({ offering }) => offering.room)));
+      const { sample, zone } = first.source.offering;
+      const least = groups.toVector(pickSmallest(sources.map(({ offering }) => offering.room)));
+      const { takes, suits, price } = first;
       return [
-        { sources, room, takes: first.takes, zone: first.source.offering.zone, price: first.price + NODE_SURCHARGE },
+        { sources, room: groups.addAttachLimits(least, sample), takes, suits, zone, price: price + NODE_SURCHARGE },
       ];
     });
   });
@@ -70,16 +74,15 @@ function describeOfferings(
   groups: PodGroups,
   pool: ScalablePool,
   { findPrice, mayTake }: OptionRules,
-): { source: PoolOffering; takes: boolean[]; price: number }[] {
+): { source: PoolOffering; takes: boolean[]; suits: boolean[]; price: number }[] {
   const allowed = groups.all.map((group) => mayTake(pool, group));
   return pool.offerings.flatMap((offering) => {
     const price = offering.isAvailable ? findPrice(offering) : undefined;
     if (price === undefined) return [];
-    const [room, matches] = [groups.toVector(offering.room), groups.listMatches(offering.sample)];
-    const takes = groups.all.map(
-      ({ index, requests }) => !!allowed[index] && !!matches[index] && hasRoom(room, requests),
-    );
-    return takes.includes(true) ? { source: { pool, offering }, takes, price } : [];
+    const room = groups.addAttachLimits(groups.toVector(offering.room), offering.sample);
+    const suits = groups.listMatches(offering.sample).map((matches, index) => matches && !!allowed[index]);
+    const takes = groups.all.map(({ index, requests }) => !!suits[index] && hasRoom(room, requests));
+    return takes.includes(true) ? { source: { pool, offering }, takes, suits, price } : [];
   });
 }
 
@@ -106,12 +109,12 @@ function findLeast(
   });
 }
 
-/** A search that picks from hundreds of options seldom meets a good one. So it keeps to the cheapest of each size, and for each pod. */
+/** A search that picks from hundreds of options seldom meets a good one. So it keeps to the cheapest of each size that suits the same pods, and for each pod. */
 export function shortlistOptions(groups: PodGroup[], options: NodeOption[]): NodeOption[] {
   if (options.length <= SHORTLIST) return options;
-  const bySize = groupBy(options, ({ room, zone }) =>
-    [zone, room.slice(0, 2).map((amount) => Math.round(2 * Math.log2(amount)))].join(),
-  );
+  // Cpu and memory come first, and are told apart more finely than pod slots, devices and volumes.
+  const toClass = (amount: number, index: number): number => Math.round((index < 2 ? 2 : 1) * Math.log2(amount));
+  const bySize = groupBy(options, ({ room, zone, suits }) => [zone, room.map(toClass), suits.map(Number)].join());
   const cheapestFirst = compareBy<NodeOption>(({ price }) => price);
   const cheapest = [...bySize.values()].flatMap((alike) => alike.sort(cheapestFirst).slice(0, 1));
   const sorted = options.toSorted(cheapestFirst);

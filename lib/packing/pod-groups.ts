@@ -1,7 +1,9 @@
 import type { Pod } from '../cluster/pod.ts';
 import { pickLargest, type Resources } from '../cluster/resources.ts';
+import type { PersistentVolumeClaim } from '../cluster/scaling-data.ts';
 import { HOSTNAME_LABEL, type Labels, selects } from '../cluster/selector.ts';
 import { groupBy, listDistinct, remember } from '../primitives/collections.ts';
+import { Counts } from '../primitives/counts.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Vector } from './vectors.ts';
@@ -31,6 +33,9 @@ export interface PodGroup {
 export class PodGroups {
   readonly all: PodGroup[];
   readonly #resources: string[];
+  /** Those of the pods' volumes. A vector ends with a number of attachments for each. */
+  readonly #drivers: string[];
+  readonly #users = new Counts<PersistentVolumeClaim>();
   readonly #byLabels = new Map<Labels, PodGroup[]>();
   /** Most groups ask the same of a node's labels and taints, so one pod answers for them all. */
   readonly #spokesmen: Pod[];
@@ -44,6 +49,11 @@ export class PodGroups {
     ]);
     const requested = replicas.flatMap(([pod]) => Object.keys(pod?.requirements.requests ?? {}));
     this.#resources = listDistinct(['cpu', 'memory', ...requested.sort()]);
+    const claims = pods
+      .filter(({ volumeClaims }) => volumeClaims.length > 0)
+      .flatMap((pod) => simulator.listClaims(pod));
+    for (const claim of claims) this.#users.change(claim, 1);
+    this.#drivers = listDistinct(claims.map(({ driver }) => driver)).sort();
     this.all = (replicas.length > MAX_GROUPS ? this.#mergeSimilar(replicas) : replicas)
       .flatMap(([first, ...others]): PodGroup['pods'][] => (first ? [[first, ...others]] : []))
       .map((own, index) => this.#describe(own, index));
@@ -59,7 +69,20 @@ export class PodGroups {
   }
 
   toVector(resources: Resources): Vector {
-    return Float64Array.from(this.#resources, (name) => Math.max(0, resources[name] ?? 0));
+    const vector = new Float64Array(this.#resources.length + this.#drivers.length);
+    for (const [index, name] of this.#resources.entries()) vector[index] = Math.max(0, resources[name] ?? 0);
+    return vector;
+  }
+
+  /** A copy with the volumes that the node can attach in all. Only the simulator counts those that it has already. */
+  addAttachLimits(room: Vector, { attachLimits }: Pick<SimulatedNode, 'attachLimits'>): Vector {
+    return this.#addAttachments(room, (driver) => attachLimits[driver] ?? Number.POSITIVE_INFINITY);
+  }
+
+  #addAttachments(vector: Vector, count: (driver: string) => number): Vector {
+    const copy = vector.slice();
+    copy.set(this.#drivers.map(count), this.#resources.length);
+    return copy;
   }
 
   /** For each group, whether the node's labels and taints suit it. */
@@ -83,10 +106,15 @@ export class PodGroups {
     const { hostPorts, antiAffinity, spread } = pod.requirements;
     const requests = pickLargest(listDistinct(pods.map(({ requirements }) => requirements.requests)));
     const shunsItself = antiAffinity.some(({ selector }) => selector && selects(selector, pod.labels));
+    // A node attaches a volume once, however many of its pods share it.
+    const own = this.simulator.listClaims(pod).filter((claim) => this.#users.get(claim) === 1);
     return {
       index,
       pods,
-      requests: this.toVector(requests),
+      requests: this.#addAttachments(
+        this.toVector(requests),
+        (name) => own.filter(({ driver }) => driver === name).length,
+      ),
       cpu: requests.cpu ?? 0,
       memory: requests.memory ?? 0,
       dependsOnPods: this.simulator.dependsOnPods(pod),

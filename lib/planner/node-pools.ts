@@ -8,6 +8,7 @@ import { addLifecycle, blockAmbiguous } from '../decommission/lifecycle.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { findEarliest } from '../primitives/time.ts';
 import { findPoolName, identifyGroup, isMeantBy } from '../providers/kinds.ts';
+import { findUsualAttachLimits } from '../provisioning/offerings.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import type { ScalingInputs } from '../provisioning/pool-scaling.ts';
 import { resolveScaling } from '../provisioning/pool-scaling.ts';
@@ -38,7 +39,17 @@ export function buildNodePools(
   const pools = [...known, ...unfound];
   const podsWaitingSince = findEarliest(snapshot.pods.filter(isPending).map(({ createdAt }) => createdAt));
   const findPrice = indexPrices(scalingData?.prices, config);
-  const inputs = scalingData && { snapshot, scalingData, config, nodes, podsWaitingSince, findPrice, now };
+  const usualAttachLimits = findUsualAttachLimits(scalingData?.attachLimits ?? []);
+  const inputs = scalingData && {
+    snapshot,
+    scalingData,
+    config,
+    nodes,
+    podsWaitingSince,
+    findPrice,
+    usualAttachLimits,
+    now,
+  };
   return [...(inputs ? addScaling(pools, inputs) : pools), ...listUnknownPools(pools, nodes, config)];
 }
 

@@ -52,7 +52,8 @@ export function placePods(simulator: SchedulingSimulator, pods: Pod[], newNodes:
 function listBins(groups: PodGroups, nodes: NodeInfo[]): NodeBin[] {
   const mindsZones = groups.all.some(({ spreadsOverZones }) => spreadsOverZones);
   const described = nodes.map((nodeInfo) => {
-    const [room, matches] = [groups.toVector(nodeInfo.free), groups.listMatches(nodeInfo.node)];
+    const room = groups.addAttachLimits(groups.toVector(nodeInfo.free), nodeInfo.node);
+    const matches = groups.listMatches(nodeInfo.node);
     const takes = groups.all.map(({ index, requests }) => !!matches[index] && hasRoom(room, requests));
     const zone = (mindsZones && getNodeLabel(nodeInfo.node, ZONE_LABEL)) || '';
     return { nodeInfo, bin: { room, takes, zone, price: measureSize(nodeInfo.free) } };

@@ -6,6 +6,7 @@ import { findAutoscaler, isTaggedFor, readDeclared } from '../cluster/group-tags
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
 import type { FindPrice } from '../cluster/prices.ts';
+import type { Resources } from '../cluster/resources.ts';
 import type { ObservedPool, ScalingData } from '../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
@@ -34,12 +35,13 @@ export interface ScalingInputs {
   /** When the oldest pending pod was made. */
   podsWaitingSince: number | undefined;
   findPrice: FindPrice;
+  usualAttachLimits: Resources;
   now: number;
 }
 
 /** How a pool is scaled, given what was read of it, or why it cannot be. */
 export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: ScalingInputs): ScalingPart {
-  const { snapshot, scalingData, config, podsWaitingSince, findPrice, now } = inputs;
+  const { snapshot, scalingData, config, podsWaitingSince, findPrice, usualAttachLimits, now } = inputs;
   const { scaling } = config;
   const { name, group, nodes } = pool;
   const { launch, failure } = observed;
@@ -85,7 +87,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   const isFull = snapshot.stored?.isFull ?? false;
   const shortages = listShortages(state, now);
   const fleetBlocker = launch.flexibleTypes && findFleetBlocker(state, snapshot, now);
-  const limits = { shortages, fleetBlocker, blocker: launches.blocker };
+  const limits = { usualAttachLimits, shortages, fleetBlocker, blocker: launches.blocker };
   const offerings = listOfferings({ name, group, launch, template, flexible, daemons, findPrice, ...limits });
 
   // An instance from a warm pool is older than its time to join.

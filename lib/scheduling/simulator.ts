@@ -188,6 +188,10 @@ export class SchedulingSimulator {
     );
   }
 
+  listClaims(pod: PodInfo): PersistentVolumeClaim[] {
+    return this.#storage.listClaims(pod);
+  }
+
   /** What the pod needs that the simulator knows nothing of. */
   findUnmodelled(pod: PodInfo): string | undefined {
     const claim = this.#storage.listClaims(pod).find(({ unmodelled }) => unmodelled);

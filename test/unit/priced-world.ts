@@ -1,6 +1,8 @@
 import { findRecord, readRemovalReason } from '../../lib/cluster/formats/drain-record.ts';
+import { countUnfilled } from '../../lib/cluster/group.ts';
 import type { Pod } from '../../lib/cluster/pod.ts';
 import { MEBIBYTE } from '../../lib/cluster/quantity.ts';
+import type { Resources } from '../../lib/cluster/resources.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../lib/cluster/selector.ts';
 import { compareForEviction, keepsOrder } from '../../lib/drain/evictions.ts';
 import { MINUTE } from '../../lib/primitives/time.ts';
@@ -17,10 +19,14 @@ export const NO_WAITS = {
 
 export const findType = (name: string) => INSTANCE_TYPES.find((type) => type.name === name);
 
-const toLaunchType = ({ name, vcpu, memory, maxPods }: InstanceType) => ({
+export const EBS = 'ebs.csi.aws.com';
+
+export type MachineType = InstanceType & { devices?: Resources };
+
+const toLaunchType = ({ name, vcpu, memory, maxPods, devices }: MachineType) => ({
   name,
   architecture: 'amd64',
-  hardware: { cpu: 1000 * vcpu, memory: memory * MEBIBYTE },
+  hardware: { cpu: 1000 * vcpu, memory: memory * MEBIBYTE, ...devices },
   podLimit: maxPods,
 });
 
@@ -28,6 +34,8 @@ interface PricedPoolOptions extends PoolOptions {
   name?: string;
   capacityType?: 'on-demand' | 'spot';
   flexible?: string[];
+  /** By type, for a group that chooses among several. */
+  weights?: Record<string, number>;
 }
 
 /** A world whose pools launch real instance types, and whose pods are evicted and scheduled again. */
@@ -37,29 +45,49 @@ export class PricedWorld extends World {
   evictions = 0;
   /** The evicted pods that found no place at once. */
   stranded = 0;
+  /** How many volumes each new node can attach. */
+  attachLimit: number | undefined;
+  readonly #types = new Map<string, MachineType>();
   readonly #dice: Dice;
   readonly #replicas = new Map<ReplicaSet, Set<Pod>>();
 
   constructor(scaling: object = NO_WAITS, settings: object = {}, seed = 1) {
     super(scaling, settings);
     this.#dice = new Dice(seed);
-    const toSpot = (type) =>
-      Object.fromEntries([ZONE_A, ZONE_B, ZONE_C].map((zone) => [zone, getSpotPrice(type, zone)]));
-    this.scalingData.prices = {
-      currency: 'USD',
-      onDemand: Object.fromEntries(INSTANCE_TYPES.map(({ name, price }) => [name, price])),
-      spot: Object.fromEntries(INSTANCE_TYPES.map((type) => [type.name, toSpot(type)])),
-    };
+    this.scalingData.prices = { currency: 'USD', onDemand: {}, spot: {} };
+    this.define(INSTANCE_TYPES);
+  }
+
+  /** Makes more types known, with their prices. */
+  define(types: MachineType[]) {
+    const { onDemand, spot } = this.scalingData.prices;
+    for (const type of types) {
+      this.#types.set(type.name, type);
+      onDemand[type.name] = type.price;
+      spot[type.name] = Object.fromEntries([ZONE_A, ZONE_B, ZONE_C].map((zone) => [zone, getSpotPrice(type, zone)]));
+    }
+    return this;
   }
 
   /** A pool of one type, named after it, or one that may get some `flexible` types too. */
-  offer(type: string, { name = type, capacityType = 'on-demand', flexible, ...options }: PricedPoolOptions = {}) {
-    const flexibleTypes = flexible?.filter((each) => each !== type).map((each) => toLaunchType(findType(each)));
+  offer(
+    type: string,
+    { name = type, capacityType = 'on-demand', flexible, weights, ...options }: PricedPoolOptions = {},
+  ) {
+    const describe = (each: string) => toLaunchType(this.#types.get(each));
+    const flexibleTypes = flexible?.filter((each) => each !== type).map(describe);
+    const types = (weights ? Object.keys(weights) : [type]).map(describe);
+    const kubelet = { ...launch().kubelet, labels: options.labels ?? {}, taints: options.taints ?? [] };
     const facts = {
-      launch: launch({ types: [toLaunchType(findType(type))], flexibleTypes, capacityType }),
+      launch: launch({ types, flexibleTypes, capacityType, kubelet }),
       ...options.facts,
     };
-    return this.pool(name, { ...options, size: null, facts, group: { max: 1000, ...options.group } });
+    return this.pool(name, {
+      ...options,
+      size: null,
+      facts,
+      group: { max: 1000, weighting: weights, ...options.group },
+    });
   }
 
   /** A group for each type, or one flexible group, and the workload's DaemonSets. */
@@ -77,13 +105,14 @@ export class PricedWorld extends World {
 
   /** Returns its name. */
   machine(pool: string, { type = this.facts(pool).launch.types[0].name, ...options } = {}) {
-    const { allocatable, maxPods, vcpu, memory } = findType(type);
+    const { allocatable, maxPods, vcpu, memory, devices } = this.#types.get(type);
     const name = this.node(pool, {
-      member: { type },
-      allocatable: { cpu: allocatable.cpu, memory: allocatable.memory * MEBIBYTE, pods: maxPods },
-      capacity: { cpu: 1000 * vcpu, memory: memory * MEBIBYTE, pods: maxPods },
+      member: { type, weight: this.group(pool).weighting?.[type] ?? 1 },
+      allocatable: { cpu: allocatable.cpu, memory: allocatable.memory * MEBIBYTE, pods: maxPods, ...devices },
+      capacity: { cpu: 1000 * vcpu, memory: memory * MEBIBYTE, pods: maxPods, ...devices },
       ...options,
     });
+    if (this.attachLimit) this.scalingData.attachLimits.push({ node: name, limits: { [EBS]: this.attachLimit } });
     const { zone } = this.group(pool).members.at(-1);
     Object.assign(this.snapshot.instances.at(-1), { type, zone, capacityType: this.facts(pool).launch.capacityType });
     for (const [index, daemon] of this.scalingData.daemons.entries())
@@ -102,7 +131,7 @@ export class PricedWorld extends World {
   get cost() {
     return this.snapshot.instances.reduce(
       (sum, { type, zone, capacityType }) =>
-        sum + (capacityType === 'spot' ? getSpotPrice(findType(type), zone) : findType(type).price),
+        sum + (capacityType === 'spot' ? getSpotPrice(this.#types.get(type), zone) : this.#types.get(type).price),
       0,
     );
   }
@@ -158,6 +187,8 @@ export class PricedWorld extends World {
       ),
     );
     for (const [index, { pool, instanceType: type, zone }] of this.#dice.shuffled(launches).entries()) {
+      // A heavy instance stands for several that were asked for.
+      if (this.group(pool).weighting && countUnfilled(this.group(pool)) === 0) continue;
       this.machine(pool, { type, zone, age: MINUTE / 2 });
       if ((index + 1) % this.wave === 0) this.#schedule(this.pending);
     }

@@ -31,9 +31,9 @@ export class Appraisal {
   ) {
     const { sources } = scope;
     const { groups } = trials;
-    const present = sources.map(({ stateNode: { node }, price }) => ({
-      room: groups.toVector(node.allocatable),
-      takes: groups.listMatches({ ...node, attachLimits: {} }),
+    const present = sources.map(({ stateNode: { node, attachLimits }, price }) => ({
+      room: groups.addAttachLimits(groups.toVector(node.allocatable), { attachLimits }),
+      takes: groups.listMatches({ ...node, attachLimits }),
       zone: '',
       price,
     }));

@@ -18,7 +18,7 @@ export function createExplainer(scope: Scope, plan: ScaleUpPlan): (source: Sourc
     .filter(({ scaling }) => scaling.isSized)
     .flatMap((pool) =>
       pool.offerings.flatMap((offering) =>
-        offering.price === undefined ? [] : { pool, offering, price: offering.price },
+        offering.price === undefined ? [] : { pool, offering, price: offering.price + (offering.overshoot ?? 0) },
       ),
     )
     .sort(compareBy(({ price }) => price));

@@ -20,8 +20,11 @@ export interface Move {
   launches: PoolOffering[];
 }
 
+/** The most that they may cost. */
 export function sumLaunches({ launches }: Pick<Move, 'launches'>): number {
-  return sumBy(launches, ({ offering }) => offering.price ?? 0);
+  const weighted = launches.filter(({ offering }) => offering.overshoot);
+  const overshoots = new Map(weighted.map(({ pool, offering }) => [pool, offering.overshoot ?? 0]));
+  return sumBy(launches, ({ offering }) => offering.price ?? 0) + sumBy(overshoots.values(), (each) => each);
 }
 
 export function measureSavings(move: Move): number {
