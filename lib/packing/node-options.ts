@@ -109,7 +109,10 @@ function findLeast(
   });
 }
 
-/** A search that picks from hundreds of options seldom meets a good one. So it keeps to the cheapest of each size that suits the same pods, and for each pod. */
+/**
+ * A search that picks from hundreds of options seldom meets a good one. So it keeps to the cheapest of each size that suits
+ * the same pods, and the cheapest for each pod.
+ */
 export function shortlistOptions(groups: PodGroup[], options: NodeOption[]): NodeOption[] {
   if (options.length <= SHORTLIST) return options;
   // Cpu and memory come first, and are told apart more finely than pod slots, devices and volumes.

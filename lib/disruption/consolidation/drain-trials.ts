@@ -21,7 +21,7 @@ import { describeNode, findDestinationBlocker } from './destinations.ts';
 import { queueEvicted } from './return-order.ts';
 import { chooseTargets } from './targets.ts';
 
-/** The trials by which a drain is checked again. The search's have some of the worst order too, which leaves a margin. */
+/** The trials by which a drain is checked again. The search's have some of the worst order for late pods too, which leaves a margin. */
 export const RECHECKS = [1, 2, 3, 5, 6, 7, 9, 10];
 
 export interface DrainScope {

@@ -20,8 +20,8 @@ import { MoveVariations } from './variations.ts';
 /** Of the search budget. */
 const SEARCH_SHARE = 1 / 8;
 /** The temperature is a share of the mean node's price, and the share is of the allowance. */
-const DELETING = { temperature: 0.15, triesPerNode: 100, share: 0.25 };
-const REPLACING = { temperature: 0.15, triesPerNode: 1500, share: 1 };
+const DELETING = { temperature: 0.15, triesPerNode: 100, share: 0.15 };
+const REPLACING = { temperature: 0.2, triesPerNode: 1500, share: 1 };
 
 /**
  * One trial is enough to steer by. Of thousands of moves some pass many by luck, so one that is to be made has to pass

@@ -19,7 +19,7 @@ import type { Source } from './scope.ts';
 export type PlannedMove = Move & NodeSet & { order: Source[] };
 
 /** The share of variations that change only the order of the drains. */
-const REORDERING = 0.3;
+const REORDERING = 0.4;
 
 interface Surroundings {
   trials: DrainTrials;
