@@ -28,7 +28,7 @@ export const podSchema = z.object({
   controller: z.string().optional(),
   /** Since when the scheduler has found no node for it. */
   unschedulableSince: instant.optional(),
-  /** Of such a pod. The scheduler writes to each that it has tried, so these follow the order of its queue. */
+  /** Of such a pod. The last write to it is mostly the scheduler's, so these hint at the order of its queue. */
   resourceVersion: z.number().optional(),
   /** It has a scheduling gate, so the scheduler does not look at it. */
   isGated: z.boolean().optional(),

@@ -81,9 +81,10 @@ export function keepsOrder(reason: Reason): boolean {
   return reason === 'consolidation';
 }
 
-export const compareForEviction = compareBy<Pod>(({ requirements }) => -measureSize(requirements.requests));
+export const compareForEviction = compareBy<Pod>(findTier, ({ requirements }) => -measureSize(requirements.requests));
 
-function findTier({ priority }: Pod): number {
+/** Ordinary pods are of the first, and each critical priority has one of its own. */
+export function findTier({ priority }: Pod): number {
   return CRITICAL_PRIORITIES.filter((critical) => priority >= critical).length;
 }
 

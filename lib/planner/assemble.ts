@@ -23,7 +23,6 @@ export function assemblePlan(
   const { config, healthGate } = state;
   const { decommissions, scaleUp, consolidation, nodes } = results;
   const pods = [...(config.scaling.enabled ? state.ignoredPods : []), ...scaleUp.unhelped];
-  const wave = scaleUp.heldBack > 0 ? hold('waiting-for-wave', `pods: ${scaleUp.heldBack}`) : undefined;
   const isActive = ({ pool, actions, change }: DecommissionPlan): boolean =>
     actions.length > 0 || isUnstored(change, pool.lifecycle.state);
   return {
@@ -38,7 +37,7 @@ export function assemblePlan(
       ...state.pools.toSorted(compareBy(({ name }) => name)).flatMap(describeFailure),
       ...decommissions.remarks.map((blocker) => ({ blocker })),
       ...decommissions.gone.map(({ name }) => ({ pool: name, blocker: hold('pool-gone') })),
-      ...listDistinct([healthGate, wave, consolidation.remark]).map((blocker) => ({ blocker })),
+      ...listDistinct([healthGate, scaleUp.wave, consolidation.remark]).map((blocker) => ({ blocker })),
       ...describeUndecided(state, results),
     ],
     decommissions: decommissions.plans.filter(isActive),

@@ -81,7 +81,7 @@ export const REASONS = {
   'size-is-right': 'nothing calls for more nodes',
   'at-limit': 'the pool would scale up if it might',
   'waiting-for-capacity': 'nodes are on their way',
-  'waiting-for-wave': 'some nodes are launched a moment after the others, so that the scheduler packs them better',
+  'waiting-for-wave': 'for a tighter packing, some pods get their nodes in the next pass',
   'launch-failed': 'the pool did not deliver the nodes that were asked for',
   'backing-off': 'the pool backs off after a failed launch',
   'offering-unavailable': 'an instance type has just failed to launch in a zone',

@@ -65,6 +65,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
       ...launches.change,
       ...unregistered.change,
       ...signals?.change,
+      ...(added > 0 && scaleUp.wave && { firstWaveAt: now }),
       ...recordRoll(pool, roll, scaling.size + added, stranded),
       ...recordResizing(pool, { standings, nodes: own, added, size: size + added }, now),
     },

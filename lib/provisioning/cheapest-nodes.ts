@@ -8,14 +8,14 @@ import type { NodeOption } from '../packing/node-options.ts';
 import { listNodeOptions, shortlistOptions } from '../packing/node-options.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
 import { SpotShares } from '../packing/spot-diversity.ts';
-import { compareBy, groupBy } from '../primitives/collections.ts';
+import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { findCheapestSet } from './node-search.ts';
 import { NodeSets } from './node-sets.ts';
 import type { ExpansionContext } from './pool-fit.ts';
 import { findLastFailure, goesByPrice, listUsefulPools, wasOfNoUse } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 import { groupSimilarPools } from './similar-groups.ts';
-import { findFirstWave } from './wave-search.ts';
+import { findWaves } from './wave-search.ts';
 
 /** Without prices or flexible types, it can only pack one kind of node more tightly, and then only pods that have no rules. */
 export function isWorthPacking(context: ExpansionContext, pods: Pod[]): boolean {
@@ -32,8 +32,8 @@ function isFlexible({ offerings }: ScalablePool): boolean {
 }
 
 /**
- * Plans nodes for what it can of the pods, from the best pools first. The rest are left to `expandPools`, unless the
- * plan `isFirstWave`.
+ * Plans nodes for what it can of the pods, from the best pools first. The rest are left to `expandPools`, or to a
+ * `secondWave`, whose price is then given.
  */
 export function planCheapestNodes(
   state: ClusterState,
@@ -41,7 +41,7 @@ export function planCheapestNodes(
   pods: Pod[],
   before: ScaleUpPlan,
   { allowsWaves = false } = {},
-): { plan: ScaleUpPlan; isFirstWave?: boolean } {
+): { plan: ScaleUpPlan; secondWave?: number } {
   const tiers = listTiers(context, pods);
   let [plan, left] = [before, pods];
   for (const [index, pools] of tiers.entries()) {
@@ -56,8 +56,12 @@ export function planCheapestNodes(
     const found = findCheapestSet(sets, budget);
     [plan, left] = [found.set.plan, [...left.filter((pod) => !wanted.has(pod)), ...found.left]];
     const isWhole = index === 0 && found.hadChoice && listUsefulPools(context, left).length === 0;
-    const first = allowsWaves && isWhole && goesByPrice(context, pools) && findFirstWave(sets, found.set, budget);
-    if (first) return { plan: first.plan, isFirstWave: true };
+    const waves = allowsWaves && isWhole && goesByPrice(context, pools) && findWaves(sets, found.set, budget);
+    if (waves)
+      return {
+        plan: sets.launch(waves.first).plan,
+        secondWave: sumBy(waves.second, ({ sources: [{ offering }] }) => offering.price ?? 0),
+      };
     if (found.left.length > 0 && pools.some((pool) => plan.isOpen(pool))) break;
   }
   return { plan };

@@ -50,7 +50,7 @@ export class Estimator {
     const packed = isWorthPacking(context, pending)
       ? (simulator.attempt(state.searchBudget * PACKING_SHARE, () => this.#pack(orders)) ?? [])
       : [];
-    if (packed[0]?.isFirstWave) return packed[0];
+    if (packed[0]?.secondWave) return packed[0];
     const ranking = new PlanRanking(context, floors, pending);
     const expander = packed.length > 0 ? 'least-waste' : state.config.scaling.expander;
     const needsRival = !packed.some((each) => ranking.needsNoRival(each));
@@ -74,9 +74,9 @@ export class Estimator {
     const [least] = tried.sort(compareBy(({ left }) => left.length));
     if (!least?.left.length) return tried.slice(0, 1);
     const { pods } = least;
-    const { plan, isFirstWave } = simulator.fork(() => this.#planCheapest(least));
+    const { plan, secondWave } = simulator.fork(() => this.#planCheapest(least));
     if (plan.total === floors.total) return [];
-    if (isFirstWave) return [{ plan: this.#pad(plan.copy(), floors, pods), pods, left: [], isFirstWave }];
+    if (secondWave) return [{ plan: this.#pad(plan.copy(), floors, pods), pods, left: [], secondWave }];
     const corrected = this.#correct(pods, plan);
     return orders.map((each) => this.#planUntilStable(each, corrected, state.config.scaling.expander));
   }
@@ -84,8 +84,7 @@ export class Estimator {
   /** Leaves the pods that have a place in the simulation. */
   #planCheapest({ pods, placements, planned, left }: Estimate): ReturnType<typeof planCheapestNodes> {
     const { state, upcoming, floors } = this;
-    const helpable = left.filter((pod) => [...this.listFitting(pod)].some((pool) => floors.isOpen(pool)));
-    const wave = findWave(state, helpable, upcoming.upcoming.length + planned.size);
+    const wave = findWave(state, left, upcoming.upcoming.length + planned.size);
     const placeless =
       wave === 'second' ? fillFirstWave(state, upcoming, floors, { pods, placements }) : this.place(pods, floors).left;
     return planCheapestNodes(state, this.#createContext(), placeless, floors, { allowsWaves: wave === 'first' });

@@ -13,8 +13,8 @@ export interface RankedPlan {
   /** In the order in which they were scheduled. */
   pods: Pod[];
   left: Pod[];
-  /** It leaves pods for the next pass on purpose. */
-  isFirstWave?: boolean | undefined;
+  /** Set if it leaves pods for the next pass on purpose: what their nodes are expected to cost. */
+  secondWave?: number | undefined;
 }
 
 /** Chooses between the plans of packing, and the plain ones that fill one pool at a time. */

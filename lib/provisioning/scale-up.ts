@@ -4,6 +4,7 @@ import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { takesPods, toSimulatedNode } from '../cluster/state-node.ts';
 import type { Blocker } from '../planner/blocker.ts';
+import { hold } from '../planner/blocker.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { schedulePods } from '../scheduling/bin-packing.ts';
@@ -11,6 +12,7 @@ import { listPlaceless, splitByBudget } from './backlog.ts';
 import { explainCheaperOfferings } from './cheaper-offerings.ts';
 import type { Estimate } from './estimator.ts';
 import { Estimator } from './estimator.ts';
+import type { RankedPlan } from './plan-ranking.ts';
 import type { ListFitting } from './pool-fit.ts';
 import { createExpansionContext, indexFittingPools, listUsefulPools } from './pool-fit.ts';
 import { ScaleUpPlan } from './scale-up-plan.ts';
@@ -24,8 +26,8 @@ export interface ScaleUp {
   pods: Pod[];
   /** Those that the search's budget did not reach. */
   deferred: Pod[];
-  /** How many are left for the second wave. */
-  heldBack: number;
+  /** Set if the plan is the first of two waves. */
+  wave?: Blocker | undefined;
   /** Some pod has no place unless a node is launched. */
   isShort: boolean;
   /** The pods that have a place on a node that is there, by its name. */
@@ -53,7 +55,6 @@ export function planScaleUp(whole: ClusterState, bounds: PoolBounds): ScaleUp {
     helped: new Map(),
     wanted: new Set<ScalablePool>(),
     unhelped: [],
-    heldBack: 0,
     cheaper: new Map(),
   };
   const idle = { plan: floors, pods: [], deferred: [...pending, ...unseen], isShort: false, ...none };
@@ -64,10 +65,10 @@ export function planScaleUp(whole: ClusterState, bounds: PoolBounds): ScaleUp {
     const upcoming = simulateUpcoming({ ...state, searchBudget });
     const skipped = new Set(deferred);
     const estimator = new Estimator({ ...state, searchBudget }, upcoming, floors, listFitting);
-    const { plan, pods, isFirstWave = false } = estimator.estimate(pending.filter((pod) => !skipped.has(pod)));
+    const { plan, pods, secondWave } = estimator.estimate(pending.filter((pod) => !skipped.has(pod)));
     const scaleUp = upcoming.simulator.isSpent
       ? undefined
-      : describeScaleUp(state, upcoming, { ...estimator.place(pods, plan), isFirstWave }, listFitting);
+      : describeScaleUp(state, upcoming, { ...estimator.place(pods, plan), secondWave }, listFitting);
     return scaleUp && !upcoming.simulator.isSpent ? { ...scaleUp, deferred: [...deferred, ...unseen] } : undefined;
   };
   let found = search([], state.searchBudget);
@@ -116,24 +117,29 @@ export function findNodesForPods(
 function describeScaleUp(
   state: ClusterState,
   upcoming: UpcomingCluster,
-  estimate: Estimate & { isFirstWave: boolean },
+  estimate: Estimate & Pick<RankedPlan, 'secondWave'>,
   listFitting: ListFitting,
 ): Omit<ScaleUp, 'deferred'> {
   const { ready } = upcoming;
-  const { plan, pods, planned, placements, isFirstWave } = estimate;
+  const { plan, pods, planned, placements, secondWave } = estimate;
   const context = createExpansionContext(state, upcoming, listFitting);
-  const left = estimate.left.filter((pod) => !isFirstWave || listUsefulPools(context, [pod]).length === 0);
   const findHelper = (pod: Pod): ScalablePool | undefined => {
     const nodeInfo = placements.get(pod);
     return nodeInfo && planned.get(nodeInfo)?.pool;
   };
   const sized = state.scalablePools.filter(({ scaling }) => scaling.isSized);
+  const isHeldBack = ({ pod, blocker }: BlockedPod): boolean =>
+    secondWave !== undefined && blocker.reason !== 'no-pool-fits' && listUsefulPools(context, [pod]).length > 0;
+  const unplaced = explainUnplaced(context, sized, plan, estimate.left).filter((each) => !isHeldBack(each));
+  const left = unplaced.map(({ pod }) => pod);
+  const heldBack = estimate.left.length - left.length;
   const onReady = [...placements].filter(([, nodeInfo]) => ready.has(nodeInfo));
   const nominated = [...groupBy(onReady, ([, { node }]) => node.name)];
   return {
     plan,
     pods,
-    heldBack: estimate.left.length - left.length,
+    wave:
+      secondWave === undefined ? undefined : { ...hold('waiting-for-wave', `about ${heldBack}`), hourly: secondWave },
     isShort: left.length > 0 || pods.some(findHelper),
     nominated: new Map(nominated.map(([name, own]) => [name, own.map(([pod]) => pod)])),
     helped: groupBy(pods, findHelper),
@@ -142,7 +148,7 @@ function describeScaleUp(
     ),
     cheaper: explainCheaperOfferings(state, estimate),
     unhelped: [
-      ...explainUnplaced(context, sized, plan, left),
+      ...unplaced,
       ...onReady.map(([pod, nodeInfo]) => ({ pod, blocker: explainPlaced(pod, ready.get(nodeInfo), state.now) })),
     ],
   };

@@ -29,13 +29,13 @@ interface Waves {
   second: NodeOption[];
 }
 
-/** The nodes to launch first, if two waves cost less than the set does as one. */
-export function findFirstWave(sets: NodeSets, whole: NodeSet, budget: number): NodeSet | undefined {
+/** Undefined unless two waves cost less than the set does as one. */
+export function findWaves(sets: NodeSets, whole: NodeSet, budget: number): Waves | undefined {
   if (whole.nodes.length < LEAST_NODES) return undefined;
   const [allowance, random] = [new Allowance(budget * SEARCH_SHARE), new Random()];
   const trials = sets.createTrials(allowance, random);
   const starts = listStarts(sets, trials, sumPrices(whole.nodes));
-  const best = anneal(
+  const found = anneal(
     [{ first: whole.nodes, second: [] }, ...starts],
     {
       vary: (waves) => {
@@ -54,8 +54,19 @@ export function findFirstWave(sets: NodeSets, whole: NodeSet, budget: number): N
   // A search favours what was lucky in its own trials.
   const score = createScorer(sets, sets.createTrials(allowance, random));
   const limit = (1 - LEAST_SAVINGS) * score({ first: whole.nodes, second: [] }, Number.POSITIVE_INFINITY);
-  const isCheaper = best.first.length > 0 && best.second.length > 0 && score(best, limit) < limit;
-  return isCheaper ? sets.launch(best.first) : undefined;
+  const best = hastenUnrelated(found);
+  const { first, second } = best;
+  // A first wave that is filled badly needs more of a second, which the limits have to allow.
+  const withMargin = [...first, ...second, ...second];
+  const isAllowed = first.length > 0 && second.length > 0 && sets.launch(withMargin).nodes.length === withMargin.length;
+  return isAllowed && score(best, limit) < limit ? best : undefined;
+}
+
+/** A pod that may not run on any node of the first wave gains nothing by waiting for the second. */
+function hastenUnrelated({ first, second }: Waves): Waves {
+  const isUnrelated = ({ takes }: NodeOption): boolean =>
+    takes.some((does, index) => does && !first.some(({ suits }) => suits[index]));
+  return { first: [...first, ...second.filter(isUnrelated)], second: second.filter((each) => !isUnrelated(each)) };
 }
 
 function createScorer(sets: NodeSets, trials: BurstTrials): (waves: Waves, limit: number) => number {

@@ -3,6 +3,7 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { ZONE_LABEL } from '../cluster/selector.ts';
+import { findTier } from '../drain/evictions.ts';
 import { ModelNodes } from '../packing/model-nodes.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
 import { SchedulerModel } from '../packing/scheduler-model.ts';
@@ -15,15 +16,18 @@ import type { ScaleUpPlan } from './scale-up-plan.ts';
 import { addUnlaunched, type UpcomingCluster } from './upcoming-nodes.ts';
 
 /**
- * Waves make some pods wait to save moving them later, so they are only for a cluster that would move them. Once a pod
- * has been passed over by a scale-up, the next one holds nothing back.
+ * Waves make some pods wait to save moving them later, so they are only for a cluster that would move them. After a
+ * first wave nothing is held back until its nodes are overdue, which takes room in the state to remember.
  */
 export function findWave(state: ClusterState, placeless: Pod[], coming: number): 'first' | 'second' | undefined {
-  if (!state.config.scaling.consolidation.enabled) return undefined;
-  const scaledUpAt = Math.max(0, ...state.scalablePools.map(({ scaling }) => scaling.state.scaledUpAt ?? 0));
-  const isPassedOver = placeless.some(({ unschedulableSince = 0 }) => unschedulableSince <= scaledUpAt);
-  if (coming > 0) return isPassedOver ? 'second' : undefined;
-  return isPassedOver ? undefined : 'first';
+  const { config, scalablePools, snapshot, now } = state;
+  if (!config.scaling.consolidation.enabled || snapshot.stored?.isFull) return undefined;
+  const findLatest = (key: 'firstWaveAt' | 'scaledUpAt'): number =>
+    Math.max(0, ...scalablePools.map(({ scaling }) => scaling.state[key] ?? 0));
+  const firstWaveAt = findLatest('firstWaveAt');
+  if (now < firstWaveAt + config.scaling.launchTimeout)
+    return coming > 0 && findLatest('scaledUpAt') <= firstWaveAt ? 'second' : undefined;
+  return coming === 0 && placeless.every((pod) => findTier(pod) === 0) ? 'first' : undefined;
 }
 
 /** Fills the nodes that are on their way as the scheduler is going to, and returns the pods that it will leave over. */

@@ -54,11 +54,12 @@ describe.concurrent('consolidation', () => {
     await driver.pass();
     expect([await cheap.desired(), await next.desired()]).toEqual([0, 1]);
 
-    // It would be overtaken by evictions that do not wait for it.
+    // One is slow and one fails at first, so that any that did not wait would overtake them.
     cluster.kube.inject(
       ({ path }) => /pods\/b-.*eviction/.test(path),
       () => sleep(300),
     );
+    cluster.kube.inject(({ path }) => /pods\/d-.*eviction/.test(path), { status: 400, body: '{}' }, 1);
     const evicted = [];
     cluster.kube.witness = async ({ path }) => evicted.push(...(/pods\/(.)-.*eviction/.exec(path)?.[1] ?? []));
     await driver.until('the old node is gone', () => cluster.machines.stateOf(dear.machines[0]) === 'terminated');

@@ -98,6 +98,8 @@ const poolStateSchema = z.object({
     })
     .optional(),
   scaledUpAt: instant.optional(),
+  /** When it was last asked for the first of two waves, whatever came of that. */
+  firstWaveAt: instant.optional(),
   /** Since when it has been scaling up, until all the new nodes are there or have failed. */
   scalingUpSince: instant.optional(),
   /** Its last change of size, in words. */

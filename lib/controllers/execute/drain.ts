@@ -37,10 +37,9 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Dr
       actions.filter((action) => action.type !== 'evict' && !endsMachine(action)),
       apply,
     ),
-    pMap(
+    applyEvictions(
       actions.filter(({ type }) => type === 'evict'),
       apply,
-      { concurrency: actions.some(({ reason }) => keepsOrder(reason)) ? 1 : EVICTIONS_AT_ONCE },
     ),
   ]);
   const areTold = evictions.every(({ result }) => result === 'done' || result === 'deleted');
@@ -48,6 +47,18 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Dr
   const isDue = ({ type, reason }: DrainDecision): boolean =>
     areTold || (type === 'complete-hook' && reason !== 'terminate-hook');
   return [...others, ...evictions, ...(await pMap(actions.filter(endsMachine).filter(isDue), apply))];
+}
+
+/** Where their order matters, none overtakes one that has failed. A budget's refusal is planned for. */
+async function applyEvictions(
+  evictions: DrainDecision[],
+  apply: (action: DrainDecision) => Promise<Outcome>,
+): Promise<Outcome[]> {
+  if (!evictions.some(({ reason }) => keepsOrder(reason)))
+    return pMap(evictions, apply, { concurrency: EVICTIONS_AT_ONCE });
+  const outcomes: Outcome[] = [];
+  for (const eviction of evictions) if (outcomes.at(-1)?.result !== 'failed') outcomes.push(await apply(eviction));
+  return outcomes;
 }
 
 async function perform(cluster: Cluster, target: Target, action: DrainAction): Promise<Result> {

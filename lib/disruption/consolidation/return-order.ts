@@ -1,8 +1,9 @@
-// The order in which the pods of a drained node come back to the scheduler. They are evicted largest first.
+// The order in which the pods of a drained node come back to the scheduler. They are evicted largest first, and critical ones
+// only when the others are gone.
 
 import type { ClusterState } from '../../cluster/cluster-state.ts';
 import { measureSize } from '../../cluster/resources.ts';
-import { compareForEviction } from '../../drain/evictions.ts';
+import { compareForEviction, findTier } from '../../drain/evictions.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { compareBy } from '../../primitives/collections.ts';
 import { Counts } from '../../primitives/counts.ts';
@@ -26,6 +27,7 @@ export function queueEvicted(queue: QueuedPod[], trial: number, state: ClusterSt
     })
     .sort(
       compareBy(
+        ({ queued }) => findTier(queued.pod),
         ({ isLate }) => isLate,
         ({ turn }) => turn,
       ),

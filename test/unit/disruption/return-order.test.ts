@@ -36,3 +36,9 @@ test('nor for those that a PodDisruptionBudget lets go only later', () => {
   world.scalingData.podDisruptionBudgets.push({ namespace: 'shop', name: 'large', selector, allowed: 1 });
   expect(world.decide().plan.consolidation).toBeUndefined();
 });
+
+test('nor for a critical pod, which is evicted last and would then preempt another', () => {
+  const world = setUp();
+  world.snapshot.pods.at(-1).priority = 2_000_000_000;
+  expect(world.decide().plan.consolidation).toBeUndefined();
+});

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
-import { SECOND } from '../../../lib/primitives/time.ts';
+import { HOSTNAME_LABEL } from '../../../lib/cluster/selector.ts';
+import { DAY, SECOND } from '../../../lib/primitives/time.ts';
 import { GENERATORS } from '../../bench/cost/workloads.ts';
 import { NO_WAITS, PricedWorld } from '../priced-world.ts';
+import { affinity } from '../world.ts';
 
 const LIGHT = { cpu: '3', memory: '4Gi' };
 const HEAVY = { cpu: '3', memory: '22Gi' };
@@ -33,7 +35,7 @@ test('pods that would be mixed get their nodes in two waves, for less', () => {
   const [world, plain] = [setUp(), setUp({ scaling: {} })];
 
   const first = world.minute();
-  expect([first.sizes, findWave(first).detail]).toEqual([{ 'm6i.8xlarge': 10 }, 'pods: 20']);
+  expect([first.sizes, findWave(first).detail]).toEqual([{ 'm6i.8xlarge': 10 }, 'about 20']);
   const second = world.minute();
   expect([second.sizes, findWave(second), world.pending]).toEqual([{ 'r6i.8xlarge': 2 }, undefined, []]);
 
@@ -62,7 +64,42 @@ test('a pod that no pool takes is still told why', () => {
   expect([findWave(result)?.action, result.why(huge).reason]).toEqual(['hold', 'no-pool-fits']);
 });
 
+test('a pod that fits nowhere, however long it has waited, neither stops waves nor is promised a node', () => {
+  const world = setUp();
+  const options = { ...affinity('podAffinity', HOSTNAME_LABEL, 'absent'), unschedulableSince: world.now - DAY };
+  const [lonely] = world.pods(1, LIGHT, { ...options, metadata: { labels: { app: 'lonely' } } });
+  world.snapshot.searchBudget = 2_000_000;
+  const result = world.decide();
+  expect([findWave(result)?.action, result.why(lonely).reason]).toEqual(['hold', 'no-pool-fits']);
+});
+
+test('a pod that needs another pool gets its node with the first wave', () => {
+  const world = setUp().offer('m6i.large', { labels: { team: 'x' }, taints: [{ key: 'x', effect: 'NoSchedule' }] });
+  world.pods(
+    1,
+    { cpu: '1' },
+    { spec: { nodeSelector: { team: 'x' }, tolerations: [{ key: 'x', operator: 'Exists' }] } },
+  );
+  const result = world.decide();
+  expect([findWave(result)?.action, result.sizes['m6i.large']]).toEqual(['hold', 1]);
+});
+
+test('a critical pod is never kept waiting', () => {
+  const world = setUp();
+  world.pods(1, HEAVY, { priority: 2_000_000_000 });
+  expect(findWave(world.decide())).toBeUndefined();
+});
+
+test('after a first wave that was not launched, nothing is held back', () => {
+  const world = setUp();
+  expect(findWave(world.pass())).toMatchObject({ hourly: 4.032 });
+  for (const group of world.snapshot.groups) group.desired = 0;
+  const result = world.pass();
+  expect([findWave(result), result.plan.pods]).toEqual([undefined, []]);
+});
+
 test.each([
+  ['near the limits', { scaling: { ...NO_WAITS, limits: { nodes: 13 } } }],
   ['without consolidation', { scaling: {} }],
   ['of pods that are all alike', { kinds: [HEAVY, HEAVY] }],
   ['of a few nodes', { count: 20 }],
