@@ -1,7 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { toClusterId } from './cluster-id.ts';
+import { alarmTopicArns } from './deployment.ts';
 import { interruptions } from './interruptions.ts';
+import { modeOrModes } from './modes.ts';
+import { notifications } from './notifications.ts';
+import { freeze, sleep } from './periods.ts';
 import { pool } from './pools.ts';
 import { prices } from './prices.ts';
 import { orphans, retirement } from './retirement.ts';
@@ -11,12 +15,13 @@ import {
   groupName,
   isMapping,
   makeSwitchable,
-  mode,
   region,
   requireDistinct,
   requireMatch,
   requireOneOf,
   roleArn,
+  someTags,
+  tags,
 } from './values.ts';
 import { refuseSharedTargets, workload } from './workloads.ts';
 
@@ -27,34 +32,39 @@ const provision = z.strictObject({
   launchHooks: groupNames,
 });
 
-const tags = z.record(z.string(), z.string());
+/** Every key of a cluster. The defaults have the same. */
+export const clusterKeys = z.strictObject({
+  name: requireMatch(
+    /^[0-9A-Za-z][\w-]{0,99}$/,
+    'an EKS cluster name: up to 100 letters, digits, "-" and "_"',
+  ).optional(),
+  selector: someTags.optional(),
+  region: region.optional(),
+  roleArn: roleArn.optional(),
+  mode: modeOrModes.optional(),
+  interruptions: makeSwitchable(interruptions).prefault({}),
+  scaling,
+  prices: prices.optional(),
+  retirement,
+  orphans,
+  sleep: sleep.optional(),
+  freeze: freeze.optional(),
+  pools: requireDistinct(z.array(pool), z.object({ name: anyName }), (item) => item.name).default([]),
+  workloads: requireDistinct(
+    z.array(workload).max(200, { error: 'must list at most 200 workloads' }),
+    z.object({ name: anyName }),
+    (item) => item.name,
+  )
+    .superRefine(refuseSharedTargets)
+    .default([]),
+  prune: z.boolean().default(false),
+  provision: provision.optional(),
+  notifications: notifications.optional(),
+  alarmTopicArns: alarmTopicArns.optional(),
+});
+export type ClusterKeys = z.output<typeof clusterKeys>;
 
-const cluster = z
-  .strictObject({
-    name: requireMatch(
-      /^[0-9A-Za-z][\w-]{0,99}$/,
-      'an EKS cluster name: up to 100 letters, digits, "-" and "_"',
-    ).optional(),
-    selector: tags.refine((given) => Object.keys(given).length > 0, { error: 'must name at least one tag' }).optional(),
-    region: region.optional(),
-    roleArn: roleArn.optional(),
-    mode: mode.optional(),
-    interruptions: makeSwitchable(interruptions).prefault({}),
-    scaling,
-    prices: prices.optional(),
-    retirement,
-    orphans,
-    pools: requireDistinct(z.array(pool), z.object({ name: anyName }), (item) => item.name).default([]),
-    workloads: requireDistinct(
-      z.array(workload).max(200, { error: 'must list at most 200 workloads' }),
-      z.object({ name: anyName }),
-      (item) => item.name,
-    )
-      .superRefine(refuseSharedTargets)
-      .default([]),
-    prune: z.boolean().default(false),
-    provision: provision.optional(),
-  })
+const cluster = clusterKeys
   .check(requireOneOf('name', 'selector'))
   .refine(({ selector, provision }) => !(selector && provision), {
     error: "needs the cluster's name, which a selector does not give before deployment",

@@ -6,12 +6,13 @@ import { LOG_RETENTION_DAYS, queueName, queueNameOrArn, requireMatch, roleArn } 
 const ids = z
   .array(requireMatch(/^[\w-]{1,64}$/, 'an id, such as subnet-0abc or sg-0abc'))
   .min(1, { error: 'must not be empty' });
+export const alarmTopicArns = z.array(topicArn).max(5, { error: 'must list at most 5 topics' });
 export const deployment = z.strictObject({
   logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
   vpc: z.strictObject({ subnetIds: ids, securityGroupIds: ids }).optional(),
   operatorRoleArns: z.array(roleArn).default([]),
   monitoring: z.boolean().default(true),
-  alarmTopicArns: z.array(topicArn).max(5, { error: 'must list at most 5 topics' }).default([]),
+  alarmTopicArns: alarmTopicArns.default([]),
 });
 
 export const queues = z

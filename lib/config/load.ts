@@ -17,7 +17,8 @@ import { listDistinct } from '../primitives/collections.ts';
 import { InputError, toMessage } from '../primitives/errors.ts';
 import { shorten, toPrintable } from '../text/printable.ts';
 import { MIB, readText } from '../text/read.ts';
-import { explain, type KeyPath } from './problems.ts';
+import { countInherited } from './defaults.ts';
+import { explain, type KeyPath, omitInherited } from './problems.ts';
 import { type Config, configSchema } from './schema.ts';
 
 export const MAX_CONFIG_BYTES = MIB;
@@ -92,7 +93,8 @@ export function parseConfig(given: string, file: string): Config {
   if (document.errors.every(({ code }) => code === 'DUPLICATE_KEY')) {
     const parsed = checkValues(readValues(document, file), file);
     if (parsed.success && problems.length === 0) return parsed.data;
-    for (const { path, ...finding } of parsed.error?.issues.slice(0, MAX_PROBLEMS + 1).flatMap(explain) ?? []) {
+    const issues = omitInherited(parsed.error?.issues ?? []).slice(0, MAX_PROBLEMS + 1);
+    for (const { path, ...finding } of issues.flatMap(explain)) {
       problems.push({ line: findLine(findOffset(document, path)), key: shorten(toDotPath(path), 200), ...finding });
     }
   }
@@ -161,7 +163,10 @@ function readValues(document: Document, file: string): unknown {
     return value ?? undefined;
   };
   try {
-    return document.toJS({ maxAliasCount: 1000, reviver: revive }) ?? {};
+    const values: unknown = document.toJS({ maxAliasCount: 1000, reviver: revive }) ?? {};
+    if (count + countInherited(values) > MAX_VALUES)
+      throw new Error(`it holds more than ${MAX_VALUES} values, with the defaults counted for each cluster`);
+    return values;
   } catch (error) {
     const message = `cannot be read (${toMessage(error)})`;
     throw new ConfigError(file, [{ line: 1, key: '', message, suggestion: 'Check its anchors and its nesting.' }]);

@@ -20,5 +20,5 @@ const receiver = z
   })
   .check(requireOneOf('slack', 'webhook', 'sns', 'eventBridge'));
 
-export const notifications = z.array(receiver).max(10, { error: 'must list at most 10 receivers' }).default([]);
+export const notifications = z.array(receiver).max(10, { error: 'must list at most 10 receivers' });
 export type Receiver = z.output<typeof receiver>;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { poolRetiring } from './retirement.ts';
 import { poolSizing } from './scaling.ts';
 import { steering } from './signals.ts';
-import { anyName, groupName, requireMatch, requireOneOf } from './values.ts';
+import { anyName, groupPattern, requireMatch, requireOneOf, someTags } from './values.ts';
 
 /** With one, the entry would list no pool that exists, and the pool that it means could be retired as an orphan. */
 const noPastedSpace = z.refine<string>((name) => !name.includes('\u00a0'), {
@@ -12,7 +12,7 @@ const noPastedSpace = z.refine<string>((name) => !name.includes('\u00a0'), {
 export const pool = z
   .strictObject({
     name: anyName,
-    autoScalingGroup: groupName.check(noPastedSpace).optional(),
+    autoScalingGroup: groupPattern.check(noPastedSpace).optional(),
     nodeGroup: anyName.check(noPastedSpace).optional(),
     karpenter: requireMatch(
       /^((nodepool|provisioner)\/)?[^/]+$/,
@@ -20,6 +20,8 @@ export const pool = z
     )
       .check(noPastedSpace)
       .optional(),
+    tags: someTags.optional(),
+    sleep: z.boolean().optional(),
     nodeRole: requireMatch(
       /^(arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@-]+\/)*)?[\w+=,.@-]{1,64}$/,
       'the name or the ARN of an IAM role',
@@ -28,7 +30,7 @@ export const pool = z
     ...poolRetiring,
     ...steering,
   })
-  .check(requireOneOf('autoScalingGroup', 'nodeGroup', 'karpenter'))
+  .check(requireOneOf('autoScalingGroup', 'nodeGroup', 'karpenter', 'tags'))
   .refine(({ min = 0, max = min }) => min <= max, { error: 'must not be more than max', path: ['min'] })
   .refine(({ instanceTypes }) => instanceTypes?.length !== 0, {
     error: 'must name at least one type',

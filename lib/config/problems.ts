@@ -29,6 +29,11 @@ export function explain(issue: z.core.$ZodIssue): Finding[] {
       suggestion: suggestKey(key, known) ?? `The keys here are ${known.join(', ')}.`,
     }));
   }
+  // Such a union is of a word and a mapping, and the shape of what is written says which is meant.
+  if (issue.code === 'invalid_union' && issue.message.startsWith('Invalid input')) {
+    const meant = issue.errors.at(typeof input === 'object' ? -1 : 0) ?? [];
+    return meant.flatMap((inner) => explain({ ...inner, path: [...path, ...inner.path] }));
+  }
   if (input === undefined && typeof path.at(-1) === 'number') {
     return [{ path, message: 'is empty', suggestion: 'Fill it in or remove it.' }];
   }
@@ -50,6 +55,14 @@ export function explain(issue: z.core.$ZodIssue): Finding[] {
   }
   const suggestion = typeof input === 'object' ? 'Correct it or remove it.' : `Replace ${show(input)}.`;
   return [{ path, message: issue.message, suggestion }];
+}
+
+/** A mistake in the defaults is told there, and not again for each cluster. */
+export function omitInherited(issues: z.core.$ZodIssue[]): z.core.$ZodIssue[] {
+  const identify = ({ path, message }: z.core.$ZodIssue, depth: number): string =>
+    JSON.stringify([path.slice(depth), message]);
+  const told = new Set(issues.filter(({ path }) => path[0] === 'defaults').map((issue) => identify(issue, 1)));
+  return issues.filter((issue) => issue.path[0] !== 'clusters' || !told.has(identify(issue, 2)));
 }
 
 function describeForm(expected: string, input: unknown, path: KeyPath): string {
@@ -83,7 +96,8 @@ function listKeys(path: KeyPath): string[] {
     if (typeof schema !== 'object') break;
     const next: z.core.JSONSchema.JSONSchema['items'] =
       typeof key === 'number' ? schema.items : schema.properties?.[String(key)];
-    schema = Array.isArray(next) ? undefined : next;
+    const one: z.core.JSONSchema._JSONSchema | undefined = Array.isArray(next) ? undefined : next;
+    schema = (typeof one === 'object' && one.anyOf?.at(-1)) || one;
   }
   return typeof schema === 'object' ? Object.keys(schema.properties ?? {}).filter((key) => key !== '$schema') : [];
 }

@@ -39,6 +39,10 @@ const scaleDown = z.strictObject({
   evictionTimeout: duration.prefault('2m'),
   keepSystemPods: z.boolean().default(true),
   keepLocalStorage: z.boolean().default(true),
+  safeToEvictLocalVolumes: z
+    .array(requireMatch(/^[a-z0-9*?-]{1,63}$/, 'the name of a volume in a pod, or a pattern such as istio-*'))
+    .max(100, { error: 'must list at most 100 volumes' })
+    .optional(),
   keepCustomControllers: z.boolean().default(true),
 });
 

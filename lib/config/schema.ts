@@ -1,12 +1,15 @@
 import * as z from 'zod';
 import { toClusterId } from './cluster-id.ts';
-import { clusters, computeFingerprint } from './clusters.ts';
+import { clusterKeys, clusters, computeFingerprint } from './clusters.ts';
+import { applyDefaults } from './defaults.ts';
 import { deployment, queues } from './deployment.ts';
 import type { policy } from './interruptions.ts';
+import { applyModes } from './jobs.ts';
+import { modeOrModes, resolveModes } from './modes.ts';
 import { notifications } from './notifications.ts';
 import { decommissionEvents } from './retirement.ts';
 import type { Signal, Steering } from './signals.ts';
-import { mode, requireMatch } from './values.ts';
+import { requireMatch } from './values.ts';
 
 /** The file as it is written. */
 export const fileSchema = z.strictObject({
@@ -16,30 +19,33 @@ export const fileSchema = z.strictObject({
     /^[a-z][a-z0-9-]{0,31}$/,
     'up to 32 lower-case letters, digits and "-", starting with a letter',
   ).default('poolkeeper'),
-  mode: mode.default('observe'),
+  mode: modeOrModes.default('observe'),
   queues: queues.default({}),
   deployment: deployment.prefault({}),
   decommissionEvents: decommissionEvents.optional(),
-  notifications,
+  notifications: notifications.default([]),
+  defaults: clusterKeys.optional(),
   clusters,
 });
 
-export const configSchema = fileSchema.transform(({ clusters, ...file }) => {
-  const entries = clusters.map((each) => ({
-    ...each,
-    id: toClusterId(each),
-    mode: each.mode ?? file.mode,
-    owner: file.name,
-    fingerprint: computeFingerprint(each),
-  }));
-  return {
-    ...file,
-    clusters: entries.flatMap(({ name, selector: _, ...settings }) =>
-      name === undefined ? [] : [{ ...settings, name }],
-    ),
-    selectors: entries.flatMap(({ name: _, selector, ...settings }) => (selector ? [{ ...settings, selector }] : [])),
-  };
-});
+export const configSchema = z
+  .preprocess(applyDefaults, fileSchema)
+  .transform(({ clusters, defaults, mode, ...file }) => {
+    const entries = clusters.map((each) => ({
+      ...each,
+      ...applyModes(each, resolveModes(each.mode, defaults?.mode, mode)),
+      id: toClusterId(each),
+      owner: file.name,
+      fingerprint: computeFingerprint(each),
+    }));
+    return {
+      ...file,
+      clusters: entries.flatMap(({ name, selector: _, ...settings }) =>
+        name === undefined ? [] : [{ ...settings, name }],
+      ),
+      selectors: entries.flatMap(({ name: _, selector, ...settings }) => (selector ? [{ ...settings, selector }] : [])),
+    };
+  });
 
 export type ConfigFile = z.input<typeof fileSchema>;
 export type Config = z.output<typeof configSchema>;

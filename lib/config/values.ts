@@ -40,7 +40,7 @@ function succeeds(attempt: () => unknown): boolean {
 }
 
 // "H" would pick a time at random on every reading.
-const isCron = (start: string): boolean =>
+export const isCron = (start: string): boolean =>
   start.length <= 200 &&
   start.trim().split(/\s+/).length === 5 &&
   !/\bH\b/.test(start) &&
@@ -118,6 +118,14 @@ export const groupName = requireMatch(
   /^[^:$*?\p{Cc}]{1,255}$/u,
   'the name of an Auto Scaling group, without ":", "$", "*" or "?"',
 );
+
+export const groupPattern = requireMatch(
+  /^[^:$\p{Cc}]{1,255}$/u,
+  'the name of an Auto Scaling group or a pattern for it, without ":" or "$"',
+);
+
+export const tags = z.record(z.string(), z.string());
+export const someTags = tags.refine((given) => Object.keys(given).length > 0, { error: 'must name at least one tag' });
 
 export const region = requireMatch(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'an AWS region, such as eu-west-1');
 export const roleArn = requireMatch(

@@ -1,5 +1,6 @@
 import type { Interruptions, Policy } from '../config/schema.ts';
 import { INTERRUPTION_KINDS, type InterruptionKind } from '../planner/reasons.ts';
+import { matchesPattern } from '../primitives/pattern.ts';
 
 interface KindTraits {
   /** Its key under `interruptions.policies`. */
@@ -29,7 +30,5 @@ export function isOurHook(name: string, settings: Interruptions): boolean {
 }
 
 export function matchesHook(name: string, settings: Interruptions): boolean {
-  // The schema allows no character in a pattern, other than "*", that means something to a RegExp.
-  const matches = (pattern: string): boolean => new RegExp(`^${pattern.replace(/\*+/g, '.*')}$`).test(name);
-  return settings.lifecycleHooks.some(matches);
+  return settings.lifecycleHooks.some((pattern) => matchesPattern(pattern, name));
 }

@@ -20,6 +20,14 @@ export function findNextStart({ start, timeZone }: Omit<Window, 'duration'>, aft
   }
 }
 
+/** The last start between two moments. The parser is only ever run forwards, so the stretch is halved until one is left. */
+export function findLastStart(window: Omit<Window, 'duration'>, after: number, upTo: number): number | undefined {
+  const start = findNextStart(window, after);
+  if (start > upTo) return undefined;
+  const middle = Math.floor((start + upTo) / 2);
+  return findLastStart(window, middle, upTo) ?? findLastStart(window, start, middle) ?? start;
+}
+
 export function isOpen(window: Window, now: number): boolean {
   return findNextStart(window, now - window.duration) <= now;
 }

@@ -87,7 +87,7 @@ test('every problem comes at once, with its line, key and a suggestion', () => {
     'poolkeeper.yaml:6: clusters[1].name repeats "prod". Correct it or remove it.',
     'poolkeeper.yaml:8: clusters[1].interruptions.undoAfter must be a duration with a unit, such as 90s, 10m or 1h30m. Replace 10.',
     'poolkeeper.yaml:9: clusters[1].interruptions.lifecycleHooks must be a list, not "mine". Start each item with "- ", or put the items in [brackets].',
-    'poolkeeper.yaml:10: clusters[1].pools[0] needs exactly one of autoScalingGroup, nodeGroup and karpenter. Correct it or remove it.',
+    'poolkeeper.yaml:10: clusters[1].pools[0] needs exactly one of autoScalingGroup, nodeGroup, karpenter and tags. Correct it or remove it.',
     'poolkeeper.yaml:11: clusters[2] needs exactly one of name and selector. Correct it or remove it.',
     'poolkeeper.yaml:12: clusters[3] is empty. Fill it in or remove it.',
     'poolkeeper.yaml:14: The file is not valid YAML or JSON (Map keys must be unique). Remove one of the two.',
