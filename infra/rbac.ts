@@ -3,20 +3,24 @@ import {
   changesPools,
   completesHooks,
   deletesPools,
+  emptiesPools,
   endsMachines,
   evicts,
   handlesEvents,
+  listsPools,
   patchesNodes,
   removesNodes,
   replaces,
-  retires,
+  sleeps,
   watchesPools,
 } from '../lib/config/features.ts';
+import { toWhole } from '../lib/config/jobs.ts';
 import type { ClusterSettings } from '../lib/config/schema.ts';
-import { allowsRetirement, hasWorkloads } from '../lib/config/settings.ts';
+import { hasWorkloads } from '../lib/config/settings.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
+import { listDistinct } from '../lib/primitives/collections.ts';
 import { CLASS_GROUP, GENERATIONS, KARPENTER_GROUP } from '../lib/providers/karpenter/generations.ts';
 import { defineTargetRules } from './target-rules.ts';
 
@@ -71,17 +75,21 @@ const RIGHTS: Right[] = [
     rule: toRule('', ['pods'], ['delete']),
     isNeededBy: (cluster) =>
       (evicts(cluster) && cluster.interruptions.deleteBlockedPods) ||
+      sleeps(cluster) ||
       (removesNodes(cluster) && cluster.retirement.forceAfter !== undefined),
   },
   {
     rule: toRule(KARPENTER_GROUP, CLAIMS, ['list']),
-    isNeededBy: (cluster) => replaces(cluster) || allowsRetirement(cluster) || cluster.scaling.enabled,
+    isNeededBy: (cluster) => replaces(cluster) || listsPools(cluster) || cluster.scaling.enabled,
   },
-  { rule: toRule(KARPENTER_GROUP, CLAIMS, ['delete']), isNeededBy: (cluster) => replaces(cluster) || retires(cluster) },
-  { rule: toRule(KARPENTER_GROUP, POOLS, ['list']), isNeededBy: allowsRetirement },
-  { rule: toRule(KARPENTER_GROUP, POOLS, ['get', 'patch']), isNeededBy: retires },
+  {
+    rule: toRule(KARPENTER_GROUP, CLAIMS, ['delete']),
+    isNeededBy: (cluster) => replaces(cluster) || emptiesPools(cluster),
+  },
+  { rule: toRule(KARPENTER_GROUP, POOLS, ['list']), isNeededBy: listsPools },
+  { rule: toRule(KARPENTER_GROUP, POOLS, ['get', 'patch']), isNeededBy: emptiesPools },
   { rule: toRule(KARPENTER_GROUP, POOLS, ['delete']), isNeededBy: deletesPools },
-  { rule: toRule(CLASS_GROUP, CLASSES, ['list']), isNeededBy: allowsRetirement },
+  { rule: toRule(CLASS_GROUP, CLASSES, ['list']), isNeededBy: listsPools },
   { rule: toRule(CLASS_GROUP, CLASSES, ['delete']), isNeededBy: deletesPools },
   { rule: toRule('', ['events'], ['create']), namespace: EVENT_NAMESPACE, isNeededBy: handlesEvents },
   { rule: toRule('', ['persistentvolumeclaims', 'persistentvolumes'], ['list']), isNeededBy: watchesPools },
@@ -109,7 +117,9 @@ const RIGHTS: Right[] = [
   restrictToHome(toRule(COORDINATION, ['leases'], ['create']), changesPools),
 ];
 
-export function listRights(clusters: ClusterSettings[]): Omit<Right, 'isNeededBy'>[] {
+export function listRights(given: ClusterSettings[]): Omit<Right, 'isNeededBy'>[] {
+  // A job that observes needs to read.
+  const clusters = listDistinct([...given, ...given.map(toWhole)]);
   const onTargets = clusters.flatMap(({ mode, workloads }) =>
     workloads.flatMap((workload) => defineTargetRules(workload, mode)),
   );

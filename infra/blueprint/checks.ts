@@ -26,7 +26,7 @@ export function findUnansweredHooks({ clusters }: Config, prefix?: string): stri
 }
 
 function explainUnanswered(cluster: ClusterConfig, kind: HookKind, name: string | undefined): string | undefined {
-  if (cluster.mode === 'observe') return 'it is in observe mode. Set "mode: enforce" first';
+  if (cluster.modes.interruptions === 'observe') return 'it is in observe mode. Have its interruptions enforce first';
   if (!handlesEvents(cluster)) return 'its interruptions are off';
   if (kind === 'terminate' && findPolicy('terminate-hook', cluster.interruptions) === 'ignore')
     return 'its policy ignores them';

@@ -1,6 +1,7 @@
 import { LAUNCH_TAGS, toDetachedTag } from '../../lib/cluster/instance.ts';
 import { changesPools, launchesFleets, listFlexiblePools } from '../../lib/config/features.ts';
 import type { ClusterSettings, PoolConfig } from '../../lib/config/schema.ts';
+import { selectsGroups } from '../../lib/config/settings.ts';
 import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
 import { allow, buildArn, type Site, type Statement } from './site.ts';
 
@@ -39,22 +40,23 @@ export function allowLaunches(clusters: ClusterSettings[], site: Site): Statemen
 function allowFleets(local: ClusterSettings[], place: Site): Statement[] {
   const clusters = local.filter(launchesFleets);
   if (clusters.length === 0) return [];
-  const groups = listDistinct(clusters.flatMap(listFlexiblePools).map(({ autoScalingGroup }) => autoScalingGroup));
+  const pools = clusters.flatMap(listFlexiblePools);
+  const patterns = listDistinct(pools.map(({ autoScalingGroup = '*' }) => autoScalingGroup));
+  const groups = listDistinct(
+    pools.filter((pool) => !selectsGroups(pool)).map(({ autoScalingGroup }) => autoScalingGroup),
+  );
   const toArns = (types: string[], account = place.account): string[] =>
     types.map((type) => buildArn({ ...place, account }, 'ec2', `${type}/*`));
   const toValues = (some: ClusterSettings[]): string[] =>
     listDistinct(some.map(({ owner, name = '*' }) => toDetachedTag({ owner, name })));
   // A selector may come to cover any cluster, but for those that have an entry of their own.
   const excluded = clusters.every(({ name }) => name) ? [] : local.filter((each) => each.name && !launchesFleets(each));
-  const isOurs = (key: string): Statement['Condition'] => ({
-    StringLike: { [`${key}/${LAUNCH_TAGS.by}`]: toValues(clusters) },
+  const isOurs = (key: string, also = {}): Statement['Condition'] => ({
+    StringLike: { [`${key}/${LAUNCH_TAGS.by}`]: toValues(clusters), ...also },
     ...(excluded.length > 0 && { StringNotEquals: { [`${key}/${LAUNCH_TAGS.by}`]: toValues(excluded) } }),
   });
   return [
-    allow(LAUNCHING, toArns(TAGGED), {
-      ...isOurs('aws:RequestTag'),
-      StringEquals: { [`aws:RequestTag/${LAUNCH_TAGS.group}`]: groups },
-    }),
+    allow(LAUNCHING, toArns(TAGGED), isOurs('aws:RequestTag', { [`aws:RequestTag/${LAUNCH_TAGS.group}`]: patterns })),
     allow(LAUNCHING, [...toArns([...UNTAGGED, ...USED]), ...toArns(SHARED, '')]),
     allow(['ec2:CreateTags'], toArns([...TAGGED, ...UNTAGGED]), {
       StringEquals: { 'ec2:CreateAction': ['CreateFleet', 'RunInstances'] },

@@ -1,4 +1,5 @@
 import { deletesPools, launchesFleets, listFlexiblePools, rolls, watchesPools } from '../../lib/config/features.ts';
+import { toWhole } from '../../lib/config/jobs.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
 import { listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
@@ -66,7 +67,7 @@ export function listClusterPermissions({ own, direct, delegated, observers }: Du
   const unnamed = direct.map((cluster) => ({
     ...cluster,
     name: undefined,
-    // Instances are only ever launched for a group that is named.
+    // Instances are only ever launched for the groups of such pools.
     pools: cluster.pools.map((pool) => (pool.instanceTypes ? pool : { ...pool, autoScalingGroup: undefined })),
   }));
   const anyAccount = listDistinct(roles.map((arn) => arn.replace(/:\d{12}:/, ':*:')));
@@ -90,7 +91,10 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
   if (clusters.length === 0) return [];
   const toPlace = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
   const lists = clusters.some((cluster) => 'selector' in cluster);
-  const watched = clusters.filter(watchesPools);
+  // A job that observes needs to read.
+  const read = clusters.map(toWhole);
+  const watched = read.filter(watchesPools);
+  const tagged = read.filter(({ pools }) => pools.some(({ tags }) => tags));
   const toNodeGroups = (some: ClusterSettings[]): string[] =>
     listDistinct(some.map((cluster) => buildArn(toPlace(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`)));
   const deleting = clusters.filter(deletesPools);
@@ -103,7 +107,7 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
       ];
   // EC2 reads an image's alias with the caller's rights. AWS's own parameters belong to no account.
   const aliases = clusters
-    .filter((cluster) => rolls(cluster) || launchesFleets(cluster))
+    .filter((cluster) => rolls(toWhole(cluster)) || launchesFleets(cluster))
     .map((cluster) => buildArn({ ...toPlace(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
   const profiles = deleting.length > 0 ? [buildArn(site, 'iam', 'instance-profile/*')] : [];
   const reads = [
@@ -114,8 +118,8 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
   ];
   return [
     allow(reads, ['*']),
-    ...allowSignals(clusters, site),
-    allow(['eks:DescribeNodegroup'], toNodeGroups(watched)),
+    ...allowSignals(read, site),
+    allow(['eks:DescribeNodegroup'], toNodeGroups([...watched, ...tagged])),
     allow(['eks:DeleteNodegroup'], toNodeGroups(deleting)),
     deny(['eks:DeleteNodegroup'], listDistinct(spared)),
     allow(['iam:GetInstanceProfile'], profiles),

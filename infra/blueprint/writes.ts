@@ -5,13 +5,14 @@ import {
   completesHooks,
   deletesPools,
   launchesFleets,
+  listFlexiblePools,
   lowersMinimums,
   replaces,
   scales,
   terminatesInstances,
 } from '../../lib/config/features.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
-import { listNamedGroups } from '../../lib/config/settings.ts';
+import { listNamedGroups, selectsGroups } from '../../lib/config/settings.ts';
 import { groupBy, listDistinct, toChunks } from '../../lib/primitives/collections.ts';
 import { allow, buildArn, deny, type Site, type Statement } from './site.ts';
 
@@ -24,6 +25,7 @@ const RESIZES = [
 
 const GROUP_TAGGING = ['autoscaling:CreateOrUpdateTags', 'autoscaling:DeleteTags'];
 const DELETE_GROUP = 'autoscaling:DeleteAutoScalingGroup';
+const ATTACH = 'autoscaling:AttachInstances';
 const TERMINATE = 'ec2:TerminateInstances';
 const TAGGING = ['ec2:CreateTags', 'ec2:DeleteTags'];
 /** So many of the longest names fit in one managed policy. */
@@ -95,7 +97,7 @@ export function denyWrites(clusters: ClusterSettings[], observers: Observer[], s
   const unnamed = clusters.filter(({ name }) => !name);
   const actions = listDistinct([
     ...unnamed.flatMap(listWriteActions),
-    ...(unnamed.some(launchesFleets) ? ['autoscaling:AttachInstances', TERMINATE] : []),
+    ...(unnamed.some(launchesFleets) ? [ATTACH, TERMINATE] : []),
   ]);
   const instanceActions = actions.filter((action) => action.startsWith('ec2:'));
   return [...groupBy(observers, ({ account, region }) => `${account} ${region}`).values()].flatMap((local) => {
@@ -125,6 +127,8 @@ function listWriteActions(cluster: ClusterSettings): string[] {
     ...(replaces(cluster) ? ['autoscaling:DetachInstances', ...TAGGING] : []),
     ...(terminatesInstances(cluster) ? [TERMINATE] : []),
     ...(changesPools(cluster) ? RESIZES : []),
+    // A pattern could match another cluster's group, so here it is the cluster's tags that grant it.
+    ...(launchesFleets(cluster) && listFlexiblePools(cluster).some(selectsGroups) ? [ATTACH] : []),
     ...(lowersMinimums(cluster) ? [...GROUP_TAGGING, 'autoscaling:UpdateAutoScalingGroup'] : []),
     ...(deletesPools(cluster) ? [DELETE_GROUP] : []),
   ];

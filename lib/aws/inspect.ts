@@ -7,7 +7,7 @@ import {
 } from '@aws-sdk/client-eventbridge';
 import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
-import type { Account } from './account.ts';
+import type { Account, Aws } from './account.ts';
 import { AwsError, call } from './call.ts';
 import { openClients } from './clients.ts';
 import { readCluster } from './eks.ts';
@@ -42,8 +42,11 @@ async function ignoreMissing<Output>(action: string, pending: Promise<Output>): 
   }
 }
 
-export async function readCallerArn(account: Account): Promise<string> {
-  const { Arn = '' } = await call('sts:GetCallerIdentity', stsOf(account).send(new GetCallerIdentityCommand()));
+export async function readCallerArn(account: Account, options?: Aws['options']): Promise<string> {
+  const { Arn = '' } = await call(
+    'sts:GetCallerIdentity',
+    stsOf(account).send(new GetCallerIdentityCommand(), options),
+  );
   return Arn;
 }
 

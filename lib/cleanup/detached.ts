@@ -57,7 +57,7 @@ export function decideDetached(
     const command = toTerminateCommand(cluster, id, node);
     if (node) return block('instance-left-behind', `it is still a node. To end it: ${command}`);
     if (!terminatesInstances(cluster)) return block('instance-left-behind', `its Node is gone. To end it: ${command}`);
-    const blocker = findBlocker(instance, snapshot, now) ?? findPause(pauses, {});
+    const blocker = findBlocker(instance, snapshot, now) ?? findPause(pauses, {}, now);
     if (blocker) return blocker;
     nodeless.push(id);
     const endsAt = instance.state === 'stopped' ? now : (findFirstSighting(seen, id) ?? now) + NODELESS_PATIENCE;

@@ -48,7 +48,7 @@ export function reviewGroup(
       ),
     awake &&
       !(isGranted && lowersMinimums(cluster)) &&
-      toLeftBehind(subject, 'a ceiling has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
+      toLeftBehind(subject, 'a ceiling or a sleep has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
     protectedIds.length > 0 &&
       !(isGranted && changesPools(cluster)) &&
       toLeftBehind(

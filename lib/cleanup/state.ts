@@ -2,7 +2,7 @@ import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { Stored } from '../cluster/snapshot.ts';
 import { formatTarget, toWorkloadKey } from '../cluster/workload.ts';
-import { retires } from '../config/features.ts';
+import { retires, sleeps } from '../config/features.ts';
 import { hasWorkloads } from '../config/settings.ts';
 import { block, hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
@@ -38,8 +38,9 @@ function reviewUnfinished(
   if (state instanceof InputError) return undefined;
   const { retirement, signals } = state;
   const isHalfDone = retirement?.isStopped && !retirement.emptiedAt && retirement.owner === cluster.owner;
-  if (isHalfDone && !isDecommissioning && findRules(retirement).sizedBy && !retires(cluster)) {
-    const what = `its decommission has stopped half-way, with its limit at 0 and the old one in ${SAVED_KEY}`;
+  const goesOn = retires(cluster) || (retirement?.isAsleep && sleeps(cluster));
+  if (isHalfDone && !isDecommissioning && findRules(retirement).sizedBy && !goesOn) {
+    const what = `its ${retirement.isAsleep ? 'sleep' : 'decommission'} has stopped half-way, with its limit at 0 and the old one in ${SAVED_KEY}`;
     return toLeftBehind({ pool: retirement.name }, what, `put that limit back, and run ${toForgetCommand(key)}`);
   }
   const workload = cluster.workloads.find((each) => toWorkloadKey(each.name) === name);

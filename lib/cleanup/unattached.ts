@@ -12,6 +12,7 @@ import type { Decision, LaunchAction } from '../planner/actions.ts';
 import { block, hold } from '../planner/blocker.ts';
 import type { Subject } from '../planner/plan.ts';
 import { MINUTE } from '../primitives/time.ts';
+import { isMeantBy } from '../providers/kinds.ts';
 import { reviewIntent } from '../provisioning/intents.ts';
 import { toAttachCommand, toTerminateCommand, toUntagCommand } from './commands.ts';
 import { isDetaching } from './detached.ts';
@@ -55,7 +56,7 @@ function decideInstance(
   // The tag that says so may not be listed yet.
   if (isDetaching(node)) return [];
   const intents = snapshot.stored?.intents ?? [];
-  const subject = { ...toSubject(cluster, name), node: node?.name, instanceId: id };
+  const subject = { ...toSubject(cluster, snapshot, name), node: node?.name, instanceId: id };
   const launchedBy = now - cluster.scaling.launchTimeout;
   const hasGroup = snapshot.groups.some((group) => group.name === name && !group.isBeingDeleted);
   const isOverdue = !hasGroup || launchedAt <= launchedBy;
@@ -63,7 +64,7 @@ function decideInstance(
   if (isOverdue && !node && isIntended(instance, intents)) {
     const detail = hasGroup ? 'it was neither attached nor a node in time' : `its group ${name} is gone`;
     const ending = { type: 'terminate', reason: 'instance-left-behind', detail, group: name, instance } as const;
-    return [{ subject, action: findPause(snapshot.pauses, subject) ?? ending }];
+    return [{ subject, action: findPause(snapshot.pauses, subject, now) ?? ending }];
   }
 
   const actions: Decision<LaunchAction>[] = [];
@@ -88,12 +89,12 @@ function decideRepeat(
 ): UnattachedDecision | undefined {
   const { intent } = reviewIntent(stored, snapshot, now);
   const { group, count, instanceType, zone } = intent;
-  const subject = toSubject(cluster, group);
+  const subject = toSubject(cluster, snapshot, group);
   const pool = cluster.pools.find(({ name }) => name === subject.pool);
   const isWanted =
     pool?.instanceTypes !== undefined &&
     !pool.decommission &&
-    !findPause(snapshot.pauses, subject) &&
+    !findPause(snapshot.pauses, subject, now) &&
     snapshot.scalingData?.pools.some((observed) => observed.group === group) &&
     snapshot.groups.some(({ name, tags, desired, max }) => name === group && !(SAVED_KEY in tags) && desired <= max);
   if (intent.instanceIds || !isWanted || now >= intent.at + REPEATED_WITHIN) return undefined;
@@ -101,6 +102,10 @@ function decideRepeat(
   return { subject, action: { type: 'launch', reason: 'waiting-for-capacity', detail, group, intent } };
 }
 
-function toSubject({ id, pools }: ClusterConfig, group: string): Subject {
-  return { cluster: id, pool: pools.find(({ autoScalingGroup }) => autoScalingGroup === group)?.name ?? group };
+function toSubject({ id, pools }: ClusterConfig, { groups }: ClusterSnapshot, name: string): Subject {
+  const { tags } = groups.find((group) => group.name === name) ?? {};
+  return {
+    cluster: id,
+    pool: pools.find((pool) => isMeantBy(pool, { kind: 'AutoScalingGroup', name, tags }))?.name ?? name,
+  };
 }

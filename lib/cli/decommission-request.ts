@@ -4,7 +4,7 @@ import { findMember } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
-import { describeRemains, isRetirable } from '../cluster/node-pool.ts';
+import { describeRemains, isRetirable, toPoolSubject } from '../cluster/node-pool.ts';
 import { isWorking } from '../cluster/pod.ts';
 import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
@@ -13,25 +13,19 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { saveState } from '../controllers/record/state.ts';
 import { findPoolResource } from '../decommission/lookup.ts';
 import { findHalt } from '../decommission/reverts.ts';
-import type { Kube } from '../kube/client.ts';
 import { updateNode } from '../kube/nodes.ts';
-import type { CommandAction } from '../planner/actions.ts';
 import { buildNodePools } from '../planner/node-pools.ts';
-import type { Entry, Subject } from '../planner/plan.ts';
+import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import type { Reason } from '../planner/reasons.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { findRules, toStateName } from '../providers/kinds.ts';
+import type { OperatorRequest } from './request.ts';
 
-/** What an operator asks of one pool or node: the one write that records it, and the same write on a snapshot. */
-export interface DecommissionRequest {
-  subject: Subject;
-  action: CommandAction;
-  concerns(entry: Entry): boolean;
-  /** What is left of the machines that are to go. */
-  findRemains(snapshot: ClusterSnapshot): string | undefined;
+interface DecommissionRequest extends OperatorRequest {
+  /** The write that records it, on a snapshot. */
   suppose(snapshot: ClusterSnapshot): ClusterSnapshot;
-  file(kube: Kube): Promise<unknown>;
 }
 
 export function buildRequest(
@@ -59,7 +53,7 @@ export function buildRequest(
   const pools = listRetirable(snapshot, cluster);
   const pool = pools.find(({ lifecycle }) => lifecycle.resource === resource);
   if (pool) return requestPool(pool, cancels, cluster, snapshot.takenAt);
-  const known = pools.map((each) => each.name).join(', ') || 'none';
+  const known = listDistinct(pools.map((each) => each.name)).join(', ') || 'none';
   throw new InputError(`${cluster.id} has no ${kind ?? 'pool or node'} "${name}". Its pools are: ${known}.`);
 }
 
@@ -125,18 +119,19 @@ function requestPool(pool: RetirablePool, cancels: boolean, cluster: ClusterConf
 }
 
 function requestChange(
-  { name: pool, id, lifecycle: { resource } }: RetirablePool,
+  pool: RetirablePool,
   { type, reason }: { type: 'request' | 'cancel'; reason: Reason },
   change: StateChange,
   cluster: ClusterConfig,
   now: number,
 ): DecommissionRequest {
+  const [id, { resource }] = [pool.id, pool.lifecycle];
   const state = readPoolState(resource.state, resource.name);
   if (state instanceof InputError) throw state;
   return {
-    subject: { cluster: cluster.id, pool },
+    subject: { cluster: cluster.id, ...toPoolSubject(pool) },
     action: { type, reason, target: `${id.kind} ${id.name}` },
-    concerns: (entry) => entry.pool === pool,
+    concerns: isAbout(pool),
     findRemains: (snapshot) => {
       const listing = snapshot.scalingData?.listing;
       const fresh = listRetirable(snapshot, cluster).find((each) => toStateName(each.id) === toStateName(id));
@@ -153,7 +148,15 @@ function requestChange(
   };
 }
 
-function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
+/** Gives the test of whether a line is about the pool or, where that has several groups, about this one. */
+export function isAbout(pool: RetirablePool): (entry: Entry) => boolean {
+  const { group } = toPoolSubject(pool);
+  const isOwn = (entry: Entry): boolean =>
+    entry.node ? pool.nodes.some(({ node }) => node.name === entry.node) : (entry.group ?? group) === group;
+  return (entry) => entry.pool === pool.name && (group === undefined || isOwn(entry));
+}
+
+export function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
   const { takenAt } = snapshot;
   return buildNodePools(snapshot, buildStateNodes(snapshot, cluster, takenAt), cluster, takenAt).filter(isRetirable);
 }

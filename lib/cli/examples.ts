@@ -9,7 +9,11 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     'replay event.json --apply': 'run an event again',
     init: 'write a first configuration',
   },
-  status: { status: 'the whole fleet', 'status --cluster prod --watch': 'one cluster, as it changes' },
+  status: {
+    status: 'the whole fleet',
+    'status --nodes': 'with each node, and why it stays',
+    'status --cluster prod --watch': 'one cluster, as it changes',
+  },
   explain: {
     'explain pod shop/web-6c9-2xq7p': 'why it got no node',
     'explain node i-0a1b2c3d4e5f60718': 'why it goes or stays',
@@ -17,10 +21,12 @@ const EXAMPLES: Record<string, Record<string, string>> = {
   },
   pause: {
     'pause pool spot --note "incident 12"': 'one pool',
-    'pause cluster prod': 'one cluster',
+    'pause cluster prod --disruptions --for 2h': 'no removals in one cluster, for a while',
     'pause --all --interruptions': 'everything, everywhere',
   },
   resume: { 'resume pool spot': 'one pool', 'resume --all': 'every cluster' },
+  wake: { 'wake dev': 'for the rest of this sleep', 'wake dev --for 3h': 'for a while, asleep yet or not' },
+  roll: { 'roll general': 'preview, ask, then replace its nodes', 'roll general --cancel': 'stop that' },
   init: { init: 'from the clusters of $AWS_REGION' },
   validate: { 'validate --config prod.yaml': 'list every problem' },
   rbac: { 'rbac | kubectl apply -f -': 'give Poolkeeper the rights that it needs' },

@@ -1,3 +1,5 @@
+const BAR_LENGTH = 10;
+
 export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
@@ -12,4 +14,9 @@ export function formatLength(seconds: number): string {
   const all = Object.entries(parts).map(([unit, amount]) => `${Math.floor(amount)}${unit}`);
   const first = all.findIndex((part) => !part.startsWith('0'));
   return first === -1 ? '0s' : all.slice(first, first + 2).join('');
+}
+
+export function renderBar(share: number): string {
+  const filled = Math.min(BAR_LENGTH, Math.round(share * BAR_LENGTH));
+  return `[${'#'.repeat(filled).padEnd(BAR_LENGTH, '.')}] ${`${Math.round(share * 100)}%`.padStart(3)}`;
 }

@@ -27,7 +27,8 @@ export class Journal {
 
 function isSameSubject(a: Entry, b: Entry): boolean {
   // Not every line about a machine knows its pool.
-  const isSamePool = (a.pool === b.pool && a.workload === b.workload) || (a.node ?? a.instanceId) !== undefined;
+  const isSamePool =
+    (a.pool === b.pool && a.group === b.group && a.workload === b.workload) || (a.node ?? a.instanceId) !== undefined;
   return a.cluster === b.cluster && a.node === b.node && a.instanceId === b.instanceId && isSamePool;
 }
 

@@ -7,17 +7,21 @@ import { decommission, decommissionOptions } from './commands/decommission.ts';
 import { doctorOptions, runDoctor } from './commands/doctor.ts';
 import { explain } from './commands/explain.ts';
 import { init, initOptions } from './commands/init.ts';
-import { pause, pauseOptions, resume, resumeOptions } from './commands/pause.ts';
+import { pause, pauseOptions, resume } from './commands/pause.ts';
 import { plan, planOptions } from './commands/plan.ts';
 import { printRbac, rbacOptions } from './commands/rbac.ts';
 import { redrive, redriveOptions } from './commands/redrive.ts';
 import { release, releaseOptions } from './commands/release.ts';
 import { replay, replayOptions } from './commands/replay.ts';
+import { roll } from './commands/roll.ts';
 import { saveSnapshot, snapshotOptions } from './commands/snapshot.ts';
 import { showStatus, statusOptions } from './commands/status.ts';
 import { validate } from './commands/validate.ts';
+import { wake, wakeOptions } from './commands/wake.ts';
 import { renderExamples } from './examples.ts';
 import { commonOptions, parseOptions } from './options.ts';
+import { fleetOptions } from './order.ts';
+import { requestOptions } from './request.ts';
 
 export function buildProgram(): Command {
   const root = new Command('poolkeeper')
@@ -50,10 +54,13 @@ export function buildProgram(): Command {
   const force = new Option('--force', 'drain a node even if the moment of its event has passed');
   const yes = new Option('-y, --yes', 'do not ask');
   const all = new Option('--all', 'in every cluster');
+  const note = new Option('--note <text>', 'tell others why');
+  const following = new Option('--timeout <duration>', 'how long to follow it').default('1h');
   const detailed = new Option('--detailed-exitcode', 'exit with 2 when changes are pending');
   const timeout = new Option('--timeout <duration>', 'how long to follow drains').default('10m');
 
   addCommand('status', 'show the pools and the drains at a glance', statusOptions, showStatus)
+    .option('--nodes', 'list each node too, with why it stays')
     .addOption(new Option('-w, --watch', 'show it again and again').conflicts('snapshot'))
     .option('--interval <duration>', 'between readings', '5s')
     .addOption(offline)
@@ -64,11 +71,19 @@ export function buildProgram(): Command {
   addCommand('pause [names...]', 'stop all voluntary work in a cluster, a pool or a workload', pauseOptions, pause)
     .usage('[options] [cluster|pool|workload <name>]')
     .addOption(all)
+    .addOption(new Option('--disruptions', 'stop only the removals, and let pools scale up').conflicts('interruptions'))
     .option('--interruptions', 'stop acting on interruptions too')
-    .option('--note <text>', 'tell others why');
-  addCommand('resume [names...]', 'lift a pause', resumeOptions, resume)
+    .option('--for <duration>', 'end it by itself after this long, such as 2h')
+    .addOption(note);
+  addCommand('resume [names...]', 'lift a pause', fleetOptions, resume)
     .usage('[options] [cluster|pool|workload <name>]')
     .addOption(all);
+  addCommand('wake [names...]', "end a cluster's sleep early", wakeOptions, wake)
+    .usage('[options] [[cluster] <name>]')
+    .addOption(all)
+    .option('--for <duration>', 'stay awake for this long, and not for the rest of this sleep')
+    .addOption(note)
+    .addOption(new Option('--cancel', 'let it sleep by its windows again').conflicts(['for', 'note']));
   addCommand('init', 'write a first configuration from the clusters in this region', initOptions, init).option(
     '--force',
     'replace an existing file',
@@ -111,7 +126,11 @@ export function buildProgram(): Command {
     .addOption(yes)
     .option('--cancel', 'withdraw the request, uncordon the nodes and restore the limits')
     .addOption(new Option('--orphans', 'confirm the orphans that hold more than half of the nodes').conflicts('cancel'))
-    .addOption(new Option('--timeout <duration>', 'how long to follow it').default('1h'));
+    .addOption(following);
+  addCommand('roll <pool>', "replace a pool's nodes once, after a preview", requestOptions, roll)
+    .addOption(yes)
+    .option('--cancel', 'keep the nodes that are left, and go back to its size')
+    .addOption(following);
   addCommand('redrive', 'list the dead letters with their causes, or run them again', redriveOptions, redrive)
     .option('--apply', 'run them again, and delete those that succeed')
     .option('--id <ids...>', 'only these messages')

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
-import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { listWantedProducts } from '../cluster/products.ts';
 import type { Cluster } from '../controllers/client-cache.ts';
+import { observePrices } from '../controllers/observe/prices.ts';
 import { recordCluster } from '../controllers/observe/whole-cluster.ts';
 import { findFinishedPods } from '../kube/pods.ts';
 import { toMessage } from '../primitives/errors.ts';
@@ -15,8 +16,15 @@ export interface Readings {
   unreachable: { cluster: string; error: string }[];
 }
 
+/** What is to be read beyond a snapshot. */
+interface Wanted {
+  /** A snapshot has no finished pods, so one that is asked about is looked for among those too. */
+  pod?: string | undefined;
+  needsPrices?: boolean;
+}
+
 /** Returns a function that reads the selected clusters whole, or the snapshot. One that cannot be read hides no other. */
-export async function createReader(options: PlanOptions, pod?: string): Promise<() => Promise<Readings>> {
+export async function createReader(options: PlanOptions, wanted: Wanted): Promise<() => Promise<Readings>> {
   if (options.snapshot !== undefined) {
     const { snapshot, cluster } = await loadSnapshot(options.snapshot, options);
     return async () => ({ clusters: [{ snapshot, cluster, now: options.at ?? snapshot.takenAt }], unreachable: [] });
@@ -28,8 +36,7 @@ export async function createReader(options: PlanOptions, pod?: string): Promise<
     const reading = pMap(
       session.run().registry.listNamed(),
       (cluster) =>
-        readCluster(cluster, pod).then(
-          (snapshot) => [{ snapshot, cluster: cluster.config, now: snapshot.takenAt }],
+        readCluster(cluster, wanted).catch(
           (error: unknown) => void unreachable.push({ cluster: cluster.config.id, error: toMessage(error) }),
         ),
       { concurrency: 10 },
@@ -38,10 +45,14 @@ export async function createReader(options: PlanOptions, pod?: string): Promise<
   };
 }
 
-/** A snapshot has no finished pods, so a pod that is asked about is looked for among those too. */
-async function readCluster(cluster: Cluster, pod: string | undefined): Promise<ClusterSnapshot> {
+async function readCluster(cluster: Cluster, { pod, needsPrices }: Wanted): Promise<Evidence> {
   const snapshot = await recordCluster(cluster, Date.now());
   const finished = pod === undefined ? [] : await findFinishedPods(cluster.kube, pod);
   const others = snapshot.pods.filter(({ uid }) => !finished.some((each) => each.uid === uid));
-  return { ...snapshot, pods: [...others, ...finished] };
+  const now = snapshot.takenAt;
+  const prices =
+    needsPrices && !snapshot.scalingData?.prices
+      ? await observePrices(cluster, { wanted: listWantedProducts(snapshot, []), state: {}, hasDeadline: false }, now)
+      : undefined;
+  return { snapshot: { ...snapshot, pods: [...others, ...finished] }, cluster: cluster.config, now, prices };
 }

@@ -1,15 +1,16 @@
 import type { Cost } from '../cluster/cost.ts';
+import { describeModes } from '../config/jobs.ts';
 import type { Entry } from '../planner/plan.ts';
 import { describeCost } from '../report/cost.ts';
 import { explainWithFix } from '../report/entries.ts';
 import type { ClusterStatus, PoolStatus } from '../report/status.ts';
-import { formatCount, formatRange } from './format.ts';
+import { formatCount, formatRange, renderBar } from './format.ts';
 import type { Readings } from './readings.ts';
 import { findStyle, renderLabel } from './render.ts';
 import { renderDrain, renderDrainHeading } from './render-drain.ts';
+import { renderHolds } from './render-holds.ts';
+import { renderNodes } from './render-nodes.ts';
 import { type Row, renderParagraph, renderSection } from './terminal.ts';
-
-const BAR_LENGTH = 10;
 
 export interface FleetStatus {
   version: 1;
@@ -41,25 +42,21 @@ export function renderStatus({ time, totals, clusters, unreachable }: FleetStatu
       renderSection(cluster, [{ label: '! unreachable', text: error, style: 'red' }]),
     ),
     ...clusters.map((cluster) => renderSection(renderClusterHeading(cluster), renderCluster(cluster, time))),
+    ...clusters.flatMap(({ id, nodeList = [], currency }) =>
+      nodeList.length > 0 ? renderSection(`${id} / nodes`, renderNodes(nodeList, time, currency)) : [],
+    ),
     ...drains,
   ].join('\n\n');
 }
 
-function renderClusterHeading({ id, mode, cost, currency }: ClusterStatus): string {
-  return `${id} (${mode})${cost ? `, ${describeCost(cost, currency)}` : ''}`;
+function renderClusterHeading({ id, mode, modes, cost, currency }: ClusterStatus): string {
+  return `${id} (${describeModes({ mode, modes })})${cost ? `, ${describeCost(cost, currency)}` : ''}`;
 }
 
 function renderCluster(cluster: ClusterStatus, time: string): Row[] {
-  const { pauses, problems, consolidations = [], pools, workloads, currency } = cluster;
+  const { problems, consolidations = [], pools, workloads, currency } = cluster;
   return [
-    ...pauses.map(({ pool, workload, covers, since, note }): Row => {
-      const what = `${pool ?? workload ?? 'the cluster'}${covers === 'interruptions' ? ', with its interruptions' : ''}`;
-      return {
-        label: covers === 'released' ? '! released' : '! paused',
-        text: `${what}, for ${formatRange(since, time)}${note ? `: ${note}` : ''}`,
-        style: 'yellow',
-      };
-    }),
+    ...renderHolds(cluster, time),
     ...problems.map(
       (entry): Row => ({
         label: renderLabel(entry),
@@ -83,7 +80,7 @@ function renderCluster(cluster: ClusterStatus, time: string): Row[] {
 }
 
 function renderPool(
-  { name, nodes, ready, desired, min, max, requested, cost, backoff, lastChange, decisions }: PoolStatus,
+  { name, groups = [], nodes, ready, desired, min, max, requested, cost, backoff, lastChange, decisions }: PoolStatus,
   time: string,
   currency: string | undefined,
 ): Row[] {
@@ -94,6 +91,10 @@ function renderPool(
       text: `cpu ${renderBar(requested.cpu)}  memory ${renderBar(requested.memory)}  ${size}${cost && nodes > 0 ? `, ${describeCost(cost, currency)}` : ''}`,
       style: 'bold',
     },
+    ...groups.map((group) => ({
+      label: '  group',
+      text: `${group.name}: ${formatCount(group.nodes, 'node')}, desired ${group.desired}`,
+    })),
     ...(backoff
       ? [
           {
@@ -118,11 +119,6 @@ function renderDecision(entry: Entry, currency: string | undefined): Row {
   };
 }
 
-function nameMachine({ node, instanceId }: Entry, text: string): string {
-  return [node ?? instanceId, text].filter(Boolean).join(': ');
-}
-
-function renderBar(share: number): string {
-  const filled = Math.min(BAR_LENGTH, Math.round(share * BAR_LENGTH));
-  return `[${'#'.repeat(filled).padEnd(BAR_LENGTH, '.')}] ${`${Math.round(share * 100)}%`.padStart(3)}`;
+function nameMachine({ node, instanceId, group }: Entry, text: string): string {
+  return [node ?? instanceId ?? group, text].filter(Boolean).join(': ');
 }

@@ -22,7 +22,8 @@ const STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '~': 'yellow',
 export function renderEntries(entries: Entry[], currency?: string): string[] {
   const bySubject = groupBy(
     entries,
-    ({ cluster, pool, workload, node, instanceId }) => `${cluster} ${node ?? instanceId ?? pool} ${workload}`,
+    ({ cluster, pool, group, workload, node, instanceId }) =>
+      `${cluster} ${node ?? instanceId ?? `${pool} ${group}`} ${workload}`,
   );
   return [...bySubject.values()].map((own) =>
     renderSection(
@@ -59,17 +60,17 @@ export function observeNote(clusters: string[]): string {
 }
 
 export function renderProgress(entry: Entry, now: number): string {
-  const about = entry.node ?? entry.instanceId ?? entry.pool ?? entry.workload ?? entry.cluster;
+  const about = entry.node ?? entry.instanceId ?? entry.group ?? entry.pool ?? entry.workload ?? entry.cluster;
   const why = entry.status === 'done' ? '' : `: ${explainEntry(entry)}`;
   return toPrintable([formatTime(now).slice(11, 19), about, `${renderLabel(entry)}${why}`].filter(Boolean).join(' '));
 }
 
 function findHeading(entries: Entry[]): string {
-  const [cluster, pool, workload, node, instanceId] = (
-    ['cluster', 'pool', 'workload', 'node', 'instanceId'] as const
+  const [cluster, pool, group, workload, node, instanceId] = (
+    ['cluster', 'pool', 'group', 'workload', 'node', 'instanceId'] as const
   ).map((key) => listDistinct(entries.map((entry) => entry[key]))[0]);
   const stateNode = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
-  return [cluster, pool, workload && `workload ${workload}`, stateNode].filter(Boolean).join(' / ') || 'events';
+  return [cluster, pool, group, workload && `workload ${workload}`, stateNode].filter(Boolean).join(' / ') || 'events';
 }
 
 export function renderLabel({ action, status, reason, target, size, signal }: Entry): string {

@@ -55,8 +55,8 @@ export async function rerun(
     reason === 'cluster-not-configured' ||
     reason === 'released' ||
     (cluster !== undefined && reason === 'not-our-instance');
-  const isObserved = ({ cluster: id }: Entry): boolean =>
-    session.config.clusters.some((each) => each.id === id && each.mode === 'observe');
+  const isObserved = ({ cluster: id, status }: Entry): boolean =>
+    status === 'observed' || session.config.clusters.some((each) => each.id === id && each.mode === 'observe');
   return new Map(
     results.map(([letter, entries, queued]) => {
       // A drain is on its Node by now. Any other work that followed was only in this process.

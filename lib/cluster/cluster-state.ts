@@ -1,6 +1,7 @@
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { SchedulingSimulator } from '../scheduling/simulator.ts';
+import type { Sleep } from '../sleep/schedule.ts';
 import { decrementsGroup } from './formats/drain-record.ts';
 import { findSize } from './group.ts';
 import type { NodePool, ScalablePool } from './node-pool.ts';
@@ -39,6 +40,9 @@ export interface ClusterState {
   emptySimulator: SchedulingSimulator;
   findPodDisruptionBudgets(pod: Pod): PodDisruptionBudget[];
 
+  sleep: Sleep | undefined;
+  /** The pause or the freeze window that stops a pool's voluntary removals. */
+  findDisruptionPause(pool: string | undefined): Blocker | undefined;
   /** The control plane is being updated. */
   busy: Blocker | undefined;
   /** Why nothing is removed from the cluster: too many of its nodes have failed or vanished. */

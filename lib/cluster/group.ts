@@ -54,6 +54,9 @@ export const groupSchema = z.object({
   propagated: z.array(z.string()).optional(),
   /** The EKS managed node group that it stands behind. */
   nodeGroup: z.string().optional(),
+  /** That one's tags, which EKS does not pass on, or why they are not known. Read only where a pool is chosen by tags. */
+  nodeGroupTags: z.record(z.string(), z.string()).optional(),
+  tagsError: z.string().optional(),
   capacityRebalance: z.boolean(),
   launchSuspended: z.boolean(),
   terminateSuspended: z.boolean().optional(),
@@ -71,6 +74,11 @@ export const groupSchema = z.object({
   hooks: z.array(hookDefinitionSchema),
 });
 export type Group = z.output<typeof groupSchema>;
+
+/** The tags by which a pool can choose it. */
+export function listTags({ tags, nodeGroupTags }: Group): Group['tags'] {
+  return nodeGroupTags ? { ...tags, ...nodeGroupTags } : tags;
+}
 
 export function findMember(group: Group | undefined, instanceId: string): Member | undefined {
   return group?.members.find(({ id }) => id === instanceId);

@@ -1,5 +1,6 @@
 import type { PoolConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
+import type { Subject } from '../planner/plan.ts';
 import type { NodeClaim } from '../providers/karpenter/generations.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { PoolState } from './formats/pool-state.ts';
@@ -19,6 +20,8 @@ export interface NodePool {
   /** Undefined if only the configuration, or one of its nodes, tells of it. */
   id: PoolId | undefined;
   config: PoolConfig | undefined;
+  /** A pattern or tags have given its name to other groups too. */
+  isOneOfSeveral?: boolean;
   /** What holds its size, if it has one that can be set. */
   group: Group | undefined;
   /** As they were observed, whatever a plan goes on to do to them. */
@@ -88,6 +91,10 @@ export type PoolBounds = ReadonlyMap<ScalablePool, SizeBounds>;
 
 export function findFloor(bounds: PoolBounds, pool: ScalablePool): number {
   return bounds.get(pool)?.floor ?? pool.scaling.min;
+}
+
+export function toPoolSubject({ name, id, isOneOfSeveral }: NodePool): Pick<Subject, 'pool' | 'group'> {
+  return { pool: name, group: isOneOfSeveral ? id?.name : undefined };
 }
 
 export function isScalable(pool: NodePool): pool is ScalablePool {

@@ -4,6 +4,12 @@ import { instant } from '../primitives/time.ts';
 import { NO_REQUIREMENTS, type PodRequirements, requirementsSchema } from './pod-requirements.ts';
 import { type Labels, labelsSchema } from './selector.ts';
 
+/** A snapshot of the first format has room for one name, and a volume's name has no comma. */
+const namesAsText = z.codec(z.string(), z.array(z.string()), {
+  decode: (text) => text.split(','),
+  encode: (names) => names.join(),
+});
+
 export const podSchema = z.object({
   namespace: z.string(),
   name: z.string(),
@@ -41,8 +47,8 @@ export const podSchema = z.object({
   protectedBy: z.string().optional(),
   /** Its owner has said that it may be moved, whatever it looks like. */
   safeToEvict: z.boolean().optional(),
-  /** A volume whose data would be lost with the node. */
-  localVolume: z.string().optional(),
+  /** The volumes whose data would be lost with the node. */
+  localVolumes: namesAsText.optional(),
 });
 export type Pod = z.output<typeof podSchema>;
 

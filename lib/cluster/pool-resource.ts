@@ -34,6 +34,8 @@ const poolResourceSchema = z.object({
   /** Tells it from another that takes its name. Absent when the pool itself is gone. */
   identity: z.string().optional(),
   owner: z.string().optional(),
+  /** Those of its group and its node group. */
+  tags: z.record(z.string(), z.string()).optional(),
   limits: limitsSchema.default({}),
   saved: z.string().optional(),
   nodeClass: z.string().optional(),

@@ -2,6 +2,7 @@ import type { Roll, ScaleDown } from '../config/schema.ts';
 import type { Steering } from '../config/signals.ts';
 import type { ScalingAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
+import type { Sleep } from '../sleep/schedule.ts';
 import type { PoolState, StateChange } from './formats/pool-state.ts';
 import type { Awake } from './formats/signals.ts';
 import type { Member } from './group.ts';
@@ -19,6 +20,10 @@ export interface PoolScaling extends Nodeless {
   isSized: boolean;
   /** It is not sized, led by signals or in a roll, so its launches are not our concern. */
   isIdle: boolean;
+  /** It is sized, or led by signals, so its own limits hold. */
+  isLed: boolean;
+  /** Other groups are of the same pool. Its limits are for them all, and are shared out in a later stage. */
+  hasSiblings: boolean;
   steering: Steering | undefined;
   roll: Roll | undefined;
   scaleDown: ScaleDown;
@@ -32,10 +37,14 @@ export interface PoolScaling extends Nodeless {
   size: number;
   min: number;
   max: number;
+  /** Of a pool with several groups: the most that they may have together, and how much of that is left. */
+  total?: { max: number; headroom: number };
   /** Its minimum and maximum when no window, pin or roll moves them. */
   configured: { min: number; max: number };
   /** The most nodes that an open window allows. */
   ceiling: number | undefined;
+  /** Set while it sleeps, which is a ceiling of zero. */
+  sleep: Sleep | undefined;
   /** What it was like before that. */
   awake: Awake | undefined;
 

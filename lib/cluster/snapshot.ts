@@ -45,7 +45,7 @@ const snapshotSchema = z.object({
   /** The steps that each search may take, by the time that the pass had left. */
   searchBudget: z.number().optional(),
   nodes: z.array(nodeSchema),
-  pods: z.array(storeAs(podSchema, { requirements: 'needs' })),
+  pods: z.array(storeAs(podSchema, { requirements: 'needs', localVolumes: 'localVolume' })),
   instances: z.array(instanceSchema),
   groups: z.array(groupSchema),
   /** The attached volumes, less those of pods that no eviction will move. Absent when they were not read. */

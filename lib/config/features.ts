@@ -31,6 +31,10 @@ export function watchesPools(cluster: ClusterSettings): boolean {
   return sizesPools(cluster) || allowsRetirement(cluster);
 }
 
+export function listsPools(cluster: ClusterSettings): boolean {
+  return allowsRetirement(cluster) || (cluster.sleep ?? []).length > 0;
+}
+
 export function scales(cluster: ClusterSettings): boolean {
   return cluster.mode === 'enforce' && sizesPools(cluster);
 }
@@ -39,12 +43,23 @@ export function retires(cluster: ClusterSettings): boolean {
   return cluster.mode === 'enforce' && allowsRetirement(cluster);
 }
 
+export function sleeps({ mode, sleep = [] }: ClusterSettings): boolean {
+  return mode === 'enforce' && sleep.length > 0;
+}
+
+/** Whether it freezes and empties the pools that Karpenter sizes. */
+export function emptiesPools(cluster: ClusterSettings): boolean {
+  return retires(cluster) || sleeps(cluster);
+}
+
 export function changesPools(cluster: ClusterSettings): boolean {
   return scales(cluster) || retires(cluster);
 }
 
 export function removesNodes(cluster: ClusterSettings): boolean {
-  return (scales(cluster) && (cluster.scaling.scaleDown.enabled || cluster.pools.some(isSteered))) || retires(cluster);
+  return (
+    (scales(cluster) && (cluster.scaling.scaleDown.enabled || cluster.pools.some(isSteered))) || emptiesPools(cluster)
+  );
 }
 
 export function listFlexiblePools({ pools }: ClusterSettings): PoolConfig[] {
@@ -68,7 +83,7 @@ export function rolls(cluster: ClusterSettings): boolean {
 /** A ceiling may have to lower a group's minimum, as a decommission does. */
 export function lowersMinimums(cluster: ClusterSettings): boolean {
   const hasCeiling = cluster.pools.some(({ signals }) => signals?.some(({ window }) => window?.max !== undefined));
-  return retires(cluster) || (scales(cluster) && hasCeiling);
+  return emptiesPools(cluster) || (scales(cluster) && hasCeiling);
 }
 
 export function patchesNodes(cluster: ClusterSettings): boolean {
@@ -76,7 +91,7 @@ export function patchesNodes(cluster: ClusterSettings): boolean {
 }
 
 export function terminatesInstances(cluster: ClusterSettings): boolean {
-  return replaces(cluster) || retires(cluster);
+  return replaces(cluster) || emptiesPools(cluster);
 }
 
 /** Whether it ever picks the moment at which a drained machine goes. */

@@ -2,7 +2,7 @@
 // then needs to know nothing of jobs. Only reading and previewing go by the whole settings, which are kept beside.
 
 import type { ClusterKeys } from './clusters.ts';
-import type { Mode, Modes } from './modes.ts';
+import type { Job, Mode, Modes } from './modes.ts';
 import { JOBS, resolveModes } from './modes.ts';
 
 type JobSettings = Pick<
@@ -40,9 +40,20 @@ export function applyModes(given: JobSettings, modes: Modes): Moded & JobSetting
   };
 }
 
-/** The settings of every job, to read the cluster by and to preview with. Nothing is written under them that was not before. */
+/** The settings of every job, in observe mode unless all enforce: what a cluster is read by and previewed with. */
 export function toWhole<Settings extends Moded>(cluster: Settings): Settings {
   return cluster.whole
     ? { ...cluster, ...cluster.whole, mode: 'observe', modes: resolveModes(), whole: undefined }
     : cluster;
+}
+
+/** The settings that one job goes by. */
+export function toJobSettings<Settings extends Moded>(cluster: Settings, job: Job): Settings {
+  return cluster.modes[job] === 'observe' ? toWhole(cluster) : cluster;
+}
+
+/** Such as `enforce`, or `enforce: interruptions; observe: scaling, retirement, workloads`. */
+export function describeModes({ mode, modes }: Pick<Moded, 'mode' | 'modes'>): string {
+  const list = (wanted: Mode): string => JOBS.filter((job) => modes[job] === wanted).join(', ');
+  return list('enforce') && list('observe') ? `enforce: ${list('enforce')}; observe: ${list('observe')}` : mode;
 }

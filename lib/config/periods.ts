@@ -17,3 +17,4 @@ const AT_MOST = [50, { error: 'must list at most 50 windows' }] as const;
 export const note = z.string().max(200, { error: 'must be at most 200 characters' });
 export const sleep = z.array(z.strictObject(period)).max(...AT_MOST);
 export const freeze = z.array(z.strictObject({ ...period, note: note.optional() })).max(...AT_MOST);
+export type FreezeWindow = z.output<typeof freeze>[number];

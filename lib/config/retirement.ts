@@ -31,6 +31,9 @@ const roll = z.strictObject({
   retryAfter: duration.prefault('6h'),
 });
 
+/** The terms on which a pool without `roll` is rolled when an operator asks. */
+export const NO_ROLL = roll.parse({ enabled: false });
+
 /** The keys of a pool that say when and how its nodes are retired. */
 export const poolRetiring = {
   decommission: z.boolean().optional(),

@@ -1,7 +1,8 @@
 import { listDistinct } from '../primitives/collections.ts';
+import { isPattern } from '../primitives/pattern.ts';
 import type { Window } from '../primitives/window.ts';
 import { toClusterId } from './cluster-id.ts';
-import type { ClusterConfig, ClusterSettings, Config, Selector, Signal, Steering } from './schema.ts';
+import type { ClusterConfig, ClusterSettings, Config, PoolConfig, Selector, Signal, Steering } from './schema.ts';
 
 // What a configuration that has been read comes to.
 
@@ -23,9 +24,9 @@ export function isSteered({ signals = [], pin }: Partial<Steering>): boolean {
   return signals.length > 0 || pin !== undefined;
 }
 
-/** Whether a pass has pools to size, for pods or by signals. */
-export function sizesPools({ scaling, pools }: ClusterSettings): boolean {
-  return scaling.enabled || pools.some(isSteered);
+/** Whether a pass has pools to size, for pods, by signals or for its sleep. */
+export function sizesPools({ scaling, pools, sleep = [] }: ClusterSettings): boolean {
+  return scaling.enabled || pools.some(isSteered) || sleep.length > 0;
 }
 
 export function hasWorkloads({ workloads, prune }: ClusterSettings): boolean {
@@ -40,10 +41,16 @@ export function listWindows({ retirement, pools }: ClusterSettings, pool: string
   return pools.find(({ name }) => name === pool)?.windows ?? retirement.windows;
 }
 
+/** Whether a pool is whichever of the cluster's groups match, and not one that it names. */
+export function selectsGroups({ autoScalingGroup, nodeGroup, tags }: Partial<PoolConfig>): boolean {
+  return tags !== undefined || isPattern(autoScalingGroup ?? nodeGroup ?? '');
+}
+
 /** The Auto Scaling groups that belong to a cluster because its settings name them, whatever their tags. */
 export function listNamedGroups({ pools, provision }: ClusterSettings): string[] {
   const { terminateHooks = [], launchHooks = [] } = provision ?? {};
-  return listDistinct([...pools.map(({ autoScalingGroup }) => autoScalingGroup), ...terminateHooks, ...launchHooks]);
+  const named = pools.filter((pool) => !selectsGroups(pool)).map(({ autoScalingGroup }) => autoScalingGroup);
+  return listDistinct([...named, ...terminateHooks, ...launchHooks]);
 }
 
 export function toSelectedCluster({ selector: _, ...settings }: Selector, name: string): ClusterConfig {

@@ -1,11 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
+import { limitTime } from '../aws/account.ts';
+import { describeGroups } from '../aws/groups.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
+import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
 import { toArrivalSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { type Arrival, decideIntake, type Intake } from '../interruption/intake.ts';
 import { previewEvents } from '../planner/drain-preview.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { SECOND } from '../primitives/time.ts';
+import { addNodeGroupTags } from '../providers/groups/find.ts';
 import { explainEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
@@ -15,26 +20,30 @@ import { observePauses } from './observe/pauses.ts';
 import { observeAround } from './observe/previews.ts';
 import { updateRecord } from './record/drain-record.ts';
 import { announce } from './record/notifications.ts';
-import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, toJobCluster, writesTo } from './run.ts';
 
 /** How long a node that is slow to take its marks may hold up the drains of the others. */
 const MARKING_PATIENCE = 3 * SECOND;
+const TAGS_PATIENCE = 2 * SECOND;
 const JOIN_POLL = 5 * SECOND;
 
 /** Marks the Nodes of one cluster, stores each intent, and queues the first steps. Nothing here waits for a pod. */
-export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
+export async function takeArrivals(run: Run, given: Cluster, arrivals: Arrival[]): Promise<Failures<Arrival>> {
+  const cluster = toJobCluster(given, 'interruptions');
   if (!writesTo(run, cluster)) return previewArrivals(run, cluster, arrivals);
   const failures: Failures<Arrival> = new Map();
   const allNodes = cacheNodes(cluster.kube);
   const [findNode, hasWork] = [createNodeFinder(cluster.kube, allNodes), createWorkFinder(cluster.kube, allNodes)];
   // A pause that cannot be read does not keep a machine's last two minutes from being used.
   const pausing = observePauses(cluster).catch(() => []);
+  const grouping = observeTaggedGroups(cluster, arrivals);
   const stores = arrivals.map((arrival) => ({
     arrival,
     stored: findNode(arrival.instance).then(async (node) => {
       const isInterrupted = arrival.events.some(({ reason }) => reason !== 'launch-hook');
       const isInDoubt = !node && isInterrupted && (await hasWork(arrival.instance, run.now()));
-      return store(run, cluster, { ...arrival, isInDoubt }, node, await pausing);
+      const group = (await grouping).find(({ name }) => name === arrival.instance.group);
+      return store(run, cluster, { ...arrival, isInDoubt, group }, node, await pausing);
     }),
   }));
   // Evicted pods must not land on a node of the same batch, so no step is queued until all are marked.
@@ -51,6 +60,14 @@ export async function takeArrivals(run: Run, cluster: Cluster, arrivals: Arrival
     }
   });
   return failures;
+}
+
+/** Only its group's tags tell that a machine is of a pool that is chosen by them. Without them it goes by its group's name. */
+async function observeTaggedGroups({ aws, ...cluster }: Cluster, arrivals: Arrival[]): Promise<Group[]> {
+  if (!cluster.config.pools.some(({ tags }) => tags)) return [];
+  const impatient = limitTime(aws, TAGS_PATIENCE);
+  const names = listDistinct(arrivals.map(({ instance }) => instance.group));
+  return addNodeGroupTags({ ...cluster, aws: impatient }, await describeGroups(impatient, names).catch(() => []));
 }
 
 async function store(

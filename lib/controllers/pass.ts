@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { DRAIN_KEY, findRecord } from '../cluster/formats/drain-record.ts';
 import type { PassWork } from '../cluster/formats/work.ts';
+import { watchesPools } from '../config/features.ts';
 import { hasWorkloads, plansRetirement, sizesPools } from '../config/settings.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { listUnboundPods } from '../kube/pods.ts';
@@ -17,7 +18,7 @@ import type { Scope } from './recovery.ts';
 import { recoverDrains, resumeDrains } from './recovery.ts';
 import { beginObservation, type Pass, reconcileSnapshot, reportHoldsOnce, shareTime } from './rounds.ts';
 import type { Run } from './run.ts';
-import { writesTo } from './run.ts';
+import { toJobCluster, writesTo } from './run.ts';
 
 export interface PassOptions extends Pick<PassWork, 'since' | 'retries'> {
   /** Its invocation has work for other clusters too. */
@@ -54,17 +55,19 @@ async function runFullPass(pass: Pass, scope: Scope): Promise<void> {
   const { run, cluster, terms, fail } = pass;
   const { config } = cluster;
   run.measure({ name: 'Passes', value: 1 });
-  const first = await beginObservation(pass, sizesPools(config) || plansRetirement(config));
+  const first = await beginObservation(pass, sizesPools(config) || (plansRetirement(config) && watchesPools(config)));
   const { observer } = first;
   const recorded = recordConfiguration(run, cluster, observer).catch(fail);
 
   const reconcileRest = async (): Promise<void> => {
-    const isLeaseMissing = !first.sighting && writesTo(run, cluster) && (await observer.findReach().catch(fail));
+    const isLeaseMissing =
+      !first.sighting && writesTo(run, cluster) && watchesPools(config) && (await observer.findReach().catch(fail));
     const observation = isLeaseMissing ? await beginObservation(pass, true) : first;
     await reconcileSnapshot(pass, observation, ['pools', 'cleanup']);
   };
   const reconcileWorkloads = async (): Promise<void> => {
-    if (hasWorkloads(config)) await executeWorkloads(run, cluster, await observer.observeWorkloads(), terms);
+    const own = toJobCluster(cluster, 'workloads');
+    if (hasWorkloads(own.config)) await executeWorkloads(run, own, await observer.observeWorkloads(), terms);
   };
   await Promise.all([
     recoverDrains(run, cluster, observer, scope).catch(fail),

@@ -15,7 +15,7 @@ import { listPools } from '../providers/registry.ts';
 import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { saveState } from './record/state.ts';
-import { type Failures, noteFailure, type Run, writesTo } from './run.ts';
+import { type Failures, noteFailure, type Run, toJobCluster, writesTo } from './run.ts';
 
 /** A request that is replayed from an archive or a dead-letter queue is seldom still meant. */
 const FRESH_FOR = HOUR;
@@ -26,7 +26,8 @@ export async function admitRequests(run: Run, requests: Request[]): Promise<Fail
   for (const request of requests) {
     const subject = { cluster: request.cluster, pool: request.pool, eventId: request.eventId };
     try {
-      const cluster = await run.registry.findByName(request.cluster);
+      const found = await run.registry.findByName(request.cluster);
+      const cluster = found && toJobCluster(found, 'retirement');
       const refusal = findRefusal(run, cluster, request);
       if (refusal || !cluster) run.report(toEntry(subject, hold('request-refused', refusal), 'held'));
       else if (writesTo(run, cluster)) {
@@ -45,7 +46,9 @@ export async function takeRequest(run: Run, cluster: Cluster, request: Request):
   const { config, kube } = cluster;
   const report = (action: Decision): void =>
     run.report(toEntry({ cluster: config.id, pool: request.pool, eventId: request.eventId }, action, 'done'));
-  const refusal = writesTo(run, cluster) ? findRefusal(run, cluster, request) : 'the cluster is in observe mode';
+  const refusal = writesTo(run, toJobCluster(cluster, 'retirement'))
+    ? findRefusal(run, cluster, request)
+    : 'the cluster is in observe mode';
   if (refusal) return report(hold('request-refused', refusal));
 
   const [groups, nodes, data] = await Promise.all([observeGroups(cluster), listNodes(kube), readState(kube)]);

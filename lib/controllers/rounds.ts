@@ -1,14 +1,16 @@
 // A pass observes, plans and executes once, and again while its launches fall short.
 
 import type { ClusterSnapshot, SnapshotFailure } from '../cluster/snapshot.ts';
+import { listObservedEntries, planObservedJobs } from '../planner/observed-jobs.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
+import { listEntries, type PoolsPlan } from '../planner/pools-plan.ts';
 import { computeSearchBudget } from '../scheduling/search-budget.ts';
 import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { executeCleanup } from './execute/cleanup.ts';
 import type { PassTerms } from './execute/plan-executor.ts';
-import { MAX_RETRIES } from './execute/plan-executor.ts';
+import { isRoutine, MAX_RETRIES } from './execute/plan-executor.ts';
 import { executePools } from './execute/pools.ts';
 import { executeUnattached } from './execute/unattached.ts';
 import type { LeaseSighting } from './lease.ts';
@@ -74,6 +76,7 @@ async function reconcilePools(
   const { run, cluster, terms } = pass;
   const plan = planPools(snapshot, cluster.config, run.now());
   const isShort = plan && (await executePools(run, cluster, { plan, snapshot, sighting: await sighting }, terms));
+  if (round === 1) reportObservedJobs(pass, snapshot, plan);
   if (!isShort) return snapshot;
 
   const hasTime = run.deadline === undefined || run.deadline - run.now() > 2 * (run.now() - snapshot.takenAt);
@@ -85,6 +88,22 @@ async function reconcilePools(
   const next = { ...pass, ...shareTime(run), run: { ...run, measure: () => undefined } };
   const observation = await beginObservation(next, true);
   return reconcilePools(next, observation, await takeSnapshot(next, observation, ['pools']), round + 1);
+}
+
+function reportObservedJobs(
+  { run, cluster, terms }: Pass,
+  snapshot: ClusterSnapshot,
+  enforced: PoolsPlan | undefined,
+): void {
+  const { config } = cluster;
+  const plan = planObservedJobs(snapshot, config, run.now());
+  if (!plan) return;
+  if (!enforced) for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
+  for (const entry of listObservedEntries(
+    listEntries(plan, 'observed'),
+    enforced ? listEntries(enforced, 'planned') : [],
+  ))
+    if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
 }
 
 async function takeSnapshot(

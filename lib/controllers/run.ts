@@ -2,6 +2,8 @@ import { isClusterGone } from '../aws/eks.ts';
 import type { Notification } from '../cluster/formats/notification.ts';
 import type { Work } from '../cluster/formats/work.ts';
 import type { Node } from '../cluster/node.ts';
+import { toJobSettings } from '../config/jobs.ts';
+import type { Job } from '../config/modes.ts';
 import type { Outcome } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Measure } from '../planner/metrics.ts';
@@ -45,6 +47,11 @@ export type Failures<Item> = Map<Item, unknown>;
 
 export function writesTo(run: Run, cluster: Cluster): boolean {
   return run.apply && cluster.config.mode === 'enforce';
+}
+
+/** The cluster as one job has it. Nothing is written to it if that job observes. */
+export function toJobCluster(cluster: Cluster, job: Job): Cluster {
+  return { ...cluster, config: toJobSettings(cluster.config, job) };
 }
 
 /** Reports an item's error and has the item tried again, unless its cluster is deleted and nothing is left to do. */

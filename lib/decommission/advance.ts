@@ -10,6 +10,7 @@ import { ENDING_PATIENCE } from '../drain/termination.ts';
 import type { DecommissionAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { block, hold, markBlocked } from '../planner/blocker.ts';
+import type { RemovalReason } from '../planner/reasons.ts';
 import { findRules } from '../providers/kinds.ts';
 import type { DecommissionStage } from '../providers/pool-rules.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
@@ -56,7 +57,7 @@ export function advance(
     : finish(pool, retirement, deletes, closed, now);
   return {
     change: { retirement: last.retirement, joinedUpTo: findJoinedUpTo(nodes, nodeless, lifecycle.state) },
-    actions: [...planFreeze(pool), ...last.actions],
+    actions: [...planFreeze(pool, 'decommission'), ...last.actions],
     unregistered: plans,
     nodes: 'go',
   };
@@ -72,11 +73,11 @@ function findVanishing(
   return vanished > 0 ? findHealthGate(pool.nodes, vanished, config.scaling) : undefined;
 }
 
-function planFreeze(pool: RetirablePool): DecommissionAction[] {
+export function planFreeze(pool: RetirablePool, reason: RemovalReason): DecommissionAction[] {
   const { limits, changes } = findRules(pool.id).planFreeze(pool);
   if (!exists(pool) || changes.length === 0) return [];
   const change = { before: pool.lifecycle.resource.limits, after: limits };
-  return [{ type: 'stop-growth', reason: 'decommission', target: toTarget(pool), detail: changes.join(', '), change }];
+  return [{ type: 'stop-growth', reason, target: toTarget(pool), detail: changes.join(', '), change }];
 }
 
 function planEmptying(

@@ -12,6 +12,6 @@ export interface DecommissionPlan {
   unregistered: UnregisteredPlan[];
   /** It is neither sized nor counted on for room. */
   isRetiring: boolean;
-  /** Its nodes are to go, or are as another run's settings have left them. Otherwise their removals are cancelled. */
-  nodes: 'go' | 'untouched' | 'stay';
+  /** Its nodes are to go, for good or for a sleep, or are as another run's settings have left them. Otherwise their removals are cancelled. */
+  nodes: 'go' | 'sleep' | 'untouched' | 'stay';
 }

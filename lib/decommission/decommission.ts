@@ -7,6 +7,7 @@ import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { findConfiguredRules, isMeantBy } from '../providers/kinds.ts';
+import { planFrozenSleep } from '../sleep/freeze.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
 import { findOrphans } from './orphans.ts';
 import { planStage } from './stages.ts';
@@ -23,17 +24,26 @@ export interface Decommissions {
 export function planDecommissions(state: ClusterState): Decommissions {
   const { config, scalingData, pools } = state;
   const { listing } = scalingData;
-  if (!listing || !allowsRetirement(config)) return { plans: [], gone: [], remarks: [] };
+  if (!listing) return { plans: [], gone: [], remarks: [] };
   const retirable = pools.filter(isRetirable);
+  const unlisted = listing.error ? hold('call-failed', listing.error) : undefined;
+  if (!allowsRetirement(config)) {
+    const plans = config.sleep ? retirable.map((pool) => planFrozenSleep(pool, state)) : [];
+    return { plans: listDistinct(plans), gone: [], remarks: listDistinct([config.sleep && unlisted]) };
+  }
   const orphans = findOrphans(retirable, listing, state);
   const isGone = ({ config: listed }: NodePool): boolean =>
     listed?.decommission === true &&
     !findConfiguredRules(listed)?.findListingError?.(listing) &&
     !listing.resources.some((resource) => isMeantBy(listed, resource));
   return {
-    plans: retirable.map((pool) => planStage(pool, orphans, listing, state)),
+    plans: retirable.map(
+      (pool) =>
+        (orphans.found.has(pool) ? undefined : planFrozenSleep(pool, state)) ??
+        planStage(pool, orphans, listing, state),
+    ),
     gone: pools.filter(isGone),
-    remarks: listDistinct([listing.error ? hold('call-failed', listing.error) : undefined, orphans.doubt]),
+    remarks: listDistinct([unlisted, orphans.doubt]),
   };
 }
 

@@ -7,10 +7,11 @@ import type { PoolId, PoolListing, PoolResource } from '../cluster/pool-resource
 import { readSaved } from '../cluster/pool-resource.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { selectsGroups } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { InputError } from '../primitives/errors.ts';
-import { findRules, isMeantBy, toStateName } from '../providers/kinds.ts';
+import { describeOverlap, findRules, isMeantBy, toStateName } from '../providers/kinds.ts';
 
 /** The pool with all that belongs to it, and with what is stored of its decommission. */
 export function addLifecycle(
@@ -45,10 +46,12 @@ export function addLifecycle(
 /** Keeps the pools of which the configuration does not say for sure whether they are to go. */
 export function blockAmbiguous(pools: RetirablePool[], config: ClusterConfig): RetirablePool[] {
   const describeAmbiguity = ({ lifecycle: { resource }, config: listed }: RetirablePool): string | undefined => {
+    const overlap = describeOverlap(config.pools, (pool) => isMeantBy(pool, resource), resource.name);
+    if (overlap) return overlap;
     const namesakes = config.pools.filter((pool) => isMeantBy(pool, resource));
     if (namesakes.some(({ decommission = false }) => decommission !== (listed?.decommission ?? false)))
       return `it is listed as ${namesakes.map(({ name }) => name).join(' and ')}, which disagree`;
-    if (!listed?.decommission) return undefined;
+    if (!listed?.decommission || selectsGroups(listed)) return undefined;
     const meant = pools.filter((pool) => pool.config === listed && (exists(pool) || listLiveNodes(pool).length > 0));
     return meant.length > 1
       ? `several pools have that name: write ${meant.map(({ id }) => toStateName(id)).join(' or ')}`

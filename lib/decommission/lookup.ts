@@ -1,5 +1,6 @@
 import type { PoolListing, PoolResource } from '../cluster/pool-resource.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { selectsGroups } from '../config/settings.ts';
 import { InputError } from '../primitives/errors.ts';
 import { findConfiguredRules, isMeantBy, toStateName } from '../providers/kinds.ts';
 
@@ -21,5 +22,9 @@ export function findPoolResource(
   const failure = found ? found.error : unlisted;
   if (failure) throw new Error(failure);
   if (!found || others.length === 0) return found;
+  if (listed && selectsGroups(listed))
+    return new InputError(
+      `The pool ${name} has several groups. Name one: ${[found, ...others].map((each) => each.name).join(', ')}`,
+    );
   return new InputError(`Several pools are called "${name}": ${[found, ...others].map(toStateName).join(', ')}`);
 }

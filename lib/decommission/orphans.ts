@@ -5,6 +5,7 @@ import { ENABLED_TAG, isDiscoverable } from '../cluster/group-tags.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { exists, listLiveNodes } from '../cluster/node-pool.ts';
 import type { PoolListing } from '../cluster/pool-resource.ts';
+import { toWhole } from '../config/jobs.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
@@ -39,7 +40,7 @@ export function findOrphans(
   // A pool that could not be read stays what it was.
   const found = pools.filter((pool) => {
     const { resource, state } = pool.lifecycle;
-    return resource.error ? state.retirement?.orphan : isOrphan(pool, config);
+    return resource.error ? state.retirement?.orphan : isOrphan(pool, toWhole(config));
   });
   const unconfirmed = found.filter(({ lifecycle }) => lifecycle.state.confirmedAt === undefined);
   const share = sumBy(unconfirmed, (pool) => listLiveNodes(pool).length);

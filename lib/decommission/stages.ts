@@ -46,7 +46,8 @@ export function planStage(
     return { ...idle, isRetiring, nodes: 'untouched' };
   const isRestored = saved && !isAsked && !orphan;
   const standstill =
-    (isRestored ? findRestoreBlocker(pool) : blocker) ?? findPause(snapshot.pauses, { pool: pool.name });
+    (isRestored ? findRestoreBlocker(pool) : blocker) ??
+    (isAsked || orphan ? cluster.findDisruptionPause(pool.name) : findPause(snapshot.pauses, { pool: pool.name }, now));
   if (standstill) return isAsked || orphan || state.retirement ? { ...idle, isRetiring, actions: [standstill] } : idle;
 
   const stored = state.retirement ?? { kind: resource.kind, name: resource.name, owner: holder, since: now };
@@ -58,7 +59,7 @@ export function planStage(
     isStopped: undefined,
     deletedAt: undefined,
   };
-  const retirement = { ...stored, ...renewal, orphan: orphan?.record };
+  const retirement = { ...stored, ...renewal, orphan: orphan?.record, isAsleep: undefined };
 
   const isOver = !exists(pool) && describeRemains(pool) === undefined;
   if (isOver) return { ...idle, ...conclude(pool, stored, listing, cluster), isRetiring: isAsked };

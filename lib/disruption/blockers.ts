@@ -15,6 +15,7 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { findIdentityDoubt } from '../drain/termination.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold, markBlocked } from '../planner/blocker.ts';
+import { matchesPattern } from '../primitives/pattern.ts';
 import { HOUR } from '../primitives/time.ts';
 import { findUnmodelled, isExpendable } from '../provisioning/pending-pods.ts';
 import type { DisruptionRules, PoolTerms } from './candidate.ts';
@@ -39,7 +40,7 @@ export function findBlocker(
   for (const pod of stateNode.pods.filter(isPresent)) {
     const unmodelled = needsRoom && findUnmodelled(pod, emptySimulator, config.scaling);
     const blocker =
-      (forces ? undefined : findPodBlocker(pod)) ??
+      (forces ? undefined : findPodBlocker(pod, rules)) ??
       (unmodelled ? hold('pod-not-modelled', unmodelled, pod) : undefined) ??
       (rules.class === 'graceful' ? findPodDoubt(pod, stateNode, state) : undefined);
     if (blocker) return blocker;
@@ -72,8 +73,9 @@ export function findProtection(
 }
 
 /** Why an eviction would lose the pod, or would not move it. That keeps its node against every voluntary removal. */
-export function findPodBlocker(pod: Pod): Blocker | undefined {
+export function findPodBlocker(pod: Pod, rules: DisruptionRules | undefined): Blocker | undefined {
   if (!pod.controller && !pod.safeToEvict) return hold('pod-not-replicated', 'it has no controller', pod);
+  if (rules?.stopsPods) return undefined;
   if (pod.toleratesCordon) return hold('pod-would-return', 'it tolerates the cordon', pod);
   const namesNode = mayReturn(pod) && pod.boundBy === BUILT_IN_CONTROLLERS;
   return namesNode ? hold('pod-would-return', 'its template names the node', pod) : undefined;
@@ -111,8 +113,13 @@ function findMachineDoubt(
 /** Why evicting the pod is not worth the risk, where nothing requires it. */
 function findPodDoubt(pod: Pod, stateNode: StateNode, state: ClusterState): Blocker | undefined {
   const { config, now } = state;
-  const { keepCustomControllers, keepSystemPods, keepLocalStorage } = config.scaling.scaleDown;
-  const { controller = '', namespace, createdAt, localVolume } = pod;
+  const {
+    keepCustomControllers,
+    keepSystemPods,
+    keepLocalStorage,
+    safeToEvictLocalVolumes = [],
+  } = config.scaling.scaleDown;
+  const { controller = '', namespace, createdAt, localVolumes } = pod;
   const budgets = state.findPodDisruptionBudgets(pod);
 
   if (!pod.safeToEvict && !isExpendable(pod, config.scaling)) {
@@ -120,7 +127,8 @@ function findPodDoubt(pod: Pod, stateNode: StateNode, state: ClusterState): Bloc
       return hold('pod-not-replicated', `its controller is a ${controller}`, pod);
     const isYoungSystemPod = namespace === 'kube-system' && now < createdAt + SYSTEM_POD_AGE;
     if (keepSystemPods && isYoungSystemPod && budgets.length === 0) return hold('system-pod', undefined, pod);
-    if (keepLocalStorage && localVolume) return hold('pod-has-local-storage', localVolume, pod);
+    const kept = localVolumes?.find((name) => !safeToEvictLocalVolumes.some((each) => matchesPattern(each, name)));
+    if (keepLocalStorage && kept) return hold('pod-has-local-storage', kept, pod);
   }
   // https://kubernetes.io/docs/concepts/scheduling-eviction/api-eviction/#how-api-initiated-eviction-works
   if (budgets.length > 1 || budgets.some(({ allowed }) => allowed < 1)) {

@@ -3,6 +3,7 @@ import type { Node } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import type { NodeView } from '../drain/view.ts';
 import { findTraits } from '../planner/action-traits.ts';
 import type { Decision, NodeAction } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
@@ -22,8 +23,15 @@ export interface DisruptionRules {
   /** Someone has named the node or its pool, so it goes even if it is set aside or has failed with many others. */
   isExplicit: boolean;
   heedsWindows: boolean;
-  /** Why the configuration, or the Node itself, no longer asks for a removal that has begun. Each step checks this. */
-  findWithdrawal(node: Node, record: DrainRecord, config: ClusterConfig, now: number): Blocker | undefined;
+  /** The pods are meant to stop and not to move. No budget, of nodes or of pods, could be kept, so none is waited for. */
+  stopsPods?: boolean;
+  /** Why the configuration, an operator or the Node itself no longer asks for a removal that has begun. Each step checks this. */
+  findWithdrawal(
+    view: Pick<NodeView, 'node' | 'pauses'>,
+    record: DrainRecord,
+    config: ClusterConfig,
+    now: number,
+  ): Blocker | undefined;
 }
 
 /** What holds for all the candidates of one pool that go for one reason. */
@@ -48,6 +56,8 @@ export interface PoolTerms {
   mayReplace?: boolean | undefined;
   /** The node's own label asks for it. */
   isRequested?: boolean | undefined;
+  /** A request to roll the pool once asks for it. */
+  isRolledOnce?: boolean | undefined;
   /** The nodes are made a last choice for pods while they wait. */
   isMarked?: boolean | undefined;
 }

@@ -72,12 +72,12 @@ export function markCrowdedAsBlocked({ plans, crowded }: DisruptionResult, helpe
 function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }: ClusterState): NodePlan {
   const { stateNode, terms, detail } = candidate;
   const { node, instance, record, group } = stateNode;
-  const { rules, pool, floor, isRequested } = terms;
+  const { rules, pool, floor, isRequested, isRolledOnce } = terms;
   const about = { node, pool, class: rules.class };
   if (blocker) return { ...about, actions: [blocker] };
 
   const pods = stateNode.pods.filter(isPresent);
-  const forced = listDistinct(pods.map(findPodBlocker)).map((each) => ({
+  const forced = listDistinct(pods.map((pod) => findPodBlocker(pod, rules))).map((each) => ({
     ...each,
     detail: `${each.detail}, and is evicted once forceAfter has passed`,
   }));
@@ -87,6 +87,7 @@ function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }:
     owner: config.owner,
     floor,
     isRequested,
+    isRolledOnce,
     keepsSize: keepsSize || undefined,
     patience,
   };

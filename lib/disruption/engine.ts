@@ -103,8 +103,7 @@ export class DisruptionEngine {
       findGate(stateNode, terms.rules, this.state) ??
       this.#windowWaits.get(terms) ??
       terms.wait ??
-      this.#findLimit(candidate) ??
-      this.#begun.findAllowanceBlocker(candidate)
+      (terms.rules.stopsPods ? undefined : (this.#findLimit(candidate) ?? this.#begun.findAllowanceBlocker(candidate)))
     );
   }
 

@@ -12,7 +12,7 @@ import { formatTime } from '../primitives/time.ts';
 import { findOpening } from '../primitives/window.ts';
 import type { DisruptionRules } from './candidate.ts';
 
-/** The update or the mass failure that keeps a node from being removed, and cancels a removal that has begun. */
+/** The pause, the update or the mass failure that keeps a node from being removed, and cancels a removal that has begun. */
 export function findGate(
   stateNode: StateNode,
   { isExplicit }: DisruptionRules,

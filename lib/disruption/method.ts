@@ -18,7 +18,7 @@ export interface DisruptionContext {
 }
 
 /** One way of choosing nodes to remove. It only names them: the engine applies every rule that they share. */
-export interface Method extends Partial<Pick<ReplacingMethod, 'findReplacementCause'>> {
+export interface Method extends Partial<Pick<ReplacingMethod, 'findReplacementCause' | 'isAskedFor'>> {
   name: string;
   rules: DisruptionRules;
   findCandidates(context: DisruptionContext): Candidate[];

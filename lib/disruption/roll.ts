@@ -25,9 +25,9 @@ export const ROLL_RULES: DisruptionRules = {
   class: 'eventual',
   isExplicit: false,
   heedsWindows: true,
-  findWithdrawal: (_node, record, config) => {
+  findWithdrawal: (_view, record, config) => {
     if (!allowsRetirement(config)) return hold('node-needed', 'retirement has been switched off');
-    const isOn = config.pools.find(({ name }) => name === record.pool)?.roll?.enabled;
+    const isOn = record.removal?.isRolledOnce || config.pools.find(({ name }) => name === record.pool)?.roll?.enabled;
     return isOn ? undefined : hold('node-needed', 'rolling has been switched off');
   },
 };
@@ -35,6 +35,8 @@ export const ROLL_RULES: DisruptionRules = {
 /** A method that asks for a replacement before each of its nodes goes. */
 export interface ReplacingMethod {
   name: string;
+  /** It applies to a pool whether or not its configuration has it rolled. */
+  isAskedFor?: boolean;
   /** Why the node is to be replaced, in words, if it is. */
   findReplacementCause(stateNode: StateNode, pool: ScalablePool, now: number): string | undefined;
 }
@@ -44,6 +46,8 @@ export interface RollPlan {
   /** Undefined once there is nothing left to replace or to remove. */
   state: RollState | undefined;
   failure: PoolState['rollFailure'];
+  /** No node is left of those that an operator has asked to have replaced. */
+  isRequestMet: boolean;
   /** The size that the pool is to have now. */
   size: number;
   /** What the nodes that it surges for were launched as. In a pool of many types, their pods may fit no other. */
@@ -67,6 +71,7 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
   const staying = nodes.filter(({ condition }) => condition !== 'leaving');
   const wanted = [...staying, ...going].flatMap((stateNode) =>
     methods
+      .filter(({ isAskedFor }) => roll.enabled || isAskedFor)
       .flatMap((method) => {
         const cause = method.findReplacementCause(stateNode, pool, now);
         return cause ? { stateNode, method: method.name, cause } : [];
@@ -105,6 +110,7 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
   return {
     state: isRolling || hasSurplus || going.length > 0 || awaitsLastNode ? state : undefined,
     failure,
+    isRequestMet: !wanted.some(({ method }) => methods.some(({ name, isAskedFor }) => name === method && isAskedFor)),
     size: surge > 0 && !isSizeInDoubt ? state.base + surge : 0,
     offerings: next
       .flatMap(({ member = {} }) => findOffering(pool, member) ?? [])
@@ -122,6 +128,7 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
           : undefined,
       keepsSize: isFull,
       mayReplace: !isReturning,
+      isRolledOnce: scaling.state.rollRequest && true,
       isMarked: isRolling,
     },
     replaced: blocker || failure || isReturning ? [] : wanted,
@@ -145,7 +152,7 @@ export function recordRoll(
   // The record of a pool that is no longer rolled keeps passes coming until its nodes have lost their marks.
   if (!plan) return nodes.some(({ node }) => isMarkedRetiring(node)) ? {} : { roll: undefined, rollFailure: undefined };
   const { state, failure, size } = plan;
-  if (!state) return { roll: undefined, rollFailure: failure };
+  if (!state) return { roll: undefined, rollFailure: failure, ...(plan.isRequestMet && { rollRequest: undefined }) };
   // Auto Scaling cannot be told a zone, and reaches the one of a volume by launching in the others first.
   const needsZone = size > 0 && scaling.size >= size && stranded.some(({ volumeClaims }) => volumeClaims.length > 0);
   const detours =

@@ -4,7 +4,7 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import { replaceNodes } from '../cluster/cluster-state.ts';
 import type { DrainRecord, Removal } from '../cluster/formats/drain-record.ts';
 import { readRemovalReason } from '../cluster/formats/drain-record.ts';
-import { findPause } from '../cluster/formats/pause.ts';
+import { findDisruptionPause } from '../cluster/formats/pause.ts';
 import { isInService } from '../cluster/group.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { formatPodName, isPresent, mayReturn } from '../cluster/pod.ts';
@@ -99,8 +99,8 @@ export function validateStep(
   if (!rules) return { reason: 'node-needed' };
   const present = pods.filter(isPresent);
   const blocker =
-    findPause(pauses, record) ??
-    rules.findWithdrawal(node, record, config, now) ??
+    findDisruptionPause(pauses, record, config, now) ??
+    rules.findWithdrawal(view, record, config, now) ??
     findNodeBlocker({ node, pods, record }, rules, []) ??
     findChangedPod(present, removal, rules, config) ??
     findFloorBlocker(view, record, removal, rules) ??
@@ -124,11 +124,11 @@ function findChangedPod(
   const isGraceful = rules.class === 'graceful';
   const forces = findForceAfter(rules, config) !== undefined;
   // Uncordoning for a pod that the next pass sees nothing wrong with would only have that evicted again.
-  const isExpected = (pod: Pod): boolean => !isGraceful && mayReturn(pod) && (forces || !findPodBlocker(pod));
+  const isExpected = (pod: Pod): boolean => !isGraceful && mayReturn(pod) && (forces || !findPodBlocker(pod, rules));
   const newcomer = present.find((pod) => !removal.pods.includes(shortenUid(pod)) && !isExpected(pod));
   if (newcomer)
     return hold(isGraceful ? 'drain-failed' : 'changed-meanwhile', `${formatPodName(newcomer)} has arrived`);
-  return forces ? undefined : present.map(findPodBlocker).find(Boolean);
+  return forces ? undefined : present.map((pod) => findPodBlocker(pod, rules)).find(Boolean);
 }
 
 function findFloorBlocker(

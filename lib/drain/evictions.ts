@@ -27,6 +27,8 @@ export interface EvictionTerms extends Deadlines {
   /** It is `off` once EC2 says that the machine is going down. */
   kubelet: keyof typeof PATIENCE;
   deleteBlockedPods: boolean;
+  /** A pod whose eviction is refused is deleted now, with its whole grace period. */
+  overridesBudgets?: boolean;
   /** Why the pod is not to be evicted before its last call. */
   findHold(pod: Pod): Blocker | undefined;
   /** Whether it has taken the place of one that was evicted, as the next would. */
@@ -90,7 +92,12 @@ export function findTier({ priority }: Pod): number {
 
 export function planEviction(
   pod: Pod,
-  { reason, deadline, deleteBlockedPods }: Pick<EvictionTerms, 'reason' | 'deadline' | 'deleteBlockedPods'>,
+  {
+    reason,
+    deadline,
+    deleteBlockedPods,
+    overridesBudgets,
+  }: Pick<EvictionTerms, 'reason' | 'deadline' | 'deleteBlockedPods' | 'overridesBudgets'>,
   isLastCall: boolean,
   now: number,
 ): DrainDecision {
@@ -104,6 +111,6 @@ export function planEviction(
     reason,
     pod,
     graceSeconds: grace < pod.graceSeconds ? grace : undefined,
-    orDeleteWithin: isLastCall && deleteBlockedPods ? grace : undefined,
+    orDeleteWithin: overridesBudgets || (isLastCall && deleteBlockedPods) ? grace : undefined,
   };
 }

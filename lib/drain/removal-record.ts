@@ -20,7 +20,7 @@ const SETTLING = 5 * SECOND;
 /** For volumes to detach and for the Lease, beyond what the pods may take. */
 export const SLACK = 10 * MINUTE;
 
-export interface RemovalTerms extends Pick<Removal, 'owner' | 'floor' | 'isRequested' | 'keepsSize'> {
+export interface RemovalTerms extends Pick<Removal, 'owner' | 'floor' | 'isRequested' | 'isRolledOnce' | 'keepsSize'> {
   reason: RemovalReason;
   /** How long each pod's eviction is expected to be refused for. */
   patience: number;

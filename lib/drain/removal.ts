@@ -55,9 +55,14 @@ export function judgePodsOfRemoval(
   removal: Removal,
   cluster: ClusterConfig,
   now: number,
-): Pick<EvictionTerms, 'findHold' | 'hasReturned'> {
+): Pick<EvictionTerms, 'findHold' | 'hasReturned' | 'overridesBudgets'> {
+  const rules = findDisruptionRules(readRemovalReason(record));
+  // A budget whose pods have room on nodes that stay gets the time to be kept.
+  const hasWaited =
+    now >= (removal.evictedAt ?? record.evictingSince ?? now) + cluster.scaling.scaleDown.evictionTimeout;
   return {
-    findHold: (pod) => (isForced(record, cluster, now) ? undefined : findPodBlocker(pod)),
+    overridesBudgets: rules?.stopsPods === true && hasWaited,
+    findHold: (pod) => (isForced(record, cluster, now) ? undefined : findPodBlocker(pod, rules)),
     hasReturned: (pod) => mayReturn(pod) && !removal.pods.includes(shortenUid(pod)),
   };
 }
@@ -79,7 +84,10 @@ export function decideRemoval(
   const calls = planTermination(view, record, removal, now);
   if (calls.length === 0) return { removal, actions: [awaitInstance(view, record, true, now)] };
   // A pod that comes back after every eviction leaves only with the machine, so both are done in one step.
-  const returned = isForced(record, cluster, now) ? pods.filter(isPresent) : [];
+  const { stopsPods = false } = findDisruptionRules(readRemovalReason(record)) ?? {};
+  const returned = pods.filter(
+    (pod) => isPresent(pod) && (isForced(record, cluster, now) || (stopsPods && mayReturn(pod))),
+  );
   const blocker = findTerminationBlocker(
     { ...view, pods: pods.filter((pod) => !returned.includes(pod)) },
     cluster.name,
@@ -89,7 +97,7 @@ export function decideRemoval(
     return { removal, actions: [hold('waiting-for-release', node.delayedBy)] };
   }
   const evictions = returned.map((pod) =>
-    planEviction(pod, { reason: 'blocked-too-long', deleteBlockedPods: true }, true, now),
+    planEviction(pod, { reason: stopsPods ? 'sleep' : 'blocked-too-long', deleteBlockedPods: true }, true, now),
   );
   return { removal: { ...removal, calledAt: now }, actions: [...evictions, ...calls] };
 }

@@ -30,7 +30,7 @@ export interface Step {
 /** One step of a node's drain: what can be done now, and when to look again. */
 export function decideStep(view: NodeView, stored: DrainRecord, cluster: ClusterConfig, now: number): Step {
   const settings = cluster.interruptions;
-  const pause = findInterruptionPause(view.pauses, stored.pool);
+  const pause = findInterruptionPause(view.pauses, stored.pool, now);
   if (pause && !stored.removal) return planPausedStep(view, stored, pause, now);
   const observed = applyPolicies(applyView(stored, view, now), settings, now);
   const { record: current, cancellation } = reviewRemoval(view, observed, cluster, now);

@@ -1,6 +1,7 @@
 import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { findInterruptionPause, isReleased, type Pause } from '../cluster/formats/pause.ts';
+import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
@@ -23,6 +24,8 @@ export interface Arrival {
   events: InterruptionEvent[];
   /** No Node was found, and pods may be at work on it all the same. */
   isInDoubt?: boolean | undefined;
+  /** Read only where a pool is chosen by tags. */
+  group?: Group | undefined;
 }
 
 export interface Intake {
@@ -46,7 +49,7 @@ interface Storable {
 
 /** Turns events into marks and a stored intent. Everything slower is left to the steps. */
 export function decideIntake(
-  { instance, events, isInDoubt }: Arrival,
+  { instance, events, isInDoubt, group }: Arrival,
   node: Node | undefined,
   cluster: ClusterConfig,
   now: number,
@@ -76,7 +79,10 @@ export function decideIntake(
   const launching = stored !== undefined && events.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 
-  let draft = applyInstance(stored ?? createRecord(instance, findPoolName(cluster, instance, node), now), instance);
+  let draft = applyInstance(
+    stored ?? createRecord(instance, findPoolName(cluster, instance, node, group), now),
+    instance,
+  );
   for (const storable of storables) {
     const [next, action] = store(draft, storable);
     intake.actions.push({ ...action, eventId: storable.event.eventId });
@@ -88,7 +94,7 @@ export function decideIntake(
   const keepsPhase =
     phase === 'draining' && (draft.phase === 'drained' || draft.phase === 'terminating') && draft.evictingSince;
   // During a pause the intent is stored all the same, so that nothing is lost by it.
-  const pause = findInterruptionPause(pauses, draft.pool);
+  const pause = findInterruptionPause(pauses, draft.pool, now);
   const record =
     lead &&
     stampTimes({ ...draft, phase: keepsPhase || pause ? draft.phase : phase, step: draft.step + 1, due: now }, now);

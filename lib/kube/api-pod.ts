@@ -112,7 +112,7 @@ export const apiPod = z
       scaleUpDelay: parseGoDuration(annotations[`${CLUSTER_AUTOSCALER}/pod-scale-up-delay`] ?? ''),
       protectedBy: findDoNotDisrupt(metadata) ?? (isUnsafe ? `${SAFE_TO_EVICT}=${safety}` : undefined),
       safeToEvict: safety === 'true' || undefined,
-      localVolume: findLocalVolume(spec, annotations),
+      localVolumes: listLocalVolumes(spec, annotations),
     };
   });
 
@@ -137,10 +137,11 @@ function applyResize(spec: PodSpec, status: z.output<typeof podStatus>): PodSpec
   return { ...spec, containers: spec.containers.map(resize), initContainers: spec.initContainers.map(resize) };
 }
 
-function findLocalVolume({ volumes }: PodSpec, annotations: Labels): string | undefined {
+function listLocalVolumes({ volumes }: PodSpec, annotations: Labels): string[] | undefined {
   const dispensable = (annotations[`${SAFE_TO_EVICT}-local-volumes`] ?? '').split(',').map((name) => name.trim());
-  return volumes.find(
+  const local = volumes.filter(
     ({ name, hostPath, emptyDir }) =>
       (hostPath || (emptyDir && emptyDir.medium !== 'Memory')) && !dispensable.includes(name),
-  )?.name;
+  );
+  return local.length > 0 ? local.map(({ name }) => name) : undefined;
 }

@@ -15,8 +15,18 @@ export function measureState(data: Changes): number {
 }
 
 /** Whether it says that something is still to be done or undone. Such a state is never dropped. */
-export function hasOpenWork({ retirement, request, sleep, scaleInProtection, signals, intents }: PoolState): boolean {
-  return (retirement ?? request ?? sleep ?? scaleInProtection ?? intents ?? signals?.before) !== undefined;
+export function hasOpenWork({
+  retirement,
+  request,
+  rollRequest,
+  sleep,
+  scaleInProtection,
+  signals,
+  intents,
+}: PoolState): boolean {
+  return (
+    (retirement ?? request ?? rollRequest ?? sleep ?? scaleInProtection ?? intents ?? signals?.before) !== undefined
+  );
 }
 
 /**

@@ -1,12 +1,14 @@
 import type { BlockedPod, ClusterState } from '../cluster/cluster-state.ts';
 import { isUnstored } from '../cluster/formats/pool-state.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
+import { toPoolSubject } from '../cluster/node-pool.ts';
 import { formatPodName } from '../cluster/pod.ts';
 import type { Decommissions } from '../decommission/decommission.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import { isCutShort } from '../disruption/candidate.ts';
-import { compareBy, listDistinct } from '../primitives/collections.ts';
+import { compareBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
+import { listSiblings, mergeSiblings } from '../provisioning/siblings.ts';
 import { UNMET } from '../provisioning/unhelped-pods.ts';
 import { block, hold, markBlocked } from './blocker.ts';
 import { measureCost } from './cost.ts';
@@ -22,7 +24,7 @@ export function assemblePlan(
 ): PoolsPlan {
   const { config, healthGate } = state;
   const { decommissions, scaleUp, consolidation, nodes } = results;
-  const pods = [...(config.scaling.enabled ? state.ignoredPods : []), ...scaleUp.unhelped];
+  const pods = [...(config.scaling.enabled || state.sleep ? state.ignoredPods : []), ...scaleUp.unhelped];
   const isActive = ({ pool, actions, change }: DecommissionPlan): boolean =>
     actions.length > 0 || isUnstored(change, pool.lifecycle.state);
   return {
@@ -52,8 +54,9 @@ export function assemblePlan(
   };
 }
 
-function describeFailure({ name, scalingFailure }: NodePool): PoolsPlan['remarks'] {
-  return scalingFailure ? [{ pool: name, blocker: markBlocked(scalingFailure.blocker) }] : [];
+function describeFailure(pool: NodePool): PoolsPlan['remarks'] {
+  const { scalingFailure } = pool;
+  return scalingFailure ? [{ ...toPoolSubject(pool), blocker: markBlocked(scalingFailure.blocker) }] : [];
 }
 
 function describeUndecided({ scalingData }: ClusterState, { scaleUp, nodes }: ScalingResults): PoolsPlan['remarks'] {
@@ -68,21 +71,21 @@ function describeUndecided({ scalingData }: ClusterState, { scaleUp, nodes }: Sc
   return left.length > 0 ? [{ blocker: block('pass-cut-short', left.join(', ')) }] : [];
 }
 
-function measureDemand(
-  { scalablePools, pendingPods, ignoredPods, config }: ClusterState,
-  { plan }: ScaleUp,
-  pods: BlockedPod[],
-): Measure[] {
+function measureDemand(state: ClusterState, { plan }: ScaleUp, pods: BlockedPod[]): Measure[] {
+  const { pendingPods, ignoredPods, config } = state;
   const unmet = pods.filter(({ blocker }) => UNMET.has(blocker.reason)).length;
   const usage = plan.measureUsage(config.scaling.limits);
   const measures: (Measure | false)[] = [
     config.scaling.enabled && { name: 'PendingPods', value: pendingPods.length + ignoredPods.length },
     unmet > 0 && { name: 'UnmetPods', value: unmet },
     usage !== undefined && { name: 'LimitUsage', value: 100 * usage },
-    ...scalablePools.map(
-      ({ name, scaling: { size, configured } }): Measure | false =>
-        configured.max > 0 && { name: 'LimitUsage', pool: name, value: (100 * size) / configured.max },
-    ),
+    ...listSiblings(state).map((siblings): Measure | false => {
+      const { name, scaling } = mergeSiblings(siblings);
+      const size = siblings.fixed + sumBy(siblings.pools, (each) => each.scaling.size);
+      return (
+        scaling.configured.max > 0 && { name: 'LimitUsage', pool: name, value: (100 * size) / scaling.configured.max }
+      );
+    }),
   ];
   return measures.filter((measure) => measure !== false);
 }

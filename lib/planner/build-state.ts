@@ -1,4 +1,5 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
+import { indexDisruptionPauses } from '../cluster/formats/pause.ts';
 import { findHealthGate, findListingDoubt, findUnlistedNodes } from '../cluster/health.ts';
 import { isScalable } from '../cluster/node-pool.ts';
 import { isPresent } from '../cluster/pod.ts';
@@ -12,6 +13,8 @@ import { findExclusion, findUnreadLaunch, isAboutToBeScheduled, isPending } from
 import { indexPodDisruptionBudgets } from '../scheduling/pod-disruption-budgets.ts';
 import { SEARCH_BUDGET } from '../scheduling/search-budget.ts';
 import { SchedulingSimulator } from '../scheduling/simulator.ts';
+import { indexSleepingPods } from '../sleep/pods.ts';
+import { findSleep } from '../sleep/schedule.ts';
 import { hold } from './blocker.ts';
 import { buildNodePools } from './node-pools.ts';
 
@@ -28,9 +31,12 @@ export function buildClusterState(
   const emptySimulator = new SchedulingSimulator([], scalingData);
 
   const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
-  const unschedulable = unbound
-    .filter(isPending)
-    .map((pod) => ({ pod, blocker: findExclusion(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod) }));
+  const sleep = findSleep(config, snapshot.pauses, now);
+  const findMorningWait = indexSleepingPods(sleep, pools, emptySimulator);
+  const unschedulable = unbound.filter(isPending).map((pod) => ({
+    pod,
+    blocker: findMorningWait(pod) ?? findExclusion(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod),
+  }));
   const pendingPods = unschedulable.filter(({ blocker }) => !blocker).map(({ pod }) => pod);
   const newPods = unbound.filter((pod) => isAboutToBeScheduled(pod, scaling));
 
@@ -46,7 +52,12 @@ export function buildClusterState(
     scalingData,
     nodes,
     pools,
-    scalablePools: pools.filter(isScalable).sort(compareBy(({ name }) => name)),
+    scalablePools: pools.filter(isScalable).sort(
+      compareBy(
+        ({ name }) => name,
+        ({ group }) => group.name,
+      ),
+    ),
     pendingPods,
     ignoredPods: unschedulable.flatMap(({ pod, blocker }) => (blocker ? { pod, blocker } : [])),
     newPods,
@@ -54,6 +65,8 @@ export function buildClusterState(
     searchBudget: snapshot.searchBudget ?? SEARCH_BUDGET,
     emptySimulator,
     findPodDisruptionBudgets: indexPodDisruptionBudgets(scalingData.podDisruptionBudgets),
+    sleep,
+    findDisruptionPause: indexDisruptionPauses(snapshot.pauses, config, now),
     busy: scalingData.busy === undefined ? undefined : hold('cluster-busy', scalingData.busy),
     healthGate: findHealthGate(
       nodes.filter(({ node }) => node.compute === 'ec2'),

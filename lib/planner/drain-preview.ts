@@ -3,6 +3,7 @@ import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts
 import type { Node } from '../cluster/node.ts';
 import { formatPodName } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { toJobSettings } from '../config/jobs.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { isAnothersRemoval } from '../disruption/ownership.ts';
 import { applyRecord } from '../drain/marks.ts';
@@ -30,7 +31,7 @@ export function previewEvents(
   cluster: ClusterConfig,
   now: number,
 ): Entry[] {
-  return preview(snapshot, events, [], cluster, now);
+  return preview(snapshot, events, [], toJobSettings(cluster, 'interruptions'), now);
 }
 
 /** What a pass would do: the next step of every drain, and the hooks that no event told of. */
@@ -63,8 +64,9 @@ function preview(
     }
     const node = snapshot.nodes.find((each) => each.instanceId === instanceId);
     const isInDoubt = !node && mayHaveWork(instance, snapshot.nodes, snapshot.pods, now);
-    const intake = decideIntake({ instance, events: own, isInDoubt }, node, cluster, now, snapshot.pauses);
-    const subject = toArrivalSubject(cluster, instance, node);
+    const group = snapshot.groups.find(({ name }) => name === instance.group);
+    const intake = decideIntake({ instance, events: own, isInDoubt, group }, node, cluster, now, snapshot.pauses);
+    const subject = toArrivalSubject(cluster, instance, intake.node ?? node);
     add(subject, intake.actions);
     if (intake.refusal) entries.push(toUnreadableEntry(subject, intake.refusal));
     if (intake.node) nodes.set(intake.node.name, intake.node);

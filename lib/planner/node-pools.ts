@@ -1,9 +1,12 @@
+import { indexDisruptionPauses } from '../cluster/formats/pause.ts';
+import { listTags } from '../cluster/group.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
-import type { PoolId } from '../cluster/pool-resource.ts';
+import type { PoolId, PoolResource } from '../cluster/pool-resource.ts';
 import { indexPrices } from '../cluster/prices.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { selectsGroups } from '../config/settings.ts';
 import { addLifecycle, blockAmbiguous } from '../decommission/lifecycle.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { findEarliest } from '../primitives/time.ts';
@@ -12,6 +15,7 @@ import { findUsualAttachLimits } from '../provisioning/offerings.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import type { ScalingInputs } from '../provisioning/pool-scaling.ts';
 import { resolveScaling } from '../provisioning/pool-scaling.ts';
+import { findSleep } from '../sleep/schedule.ts';
 
 const BLANK: Omit<NodePool, 'name'> = {
   id: undefined,
@@ -32,7 +36,7 @@ export function buildNodePools(
   now: number,
 ): NodePool[] {
   const { scalingData } = snapshot;
-  const known = listKnownPools(snapshot, nodes, config);
+  const known = markSeveral(listKnownPools(snapshot, nodes, config));
   const unfound = config.pools
     .filter((listed) => !known.some((pool) => pool.config === listed))
     .map((listed): NodePool => ({ ...BLANK, name: listed.name, config: listed }));
@@ -48,6 +52,8 @@ export function buildNodePools(
     podsWaitingSince,
     findPrice,
     usualAttachLimits,
+    sleep: findSleep(config, snapshot.pauses, now),
+    findDisruptionPause: indexDisruptionPauses(snapshot.pauses, config, now),
     now,
   };
   return [...(inputs ? addScaling(pools, inputs) : pools), ...listUnknownPools(pools, nodes, config)];
@@ -60,12 +66,15 @@ function listKnownPools(snapshot: ClusterSnapshot, nodes: StateNode[], config: C
     nodes,
     ({ group, record }) => group?.name ?? (record?.replacement?.method === 'detach' ? record.group : undefined),
   );
-  const toPool = ({ kind, name }: PoolId, groupName: string | undefined): NodePool & { id: PoolId } => {
+  const toPool = (
+    { kind, name, tags }: Pick<PoolResource, 'kind' | 'name' | 'tags'>,
+    groupName: string | undefined,
+  ): NodePool & { id: PoolId } => {
     const group = snapshot.groups.find((each) => each.name === groupName);
     // A group need not carry the tag that names its node group, so what was read for scaling counts too.
     const scaledAs = group && snapshot.scalingData?.pools.find((observed) => observed.group === group.name)?.name;
     const listed =
-      config.pools.find((pool) => isMeantBy(pool, { kind, name, group: groupName })) ??
+      config.pools.find((pool) => isMeantBy(pool, { kind, name, group: groupName, tags })) ??
       config.pools.find((pool) => pool.name === scaledAs);
     const own = (group && byGroup.get(group.name)) ?? [];
     return { ...BLANK, name: listed?.name ?? name, id: { kind, name }, config: listed, group, nodes: own };
@@ -76,14 +85,24 @@ function listKnownPools(snapshot: ClusterSnapshot, nodes: StateNode[], config: C
     cluster?.listing.resources.map((resource) => addLifecycle(toPool(resource, resource.group), resource, cluster)) ??
     [];
   const unlisted = snapshot.groups.filter((group) => !retirable.some((pool) => pool.group === group));
-  return [...blockAmbiguous(retirable, config), ...unlisted.map((group) => toPool(identifyGroup(group), group.name))];
+  return [
+    ...blockAmbiguous(retirable, config),
+    ...unlisted.map((group) => toPool({ ...identifyGroup(group), tags: listTags(group) }, group.name)),
+  ];
+}
+
+function markSeveral(pools: NodePool[]): NodePool[] {
+  const byConfig = groupBy(pools, ({ config }) => (config && selectsGroups(config) ? config : undefined));
+  return pools.map((pool) =>
+    pool.config && (byConfig.get(pool.config)?.length ?? 0) > 1 ? { ...pool, isOneOfSeveral: true } : pool,
+  );
 }
 
 function addScaling(given: NodePool[], inputs: ScalingInputs): NodePool[] {
   const pools = [...given];
   for (const observed of inputs.scalingData.pools) {
     const holder = given.find(({ group }) => group !== undefined && group.name === observed.group);
-    const listed = given.find(({ config }) => config?.name === observed.name);
+    const listed = [holder, ...given].find((pool) => pool?.config?.name === observed.name);
     // A group that is listed twice is scaled under the name that asks for that.
     const [own, pool] = listed ? [listed, { ...listed, ...pickMembers(holder) }] : [holder, holder ?? BLANK];
     const named = { ...pool, name: pool.config?.name ?? observed.name };

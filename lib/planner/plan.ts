@@ -12,6 +12,8 @@ import type { Reason } from './reasons.ts';
 export interface Subject {
   cluster?: string | undefined;
   pool?: string | undefined;
+  /** Which of its groups, if it has several. */
+  group?: string | undefined;
   workload?: string | undefined;
   node?: string | undefined;
   instanceId?: string | undefined;
@@ -73,6 +75,7 @@ export function toEntry(subject: Subject, decision: Decision, given: Status): En
   return {
     cluster: subject.cluster,
     pool: subject.pool,
+    group: subject.group,
     workload: subject.workload,
     node: subject.node,
     instanceId: subject.instanceId,

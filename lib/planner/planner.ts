@@ -1,6 +1,7 @@
 // The stages of a pass, in order. Each returns a new value and changes none that it is given.
 
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { watchesPools } from '../config/features.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { sizesPools } from '../config/settings.ts';
 import { excludeRetiring, planDecommissions } from '../decommission/decommission.ts';
@@ -16,6 +17,7 @@ import { cancelRemovals, listRemovals, restoreNode, validateRemovals } from '../
 import { listRetractable } from '../drain/removal-record.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { addsNodes, findNodesForPods, listHelpedPods, planScaleUp } from '../provisioning/scale-up.ts';
+import { shareLimits } from '../provisioning/siblings.ts';
 import { assemblePlan } from './assemble.ts';
 import { hold } from './blocker.ts';
 import { buildClusterState } from './build-state.ts';
@@ -26,10 +28,12 @@ import { computeSizeBounds } from './size-bounds.ts';
 export function planPools(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): PoolsPlan | undefined {
   const { scalingData } = snapshot;
   if (!scalingData || !(sizesPools(config) || scalingData.listing)) return undefined;
+  // They were then read only for the jobs that observe.
+  if (config.whole && !watchesPools(config)) return undefined;
 
   const observed = buildClusterState(snapshot, scalingData, config, now);
   const decommissions = planDecommissions(observed);
-  const state = excludeRetiring(observed, decommissions);
+  const state = shareLimits(excludeRetiring(observed, decommissions));
   const sizing = computeSizeBounds(state);
   const context: DisruptionContext = { ...sizing, state, decommissions: decommissions.plans, isScalingUp: false };
 

@@ -30,7 +30,10 @@ export function draftPoolNotifications(
       { work: 'roll', stage: 'started', text: `${findSaid('roll')?.detail ?? 'its'} nodes are being replaced` },
     ],
     [ends(isRolling), { work: 'roll', ...concludeRoll(after, findSaid) }],
-    [begins(({ sleep }) => sleep), { work: 'ceiling', stage: 'started', text: 'a window holds it down' }],
+    [
+      begins(({ sleep }) => sleep),
+      { work: 'ceiling', stage: 'started', text: after.sleep?.isAsleep ? REASONS.sleep : 'a window holds it down' },
+    ],
     [ends(({ sleep }) => sleep), { work: 'ceiling', stage: 'finished', text: 'it is back at its limits' }],
     [
       begins(({ scalingUpSince }) => scalingUpSince),

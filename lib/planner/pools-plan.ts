@@ -3,6 +3,7 @@ import type { ConsolidationState } from '../cluster/formats/consolidation.ts';
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import { isUnstored } from '../cluster/formats/pool-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
+import { toPoolSubject } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { UnregisteredPlan } from '../cluster/unregistered.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
@@ -19,7 +20,7 @@ export interface PoolsPlan {
   cluster: string;
   measures: Measure[];
   /** What there is to say about the cluster, or about a pool that was not found or cannot be scaled. */
-  remarks: { pool?: string; blocker: Blocker }[];
+  remarks: (Pick<Subject, 'pool' | 'group'> & { blocker: Blocker })[];
   /** The pools that are being decommissioned or restored. */
   decommissions: DecommissionPlan[];
   scaling: ScalingPlan[];
@@ -48,16 +49,18 @@ export function toNodeSubject({ cluster }: PoolsPlan, { pool, node }: NodePlan):
 }
 
 export function listRemarkEntries({ cluster, remarks }: PoolsPlan): Entry[] {
-  return remarks.map(({ pool, blocker }) => toEntry({ cluster, pool }, blocker, 'held'));
+  return remarks.map(({ blocker, ...about }) => toEntry({ cluster, ...about }, blocker, 'held'));
 }
 
 /** The plan as lines to print. */
 export function listEntries(plan: PoolsPlan, status: Status): Entry[] {
   const { cluster } = plan;
   return [
-    ...[...plan.decommissions, ...plan.scaling].flatMap(({ pool: { name: pool }, actions, unregistered }) => [
-      ...actions.map((action) => toEntry({ cluster, pool }, action, status)),
-      ...unregistered.map(({ instanceId, action }) => toEntry({ cluster, pool, instanceId }, action, status)),
+    ...[...plan.decommissions, ...plan.scaling].flatMap(({ pool, actions, unregistered }) => [
+      ...actions.map((action) => toEntry({ cluster, ...toPoolSubject(pool) }, action, status)),
+      ...unregistered.map(({ instanceId, action }) =>
+        toEntry({ cluster, ...toPoolSubject(pool), instanceId }, action, status),
+      ),
     ]),
     ...listRemarkEntries(plan),
     ...plan.pods.map(({ blocker }) => toEntry({ cluster }, blocker, status)),

@@ -1,10 +1,12 @@
 import { previewCleanup } from '../cleanup/cleanup.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { toJobSettings, toWhole } from '../config/jobs.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { plansRetirement, sizesPools } from '../config/settings.ts';
 import { previewWorkloads } from '../workloads/workloads.ts';
 import { hold } from './blocker.ts';
 import { previewPass } from './drain-preview.ts';
+import { listObservedEntries, planObservedJobs } from './observed-jobs.ts';
 import type { Entry } from './plan.ts';
 import { toEntry, toPreviewStatus } from './plan.ts';
 import { planPools } from './planner.ts';
@@ -12,15 +14,24 @@ import { listEntries } from './pools-plan.ts';
 
 /** All that a pass would do, as lines to print. */
 export function previewAll(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): Entry[] {
-  return [previewPass, previewPools, previewWorkloads, previewCleanup].flatMap((preview) =>
-    preview(snapshot, config, now),
-  );
+  const drains = previewPass(snapshot, config, now);
+  const observesEvents = config.whole && config.modes.interruptions === 'observe';
+  return [
+    ...drains,
+    ...(observesEvents ? listObservedEntries(previewPass(snapshot, toWhole(config), now), drains) : []),
+    ...previewPools(snapshot, config, now),
+    ...previewWorkloads(snapshot, toJobSettings(config, 'workloads'), now),
+    ...previewCleanup(snapshot, config, now),
+  ];
 }
 
 function previewPools(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): Entry[] {
   const { scalingData } = snapshot;
-  const isLacking = (sizesPools(config) && !scalingData) || (plansRetirement(config) && !scalingData?.listing);
+  const isLacking =
+    (sizesPools(config) && !scalingData) ||
+    (plansRetirement(config) && config.modes.retirement === config.mode && !scalingData?.listing);
   if (isLacking) return [toEntry({ cluster: config.id }, hold('not-in-snapshot'), 'blocked')];
-  const plan = planPools(snapshot, config, now);
-  return plan ? listEntries(plan, toPreviewStatus(config)) : [];
+  const [plan, observed] = [planPools(snapshot, config, now), planObservedJobs(snapshot, config, now)];
+  const entries = plan ? listEntries(plan, toPreviewStatus(config)) : [];
+  return observed ? [...entries, ...listObservedEntries(listEntries(observed, 'observed'), entries)] : entries;
 }

@@ -11,7 +11,7 @@ export const INTERRUPTION_KINDS = [
 export type InterruptionKind = (typeof INTERRUPTION_KINDS)[number];
 
 /** Why Poolkeeper itself takes a node away. */
-const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling', 'consolidation'] as const;
+const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling', 'consolidation', 'sleep'] as const;
 export type RemovalReason = (typeof REMOVALS)[number];
 
 /** Why a node is drained. */
@@ -33,9 +33,10 @@ export const REASONS = {
   'launch-hook': 'Auto Scaling is launching the instance',
   'scale-down': 'the cluster can do without the node',
   decommission: 'it is being decommissioned',
-  roll: 'drifted or expired nodes are being replaced',
+  roll: 'nodes are being replaced',
   ceiling: 'the pool is larger than a window or its pin allows',
   consolidation: 'the pods can run for less on other nodes',
+  sleep: 'the cluster goes to sleep',
 
   'threat-passed': 'the interruption is over or never came',
   'instance-off': 'EC2 says that the machine is off',
@@ -148,7 +149,7 @@ export const REASONS = {
   'waiting-for-drain': 'the node is being drained',
   'blocked-too-long': 'the eviction has been refused for longer than forceAfter',
   'request-refused': 'the event may not decommission the pool',
-  'up-to-date': 'no node has drifted or expired',
+  'up-to-date': 'no node is left to replace',
   'roll-failed': 'the new nodes did not come up as they should, so the old ones are kept',
 
   'signal-won': 'this signal wins',
@@ -164,6 +165,8 @@ export const REASONS = {
   maximum: 'the maximum holds',
   window: 'a window is open',
   'window-closed': 'no window holds the pool down any more',
+  asleep: 'the cluster is asleep',
+  awake: 'the cluster is to be awake',
   pinned: 'the size is pinned',
   'alarm-changed': 'an alarm that a signal follows has changed its state',
   'cannot-scale': 'the workload cannot be scaled',
@@ -172,6 +175,7 @@ export const REASONS = {
   'hpa-unlisted': 'the HPA has left the configuration',
 
   paused: 'an operator has paused it',
+  'freeze-window': 'a freeze window is open',
   resumed: 'an operator has resumed it',
   released: 'Poolkeeper is letting go of the cluster',
   'left-as-it-is': 'it stays as Poolkeeper has left it',

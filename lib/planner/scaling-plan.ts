@@ -55,7 +55,9 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
   const standings = changes.length > 0 ? changes : explainSize(pool, results, cluster);
   // A turn is waited for by the nodes that it concerns, if there are any.
   const told = ['waiting-for-turn', ...standings.map(({ reason }) => reason)];
-  const own = results.nodes.filter((plan) => plan.pool === pool.name);
+  const isOwn = ({ node }: NodePlan): boolean =>
+    !scaling.hasSiblings || pool.nodes.some((each) => each.node.name === node.name);
+  const own = results.nodes.filter((plan) => plan.pool === pool.name && isOwn(plan));
   return {
     pool,
     change: {
@@ -115,7 +117,7 @@ function toScaleUp(
 ): ScalingAction {
   const { signals, rolls } = sizing;
   const offerings = scaleUp.plan.list(pool);
-  const { size: before, min, spare } = pool.scaling;
+  const { size: before, min, spare, state, hasSiblings } = pool.scaling;
   const { floor = 0, desired } = signals.get(pool) ?? {};
   const action = {
     type: 'grow',
@@ -127,10 +129,12 @@ function toScaleUp(
   if (consolidation.replacing?.has(pool)) return { ...action, reason: 'consolidation' };
   if (helped.length === 0 && before < (rolls.get(pool)?.size ?? 0)) return { ...action, reason: 'roll' };
   if (helped.length === 0 && before < min && floor <= min)
-    return { ...action, reason: 'below-minimum', detail: `of ${min}` };
+    return { ...action, reason: 'below-minimum', detail: `of ${(hasSiblings && pool.config?.min) || min}` };
   if (before < floor && (helped.length === 0 || before + added <= floor)) {
     const { size = 0, reason = 'window-closed', detail } = desired ?? {};
-    return size < floor ? { ...action, reason: 'window-closed' } : { ...action, reason, detail };
+    return size < floor
+      ? { ...action, reason: state.sleep?.isAsleep ? 'awake' : 'window-closed' }
+      : { ...action, reason, detail };
   }
   if (helped.length === 0 && spare > 0) return { ...action, reason: 'spare-nodes', detail: String(spare) };
   return { ...action, reason: 'pods-pending', detail: summarizePods(helped) || undefined };
@@ -146,7 +150,8 @@ function toRequests(offerings: readonly Offering[]): LaunchRequest[] {
 
 /** Why a pool does not scale up. */
 function explainSize(pool: ScalablePool, { scaleUp, sizing }: ScalingResults, cluster: ClusterState): Blocker[] {
-  const { launches, size, weight, isSized, min, max } = pool.scaling;
+  const { launches, size, weight, isSized, min, max, sleep, blocker } = pool.scaling;
+  if (sleep && !blocker) return [sleep.blocker];
   if (launches.blocker) return [launches.blocker];
   const starting = pool.nodes.filter((each) => each.condition === 'starting' || findUpcomingNode(each, cluster));
   const coming = launches.expected * weight + sumWeights(launches.joining) + weighNodes(starting);

@@ -3,7 +3,8 @@ import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import { listReplacingMethods } from '../disruption/methods/registry.ts';
 import type { RollPlan } from '../disruption/roll.ts';
 import { planRoll } from '../disruption/roll.ts';
-import { computeSpareFloor } from '../provisioning/spare-nodes.ts';
+import { listSiblings } from '../provisioning/siblings.ts';
+import { computeSpareFloors } from '../provisioning/spare-nodes.ts';
 import type { SignalBounds } from '../signals/pools.ts';
 import { computeSignalBounds } from '../signals/pools.ts';
 
@@ -17,10 +18,12 @@ export interface Sizing {
 /** Spare nodes, signals and a roll's replacements each ask for a size, and the highest holds. */
 export function computeSizeBounds(state: ClusterState): Sizing {
   const methods = listReplacingMethods();
-  const sized = state.scalablePools.map((pool) => {
-    const signals = computeSignalBounds(pool, state);
+  const all = listSiblings(state);
+  const spares = new Map(all.flatMap((siblings) => [...computeSpareFloors(siblings, state)]));
+  const bySignals = all.flatMap((siblings) => [...computeSignalBounds(siblings, state)]);
+  const sized = bySignals.map(([pool, signals]) => {
     const roll = pool.scaling.roll && planRoll(pool, pool.scaling.roll, methods, state);
-    const floor = Math.max(computeSpareFloor(pool), signals.floor, roll?.size ?? 0);
+    const floor = Math.max(pool.scaling.min, spares.get(pool) ?? 0, signals.floor, roll?.size ?? 0);
     return {
       pool,
       signals,

@@ -1,8 +1,11 @@
 import type { Group } from '../cluster/group.ts';
+import { listTags } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
-import type { PoolId, PoolKind } from '../cluster/pool-resource.ts';
-import type { ClusterConfig } from '../config/schema.ts';
+import type { PoolId, PoolKind, PoolResource } from '../cluster/pool-resource.ts';
+import { selects, toSelector } from '../cluster/selector.ts';
+import type { ClusterConfig, PoolConfig } from '../config/schema.ts';
+import { selectsGroups } from '../config/settings.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { autoScalingGroupRules } from './auto-scaling-group/rules.ts';
 import { karpenterRules } from './karpenter/rules.ts';
@@ -37,12 +40,26 @@ export function identifyGroup({ name, nodeGroup }: Group): PoolId {
   return listPoolIds({ nodeGroup })[0] ?? { kind: 'AutoScalingGroup', name };
 }
 
-export function isMeantBy(reference: PoolReference, pool: PoolId & Pick<PoolMarks, 'group'>): boolean {
-  return findRules(pool).isMeantBy(reference, pool);
+export function isMeantBy(reference: PoolReference, pool: PoolId & Pick<PoolResource, 'group' | 'tags'>): boolean {
+  const { tags } = pool;
+  if (!reference.tags) return findRules(pool).isMeantBy(reference, pool);
+  return tags !== undefined && selects(toSelector(reference.tags), tags);
 }
 
 export function isGroupOf(reference: PoolReference, group: Group): boolean {
-  return isMeantBy(reference, { ...identifyGroup(group), group: group.name });
+  return isMeantBy(reference, { ...identifyGroup(group), group: group.name, tags: listTags(group) });
+}
+
+/** Says so if several pools have a claim on it, and one of them by a pattern or by tags. */
+export function describeOverlap(
+  pools: PoolConfig[],
+  isMeant: (pool: PoolConfig) => boolean,
+  name: string,
+): string | undefined {
+  const matching = pools.filter(isMeant);
+  return matching.length > 1 && matching.some(selectsGroups)
+    ? `the pools ${matching.map((pool) => pool.name).join(' and ')} both match ${name}. Narrow one of them`
+    : undefined;
 }
 
 export function toStateName(pool: PoolId): string {
@@ -54,9 +71,11 @@ export function findPoolName(
   { pools }: ClusterConfig,
   instance: Instance | undefined,
   node: Node | undefined,
+  group?: Group,
 ): string | undefined {
   const ids = listPoolIds({ labels: node?.labels, group: instance?.group, nodeGroup: instance?.nodeGroup });
-  return (pools.find((pool) => ids.some((id) => isMeantBy(pool, id))) ?? ids[0])?.name;
+  return (pools.find((pool) => ids.some((id) => isMeantBy(pool, { ...id, tags: group && listTags(group) }))) ?? ids[0])
+    ?.name;
 }
 
 function listPoolIds(marks: PoolMarks): PoolId[] {

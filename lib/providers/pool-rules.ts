@@ -11,7 +11,7 @@ import type { Decision, DecommissionAction, TerminationAction } from '../planner
 import type { DrainReason, Reason } from '../planner/reasons.ts';
 
 /** The keys of a configured pool that say which pool it is. */
-export type PoolReference = Pick<PoolConfig, 'autoScalingGroup' | 'nodeGroup' | 'karpenter'>;
+export type PoolReference = Pick<PoolConfig, 'autoScalingGroup' | 'nodeGroup' | 'karpenter' | 'tags'>;
 
 /** What tells of a machine's pool: its Node's labels, and the tags of its instance or group. */
 export interface PoolMarks {
@@ -35,7 +35,7 @@ export interface DecommissionStage {
 
 /** What decisions have to know of one kind of pool. It is the half of a provider that makes no calls. */
 export interface PoolRules {
-  configKey: keyof PoolReference;
+  configKey: Exclude<keyof PoolReference, 'tags'>;
   /** The controller that sizes such pools, if they have no group. Its nodes can outlive their pool. */
   sizedBy?: string;
   /** It drains the instances that it ends by itself. */

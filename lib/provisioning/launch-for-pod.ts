@@ -65,7 +65,7 @@ function launchUntilFit(
   const most = picksZones(pool) ? 1 : (zones.length - 1) * MAX_DETOURS + 1;
   const nodes: AddedNode[] = [];
   while (nodes.length < most) {
-    const name = `${pool.name} #${launches.expected + plan.count(pool)}`;
+    const name = `${pool.group.name} #${launches.expected + plan.count(pool)}`;
     const offering = plan.launch(pool, wanted);
     if (!offering) break;
     const nodeInfo = addNewNode(simulator, offering, name);

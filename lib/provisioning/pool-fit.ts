@@ -46,7 +46,7 @@ export function indexFittingPools({ scalablePools, emptySimulator }: ClusterStat
   const [known, distinct] = [new Map<object, Set<ScalablePool>>(), new Map<string, Set<ScalablePool>>()];
   const find = (pod: Pod): Set<ScalablePool> => {
     const pools = scalablePools.filter((pool) => couldTake(emptySimulator, pool, pod));
-    return remember(distinct, JSON.stringify(pools.map(({ name }) => name)), () => new Set(pools));
+    return remember(distinct, JSON.stringify(pools.map(({ group }) => group.name)), () => new Set(pools));
   };
   return (pod) => remember(known, emptySimulator.findEquivalents(pod), () => find(pod));
 }

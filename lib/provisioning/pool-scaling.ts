@@ -1,3 +1,4 @@
+import type { ClusterState } from '../cluster/cluster-state.ts';
 import { findPause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { readAwake } from '../cluster/formats/signals.ts';
@@ -26,7 +27,7 @@ import { canLaunchDirectly, describeShortage, findFleetBlocker, listShortages } 
 
 type ScalingPart = Pick<NodePool, 'offerings' | 'scaling' | 'scalingFailure'>;
 
-export interface ScalingInputs {
+export interface ScalingInputs extends Pick<ClusterState, 'sleep' | 'findDisruptionPause'> {
   snapshot: ClusterSnapshot;
   scalingData: ScalingData;
   config: ClusterConfig;
@@ -65,12 +66,21 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   if (awake && awake.owner !== config.owner)
     return fail(hold('pool-not-understood', `the deployment ${awake.owner} holds it under a ceiling`));
 
+  const hasSiblings = scalingData.pools.some((other) => other.name === observed.name && other !== observed);
   const declared = readDeclared(group);
   const autoscaler = findAutoscaler(group, config.name, scalingData.autoscalers);
-  const given = { group, state, listed: pool.config ?? {}, isUnsized: observed.unsized === true, autoscaler };
+  const given = {
+    group,
+    state,
+    listed: pool.config ?? {},
+    isUnsized: observed.unsized === true,
+    autoscaler,
+    sleep: inputs.sleep,
+    hasSiblings,
+  };
   const { rival, isLeftToRival, ...settings } = resolveSettings(given, declared.options, config, now);
   const blocker =
-    findPause(snapshot.pauses, { pool: name }) ??
+    findPause(snapshot.pauses, { pool: name }, now) ??
     (isLeftToRival ? rival : undefined) ??
     (observed.busy ? hold('pool-busy', observed.busy) : undefined);
 
@@ -88,7 +98,16 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   const shortages = listShortages(state, now);
   const fleetBlocker = launch.flexibleTypes && findFleetBlocker(state, snapshot, now);
   const limits = { usualAttachLimits, shortages, fleetBlocker, blocker: launches.blocker };
-  const offerings = listOfferings({ name, group, launch, template, flexible, daemons, findPrice, ...limits });
+  const offerings = listOfferings({
+    name: hasSiblings ? group.name : name,
+    group,
+    launch,
+    template,
+    flexible,
+    daemons,
+    findPrice,
+    ...limits,
+  });
 
   // An instance from a warm pool is older than its time to join.
   const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));
@@ -115,6 +134,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
       joinedUpTo: findJoinedUpTo(nodes, nodeless, state),
       blocker,
       removalBlocker:
+        (blocker?.reason === 'paused' ? undefined : inputs.findDisruptionPause(name)) ??
         findHealthGate(nodes, vanished, scaling) ??
         (observed.refreshError ? hold('call-failed', observed.refreshError) : undefined) ??
         (observed.isUninspected

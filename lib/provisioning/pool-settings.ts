@@ -2,11 +2,14 @@ import type { PoolState } from '../cluster/formats/pool-state.ts';
 import type { Group } from '../cluster/group.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import type { Autoscaler } from '../cluster/scaling-data.ts';
+import { NO_ROLL } from '../config/retirement.ts';
 import type { ClusterConfig, PoolConfig, ScaleDown } from '../config/schema.ts';
 import { allowsRetirement, isSteered } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { findCeiling } from '../signals/ceiling.ts';
+import type { Sleep } from '../sleep/schedule.ts';
+import { findPoolSleep } from '../sleep/schedule.ts';
 
 type Limits = PoolScaling['configured'];
 
@@ -14,6 +17,9 @@ type PoolSettings = Pick<
   PoolScaling,
   | 'isSized'
   | 'isIdle'
+  | 'isLed'
+  | 'hasSiblings'
+  | 'sleep'
   | 'steering'
   | 'roll'
   | 'scaleDown'
@@ -36,48 +42,58 @@ interface ConfiguredPool {
   listed: Partial<PoolConfig>;
   isUnsized: boolean;
   autoscaler: Autoscaler | undefined;
+  /** The cluster's. */
+  sleep: Sleep | undefined;
+  hasSiblings: boolean;
 }
 
 /** What the cluster's settings, the group's tags and the pool's own settings come to, in that order of weight. */
 export function resolveSettings(
-  { group, state, listed, isUnsized, autoscaler }: ConfiguredPool,
+  { group, state, listed, isUnsized, autoscaler, sleep: ofCluster, hasSiblings }: ConfiguredPool,
   tagged: Partial<ScaleDown>,
   config: ClusterConfig,
   now: number,
 ): PoolSettings {
   const { scaling, mode } = config;
   const steering = listed.behavior && isSteered(listed) ? { ...listed, behavior: listed.behavior } : undefined;
-  const roll = listed.roll?.enabled && allowsRetirement(config) ? listed.roll : undefined;
-  const rival = autoscaler && (steering || !isUnsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
+  const sleep = findPoolSleep(ofCluster, listed);
+  const isRolled = (listed.roll?.enabled || state.rollRequest) && allowsRetirement(config) && !sleep;
+  const roll = isRolled ? (listed.roll ?? NO_ROLL) : undefined;
+  const rival =
+    autoscaler && (steering || sleep || !isUnsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
   const isOnlyRolled = rival && roll && mode !== 'observe';
   const isSized = scaling.enabled && !isUnsized && !isOnlyRolled;
   const isLed = isSized || (steering !== undefined && steering.mode !== 'observe' && !isOnlyRolled);
   const sizing = isLed ? listed : {};
-  const ceiling = findCeiling(sizing, now);
+  const own = hasSiblings ? {} : sizing;
+  const ceiling = sleep ? 0 : findCeiling(own, now);
   return {
     rival,
     isLeftToRival: mode !== 'observe' && roll === undefined,
     isSized,
     isIdle: !isLed && !(roll && state.roll),
-    steering: isOnlyRolled ? undefined : steering,
+    isLed,
+    hasSiblings,
+    sleep,
+    steering: isOnlyRolled || sleep ? undefined : steering,
     roll,
     scaleDown: {
       ...scaling.scaleDown,
       ...tagged,
       ...omitBlanks(listed.scaleDown ?? {}),
-      enabled: isLed && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
+      enabled: isLed && !sleep && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
     },
     priority: sizing.priority ?? 0,
     spare: sizing.spare ?? 0,
     overProvision: sizing.overProvision ?? 0,
-    ...resolveLimits(group, sizing, ceiling, roll && state.roll?.base),
+    ...resolveLimits(group, own, ceiling, roll && state.roll?.base),
     configured: narrowLimits(group, listed),
     ceiling,
   };
 }
 
 /** The configured minimum and maximum can only narrow the group's. */
-export function narrowLimits(group: Group, { min = 0, max = group.max }: Partial<PoolConfig>): Limits {
+export function narrowLimits(group: Limits, { min = 0, max = group.max }: Partial<PoolConfig>): Limits {
   const clamp = (size: number): number => Math.min(Math.max(size, group.min), group.max);
   return { min: clamp(min), max: clamp(max) };
 }

@@ -92,6 +92,7 @@ export class ScaleUpPlan {
 
   /** The limit that keeps the pool from having one more node, if one does. */
   findLimit(pool: ScalablePool, { capacity }: { capacity: Resources } = pool.scaling.template): string | undefined {
+    if (this.#countToTotal(pool) < 1) return `its groups together are at its maximum of ${pool.scaling.total?.max}`;
     if (this.#countToMaximum(pool) < 1) return `it is at its maximum of ${pool.scaling.max}`;
     for (const [limit, unspent] of this.unspent) {
       const amount = toAmounts(capacity)[limit];
@@ -139,6 +140,12 @@ export class ScaleUpPlan {
     const { size, max, weight } = pool.scaling;
     const nodes = (max - size) / weight;
     return Math.max(Math.floor(nodes), Math.min(Math.ceil(nodes), this.#countToFloor(pool))) - this.count(pool);
+  }
+
+  #countToTotal({ config, scaling: { total, weight } }: ScalablePool): number {
+    if (!total) return Number.POSITIVE_INFINITY;
+    const siblings = [...this.planned.keys()].filter((each) => each.config === config);
+    return Math.floor((total.headroom - sumBy(siblings, (each) => this.count(each) * each.scaling.weight)) / weight);
   }
 
   #countToFloor(pool: ScalablePool): number {

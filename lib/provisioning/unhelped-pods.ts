@@ -48,7 +48,11 @@ export function explainPlaced(pod: Pod, stateNode: StateNode | undefined, now: n
 function explainPod(context: ExpansionContext, pools: ScalablePool[], plan: ScaleUpPlan, pod: Pod): Blocker {
   const verdicts = pools.map((pool) => {
     const refusal = findRefusal(context, pool, pod);
-    return { name: pool.name, fits: !refusal, why: refusal ?? explainNoLaunch(context, pool, plan, pod) };
+    return {
+      name: pool.scaling.hasSiblings ? pool.id.name : pool.name,
+      fits: !refusal,
+      why: refusal ?? explainNoLaunch(context, pool, plan, pod),
+    };
   });
   const fitting = verdicts.filter(({ fits }) => fits);
   const sentences = [...groupBy(fitting.length > 0 ? fitting : verdicts, ({ why }) => why)].map(

@@ -121,7 +121,7 @@ export function addUnlaunched(
     unlaunched
       .sort(compareLargestFirst)
       .map(({ pool, offering, index, isPlanned }) => [
-        addNewNode(simulator, offering, `${pool.name} #${index}`),
+        addNewNode(simulator, offering, `${pool.group.name} #${index}`),
         isPlanned ? { pool, offering } : undefined,
       ]),
   );

@@ -14,7 +14,7 @@ export function toOutcomeEntry(subject: Subject, { action, result, detail }: Out
       return {
         ...entry,
         action: 'delete-pod',
-        reason: action.reason === 'blocked-too-long' ? action.reason : 'deadline-reached',
+        reason: action.reason === 'blocked-too-long' || action.reason === 'sleep' ? action.reason : 'deadline-reached',
       };
     case 'blocked':
       return { ...entry, status: 'blocked', reason: 'pod-blocked', fix: FIXES['pod-blocked'] };

@@ -38,7 +38,7 @@ export function explainNode(wanted: string, { snapshot, cluster, now }: Evidence
   return { ...about, facts: [state, `It stays: ${explainUntouched(node, ofPool)}.`, ...price], entries: ofPool };
 }
 
-function explainUntouched(node: Node, ofPool: Entry[]): string {
+export function explainUntouched(node: Node, ofPool: Entry[]): string {
   if (node.compute !== 'ec2') return REASONS['node-not-managed'];
   const sizedBy = findNodeRules(node)?.sizedBy;
   if (sizedBy) return `no event interrupts it, and ${sizedBy} sizes its pool`;

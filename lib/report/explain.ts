@@ -1,4 +1,5 @@
 import { formatPodName, type Pod } from '../cluster/pod.ts';
+import { toJobSettings } from '../config/jobs.ts';
 import { isSteered, sizesPools } from '../config/settings.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
@@ -41,10 +42,11 @@ function explainPod(wanted: string, evidence: Evidence, all: Entry[]): ReturnTyp
   if (!isPending(pod)) return { name, facts: [describeStanding(pod)], entries };
 
   const waiting = `The scheduler has found no node for it since ${formatTime(pod.unschedulableSince ?? 0)}.`;
-  const { snapshot, cluster, now } = evidence;
+  if (entries.length > 0) return { name, facts: [waiting], entries };
+  const { snapshot, now } = evidence;
+  const cluster = toJobSettings(evidence.cluster, 'scaling');
   if (!cluster.scaling.enabled || !snapshot.scalingData)
     return { name, facts: [waiting, 'Scaling is off, so no node is launched for pods.'], entries };
-  if (entries.length > 0) return { name, facts: [waiting], entries };
   const helper = planPools(snapshot, cluster, now)?.scaling.find(({ helped }) => helped.includes(pod))?.pool;
   const wave = helper ? undefined : all.find(({ reason }) => reason === 'waiting-for-wave');
   if (wave) return { name, facts: [waiting, 'The pass after the next scales up for it.'], entries: [wave] };

@@ -1,4 +1,5 @@
 import type { Cost } from '../cluster/cost.ts';
+import type { Prices } from '../cluster/prices.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Entry } from '../planner/plan.ts';
@@ -19,6 +20,8 @@ export interface Evidence {
   snapshot: ClusterSnapshot;
   cluster: ClusterConfig;
   now: number;
+  /** For a cluster whose passes read none. */
+  prices?: Prices | undefined;
 }
 
 export type Explainer = (

@@ -53,7 +53,7 @@ function toEvent({ about, entry, isRetiring }: Remark): KubeEvent {
   }
   const explanation = explainEntry(entry);
   if (about.namespace) {
-    const type = reason === 'pod-too-new' || reason === 'pod-expendable' ? 'Normal' : 'Warning';
+    const type = ['pod-too-new', 'pod-expendable', 'asleep'].includes(reason) ? 'Normal' : 'Warning';
     return {
       about,
       type,

@@ -1,22 +1,31 @@
 import { type Cost, sumCost } from '../cluster/cost.ts';
 import { findRecord } from '../cluster/formats/drain-record.ts';
-import type { Pause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
+import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
-import type { Pod } from '../cluster/pod.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { selectsGroups } from '../config/settings.ts';
 import type { Entry } from '../planner/plan.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { formatTime } from '../primitives/time.ts';
+import { identifyGroup } from '../providers/kinds.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
 import { narrowLimits } from '../provisioning/pool-settings.ts';
 import { isConsolidation } from './cost.ts';
 import { type DrainSummary, summarizeDrain } from './drain-summary.ts';
+import { type Holds, summarizeHolds } from './holds.ts';
+import type { NodeStatus } from './node-status.ts';
 import type { ShownPool } from './pools.ts';
-import { listShownPools } from './pools.ts';
+import { listShownPools, measureRequests } from './pools.ts';
+
+interface GroupStatus {
+  name: string;
+  nodes: number;
+  desired: number;
+}
 
 export interface PoolStatus {
   name: string;
@@ -25,6 +34,8 @@ export interface PoolStatus {
   desired?: number | undefined;
   min?: number | undefined;
   max?: number | undefined;
+  /** Those that its pattern or its tags match. The sizes above are their sums. */
+  groups?: GroupStatus[] | undefined;
   /** Shares of what its nodes offer. */
   requested: { cpu: number; memory: number };
   cost?: Cost | undefined;
@@ -34,10 +45,10 @@ export interface PoolStatus {
   decisions: Entry[];
 }
 
-export interface ClusterStatus {
+export interface ClusterStatus extends Holds {
   id: string;
   mode: ClusterConfig['mode'];
-  pauses: (Omit<Pause, 'since'> & { since: string })[];
+  modes: ClusterConfig['modes'];
   nodes: number;
   ready: number;
   pendingPods: number;
@@ -47,6 +58,8 @@ export interface ClusterStatus {
   /** The moves that are under way, or that the next pass begins. */
   consolidations?: Entry[] | undefined;
   pools: PoolStatus[];
+  /** Only if it was asked for. */
+  nodeList?: NodeStatus[] | undefined;
   drains: DrainSummary[];
   workloads: { name: string; replicas: number | undefined; decisions: Entry[] }[];
   /** What is wrong with the cluster as a whole. */
@@ -60,7 +73,7 @@ export function summarizeCluster(
   entries: Entry[],
   now: number,
 ): ClusterStatus {
-  const { nodes, pods, pauses = [], workloads } = snapshot;
+  const { nodes, pods, workloads } = snapshot;
   const podsOn = groupBy(
     pods.filter(({ finished }) => !finished),
     ({ node }) => node,
@@ -83,14 +96,15 @@ export function summarizeCluster(
   return {
     id: cluster.id,
     mode: cluster.mode,
-    pauses: pauses.map((pause) => ({ ...pause, since: formatTime(pause.since) })),
+    modes: cluster.modes,
+    ...summarizeHolds({ snapshot, cluster, now }),
     ...countNodes(nodes),
     pendingPods: pods.filter(isPending).length,
     cost: findCost(pools.flatMap((pool) => pool.nodes)),
     currency,
     consolidations: consolidations.length > 0 ? consolidations : undefined,
     pools: pools.map((pool) => ({
-      ...summarizePool(pool, podsOn, snapshot, now),
+      ...summarizePool(pool, snapshot, now),
       cost: findCost(pool.nodes),
       decisions: general.filter((entry) => entry.pool === pool.name),
     })),
@@ -116,28 +130,32 @@ function countNodes(nodes: Node[]): { nodes: number; ready: number } {
 }
 
 function summarizePool(
-  { name, config, group, nodes: stateNodes }: ShownPool,
-  podsOn: Map<string | undefined, Pod[]>,
+  { name, config, groups, nodes }: ShownPool,
   { scalingData }: ClusterSnapshot,
   now: number,
 ): Omit<PoolStatus, 'decisions'> {
-  const nodes = stateNodes.map(({ node }) => node);
-  const state = readPoolState(scalingData?.pools.find((pool) => pool.name === name)?.state, name);
-  const { backoff, decided } = state instanceof InputError ? { backoff: undefined, decided: undefined } : state;
-  const computeShare = (resource: string): number => {
-    const requested = sumBy(nodes, (node) =>
-      sumBy(podsOn.get(node.name) ?? [], ({ requirements }) => requirements.requests[resource] ?? 0),
-    );
-    const offered = sumBy(nodes, ({ allocatable }) => allocatable[resource] ?? 0);
-    return Math.round((1000 * requested) / Math.max(1, offered)) / 1000;
-  };
+  const states = (scalingData?.pools ?? []).flatMap((pool) => {
+    const state = pool.name === name ? readPoolState(pool.state, name) : [];
+    return state instanceof InputError ? [] : state;
+  });
+  const [backoff] = states.flatMap((state) => (state.backoff && now < state.backoff.until ? state.backoff : []));
+  const [decided] = states.flatMap((state) => state.decided ?? []).sort(compareBy(({ at }) => -at));
+  const sum = (key: 'desired' | 'min' | 'max'): number => sumBy(groups, (group) => group[key]);
+  const summarizeGroup = (group: Group): GroupStatus => ({
+    name: identifyGroup(group).name,
+    nodes: nodes.filter((each) => each.group === group).length,
+    desired: group.desired,
+  });
   return {
     name,
-    ...countNodes(nodes),
-    desired: group?.desired,
-    ...(group && narrowLimits(group, config ?? {})),
-    requested: { cpu: computeShare('cpu'), memory: computeShare('memory') },
-    backoff: backoff && now < backoff.until ? { until: formatTime(backoff.until), cause: backoff.cause } : undefined,
+    ...countNodes(nodes.map(({ node }) => node)),
+    ...(groups.length > 0 && {
+      desired: sum('desired'),
+      ...narrowLimits({ min: sum('min'), max: sum('max') }, config ?? {}),
+    }),
+    groups: config && selectsGroups(config) ? groups.map(summarizeGroup) : undefined,
+    requested: measureRequests(nodes),
+    backoff: backoff && { until: formatTime(backoff.until), cause: backoff.cause },
     lastChange: decided && { at: formatTime(decided.at), text: decided.text },
   };
 }

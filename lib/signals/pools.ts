@@ -7,7 +7,9 @@ import { weighNodes } from '../cluster/state-node.ts';
 import type { Steering } from '../config/signals.ts';
 import type { Decision, ResizeAction, ScalingAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
+import { sumBy } from '../primitives/collections.ts';
 import { couldTake } from '../provisioning/pool-fit.ts';
+import { mergeSiblings, type Siblings, shareFloor } from '../provisioning/siblings.ts';
 import { hasOnlyCeilings } from './ceiling.ts';
 import type { DesiredSize } from './recommender.ts';
 import { recommend } from './recommender.ts';
@@ -23,29 +25,42 @@ export interface SignalBounds extends SizeBounds {
   change: StateChange;
 }
 
-export function computeSignalBounds(pool: ScalablePool, state: ClusterState): SignalBounds {
-  const { steering, awake, blocker, max } = pool.scaling;
-  const current = computeSizeAfterRemovals(state, pool);
-  const recommended = steering && recommendForPool(pool, steering, current, state);
+/** For each group of one pool. The signals are read once for them all, and the newest keeps their history. */
+export function computeSignalBounds(siblings: Siblings, state: ClusterState): Map<ScalablePool, SignalBounds> {
+  const [newest] = siblings.pools;
+  const { steering, hasSiblings } = newest.scaling;
+  const current = siblings.fixed + sumBy(siblings.pools, (pool) => computeSizeAfterRemovals(state, pool));
+  const recommended = steering && recommendForPool(siblings, steering, current, state);
   const isPreview = steering?.mode === 'observe';
   const desired = isPreview ? undefined : recommended;
-  const { action: minimum, sleep } = decideSleep(pool, state.config.owner);
-  const groupMinimum = minimum?.type === 'lower-minimum' ? minimum.min : pool.group.min;
-  return {
-    floor: Math.min(max, Math.max(desired?.size ?? 0, awake?.desired ?? 0)),
-    ceiling: desired?.ceiling === undefined || blocker ? undefined : Math.max(max, groupMinimum),
-    desired,
-    minimum,
-    lines: recommended ? [...recommended.lines, ...describeVerdict(recommended, current, isPreview)] : [],
-    change: { signals: recommended?.history, sleep },
+  const floors = desired && hasSiblings ? shareFloor(siblings, desired.size, state) : undefined;
+  const lines = recommended ? [...recommended.lines, ...describeVerdict(recommended, current, isPreview)] : [];
+
+  const bound = (pool: ScalablePool): SignalBounds => {
+    const { awake, blocker, max } = pool.scaling;
+    const { action: minimum, sleep } = decideSleep(pool, state.config.owner);
+    const groupMinimum = minimum?.type === 'lower-minimum' ? minimum.min : pool.group.min;
+    const hasCeiling = desired?.ceiling !== undefined || pool.scaling.sleep !== undefined;
+    return {
+      floor: Math.min(max, Math.max(floors?.get(pool) ?? desired?.size ?? 0, awake?.desired ?? 0)),
+      ceiling: hasCeiling && !blocker ? Math.max(max, groupMinimum) : undefined,
+      desired,
+      minimum,
+      lines: pool === newest ? lines : [],
+      change: { signals: pool === newest ? recommended?.history : undefined, sleep },
+    };
   };
+  return new Map(siblings.pools.map((pool) => [pool, bound(pool)]));
 }
 
-function recommendForPool(pool: ScalablePool, steering: Steering, current: number, state: ClusterState): DesiredSize {
+function recommendForPool(siblings: Siblings, steering: Steering, current: number, state: ClusterState): DesiredSize {
+  const pool = mergeSiblings(siblings);
   const { configured, isSized, state: stored } = pool.scaling;
   const { scalablePools, pendingPods, emptySimulator, scalingData, now } = state;
   const observed = weighNodes(pool.nodes.filter(({ condition }) => condition === 'usable'));
-  const rivals = scalablePools.filter((other) => other !== pool && (other.scaling.isSized || other.scaling.steering));
+  const rivals = scalablePools.filter(
+    (other) => !siblings.pools.includes(other) && (other.scaling.isSized || other.scaling.steering),
+  );
   const isOursAlone = (pod: Pod): boolean =>
     couldTake(emptySimulator, pool, pod) && !rivals.some((other) => couldTake(emptySimulator, other, pod));
   const recommendations = collectRecommendations(steering.signals, {

@@ -19,26 +19,40 @@ export function decideSleep(
   if (blocker) return { sleep: state.sleep };
   if (!awake && Math.max(group.min, group.desired) <= ceiling) return { sleep: undefined };
 
-  const saved = awake ?? { version: 1, owner, min: group.min, desired: group.desired };
+  // The nodes that a roll has surged by are not part of its size.
+  const desired = Math.min(group.desired, state.roll?.base ?? group.desired);
+  const saved = awake ?? { version: 1, owner, min: group.min, desired };
   const min = Math.min(saved.min, ceiling, group.max);
   const isLowered = !awake || group.min > ceiling;
   const isReverted = isLowered && group.min > (state.sleep?.min ?? group.min);
   const reverts = Math.min(MAX_REVERTS, (state.sleep?.reverts ?? 0) + (isReverted ? 1 : 0));
-  const sleep = { min, reverts };
+  const isAsleep = scaling.sleep !== undefined || state.sleep?.isAsleep;
+  const sleep = { min, reverts, isAsleep };
   if (isLowered && reverts >= MAX_REVERTS)
     return { action: hold('reverted', `the minimum of ${group.name} is ${group.min} again`), sleep };
   if (isLowered) {
     const detail = `its size of ${saved.desired} is saved${min < group.min ? `, and its minimum goes from ${group.min} to ${min}` : ''}`;
     const change = { before: { min: group.min }, after: { min } };
     return {
-      action: { type: 'lower-minimum', reason: 'window', group: group.name, awake: saved, min, detail, change },
+      action: {
+        type: 'lower-minimum',
+        reason: scaling.sleep ? 'sleep' : 'window',
+        group: group.name,
+        awake: saved,
+        min,
+        detail,
+        change,
+      },
       sleep,
     };
   }
   const isBack =
     Math.max(saved.min, saved.desired) <= ceiling &&
     sumWeights(listCountedMembers(group)) >= Math.min(saved.desired, max);
-  return { action: isBack || group.min < min ? planWake(group, min, isBack, 'window-closed') : undefined, sleep };
+  return {
+    action: isBack || group.min < min ? planWake(group, min, isBack, isAsleep ? 'awake' : 'window-closed') : undefined,
+    sleep,
+  };
 }
 
 export function planWake(group: Group, wanted: Awake['min'], isBack: boolean, reason: Reason): ResizeAction {

@@ -1,4 +1,4 @@
-import { findPause } from '../cluster/formats/pause.ts';
+import { findDisruptionPause, findPause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
 import type { ClusterSnapshot, Stored } from '../cluster/snapshot.ts';
 import type { Hpa } from '../cluster/workload.ts';
@@ -13,15 +13,17 @@ import { manageHpa, planUnlistedHpas, raiseExisting } from './hpa-scaling.ts';
 import { applyFloor, controls, findHpaName, findOwnRaise } from './hpas.ts';
 import { scaleDirectly } from './replicas.ts';
 import type { WorkloadWrite } from './workload-plan.ts';
-import { previewWorkload, type Steer, type WorkloadPlan } from './workload-plan.ts';
+import { lowers, previewWorkload, type Steer, type WorkloadPlan } from './workload-plan.ts';
 
 export function planWorkloads(observed: Workloads, cluster: ClusterConfig, now: number): WorkloadPlan[] {
   const decide = (workload: WorkloadConfig): WorkloadPlan => {
     const about = { name: workload.name, isPreview: workload.mode === 'observe' };
-    const pause = findPause(observed.pauses, { workload: workload.name });
+    const pause = findPause(observed.pauses, { workload: workload.name }, now);
     if (pause) return { ...about, lines: [pause] };
     try {
-      return { ...about, ...decideWorkload(workload, observed, cluster.owner, now) };
+      const plan = { ...about, ...decideWorkload(workload, observed, cluster.owner, now) };
+      const stop = lowers(plan) && findDisruptionPause(observed.pauses, { workload: workload.name }, cluster, now);
+      return stop ? { ...plan, write: undefined, lines: [...plan.lines, stop] } : plan;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       return { ...about, lines: [hold('cannot-scale', error.message)] };
@@ -29,7 +31,7 @@ export function planWorkloads(observed: Workloads, cluster: ClusterConfig, now: 
   };
   return [
     ...cluster.workloads.map(decide),
-    ...(findPause(observed.pauses, {}) ? [] : planUnlistedHpas(observed, cluster)),
+    ...(findDisruptionPause(observed.pauses, {}, cluster, now) ? [] : planUnlistedHpas(observed, cluster)),
   ];
 }
 

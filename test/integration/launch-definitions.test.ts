@@ -103,7 +103,7 @@ describe.concurrent('a launch definition', () => {
     new Driver(cluster.configure({ scaling: true, pools })).invoke(
       async ({ registry }) => {
         const [own] = registry.listNamed();
-        return (await observePools(own, await observeGroups(own), {})).pools.map(({ launch }) => launch);
+        return (await observePools(own, await observeGroups(own), {}, Date.now())).pools.map(({ launch }) => launch);
       },
       () => undefined,
     );

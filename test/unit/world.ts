@@ -70,6 +70,8 @@ export interface PoolOptions {
   state?: StateChange;
   /** False leaves it out of the configuration. */
   listed?: boolean;
+  /** The pool whose pattern matches it, which the settings list. */
+  of?: string;
 }
 
 /** A cluster in memory, for decisions about scaling, that can also take their effects. */
@@ -124,7 +126,14 @@ export class World {
     const learned = allocatable ? { definition: 'first', template } : undefined;
     const state = encodePoolState({ version: 1, learned, ...options.state });
     if (options.listed !== false)
-      this.scalingData.pools.push({ name, group: name, doubts: [], launch: launch(), state, ...options.facts });
+      this.scalingData.pools.push({
+        name: options.of ?? name,
+        group: name,
+        doubts: [],
+        launch: launch(),
+        state,
+        ...options.facts,
+      });
     this.scalingData.listing.resources.push({
       kind: 'AutoScalingGroup',
       name,
@@ -142,7 +151,7 @@ export class World {
   }
 
   facts(name: string) {
-    return this.scalingData.pools.find((each) => each.name === name);
+    return this.scalingData.pools.find((each) => (each.group ?? each.name) === name);
   }
 
   /** An instance without a Node. It raises the desired size unless it fills a gap. */
@@ -215,9 +224,12 @@ export class World {
       plan,
       entries,
       /** The new desired size of each pool that gets one. */
-      sizes: Object.fromEntries(entries.filter((each) => each.size).map((each) => [each.pool, each.size.to])),
+      sizes: Object.fromEntries(
+        entries.filter((each) => each.size).map((each) => [each.group ?? each.pool, each.size.to]),
+      ),
       /** The actions, or for a hold its reason, about a node, an instance or a pool. */
-      about: (name: string) => wordsOf(entries.filter((each) => (each.node ?? each.instanceId ?? each.pool) === name)),
+      about: (name: string) =>
+        wordsOf(entries.filter((each) => (each.node ?? each.instanceId ?? each.group ?? each.pool) === name)),
       why: ({ name }: Pod) => entries.find((each) => !each.node && each.target === `shop/${name}`),
       removed: entries.filter(({ action }) => action === 'cordon').map((each) => each.node),
     };
@@ -263,7 +275,9 @@ export class World {
       this.snapshot.stored = { ...NOTHING_STORED, state: encodeDeploymentState({ version: 1, consolidation }) };
     for (const { pool, change } of decommissions) this.#store(pool.id.name, change);
     for (const {
-      pool: { name },
+      pool: {
+        group: { name },
+      },
       actions,
       change,
     } of scaling) {

@@ -13,7 +13,7 @@ const kinds = z.enum(['pod', 'node', 'pool', 'workload']);
 export async function explain(options: PlanOptions, [word, name = '']: string[]): Promise<number> {
   const kind = kinds.safeParse(word).data;
   if (!kind) throw new InputError(`"${word}" cannot be explained. Choose from: ${kinds.options.join(', ')}.`);
-  const read = await createReader(options, kind === 'pod' ? name : undefined);
+  const read = await createReader(options, { pod: kind === 'pod' ? name : undefined });
   const { clusters, unreachable } = await read();
   for (const { cluster, error } of unreachable) console.error(toPrintable(`${cluster} could not be read: ${error}`));
   const explanations = clusters.flatMap((evidence) => explainOne(kind, name, evidence) ?? []);

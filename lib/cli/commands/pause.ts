@@ -1,94 +1,70 @@
-import pMap from 'p-map';
-import * as z from 'zod';
-import type { Pause, Paused } from '../../cluster/formats/pause.ts';
+import type * as z from 'zod';
+import { findFreeze, isInForce, type Pause, type Paused } from '../../cluster/formats/pause.ts';
+import { toWhole } from '../../config/jobs.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePauses } from '../../controllers/observe/pauses.ts';
 import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
-import { addPause, liftPause } from '../../controllers/record/pauses.ts';
-import { hasStatus } from '../../kube/errors.ts';
+import { addPause, liftPauses } from '../../controllers/record/pauses.ts';
 import { hold } from '../../planner/blocker.ts';
-import { type Entry, toEntry, toPlan } from '../../planner/plan.ts';
+import { type Entry, toEntry } from '../../planner/plan.ts';
 import { InputError } from '../../primitives/errors.ts';
-import { toFailureEntry } from '../../report/entries.ts';
+import { formatTime } from '../../primitives/time.ts';
 import { listShownPools, NO_POOL } from '../../report/pools.ts';
-import { toPrintable } from '../../text/printable.ts';
-import { commonOptions, flag } from '../options.ts';
-import { printPlan } from '../output.ts';
-import { Session } from '../session.ts';
-import { showWhile } from '../terminal.ts';
+import { flag } from '../options.ts';
+import { type fleetOptions, giveOrder, orderOptions, readTerms } from '../order.ts';
 
-export const resumeOptions = commonOptions.extend({ all: flag });
-export const pauseOptions = resumeOptions.extend({
-  interruptions: flag,
-  note: z.string().max(200, { error: 'must be at most 200 characters' }).optional(),
-});
+export const pauseOptions = orderOptions.extend({ interruptions: flag, disruptions: flag });
 
-export function pause(options: z.output<typeof pauseOptions>, words: string[]): Promise<number> {
-  const covers = options.interruptions ? 'interruptions' : 'voluntary';
-  return change(options, words, { since: Date.now(), covers, note: options.note });
+const GOES_ON: Partial<Record<Pause['covers'], string>> = {
+  disruptions: 'pools still scale up, and interruptions are still handled',
+  voluntary: 'interruptions are still handled',
+  interruptions: 'interruptions are recorded, and not acted on',
+};
+
+export async function pause(options: z.output<typeof pauseOptions>, words: string[]): Promise<number> {
+  const { cluster, paused } = parseWords(words);
+  const covers = (options.interruptions && 'interruptions') || (options.disruptions && 'disruptions') || 'voluntary';
+  return giveOrder(options, cluster, 'paused', async (session) => {
+    const terms: Pause = { ...paused, ...(await readTerms(session, options)), covers };
+    return async (each) => (await findLack(each, paused)) ?? pauseCluster(each, terms);
+  });
 }
 
-export function resume(options: z.output<typeof resumeOptions>, words: string[]): Promise<number> {
-  return change(options, words, undefined);
+export async function resume(options: z.output<typeof fleetOptions>, words: string[]): Promise<number> {
+  const { cluster, paused } = parseWords(words);
+  const write = async (each: Cluster): Promise<Entry[]> =>
+    (await findLack(each, paused)) ?? resumeCluster(each, paused);
+  return giveOrder(options, cluster, 'resumed', async () => write);
 }
 
-async function change(
-  options: z.output<typeof resumeOptions>,
-  words: string[],
-  terms: Pause | undefined,
-): Promise<number> {
+function parseWords(words: string[]): { cluster?: string | undefined; paused: Paused } {
   const [name, kind = 'pool', ...rest] = words.toReversed();
   if (rest.length > 0 || !['cluster', 'pool', 'workload'].includes(kind))
     throw new InputError('Name one cluster, pool or workload, as in "pool spot".');
-  if (options.all && (kind === 'cluster' || options.cluster)) throw new InputError('Give either a cluster or --all.');
-  const session = await Session.open(kind === 'cluster' ? { ...options, cluster: name } : options, { apply: true });
-  const paused = kind === 'cluster' || name === undefined ? {} : { [kind]: name };
-
-  const clusters = options.all ? session.run().registry.listNamed() : [session.requireOneCluster()];
-  const changing = pMap(clusters, (cluster) => changePause(cluster, paused, terms), { concurrency: 50 });
-  const entries = [...session.plan().entries, ...(await showWhile('Writing', changing)).flat()];
-  if (entries.length > 0 && entries.every(({ reason }) => reason === 'pool-gone'))
-    throw new InputError(entries.map(({ detail }) => detail).join('\n'));
-  const exitCode = printPlan(toPlan(entries, []), options);
-  const missed = entries.filter(({ status }) => status === 'failed').map(({ cluster }) => cluster);
-  if (missed.length > 0) console.error(toPrintable(`NOT ${terms ? 'paused' : 'resumed'}: ${missed.join(', ')}`));
-  return exitCode;
+  return kind === 'cluster' || name === undefined ? { cluster: name, paused: {} } : { paused: { [kind]: name } };
 }
 
-async function changePause(cluster: Cluster, paused: Paused, terms: Pause | undefined): Promise<Entry[]> {
-  const subject = { cluster: cluster.config.id, ...paused };
-  try {
-    const known = await listNames(cluster, paused);
-    const name = paused.pool ?? paused.workload;
-    if (name !== undefined && !known.includes(name)) {
-      const lack = `${subject.cluster} has no ${paused.pool ? 'pool' : 'workload'} "${name}". It has: ${known.join(', ') || 'none'}.`;
-      return [toEntry(subject, hold('pool-gone', lack), 'held')];
-    }
-    return terms ? [await pauseCluster(cluster, { ...terms, ...paused })] : await resumeCluster(cluster, paused);
-  } catch (error) {
-    const isOnlyRead = cluster.config.mode === 'observe' && hasStatus(error, 403);
-    return [
-      isOnlyRead
-        ? toEntry(subject, hold('left-as-it-is', 'it observes, and may change nothing'), 'held')
-        : toFailureEntry(subject, error),
-    ];
-  }
-}
-
-async function pauseCluster(cluster: Cluster, terms: Pause): Promise<Entry> {
+async function pauseCluster(cluster: Cluster, terms: Pause): Promise<Entry[]> {
   const { before, after } = await addPause(cluster, terms);
-  const detail =
-    after.covers === 'voluntary' ? 'interruptions are still handled' : 'interruptions are recorded, and not acted on';
+  const isCovered = after.since !== terms.since;
+  const details = [
+    isCovered && 'an earlier pause stops more or lasts longer, and stays',
+    after.until !== undefined && `until ${formatTime(after.until)}`,
+    GOES_ON[after.covers],
+  ];
   const change = { before: { paused: before?.covers ?? false }, after: { paused: after.covers } };
   const subject = { cluster: cluster.config.id, pool: terms.pool, workload: terms.workload };
-  return toEntry(subject, { type: 'pause', reason: 'paused', detail, change }, 'done');
+  return [
+    toEntry(subject, { type: 'pause', reason: 'paused', detail: details.filter(Boolean).join('; '), change }, 'done'),
+  ];
 }
 
 async function resumeCluster(cluster: Cluster, paused: Paused): Promise<Entry[]> {
-  const subject = { cluster: cluster.config.id, ...paused };
-  const before = await liftPause(cluster, paused);
+  const [subject, now] = [{ cluster: cluster.config.id, ...paused }, Date.now()];
+  const [before] = await liftPauses(cluster, paused, now);
   const change = { before: { paused: before?.covers }, after: { paused: false } };
-  const others = (await observePauses(cluster)).map(({ pool, workload }) => {
+  const left = (await observePauses(cluster)).filter((each) => isInForce(each, now) && each.covers !== 'sleep');
+  const others = left.map(({ pool, workload }) => {
     const words = pool ? `pool ${pool}` : workload ? `workload ${workload}` : `cluster ${subject.cluster}`;
     const still = hold('paused', `it still is, until "poolkeeper resume ${words}"`);
     return toEntry({ cluster: subject.cluster, pool, workload }, still, 'held');
@@ -96,12 +72,22 @@ async function resumeCluster(cluster: Cluster, paused: Paused): Promise<Entry[]>
   const own = before
     ? toEntry(subject, { type: 'resume', reason: 'resumed', change }, 'done')
     : toEntry(subject, hold('left-as-it-is', 'it has no pause of its own'), 'held');
-  return [own, ...others];
+  const freeze = findFreeze(cluster.config.freeze, now);
+  return [own, ...others, ...(freeze ? [toEntry({ cluster: subject.cluster }, freeze, 'held')] : [])];
 }
 
-/** A pause on a misspelt name would stop nothing. The cluster is read only for a name that is not listed. */
+/** A pause on a misspelt name would stop nothing. */
+async function findLack(cluster: Cluster, paused: Paused): Promise<Entry[] | undefined> {
+  const [name, { id }] = [paused.pool ?? paused.workload, cluster.config];
+  const known = await listNames(cluster, paused);
+  if (name === undefined || known.includes(name)) return undefined;
+  const lack = `${id} has no ${paused.pool ? 'pool' : 'workload'} "${name}". It has: ${known.join(', ') || 'none'}.`;
+  return [toEntry({ cluster: id, ...paused }, hold('pool-gone', lack), 'held')];
+}
+
+/** The cluster is read only for a name that is not listed. */
 async function listNames(cluster: Cluster, { pool, workload }: Paused): Promise<string[]> {
-  const { pools, workloads } = cluster.config;
+  const { pools, workloads } = toWhole(cluster.config);
   const listed = (workload ? workloads : pools).map(({ name }) => name);
   const name = pool ?? workload;
   if (name === undefined || listed.includes(name)) return listed;

@@ -5,6 +5,7 @@ import { duration } from '../../config/values.ts';
 import { previewAll } from '../../planner/preview.ts';
 import { sumBy } from '../../primitives/collections.ts';
 import { formatTime } from '../../primitives/time.ts';
+import { summarizeNodes } from '../../report/node-status.ts';
 import { NO_POOL } from '../../report/pools.ts';
 import { type ClusterStatus, summarizeCluster } from '../../report/status.ts';
 import { flag } from '../options.ts';
@@ -15,26 +16,31 @@ import { planOptions } from './plan.ts';
 
 const CLEAR_SCREEN = '\x1b[H\x1b[2J';
 
-export const statusOptions = planOptions.extend({ watch: flag, interval: duration });
+export const statusOptions = planOptions.extend({ nodes: flag, watch: flag, interval: duration });
 
 export async function showStatus(options: z.output<typeof statusOptions>): Promise<number> {
-  const read = await createReader(options);
+  const read = await createReader(options, { needsPrices: options.nodes });
   // A reader such as `head` ends the watch by going away.
   process.stdout.once('error', () => process.exit());
   for (;;) {
-    const clients = summarizeFleet(await read());
-    if (options.output === 'json') printJson(clients, { isOneLine: options.watch });
-    else if (!options.watch) console.log(renderStatus(clients));
-    else console.log(process.stdout.isTTY ? CLEAR_SCREEN + renderStatus(clients) : `${renderStatus(clients)}\n`);
-    if (!options.watch) return clients.unreachable.length > 0 ? 1 : 0;
+    const fleet = summarizeFleet(await read(), options.nodes);
+    if (options.output === 'json') printJson(fleet, { isOneLine: options.watch });
+    else if (!options.watch) console.log(renderStatus(fleet));
+    else console.log(process.stdout.isTTY ? CLEAR_SCREEN + renderStatus(fleet) : `${renderStatus(fleet)}\n`);
+    if (!options.watch) return fleet.unreachable.length > 0 ? 1 : 0;
     await sleep(options.interval);
   }
 }
 
-function summarizeFleet({ clusters: read, unreachable }: Readings): FleetStatus {
-  const clusters = read.map(({ snapshot, cluster, now }) =>
-    summarizeCluster(snapshot, cluster, previewAll(snapshot, cluster, now), now),
-  );
+function summarizeFleet({ clusters: read, unreachable }: Readings, listsNodes: boolean): FleetStatus {
+  const clusters = read.map((evidence): ClusterStatus => {
+    const { snapshot, cluster, now, prices } = evidence;
+    const entries = previewAll(snapshot, cluster, now);
+    const status = summarizeCluster(snapshot, cluster, entries, now);
+    return listsNodes
+      ? { ...status, currency: status.currency ?? prices?.currency, nodeList: summarizeNodes(evidence, entries) }
+      : status;
+  });
   const sumOver = (count: (cluster: ClusterStatus) => number): number => sumBy(clusters, count);
   const total = {
     hourly: roundPrice(sumOver(({ cost }) => cost?.hourly ?? 0)),

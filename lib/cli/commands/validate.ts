@@ -1,4 +1,5 @@
 import { findSwallowedWarnings, findUnansweredHooks } from '../../../infra/blueprint/checks.ts';
+import { describeModes } from '../../config/jobs.ts';
 import { ConfigError, loadConfig } from '../../config/load.ts';
 import { listObservedIds } from '../../planner/plan.ts';
 import { toPrintable } from '../../text/printable.ts';
@@ -10,7 +11,7 @@ import { selectSettings } from '../selection.ts';
 export async function validate(options: CommonOptions): Promise<number> {
   try {
     const config = await loadConfig(options.config);
-    const clusters = selectSettings(config, options.cluster).map(({ id, mode }) => ({ id, mode }));
+    const clusters = selectSettings(config, options.cluster).map(({ id, mode, modes }) => ({ id, mode, modes }));
     const warnings = [...findSwallowedWarnings(config, config.queues.interruption), ...findUnansweredHooks(config)];
     for (const warning of warnings) console.error(`Packaging will refuse this. ${toPrintable(warning)}`);
     if (options.output === 'json') {
@@ -18,7 +19,7 @@ export async function validate(options: CommonOptions): Promise<number> {
       return 0;
     }
     console.log(
-      `${toPrintable(options.config)} is valid: ${clusters.map(({ id, mode }) => `${id} (${mode})`).join(', ')}.`,
+      `${toPrintable(options.config)} is valid: ${clusters.map((each) => `${each.id} (${describeModes(each)})`).join(', ')}.`,
     );
     const observing = listObservedIds(clusters);
     if (observing.length > 0) console.log(observeNote(observing));

@@ -10,7 +10,8 @@ import {
 } from '../../aws/inspect.ts';
 import { findAccountId } from '../../config/cluster-id.ts';
 import { rolls } from '../../config/features.ts';
-import { listSignals, sizesPools } from '../../config/settings.ts';
+import { toWhole } from '../../config/jobs.ts';
+import { listSignals, selectsGroups, sizesPools } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { readServerVersion } from '../../kube/inspect.ts';
 import { type Check, examine, type Finding, fail, type Patient, pass, warn } from './check.ts';
@@ -45,18 +46,19 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     'Run this from a network that reaches the endpoint, as an identity that has an access entry.',
   );
   const reached = reach.every(({ status }) => status === 'ok');
+  const whole = { ...cluster, config: toWhole(cluster.config) };
   const checks = await Promise.all([
     examine(id, 'access entry', async () => judgeAccessEntry(patient, cluster, await access)),
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
     reached ? examine(id, 'state', () => judgeState(cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(patient, cluster)) : [],
-    reached && (sizesPools(cluster.config) || rolls(cluster.config))
-      ? examine(id, 'pools', () => judgePools(cluster))
+    reached && (sizesPools(whole.config) || rolls(whole.config) || whole.config.pools.some(selectsGroups))
+      ? examine(id, 'pools', () => judgePools(whole))
       : [],
-    reached && cluster.config.scaling.enabled ? examineScaling(cluster) : [],
-    reached && (cluster.config.workloads.length > 0 || listSignals(cluster.config).length > 0)
-      ? examine(id, 'signals', () => judgeSignals(cluster))
+    reached && whole.config.scaling.enabled ? examineScaling(whole) : [],
+    reached && (whole.config.workloads.length > 0 || listSignals(whole.config).length > 0)
+      ? examine(id, 'signals', () => judgeSignals(whole))
       : [],
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);

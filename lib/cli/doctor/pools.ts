@@ -3,18 +3,20 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePools } from '../../controllers/observe/pools.ts';
 import { rebalancesUndrained } from '../../disruption/zones.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import { addHooks, observeGroups } from '../../providers/groups/find.ts';
 import { quote } from '../../text/shell.ts';
 import { type Finding, fail, pass, warn } from './check.ts';
 
 export async function judgePools(cluster: Cluster): Promise<Finding[]> {
-  const { pools, groups: found } = await observePools(cluster, await observeGroups(cluster), {});
+  const { pools, groups: found } = await observePools(cluster, await observeGroups(cluster), {}, Date.now());
   const groups = await addHooks(cluster.aws, found);
+  if (pools.length === 0 && !cluster.config.scaling.enabled) return [pass('none is sized now')];
   if (pools.length === 0) return [warn('there is none to size', 'List them under pools, or set scaling.discover.')];
   const autoscalers = await listAutoscalers(cluster.kube);
   const findings = pools.flatMap(({ name, group: groupName, problem, error, unsized }) => {
     const group = groups.find((each) => each.name === groupName);
-    if (!group || error)
+    if (!group || error || problem)
       return fail(`${name}: ${problem ?? error}`, 'Mend the pool, or list it with "scaling: false".');
     const autoscaler = findAutoscaler(group, cluster.config.name, autoscalers);
     if (autoscaler && !unsized) {
@@ -29,5 +31,5 @@ export async function judgePools(cluster: Cluster): Promise<Finding[]> {
       `List it under provision.terminateHooks, or run: aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${quote(group.name)}`,
     );
   });
-  return findings.length > 0 ? findings : [pass(pools.map(({ name }) => name).join(', '))];
+  return findings.length > 0 ? findings : [pass(listDistinct(pools.map(({ name }) => name)).join(', '))];
 }

@@ -19,7 +19,7 @@ export async function judgeRivals(patient: Patient, cluster: Cluster): Promise<F
     return evicts(config)
       ? fail(
           `${name} (${pod}) drains the same nodes`,
-          `Uninstall it, or set "mode: observe" on ${config.id} until you do.`,
+          `Uninstall it, or set "mode: { interruptions: observe }" on ${config.id} until you do.`,
         )
       : pass(`${name} (${pod}) does the draining, and Poolkeeper does not`);
   });

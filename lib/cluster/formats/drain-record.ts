@@ -52,6 +52,8 @@ const removalSchema = z.object({
   floor: z.number(),
   /** The node's label asks for it. At its floor the group then launches another, and the node goes all the same. */
   isRequested: z.boolean().optional(),
+  /** An operator has asked for its pool to be rolled, so the configuration need not. */
+  isRolledOnce: z.boolean().optional(),
   /** The group is to launch another in its place. */
   keepsSize: z.boolean().optional(),
   /** How the UIDs begin of the pods for which room was found. Any other pod calls the removal off. */

@@ -42,6 +42,8 @@ const retirementSchema = mandateSchema.extend({
   since: instant,
   /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
   orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
+  /** The pool is only frozen for its cluster's sleep. */
+  isAsleep: z.boolean().optional(),
   begunAt: instant.optional(),
   /** It has been seen frozen, so a scale-up from now on is another writer's doing. */
   isStopped: z.boolean().optional(),
@@ -141,7 +143,9 @@ const poolStateSchema = z.object({
   }).optional(),
   signals: historySchema.optional(),
   /** Under a ceiling: the minimum that we have given it, and how often another writer has raised that. */
-  sleep: z.object({ min: z.number(), reverts: z.number() }).optional(),
+  sleep: z.object({ min: z.number(), reverts: z.number(), isAsleep: z.boolean().optional() }).optional(),
+  /** An operator's request to replace the instances that were launched by then, by EC2's clock. */
+  rollRequest: z.object({ at: instant, launchedBy: instant }).optional(),
   roll: rollSchema.optional(),
   rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
 });

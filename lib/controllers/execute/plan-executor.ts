@@ -4,6 +4,7 @@ import type { NotificationDraft } from '../../cluster/formats/notification.ts';
 import { pickUnstored } from '../../cluster/formats/pool-state.ts';
 import { PASS_INTERVAL } from '../../cluster/formats/work.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
+import { toPoolSubject } from '../../cluster/node-pool.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { DecommissionPlan } from '../../decommission/decommission-plan.ts';
 import type { NodePlan } from '../../disruption/candidate.ts';
@@ -44,6 +45,7 @@ const ROUTINE: Reason[] = [
   'minimum',
   'window',
   'pinned',
+  'asleep',
 ];
 /** By then Auto Scaling has tried to launch, and if it failed the next pool need not wait for the minute. */
 export const FIRST_LOOK = 15 * SECOND;
@@ -184,15 +186,17 @@ export class PlanExecutor {
     return applied;
   }
 
-  #reportPool({ name: pool }: NodePool, outcomes: PoolOutcome['outcomes']): Entry[] {
+  #reportPool(pool: NodePool, outcomes: PoolOutcome['outcomes']): Entry[] {
     const entries = outcomes.map(({ instanceId, ...outcome }) =>
-      toOutcomeEntry({ cluster: this.plan.cluster, pool, instanceId }, outcome),
+      toOutcomeEntry({ cluster: this.plan.cluster, ...toPoolSubject(pool), instanceId }, outcome),
     );
     this.#report(entries);
     return entries;
   }
 
-  #announcePool({ name: pool }: NodePool, drafts: NotificationDraft[]): void {
+  #announcePool(own: NodePool, given: NotificationDraft[]): void {
+    const { pool, group } = toPoolSubject(own);
+    const drafts = given.map((draft) => (group ? { ...draft, text: `${group}: ${draft.text}` } : draft));
     announce(this.run, { cluster: this.plan.cluster, pool }, { drafts });
   }
 

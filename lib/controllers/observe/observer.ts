@@ -2,6 +2,7 @@ import { encodeDeploymentState, readDeploymentState } from '../../cluster/format
 import { isRequested } from '../../cluster/pool-resource.ts';
 import type { ClusterSnapshot, SnapshotFailure } from '../../cluster/snapshot.ts';
 import { addUnattached } from '../../cluster/unattached.ts';
+import { toWhole } from '../../config/jobs.ts';
 import { allowsRetirement, hasWorkloads, plansRetirement, sizesPools } from '../../config/settings.ts';
 import { ignoreStatus } from '../../kube/errors.ts';
 import { listNodes } from '../../kube/nodes.ts';
@@ -12,15 +13,16 @@ import { InputError, toMessage } from '../../primitives/errors.ts';
 import { observeGroups } from '../../providers/groups/find.ts';
 import type { Reach } from '../../providers/provider.ts';
 import { listRememberedPools } from '../../providers/registry.ts';
+import { findSleep } from '../../sleep/schedule.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { CleanupReads } from './cleanup.ts';
 import { addCleanupReads, observeCleanup } from './cleanup.ts';
 import { readPauses } from './pauses.ts';
-import { isUnfinished } from './pools.ts';
 import type { ScalingReads } from './scaling.ts';
 import { observeScaling } from './scaling.ts';
 import { summarizeState } from './stored.ts';
 import { observeLaunched } from './unattached.ts';
+import { isUnfinished } from './wanted-pools.ts';
 import { observeWorkloads } from './workloads.ts';
 
 export interface ObserverOptions {
@@ -30,6 +32,8 @@ export interface ObserverOptions {
   reach?: Reach | undefined;
   /** The pools that are not read by then are left out, so that the others can be acted on. */
   readBy?: number | undefined;
+  /** Keys of the state as they would be after a write, to preview that. */
+  supposed?: StateData | undefined;
 }
 
 /** Reads one cluster for one pass. What several parts need is read once, so that they all see the same. */
@@ -43,7 +47,9 @@ export class ClusterObserver {
   /** Set if anything is, or may have to be, retired. That spares most passes a reading of every pool and pod. */
   readonly findReach = memoize(async (): Promise<Reach | undefined> => {
     const { config } = this.cluster;
-    if (this.options.reach || !allowsRetirement(config)) return this.options.reach;
+    if (this.options.reach) return this.options.reach;
+    if (config.sleep && (await this.#isSleeping())) return 'concerned';
+    if (!allowsRetirement(config)) return undefined;
     if (plansRetirement(config)) return 'concerned';
     // Settings that only list pools may run under rights that were made for interruptions alone.
     const mayLackRights = !sizesPools(config) && config.retirement.enabled === undefined;
@@ -56,11 +62,15 @@ export class ClusterObserver {
     return hasWork ? 'concerned' : undefined;
   });
 
+  private readonly cluster: Cluster;
+
   constructor(
-    private readonly cluster: Cluster,
+    cluster: Cluster,
     private readonly now: number,
     private readonly options: ObserverOptions = {},
-  ) {}
+  ) {
+    this.cluster = { ...cluster, config: toWhole(cluster.config) };
+  }
 
   /** Throws if the Nodes cannot be listed. Any other part that fails is noted, and stops no other. */
   async takeSnapshot(parts: SnapshotFailure['part'][] = ['pools', 'workloads', 'cleanup']): Promise<ClusterSnapshot> {
@@ -102,6 +112,13 @@ export class ClusterObserver {
     return addUnattached({ ...whole, groups }, launched.instances, this.now - config.scaling.launchTimeout);
   }
 
+  /** Whether the pools that another controller sizes are to be frozen for the cluster's sleep, or may still be. */
+  async #isSleeping(): Promise<boolean> {
+    const { config } = this.cluster;
+    const data = await this.#readState();
+    return findSleep(config, readPauses(data, config), this.now) !== undefined || listRememberedPools(data).length > 0;
+  }
+
   async #observePools(): Promise<ScalingReads | undefined> {
     const reach = await this.findReach();
     if (!reach && !sizesPools(this.cluster.config)) return undefined;
@@ -132,7 +149,7 @@ export class ClusterObserver {
   });
 
   async #readState(): Promise<StateData> {
-    const data = await this.readStoredState();
+    const data = { ...(await this.readStoredState()), ...this.options.supposed };
     const { owner, fingerprint: configuration } = this.cluster.config;
     const own = readDeploymentState(data[toDeploymentKey(owner)]);
     if (!this.options.isDeployed || own instanceof InputError) return data;

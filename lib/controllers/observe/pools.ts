@@ -2,23 +2,19 @@ import pMap from 'p-map';
 import { findLaunchFailure, findRefresh } from '../../aws/activities.ts';
 import { type PoolState, readPoolState } from '../../cluster/formats/pool-state.ts';
 import { countUnfilled, type Group } from '../../cluster/group.ts';
-import { isDiscoverable } from '../../cluster/group-tags.ts';
 import type { ObservedPool } from '../../cluster/scaling-data.ts';
-import type { ClusterConfig, PoolConfig } from '../../config/schema.ts';
-import { isSteered } from '../../config/settings.ts';
 import { type StateData, toStateKey } from '../../kube/state.ts';
 import { InputError, toMessage } from '../../primitives/errors.ts';
 import { POOLS_AT_ONCE } from '../../providers/groups/find.ts';
 import { preloadLaunches, resolveImages } from '../../providers/groups/launch.ts';
-import { findConfiguredRules, identifyGroup, isGroupOf } from '../../providers/kinds.ts';
-import type { PoolReference } from '../../providers/pool-rules.ts';
+import { BeingDeletedError } from '../../providers/groups/scaling.ts';
+import { findConfiguredRules, isGroupOf } from '../../providers/kinds.ts';
 import { findScaler } from '../../providers/registry.ts';
 import type { Cluster } from '../client-cache.ts';
+import { listWantedPools, type WantedPool } from './wanted-pools.ts';
 
 /** Auto Scaling's default quota of groups in a region. */
 const MAX_POOLS = 500;
-
-type Wanted = PoolReference & Pick<PoolConfig, 'name' | 'roll' | 'scaling' | 'instanceTypes'>;
 
 interface Surroundings {
   known: Group[];
@@ -29,6 +25,7 @@ interface Surroundings {
 interface Found {
   observed: ObservedPool;
   group?: Group | undefined;
+  isBeingDeleted?: boolean;
 }
 
 /** The pools to size or roll, each read by itself so that one that cannot be stops no other, and the groups behind them. */
@@ -36,9 +33,10 @@ export async function observePools(
   cluster: Cluster,
   known: Group[],
   state: StateData,
+  now: number,
   isInspected: (group: Group) => boolean = () => true,
 ): Promise<{ pools: ObservedPool[]; groups: Group[] }> {
-  const wanted = listWantedPools(cluster, known, state);
+  const { wanted, refused } = listWantedPools(cluster.config, known, state, now);
   if (wanted.length > MAX_POOLS)
     throw new Error(`It has ${wanted.length} pools to size, and ${MAX_POOLS} is the most that a pass reads`);
   // Whatever this fails to read is read pool by pool.
@@ -50,44 +48,25 @@ export async function observePools(
     concurrency: POOLS_AT_ONCE,
   });
   const groups = new Map(known.map((group) => [group.name, group]));
-  const pools = found.map(({ observed, group }): ObservedPool => {
-    if (!group) return observed;
-    const first = found.find((each) => each.group?.name === group.name)?.observed ?? observed;
-    if (first !== observed)
-      return { name: observed.name, doubts: [], problem: `${group.name} is already the pool ${first.name}` };
-    groups.set(group.name, group);
-    return { ...observed, state: state[toStateKey(group.name)] };
-  });
-  return { pools, groups: [...groups.values()] };
-}
-
-function listWantedPools({ config }: Cluster, groups: Group[], state: StateData): Wanted[] {
-  const { pools, scaling } = config;
-  const isAmong = (some: Wanted[], group: Group): boolean => some.some((pool) => isGroupOf(pool, group));
-  const toUnlisted = (group: Group): Wanted => {
-    const { name } = identifyGroup(group);
-    return {
-      name: pools.some((pool) => pool.name === name) ? `${name} (discovered)` : name,
-      autoScalingGroup: group.name,
-    };
-  };
-  const isWanted = (pool: PoolConfig): boolean =>
-    !findConfiguredRules(pool)?.sizedBy &&
-    ((scaling.enabled && pool.scaling !== false) || !!pool.roll?.enabled || isSteered(pool));
-  const discovered = groups.filter(
-    (group) => scaling.enabled && scaling.discover && isDiscoverable(group, config.name) && !isAmong(pools, group),
-  );
-  const wanted = [...pools.filter(isWanted), ...discovered.map(toUnlisted)];
-  // Settings that are taken away midway leave a roll to forget, a pool to wake, or protection to lift.
-  const abandoned = groups.filter(
-    (group) => isUnfinished(state[toStateKey(group.name)], config) && !isAmong(wanted, group),
-  );
-  return [...wanted, ...abandoned.map((group) => ({ ...toUnlisted(group), scaling: false }))];
+  // One that is on its way out is no longer part of a pool that has another.
+  const isReplaced = ({ observed, isBeingDeleted }: Found): boolean =>
+    isBeingDeleted === true && found.some((each) => each.observed.name === observed.name && !each.isBeingDeleted);
+  const pools = found
+    .filter((each) => !isReplaced(each))
+    .map(({ observed, group }): ObservedPool => {
+      if (!group) return observed;
+      const first = found.find((each) => each.group?.name === group.name)?.observed ?? observed;
+      if (first !== observed)
+        return { name: observed.name, doubts: [], problem: `${group.name} is already the pool ${first.name}` };
+      groups.set(group.name, group);
+      return { ...observed, state: state[toStateKey(group.name)] };
+    });
+  return { pools: [...pools, ...refused], groups: [...groups.values()] };
 }
 
 async function observePool(
   cluster: Cluster,
-  wanted: Wanted,
+  wanted: WantedPool,
   { known, state, isInspected }: Surroundings,
 ): Promise<Found> {
   const { aws } = cluster;
@@ -110,7 +89,13 @@ async function observePool(
     const images = isAliased ? await resolveImages(aws, group).catch(noteDoubt) : launch.images;
     return { observed: { ...observed, group: group.name, launch: { ...launch, images }, busy, failure }, group };
   } catch (error) {
-    if (error instanceof InputError) return { observed: { ...observed, problem: error.message } };
+    if (error instanceof InputError) {
+      const group = wanted.isMatched ? wanted.autoScalingGroup : undefined;
+      return {
+        observed: { ...observed, group, problem: error.message },
+        isBeingDeleted: error instanceof BeingDeletedError,
+      };
+    }
     const group = known.find((each) => isGroupOf(wanted, each));
     return { observed: { ...observed, group: group?.name, error: toMessage(error) }, group };
   }
@@ -128,11 +113,4 @@ export function isRolling(group: Group, data: StateData): boolean {
 function findState({ name }: Group, data: StateData): PoolState | undefined {
   const state = readPoolState(data[toStateKey(name)], name);
   return state instanceof InputError ? undefined : state;
-}
-
-/** Whether its state is that of our roll, of a pool that we hold under a ceiling, or of instances that we have protected. */
-export function isUnfinished(text: string | undefined, { owner }: ClusterConfig): boolean {
-  const state = readPoolState(text, '');
-  if (state instanceof InputError || (state.owner ?? owner) !== owner) return false;
-  return (state.roll ?? state.sleep ?? state.scaleInProtection) !== undefined;
 }

@@ -7,6 +7,7 @@ import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
 import { listDistinct } from '../../primitives/collections.ts';
+import { addNodeGroupTags } from '../../providers/groups/find.ts';
 import type { Cluster } from '../client-cache.ts';
 import { observeInstanceTargets, observeProtectedNamespaces } from './drains.ts';
 import { observePauses } from './pauses.ts';
@@ -38,7 +39,7 @@ export async function completeSnapshot(
   ]);
   const missing = named.filter((name) => !known.groups.some((group) => group.name === name));
   const [more, volumes, pauses, namespaces, hasInstanceTargets] = await Promise.all([
-    describeGroups(aws, missing),
+    describeGroups(aws, missing).then((groups) => addNodeGroupTags(cluster, groups)),
     observeVolumes(kube, known.pods),
     known.pauses ?? observePauses(cluster),
     observeProtectedNamespaces(kube),

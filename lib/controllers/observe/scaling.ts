@@ -97,7 +97,7 @@ async function observeInstances(
   const [state, known, nodes] = await Promise.all([shared.state, shared.groups, shared.nodes]);
   const inspected = chooseGroupsToInspect(known, nodes, (group) => isRolling(group, state), now);
   const isInspected = ({ name }: Group): boolean => inspected.has(name) || !known.some((group) => group.name === name);
-  const sized = await observePools(hurried, known, state, isInspected);
+  const sized = await observePools(hurried, known, state, now, isInspected);
   const { listing, groups } = reach
     ? await listPools(hurried, { groups: sized.groups, nodes, state, reach })
     : { listing: undefined, groups: sized.groups };

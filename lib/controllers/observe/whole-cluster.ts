@@ -1,5 +1,6 @@
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { listPods } from '../../kube/pods.ts';
+import type { StateData } from '../../kube/state.ts';
 import type { Reach } from '../../providers/provider.ts';
 import type { Cluster } from '../client-cache.ts';
 import { ClusterObserver, requireWhole } from './observer.ts';
@@ -17,6 +18,6 @@ export async function recordCluster(cluster: Cluster, now: number, reach?: Reach
 }
 
 /** Every pool, read in full, with its nodes and pods. */
-export async function recordPools(cluster: Cluster, now: number): Promise<ClusterSnapshot> {
-  return requireWhole(await new ClusterObserver(cluster, now, { reach: 'all' }).takeSnapshot(['pools']));
+export async function recordPools(cluster: Cluster, now: number, supposed?: StateData): Promise<ClusterSnapshot> {
+  return requireWhole(await new ClusterObserver(cluster, now, { reach: 'all', supposed }).takeSnapshot(['pools']));
 }

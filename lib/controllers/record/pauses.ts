@@ -1,35 +1,62 @@
 import type { Pause, Paused } from '../../cluster/formats/pause.ts';
+import { isInForce, outweighs } from '../../cluster/formats/pause.ts';
 import { PAUSES_KEY, toDeploymentKey } from '../../kube/state.ts';
 import type { Cluster } from '../client-cache.ts';
 import { saveDeploymentState } from './state.ts';
 
-/** Returns the pause that was on the same thing, and the one that is now. A pause never weakens another. */
+/**
+ * A pause never weakens or shortens another: where neither outweighs the other, both stand. Returns the one that it
+ * has met on the same thing, and the one that now does its work.
+ */
 export async function addPause(cluster: Cluster, pause: Pause): Promise<{ before: Pause | undefined; after: Pause }> {
-  const pickStrongest = (before: Pause | undefined): Pause =>
-    before?.covers === 'interruptions' ? { ...before, note: pause.note ?? before.note } : pause;
   const key = pause.covers === 'released' ? toDeploymentKey(cluster.config.owner) : PAUSES_KEY;
-  const before = await replacePause(cluster, key, pause, pickStrongest);
-  return { before, after: pickStrongest(before) };
+  let [before, after]: [Pause | undefined, Pause] = [undefined, pause];
+  await changePauses(cluster, key, pause.since, (pauses) => {
+    const stronger = pauses.find((each) => outweighs(each, pause) && !outweighs(pause, each));
+    before = stronger ?? pauses.find((each) => outweighs(pause, each));
+    after = stronger ? { ...stronger, note: pause.note ?? stronger.note } : pause;
+    return [...pauses.filter((each) => !outweighs(after, each)), after];
+  });
+  return { before, after };
 }
 
-/** Returns the pause that was lifted. Lifting a cluster's also ends a release. */
-export async function liftPause(cluster: Cluster, paused: Paused): Promise<Pause | undefined> {
-  const lift = (key: string): Promise<Pause | undefined> => replacePause(cluster, key, paused, () => undefined);
-  const [release, pause] = [await lift(toDeploymentKey(cluster.config.owner)), await lift(PAUSES_KEY)];
-  return release ?? pause;
+/** Returns the pauses that were lifted. Lifting a cluster's also ends a release, and does not put it to sleep. */
+export async function liftPauses(cluster: Cluster, { pool, workload }: Paused, now: number): Promise<Pause[]> {
+  const isMeant = (each: Pause): boolean => each.pool === pool && each.workload === workload && each.covers !== 'sleep';
+  return [
+    ...(await removePauses(cluster, toDeploymentKey(cluster.config.owner), isMeant, now)),
+    ...(await removePauses(cluster, PAUSES_KEY, isMeant, now)),
+  ];
 }
 
-async function replacePause(
+/** Returns what had kept the cluster awake. */
+export function cancelWake(cluster: Cluster, now: number): Promise<Pause[]> {
+  return removePauses(cluster, PAUSES_KEY, ({ covers }) => covers === 'sleep', now);
+}
+
+async function removePauses(
+  cluster: Cluster,
+  key: string,
+  isMeant: (pause: Pause) => boolean,
+  now: number,
+): Promise<Pause[]> {
+  let removed: Pause[] = [];
+  await changePauses(cluster, key, now, (pauses) => {
+    removed = pauses.filter(isMeant);
+    return pauses.filter((each) => !isMeant(each));
+  });
+  return removed;
+}
+
+/** Those that have run out go with any write. */
+function changePauses(
   { kube }: Cluster,
   key: string,
-  { pool, workload }: Paused,
-  replace: (before: Pause | undefined) => Pause | undefined,
-): Promise<Pause | undefined> {
-  let before: Pause | undefined;
-  await saveDeploymentState(kube, key, ({ pauses = [] }) => {
-    before = pauses.find((each) => each.pool === pool && each.workload === workload);
-    const all = [...pauses.filter((each) => each !== before), replace(before) ?? []].flat();
-    return { pauses: all.length > 0 ? all : undefined };
+  now: number,
+  change: (pauses: Pause[]) => Pause[],
+): Promise<void> {
+  return saveDeploymentState(kube, key, ({ pauses = [] }) => {
+    const changed = change(pauses.filter((each) => isInForce(each, now)));
+    return { pauses: changed.length > 0 ? changed : undefined };
   });
-  return before;
 }

@@ -7,8 +7,8 @@ export const CONSOLIDATION_RULES: DisruptionRules = {
   class: 'graceful',
   isExplicit: false,
   heedsWindows: true,
-  findWithdrawal: (node, record, config, now) =>
+  findWithdrawal: (view, record, config, now) =>
     config.scaling.consolidation.enabled
-      ? SCALE_DOWN_RULES.findWithdrawal(node, record, config, now)
+      ? SCALE_DOWN_RULES.findWithdrawal(view, record, config, now)
       : hold('node-needed', 'consolidation has been switched off'),
 };

@@ -82,12 +82,16 @@ export function findScope(context: DisruptionContext, nominated: Scope['nominate
     launching: [],
   };
   const unneeded = new Set<StateNode>();
+  const claims = new Map<string, number>();
   const byGroup = groupBy(state.nodes, ({ group }) => group);
   for (const pool of state.scalablePools.filter((each) => isOpen(each, context))) {
     if (canLaunch(pool)) scope.launching.push(pool);
     const nodes = byGroup.get(pool.group) ?? [];
     const removable = nodes.filter((each) => isRemovable(each) && takesPods(each) && !findUpcomingNode(each, state));
-    let surplus = measureSurplus(context, pool, nodes);
+    // The groups of one pool each have its whole surplus, and a move must not count on that twice.
+    const claimed = (pool.scaling.hasSiblings && claims.get(pool.name)) || 0;
+    let surplus = measureSurplus(context, pool, nodes) - claimed;
+    claims.set(pool.name, claimed + Math.max(0, Math.min(surplus, weighNodes(removable))));
     for (const each of removable.filter(isEmpty)) {
       const isCountedOn =
         nominated.has(each.node.name) || (countsOn.includes(pool.group.name) && !isMarkedUnneeded(each.node));

@@ -14,7 +14,7 @@ const RULES: DisruptionRules = {
   class: 'eventual',
   isExplicit: false,
   heedsWindows: false,
-  findWithdrawal: (_node, record, { pools }, now) => {
+  findWithdrawal: (_view, record, { pools }, now) => {
     const listed = pools.find(({ name }) => name === record.pool);
     return (listed?.pin ?? findCeiling(listed ?? {}, now)) === undefined ? hold('window-closed') : undefined;
   },

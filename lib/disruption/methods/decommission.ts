@@ -1,5 +1,4 @@
 import type { ClusterState } from '../../cluster/cluster-state.ts';
-import { findPause } from '../../cluster/formats/pause.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
@@ -16,7 +15,7 @@ const RULES: DisruptionRules = {
   class: 'eventual',
   isExplicit: true,
   heedsWindows: true,
-  findWithdrawal: (node, { removal }, config) => {
+  findWithdrawal: ({ node }, { removal }, config) => {
     if (!allowsRetirement(config)) return hold('node-needed', 'retirement has been switched off');
     return removal?.isRequested && !isRequested(node.labels)
       ? hold('node-needed', 'the request was withdrawn')
@@ -58,7 +57,7 @@ function findRequested(state: ClusterState): Candidate[] {
     const busy = pool?.lifecycle?.resource.busy;
     const blocker =
       pool?.lifecycle?.blocker ??
-      findPause(state.snapshot.pauses, { pool: pool?.name }) ??
+      state.findDisruptionPause(pool?.name) ??
       (busy ? hold('pool-busy', busy) : state.busy);
     return own.map((stateNode) => ({ stateNode, terms, blocker }));
   });

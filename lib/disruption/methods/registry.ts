@@ -8,6 +8,8 @@ import { decommission } from './decommission.ts';
 import { drift } from './drift.ts';
 import { emptiness } from './emptiness.ts';
 import { expiration } from './expiration.ts';
+import { request } from './request.ts';
+import { sleep } from './sleep.ts';
 import { surge } from './surge.ts';
 import { underutilization } from './underutilization.ts';
 import { unready } from './unready.ts';
@@ -15,7 +17,9 @@ import { unready } from './unready.ts';
 /** A node that several methods name is the first one's. */
 export const METHODS: Method[] = [
   decommission,
+  sleep,
   ceiling,
+  request,
   drift,
   expiration,
   unready,

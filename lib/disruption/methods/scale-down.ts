@@ -23,7 +23,7 @@ export const SCALE_DOWN_RULES: DisruptionRules = {
   class: 'graceful',
   isExplicit: false,
   heedsWindows: false,
-  findWithdrawal: (_node, record, { scaling, pools }) => {
+  findWithdrawal: (_view, record, { scaling, pools }) => {
     const listed = pools.find(({ name }) => name === record.pool);
     const isSized = (scaling.enabled && listed?.scaling !== false) || isSteered(listed ?? {});
     const isOff = [isSized, scaling.scaleDown.enabled, listed?.scaleDown?.enabled].includes(false);

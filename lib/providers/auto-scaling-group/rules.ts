@@ -1,3 +1,4 @@
+import { matchesPattern } from '../../primitives/pattern.ts';
 import { chooseGroupReplacement, groupFreezing } from '../groups/rules.ts';
 import type { PoolRules } from '../pool-rules.ts';
 
@@ -6,7 +7,8 @@ export const autoScalingGroupRules: PoolRules = {
   configKey: 'autoScalingGroup',
   drainsItself: false,
   identify: ({ group }) => (group ? { kind: 'AutoScalingGroup', name: group } : undefined),
-  isMeantBy: ({ autoScalingGroup }, { name }) => autoScalingGroup === name,
+  isMeantBy: ({ autoScalingGroup }, { name }) =>
+    autoScalingGroup !== undefined && matchesPattern(autoScalingGroup, name),
   toStateName: ({ name }) => name,
   chooseReplacement: chooseGroupReplacement,
 };

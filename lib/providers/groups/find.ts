@@ -5,10 +5,12 @@ import { describeNodeGroup, type NodeGroup } from '../../aws/node-groups.ts';
 import type { Group } from '../../cluster/group.ts';
 import { toDiscoveryTag } from '../../cluster/group-tags.ts';
 import { countUnattached } from '../../cluster/unattached.ts';
+import { toWhole } from '../../config/jobs.ts';
 import { listNamedGroups } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { Resize } from '../../planner/actions.ts';
 import { listDistinct } from '../../primitives/collections.ts';
+import { toMessage } from '../../primitives/errors.ts';
 import type { PoolReference } from '../pool-rules.ts';
 
 /** Enough for the most pools that a cluster may have, where a call takes 150 ms. */
@@ -25,14 +27,24 @@ export async function readUnchanged(cluster: Cluster, seen: Group, { from, to }:
 }
 
 /** The groups that are tagged for the cluster or named in its settings. */
-export function observeGroups({ config, aws }: Cluster): Promise<Group[]> {
-  const { name, scaling } = config;
-  return findGroups(
-    aws,
-    name,
-    listNamedGroups(config),
-    scaling.enabled && scaling.discover ? [toDiscoveryTag(name)] : [],
-  );
+export async function observeGroups(cluster: Cluster): Promise<Group[]> {
+  const { config, aws } = cluster;
+  const { name, scaling } = toWhole(config);
+  const tagKeys = scaling.enabled && scaling.discover ? [toDiscoveryTag(name)] : [];
+  return addNodeGroupTags(cluster, await findGroups(aws, name, listNamedGroups(config), tagKeys));
+}
+
+/** Terraform tags a managed node group, and not the group behind it. Without a pool that is chosen by tags, nothing is read. */
+export async function addNodeGroupTags({ config, aws }: Cluster, groups: Group[]): Promise<Group[]> {
+  if (!config.pools.some(({ tags }) => tags)) return groups;
+  const addOwn = async (group: Group): Promise<Group> => {
+    if (group.nodeGroup === undefined) return group;
+    return describeNodeGroup(aws, config.name, group.nodeGroup).then(
+      (nodeGroup) => ({ ...group, nodeGroupTags: nodeGroup?.tags }),
+      (error: unknown) => ({ ...group, tagsError: toMessage(error) }),
+    );
+  };
+  return pMap(groups, addOwn, { concurrency: POOLS_AT_ONCE });
 }
 
 /** The group that a pool means, and the managed node group in front of it, as far as they exist. */

@@ -103,6 +103,9 @@ function describeResource(
     group: group?.name,
     identity: String((nodeGroup ?? group)?.createdAt),
     owner: tags[OWNER_KEY],
+    tags,
+    // Without them it could pass for an orphan.
+    error: group?.tagsError,
     limits: group ? readLimits(group) : {},
     saved: group?.tags[SAVED_KEY],
     keeper: stack ? `it belongs to the CloudFormation stack ${stack}` : warmPool,

@@ -19,6 +19,8 @@ import { scaleUp } from './scale-up.ts';
 
 const SERVING = ['ACTIVE', 'DEGRADED'];
 
+export class BeingDeletedError extends InputError {}
+
 /** A managed node group is resized through its Auto Scaling group too. */
 export const groupScaler: Scaler = { describe, scaleUp, resize };
 
@@ -48,7 +50,8 @@ function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, node
     throw new InputError(`the tags of ${name} name the cluster ${owners.join(', ')}, not ${cluster}`);
   }
   if (nodeGroup && !SERVING.includes(nodeGroup.status) && !describeUpdate(nodeGroup)) {
-    throw new InputError(`the node group ${nodeGroup.name} is ${nodeGroup.status}`);
+    const Refusal = nodeGroup.status === 'DELETING' ? BeingDeletedError : InputError;
+    throw new Refusal(`the node group ${nodeGroup.name} is ${nodeGroup.status}`);
   }
   if (unsizable) throw new InputError(`${name}: ${unsizable}`);
 }

@@ -1,4 +1,5 @@
 import { deleteNodeGroup } from '../../aws/node-groups.ts';
+import { selectsGroups } from '../../config/settings.ts';
 import { deleteIfEmpty, groupLifecycle } from '../groups/lifecycle.ts';
 import { listGroupPools } from '../groups/listing.ts';
 import { groupScaler } from '../groups/scaling.ts';
@@ -11,7 +12,9 @@ export const managedNodeGroupProvider: Provider = {
   rules: managedNodeGroupRules,
   scaler: groupScaler,
   list: (cluster, known) => {
-    const names = [...cluster.config.pools, ...known.groups].map(({ nodeGroup }) => nodeGroup);
+    const names = [...cluster.config.pools.filter((pool) => !selectsGroups(pool)), ...known.groups].map(
+      ({ nodeGroup }) => nodeGroup,
+    );
     return listGroupPools(cluster, 'NodeGroup', names, known);
   },
   inspect: observeRoleUsers,

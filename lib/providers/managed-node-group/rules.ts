@@ -1,3 +1,4 @@
+import { matchesPattern } from '../../primitives/pattern.ts';
 import { chooseGroupReplacement, groupFreezing } from '../groups/rules.ts';
 import type { PoolRules } from '../pool-rules.ts';
 
@@ -8,7 +9,8 @@ export const managedNodeGroupRules: PoolRules = {
   drainsItself: true,
   identify: ({ nodeGroup }) => (nodeGroup ? { kind: 'NodeGroup', name: nodeGroup } : undefined),
   isMeantBy: ({ nodeGroup, autoScalingGroup }, { name, group }) =>
-    nodeGroup === name || (group !== undefined && autoScalingGroup === group),
+    (nodeGroup !== undefined && matchesPattern(nodeGroup, name)) ||
+    (autoScalingGroup !== undefined && group !== undefined && matchesPattern(autoScalingGroup, group)),
   // It keeps its name when it is made again, and its group does not.
   toStateName: ({ name }) => `nodegroup/${name}`,
   // EKS does nothing about scheduled maintenance.

@@ -138,7 +138,7 @@ const RULES = [
   },
   {
     rule: 'a pod has local storage',
-    change: ({ pod = {} }) => Object.assign(pod, { localVolume: 'data' }),
+    change: ({ pod = {} }) => Object.assign(pod, { localVolumes: ['data'] }),
     says: GOES,
     except: forPods('pod-has-local-storage'),
   },

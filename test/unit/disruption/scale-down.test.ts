@@ -51,7 +51,7 @@ test.each([
 test.each([
   ['keepCustomControllers', { controller: 'Workflow' }],
   ['keepSystemPods', { namespace: 'kube-system' }],
-  ['keepLocalStorage', { localVolume: 'logs' }],
+  ['keepLocalStorage', { localVolumes: ['logs'] }],
 ])('%s can be switched off', (key, options) => {
   const { world, on } = pair({ ...AT_ONCE, [key]: false });
   world.pods(1, { cpu: '1' }, { on, ...options });

@@ -1,0 +1,41 @@
+import { formatLocalTime } from '../primitives/period.ts';
+import type { PauseStatus } from '../report/holds.ts';
+import type { ClusterStatus } from '../report/status.ts';
+import { formatCount, formatRange } from './format.ts';
+import type { Row } from './terminal.ts';
+
+const COVERED: Partial<Record<PauseStatus['covers'], string>> = {
+  disruptions: 'only its disruptions',
+  interruptions: 'with its interruptions',
+};
+
+export function renderHolds({ pauses, freeze, sleep, wake, modes, nodes }: ClusterStatus, time: string): Row[] {
+  const formatEnd = ({ until, timeZone }: { until: string; timeZone: string }): string =>
+    `until ${formatLocalTime(Date.parse(until), timeZone, Date.parse(time))}`;
+  const toRow = (label: string, parts: (string | false | undefined)[], note?: string): Row => ({
+    label,
+    text: [parts.filter(Boolean).join(', '), note].filter(Boolean).join(': '),
+    style: 'yellow',
+  });
+  const describeTerms = ({ since, until, by }: PauseStatus): (string | undefined)[] => [
+    `for ${formatRange(since, time)}`,
+    by && `by ${by}`,
+    until && `until ${until.slice(0, 19)}Z (${formatRange(time, until)} more)`,
+  ];
+  const isAsleep = modes.scaling === 'enforce';
+  const rows = [
+    ...pauses.map((pause) => {
+      const { pool, workload, covers, note } = pause;
+      const what = [pool ?? workload ?? 'the cluster', COVERED[covers]];
+      return toRow(covers === 'released' ? '! released' : '! paused', [...what, ...describeTerms(pause)], note);
+    }),
+    freeze && toRow('! freeze', [`no voluntary removals ${formatEnd(freeze)}`], freeze.note),
+    sleep &&
+      toRow('~ sleep', [
+        `${isAsleep ? '' : 'it would be '}asleep ${formatEnd(sleep)}`,
+        isAsleep && nodes > 0 && `but for ${formatCount(nodes, 'node')}`,
+      ]),
+    wake && toRow('~ sleep', ['kept awake', ...describeTerms(wake)], wake.note),
+  ];
+  return rows.filter((row) => row !== undefined);
+}
