@@ -39,6 +39,10 @@ export function isNewToRoll({ instance }: StateNode, { since }: RollState): bool
   return instance !== undefined && instance.launchedAt > since;
 }
 
+export function isInRequest({ instance }: StateNode, { launchedBy }: { launchedBy: number }): boolean {
+  return instance !== undefined && instance.launchedAt <= launchedBy;
+}
+
 export function findArrivalWait(
   { nodes, scaling }: ScalablePool,
   state: RollState,

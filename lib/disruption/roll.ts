@@ -18,7 +18,7 @@ import { formatTime } from '../primitives/time.ts';
 import { findBlocker } from './blockers.ts';
 import type { DisruptionRules, PoolTerms } from './candidate.ts';
 import { findPoolGate, findWindowWait } from './gates.ts';
-import { findArrivalWait, isNewToRoll, reviewRoll } from './roll-progress.ts';
+import { findArrivalWait, isInRequest, isNewToRoll, reviewRoll } from './roll-progress.ts';
 
 export const ROLL_RULES: DisruptionRules = {
   reason: 'roll',
@@ -106,6 +106,10 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
   const wait = findArrivalWait(pool, state, failure !== undefined);
   const awaitsLastNode = isFull && scaling.state.roll !== undefined && wait !== undefined && !failure;
   const kept = new Set(wanted.map(({ stateNode }) => stateNode).filter((each) => !isNewToRoll(each, state)));
+  // A request that is cancelled gives back the nodes that it has added, and not those that it was to replace.
+  const { rollRequest } = scaling.state;
+  const isSpared = (each: StateNode): boolean =>
+    rollRequest?.isCancelled === true && isInRequest(each, rollRequest) && !kept.has(each);
 
   return {
     state: isRolling || hasSurplus || going.length > 0 || awaitsLastNode ? state : undefined,
@@ -128,12 +132,12 @@ export function planRoll(pool: ScalablePool, roll: Roll, methods: ReplacingMetho
           : undefined,
       keepsSize: isFull,
       mayReplace: !isReturning,
-      isRolledOnce: scaling.state.rollRequest && true,
+      isRolledOnce: rollRequest && true,
       isMarked: isRolling,
     },
     replaced: blocker || failure || isReturning ? [] : wanted,
-    surplus: !blocker && isReturning ? staying.filter((each) => !kept.has(each)) : [],
-    going,
+    surplus: !blocker && isReturning ? staying.filter((each) => !kept.has(each) && !isSpared(each)) : [],
+    going: going.filter((each) => !isSpared(each)),
     blocker,
     remark: failure
       ? hold('roll-failed', `${failure.cause}; it is tried again from ${formatTime(failure.at + roll.retryAfter)}`)

@@ -46,7 +46,7 @@ export function validateRemovals(
     const blocker =
       findNodeBlocker(stateNode, rules, state.scalingData.namespaces) ??
       findGate(stateNode, rules, state) ??
-      (candidate ? candidate.blocker : hold('node-needed'));
+      (candidate ? candidate.blocker : (state.findDisruptionPause(stateNode.record.pool) ?? hold('node-needed')));
     return blocker ? [[stateNode, blocker] as const] : [];
   });
   return cancelRemovals(state, wanted, new Map(blockers));

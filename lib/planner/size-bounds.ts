@@ -3,7 +3,7 @@ import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import { listReplacingMethods } from '../disruption/methods/registry.ts';
 import type { RollPlan } from '../disruption/roll.ts';
 import { planRoll } from '../disruption/roll.ts';
-import { listSiblings } from '../provisioning/siblings.ts';
+import { listSiblings, sumFloors } from '../provisioning/siblings.ts';
 import { computeSpareFloors } from '../provisioning/spare-nodes.ts';
 import type { SignalBounds } from '../signals/pools.ts';
 import { computeSignalBounds } from '../signals/pools.ts';
@@ -31,8 +31,14 @@ export function computeSizeBounds(state: ClusterState): Sizing {
       bounds: { floor, ceiling: signals.ceiling, offerings: roll?.size ? roll.offerings : undefined },
     };
   });
+  const own = new Map(sized.map(({ pool, bounds }) => [pool, bounds]));
+  const shared = new Map(
+    all.flatMap(({ pools }) =>
+      pools.length > 1 ? pools.map((pool) => [pool, sumFloors(pools, own, state)] as const) : [],
+    ),
+  );
   return {
-    bounds: new Map(sized.map(({ pool, bounds }) => [pool, bounds])),
+    bounds: new Map(sized.map(({ pool, bounds }) => [pool, { ...bounds, shared: shared.get(pool) }])),
     signals: new Map(sized.map(({ pool, signals }) => [pool, signals])),
     rolls: new Map(sized.flatMap(({ pool, roll }) => (roll ? [[pool, roll]] : []))),
   };

@@ -1,4 +1,5 @@
 import { CronExpressionParser } from 'cron-parser';
+import { Info } from 'luxon';
 import { findEarliest, HOUR } from './time.ts';
 
 /** The parser skips or repeats a start if it sets out from within a change of the clocks. */
@@ -13,7 +14,9 @@ export interface Window {
 
 /** The first start after a moment. Throws if the expression is wrong, or never comes true. */
 export function findNextStart({ start, timeZone }: Omit<Window, 'duration'>, after: number): number {
-  const starts = CronExpressionParser.parse(start, { currentDate: after - RUN_UP, tz: timeZone });
+  const zone = Info.normalizeZone(timeZone);
+  const runUp = zone.offset(after - RUN_UP) === zone.offset(after + RUN_UP) ? 0 : RUN_UP;
+  const starts = CronExpressionParser.parse(start, { currentDate: after - runUp, tz: timeZone });
   for (;;) {
     const next = starts.next().getTime();
     if (next > after) return next;

@@ -4,8 +4,8 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { computeSizeAfterRemovals } from '../cluster/cluster-state.ts';
 import { findSize } from '../cluster/group.ts';
-import type { ScalablePool } from '../cluster/node-pool.ts';
-import { canLaunch } from '../cluster/node-pool.ts';
+import type { PoolBounds, ScalablePool, SizeBounds } from '../cluster/node-pool.ts';
+import { canLaunch, findFloor } from '../cluster/node-pool.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { findNamePrefix } from '../primitives/pattern.ts';
@@ -65,7 +65,7 @@ export function shareLimits(state: ClusterState): ClusterState {
 
 /**
  * The size that each has to keep for their sum to reach a floor. What is lacking goes to the newest that can launch. What
- * is to spare may go from any: the ledger counts a pool's removals together.
+ * is to spare may go from any.
  */
 export function shareFloor(
   { pools, fixed }: Pick<Siblings, 'fixed'> & { pools: ScalablePool[] },
@@ -86,6 +86,13 @@ export function shareFloor(
       return [pool, size + added];
     }),
   );
+}
+
+/** What the groups keep together. Each one's floor leaves it all that the pool has to spare, and that can go only once. */
+export function sumFloors(pools: ScalablePool[], bounds: PoolBounds, state: ClusterState): SizeBounds['shared'] {
+  const measure = (pool: ScalablePool): number => computeSizeAfterRemovals(state, pool);
+  const spare = Math.max(...pools.map((pool) => measure(pool) - findFloor(bounds, pool)));
+  return { pools, floor: sumBy(pools, measure) - spare };
 }
 
 /** The pool as its signals and its spare nodes see it: the newest group, with the nodes and the limits of them all. */

@@ -90,12 +90,11 @@ function planRequest(
   snapshot: ClusterSnapshot,
   { owner }: ClusterConfig,
 ): StateChange {
-  const at = snapshot.takenAt;
-  // With no node left to replace, the roll takes back those that it has added, and ends.
-  if (cancels) return { rollRequest: { at, launchedBy: 0 } };
+  if (cancels) return { rollRequest: rollRequest && { ...rollRequest, isCancelled: true } };
   const launchedBy = findLatest(listInstances(group.name, snapshot).map(({ launchedAt }) => launchedAt)) ?? 0;
   // Asking again goes on with the nodes that are left, and tries a roll again that has failed.
-  return { owner, rollRequest: rollRequest?.launchedBy ? rollRequest : { at, launchedBy }, rollFailure: undefined };
+  const isOpen = rollRequest && !rollRequest.isCancelled;
+  return { owner, rollRequest: isOpen ? rollRequest : { at: snapshot.takenAt, launchedBy }, rollFailure: undefined };
 }
 
 function buildRequest(

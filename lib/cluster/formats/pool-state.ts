@@ -145,7 +145,7 @@ const poolStateSchema = z.object({
   /** Under a ceiling: the minimum that we have given it, and how often another writer has raised that. */
   sleep: z.object({ min: z.number(), reverts: z.number(), isAsleep: z.boolean().optional() }).optional(),
   /** An operator's request to replace the instances that were launched by then, by EC2's clock. */
-  rollRequest: z.object({ at: instant, launchedBy: instant }).optional(),
+  rollRequest: z.object({ at: instant, launchedBy: instant, isCancelled: z.literal(true).optional() }).optional(),
   roll: rollSchema.optional(),
   rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
 });

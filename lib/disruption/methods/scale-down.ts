@@ -11,7 +11,7 @@ import { isSteered } from '../../config/settings.ts';
 import { listRetractable } from '../../drain/removal-record.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
-import { groupBy } from '../../primitives/collections.ts';
+import { groupBy, sumBy } from '../../primitives/collections.ts';
 import { findLatest, formatTime, isAhead, SECOND } from '../../primitives/time.ts';
 import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
 import { findSetAside } from '../blockers.ts';
@@ -87,9 +87,12 @@ export function drawUpTerms(
 }
 
 /** Nodes that have yet to come do not count, since they may never. Nor do those that are set aside. */
-export function measureSurplus({ bounds }: DisruptionContext, pool: ScalablePool, nodes: StateNode[]): number {
+export function measureSurplus({ bounds, state }: DisruptionContext, pool: ScalablePool, nodes: StateNode[]): number {
   const staying = nodes.filter(({ condition, node, record }) => condition !== 'leaving' && !findSetAside(node, record));
-  return Math.min(computeSizeAfterRemovals({ nodes }, pool), weighNodes(staying)) - findFloor(bounds, pool);
+  const own = Math.min(computeSizeAfterRemovals({ nodes }, pool), weighNodes(staying)) - findFloor(bounds, pool);
+  const { shared } = bounds.get(pool) ?? {};
+  if (!shared) return own;
+  return Math.min(own, sumBy(shared.pools, (each) => computeSizeAfterRemovals(state, each)) - shared.floor);
 }
 
 /** The removals that are under way. If the pool has to keep some of their nodes after all, those with the most pods stay. */

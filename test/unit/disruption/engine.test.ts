@@ -11,6 +11,7 @@ import { World } from '../world.ts';
 // Every method against every rule that they share. In each world the method wants the node "n" gone, and nothing else.
 
 const KEPT = { scaleDown: false };
+const AWAKE = { ...KEPT, sleep: false };
 const FULL = { max: 1 };
 const METHOD_CASES = {
   decommission: { reason: 'decommission', pool: { config: { ...KEPT, decommission: true } } },
@@ -22,6 +23,11 @@ const METHOD_CASES = {
   ceiling: {
     reason: 'ceiling',
     pool: { config: { ...KEPT, signals: [{ window: { start: '0 11 * * *', duration: '4h', max: 0 } }] } },
+  },
+  sleep: { reason: 'sleep', pool: { config: KEPT }, settings: { sleep: [{ start: '0 11 * * *', duration: '4h' }] } },
+  request: {
+    reason: 'roll',
+    pool: { config: KEPT, group: FULL, state: { rollRequest: { at: NOW, launchedBy: NOW - HOUR } } },
   },
   drift: {
     reason: 'roll',
@@ -55,13 +61,13 @@ const PROTECTED = { 'poolkeeper.dev/do-not-disrupt': 'true' };
 const CLOSED = { retirement: { windows: [{ start: '0 22 * * *', duration: '1h' }] } };
 
 function setUp(method: string, settings = {}) {
-  const { pool, node = {}, isEmpty, scaling } = METHOD_CASES[method];
+  const { pool, node = {}, isEmpty, scaling, settings: own } = METHOD_CASES[method];
   const world = new World(
     {},
-    { ...settings, scaling: { scaleDown: { after: '0s', maxNodes: 1 }, ...settings.scaling, ...scaling } },
+    { ...own, ...settings, scaling: { scaleDown: { after: '0s', maxNodes: 1 }, ...settings.scaling, ...scaling } },
   );
   world.scalingData.prices = scaling && { currency: 'USD', onDemand: { 'm5.large': 0.096 }, spot: {} };
-  world.pool('subject', pool).pool('other', { config: KEPT, group: FULL });
+  world.pool('subject', pool).pool('other', { config: AWAKE, group: FULL });
   world.node('subject', { name: 'n', ...node });
   world.node('other', { name: 'roomy' });
   const [pod] = isEmpty ? [] : world.pods(1, { cpu: '1' }, { on: 'n', ...APP });
@@ -78,13 +84,17 @@ function interrupt(world: World, pod = {}) {
   world.pods(1, { cpu: '100m' }, { on: name, ...pod });
 }
 
+function pause({ snapshot }: World, terms: object) {
+  snapshot.pauses = [{ since: NOW, ...terms }];
+}
+
 function allowOne({ scalingData }: World) {
   const selector = [{ key: 'app', operator: 'In', values: ['web'] }];
   scalingData.podDisruptionBudgets.push({ namespace: 'shop', name: 'web', selector, allowed: 1 });
 }
 
 function failMostNodes(world: World) {
-  world.pool('failed', { config: KEPT });
+  world.pool('failed', { config: AWAKE });
   for (let count = 0; count < 7; count += 1) world.node('failed', { kubelet: 'silent', kubeletSince: NOW - HOUR });
 }
 
@@ -127,7 +137,7 @@ const RULES = [
     rule: 'a pod tolerates the cordon',
     change: ({ pod = {} }) => Object.assign(pod, { toleratesCordon: true }),
     says: 'pod-would-return',
-    except: { emptiness: GOES },
+    except: { emptiness: GOES, sleep: GOES },
   },
   {
     rule: 'a pod has no controller, and forceAfter is set',
@@ -159,13 +169,13 @@ const RULES = [
     rule: 'its pod has no room',
     change: ({ world }) => world.pods(1, { cpu: '3500m' }, { on: 'roomy' }),
     says: 'no-room-elsewhere',
-    except: { ceiling: GOES, emptiness: GOES, consolidation: 'nothing-cheaper' },
+    except: { ceiling: GOES, sleep: GOES, emptiness: GOES, consolidation: 'nothing-cheaper' },
   },
   {
     rule: 'a pod that the scheduler has not seen takes the room',
     change: ({ world }) => world.pods(1, { cpu: '3500m' }, { unschedulableSince: undefined }),
     says: 'no-room-elsewhere',
-    except: { ceiling: GOES, emptiness: GOES, consolidation: 'nothing-cheaper' },
+    except: { ceiling: GOES, sleep: GOES, emptiness: GOES, consolidation: 'nothing-cheaper' },
   },
   {
     rule: 'gated pods would take the room',
@@ -197,23 +207,40 @@ const RULES = [
     cancels: true,
   },
   {
+    rule: 'its disruptions are paused',
+    change: ({ world }) => pause(world, { covers: 'disruptions', pool: 'subject', until: NOW + 1 }),
+    says: 'paused',
+    cancels: true,
+  },
+  { rule: 'a pause has run out', change: ({ world }) => pause(world, { covers: 'voluntary', until: NOW }), says: GOES },
+  {
+    rule: "another pool's disruptions are paused",
+    change: ({ world }) => pause(world, { covers: 'disruptions', pool: 'other' }),
+    says: GOES,
+  },
+  {
+    rule: 'a freeze window is open',
+    settings: { freeze: [{ start: '30 11 * * *', duration: '1h' }] },
+    says: 'freeze-window',
+  },
+  {
     rule: 'no window is open',
     settings: CLOSED,
     says: 'waiting-for-window',
-    except: { ceiling: GOES, emptiness: GOES, underutilization: GOES },
+    except: { ceiling: GOES, sleep: GOES, emptiness: GOES, underutilization: GOES },
   },
   {
     rule: 'an interruption fills the budget',
     change: ({ world }) => interrupt(world),
     says: 'waiting-for-budget',
-    except: graceful('waiting-for-turn'),
+    except: { ...graceful('waiting-for-turn'), sleep: GOES },
   },
   {
     rule: "an interruption takes all that its pod's budget allows",
     settings: { retirement: { budget: 5 }, scaling: { scaleDown: { after: '0s', maxDrains: 5 } } },
     change: ({ world }) => [allowOne(world), interrupt(world, APP)],
     says: 'waiting-for-turn',
-    except: { emptiness: GOES },
+    except: { emptiness: GOES, sleep: GOES },
   },
   {
     rule: "an interruption leaves the budgets, and its pod's, enough",
@@ -251,7 +278,7 @@ describe.each(Object.keys(METHOD_CASES))('%s', (method) => {
 
       const goesOn = except[method] === GOES;
       expect(uncordons).toMatchObject(goesOn ? [] : [{ node: 'n' }]);
-      if (!goesOn && method !== 'ceiling') expect(uncordons[0].reason).toBe(says);
+      if (!goesOn) expect(uncordons[0].reason).toBe(says);
       expect(made.node().unschedulable).toBe(goesOn);
     },
   );

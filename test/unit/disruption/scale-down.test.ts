@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOSTNAME_LABEL, toSelector } from '../../../lib/cluster/selector.ts';
+import { decodeSnapshot, encodeSnapshot } from '../../../lib/cluster/snapshot.ts';
 import { formatTime, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { NOW } from '../builders.ts';
 import { size, spreadOver, World } from '../world.ts';
@@ -206,4 +207,19 @@ test.each([
   change(world);
   const { about, sizes } = world.pass();
   expect([about(on), sizes]).toEqual([['uncordon'], {}]);
+});
+
+test.each([
+  [['istio-envoy', 'istio-data'], undefined],
+  [['istio-envoy', 'uploads', 'istio-data'], 'uploads'],
+])('of the volumes %j, what keeps the node is %s', (names, kept) => {
+  const world = new World({ scaleDown: { after: '0s', safeToEvictLocalVolumes: ['istio-*'] } }).pool('general');
+  const [on, roomy] = [world.node('general'), world.node('general')];
+  world.pods(1, { cpu: '3' }, { on: roomy });
+  world.pods(1, { cpu: '100m' }, { on, spec: { volumes: names.map((name) => ({ name, emptyDir: {} })) } });
+  Object.assign(world.snapshot, decodeSnapshot(encodeSnapshot(world.snapshot), 'The snapshot'));
+
+  expect(world.decide().entries.find(({ node }) => node === on)).toMatchObject(
+    kept ? { reason: 'pod-has-local-storage', detail: kept } : { action: 'cordon' },
+  );
 });

@@ -57,6 +57,21 @@ describe('the rights to launch outside a group', () => {
   });
 
   test.for([
+    [{ autoScalingGroup: 'general-*' }, 'general-2027', 'prod', []],
+    [{ autoScalingGroup: 'general-*' }, 'general-2027', 'staging', ['AttachInstances']],
+    [{ autoScalingGroup: 'general-*' }, 'other', 'prod', ['CreateFleet', 'RunInstances']],
+    [{ tags: { team: 'ci' } }, 'any', 'prod', []],
+    [{ tags: { team: 'ci' } }, 'any', 'staging', ['AttachInstances']],
+  ])('for a pool with %j and the group %s of %s are denied for %j', async ([chosen, group, owner, denied]) => {
+    const pools = [{ ...prod.pools[0], autoScalingGroup: undefined, ...chosen }];
+    const context = toResourceTagKeys({ [`kubernetes.io/cluster/${owner}`]: 'owned' });
+    const steps = listSteps(HUB, { group }).map((step) => ({ context, ...step }));
+    const resize = { ...steps[4], action: 'autoscaling:SetDesiredCapacity' };
+    const role = planRoles(parse({ ...prod, pools })).controller;
+    expect([await listDenied(role, steps), await role.may(resize)]).toEqual([denied, owner === 'prod']);
+  });
+
+  test.for([
     ['eksctl-prod-nodegroup-flex-NodeInstanceRole-AbC', []],
     ['flex-node-group-20260101', []],
     ['prod-admin', ['PassRole']],

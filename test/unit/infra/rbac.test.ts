@@ -6,6 +6,15 @@ const all = (policy: string) => ({
   policies: Object.fromEntries(Object.keys(cluster().interruptions.policies).map((kind) => [kind, policy])),
 });
 
+const WEB = {
+  name: 'web',
+  target: { apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'shop', name: 'web' },
+  max: 3,
+};
+const OBSERVING = { interruptions: 'observe', scaling: 'observe', retirement: 'observe', workloads: 'observe' };
+const only = (job: string) =>
+  cluster({}, { scaling: true, workloads: [WEB], mode: { ...OBSERVING, [job]: 'enforce' } });
+
 const PAUSES = ['configmaps', 'configmaps'];
 const HOME = ['configmaps', 'leases', 'configmaps', 'leases'];
 
@@ -38,6 +47,23 @@ test.each([
     'deletion and force',
     cluster(false, { orphans: { delete: true }, retirement: { forceAfter: '1h' } }),
     ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'nodepools', 'nodepools', 'ec2nodeclasses', 'events', ...HOME],
+  ],
+  [
+    'sleep',
+    cluster(false, { sleep: [{ start: '0 20 * * *', duration: '1h' }] }),
+    ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'nodepools', 'events', ...HOME],
+  ],
+  ['no job but workloads enforcing', only('workloads'), ['horizontalpodautoscalers', 'deployments/scale', ...PAUSES]],
+  [
+    'no job but interruptions enforcing',
+    only('interruptions'),
+    ['nodes', 'pods/eviction', 'pods', 'nodeclaims', 'events', ...PAUSES],
+  ],
+  ['no job but scaling enforcing', only('scaling'), ['nodes', 'pods/eviction', 'events', ...HOME]],
+  [
+    'no job but retirement enforcing',
+    only('retirement'),
+    ['nodes', 'pods/eviction', 'nodeclaims', 'nodepools', 'events', ...HOME],
   ],
   ['observed scaling', cluster({}, { mode: 'observe', scaling: true }), []],
   ['observe mode', cluster({}, { mode: 'observe' }), []],

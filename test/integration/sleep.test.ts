@@ -1,0 +1,119 @@
+import { DateTime } from 'luxon';
+import { describe } from 'vitest';
+import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
+import { Driver } from '../sandbox/driver.ts';
+import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
+import { test } from './fixture.ts';
+import { discoveryTags, guardedService, managedPool, planned, pool } from './pools.ts';
+
+const timeZone = 'Europe/Berlin';
+
+/** A sleep that began an hour ago and has two to go. Commands go by the real clock. */
+function night() {
+  const start = DateTime.now().setZone(timeZone).startOf('minute').minus(HOUR);
+  return {
+    sleep: [{ start: `${start.minute} ${start.hour} * * *`, duration: '3h', timeZone }],
+    morning: start.plus(3 * HOUR).toFormat('HH:mm'),
+  };
+}
+
+describe.concurrent('a cluster', () => {
+  test('sleeps past a budget, and wakes as it was though nothing ran in the morning', async ({
+    cluster,
+    other,
+    expect,
+  }) => {
+    const general = await managedPool(cluster, 'general', 2);
+    const unlisted = await pool(cluster, 'unlisted', 1);
+    const stranger = await pool(other, 'stranger', 1, { input: { MinSize: 1 } });
+    await guardedService(cluster, 3);
+    const describeAll = () => Promise.all([general, unlisted, stranger].map((each) => each.described()));
+    const sizes = () => Promise.all([general.desired(), unlisted.desired()]);
+    const before = await describeAll();
+    const { sleep, morning } = night();
+    const driver = new Driver(await cluster.configure({ sleep, pools: [general.config] }).grant());
+
+    await driver.until('nothing is left', async () => (await sizes()).join() === '0,0', 200);
+    await driver.rounds(2);
+    expect([await cluster.workloads.running('web'), await stranger.desired()]).toEqual([[], 1]);
+    expect((await cluster.cli(['status'])).stdout).toMatch(new RegExp(`asleep until (\\w+ )?${morning} ${timeZone}\n`));
+
+    driver.skip(9 * HOUR);
+    await driver.until('the service is back', async () => (await cluster.workloads.running('web')).length === 3);
+    await driver.rounds(2);
+    expect([await sizes(), await describeAll()]).toEqual([[2, 1], before]);
+    expect(driver.having({ status: 'failed' })).toEqual([]);
+  });
+
+  test('keeps the node of a do-not-disrupt pod, and says so', async ({ cluster, expect }) => {
+    const general = await pool(cluster, 'general', 2, { input: { MinSize: 2 } });
+    const [kept] = general.machines;
+    const metadata = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
+    await cluster.workloads.pod('training', kept.node, { metadata });
+    const driver = new Driver(cluster.configure({ sleep: night().sleep, pools: [general.config] }));
+
+    await driver.rounds(4);
+    driver.skip(30 * MINUTE);
+    await driver.rounds(2);
+
+    expect(await general.members()).toEqual([kept.id]);
+    expect((await cluster.cli(['status', '--nodes'])).stdout).toMatch(
+      /asleep until .*, but for 1 node.*stays: \S+\/training: .*do-not-disrupt/s,
+    );
+    await cluster.admin.delete(`${cluster.workloads.core}/pods/training`);
+    await driver.until('it has gone too', async () => (await general.desired()) === 0);
+  });
+
+  test('is woken early for this sleep alone, and that can be taken back', async ({ cluster, expect }) => {
+    const general = await pool(cluster, 'general', 2, { input: { MinSize: 1 } });
+    const driver = new Driver(await cluster.configure({ sleep: night().sleep, pools: [general.config] }).grant());
+    const reaches = (size: number) => driver.until(`it has ${size}`, async () => (await general.desired()) === size);
+    await reaches(0);
+
+    expect((await planned(cluster, 'wake', '--note', 'a late release')).code).toBe(0);
+    await reaches(2);
+    expect((await cluster.cli(['status'])).stdout).toMatch(/kept awake, .*until .*: a late release/);
+
+    await planned(cluster, 'wake', '--cancel');
+    await reaches(0);
+    await planned(cluster, 'wake');
+    await reaches(2);
+    driver.skip(24 * HOUR - 30 * MINUTE);
+    await reaches(0);
+  });
+
+  test('leaves awake a pool that says so', async ({ cluster, expect }) => {
+    const system = await pool(cluster, 'system', 1);
+    const general = await pool(cluster, 'general', 1, { tags: discoveryTags(cluster) });
+    const pools = [{ ...system.config, sleep: false }, general.config];
+    const driver = new Driver(cluster.configure({ sleep: night().sleep, pools }));
+
+    await driver.rounds(4);
+
+    expect([await system.desired(), await general.desired()]).toEqual([1, 0]);
+  });
+});
+
+// CRDs are the whole API server's, so this runs alone.
+test("Karpenter's pools sleep with no limit left, and wake with the one they had", async ({
+  cluster,
+  expect,
+  onTestFinished,
+}) => {
+  onTestFinished(await installKarpenter(cluster.admin, 'v1'));
+  const general = await karpenterPool(cluster, 'v1', 'general', 2, { spec: { limits: { cpu: '100' } } });
+  await guardedService(cluster, 2);
+  const driver = new Driver(await cluster.configure({ sleep: night().sleep }).grant());
+  const limits = async () => (await cluster.admin.get(general.path)).spec.limits;
+
+  await driver.until('no claim is left', async () => (await general.claims()).length === 0, 200);
+  expect(await limits()).toEqual({ cpu: '0' });
+
+  driver.skip(2 * HOUR);
+  await driver.rounds(2);
+  expect([await limits(), (await cluster.admin.get(general.path)).metadata.annotations]).toEqual([
+    { cpu: '100' },
+    undefined,
+  ]);
+  expect(driver.having({ status: 'failed' })).toEqual([]);
+});
