@@ -49,6 +49,10 @@ export function planHubRoles(config: Config, names: Names, site: Site): { roles:
   const { warnings, ...policies } = listClusterPermissions(
     {
       own,
+      further: allowNotifications(
+        clusters.flatMap(({ notifications = [] }) => notifications),
+        site,
+      ),
       direct: clusters.filter(({ roleArn }) => !roleArn),
       delegated: clusters.filter(({ roleArn }) => roleArn),
       observers: listObservers(clusters, site, site.account),

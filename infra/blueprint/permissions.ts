@@ -38,6 +38,8 @@ export type Permissions = Policies & { warnings: string[] };
 export interface Duties {
   /** The rights that it has whatever its clusters are. */
   own: Statement[];
+  /** Rights that grow with the fleet, and so may not fit inline. */
+  further?: Statement[];
   /** The clusters that it looks after itself. */
   direct: ClusterSettings[];
   /** Those that it reaches through their roles. */
@@ -47,7 +49,8 @@ export interface Duties {
 }
 
 /** The policies of a role with these duties. */
-export function listClusterPermissions({ own, direct, delegated, observers }: Duties, site: Site): Permissions {
+export function listClusterPermissions(duties: Duties, site: Site): Permissions {
+  const { own, further = [], direct, delegated, observers } = duties;
   const enforcing = direct.filter(({ mode }) => mode === 'enforce').map(({ name }) => name);
   // Each account takes statements of its own, so where there is no room for those all count as this one.
   const gathered = observers
@@ -55,7 +58,7 @@ export function listClusterPermissions({ own, direct, delegated, observers }: Du
     .map((observer) => ({ ...observer, account: site.account }));
   const pack = (clusters: ClusterSettings[], arns: string[]): Permissions | undefined => {
     const packSparing = (spared: Observer[]): Policies | undefined =>
-      packPolicies(own, [...listDirectStatements(clusters, spared, site), ...assume(arns)]);
+      packPolicies(own, [...listDirectStatements(clusters, spared, site), ...assume(arns), ...further]);
     const apart = packSparing(observers);
     const policies = apart ?? packSparing(gathered);
     return policies && { ...policies, warnings: apart ? [] : [OBSERVERS_GATHERED] };
@@ -74,7 +77,7 @@ export function listClusterPermissions({ own, direct, delegated, observers }: Du
   const broad = pack(unnamed, anyAccount);
   if (!broad) {
     throw new InputError(
-      "These clusters' rights do not fit on one IAM role. Give some of them a roleArn, or give their roles one name.",
+      "These clusters' rights do not fit on one IAM role. Give some of them a roleArn, give their roles one name, or list fewer receivers.",
     );
   }
   const warning =

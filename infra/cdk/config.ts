@@ -26,6 +26,8 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
     return { config: parseConfig(text, given), text, deferred: {} };
   }
   const standIns = new Map<string, string>();
+  const isTopic = (value: string): boolean =>
+    [given.deployment, given.defaults, given.clusters].flat().some((each) => each?.alarmTopicArns?.includes(value));
   const text = JSON.stringify(
     given,
     (key, value: unknown) => {
@@ -33,9 +35,8 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
       if (typeof value !== 'string' || value === given.name)
         throw new InputError(`The configuration's "${key}" cannot be a token.`);
       const isOperator = given.deployment?.operatorRoleArns?.includes(value);
-      const isTopic = given.deployment?.alarmTopicArns?.includes(value);
       const standIn =
-        standIns.get(value) ?? toStandIn(value, (isOperator && 'roleArn') || (isTopic && 'sns') || key, standIns.size);
+        standIns.get(value) ?? toStandIn(value, (isOperator && 'roleArn') || (isTopic(value) && 'sns') || key, standIns.size);
       standIns.set(value, standIn);
       return standIn;
     },

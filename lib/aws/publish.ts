@@ -7,17 +7,17 @@ import { openClients, parseRegion } from './clients.ts';
 const snsOf = openClients((settings) => new SNSClient(settings));
 const eventsOf = openClients((settings) => new EventBridgeClient(settings));
 
-/** The attributes are for subscriptions to filter by. */
+/** The attributes are for subscriptions to filter by. SNS refuses an empty one. */
 export async function publishToTopic(
   aws: Aws,
   TopicArn: string,
-  Message: string,
+  { subject: Subject, body: Message }: { subject: string; body: string },
   attributes: Record<string, string>,
 ): Promise<void> {
   const MessageAttributes = Object.fromEntries(
-    Object.entries(attributes).map(([name, StringValue]) => [name, { DataType: 'String', StringValue }]),
+    Object.entries(attributes).filter(([, value]) => value).map(([name, StringValue]) => [name, { DataType: 'String', StringValue }]),
   );
-  const command = new PublishCommand({ TopicArn, Message, MessageAttributes });
+  const command = new PublishCommand({ TopicArn, Subject, Message, MessageAttributes });
   await call('sns:Publish', snsOf(aws, parseRegion(TopicArn)).send(command, aws.options));
 }
 

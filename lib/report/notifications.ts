@@ -7,11 +7,13 @@ import { type Notification, notificationSchema } from '../cluster/formats/notifi
 import type { Receiver } from '../config/notifications.ts';
 import type { SecretReference } from '../config/values.ts';
 import { SECOND } from '../primitives/time.ts';
-import { toPrintable } from '../text/printable.ts';
+import { shorten, toPrintable } from '../text/printable.ts';
 import { post } from '../web/post.ts';
 
 /** Drain steps share the batch that a notification is in, and its acknowledgement. */
 const TIMEOUT = 2 * SECOND;
+/** SNS refuses a longer one. */
+const MAX_SUBJECT = 99;
 
 /** Returns the notifications that did not arrive, each with the error that says why. */
 export async function deliver(
@@ -34,8 +36,8 @@ export async function deliver(
   const secrets = webhook && Promise.all([readAddress(aws, webhook.address), readSecret(aws, webhook.signingKey)]);
   const sendOne = async (notification: Notification): Promise<void> => {
     const { id, body } = encodeNotification(notification, deployment);
-    const { work, stage } = notification;
-    if (sns) return publishToTopic(aws, sns, body, { work, stage });
+    const { cluster, work, stage } = notification;
+    if (sns) return publishToTopic(aws, sns, { subject: buildSubject(notification), body }, { cluster, work, stage });
     if (!secrets) return putEvent(aws, eventBridge, 'Poolkeeper Notification', body);
     const [url, key] = await secrets;
     return send(url, body, signNotification(id, body, key));
@@ -49,6 +51,12 @@ function encodeNotification(notification: Notification, deployment: string): { i
   const fields = { deployment, ...z.encode(notificationSchema, notification) };
   const id = createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 32);
   return { id, body: JSON.stringify({ version: 1, id, ...fields }) };
+}
+
+/** What an email shows first. A cluster's id is plain ASCII, as SNS asks. */
+function buildSubject({ cluster, work, stage }: Notification): string {
+  const [start, end] = ['Poolkeeper on ', `: ${work} ${stage}`];
+  return `${start}${shorten(cluster, MAX_SUBJECT - start.length - end.length)}${end}`;
 }
 
 /** One message for them all, since Slack takes about one a second. Nothing in it can mention anyone or make a link. */

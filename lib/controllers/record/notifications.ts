@@ -33,6 +33,16 @@ export function identifyReceiver({ about: _, ...receiver }: Receiver): string {
   return createHash('sha256').update(JSON.stringify(receiver)).digest('hex').slice(0, 12);
 }
 
+/** What each receiver hears of a cluster. One that is listed twice hears once, of all that its entries ask for. */
+function shareOut({ registry }: Run, cluster: string, all: Notification[]): [string, Notification[]][] {
+  const known = [...registry.config.clusters, ...registry.opened.map(({ config }) => config)];
+  const own = known.find(({ id }) => id === cluster)?.notifications ?? [];
+  return [...groupBy([...registry.config.notifications, ...own], identifyReceiver)].map(([receiver, entries]) => [
+    receiver,
+    all.filter(({ work }) => entries.some(({ about }) => about.includes(work))),
+  ]);
+}
+
 /** Hands a run's notifications to the work queue when all else is done, so that no receiver is ever waited for by a drain. */
 export async function queueAnnouncements(run: Run): Promise<void> {
   const byCluster = [...groupBy(run.notifications.splice(0), ({ cluster }) => cluster)];
@@ -48,12 +58,9 @@ export async function queueAnnouncements(run: Run): Promise<void> {
     }
   };
   await Promise.all(
-    run.registry.config.notifications.flatMap((receiver) =>
-      byCluster.flatMap(([cluster, all]) =>
-        toChunks(
-          all.filter(({ work }) => receiver.about.includes(work)),
-          PER_MESSAGE,
-        ).map((some) => queue(cluster, identifyReceiver(receiver), some)),
+    byCluster.flatMap(([cluster, all]) =>
+      shareOut(run, cluster, all).flatMap(([receiver, heard]) =>
+        toChunks(heard, PER_MESSAGE).map((some) => queue(cluster, receiver, some)),
       ),
     ),
   );
