@@ -14,10 +14,10 @@ export function planDashboard(names: Names, site: Site): PlainResource {
 }
 
 function buildDashboard(names: Names, { region }: Site): object {
-  const toLine = ({ namespace, name, dimension, statistic: stat }: Series): unknown[] => [
+  const toLine = ({ namespace, name, dimensions, statistic: stat }: Series): unknown[] => [
     namespace,
     name,
-    ...dimension,
+    ...Object.entries(dimensions).flat(),
     { stat },
   ];
   const toSums = (...all: MetricName[]): unknown[][] => all.map((name) => toLine(toOwnMetric(names, name)));
@@ -36,6 +36,9 @@ function buildDashboard(names: Names, { region }: Site): object {
     'Seconds to cordon': toSpread('TimeToCordon'),
     'Seconds to drain': [...toSpread('DrainTime'), toLine(toOwnMetric(names, 'DrainAge', 'Maximum'))],
     Trouble: toSums('Failures', 'DeadlinesMissed', 'LaunchesFailed', 'ScalingBlocked', 'Conflicts'),
+    'Failures by cluster, pool and reason': listEach('Failures', 'Sum', 'Cluster,Pool,Reason'),
+    'Blocked work by cluster, pool and reason': listEach('ScalingBlocked', 'Sum', 'Cluster,Pool,Reason'),
+    'Seconds that drains have taken, by cluster and pool': listEach('DrainAge', 'Maximum'),
     'Pending pods': listEach('PendingPods', 'Maximum'),
     'Pods that no pool scales up for': listEach('UnmetPods', 'Maximum'),
     'Percent of limits': listEach('LimitUsage', 'Maximum'),

@@ -85,8 +85,14 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
     logGroup: nameLogGroup(nameFunction(prefix, name)),
   });
   const { roles, warnings } = planHubRoles(config, names, site);
-  const monitoring = planHubMonitoring(config, names, site);
   const local = config.clusters.filter((cluster) => cluster.provision && isLocal(cluster, site));
+  const provisioned = planProvisioning(
+    local,
+    prefix,
+    () => buildArn(site, 'iam', `role/${roles.controller.name}`),
+    site,
+  );
+  const monitoring = planHubMonitoring(config, names, site, provisioned.length);
 
   return {
     prefix,
@@ -104,7 +110,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
     roles,
     bus: hasMembers ? { name: prefix, policy: buildBusPolicy(config, prefix, site) } : undefined,
     monitoring: monitoring.resources,
-    provisioned: planProvisioning(local, prefix, () => buildArn(site, 'iam', `role/${roles.controller.name}`), site),
+    provisioned,
     warnings: [
       ...warnings,
       ...monitoring.warnings,

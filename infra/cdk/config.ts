@@ -36,7 +36,8 @@ export function prepareConfig(given: string | PoolkeeperConfig): PreparedConfig 
         throw new InputError(`The configuration's "${key}" cannot be a token.`);
       const isOperator = given.deployment?.operatorRoleArns?.includes(value);
       const standIn =
-        standIns.get(value) ?? toStandIn(value, (isOperator && 'roleArn') || (isTopic(value) && 'sns') || key, standIns.size);
+        standIns.get(value) ??
+        toStandIn(value, (isOperator && 'roleArn') || (isTopic(value) && 'sns') || key, standIns.size);
       standIns.set(value, standIn);
       return standIn;
     },

@@ -15,7 +15,9 @@ export async function publishToTopic(
   attributes: Record<string, string>,
 ): Promise<void> {
   const MessageAttributes = Object.fromEntries(
-    Object.entries(attributes).filter(([, value]) => value).map(([name, StringValue]) => [name, { DataType: 'String', StringValue }]),
+    Object.entries(attributes)
+      .filter(([, value]) => value)
+      .map(([name, StringValue]) => [name, { DataType: 'String', StringValue }]),
   );
   const command = new PublishCommand({ TopicArn, Subject, Message, MessageAttributes });
   await call('sns:Publish', snsOf(aws, parseRegion(TopicArn)).send(command, aws.options));

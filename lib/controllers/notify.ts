@@ -16,7 +16,9 @@ const PATIENCE = 3 * SECOND;
 /** Sends some notifications. What fails is queued anew and far apart, so that a dead receiver costs the queue little. */
 export async function takeNotification(run: Run, work: NotifyWork): Promise<void> {
   const { config } = run.registry;
-  const listed = listReceivers(config, work.cluster).find(({ receiver }) => identifyReceiver(receiver) === work.receiver);
+  const listed = listReceivers(config, work.cluster).find(
+    ({ receiver }) => identifyReceiver(receiver) === work.receiver,
+  );
   if (!listed) return;
   const { receiver, target } = listed;
   const aws = limitTime(run.registry.openHome(), PATIENCE);

@@ -54,7 +54,7 @@ export async function reconcileClusters(run: Run): Promise<void> {
 async function runFullPass(pass: Pass, scope: Scope): Promise<void> {
   const { run, cluster, terms, fail } = pass;
   const { config } = cluster;
-  run.measure({ name: 'Passes', value: 1 });
+  run.measure({ name: 'Passes', cluster: config.id, value: 1 });
   const first = await beginObservation(pass, sizesPools(config) || (plansRetirement(config) && watchesPools(config)));
   const { observer } = first;
   const recorded = recordConfiguration(run, cluster, observer).catch(fail);

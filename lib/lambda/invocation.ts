@@ -1,6 +1,8 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { MiddlewareObj } from '@middy/core';
 import type { Context } from 'aws-lambda';
+import type { ClusterConfig } from '../config/schema.ts';
+import { listSettings } from '../config/settings.ts';
 import { startTimeLimit } from '../controllers/time-limit.ts';
 import type { Measure } from '../planner/metrics.ts';
 import type { Entry } from '../planner/plan.ts';
@@ -20,6 +22,8 @@ export interface Invocation extends Deployment {
   signal: AbortSignal;
   entries: Entry[];
   measures: Measure[];
+  /** Those that it has worked on, which tells which selector covers each. */
+  clusters: ClusterConfig[];
   report(entry: Entry): void;
 }
 
@@ -32,7 +36,9 @@ export function provideInvocation(
   const logger = new Logger({ serviceName: 'poolkeeper' });
   const deployment = new Cached(loadDeployment);
   const finish = ({ invocation }: Partial<InvocationContext>): void => {
-    if (invocation) publishMetrics(invocation.name, invocation.entries, invocation.measures);
+    if (!invocation) return;
+    const { name, entries, measures, config, clusters } = invocation;
+    publishMetrics(name, entries, measures, [...listSettings(config), ...clusters]);
   };
   return {
     before: async ({ context }) => {
@@ -46,6 +52,7 @@ export function provideInvocation(
         ...(await deployment.get()),
         entries,
         measures: [],
+        clusters: [],
         report: (entry) => {
           entries.push(entry);
           logEntry(logger, entry, trigger);

@@ -9,7 +9,7 @@ const clients = new ClientCache();
 
 /** Does a task as a run whose later work goes to the work queue. */
 export async function runTask<Result>(
-  { config, queues, deadline, signal, report, measures }: Invocation,
+  { config, queues, deadline, signal, report, measures, clusters }: Invocation,
   { apply }: { apply: boolean },
   task: (run: Run) => Promise<Result>,
 ): Promise<Result> {
@@ -30,6 +30,7 @@ export async function runTask<Result>(
     return await task(run);
   } finally {
     for (const { config, kube } of run.registry.opened) {
+      clusters.push(config);
       if (kube.conflicts > 0) run.measure({ name: 'Conflicts', cluster: config.id, value: kube.conflicts });
     }
     await queueAnnouncements(run);

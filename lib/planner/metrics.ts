@@ -1,5 +1,8 @@
 export const METRIC_NAMESPACE = 'Poolkeeper';
 
+/** The metrics that tell of a cluster in trouble, each with the value above which it does. */
+export const PROBLEM_THRESHOLDS = { Failures: 0, DrainAge: 3600, ScalingBlocked: 0, UnmetPods: 0 } as const;
+
 /** Counts of entries, with what they count. Each is filed under the entry's cluster, pool and reason. */
 export const COUNTS = {
   NodesCordoned: 'nodes',
@@ -40,7 +43,11 @@ export const MEASURES = {
   HourlyCost: { unit: 'None', meaning: 'what the priced nodes of a pool or a cluster cost an hour, in each pass' },
   HourlySavings: { unit: 'None', meaning: 'what a consolidation takes off the cost of an hour, when it ends' },
   Conflicts: { unit: 'Count', meaning: 'writes that met another writer and were made again' },
-  Passes: { unit: 'Count', meaning: 'full passes, for the deployment only' },
+  Passes: { unit: 'Count', meaning: 'full passes, for the deployment and for each `Topic`' },
+  Problems: {
+    unit: 'Count',
+    meaning: 'failures, blocked work, stuck drains and unmet demand together, for each `Topic` only',
+  },
 } as const;
 
 export type CountName = keyof typeof COUNTS;

@@ -50,6 +50,8 @@ describe('the two tools', () => {
     const { expect } = context;
     const [folder, config] = [scratchFolder(context), fullConfig('same')];
     config.clusters.push(...manyClusters(15));
+    for (const [index, name] of ['prod', 'rest', 'rest'].entries())
+      config.clusters[index].alarmTopicArns = [`arn:aws:sns:${HUB.region}:${HUB.account}:${name}`];
     const names = { interruptionQueue: 'flag-interruptions', deadLetterQueue: 'flag-dead' };
     const stack = newStack(folder);
     new Poolkeeper(stack, 'Poolkeeper', { config, stage: 'prod', ...names });

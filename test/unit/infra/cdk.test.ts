@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { CfnParameter } from 'aws-cdk-lib';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
@@ -6,8 +6,8 @@ import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { Poolkeeper, PoolkeeperMember } from 'poolkeeper/cdk';
 import { expect, test } from 'vitest';
-import { fullConfig, HUB, MEMBER } from '../../sandbox/stacks/configs.ts';
-import { newStack, scratchFolder, synthesize } from '../../sandbox/stacks/synthesize.ts';
+import { fullConfig, HUB, MEMBER, MEMBER_ROLE } from '../../sandbox/stacks/configs.ts';
+import { newStack, scratchFolder, synthesize, UNVALIDATED } from '../../sandbox/stacks/synthesize.ts';
 import { resolveTemplate, statementsOf } from '../../sandbox/stacks/template.ts';
 
 const ENFORCING = { version: 1, mode: 'enforce', clusters: [{ name: 'prod' }] };
@@ -63,6 +63,55 @@ test('takes tokens for names, regions and roles', (context) => {
   );
   expect(JSON.stringify(all.filter(({ Type }) => Type !== 'AWS::Lambda::Function'))).not.toMatch(/deferred|Token\[/);
 });
+
+test("takes tokens for a cluster's own receivers and topics, and names its alarms as its functions will", (context) => {
+  const stack = newStack(scratchFolder(context));
+  const toTopic = (name: string) => `arn:aws:sns:${HUB.region}:${HUB.account}:${name}`;
+  const values = { Name: 'prod', Role: MEMBER_ROLE, Own: toTopic('own'), Rest: toTopic('rest'), News: toTopic('news') };
+  const token = Object.fromEntries(Object.keys(values).map((id) => [id, new CfnParameter(stack, id).valueAsString]));
+  const own = { alarmTopicArns: [token.Own], notifications: [{ sns: token.News }] };
+  const clusters = [
+    { name: token.Name, region: 'eu-west-1', roleArn: token.Role, ...own },
+    { name: 'a' },
+    { name: 'b' },
+  ];
+  new Poolkeeper(stack, 'Poolkeeper', { config: { version: 1, defaults: { alarmTopicArns: [token.Rest] }, clusters } });
+
+  const { ofType } = resolveTemplate(synthesize(stack).template, { values });
+
+  const alarms = ofType('CloudWatch::Alarm');
+  expect(alarms.filter(({ AlarmName }) => AlarmName.includes('-failures-'))).toMatchObject([
+    {
+      AlarmName: 'poolkeeper-dev-failures-111122223333/eu-west-1/prod#1',
+      AlarmActions: [values.Own],
+      Dimensions: expect.arrayContaining([{ Name: 'Cluster', Value: '111122223333/eu-west-1/prod' }]),
+    },
+    { AlarmActions: [values.Rest], Metrics: [{ Expression: expect.stringContaining(`"Topic" = '${values.Rest}'`) }] },
+  ]);
+  expect(JSON.stringify(alarms)).not.toMatch(/deferred|Token\[/);
+  expect(statementsOf(ofType('IAM::Role')[0])).toContainEqual(
+    expect.objectContaining({ Action: 'sns:Publish', Resource: values.News }),
+  );
+});
+
+test.for([80, 400])(
+  'makes a template that CloudFormation takes for %i clusters with a team each',
+  (length, context) => {
+    const stack = newStack(scratchFolder(context));
+    const clusters = Array.from({ length }, (_, n) => ({
+      name: `payments-production-${n}`,
+      alarmTopicArns: [`arn:aws:sns:${HUB.region}:${HUB.account}:payments-on-call-${n}`],
+      notifications: [{ slack: { secret: `teams/payments-${n}/slack` } }],
+    }));
+    new Poolkeeper(stack, 'Poolkeeper', { config: { ...ENFORCING, clusters } });
+
+    const { template, file } = synthesize(stack, UNVALIDATED);
+
+    expect(resolveTemplate(template).ofType('CloudWatch::Alarm')).toHaveLength(408);
+    expect(Object.keys(template.Resources).length).toBeLessThanOrEqual(500);
+    expect(statSync(file).size).toBeLessThan(1_000_000);
+  },
+);
 
 test('adopts a queue, and joins a VPC, that are given as objects', (context) => {
   const stack = newStack(scratchFolder(context), {});
