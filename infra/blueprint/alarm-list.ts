@@ -87,7 +87,7 @@ export function listProblemAlarms(names: Names): Alarm[] {
 export function buildCombinedAlarm(names: Names): Alarm {
   return {
     word: 'problems',
-    entry: 'a-clusters-own-alarms',
+    entry: 'alarms-for-a-team',
     says: 'Calls keep failing, a drain is stuck, work is blocked or pods get no node.',
     series: toOwnMetric(names, 'Problems'),
     threshold: 0,
