@@ -37,11 +37,20 @@ export function findLatest(times: readonly (number | undefined)[]): number | und
 }
 
 const MAX_DURATION_TEXT = 64;
-const GO_UNITS: Record<string, number> = { h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
+const GO_UNITS: Record<string, number> = {
+  h: HOUR,
+  m: MINUTE,
+  s: SECOND,
+  ms: 1,
+  us: 1e-3,
+  µs: 1e-3,
+  μs: 1e-3,
+  ns: 1e-6,
+};
 
 /** A length of time as Cluster Autoscaler's tags and annotations give it, such as `1.5h` or `20m0s`. */
 export function parseGoDuration(text: string): number | undefined {
-  if (text.length > MAX_DURATION_TEXT || !/^(0|(\d+(\.\d+)?(h|ms|m|s))+)$/.test(text)) return undefined;
-  const parts = [...text.matchAll(/([\d.]+)(h|ms|m|s)/g)];
+  if (text.length > MAX_DURATION_TEXT || !/^\+?(0|((\d+(\.\d*)?|\.\d+)(h|[mnuµμ]?s|m))+)$/.test(text)) return undefined;
+  const parts = [...text.matchAll(/([\d.]+)(\D+?)(?=[\d.]|$)/g)];
   return parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (GO_UNITS[unit] ?? 0), 0);
 }

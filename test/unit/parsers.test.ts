@@ -133,6 +133,16 @@ test('a quantity or a duration is a finite number or nothing', () => {
   );
 });
 
+test.for([
+  ['+.5m1.s', 31_000],
+  ['1000us1000µs2000000ns1ms', 5],
+  ['-1s', undefined],
+  ['1d', undefined],
+  ['.s', undefined],
+])("Go's duration %s is %s ms", ([text, length]) => {
+  expect(parseGoDuration(text)).toBe(length);
+});
+
 test("a duration is the sum of its parts, in our spelling and in Go's", () => {
   fc.assert(
     fc.property(fc.nat(99), fc.nat(99), fc.integer({ min: 1, max: 99 }), (hours, minutes, seconds) => {
