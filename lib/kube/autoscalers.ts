@@ -12,15 +12,23 @@ const deployment = z.object({
   }),
 });
 
-const PROGRAM = /(^|\/)(aws-)?cluster-autoscaler(-a(md|rm)64|-fips)?($|[:@])/;
+export const AUTOSCALER_PROGRAM = /(^|\/)(aws-)?cluster-autoscaler(-a(md|rm)64|-fips)?($|[:@])/;
+
+/** The container that runs a program. A workload's name counts last, since its first container may be a sidecar. */
+export function findContainer<Container extends { image: string; command: string[] }>(
+  program: RegExp,
+  workload: string,
+  containers: Container[],
+): Container | undefined {
+  const own = containers.find(({ image, command }) => [image, command[0] ?? ''].some((word) => program.test(word)));
+  return own ?? (program.test(workload) ? containers[0] : undefined);
+}
 
 /** By their Deployments and not their pods, since one that is down will be back. */
 export async function listAutoscalers(kube: Kube): Promise<Autoscaler[]> {
   const deployments = await kube.list('/apis/apps/v1/deployments', deployment);
   return deployments.flatMap(({ metadata: { namespace, name }, spec }) => {
-    const own = spec.template.spec.containers.find(({ image, command }) =>
-      [image, command[0] ?? '', name].some((word) => PROGRAM.test(word)),
-    );
+    const own = findContainer(AUTOSCALER_PROGRAM, name, spec.template.spec.containers);
     if (!own) return [];
     const line = [...own.command, ...own.args].join(' ');
     const readValues = (flag: string): string[] =>
@@ -34,7 +42,7 @@ export async function listAutoscalers(kube: Kube): Promise<Autoscaler[]> {
   });
 }
 
-function parseTags(discovery: string): Autoscaler['discovers'][number] {
+export function parseTags(discovery: string): Autoscaler['discovers'][number] {
   return discovery
     .replace(/^asg:tag=/, '')
     .split(',')
