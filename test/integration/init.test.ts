@@ -3,7 +3,9 @@ import { describe } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { parseConfig } from '../../lib/config/load.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { Driver } from '../sandbox/driver.ts';
 import { credentialsFor, isAction, test } from './fixture.ts';
+import { burst, pool, requesting } from './pools.ts';
 
 const ENABLED = 'k8s.io/cluster-autoscaler/enabled';
 const AUTOSCALER = { name: 'own', image: 'registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.0' };
@@ -178,6 +180,30 @@ describe.concurrent('init', () => {
 
     expect(entry.pools).toMatchObject([{ autoScalingGroup: `${cluster.name}-general` }]);
     for (const printed of [text, stdout]) expect(printed).toMatch(note);
+  });
+
+  test('writes a file that, once it enforces, follows a group to its next name', async ({ cluster, expect }) => {
+    const [blue, green] = ['web-20270104093012', 'web-20270301120000'];
+    const tags = { [ENABLED]: 'true', [`k8s.io/cluster-autoscaler/${cluster.name}`]: 'owned' };
+    await pool(cluster, blue, 0, { tags });
+    await pool(cluster, 'web-spot-20270104093012', 0);
+    await install(cluster, 'Deployment', 'scaler', {
+      ...AUTOSCALER,
+      args: [`--node-group-auto-discovery=asg:tag=${ENABLED}`],
+    });
+    const { text } = await runInit(cluster);
+    writeFileSync(cluster.configFile, text.replace('\nmode: observe', '\nmode: enforce'));
+    await cluster.admin.delete(`/apis/apps/v1/namespaces/${cluster.name}/deployments/scaler`);
+    await cluster.sandbox.moto.autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName: `${cluster.name}-${blue}` });
+    const next = await pool(cluster, green, 0);
+    await burst(cluster, 'shop', 1, requesting({ cpu: '1' }));
+    await cluster.grant();
+
+    await new Driver(cluster).until('green has grown', async () => (await next.desired()) === 1);
+
+    expect((await cluster.machines.describeGroup({ group: `${cluster.name}-web-spot-20270104093012` })).desired).toBe(
+      0,
+    );
   });
 
   test('goes by a kubeconfig, for one cluster', async ({ cluster, other, expect }) => {
