@@ -14,7 +14,7 @@ import {
   sleeps,
   watchesPools,
 } from '../lib/config/features.ts';
-import { toWhole } from '../lib/config/jobs.ts';
+import { withAllJobs } from '../lib/config/jobs.ts';
 import type { ClusterSettings } from '../lib/config/schema.ts';
 import { hasWorkloads } from '../lib/config/settings.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
@@ -119,7 +119,7 @@ const RIGHTS: Right[] = [
 
 export function listRights(given: ClusterSettings[]): Omit<Right, 'isNeededBy'>[] {
   // A job that observes needs to read.
-  const clusters = listDistinct([...given, ...given.map(toWhole)]);
+  const clusters = listDistinct([...given, ...given.map(withAllJobs)]);
   const onTargets = clusters.flatMap(({ mode, workloads }) =>
     workloads.flatMap((workload) => defineTargetRules(workload, mode)),
   );

@@ -1,5 +1,5 @@
 import { deletesPools, launchesFleets, listFlexiblePools, rolls, watchesPools } from '../../lib/config/features.ts';
-import { toWhole } from '../../lib/config/jobs.ts';
+import { withAllJobs } from '../../lib/config/jobs.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
 import { listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
@@ -95,7 +95,7 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
   const toPlace = ({ region = site.region }: ClusterSettings): Site => ({ ...site, region });
   const lists = clusters.some((cluster) => 'selector' in cluster);
   // A job that observes needs to read.
-  const read = clusters.map(toWhole);
+  const read = clusters.map(withAllJobs);
   const watched = read.filter(watchesPools);
   const tagged = read.filter(({ pools }) => pools.some(({ tags }) => tags));
   const toNodeGroups = (some: ClusterSettings[]): string[] =>
@@ -110,7 +110,7 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
       ];
   // EC2 reads an image's alias with the caller's rights. AWS's own parameters belong to no account.
   const aliases = clusters
-    .filter((cluster) => rolls(toWhole(cluster)) || launchesFleets(cluster))
+    .filter((cluster) => rolls(withAllJobs(cluster)) || launchesFleets(cluster))
     .map((cluster) => buildArn({ ...toPlace(cluster), account: '' }, 'ssm', 'parameter/aws/service/*'));
   const profiles = deleting.length > 0 ? [buildArn(site, 'iam', 'instance-profile/*')] : [];
   const reads = [

@@ -20,7 +20,7 @@ import { validate } from './commands/validate.ts';
 import { wake, wakeOptions } from './commands/wake.ts';
 import { renderExamples } from './examples.ts';
 import { commonOptions, parseOptions } from './options.ts';
-import { fleetOptions } from './order.ts';
+import { fleetOptions } from './pausing.ts';
 import { requestOptions } from './request.ts';
 
 export function buildProgram(): Command {

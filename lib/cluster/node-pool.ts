@@ -85,7 +85,7 @@ export interface SizeBounds {
   ceiling: number | undefined;
   /** What the last nodes on the way to the floor are to be, in place of the group's own. */
   offerings?: Offering[] | undefined;
-  /** Of a pool with several groups: all of them, and the size that they keep together, whichever loses a node first. */
+  /** Of a pool with several groups: all of them, and how much that is Ready they keep together, whichever loses a node first. */
   shared?: { pools: ScalablePool[]; floor: number } | undefined;
 }
 

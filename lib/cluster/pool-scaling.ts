@@ -21,7 +21,7 @@ export interface PoolScaling extends Nodeless {
   /** It is not sized, led by signals or in a roll, so its launches are not our concern. */
   isIdle: boolean;
   /** It is sized, or led by signals, so its own limits hold. */
-  isLed: boolean;
+  isAutoscaled: boolean;
   /** Other groups are of the same pool. Its limits are for them all, and are shared out in a later stage. */
   hasSiblings: boolean;
   steering: Steering | undefined;

@@ -1,5 +1,5 @@
-// Where only some jobs enforce, the others are switched off in the cluster's settings. Whatever acts or grants a right
-// then needs to know nothing of jobs. Only reading and previewing go by the whole settings, which are kept beside.
+// Where only some jobs enforce, the others are switched off in the cluster's settings. So what acts, or grants a right to
+// write, is safe without a thought for jobs. What reads or previews has to ask for `withAllJobs`.
 
 import type { ClusterKeys } from './clusters.ts';
 import type { Job, Mode, Modes } from './modes.ts';
@@ -10,20 +10,20 @@ type JobSettings = Pick<
   'interruptions' | 'scaling' | 'sleep' | 'retirement' | 'pools' | 'workloads' | 'prune'
 >;
 
-interface Moded {
+interface WithModes {
   /** `enforce` if any job does. */
   mode: Mode;
   modes: Modes;
-  whole?: JobSettings | undefined;
+  allJobs?: JobSettings | undefined;
 }
 
-export function applyModes(given: JobSettings, modes: Modes): Moded & JobSettings {
+export function applyModes(given: JobSettings, modes: Modes): WithModes & JobSettings {
   const { interruptions, scaling, sleep, retirement, pools, workloads, prune } = given;
-  const whole = { interruptions, scaling, sleep, retirement, pools, workloads, prune };
-  if (JOBS.every((job) => modes[job] === modes.scaling)) return { ...whole, mode: modes.scaling, modes };
+  const allJobs = { interruptions, scaling, sleep, retirement, pools, workloads, prune };
+  if (JOBS.every((job) => modes[job] === modes.scaling)) return { ...allJobs, mode: modes.scaling, modes };
   const off = { enabled: false };
   return {
-    ...whole,
+    ...allJobs,
     ...(modes.interruptions === 'observe' && { interruptions: { ...interruptions, ...off } }),
     ...(modes.scaling === 'observe' && {
       scaling: { ...scaling, ...off, consolidation: { ...scaling.consolidation, ...off } },
@@ -36,24 +36,24 @@ export function applyModes(given: JobSettings, modes: Modes): Moded & JobSetting
     ...(modes.workloads === 'observe' && { workloads: [], prune: false }),
     mode: 'enforce',
     modes,
-    whole,
+    allJobs,
   };
 }
 
 /** The settings of every job, in observe mode unless all enforce: what a cluster is read by and previewed with. */
-export function toWhole<Settings extends Moded>(cluster: Settings): Settings {
-  return cluster.whole
-    ? { ...cluster, ...cluster.whole, mode: 'observe', modes: resolveModes(), whole: undefined }
+export function withAllJobs<Settings extends WithModes>(cluster: Settings): Settings {
+  return cluster.allJobs
+    ? { ...cluster, ...cluster.allJobs, mode: 'observe', modes: resolveModes(), allJobs: undefined }
     : cluster;
 }
 
 /** The settings that one job goes by. */
-export function toJobSettings<Settings extends Moded>(cluster: Settings, job: Job): Settings {
-  return cluster.modes[job] === 'observe' ? toWhole(cluster) : cluster;
+export function toJobSettings<Settings extends WithModes>(cluster: Settings, job: Job): Settings {
+  return cluster.modes[job] === 'observe' ? withAllJobs(cluster) : cluster;
 }
 
 /** Such as `enforce`, or `enforce: interruptions; observe: scaling, retirement, workloads`. */
-export function describeModes({ mode, modes }: Pick<Moded, 'mode' | 'modes'>): string {
+export function describeModes({ mode, modes }: Pick<WithModes, 'mode' | 'modes'>): string {
   const list = (wanted: Mode): string => JOBS.filter((job) => modes[job] === wanted).join(', ');
   return list('enforce') && list('observe') ? `enforce: ${list('enforce')}; observe: ${list('observe')}` : mode;
 }

@@ -32,7 +32,7 @@ const roll = z.strictObject({
 });
 
 /** The terms on which a pool without `roll` is rolled when an operator asks. */
-export const NO_ROLL = roll.parse({ enabled: false });
+export const DEFAULT_ROLL = roll.parse({ enabled: false });
 
 /** The keys of a pool that say when and how its nodes are retired. */
 export const poolRetiring = {

@@ -4,7 +4,7 @@ import pMap from 'p-map';
 import { describeInstances } from '../aws/ec2.ts';
 import { readRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
-import { toWhole } from '../config/jobs.ts';
+import { withAllJobs } from '../config/jobs.ts';
 import { isAnothersRemoval } from '../disruption/ownership.ts';
 import { isAtRest } from '../drain/pace.ts';
 import { findLostLabel, findMissedHooks, isJunk, isMarked, isOverdue, measureDrainAges } from '../drain/recovery.ts';
@@ -46,7 +46,7 @@ export async function recoverDrains(
     await resumeDrains(run, cluster, marked, scope);
   }
   const groups = await observer.listGroups();
-  const missed = findMissedHooks(groups, marked, toWhole(config).interruptions, run.now());
+  const missed = findMissedHooks(groups, marked, withAllJobs(config).interruptions, run.now());
   if (writesTo(run, cluster)) return void (await handleInterruptionEvents(run, missed, [toPlace(cluster)]));
   if (marked.length + missed.length === 0) return;
 

@@ -7,7 +7,7 @@ import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { findConfiguredRules, isMeantBy } from '../providers/kinds.ts';
-import { planFrozenSleep } from '../sleep/freeze.ts';
+import { planSleepByLimit } from '../sleep/limits.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
 import { findOrphans } from './orphans.ts';
 import { planStage } from './stages.ts';
@@ -28,7 +28,7 @@ export function planDecommissions(state: ClusterState): Decommissions {
   const retirable = pools.filter(isRetirable);
   const unlisted = listing.error ? hold('call-failed', listing.error) : undefined;
   if (!allowsRetirement(config)) {
-    const plans = config.sleep ? retirable.map((pool) => planFrozenSleep(pool, state)) : [];
+    const plans = config.sleep ? retirable.map((pool) => planSleepByLimit(pool, state)) : [];
     return { plans: listDistinct(plans), gone: [], remarks: listDistinct([config.sleep && unlisted]) };
   }
   const orphans = findOrphans(retirable, listing, state);
@@ -39,7 +39,7 @@ export function planDecommissions(state: ClusterState): Decommissions {
   return {
     plans: retirable.map(
       (pool) =>
-        (orphans.found.has(pool) ? undefined : planFrozenSleep(pool, state)) ??
+        (orphans.found.has(pool) ? undefined : planSleepByLimit(pool, state)) ??
         planStage(pool, orphans, listing, state),
     ),
     gone: pools.filter(isGone),

@@ -5,8 +5,9 @@ import { ENABLED_TAG, isDiscoverable } from '../cluster/group-tags.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { exists, listLiveNodes } from '../cluster/node-pool.ts';
 import type { PoolListing } from '../cluster/pool-resource.ts';
-import { toWhole } from '../config/jobs.ts';
+import { withAllJobs } from '../config/jobs.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { selectsGroups } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { sumBy } from '../primitives/collections.ts';
@@ -29,18 +30,21 @@ export interface Orphans {
 export function findOrphans(
   pools: RetirablePool[],
   listing: PoolListing,
-  { config, nodes, now }: ClusterState,
+  { config, nodes, sleep, now }: ClusterState,
 ): Orphans {
   const foreignness = explainForeignness(listing.state, config.fingerprint);
   const isForeign = foreignness !== undefined;
   if (!config.orphans.enabled) return { found: new Map(), doubt: undefined, isForeign };
-  const why = foreignness ?? findDoubt(listing, config);
+  const why = foreignness ?? findDoubt(pools, listing, config);
   const doubt = why === undefined ? undefined : hold('orphans-in-doubt', why);
 
-  // A pool that could not be read stays what it was.
   const found = pools.filter((pool) => {
     const { resource, state } = pool.lifecycle;
-    return resource.error ? state.retirement?.orphan : isOrphan(pool, toWhole(config));
+    // Asleep, the cluster's main pool would hold too few nodes to need confirming. So none is taken up before it has woken.
+    const isTakenUp = state.confirmedAt !== undefined || (state.retirement?.orphan && state.retirement.isStopped);
+    if (!isTakenUp && (sleep || state.sleep?.isAsleep || state.retirement?.isAsleep)) return false;
+    // A pool that could not be read stays what it was.
+    return resource.error ? state.retirement?.orphan : isOrphan(pool, withAllJobs(config));
   });
   const unconfirmed = found.filter(({ lifecycle }) => lifecycle.state.confirmedAt === undefined);
   const share = sumBy(unconfirmed, (pool) => listLiveNodes(pool).length);
@@ -75,7 +79,17 @@ function isOrphan(pool: RetirablePool, { name, owner, scaling }: ClusterConfig):
   return resource.owner === owner && !pool.config && !isDiscovered;
 }
 
-function findDoubt({ error, resources }: PoolListing, { pools }: ClusterConfig): string | undefined {
+function findDoubt(
+  found: RetirablePool[],
+  { error, resources }: PoolListing,
+  { pools }: ClusterConfig,
+): string | undefined {
   if (pools.length === 0) return 'the configuration lists no pool';
-  return error ?? resources.find((each) => each.error)?.error;
+  // The group that a misspelt pattern was meant for looks like an orphan.
+  const unmatched = pools.find(
+    (pool) => selectsGroups(pool) && !pool.decommission && !found.some(({ config }) => config === pool),
+  );
+  return (
+    error ?? resources.find((each) => each.error)?.error ?? (unmatched && `the pool ${unmatched.name} matches no group`)
+  );
 }

@@ -15,6 +15,7 @@ import { SEARCH_BUDGET } from '../scheduling/search-budget.ts';
 import { SchedulingSimulator } from '../scheduling/simulator.ts';
 import { indexSleepingPods } from '../sleep/pods.ts';
 import { findSleep } from '../sleep/schedule.ts';
+import { spareUnlisted } from '../sleep/unlisted.ts';
 import { hold } from './blocker.ts';
 import { buildNodePools } from './node-pools.ts';
 
@@ -31,7 +32,7 @@ export function buildClusterState(
   const emptySimulator = new SchedulingSimulator([], scalingData);
 
   const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
-  const sleep = findSleep(config, snapshot.pauses, now);
+  const sleep = spareUnlisted(findSleep(config, snapshot.pauses, now), pools, config);
   const findMorningWait = indexSleepingPods(sleep, pools, emptySimulator);
   const unschedulable = unbound.filter(isPending).map((pod) => ({
     pod,

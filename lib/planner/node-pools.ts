@@ -16,6 +16,7 @@ import { isPending } from '../provisioning/pending-pods.ts';
 import type { ScalingInputs } from '../provisioning/pool-scaling.ts';
 import { resolveScaling } from '../provisioning/pool-scaling.ts';
 import { findSleep } from '../sleep/schedule.ts';
+import { spareUnlisted } from '../sleep/unlisted.ts';
 
 const BLANK: Omit<NodePool, 'name'> = {
   id: undefined,
@@ -52,7 +53,7 @@ export function buildNodePools(
     podsWaitingSince,
     findPrice,
     usualAttachLimits,
-    sleep: findSleep(config, snapshot.pauses, now),
+    sleep: spareUnlisted(findSleep(config, snapshot.pauses, now), pools, config),
     findDisruptionPause: indexDisruptionPauses(snapshot.pauses, config, now),
     now,
   };

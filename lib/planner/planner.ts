@@ -29,7 +29,7 @@ export function planPools(snapshot: ClusterSnapshot, config: ClusterConfig, now:
   const { scalingData } = snapshot;
   if (!scalingData || !(sizesPools(config) || scalingData.listing)) return undefined;
   // They were then read only for the jobs that observe.
-  if (config.whole && !watchesPools(config)) return undefined;
+  if (config.allJobs && !watchesPools(config)) return undefined;
 
   const observed = buildClusterState(snapshot, scalingData, config, now);
   const decommissions = planDecommissions(observed);

@@ -1,6 +1,6 @@
 import { previewCleanup } from '../cleanup/cleanup.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { toJobSettings, toWhole } from '../config/jobs.ts';
+import { toJobSettings, withAllJobs } from '../config/jobs.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { plansRetirement, sizesPools } from '../config/settings.ts';
 import { previewWorkloads } from '../workloads/workloads.ts';
@@ -15,10 +15,10 @@ import { listEntries } from './pools-plan.ts';
 /** All that a pass would do, as lines to print. */
 export function previewAll(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): Entry[] {
   const drains = previewPass(snapshot, config, now);
-  const observesEvents = config.whole && config.modes.interruptions === 'observe';
+  const observesEvents = config.allJobs && config.modes.interruptions === 'observe';
   return [
     ...drains,
-    ...(observesEvents ? listObservedEntries(previewPass(snapshot, toWhole(config), now), drains) : []),
+    ...(observesEvents ? listObservedEntries(previewPass(snapshot, withAllJobs(config), now), drains) : []),
     ...previewPools(snapshot, config, now),
     ...previewWorkloads(snapshot, toJobSettings(config, 'workloads'), now),
     ...previewCleanup(snapshot, config, now),

@@ -23,7 +23,7 @@ import { toDrainSubject } from '../drain/subjects.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
-import { planWake } from '../signals/sleep.ts';
+import { planWake } from '../signals/minimum.ts';
 import { planRaise } from '../workloads/hpa-scaling.ts';
 import { buildSpec, findOwnRaise, listDifferences, pickSpec } from '../workloads/hpas.ts';
 import type { WorkloadWrite } from '../workloads/workload-plan.ts';

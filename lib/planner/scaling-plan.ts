@@ -54,7 +54,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
 
   const standings = changes.length > 0 ? changes : explainSize(pool, results, cluster);
   // A turn is waited for by the nodes that it concerns, if there are any.
-  const told = ['waiting-for-turn', ...standings.map(({ reason }) => reason)];
+  const told = ['waiting-for-turn', roll?.remark.reason, ...standings.map(({ reason }) => reason)];
   const isOwn = ({ node }: NodePlan): boolean =>
     !scaling.hasSiblings || pool.nodes.some((each) => each.node.name === node.name);
   const own = results.nodes.filter((plan) => plan.pool === pool.name && isOwn(plan));

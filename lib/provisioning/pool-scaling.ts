@@ -61,7 +61,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     const detail = `no instance of ${group.name} is a node of ${config.name}, and it has neither the tag kubernetes.io/cluster/${config.name} nor eks:cluster-name`;
     return fail(hold('pool-not-understood', detail));
   }
-  const awake = readAwake(group);
+  const awake = readAwake(group) ?? state.sleep?.awake;
   if (awake instanceof InputError) return fail(hold('state-unreadable', awake.message));
   if (awake && awake.owner !== config.owner)
     return fail(hold('pool-not-understood', `the deployment ${awake.owner} holds it under a ceiling`));
@@ -76,6 +76,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     isUnsized: observed.unsized === true,
     autoscaler,
     sleep: inputs.sleep,
+    pause: inputs.findDisruptionPause(name),
     hasSiblings,
   };
   const { rival, isLeftToRival, ...settings } = resolveSettings(given, declared.options, config, now);

@@ -2,7 +2,7 @@ import type { PoolState } from '../cluster/formats/pool-state.ts';
 import type { Group } from '../cluster/group.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import type { Autoscaler } from '../cluster/scaling-data.ts';
-import { NO_ROLL } from '../config/retirement.ts';
+import { DEFAULT_ROLL } from '../config/retirement.ts';
 import type { ClusterConfig, PoolConfig, ScaleDown } from '../config/schema.ts';
 import { allowsRetirement, isSteered } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
@@ -17,7 +17,7 @@ type PoolSettings = Pick<
   PoolScaling,
   | 'isSized'
   | 'isIdle'
-  | 'isLed'
+  | 'isAutoscaled'
   | 'hasSiblings'
   | 'sleep'
   | 'steering'
@@ -44,35 +44,37 @@ interface ConfiguredPool {
   autoscaler: Autoscaler | undefined;
   /** The cluster's. */
   sleep: Sleep | undefined;
+  /** What stops the pool's voluntary removals. */
+  pause: Blocker | undefined;
   hasSiblings: boolean;
 }
 
 /** What the cluster's settings, the group's tags and the pool's own settings come to, in that order of weight. */
 export function resolveSettings(
-  { group, state, listed, isUnsized, autoscaler, sleep: ofCluster, hasSiblings }: ConfiguredPool,
+  { group, state, listed, isUnsized, autoscaler, sleep: ofCluster, pause, hasSiblings }: ConfiguredPool,
   tagged: Partial<ScaleDown>,
   config: ClusterConfig,
   now: number,
 ): PoolSettings {
   const { scaling, mode } = config;
   const steering = listed.behavior && isSteered(listed) ? { ...listed, behavior: listed.behavior } : undefined;
-  const sleep = findPoolSleep(ofCluster, listed);
+  const sleep = yieldToPause(0, group.desired, pause) === 0 ? findPoolSleep(ofCluster, listed) : undefined;
   const isRolled = (listed.roll?.enabled || state.rollRequest) && allowsRetirement(config) && !sleep;
-  const roll = isRolled ? (listed.roll ?? NO_ROLL) : undefined;
+  const roll = isRolled ? (listed.roll ?? DEFAULT_ROLL) : undefined;
   const rival =
     autoscaler && (steering || sleep || !isUnsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
   const isOnlyRolled = rival && roll && mode !== 'observe';
   const isSized = scaling.enabled && !isUnsized && !isOnlyRolled;
-  const isLed = isSized || (steering !== undefined && steering.mode !== 'observe' && !isOnlyRolled);
-  const sizing = isLed ? listed : {};
+  const isAutoscaled = isSized || (steering !== undefined && steering.mode !== 'observe' && !isOnlyRolled);
+  const sizing = isAutoscaled ? listed : {};
   const own = hasSiblings ? {} : sizing;
-  const ceiling = sleep ? 0 : findCeiling(own, now);
+  const ceiling = sleep ? 0 : yieldToPause(findCeiling(own, now), group.desired, pause);
   return {
     rival,
     isLeftToRival: mode !== 'observe' && roll === undefined,
     isSized,
-    isIdle: !isLed && !(roll && state.roll),
-    isLed,
+    isIdle: !isAutoscaled && !(roll && state.roll),
+    isAutoscaled,
     hasSiblings,
     sleep,
     steering: isOnlyRolled || sleep ? undefined : steering,
@@ -81,7 +83,7 @@ export function resolveSettings(
       ...scaling.scaleDown,
       ...tagged,
       ...omitBlanks(listed.scaleDown ?? {}),
-      enabled: isLed && !sleep && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
+      enabled: isAutoscaled && !sleep && scaling.scaleDown.enabled && listed.scaleDown?.enabled !== false,
     },
     priority: sizing.priority ?? 0,
     spare: sizing.spare ?? 0,
@@ -98,6 +100,19 @@ export function narrowLimits(group: Limits, { min = 0, max = group.max }: Partia
   return { min: clamp(min), max: clamp(max) };
 }
 
+/** A pool that may lose no node could not reach its ceiling, which would then only keep it from scaling up. */
+export function yieldToPause(
+  ceiling: number | undefined,
+  size: number,
+  pause: Blocker | undefined,
+): number | undefined {
+  return pause && ceiling !== undefined && size > ceiling ? undefined : ceiling;
+}
+
+export function findPin({ mode, pin }: Partial<PoolConfig>): number | undefined {
+  return mode === 'observe' ? undefined : pin;
+}
+
 /** A pin takes the place of the configured limits, and a ceiling overrules even the group's. */
 function resolveLimits(
   group: Group,
@@ -105,7 +120,7 @@ function resolveLimits(
   ceiling = Number.POSITIVE_INFINITY,
   rollBase = 0,
 ): Limits {
-  const pin = listed.mode === 'observe' ? undefined : listed.pin;
+  const pin = findPin(listed);
   const { min, max } = narrowLimits(group, { min: pin ?? Math.max(listed.min ?? 0, rollBase), max: pin ?? listed.max });
   return { min: Math.min(min, ceiling), max: Math.min(max, ceiling) };
 }

@@ -4,13 +4,14 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { computeSizeAfterRemovals } from '../cluster/cluster-state.ts';
 import { findSize } from '../cluster/group.ts';
-import type { PoolBounds, ScalablePool, SizeBounds } from '../cluster/node-pool.ts';
+import type { NodePool, PoolBounds, ScalablePool, SizeBounds } from '../cluster/node-pool.ts';
 import { canLaunch, findFloor } from '../cluster/node-pool.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
+import { weighNodes } from '../cluster/state-node.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { findNamePrefix } from '../primitives/pattern.ts';
 import { findCeiling } from '../signals/ceiling.ts';
-import { narrowLimits } from './pool-settings.ts';
+import { findPin, narrowLimits, yieldToPause } from './pool-settings.ts';
 
 /** Puts a group behind all others of its priority, and ahead of the next, since priorities are whole numbers. */
 const REPLACED_PENALTY = 0.5;
@@ -19,11 +20,13 @@ const REPLACED_PENALTY = 0.5;
 export interface Siblings {
   /** The newest first. */
   pools: [ScalablePool, ...ScalablePool[]];
-  /** The size of those that cannot be scaled now. */
+  /** The size of those that cannot be scaled now, and how much of it is Ready. */
   fixed: number;
+  fixedReady: number;
 }
 
-export function listSiblings({ pools, scalablePools }: ClusterState): Siblings[] {
+export function listSiblings(state: ClusterState): Siblings[] {
+  const { pools, scalablePools } = state;
   const newestFirst = compareBy<ScalablePool>(
     ({ group }) => -(group.createdAt ?? 0),
     ({ group }) => group.name,
@@ -34,21 +37,27 @@ export function listSiblings({ pools, scalablePools }: ClusterState): Siblings[]
     const failed = first?.scaling.hasSiblings
       ? pools.filter((each) => each.config === config && each.scalingFailure)
       : [];
-    return first
-      ? { pools: [first, ...others], fixed: sumBy(failed, ({ group }) => (group ? findSize(group) : 0)) }
-      : [];
+    const fixed = sumBy(failed, ({ group }) => (group ? findSize(group) : 0));
+    const fixedReady = sumBy(failed, (pool) => measureReady(pool, state));
+    return first ? { pools: [first, ...others], fixed, fixedReady } : [];
   });
+}
+
+/** A new group has its size long before it has nodes, and may never get any. So only Ready ones let another's go. */
+export function measureReady({ group }: NodePool, { nodes }: ClusterState): number {
+  const ready = nodes.filter((each) => each.group === group && each.condition === 'usable');
+  return group ? Math.min(findSize(group), weighNodes(ready)) : 0;
 }
 
 /** The cluster with each such group given its part of its pool's limits. */
 export function shareLimits(state: ClusterState): ClusterState {
   const shared = new Map<unknown, ScalablePool>(
     listSiblings(state)
-      .filter(({ pools: [{ scaling }] }) => scaling.hasSiblings && scaling.isLed && !scaling.sleep)
+      .filter(({ pools: [{ scaling }] }) => scaling.hasSiblings && scaling.isAutoscaled && !scaling.sleep)
       .flatMap((siblings) => {
         const limited = { ...siblings, pools: shareMaximum(siblings, state) };
-        const { min = 0, pin, mode } = siblings.pools[0].config ?? {};
-        const floors = shareFloor(limited, (mode === 'observe' ? undefined : pin) ?? min, state);
+        const { config } = siblings.pools[0];
+        const floors = shareFloor(limited, findPin(config ?? {}) ?? config?.min ?? 0, state);
         return limited.pools.map((pool, index) => {
           const min = Math.min(pool.scaling.max, Math.max(pool.scaling.min, floors.get(pool) ?? 0));
           return [siblings.pools[index], changeScaling(pool, { min, priority: findPriority(pool, siblings) })] as const;
@@ -68,7 +77,7 @@ export function shareLimits(state: ClusterState): ClusterState {
  * is to spare may go from any.
  */
 export function shareFloor(
-  { pools, fixed }: Pick<Siblings, 'fixed'> & { pools: ScalablePool[] },
+  { pools, fixed, fixedReady }: Omit<Siblings, 'pools'> & { pools: ScalablePool[] },
   floor: number,
   state: ClusterState,
 ): Map<ScalablePool, number> {
@@ -77,10 +86,11 @@ export function shareFloor(
     Math.max(computeSizeAfterRemovals(state, pool), Math.min(pool.scaling.awake?.desired ?? 0, pool.scaling.max));
   const { headroom = Number.POSITIVE_INFINITY } = pools[0]?.scaling.total ?? {};
   let lack = Math.min(floor - fixed - sumBy(pools, measure), Math.max(0, headroom));
+  const spare = Math.max(0, fixedReady + sumBy(pools, (pool) => measureReady(pool, state)) - floor);
   return new Map(
     pools.map((pool) => {
       const size = measure(pool);
-      if (lack < 0) return [pool, Math.max(0, size + lack)];
+      if (lack < 0) return [pool, Math.max(0, size + lack, measureReady(pool, state) - spare)];
       const added = canLaunch(pool) ? Math.min(lack, Math.max(0, pool.scaling.max - size)) : 0;
       lack -= added;
       return [pool, size + added];
@@ -90,7 +100,7 @@ export function shareFloor(
 
 /** What the groups keep together. Each one's floor leaves it all that the pool has to spare, and that can go only once. */
 export function sumFloors(pools: ScalablePool[], bounds: PoolBounds, state: ClusterState): SizeBounds['shared'] {
-  const measure = (pool: ScalablePool): number => computeSizeAfterRemovals(state, pool);
+  const measure = (pool: ScalablePool): number => measureReady(pool, state);
   const spare = Math.max(...pools.map((pool) => measure(pool) - findFloor(bounds, pool)));
   return { pools, floor: sumBy(pools, measure) - spare };
 }
@@ -106,13 +116,15 @@ export function mergeSiblings({ pools, fixed }: Siblings): ScalablePool {
 }
 
 /** Under a ceiling or a pin the newest keep their nodes, and the oldest are drained first. */
-function shareMaximum({ pools, fixed }: Siblings, state: ClusterState): ScalablePool[] {
+function shareMaximum({ pools, fixed, fixedReady }: Siblings, state: ClusterState): ScalablePool[] {
   const listed = pools[0].config ?? {};
-  const { max: configured = Number.POSITIVE_INFINITY, pin: given, mode } = pools[0].config ?? {};
-  const [ceiling, pin] = [findCeiling(listed, state.now), mode === 'observe' ? undefined : given];
+  const { max: configured = Number.POSITIVE_INFINITY } = pools[0].config ?? {};
+  const size = fixed + sumBy(pools, ({ scaling }) => scaling.size);
+  const ceiling = yieldToPause(findCeiling(listed, state.now), size, state.findDisruptionPause(pools[0].name));
+  const pin = findPin(listed);
   const most = pin ?? Math.min(configured, ceiling ?? configured);
-  const total = { max: most, headroom: most - fixed - sumBy(pools, ({ scaling }) => scaling.size) };
-  let left = (pin ?? ceiling ?? 0) - fixed;
+  const total = { max: most, headroom: most - size };
+  let left = (pin ?? ceiling ?? 0) - fixedReady;
   return pools.map((pool, index) => {
     const { group, scaling } = pool;
     const clamp = (max: number): number => narrowLimits(group, { max }).max;
@@ -122,7 +134,7 @@ function shareMaximum({ pools, fixed }: Siblings, state: ClusterState): Scalable
     const kept = pin === undefined ? 0 : sumBy(pools.slice(index + 1), (older) => older.group.min);
     const part = Math.max(0, left - kept);
     const max = pin === undefined ? Math.min(part, group.max) : clamp(part);
-    left -= Math.min(max, Math.max(computeSizeAfterRemovals(state, pool), group.min));
+    left -= Math.min(max, measureReady(pool, state));
     return changeScaling(pool, { total, max, ceiling: pin === undefined ? part : undefined });
   });
 }

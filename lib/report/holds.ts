@@ -1,7 +1,7 @@
 // What holds a whole cluster back for a time: pauses, a freeze window and its sleep.
 
 import { isInForce, listPauses, type Pause } from '../cluster/formats/pause.ts';
-import { toWhole } from '../config/jobs.ts';
+import { withAllJobs } from '../config/jobs.ts';
 import { findOpenPeriod } from '../primitives/period.ts';
 import { formatTime } from '../primitives/time.ts';
 import { findSleep } from '../sleep/schedule.ts';
@@ -25,7 +25,7 @@ export interface Holds {
 }
 
 export function summarizeHolds({ snapshot: { pauses = [] }, cluster, now }: Evidence): Holds {
-  const [freeze, sleep] = [findOpenPeriod(cluster.freeze, now), findSleep(toWhole(cluster), pauses, now)];
+  const [freeze, sleep] = [findOpenPeriod(cluster.freeze, now), findSleep(withAllJobs(cluster), pauses, now)];
   return {
     pauses: pauses.filter((pause) => isInForce(pause, now) && pause.covers !== 'sleep').map(toPauseStatus),
     freeze: freeze && { until: formatTime(freeze.until), timeZone: freeze.period.timeZone, note: freeze.period.note },

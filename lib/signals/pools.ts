@@ -11,9 +11,9 @@ import { sumBy } from '../primitives/collections.ts';
 import { couldTake } from '../provisioning/pool-fit.ts';
 import { mergeSiblings, type Siblings, shareFloor } from '../provisioning/siblings.ts';
 import { hasOnlyCeilings } from './ceiling.ts';
+import { decideMinimum } from './minimum.ts';
 import type { DesiredSize } from './recommender.ts';
 import { recommend } from './recommender.ts';
-import { decideSleep } from './sleep.ts';
 import { collectRecommendations } from './sources/registry.ts';
 
 /** What signals make of a pool. They set a floor that pending pods add to, and a ceiling that nothing passes. */
@@ -38,7 +38,7 @@ export function computeSignalBounds(siblings: Siblings, state: ClusterState): Ma
 
   const bound = (pool: ScalablePool): SignalBounds => {
     const { awake, blocker, max } = pool.scaling;
-    const { action: minimum, sleep } = decideSleep(pool, state.config.owner);
+    const { action: minimum, sleep } = decideMinimum(pool, state.config.owner);
     const groupMinimum = minimum?.type === 'lower-minimum' ? minimum.min : pool.group.min;
     const hasCeiling = desired?.ceiling !== undefined || pool.scaling.sleep !== undefined;
     return {

@@ -1,11 +1,13 @@
 import type { NodePool } from '../cluster/node-pool.ts';
-import { isScalable } from '../cluster/node-pool.ts';
+import { exists, isRetirable, isScalable } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { remember } from '../primitives/collections.ts';
+import { findRules } from '../providers/kinds.ts';
 import { couldTake } from '../provisioning/pool-fit.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Sleep } from './schedule.ts';
+import { findPoolSleep } from './schedule.ts';
 
 /**
  * Gives the function that says whether a pending pod waits for the morning. A pool that stays awake would otherwise take
@@ -20,8 +22,14 @@ export function indexSleepingPods(
   const scalable = pools.filter(isScalable);
   const sleeping = scalable.filter(({ scaling }) => scaling.sleep);
   const awake = scalable.filter(({ scaling }) => !scaling.sleep && scaling.isSized);
+  // What Karpenter would launch is not known, so its pools might take any pod.
+  const hasUnknown = pools.some(
+    (pool) => isRetirable(pool) && exists(pool) && findRules(pool.id).sizedBy && findPoolSleep(sleep, pool.config),
+  );
   const waits = (pod: Pod): boolean =>
-    sleeping.some((pool) => couldTake(simulator, pool, pod)) || !awake.some((pool) => couldTake(simulator, pool, pod));
+    hasUnknown ||
+    sleeping.some((pool) => couldTake(simulator, pool, pod)) ||
+    !awake.some((pool) => couldTake(simulator, pool, pod));
   const known = new Map<object, boolean>();
   return (pod) =>
     remember(known, simulator.findEquivalents(pod), () => waits(pod)) ? { ...sleep.blocker, pod } : undefined;

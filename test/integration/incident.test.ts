@@ -14,7 +14,7 @@ describe.concurrent('holding removals', () => {
     {
       name: 'a pause of disruptions',
       command: ['pause', '--disruptions', '--for', '2h', '--note', 'a sale'],
-      shown: /! paused +the cluster, only its disruptions, for \w+, by \S+, until \S+Z \(.* more\): a sale/,
+      shown: /! paused +the cluster, only its disruptions, since \w+ ago, by \S+, until \S+Z \(.* more\): a sale/,
     },
     { name: 'a freeze window', freeze: [aSale()], shown: /! freeze +no voluntary removals until .* UTC: a sale/ },
   ])('$name lets growth and interruptions go on, and ends by itself', async (how, { cluster, expect }) => {
@@ -42,6 +42,21 @@ describe.concurrent('holding removals', () => {
     await driver.until('the pool is empty', async () => (await general.desired()) === 0);
     expect(await worker.replicas()).toBe(2);
   });
+});
+
+test.concurrent('a second pause keeps the start of the first, and a weaker one its note', async ({
+  cluster,
+  expect,
+}) => {
+  const pause = async (...args: string[]) => {
+    await cluster.cli(['pause', ...args]);
+    return (await cluster.cli(['status', '-o', 'json'])).json().clusters[0].pauses;
+  };
+  const [{ since, until }] = await pause('--disruptions', '--for', '2h');
+
+  const longer = await pause('--for', '4h', '--note', 'incident 12');
+  expect([longer.length, longer[0].since, longer[0].until > until]).toEqual([1, since, true]);
+  expect(await pause('--disruptions', '--for', '10m', '--note', 'a deploy')).toEqual(longer);
 });
 
 describe.concurrent('roll', () => {

@@ -2,7 +2,7 @@ import { describe } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
-import { test } from './fixture.ts';
+import { OUTAGE, test } from './fixture.ts';
 import { burst, discoveryTags, guardedService, managedPool, planned, pool, requesting, rolledPool } from './pools.ts';
 
 const [BLUE, GREEN] = ['general-20270104093012', 'general-20270301101500'];
@@ -64,6 +64,22 @@ describe.concurrent('a pool that is matched', () => {
     await driver.receive(...[tagged, managed].map(({ machines }) => spotWarning(machines[0].id)));
     const cordons = driver.having({ action: 'cordon' }).map((entry) => entry.pool);
     expect(cordons.toSorted()).toEqual(['data', 'web']);
+  });
+
+  test('is not sized while the tags of one of its groups cannot be read', async ({ cluster, expect }) => {
+    await managedPool(cluster, BLUE, 3, { team: 'web' });
+    const green = await managedPool(cluster, GREEN, 0, { team: 'web' });
+    const driver = new Driver(
+      cluster.configure({ scaling: KEPT, pools: [{ name: 'web', tags: { team: 'web' }, min: 3 }] }),
+    );
+    cluster.aws.inject(
+      (call) => call.action === 'DescribeNodegroup' && JSON.stringify(call.input).includes(BLUE),
+      OUTAGE,
+    );
+
+    await driver.pass();
+
+    expect([await green.desired(), driver.having({ pool: 'web', reason: 'call-failed' }).length]).toEqual([0, 1]);
   });
 
   test('launches flexible types into a group that did not exist when it was configured', async ({

@@ -4,7 +4,7 @@ import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
 import { test } from './fixture.ts';
-import { discoveryTags, guardedService, managedPool, planned, pool } from './pools.ts';
+import { discoveryTags, guardedService, managedPool, planned, pool, requesting } from './pools.ts';
 
 const timeZone = 'Europe/Berlin';
 
@@ -82,6 +82,58 @@ describe.concurrent('a cluster', () => {
     await reaches(0);
   });
 
+  test('wakes at its size and with a new minimum after Terraform has run in the night', async ({ cluster, expect }) => {
+    const [untagged, raised] = [await pool(cluster, 'a', 3), await pool(cluster, 'b', 3, { input: { MinSize: 1 } })];
+    const driver = new Driver(cluster.configure({ sleep: night().sleep }));
+    const sizes = () => Promise.all([untagged.desired(), raised.desired()]);
+    await driver.until('nothing is left', async () => (await sizes()).join() === '0,0');
+    const tag = { ResourceId: untagged.group, ResourceType: 'auto-scaling-group', Key: 'poolkeeper.dev/awake' };
+    await cluster.sandbox.moto.autoScaling.deleteTags({ Tags: [tag] });
+    await cluster.machines.updateGroup(raised.group, { MinSize: 2, DesiredCapacity: 2 });
+    await driver.rounds(4);
+
+    driver.skip(3 * HOUR);
+    await driver.rounds(4);
+
+    expect([await sizes(), (await raised.described()).min]).toEqual([[3, 3], 2]);
+    expect((await cluster.poolState(untagged.group)).sleep).toBeUndefined();
+  });
+
+  test.for([
+    ['a name', 'general-'],
+    ['a pattern', 'genral-*'],
+  ])('retires no main pool that %s has missed, asleep or awake', async ([, nodeGroup], { cluster, expect }) => {
+    const main = await managedPool(cluster, 'general-20270104093012', 3, { 'poolkeeper.dev/owner': 'poolkeeper' });
+    const system = await pool(cluster, 'system', 1);
+    const pools = [system.config, { name: 'general', nodeGroup }];
+    const driver = new Driver(
+      cluster.configure({ orphans: { delete: true, after: '1m' }, sleep: night().sleep, pools }),
+    );
+
+    await driver.rounds(10);
+    expect(await main.desired()).toBe(0);
+    driver.skip(3 * HOUR);
+    await driver.rounds(10);
+
+    expect([await main.exists(), await main.desired()]).toEqual([true, 3]);
+    const reason = nodeGroup.endsWith('*') ? 'orphans-in-doubt' : 'needs-confirmation';
+    expect(driver.having({ reason, status: 'blocked' })).not.toEqual([]);
+  });
+
+  test.for(['sytem', 'sytem-*'])(
+    'names %s, which is to stay awake, as not found',
+    async (nodeGroup, { cluster, expect }) => {
+      const system = await managedPool(cluster, 'system-20270104093012', 1);
+      const pools = [{ name: 'system', nodeGroup, sleep: false }];
+      const driver = new Driver(cluster.configure({ sleep: night().sleep, pools }));
+
+      await driver.rounds(3);
+
+      expect(await system.desired()).toBe(1);
+      expect(await cluster.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringContaining(nodeGroup) });
+    },
+  );
+
   test('leaves awake a pool that says so', async ({ cluster, expect }) => {
     const system = await pool(cluster, 'system', 1);
     const general = await pool(cluster, 'general', 1, { tags: discoveryTags(cluster) });
@@ -102,12 +154,15 @@ test("Karpenter's pools sleep with no limit left, and wake with the one they had
 }) => {
   onTestFinished(await installKarpenter(cluster.admin, 'v1'));
   const general = await karpenterPool(cluster, 'v1', 'general', 2, { spec: { limits: { cpu: '100' } } });
-  await guardedService(cluster, 2);
-  const driver = new Driver(await cluster.configure({ sleep: night().sleep }).grant());
+  await guardedService(cluster, 2, requesting({ cpu: '1500m' }));
+  const system = await pool(cluster, 'system', 0);
+  const settings = { scaling: true, sleep: night().sleep, pools: [{ ...system.config, sleep: false }] };
+  const driver = new Driver(await cluster.configure(settings).grant());
   const limits = async () => (await cluster.admin.get(general.path)).spec.limits;
 
   await driver.until('no claim is left', async () => (await general.claims()).length === 0, 200);
-  expect(await limits()).toEqual({ cpu: '0' });
+  await driver.rounds(2);
+  expect([await limits(), await system.desired()]).toEqual([{ cpu: '0' }, 0]);
 
   driver.skip(2 * HOUR);
   await driver.rounds(2);
@@ -116,4 +171,20 @@ test("Karpenter's pools sleep with no limit left, and wake with the one they had
     undefined,
   ]);
   expect(driver.having({ status: 'failed' })).toEqual([]);
+});
+
+test("release wakes Karpenter's pools after sleep has left the configuration", async ({
+  cluster,
+  expect,
+  onTestFinished,
+}) => {
+  onTestFinished(await installKarpenter(cluster.admin, 'v1'));
+  const general = await karpenterPool(cluster, 'v1', 'general', 0, { spec: { limits: { cpu: '100' } } });
+  const limits = async () => (await cluster.admin.get(general.path)).spec.limits;
+  await new Driver(cluster.configure({ sleep: night().sleep })).rounds(2);
+  expect(await limits()).toEqual({ cpu: '0' });
+
+  await cluster.configure().cli(['release', '--yes']);
+
+  expect(await limits()).toEqual({ cpu: '100' });
 });

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
-import { findFreeze, isInForce, type Pause, type Paused } from '../../cluster/formats/pause.ts';
-import { toWhole } from '../../config/jobs.ts';
+import { findFreeze, isInForce, outweighs, type Pause, type Paused } from '../../cluster/formats/pause.ts';
+import { withAllJobs } from '../../config/jobs.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePauses } from '../../controllers/observe/pauses.ts';
 import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
@@ -11,9 +11,9 @@ import { InputError } from '../../primitives/errors.ts';
 import { formatTime } from '../../primitives/time.ts';
 import { listShownPools, NO_POOL } from '../../report/pools.ts';
 import { flag } from '../options.ts';
-import { type fleetOptions, giveOrder, orderOptions, readTerms } from '../order.ts';
+import { type fleetOptions, readTerms, timedOptions, writeToEach } from '../pausing.ts';
 
-export const pauseOptions = orderOptions.extend({ interruptions: flag, disruptions: flag });
+export const pauseOptions = timedOptions.extend({ interruptions: flag, disruptions: flag });
 
 const GOES_ON: Partial<Record<Pause['covers'], string>> = {
   disruptions: 'pools still scale up, and interruptions are still handled',
@@ -24,7 +24,7 @@ const GOES_ON: Partial<Record<Pause['covers'], string>> = {
 export async function pause(options: z.output<typeof pauseOptions>, words: string[]): Promise<number> {
   const { cluster, paused } = parseWords(words);
   const covers = (options.interruptions && 'interruptions') || (options.disruptions && 'disruptions') || 'voluntary';
-  return giveOrder(options, cluster, 'paused', async (session) => {
+  return writeToEach(options, cluster, 'paused', async (session) => {
     const terms: Pause = { ...paused, ...(await readTerms(session, options)), covers };
     return async (each) => (await findLack(each, paused)) ?? pauseCluster(each, terms);
   });
@@ -34,7 +34,7 @@ export async function resume(options: z.output<typeof fleetOptions>, words: stri
   const { cluster, paused } = parseWords(words);
   const write = async (each: Cluster): Promise<Entry[]> =>
     (await findLack(each, paused)) ?? resumeCluster(each, paused);
-  return giveOrder(options, cluster, 'resumed', async () => write);
+  return writeToEach(options, cluster, 'resumed', async () => write);
 }
 
 function parseWords(words: string[]): { cluster?: string | undefined; paused: Paused } {
@@ -46,7 +46,7 @@ function parseWords(words: string[]): { cluster?: string | undefined; paused: Pa
 
 async function pauseCluster(cluster: Cluster, terms: Pause): Promise<Entry[]> {
   const { before, after } = await addPause(cluster, terms);
-  const isCovered = after.since !== terms.since;
+  const isCovered = !outweighs(terms, after);
   const details = [
     isCovered && 'an earlier pause stops more or lasts longer, and stays',
     after.until !== undefined && `until ${formatTime(after.until)}`,
@@ -87,7 +87,7 @@ async function findLack(cluster: Cluster, paused: Paused): Promise<Entry[] | und
 
 /** The cluster is read only for a name that is not listed. */
 async function listNames(cluster: Cluster, { pool, workload }: Paused): Promise<string[]> {
-  const { pools, workloads } = toWhole(cluster.config);
+  const { pools, workloads } = withAllJobs(cluster.config);
   const listed = (workload ? workloads : pools).map(({ name }) => name);
   const name = pool ?? workload;
   if (name === undefined || listed.includes(name)) return listed;

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type * as z from 'zod';
+import { readPoolState } from '../../cluster/formats/pool-state.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { watchesPools } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
@@ -7,11 +8,13 @@ import { attempt } from '../../controllers/execute/attempt.ts';
 import { awaitRunningPass, forgetPools, undo } from '../../controllers/execute/release.ts';
 import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
 import { addPause } from '../../controllers/record/pauses.ts';
+import { readState } from '../../kube/state.ts';
 import type { Action } from '../../planner/actions.ts';
 import { hold } from '../../planner/blocker.ts';
 import { type Entry, toEntry, toPlan, toPreviewStatus } from '../../planner/plan.ts';
 import { decideRelease, findUndrained, type Undoing } from '../../planner/release.ts';
 import { groupBy } from '../../primitives/collections.ts';
+import { InputError } from '../../primitives/errors.ts';
 import { toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { agreesTo } from '../confirm.ts';
 import { commonOptions, flag } from '../options.ts';
@@ -55,8 +58,14 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
   return printOutcome(toPlan(entries, clusters), options);
 }
 
-function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
-  return recordCluster(cluster, Date.now(), watchesPools(cluster.config) ? 'concerned' : undefined);
+/** A pool may be frozen by a setting that has been taken away since. Only the state then tells of it. */
+async function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
+  const states = Object.values(await readState(cluster.kube)).map((text) => readPoolState(text, ''));
+  const isFrozen = states.some(
+    (state) =>
+      !(state instanceof InputError) && state.retirement?.isStopped && state.retirement.owner === cluster.config.owner,
+  );
+  return recordCluster(cluster, Date.now(), watchesPools(cluster.config) || isFrozen ? 'concerned' : undefined);
 }
 
 async function readUndoings(cluster: Cluster): Promise<Undoing[]> {

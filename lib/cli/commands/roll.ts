@@ -69,6 +69,8 @@ function findPools(name: string, snapshot: ClusterSnapshot, config: ClusterConfi
 
   const [first] = meant;
   const known = listDistinct(all.map((pool) => pool.name)).join(', ') || 'none';
+  if (!first && config.pools.some((pool) => pool.name === name))
+    throw new InputError(`${name} cannot be rolled: no group of ${config.id} is that pool's.`);
   if (!first) throw new InputError(`${config.id} has no pool "${name}". Its pools are: ${known}.`);
   const { sizedBy } = findRules(first.id);
   if (sizedBy) throw new InputError(`${name} cannot be rolled: ${sizedBy} replaces its nodes itself, when they drift.`);

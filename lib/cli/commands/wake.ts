@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { findPause } from '../../cluster/formats/pause.ts';
-import { toWhole } from '../../config/jobs.ts';
+import { withAllJobs } from '../../config/jobs.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { observePauses } from '../../controllers/observe/pauses.ts';
 import { addPause, cancelWake } from '../../controllers/record/pauses.ts';
@@ -9,14 +9,14 @@ import { type Entry, toEntry } from '../../planner/plan.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { findOpenPeriod, formatLocalTime } from '../../primitives/period.ts';
 import { flag } from '../options.ts';
-import { giveOrder, type OrderTerms, orderOptions, readTerms } from '../order.ts';
+import { type PauseTerms, readTerms, timedOptions, writeToEach } from '../pausing.ts';
 
-export const wakeOptions = orderOptions.extend({ cancel: flag });
+export const wakeOptions = timedOptions.extend({ cancel: flag });
 
 export async function wake(options: z.output<typeof wakeOptions>, words: string[]): Promise<number> {
   const [name, kind = 'cluster', ...rest] = words.toReversed();
   if (rest.length > 0 || kind !== 'cluster') throw new InputError('Name one cluster. It sleeps and wakes as a whole.');
-  return giveOrder(options, name, options.cancel ? 'put back to sleep' : 'woken', async (session) => {
+  return writeToEach(options, name, options.cancel ? 'put back to sleep' : 'woken', async (session) => {
     if (options.cancel) return letSleep;
     const terms = await readTerms(session, options);
     return (cluster) => keepAwake(cluster, terms);
@@ -24,8 +24,8 @@ export async function wake(options: z.output<typeof wakeOptions>, words: string[
 }
 
 /** Without `--for`, it stays awake for the rest of this sleep, and the next begins as usual. */
-async function keepAwake(cluster: Cluster, terms: OrderTerms): Promise<Entry[]> {
-  const { id, sleep } = toWhole(cluster.config);
+async function keepAwake(cluster: Cluster, terms: PauseTerms): Promise<Entry[]> {
+  const { id, sleep } = withAllJobs(cluster.config);
   const subject = { cluster: id };
   const [window] = sleep ?? [];
   const open = findOpenPeriod(sleep, terms.since);
@@ -36,12 +36,18 @@ async function keepAwake(cluster: Cluster, terms: OrderTerms): Promise<Entry[]> 
   }
   const { after } = await addPause(cluster, { ...terms, until, covers: 'sleep' });
   const end = formatLocalTime(after.until ?? until, (open?.period ?? window).timeZone, terms.since);
-  const detail = `it does not sleep until ${end}${open ? ', and the next pass brings its pools back' : ''}`;
   const pause = findPause(await observePauses(cluster), {}, terms.since);
+  const detail = `it does not sleep until ${end}${open && !pause ? ', and the next pass brings its pools back' : ''}`;
   return [
     toEntry(
       subject,
-      { type: 'pause', reason: 'awake', detail, change: { before: { woken: false }, after: { woken: true } } },
+      {
+        type: 'request',
+        reason: 'awake',
+        target: 'wake',
+        detail,
+        change: { before: { woken: false }, after: { woken: true } },
+      },
       'done',
     ),
     ...(pause ? [toEntry(subject, pause, 'held')] : []),
@@ -55,7 +61,7 @@ async function letSleep(cluster: Cluster): Promise<Entry[]> {
     ? [
         toEntry(
           subject,
-          { type: 'resume', reason: 'resumed', detail: 'it sleeps by its windows again', change },
+          { type: 'cancel', reason: 'resumed', target: 'wake', detail: 'it sleeps by its windows again', change },
           'done',
         ),
       ]

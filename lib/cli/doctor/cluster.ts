@@ -10,7 +10,7 @@ import {
 } from '../../aws/inspect.ts';
 import { findAccountId } from '../../config/cluster-id.ts';
 import { rolls } from '../../config/features.ts';
-import { toWhole } from '../../config/jobs.ts';
+import { withAllJobs } from '../../config/jobs.ts';
 import { listSignals, selectsGroups, sizesPools } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { readServerVersion } from '../../kube/inspect.ts';
@@ -46,19 +46,19 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     'Run this from a network that reaches the endpoint, as an identity that has an access entry.',
   );
   const reached = reach.every(({ status }) => status === 'ok');
-  const whole = { ...cluster, config: toWhole(cluster.config) };
+  const reading = { ...cluster, config: withAllJobs(cluster.config) };
   const checks = await Promise.all([
     examine(id, 'access entry', async () => judgeAccessEntry(patient, cluster, await access)),
     reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
     reached ? examine(id, 'state', () => judgeState(cluster)) : [],
     examine(id, 'hooks', () => judgeHooks(patient, cluster)),
     reached ? examine(id, 'rivals', () => judgeRivals(patient, cluster)) : [],
-    reached && (sizesPools(whole.config) || rolls(whole.config) || whole.config.pools.some(selectsGroups))
-      ? examine(id, 'pools', () => judgePools(whole))
+    reached && (sizesPools(reading.config) || rolls(reading.config) || reading.config.pools.some(selectsGroups))
+      ? examine(id, 'pools', () => judgePools(reading))
       : [],
-    reached && whole.config.scaling.enabled ? examineScaling(whole) : [],
-    reached && (whole.config.workloads.length > 0 || listSignals(whole.config).length > 0)
-      ? examine(id, 'signals', () => judgeSignals(whole))
+    reached && reading.config.scaling.enabled ? examineScaling(reading) : [],
+    reached && (reading.config.workloads.length > 0 || listSignals(reading.config).length > 0)
+      ? examine(id, 'signals', () => judgeSignals(reading))
       : [],
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);

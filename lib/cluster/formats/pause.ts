@@ -35,6 +35,11 @@ export function outweighs(a: Pause, b: Pause): boolean {
   return lasts && a.pool === b.pool && a.workload === b.workload && stops(a, b.covers);
 }
 
+/** Whether both stop some of the same work on the same thing. */
+export function overlaps(a: Pause, b: Pause): boolean {
+  return a.pool === b.pool && a.workload === b.workload && (stops(a, b.covers) || stops(b, a.covers));
+}
+
 /** The pauses that stop such work there now. */
 export function listPauses(
   pauses: Pause[] | undefined,

@@ -6,7 +6,7 @@ import { templateSchema } from '../node-template.ts';
 import { poolKindSchema } from '../pool-resource.ts';
 import { failureSchema, launchIntentSchema, shortageSchema } from './launches.ts';
 import { sightingsSchema } from './sightings.ts';
-import { historySchema } from './signals.ts';
+import { awakeSchema, historySchema } from './signals.ts';
 import { storeAs } from './stored-as.ts';
 
 /** How long the Lease lasts. A call that was made under it has had its effect, or will have none, by then. */
@@ -143,7 +143,15 @@ const poolStateSchema = z.object({
   }).optional(),
   signals: historySchema.optional(),
   /** Under a ceiling: the minimum that we have given it, and how often another writer has raised that. */
-  sleep: z.object({ min: z.number(), reverts: z.number(), isAsleep: z.boolean().optional() }).optional(),
+  sleep: z
+    .object({
+      min: z.number(),
+      reverts: z.number(),
+      isAsleep: z.boolean().optional(),
+      /** A copy of the group's tag, which Terraform may take off. */
+      awake: awakeSchema.optional(),
+    })
+    .optional(),
   /** An operator's request to replace the instances that were launched by then, by EC2's clock. */
   rollRequest: z.object({ at: instant, launchedBy: instant, isCancelled: z.literal(true).optional() }).optional(),
   roll: rollSchema.optional(),

@@ -33,7 +33,7 @@ export const historySchema = z.object({
 });
 export type History = z.output<typeof historySchema>;
 
-const awakeSchema = z.object({ version: z.literal(1), owner: z.string(), min: z.number(), desired: z.number() });
+export const awakeSchema = z.object({ version: z.literal(1), owner: z.string(), min: z.number(), desired: z.number() });
 export type Awake = z.output<typeof awakeSchema>;
 
 export function readAwake({

@@ -2,7 +2,7 @@ import { encodeDeploymentState, readDeploymentState } from '../../cluster/format
 import { isRequested } from '../../cluster/pool-resource.ts';
 import type { ClusterSnapshot, SnapshotFailure } from '../../cluster/snapshot.ts';
 import { addUnattached } from '../../cluster/unattached.ts';
-import { toWhole } from '../../config/jobs.ts';
+import { withAllJobs } from '../../config/jobs.ts';
 import { allowsRetirement, hasWorkloads, plansRetirement, sizesPools } from '../../config/settings.ts';
 import { ignoreStatus } from '../../kube/errors.ts';
 import { listNodes } from '../../kube/nodes.ts';
@@ -69,7 +69,7 @@ export class ClusterObserver {
     private readonly now: number,
     private readonly options: ObserverOptions = {},
   ) {
-    this.cluster = { ...cluster, config: toWhole(cluster.config) };
+    this.cluster = { ...cluster, config: withAllJobs(cluster.config) };
   }
 
   /** Throws if the Nodes cannot be listed. Any other part that fails is noted, and stops no other. */

@@ -33,7 +33,10 @@ export function listWantedPools(
   const findListed = (group: Group): PoolConfig | undefined => pools.find((pool) => isGroupOf(pool, group));
   const isWanted = (pool: PoolConfig): boolean =>
     !findConfiguredRules(pool)?.sizedBy &&
-    ((scaling.enabled && pool.scaling !== false) || !!pool.roll?.enabled || isSteered(pool));
+    ((scaling.enabled && pool.scaling !== false) ||
+      !!pool.roll?.enabled ||
+      isSteered(pool) ||
+      (!!config.sleep?.length && pool.sleep === false && !pool.decommission));
   const toUnlisted = (group: Group): WantedPool => {
     const { name } = identifyGroup(group);
     const isTaken = pools.some((pool) => pool.name === name);
@@ -46,7 +49,11 @@ export function listWantedPools(
     }),
   );
 
-  const listed = pools.filter((pool) => isWanted(pool) && !overlaps.has(pool));
+  // A group whose tags are unknown may be part of any pool that goes by tags, whose size is then unknown too.
+  const error = groups.find(({ tagsError }) => tagsError)?.tagsError;
+  const distinct = pools.filter((pool) => !overlaps.has(pool));
+  const unknown = distinct.filter(({ tags }) => tags && error);
+  const listed = distinct.filter((pool) => isWanted(pool) && !unknown.includes(pool));
   const discovered = groups.filter(
     (group) =>
       scaling.enabled &&
@@ -55,14 +62,14 @@ export function listWantedPools(
       !findListed(group) &&
       !group.tagsError,
   );
-  const isSeenTo = (group: Group): boolean =>
-    discovered.includes(group) || [...listed, ...overlaps.keys()].some((pool) => isGroupOf(pool, group));
+  const isCovered = (group: Group): boolean =>
+    discovered.includes(group) || [...listed, ...unknown, ...overlaps.keys()].some((pool) => isGroupOf(pool, group));
   // Settings that are taken away midway leave a roll to forget, a pool to wake, or protection to lift.
   const hasWork = (group: Group): boolean =>
     isUnfinished(state[toStateKey(group.name)], config) ||
     (config.sleep !== undefined && AWAKE_KEY in group.tags) ||
-    (isAsleep && findListed(group)?.sleep !== false && !group.tagsError);
-  const others = groups.filter((group) => hasWork(group) && !isSeenTo(group));
+    (isAsleep && findListed(group)?.sleep !== false);
+  const others = groups.filter((group) => hasWork(group) && !isCovered(group) && !group.tagsError);
   return {
     wanted: [
       ...listed.flatMap((pool) => (selectsGroups(pool) ? listMatches(pool, groups) : pool)),
@@ -71,7 +78,10 @@ export function listWantedPools(
     ],
     refused: [
       ...[...overlaps].map(([{ name }, problem]) => ({ name, problem, doubts: [] })),
-      ...listed.filter(selectsGroups).flatMap((pool) => explainNoMatch(pool, groups, config) ?? []),
+      ...unknown.map(({ name }) => ({ name, error, doubts: [] })),
+      ...distinct
+        .filter((pool) => selectsGroups(pool) && !pool.decommission && !unknown.includes(pool))
+        .flatMap((pool) => explainNoMatch(pool, groups, config) ?? []),
     ],
   };
 }
@@ -92,9 +102,7 @@ function listMatches(pool: PoolConfig, groups: Group[]): WantedPool[] {
 
 function explainNoMatch(pool: PoolConfig, groups: Group[], cluster: ClusterConfig): ObservedPool | undefined {
   const { name, tags, nodeGroup, autoScalingGroup } = pool;
-  const error = tags && groups.find(({ tagsError }) => tagsError)?.tagsError;
   if (listMatches(pool, groups).length > 0) return undefined;
-  if (error) return { name, error, doubts: [] };
   const wanted = Object.entries(tags ?? {}).map(([key, value]) => `${key}=${value}`);
   const what = tags ? `has the tags ${wanted.join(', ')}` : `matches ${nodeGroup ?? autoScalingGroup}`;
   return { name, problem: `none of the groups that are tagged for ${cluster.name} ${what}`, doubts: [] };

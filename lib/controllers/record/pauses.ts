@@ -1,5 +1,5 @@
 import type { Pause, Paused } from '../../cluster/formats/pause.ts';
-import { isInForce, outweighs } from '../../cluster/formats/pause.ts';
+import { isInForce, outweighs, overlaps } from '../../cluster/formats/pause.ts';
 import { PAUSES_KEY, toDeploymentKey } from '../../kube/state.ts';
 import type { Cluster } from '../client-cache.ts';
 import { saveDeploymentState } from './state.ts';
@@ -14,7 +14,9 @@ export async function addPause(cluster: Cluster, pause: Pause): Promise<{ before
   await changePauses(cluster, key, pause.since, (pauses) => {
     const stronger = pauses.find((each) => outweighs(each, pause) && !outweighs(pause, each));
     before = stronger ?? pauses.find((each) => outweighs(pause, each));
-    after = stronger ? { ...stronger, note: pause.note ?? stronger.note } : pause;
+    // Whether a cluster sleeps goes by when it was first paused, which a later pause must not move.
+    const since = Math.min(...[pause, ...pauses.filter((each) => overlaps(each, pause))].map((each) => each.since));
+    after = stronger ? { ...stronger, note: stronger.note ?? pause.note } : { ...pause, since };
     return [...pauses.filter((each) => !outweighs(after, each)), after];
   });
   return { before, after };

@@ -13,6 +13,7 @@ import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy, sumBy } from '../../primitives/collections.ts';
 import { findLatest, formatTime, isAhead, SECOND } from '../../primitives/time.ts';
+import { measureReady } from '../../provisioning/siblings.ts';
 import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
 import { findSetAside } from '../blockers.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
@@ -92,7 +93,7 @@ export function measureSurplus({ bounds, state }: DisruptionContext, pool: Scala
   const own = Math.min(computeSizeAfterRemovals({ nodes }, pool), weighNodes(staying)) - findFloor(bounds, pool);
   const { shared } = bounds.get(pool) ?? {};
   if (!shared) return own;
-  return Math.min(own, sumBy(shared.pools, (each) => computeSizeAfterRemovals(state, each)) - shared.floor);
+  return Math.min(own, sumBy(shared.pools, (each) => measureReady(each, state)) - shared.floor);
 }
 
 /** The removals that are under way. If the pool has to keep some of their nodes after all, those with the most pods stay. */

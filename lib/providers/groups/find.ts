@@ -5,7 +5,7 @@ import { describeNodeGroup, type NodeGroup } from '../../aws/node-groups.ts';
 import type { Group } from '../../cluster/group.ts';
 import { toDiscoveryTag } from '../../cluster/group-tags.ts';
 import { countUnattached } from '../../cluster/unattached.ts';
-import { toWhole } from '../../config/jobs.ts';
+import { withAllJobs } from '../../config/jobs.ts';
 import { listNamedGroups } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { Resize } from '../../planner/actions.ts';
@@ -29,7 +29,7 @@ export async function readUnchanged(cluster: Cluster, seen: Group, { from, to }:
 /** The groups that are tagged for the cluster or named in its settings. */
 export async function observeGroups(cluster: Cluster): Promise<Group[]> {
   const { config, aws } = cluster;
-  const { name, scaling } = toWhole(config);
+  const { name, scaling } = withAllJobs(config);
   const tagKeys = scaling.enabled && scaling.discover ? [toDiscoveryTag(name)] : [];
   return addNodeGroupTags(cluster, await findGroups(aws, name, listNamedGroups(config), tagKeys));
 }

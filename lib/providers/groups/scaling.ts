@@ -65,13 +65,13 @@ async function resize(cluster: Cluster, lease: HeldLease, seen: Group, action: R
       return withdraw(cluster, lease, seen, action.size);
     case 'lower-minimum': {
       const tag = { value: JSON.stringify(action.awake), propagates: false };
-      if (!(AWAKE_KEY in seen.tags)) await lease.write((aws) => setTag(aws, name, AWAKE_KEY, tag));
+      if (seen.tags[AWAKE_KEY] !== tag.value) await lease.write((aws) => setTag(aws, name, AWAKE_KEY, tag));
       if (action.min < seen.min) await lease.write((aws) => setMinimum(aws, name, action.min));
       return true;
     }
     case 'wake':
       if (action.min > seen.min) await lease.write((aws) => setMinimum(aws, name, action.min));
-      if (action.isBack) await lease.write((aws) => removeTag(aws, name, AWAKE_KEY));
+      if (action.isBack && AWAKE_KEY in seen.tags) await lease.write((aws) => removeTag(aws, name, AWAKE_KEY));
       return true;
     case 'unprotect':
       await lease.write((aws) => setProtection(aws, name, action.instanceIds, false));

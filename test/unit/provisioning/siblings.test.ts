@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { countUnfilled } from '../../../lib/cluster/group.ts';
 import { DAY, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { NOW, SEED, toSource } from '../builders.ts';
@@ -147,4 +147,32 @@ test('no pass takes the sum past either limit, and empty nodes go down to the mi
     }),
     { ...SEED, numRuns: 100 },
   );
+});
+
+const FAILED = { facts: { problem: 'the node group is CREATE_FAILED' } };
+
+describe.each([
+  ['a pin', { pin: 3 }],
+  ['a ceiling', { signals: [{ window: { ...NOON, max: 3 } }] }],
+  ['a minimum', { min: 3 }],
+])('with %s', (_name, config) => {
+  test.each([
+    ['has no node yet', {}, undefined],
+    ['has failed', FAILED, undefined],
+    ['has nodes that are not Ready', {}, { kubelet: 'unready' }],
+  ])('blue keeps its nodes while green %s', (_name, options, node) => {
+    const { world } = replaced([3, 0], { scaleDown: 'min' in config, ...config }, { options: [{}, options] });
+    if (node) world.node(GREEN, node);
+    world.group(GREEN).desired = 3;
+    for (let pass = 0; pass < 4; pass += 1)
+      expect(world.pass().removed.filter((name) => name.startsWith(BLUE))).toEqual([]);
+  });
+
+  test('the pool gives up a node for each that green has Ready', () => {
+    const { world } = replaced([3, 1], { scaleDown: 'min' in config, ...config });
+    world.group(GREEN).desired = 3;
+    expect(world.pass().removed).toHaveLength(1);
+    world.finishRemovals();
+    expect(world.pass().removed).toEqual([]);
+  });
 });

@@ -131,3 +131,39 @@ test.each([
 ])('%s uncordons a node before its next eviction', (_name, seen, now) => {
   expect(step(begun, { pods: [WEB], ...seen }, now).actions).toMatchObject([{ type: 'uncordon', reason: 'awake' }]);
 });
+
+const CEILING = { signals: [{ window: { start: '0 11 * * *', duration: '5h', max: 1 } }] };
+
+test.each([
+  ["a pool's pause", SLEEP, {}, [{ covers: 'disruptions', since: 0, pool: 'general' }]],
+  ['a pause from while it fell asleep', SLEEP, {}, [{ covers: 'disruptions', since: NOW }]],
+  ['a freeze, under a ceiling', freeze('0 10 * * *'), CEILING, []],
+])('a pool that keeps its nodes for %s keeps its minimum too, and scales up', (_name, settings, config, pauses) => {
+  const world = new World({}, settings).pool('general', { config, group: { min: 3 } });
+  for (let count = 0; count < 3; count += 1) world.pods(1, { cpu: '4' }, { on: world.node('general') });
+  world.pods(2, { cpu: '4' });
+  world.snapshot.pauses = pauses;
+  world.pass();
+  expect(world.group('general')).toMatchObject({ min: 3, desired: 5 });
+});
+
+test('a pause in the night wakes nothing', () => {
+  const { world } = sleepy();
+  world.pass();
+  world.finishRemovals();
+  world.pods(1, { cpu: '1' });
+  world.snapshot.pauses = [{ covers: 'disruptions', since: NOW }];
+  expect(world.pass().sizes).toEqual({});
+});
+
+test('no unlisted pool sleeps while one that is to stay awake is not found', () => {
+  const removed = (autoScalingGroup: string) => {
+    const world = new World({}, { ...SLEEP, pools: [{ name: 'kept', autoScalingGroup, sleep: false }] });
+    world
+      .pool('system', autoScalingGroup === 'system' ? { of: 'kept' } : { of: 'system' })
+      .pool('other', { of: 'other' });
+    for (const name of ['system', 'other']) world.node(name, { name });
+    return world.pass().removed;
+  };
+  expect([removed('system'), removed('sytem')]).toEqual([['other'], []]);
+});

@@ -11,7 +11,7 @@ import type { Reason } from '../planner/reasons.ts';
  * A group cannot fall below its own minimum, so that follows a ceiling down and back up. What it was is kept on the
  * group until the pool has its size again, since the launches that wake it can fail.
  */
-export function decideSleep(
+export function decideMinimum(
   { group, scaling }: ScalablePool,
   owner: string,
 ): { action?: Decision<ResizeAction> | undefined; sleep: PoolState['sleep'] } {
@@ -21,13 +21,14 @@ export function decideSleep(
 
   // The nodes that a roll has surged by are not part of its size.
   const desired = Math.min(group.desired, state.roll?.base ?? group.desired);
-  const saved = awake ?? { version: 1, owner, min: group.min, desired };
+  // A minimum that another writer has raised meanwhile is the one to come back to.
+  const saved: Awake = { version: 1, owner, desired, ...awake, min: Math.max(awake?.min ?? 0, group.min) };
   const min = Math.min(saved.min, ceiling, group.max);
   const isLowered = !awake || group.min > ceiling;
   const isReverted = isLowered && group.min > (state.sleep?.min ?? group.min);
   const reverts = Math.min(MAX_REVERTS, (state.sleep?.reverts ?? 0) + (isReverted ? 1 : 0));
   const isAsleep = scaling.sleep !== undefined || state.sleep?.isAsleep;
-  const sleep = { min, reverts, isAsleep };
+  const sleep = { min, reverts, isAsleep, awake: saved };
   if (isLowered && reverts >= MAX_REVERTS)
     return { action: hold('reverted', `the minimum of ${group.name} is ${group.min} again`), sleep };
   if (isLowered) {
@@ -51,7 +52,7 @@ export function decideSleep(
     sumWeights(listCountedMembers(group)) >= Math.min(saved.desired, max);
   return {
     action: isBack || group.min < min ? planWake(group, min, isBack, isAsleep ? 'awake' : 'window-closed') : undefined,
-    sleep,
+    sleep: isBack ? { ...sleep, awake: undefined } : sleep,
   };
 }
 

@@ -23,12 +23,12 @@ import { showWhile } from './terminal.ts';
 const CALLER_PATIENCE = 3 * SECOND;
 
 export const fleetOptions = commonOptions.extend({ all: flag });
-export const orderOptions = fleetOptions.extend({ for: duration.optional(), note: note.optional() });
+export const timedOptions = fleetOptions.extend({ for: duration.optional(), note: note.optional() });
 
-export type OrderTerms = Pick<Pause, 'since' | 'until' | 'by' | 'note'>;
+export type PauseTerms = Pick<Pause, 'since' | 'until' | 'by' | 'note'>;
 
-/** Who asks is the end of the caller's ARN, such as `Admin/kim`. An order does not wait for STS to say so. */
-export async function readTerms(session: Session, options: z.output<typeof orderOptions>): Promise<OrderTerms> {
+/** Who asks is the end of the caller's ARN, such as `Admin/kim`. A pause does not wait for STS to say so. */
+export async function readTerms(session: Session, options: z.output<typeof timedOptions>): Promise<PauseTerms> {
   const aws = limitTime(session.run().registry.openHome(), CALLER_PATIENCE);
   const caller = await readCallerArn(aws, aws.options).catch(() => undefined);
   const since = Date.now();
@@ -37,7 +37,7 @@ export async function readTerms(session: Session, options: z.output<typeof order
 }
 
 /** One cluster that cannot be written to stops no other, and is named as not `done`. */
-export async function giveOrder(
+export async function writeToEach(
   options: z.output<typeof fleetOptions>,
   cluster: string | undefined,
   done: string,

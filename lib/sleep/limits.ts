@@ -15,7 +15,7 @@ import { findPoolSleep } from './schedule.ts';
  * A pool that another controller sizes sleeps frozen, as a decommission freezes it, and wakes with its saved limits.
  * Undefined if its sleep is not what the pool's limits go by.
  */
-export function planFrozenSleep(pool: RetirablePool, cluster: ClusterState): DecommissionPlan | undefined {
+export function planSleepByLimit(pool: RetirablePool, cluster: ClusterState): DecommissionPlan | undefined {
   const { config, snapshot, now } = cluster;
   const { resource, state, saved, blocker } = pool.lifecycle;
   const { retirement: stored, request } = state;
