@@ -28,7 +28,7 @@ export interface TimerPlan {
   input?: string;
 }
 
-/** The stack with the functions, described once for serverless.yml and for CDK. */
+/** The stack with the functions, described once for all three tools. */
 export interface Hub {
   prefix: string;
   functions: Record<FunctionName, FunctionSettings & { name: string; logGroup: string }>;
@@ -46,7 +46,13 @@ export interface Hub {
   warnings: string[];
 }
 
-export function planHub(config: Config, options: NameOptions, site: Site): Hub {
+/** A tool that can wait for the region gives its own `mayProvision`. */
+export function planHub(
+  config: Config,
+  options: NameOptions,
+  site: Site,
+  mayProvision = (cluster: ClusterConfig): boolean => isLocal(cluster, site),
+): Hub {
   const names = deriveNames(config, options, site.isDeferred);
   const { prefix } = names;
   const { vpc, logRetentionDays } = config.deployment;
@@ -55,7 +61,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
   refuse([
     ...findSwallowedWarnings(config, names.interruptionQueue),
     ...findUnreadableQueue(names, site),
-    ...findUnansweredHooks(config, prefix),
+    ...findUnansweredHooks(config, site.isDeferred(prefix) ? undefined : prefix),
     ...findRepeatedClusters(config, site),
   ]);
 
@@ -85,7 +91,7 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
     logGroup: nameLogGroup(nameFunction(prefix, name)),
   });
   const { roles, warnings } = planHubRoles(config, names, site);
-  const local = config.clusters.filter((cluster) => cluster.provision && isLocal(cluster, site));
+  const local = config.clusters.filter((cluster) => cluster.provision && mayProvision(cluster));
   const provisioned = planProvisioning(
     local,
     prefix,
@@ -111,14 +117,12 @@ export function planHub(config: Config, options: NameOptions, site: Site): Hub {
     bus: hasMembers ? { name: prefix, policy: buildBusPolicy(config, prefix, site) } : undefined,
     monitoring: monitoring.resources,
     provisioned,
-    warnings: [
-      ...warnings,
-      ...monitoring.warnings,
-      ...(adopted && hasMembers
-        ? [`Members' events arrive on the bus ${prefix}. Add rules from there to the adopted queue.`]
-        : []),
-    ],
+    warnings: [...warnings, ...monitoring.warnings, ...(adopted && hasMembers ? [explainUnroutedBus(prefix)] : [])],
   };
+}
+
+export function explainUnroutedBus(bus: string): string {
+  return `Members' events arrive on the bus ${bus}. Add rules from there to the adopted queue.`;
 }
 
 function planTimers(prefix: string, inVpc: boolean, site: Site): TimerPlan[] {

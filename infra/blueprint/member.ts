@@ -26,7 +26,7 @@ export interface MemberOptions {
   hub: { account: string; region: string };
 }
 
-/** The stack for one more account or region, described once for serverless.yml and for CDK. */
+/** The stack for one more account or region, described once for all three tools. */
 export interface Member {
   prefix: string;
   roles: MemberRole[];
@@ -42,8 +42,8 @@ export interface Member {
 export function planMember(config: Config, { stage, hub }: MemberOptions, site: Site): Member {
   checkPlace('The hub', hub);
   checkPlace('The member', site);
-  const { prefix } = deriveNames(config, { stage });
-  refuse(findUnansweredHooks(config, prefix));
+  const { prefix } = deriveNames(config, { stage }, site.isDeferred);
+  refuse(findUnansweredHooks(config, site.isDeferred(prefix) ? undefined : prefix));
   const hubSite = { ...site, ...hub };
   const controller = buildArn(hubSite, 'iam', `role/${nameControllerRole(prefix, hub.region)}`);
 

@@ -6,7 +6,7 @@ import type { FunctionName } from './functions.ts';
 export const DEFAULT_STAGE = 'dev';
 
 // With a name of 32, the longest that keeps every function, rule and role within AWS's 64 characters.
-const stageName = requireMatch(/^[A-Za-z0-9-]{1,16}$/, 'up to 16 letters, digits and "-"');
+export const stageName = requireMatch(/^[A-Za-z0-9-]{1,16}$/, 'up to 16 letters, digits and "-"');
 
 /** What a parameter, a prop or a flag may set. Each wins over the configuration. */
 export interface NameOptions {

@@ -42,6 +42,7 @@ function measureSize(statements: Statement[]): number {
 }
 
 function measurePlaceholder(placeholder: string): number {
-  if (/AWS\W+Partition/.test(placeholder)) return 'aws-us-gov'.length;
-  return /AWS\W+AccountId/.test(placeholder) ? ACCOUNT_DIGITS : UNKNOWN_NAME_CHARACTERS;
+  if (/AWS\W+Partition|local\.partition/.test(placeholder)) return 'aws-us-gov'.length;
+  if (/local\.region/.test(placeholder)) return 'ap-southeast-2'.length;
+  return /AWS\W+AccountId|local\.account_id/.test(placeholder) ? ACCOUNT_DIGITS : UNKNOWN_NAME_CHARACTERS;
 }

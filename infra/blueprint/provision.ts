@@ -2,14 +2,14 @@ import { createHash } from 'node:crypto';
 import type { ClusterConfig } from '../../lib/config/schema.ts';
 import { listDistinct } from '../../lib/primitives/collections.ts';
 import { KUBERNETES_GROUP } from '../rbac.ts';
-import { HOOK_KINDS, nameHook } from './names.ts';
+import { HOOK_KINDS, type HookKind, nameHook } from './names.ts';
 import { capitalize } from './parts.ts';
 import type { Site } from './site.ts';
 
 /** Long enough for a pass to find an instance whose event was lost, and for a node to join. */
 const HOOK_TIMEOUTS = { terminate: 300, launch: 600 };
 
-/** A CloudFormation resource that neither tool has a better form for. */
+/** A CloudFormation resource that each tool takes as it is, or translates. */
 export interface PlainResource {
   id: string;
   Type: string;
@@ -43,16 +43,20 @@ export function planProvisioning(
       listDistinct(cluster.provision?.[`${kind}Hooks`] ?? []).map((group, position) => ({
         id: `${capitalize(kind)}Hook${toSuffix(group, `${index} ${position}`)}`,
         Type: 'AWS::AutoScaling::LifecycleHook',
-        Properties: {
-          AutoScalingGroupName: group,
-          LifecycleHookName: nameHook(prefix, kind),
-          LifecycleTransition: `autoscaling:EC2_INSTANCE_${kind === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
-          HeartbeatTimeout: HOOK_TIMEOUTS[kind],
-          // Should Poolkeeper be down, instances come and go as they would without it, only later.
-          DefaultResult: 'CONTINUE',
-        },
+        Properties: { AutoScalingGroupName: group, ...describeHook(prefix, kind) },
       })),
     );
     return cluster.provision?.accessEntry ? [entry, ...hooks] : hooks;
   });
+}
+
+/** A hook's properties, but for its group. */
+export function describeHook(prefix: string, kind: HookKind): PlainResource['Properties'] {
+  return {
+    LifecycleHookName: nameHook(prefix, kind),
+    LifecycleTransition: `autoscaling:EC2_INSTANCE_${kind === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
+    HeartbeatTimeout: HOOK_TIMEOUTS[kind],
+    // Should Poolkeeper be down, instances come and go as they would without it, only later.
+    DefaultResult: 'CONTINUE',
+  };
 }

@@ -1,6 +1,6 @@
 /**
- * Where a stack is deployed. Its values may be placeholders that CloudFormation fills in: tokens for CDK, and
- * `Fn::Sub` references for serverless.yml.
+ * Where a stack is deployed. Its values may be placeholders that are filled in at deployment: tokens for CDK,
+ * `Fn::Sub` references for serverless.yml, and expressions for Terraform.
  */
 export interface Site {
   partition: string;
