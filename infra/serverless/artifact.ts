@@ -1,9 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { build } from 'esbuild';
-import { zipSync } from 'fflate';
 import { CONFIG_FILE } from '../blueprint/functions.ts';
 import { FUNCTION_BUNDLES } from '../bundle.ts';
+import { zipFiles } from '../zip.ts';
 
 /** Zips the four functions, built afresh so that what is deployed is never older than the source, and the configuration. */
 export async function writeArtifact(path: string, configText: string): Promise<string> {
@@ -11,7 +11,6 @@ export async function writeArtifact(path: string, configText: string): Promise<s
   const bundles = outputFiles.map((file) => [`${basename(dirname(file.path))}/index.mjs`, file.contents]);
   const files = { ...Object.fromEntries(bundles), [CONFIG_FILE]: Buffer.from(configText) };
   await mkdir(dirname(path), { recursive: true });
-  // A fixed date keeps unchanged code from being deployed again, and Lambda has to be allowed to read the files.
-  await writeFile(path, zipSync(files, { mtime: new Date(2000, 0, 1), os: 3, attrs: 0o100644 * 2 ** 16 }));
+  await writeFile(path, zipFiles(files));
   return path;
 }
