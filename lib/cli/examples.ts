@@ -30,6 +30,7 @@ const EXAMPLES: Record<string, Record<string, string>> = {
   init: { init: 'from the clusters of $AWS_REGION' },
   validate: { 'validate --config prod.yaml': 'list every problem' },
   rbac: { 'rbac | kubectl apply -f -': 'give Poolkeeper the rights that it needs' },
+  terraform: { 'terraform --out modules/poolkeeper': 'again after each change of the configuration' },
   doctor: { 'doctor --stage prod': 'check a deployment' },
   snapshot: { 'snapshot --cluster prod --out prod.json': 'for --snapshot' },
   plan: { plan: 'every cluster', 'plan --snapshot prod.json': 'offline' },

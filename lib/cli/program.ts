@@ -16,6 +16,7 @@ import { replay, replayOptions } from './commands/replay.ts';
 import { roll } from './commands/roll.ts';
 import { saveSnapshot, snapshotOptions } from './commands/snapshot.ts';
 import { showStatus, statusOptions } from './commands/status.ts';
+import { terraformOptions, writeTerraform } from './commands/terraform.ts';
 import { validate } from './commands/validate.ts';
 import { wake, wakeOptions } from './commands/wake.ts';
 import { renderExamples } from './examples.ts';
@@ -93,6 +94,10 @@ export function buildProgram(): Command {
     '--stage <stage>',
     "name the objects for this stage, to keep them apart from another's",
   );
+  addCommand('terraform', 'write a module for Terraform and OpenTofu, offline', terraformOptions, writeTerraform)
+    .requiredOption('--out <folder>', 'where to write it')
+    .option('--member <account/region>', 'write the module of this member of a fleet')
+    .option('--hub <account/region>', 'with --member: where the hub is');
   addCommand('doctor', 'check a deployment, and say how to mend it', doctorOptions, runDoctor)
     .option('--stage <stage>', 'the stage that was deployed', DEFAULT_STAGE)
     .option('--interruption-queue <name>', 'if a parameter or a prop set it')
