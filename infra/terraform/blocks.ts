@@ -33,8 +33,12 @@ export function addComment(comment: string, section: Section): string {
   return text && `# ${comment}\n${text}`;
 }
 
-export function renderPreconditions(rules: Rule[]): Section {
-  return rules.length > 0 && renderBlock('lifecycle', ...rules.map((rule) => renderBlock('precondition', rule)));
+export function renderLifecycle(preconditions: Rule[], ignored: string[] = []): Section {
+  const body = joinSections([
+    ignored.length > 0 && { ignore_changes: ignored.map(toPlaceholder) },
+    ...preconditions.map((rule) => renderBlock('precondition', rule)),
+  ]);
+  return body && renderBlock('lifecycle', body);
 }
 
 /** A warning in each plan, for as long as the rule does not hold. */

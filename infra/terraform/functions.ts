@@ -93,7 +93,7 @@ function renderMapping(name: FunctionName, { functions }: HubPlan): Section[] {
           function_response_types: ['ReportBatchItemFailures'],
         },
         TAGS,
-        dependOn(chains ? [recursion] : []),
+        dependOn([`aws_sqs_queue_redrive_policy.${queue}`, ...(chains ? [recursion] : [])]),
       ),
   ];
 }

@@ -38,7 +38,7 @@ export function buildHubModule(config: Config): Module {
       renderOutput('interruption_queue_arn', 'The ARN of the queue that events arrive on.', QUEUE_ARNS.interruption),
       ...renderQueueOutputs('work', 'the queue of steps and passes'),
       ...renderQueueOutputs('dead_letter', 'the queue of messages that were given up'),
-      renderHookOutput(config, listSettings(config), answerers),
+      renderHookOutput(config, listSettings(config)),
     ],
   });
   return { files, warnings: hub.warnings };

@@ -52,7 +52,7 @@ export function buildMemberModule(config: Config, place: Place, hub: Place): Mod
     ...(forwarding && renderForwarding(forwarding)),
     'monitoring.tf': renderMonitoring(member.monitoring, site),
     'clusters.tf': renderProvision(fillInValues(member.provisioned, Object.fromEntries(arns)), answerers),
-    'outputs.tf': [...renderOutputs(member), renderHookOutput(config, listSettings(config).filter(isHere), answerers)],
+    'outputs.tf': [...renderOutputs(member), renderHookOutput(config, listSettings(config).filter(isHere))],
   });
   return { files, warnings };
 }

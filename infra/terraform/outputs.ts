@@ -1,7 +1,7 @@
-import { dependOn, refer, renderBlock } from './blocks.ts';
+import { refer, renderBlock } from './blocks.ts';
 
-export function renderOutput(name: string, description: string, value: unknown, after: string[] = []): string {
-  return renderBlock(`output "${name}"`, { description, value }, dependOn(after));
+export function renderOutput(name: string, description: string, value: unknown): string {
+  return renderBlock(`output "${name}"`, { description, value });
 }
 
 // Each value is an output of its own, so that whatever refers to one depends on no more than that.

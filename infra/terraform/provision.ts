@@ -68,12 +68,15 @@ export function renderProvision(resources: Provisioned[], after: string[]): Sect
   ];
 }
 
-/** For groups that are made beside the module. There is none where nothing would answer it. */
-export function renderHookOutput(config: Config, clusters: ClusterSettings[], after: string[]): Section {
+/**
+ * For groups that are made beside the module. There is none where nothing would answer it. It depends on no resource,
+ * since a group's create_before_destroy would spread to that, and most have a name that cannot be taken twice.
+ */
+export function renderHookOutput(config: Config, clusters: ClusterSettings[]): Section {
   const Properties = referToPrefix(describeHook(derivePrefix(config), 'terminate'), config);
   const value = toHookAttributes(readProperties(hookSettings, { id: 'TerminateHook', Properties }));
   const description = 'The terminate hook, for the initial lifecycle hooks of groups in clusters that enforce.';
-  return clusters.some(completesHooks) && renderOutput('terminate_hook', description, value, after);
+  return clusters.some(completesHooks) && renderOutput('terminate_hook', description, value);
 }
 
 function toHookAttributes(properties: z.output<typeof hookSettings>): object {

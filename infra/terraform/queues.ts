@@ -6,10 +6,11 @@ import type { QueuePlan } from '../blueprint/parts.ts';
 import {
   addComment,
   countIf,
+  dependOn,
   type Rule,
   refer,
   renderBlock,
-  renderPreconditions,
+  renderLifecycle,
   renderResource,
   type Section,
   TAGS,
@@ -44,8 +45,13 @@ interface QueueOptions {
 }
 
 /** A queue and its policy. All but the one labelled dead_letter send what fails there. */
-export function renderQueue(label: string, plan: QueuePlan, { name, onlyIf, rules = [] }: QueueOptions = {}): string[] {
+export function renderQueue(
+  label: string,
+  plan: QueuePlan,
+  { name, onlyIf, rules = [] }: QueueOptions = {},
+): Section[] {
   const queue = `aws_sqs_queue.${label}`;
+  const redrives = label !== 'dead_letter';
   const redrive = { deadLetterTargetArn: hcl`aws_sqs_queue.dead_letter.arn`, maxReceiveCount: MAX_RECEIVE_COUNT };
   return [
     renderResource(
@@ -57,15 +63,24 @@ export function renderQueue(label: string, plan: QueuePlan, { name, onlyIf, rule
         message_retention_seconds: plan.retentionSeconds,
         visibility_timeout_seconds: plan.visibilityTimeout,
       },
-      label !== 'dead_letter' && { redrive_policy: hcl`jsonencode(${redrive})` },
       TAGS,
-      renderPreconditions(rules),
+      // The queue reads back what the next resource sets, and would take other spaces in it for a change.
+      renderLifecycle(rules, redrives ? ['redrive_policy'] : []),
     ),
+    redrives &&
+      renderResource(
+        `aws_sqs_queue_redrive_policy.${label}`,
+        countIf(onlyIf),
+        { queue_url: refer(queue, 'url', onlyIf) },
+        { redrive_policy: hcl`jsonencode(${redrive})` },
+      ),
     renderResource(
       `aws_sqs_queue_policy.${label}`,
       countIf(onlyIf),
       { queue_url: refer(queue, 'url', onlyIf) },
       { policy: encodePolicy(fillInValues(plan.policy, { [plan.arn]: refer(queue, 'arn', onlyIf) })) },
+      // Both set attributes of the one queue, so they take turns.
+      redrives && dependOn([`aws_sqs_queue_redrive_policy.${label}`]),
     ),
   ];
 }

@@ -1,7 +1,7 @@
 import type { Config } from '../../lib/config/schema.ts';
 import { deriveNames } from '../blueprint/names.ts';
 import type { Site } from '../blueprint/site.ts';
-import { addComment, type Rule, renderBlock, renderPreconditions, type Section } from './blocks.ts';
+import { addComment, type Rule, renderBlock, renderLifecycle, type Section } from './blocks.ts';
 import { hasPlaceholder, replaceInStrings, toPlaceholder } from './strings.ts';
 import { hcl } from './values.ts';
 
@@ -50,7 +50,7 @@ export function renderSite(config: Config, rules: Rule[]): Section[] {
     rules.length > 0 &&
       addComment(
         'Stops a plan for an account or a region that the configuration does not fit.',
-        renderBlock('resource "terraform_data" "place"', renderPreconditions(rules)),
+        renderBlock('resource "terraform_data" "place"', renderLifecycle(rules)),
       ),
   ];
 }
