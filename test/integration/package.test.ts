@@ -43,7 +43,7 @@ test.for([
   ['npm pack', packed],
   ['a git URL', committed],
 ])(
-  'installed from %s, it drains a node and synthesizes, with types',
+  'installed from %s, it drains a node, writes a Terraform module and synthesizes, with types',
   { timeout: 400_000 },
   async ([, specOf], { cluster, expect, onTestFinished }) => {
     const folder = scratchFolder({ onTestFinished });
@@ -78,6 +78,11 @@ test.for([
       env: awsEnvironment(cluster.aws.url, KEYS.operator),
     });
     expect(await cluster.workloads.namesOn(machine.node)).toEqual([]);
+
+    await runOffline('node_modules/.bin/poolkeeper', ['terraform', '--out', 'module', '--config', cluster.configFile], {
+      cwd,
+    });
+    expect(readdirSync(join(cwd, 'module'))).toEqual(expect.arrayContaining(['functions.tf', 'reconcile.zip']));
 
     // The user's own CDK, borrowed to spare the download.
     for (const name of ['aws-cdk-lib', 'constructs'])

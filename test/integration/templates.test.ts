@@ -6,7 +6,7 @@ import { describe, test } from 'vitest';
 import { requirePrograms } from '../sandbox/programs.ts';
 import { fullConfig, HUB, MEMBER, manyClusters } from '../sandbox/stacks/configs.ts';
 import { newStack, packageWithOsls, runOffline, scratchFolder, synthesize } from '../sandbox/stacks/synthesize.ts';
-import { type Resolved, resolveTemplate } from '../sandbox/stacks/template.ts';
+import { comparable, resolveTemplate } from '../sandbox/stacks/template.ts';
 
 /** The pinned cfn-lint is older than this property. CDK's validation knows it. */
 const isOutdated = (finding: string) => /:E3002:.*'WarmUpConfiguration' was unexpected/.test(finding);
@@ -28,24 +28,7 @@ async function cfnLint(...files: string[]) {
     .join('\n');
 }
 
-/** Leaves out only what is each tool's own business: where the code is, and how a default or a list of one is spelled. */
-function comparable({ all }: Resolved) {
-  const plain = (value) => {
-    if (Array.isArray(value))
-      return value.length === 1
-        ? plain(value[0])
-        : value
-            .map((each) => JSON.stringify(plain(each)))
-            .sort()
-            .map((each) => JSON.parse(each));
-    if (typeof value !== 'object') return typeof value === 'string' ? value.replace(/^arn:aws:lambda:.*:/, '') : value;
-    const own = Object.entries(value).filter(([key]) => !['Code', 'Handler', 'LoggingConfig', 'Enabled'].includes(key));
-    return Object.fromEntries(own.sort().map(([key, each]) => [key, plain(each)]));
-  };
-  return plain(all.filter(({ Type }) => !Type.startsWith('AWS::S3::')));
-}
-
-describe('the two tools', () => {
+describe('serverless.yml and CDK', () => {
   test('describe the same hub, which passes cfn-lint', async (context) => {
     const { expect } = context;
     const [folder, config] = [scratchFolder(context), fullConfig('same')];

@@ -29,7 +29,10 @@ const KUBECTL = {
   kubectl: { probe: ['version', '--client'], version: /v1\.34\./, packages: ['kubernetes-client=1.34.3'] },
 };
 
-type Pins = Record<string, { packages: string[]; version?: RegExp; probe?: string[] }>;
+/** Only `npm run terraform` uses it. */
+const TOFU = ['opentofu=1.11.5', 'terraform-provider-aws=6.46.0'];
+
+type Pins = Record<string, { packages: string[]; version?: RegExp; probe?: string[]; isCachedOnly?: boolean }>;
 export type Programs = Record<keyof typeof PINNED, string>;
 
 export const HOW_TO_GET =
@@ -44,6 +47,12 @@ export const requirePrograms = () => required(ensurePrograms());
 export const requireExtras = () => required(ensureExtras());
 
 export const requireKubectl = () => required(ensure(KUBECTL, '0.1 GB')).kubectl;
+
+/** The provider is no program on PATH, so these always come from the cache. */
+export function requireTofu() {
+  const { tofu } = required(ensure({ tofu: { isCachedOnly: true, packages: TOFU } }, '1.4 GB'));
+  return { tofu, plugins: join(tofu, '../../plugins') };
+}
 
 export function isCi() {
   return ['true', '1'].includes(process.env.CI ?? '');
@@ -69,11 +78,11 @@ function required<Found>(found: { programs: Found } | { missing: string[] }): Fo
 }
 
 function locate(pins: Pins, prefix: string) {
-  const entries = Object.entries(pins).map(([name, { version, probe = ['--version'] }]) => {
+  const entries = Object.entries(pins).map(([name, { version, probe = ['--version'], isCachedOnly }]) => {
     if (existsSync(join(prefix, '.complete'))) return [name, join(prefix, 'bin', name)];
     const isPinned = (path: string) =>
       !version || version.test(spawnSync(path, probe, { encoding: 'utf8' }).stdout ?? '');
-    return [name, onPath(name).find(isPinned)];
+    return [name, isCachedOnly ? undefined : onPath(name).find(isPinned)];
   });
   return Object.fromEntries(entries);
 }

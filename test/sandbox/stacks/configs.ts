@@ -70,3 +70,6 @@ export const manyClusters = (length: number) =>
     name: `payments-${n}`,
     provision: { terminateHooks: [`payments-${n}-general`, `payments-${n}-spot`] },
   }));
+
+/** What HCL would take for its own syntax, were it not escaped. */
+export const ODD_TEXT = `\${var.stage} $\${a} $$\${b} %{if c} %%{d} "e" \\n é 😀 # $`;

@@ -41,6 +41,23 @@ export function resolveTemplate({ Resources }, { account = ACCOUNT, region = REG
 
 export type Resolved = ReturnType<typeof resolveTemplate>;
 
+/** Leaves out only what is each tool's own business: where the code is, and how a default or a list of one is spelled. */
+export function comparable({ all }: Pick<Resolved, 'all'>) {
+  const plain = (value) => {
+    if (Array.isArray(value))
+      return value.length === 1
+        ? plain(value[0])
+        : value
+            .map((each) => JSON.stringify(plain(each)))
+            .sort()
+            .map((each) => JSON.parse(each));
+    if (typeof value !== 'object') return typeof value === 'string' ? value.replace(/^arn:aws:lambda:.*:/, '') : value;
+    const own = Object.entries(value).filter(([key]) => !['Code', 'Handler', 'LoggingConfig', 'Enabled'].includes(key));
+    return Object.fromEntries(own.sort().map(([key, each]) => [key, plain(each)]));
+  };
+  return plain(all.filter(({ Type }) => !Type.startsWith('AWS::S3::')));
+}
+
 export function statementsOf(role) {
   return role.Policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
 }
