@@ -94,7 +94,7 @@ module "eks" {
   }
 
   # The module ignores changes to the desired size of both kinds of group, and cannot be told to ignore their minimum.
-  # With a minimum of zero, neither a ceiling nor a decommission has to lower it.
+  # With a minimum of zero, neither sleep nor a decommission has to lower it.
   eks_managed_node_groups = {
     general = {
       instance_types = ["m6i.large"]

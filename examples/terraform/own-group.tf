@@ -41,7 +41,7 @@ resource "aws_autoscaling_group" "spot" {
   lifecycle {
     create_before_destroy = true
 
-    # Poolkeeper sets the first. Under a ceiling or in a decommission it lowers the second.
+    # Poolkeeper sets the first. In a sleep, under a ceiling or in a decommission it lowers the second.
     ignore_changes = [desired_capacity, min_size]
   }
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { PlainResource } from '../blueprint/provision.ts';
 import { addComment, renderBlock, renderResource, TAGS, toSnakeCase } from './blocks.ts';
 import { readProperties } from './properties.ts';
+import { PREFIX } from './site.ts';
 
 const [text, number] = [z.string().optional(), z.number().optional()];
 const actions = z.array(z.string()).optional();
@@ -49,7 +50,8 @@ const alarm = z.strictObject({
   WarmUpConfiguration: z.strictObject({ WarmUpPeriodDurationInMinutes: z.number() }).optional(),
 });
 
-const NO_WARM_UP = 'Most releases of the provider cannot give this a warm-up, so it may go off once when it is new.';
+const NO_WARM_UP =
+  'Only recent releases of the provider could give this a warm-up, so it may go off once when it is new.';
 
 export function renderAlarm(resource: PlainResource, toActions: (arns: string[]) => unknown): string {
   const {
@@ -64,7 +66,7 @@ export function renderAlarm(resource: PlainResource, toActions: (arns: string[])
     ...rest
   } = readProperties(alarm, resource);
   const block = renderResource(
-    `aws_cloudwatch_metric_alarm.${toSnakeCase(resource.id.replace(/Alarm$/, ''))}`,
+    `aws_cloudwatch_metric_alarm.${labelAlarm(resource.id, AlarmName)}`,
     { alarm_name: AlarmName, alarm_description: AlarmDescription },
     { ...toAttributes(rest), evaluate_low_sample_count_percentiles: EvaluateLowSampleCountPercentile },
     ...Metrics.map(renderQuery),
@@ -76,6 +78,12 @@ export function renderAlarm(resource: PlainResource, toActions: (arns: string[])
     TAGS,
   );
   return WarmUpConfiguration ? addComment(NO_WARM_UP, block) : block;
+}
+
+/** After its name, where no other name could give the same label. The blueprint's id has a digest for a cluster. */
+function labelAlarm(id: string, name: string): string {
+  const own = name.replace(`${PREFIX}-`, '');
+  return /^[a-z][a-z\d]*([-/][a-z\d]+)*$/.test(own) ? own.replaceAll('-', '_').replaceAll('/', '__') : toSnakeCase(id);
 }
 
 function renderQuery({ MetricStat, ...rest }: z.output<typeof query>): string {

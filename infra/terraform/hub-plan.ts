@@ -1,15 +1,13 @@
 import type { Config } from '../../lib/config/schema.ts';
-import { listSettings } from '../../lib/config/settings.ts';
 import { listDistinct, toCanonical } from '../../lib/primitives/collections.ts';
 import { findRepeatedClusters, findSwallowedWarnings, refuse } from '../blueprint/checks.ts';
-import { type Hub, planHubWithoutProvision } from '../blueprint/hub.ts';
+import { type Hub, planHub } from '../blueprint/hub.ts';
 import { planProvisioning } from '../blueprint/provision.ts';
 import type { Statement } from '../blueprint/site.ts';
-import type { Rule } from './blocks.ts';
+import { listAlarmRegions, listRegions } from './places.ts';
 import type { Provisioned } from './provision.ts';
 import { PROVIDER_SITE, referToPrefix, STAGE } from './site.ts';
 import { replaceInStrings, toPlaceholder } from './strings.ts';
-import { hcl } from './values.ts';
 
 const INTERRUPTION_QUEUE = toPlaceholder('local.interruption_queue_name');
 
@@ -22,7 +20,7 @@ const NAMES = {
 };
 
 /** The hub with all that inputs can ask for, and what tells the parts that depend on them. */
-export interface HubPlan extends Omit<Hub, 'provisioned'> {
+export interface HubPlan extends Hub {
   /** The controller's statements, and the ids of the timers, that only a VPC needs. */
   onlyInVpc: { statements: Statement[]; timers: string[] };
   /** A region that all the clusters are in, so that a hub there has no members. */
@@ -33,16 +31,16 @@ export interface HubPlan extends Omit<Hub, 'provisioned'> {
 /** Plans the blueprint for each case that changes its shape, so that none of its decisions is made again here. */
 export function planHubModule(config: Config): HubPlan {
   refuse(findSwallowedWarnings(config, config.queues.interruption));
-  const planWith = (vpc: Hub['vpc'], site = PROVIDER_SITE): Omit<Hub, 'provisioned'> =>
-    planHubWithoutProvision({ ...config, deployment: { ...config.deployment, vpc } }, NAMES, site);
-  const [outside, inside] = [planWith(undefined), planWith({ subnetIds: [], securityGroupIds: [] })];
+  const outside = planCase(config, { vpc: undefined });
+  const inside = planCase(config, { vpc: { subnetIds: [], securityGroupIds: [] } });
+  // Where the clusters' topics leave the hub one region, the blueprint can choose among them now.
+  const [alarmRegion, ...otherRegions] = listAlarmRegions(config) ?? [];
+  const { monitoring, warnings } =
+    alarmRegion && otherRegions.length === 0 ? planCase(config, {}, alarmRegion) : inside;
 
   const { statements, ...controller } = inside.roles.controller;
   const always = new Set(outside.roles.controller.statements.map(toCanonical));
   const isAlways = (statement: Statement): boolean => always.has(toCanonical(statement));
-  const [region, ...others] = listRegions(config);
-  const there = region && others.length === 0 ? { ...PROVIDER_SITE, region } : undefined;
-  const isAlone = there && findRepeatedClusters(config, there).length === 0 && !planWith(undefined, there).bus;
   const plan = {
     ...inside,
     roles: { ...inside.roles, controller: { ...controller, statements: statements.filter(isAlways) } },
@@ -50,28 +48,24 @@ export function planHubModule(config: Config): HubPlan {
       statements: statements.filter((statement) => !isAlways(statement)),
       timers: inside.timers.map(({ id }) => id).filter((id) => !outside.timers.some((timer) => timer.id === id)),
     },
-    onlyRegion: isAlone ? region : undefined,
+    onlyRegion: findOnlyRegion(config),
+    monitoring,
+    warnings: listDistinct([...inside.warnings, ...warnings]),
     provisioned: planLocalProvision(config, inside.prefix),
   };
   return referToPrefix(replaceInStrings(plan, NAMES.interruptionQueue, INTERRUPTION_QUEUE), config);
 }
 
-/** Two entries can turn out to be one cluster, once the hub's account and region are known. */
-export function requireDistinctClusters(config: Config): Rule[] {
-  const roles = listDistinct(config.clusters.map(({ roleArn }) => roleArn));
-  const accounts = [undefined, ...listDistinct(roles.map(PROVIDER_SITE.parseAccount))];
-  const findProblems = (account = PROVIDER_SITE.account, region = PROVIDER_SITE.region): string[] =>
-    findRepeatedClusters(config, { ...PROVIDER_SITE, account, region });
-  return accounts.flatMap((account) =>
-    [undefined, ...listRegions(config)].flatMap((region) => {
-      const isElsewhere = [account && hcl`local.account_id != ${account}`, region && hcl`local.region != ${region}`];
-      const [first, second] = isElsewhere.filter(Boolean);
-      const covered = second ? [...findProblems(account), ...findProblems(undefined, region)] : [];
-      return findProblems(account, region)
-        .filter((problem) => !covered.includes(problem))
-        .map((error_message) => ({ condition: second ? hcl`${first} || ${second}` : hcl`${first}`, error_message }));
-    }),
-  );
+function planCase(config: Config, change: Partial<Config['deployment']>, region = PROVIDER_SITE.region): Hub {
+  const changed = { ...config, deployment: { ...config.deployment, ...change } };
+  return planHub(changed, NAMES, { ...PROVIDER_SITE, region }, ({ roleArn }) => !roleArn);
+}
+
+function findOnlyRegion(config: Config): string | undefined {
+  const [region, ...others] = listRegions(config);
+  if (!region || others.length > 0 || findRepeatedClusters(config, { ...PROVIDER_SITE, region }).length > 0)
+    return undefined;
+  return planCase(config, { monitoring: false }, region).bus ? undefined : region;
 }
 
 /** A cluster that names a region is the hub's to provision only if the hub is there. */
@@ -85,8 +79,4 @@ function planLocalProvision({ clusters }: Config, prefix: string): Provisioned[]
         onlyIn: cluster.region,
       })),
     );
-}
-
-function listRegions(config: Config): string[] {
-  return listDistinct(listSettings(config).map(({ region }) => region));
 }

@@ -7,15 +7,17 @@ import { zipFiles } from '../zip.ts';
 import { addComment, countIf, refer, renderResource, type Section } from './blocks.ts';
 import { listTargets, referToSenders, renderEvents } from './events.ts';
 import { listMappings, NETWORK_POLICY, namePackage, QUEUE_ARNS, renderFunctions } from './functions.ts';
-import { type HubPlan, planHubModule, requireDistinctClusters } from './hub-plan.ts';
+import { type HubPlan, planHubModule } from './hub-plan.ts';
 import { IN_VPC, renderHubVariables } from './hub-variables.ts';
 import { type Module, renderFiles, toMark } from './module.ts';
 import { renderMonitoring } from './monitoring.ts';
 import { renderOutput, renderQueueOutputs, renderRoleOutputs } from './outputs.ts';
+import { requireFittingPlace } from './places.ts';
 import { renderHookOutput, renderProvision } from './provision.ts';
 import { renderHubQueues } from './queues.ts';
 import { encodePolicy, renderRole } from './roles.ts';
 import { PROVIDER_SITE, renderSite, VERSIONS } from './site.ts';
+import { showPlaceholders } from './strings.ts';
 import { hcl } from './values.ts';
 
 /** The module with the functions, but for their packages. */
@@ -25,7 +27,7 @@ export function buildHubModule(config: Config): Module {
   const files = renderFiles({
     'versions.tf': [VERSIONS],
     'variables.tf': renderHubVariables(config),
-    'main.tf': renderSite(config, requireDistinctClusters(config)),
+    'main.tf': renderSite(config, requireFittingPlace(config)),
     'queues.tf': renderHubQueues(config, fillInValues(hub.queues, referToSenders(hub))),
     'iam.tf': renderRoles(hub),
     'functions.tf': renderFunctions(hub),
@@ -41,7 +43,7 @@ export function buildHubModule(config: Config): Module {
       renderHookOutput(config, listSettings(config)),
     ],
   });
-  return { files, warnings: hub.warnings };
+  return { files, warnings: hub.warnings.map(showPlaceholders) };
 }
 
 /** A function's bundle with the configuration beside it, as one more file of the module. */

@@ -13,6 +13,7 @@ import { renderQueue } from './queues.ts';
 import { listPolicies, renderRole } from './roles.ts';
 import { referToRules, renderRules } from './rules.ts';
 import { PROVIDER_SITE, referToPrefix, renderSite, STAGE, VERSIONS } from './site.ts';
+import { showPlaceholders } from './strings.ts';
 import { hcl } from './values.ts';
 import { renderCommonVariables } from './variables.ts';
 
@@ -54,7 +55,7 @@ export function buildMemberModule(config: Config, place: Place, hub: Place): Mod
     'clusters.tf': renderProvision(fillInValues(member.provisioned, Object.fromEntries(arns)), answerers),
     'outputs.tf': [...renderOutputs(member), renderHookOutput(config, listSettings(config).filter(isHere))],
   });
-  return { files, warnings };
+  return { files, warnings: warnings.map(showPlaceholders) };
 }
 
 function renderForwarding(forwarding: NonNullable<Member['forwarding']>): Record<string, Section[]> {

@@ -15,6 +15,11 @@ export function hasPlaceholder(text: string): boolean {
   return text.includes(MARK);
 }
 
+/** For a message to the user. */
+export function showPlaceholders(text: string): string {
+  return text.replaceAll(`${MARK} `, '');
+}
+
 /** The expression, if the text is one placeholder and nothing else. */
 export function parsePlaceholder(text: string): string | undefined {
   const [whole, expression] = PLACEHOLDER.exec(text) ?? [];

@@ -71,6 +71,19 @@ const HUBS = {
       deployment: { alarmTopicArns: topics },
     }),
   },
+  "teams' own alarms and receivers, and pools by pattern and by tags": {
+    config: enforce([
+      { name: 'Prod_1', alarmTopicArns: topics, pools: [{ name: 'a', autoScalingGroup: 'general-*' }], scaling: true },
+      { name: 'far', region: MEMBER.region, roleArn: MEMBER_ROLE, alarmTopicArns: [`${topics[0]}-far`] },
+      ...['one', 'two'].map((name) => ({
+        name,
+        alarmTopicArns: [`${topics[0]}-shared`],
+        notifications: [{ slack: { secret: name } }],
+        pools: [{ name: 'a', tags: { 'team %{a}': name } }],
+        scaling: true,
+      })),
+    ]),
+  },
   'clusters that name another region, and no monitoring': {
     config: enforce([{ name: 'prod', region: MEMBER.region, provision }], { deployment: { monitoring: false } }),
   },

@@ -61,7 +61,11 @@ describe.concurrent('OpenTofu applies the module, and then plans no change', () 
       deployment,
       notifications,
       decommissionEvents,
-      clusters: [{ name: cluster.name, provision }, { name: 'other', ...EVERYTHING }, ...others],
+      clusters: [
+        { name: cluster.name, provision },
+        { name: 'other', ...EVERYTHING, alarmTopicArns: [`${deployment.alarmTopicArns[0]}-other`] },
+        ...others,
+      ],
     });
     const module = await prepare(
       cluster,

@@ -18,6 +18,7 @@ const FUNCTIONS = {
   alltrue: (all) => all.every(Boolean),
   coalesce: (...all) => all.find(Boolean),
   concat: (...lists) => lists.flat(),
+  contains: (list, item) => list.includes(item),
   distinct: (list) => [...new Set(list)],
   filebase64sha256: (path) => `the hash of ${path}`,
   jsonencode: (value) => JSON.stringify(value),

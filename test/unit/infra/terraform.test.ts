@@ -22,6 +22,7 @@ const apply = (config: object, inputs = {}, place = HUB) =>
   evaluateModule(buildHubModule(read(config)).files, inputs, place);
 const toQueue = (region: string, name = 'theirs') => ({ arn: `arn:aws:sqs:${region}:${HUB.account}:${name}` });
 const existing_queue = toQueue(HUB.region);
+const toTopic = (region: string) => `arn:aws:sns:${region}:${HUB.account}:pager`;
 const provision = { accessEntry: true, terminateHooks: ['general'] };
 
 describe('text', () => {
@@ -58,6 +59,7 @@ describe('a plan is refused', () => {
     [{}, { existing_queue: toQueue('eu-west-1') }, 'in another region'],
     [{ queues: { interruption: existing_queue.arn } }, { interruption_queue_name: 'a' }, 'has its own name'],
     [{ mode: 'observe' }, { existing_queue }, 'cannot be adopted while a cluster is in observe mode'],
+    [{ clusters: [{ name: 'a', alarmTopicArns: [toTopic('eu-west-1')] }] }, {}, 'needs a topic in us-east-1'],
     [hooked, {}, 'lifecycleHooks of prod do not match "poolkeeper-dev-terminate"'],
     [{ clusters: [{ name: 'a' }, { name: 'a', region: HUB.region }] }, {}, 'a and us-east-1/a are one cluster'],
     [
@@ -82,11 +84,15 @@ describe('a plan is refused', () => {
 test.for([
   [{ mode: 'observe', queues: { interruption: existing_queue.arn } }, 'cannot be adopted'],
   [{ mode: 'observe', clusters: [{ name: 'prod', provision }] }, 'nobody to release them'],
+  [
+    { clusters: ['eu-west-1', 'us-west-2'].map((name) => ({ name, alarmTopicArns: [toTopic(name)] })) },
+    'None of eu-west-1, us-west-2',
+  ],
 ])('no module is written for %j', ([config, cause]) => expect(() => buildHubModule(read(config))).toThrow(cause));
 
 test('a plan warns of alarms that tell nobody, and of a bus that feeds no queue', () => {
   const config = {
-    deployment: { alarmTopicArns: [`arn:aws:sns:${MEMBER.region}:${HUB.account}:pager`] },
+    deployment: { alarmTopicArns: [toTopic(MEMBER.region)] },
     clusters: [{ name: 'far', region: MEMBER.region }],
   };
   expect(apply(config, { existing_queue }).warnings).toEqual([
@@ -94,6 +100,24 @@ test('a plan warns of alarms that tell nobody, and of a bus that feeds no queue'
     expect.stringContaining('tell nobody'),
   ]);
   expect(apply(config, { existing_queue: toQueue(MEMBER.region) }, MEMBER).warnings).toEqual([]);
+});
+
+test("a cluster's alarms tell those of its topics that are in the region that the module turns out to be in", () => {
+  const config = { clusters: [{ name: 'prod', alarmTopicArns: [HUB.region, MEMBER.region].map(toTopic) }] };
+  for (const place of [HUB, MEMBER]) {
+    const alarm = apply(config, {}, place).resources.find(({ address }) => address.endsWith('alarm.failures_prod'));
+    expect(alarm.values.alarm_actions).toEqual([toTopic(place.region)]);
+  }
+});
+
+test('a warning shows no trace of how placeholders are marked', () => {
+  const clusters = Array.from({ length: 100 }, (_, n) => ({
+    name: `c${n}`,
+    alarmTopicArns: [toTopic(HUB.region) + n],
+  }));
+  expect(buildHubModule(read({ clusters })).warnings).toContainEqual(
+    expect.stringContaining(`one, \${local.prefix}-problems`),
+  );
 });
 
 test('every role has the boundary, and a name that fits with the longest prefix', () => {
@@ -204,7 +228,7 @@ describe('the translation', () => {
     [[toAlarm({ Novelty: 1 })], /OneAlarm has no translation.*Novelty/],
     [[toAlarm({ Metrics: [{ Id: 'a', MetricStat: { Metric, Stat: 'Sum', Period: 60, Novelty: 1 } }] })], /Novelty/],
     [[{ ...toAlarm({}), Type: 'AWS::CloudWatch::CompositeAlarm' }], /its type is AWS::CloudWatch::CompositeAlarm/],
-    [[toAlarm({}, 'ProdEuAlarm'), toAlarm({}, 'ProdEUAlarm')], /one name in Terraform/],
+    [[toAlarm({}), toAlarm({}, 'OtherAlarm')], /one name in Terraform/],
   ])('refuses what it would lose (%#)', ([resources, cause]) => {
     expect(() => renderFiles({ 'a.tf': renderMonitoring(resources, PROVIDER_SITE) })).toThrow(cause);
   });
