@@ -151,7 +151,36 @@ test('OpenTofu refuses the inputs that the blueprint refuses', async ({ cluster,
   expect(await explain(adopt(HUB.region))).toContain('cannot be adopted while a cluster is in observe mode');
 });
 
-test('the example is formatted', async ({ cluster, onTestFinished }) => {
-  const module = await prepare(cluster, { onTestFinished });
+test('the example is formatted, and its own group has the hook under each new suffix', async ({
+  cluster,
+  sandbox,
+  onTestFinished,
+}) => {
+  const { autoScaling, ec2 } = sandbox.moto;
+  const [{ LaunchTemplateId }] = (await ec2.describeLaunchTemplates({ LaunchTemplateNames: ['node'] })).LaunchTemplates;
+  const [{ SubnetId }] = (await ec2.describeSubnets()).Subnets;
+  // The EKS module cannot be had offline, so the sandbox's launch template takes the place of its own.
+  const group = readFileSync('examples/terraform/own-group.tf', 'utf8')
+    .replace(/module\.eks.*_id/, `"${LaunchTemplateId}"`)
+    .replace(/module\.eks.*_version/, '"1"')
+    .replace('var.subnet_ids', `["${SubnetId}"]`);
+  const root = `${group}\nmodule "poolkeeper" {\n  source = "./modules/poolkeeper"\n}\n`;
+  const module = await prepare(cluster, { onTestFinished }, { root });
   expect(await module.run('fmt', '-check', '-diff', resolve('examples/terraform'))).toBe('');
+
+  const hooks = new Map<string, string[]>();
+  for (const flags of [[], ['-replace=aws_autoscaling_group.spot']]) {
+    await module.run('apply', '-auto-approve', '-target=aws_autoscaling_group.spot', ...flags);
+    const names = (await autoScaling.describeAutoScalingGroups()).AutoScalingGroups.map(
+      (each) => each.AutoScalingGroupName,
+    );
+    for (const AutoScalingGroupName of names.filter((name) => name.startsWith('prod-spot-'))) {
+      const { LifecycleHooks } = await autoScaling.describeLifecycleHooks({ AutoScalingGroupName });
+      hooks.set(
+        AutoScalingGroupName,
+        LifecycleHooks.map(({ LifecycleHookName }) => LifecycleHookName),
+      );
+    }
+  }
+  expect([...hooks.values()]).toEqual([['poolkeeper-dev-terminate'], ['poolkeeper-dev-terminate']]);
 });
