@@ -17,10 +17,11 @@ export const PROVIDER_SITE: Site = {
   parseAccount: (arn) => arn.split(':')[4] ?? '',
 };
 
+/** Older releases of the provider do not know the functions' runtime. */
 export const VERSIONS = renderBlock(
   'terraform',
   { required_version: '>= 1.5' },
-  renderBlock('required_providers', { aws: { source: 'hashicorp/aws', version: '>= 6.0' } }),
+  renderBlock('required_providers', { aws: { source: 'hashicorp/aws', version: '>= 6.21' } }),
 );
 
 /** The prefix as the blueprint spells it. */
