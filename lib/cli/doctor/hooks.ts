@@ -59,7 +59,7 @@ export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<
     findings.push(
       warn(
         `${joinNames(unguarded)}: no terminate hook of ours, so a scale-in is not drained`,
-        'List the groups under provision.terminateHooks, and deploy.',
+        'List the groups under provision.terminateHooks, and deploy. Give one that Terraform replaces the hook in the output terminate_hook of the module.',
       ),
     );
   }
