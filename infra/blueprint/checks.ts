@@ -1,5 +1,5 @@
 import { handlesEvents } from '../../lib/config/features.ts';
-import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
+import type { ClusterConfig, ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { listSettings } from '../../lib/config/settings.ts';
 import { findPolicy, isOurHook } from '../../lib/interruption/policy.ts';
 import { groupBy } from '../../lib/primitives/collections.ts';
@@ -25,7 +25,11 @@ export function findUnansweredHooks({ clusters }: Config, prefix?: string): stri
   );
 }
 
-function explainUnanswered(cluster: ClusterConfig, kind: HookKind, name: string | undefined): string | undefined {
+export function explainUnanswered(
+  cluster: ClusterSettings,
+  kind: HookKind,
+  name: string | undefined,
+): string | undefined {
   if (cluster.modes.interruptions === 'observe') return 'it is in observe mode. Have its interruptions enforce first';
   if (!handlesEvents(cluster)) return 'its interruptions are off';
   if (kind === 'terminate' && findPolicy('terminate-hook', cluster.interruptions) === 'ignore')

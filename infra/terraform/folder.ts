@@ -1,7 +1,7 @@
 import { lstat, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError, toMessage } from '../../lib/primitives/errors.ts';
-import { type Module, toMark } from './module.ts';
+import { type Module, readPurpose, toMark } from './module.ts';
 
 /** Makes the folder hold the module beside whatever else is there, and returns the names of the old files that it removed. */
 export async function writeModule(folder: string, files: Module['files']): Promise<string[]> {
@@ -18,6 +18,7 @@ export async function writeModule(folder: string, files: Module['files']): Promi
         `it has ${foreign.join(', ')}, which this command did not write. Give the module a folder of its own`,
       );
     }
+    await requireSamePurpose(folder, present, own, files);
     for (const [name, content] of Object.entries(files)) await replaceFile(join(folder, name), content);
     const stale = own.filter((name) => !Object.hasOwn(files, name));
     for (const name of stale) await rm(join(folder, name));
@@ -26,6 +27,21 @@ export async function writeModule(folder: string, files: Module['files']): Promi
     const isFile = error instanceof Error && 'code' in error && error.code === 'EEXIST';
     throw new InputError(`Cannot write to ${folder}: ${isFile ? 'it is not a folder' : toMessage(error)}.`);
   }
+}
+
+/** Applied, a hub that was written over a member would destroy it, and one among the caller's own files would join them. */
+async function requireSamePurpose(
+  folder: string,
+  present: string[],
+  own: string[],
+  files: Module['files'],
+): Promise<void> {
+  if (own.length === 0 && present.some((name) => name.endsWith('.tf')))
+    throw new InputError('it holds other Terraform. Give the module a folder of its own');
+  const before = own.includes('main.tf') ? readPurpose(await readFile(join(folder, 'main.tf'))) : undefined;
+  const after = readPurpose(files['main.tf']);
+  if (before && before !== after)
+    throw new InputError(`it holds the module of ${before}, and this is that of ${after}. Give each its own folder`);
 }
 
 async function isOwn(folder: string, name: string): Promise<boolean> {

@@ -4,12 +4,12 @@ import { listSettings } from '../../lib/config/settings.ts';
 import { CONFIG_FILE, FUNCTION_NAMES, type FunctionName } from '../blueprint/functions.ts';
 import { buildArn } from '../blueprint/site.ts';
 import { zipFiles } from '../zip.ts';
-import { addComment, countIf, refer, renderResource, type Section } from './blocks.ts';
+import { addComment, countIf, refer, renderBlock, renderResource, type Section } from './blocks.ts';
 import { listTargets, referToSenders, renderEvents } from './events.ts';
 import { listMappings, NETWORK_POLICY, namePackage, QUEUE_ARNS, renderFunctions } from './functions.ts';
 import { type HubPlan, planHubModule } from './hub-plan.ts';
 import { IN_VPC, renderHubVariables } from './hub-variables.ts';
-import { type Module, renderFiles, toMark } from './module.ts';
+import { type Module, renderFiles, renderPurpose, toMark } from './module.ts';
 import { renderMonitoring } from './monitoring.ts';
 import { renderOutput, renderQueueOutputs, renderRoleOutputs } from './outputs.ts';
 import { requireFittingPlace } from './places.ts';
@@ -27,7 +27,7 @@ export function buildHubModule(config: Config): Module {
   const files = renderFiles({
     'versions.tf': [VERSIONS],
     'variables.tf': renderHubVariables(config),
-    'main.tf': renderSite(config, requireFittingPlace(config)),
+    'main.tf': [renderPurpose('a hub'), ...renderSite(config, requireFittingPlace(config))],
     'queues.tf': renderHubQueues(config, fillInValues(hub.queues, referToSenders(hub))),
     'iam.tf': renderRoles(hub),
     'functions.tf': renderFunctions(hub),
@@ -63,6 +63,10 @@ function renderRoles(hub: HubPlan): Section[] {
         countIf(IN_VPC),
         { name: 'network', role: hcl`aws_iam_role.controller.name` },
         { policy: encodePolicy(hub.onlyInVpc.statements) },
+        addComment(
+          'So that it is removed only after the functions have left the VPC.',
+          renderBlock('lifecycle', { create_before_destroy: true }),
+        ),
       ),
     ),
     ...renderRole('scheduler', scheduler),

@@ -5,7 +5,7 @@ import { listSettings } from '../../lib/config/settings.ts';
 import { type Member, planMember } from '../blueprint/member.ts';
 import type { MemberRole } from '../blueprint/member-role.ts';
 import { refer, type Section } from './blocks.ts';
-import { type Module, renderFiles } from './module.ts';
+import { type Module, renderFiles, renderPurpose } from './module.ts';
 import { renderMonitoring } from './monitoring.ts';
 import { renderOutput, renderQueueOutputs, renderRoleOutputs } from './outputs.ts';
 import { renderHookOutput, renderProvision } from './provision.ts';
@@ -45,7 +45,7 @@ export function buildMemberModule(config: Config, place: Place, hub: Place): Mod
   const files = renderFiles({
     'versions.tf': [VERSIONS],
     'variables.tf': renderCommonVariables(config, config.clusters.filter(isHere)),
-    'main.tf': renderSite(config, [isInPlace]),
+    'main.tf': [renderPurpose(`--member ${place.account}/${place.region}`), ...renderSite(config, [isInPlace])],
     'iam.tf': [
       ...roles.flatMap((role) => renderRole(labelRole(role), role)),
       ...(forwarding ? renderRole('forwarder', forwarding.role) : []),

@@ -12,6 +12,15 @@ export function toMark(name: string): string {
   return `# ${name} is written by "poolkeeper terraform"`;
 }
 
+/** Whose module a folder holds, as its main.tf says. */
+export function readPurpose(main: Uint8Array | undefined): string | undefined {
+  return /^# This is the module of (.+)\.$/m.exec(Buffer.from(main ?? []).toString())?.[1];
+}
+
+export function renderPurpose(purpose: string): string {
+  return `# This is the module of ${purpose}.`;
+}
+
 /** The files that have anything in them. */
 export function renderFiles(sections: Record<string, Section[]>): Module['files'] {
   const texts = Object.entries(sections)

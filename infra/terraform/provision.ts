@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { completesHooks } from '../../lib/config/features.ts';
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { groupBy, toCanonical } from '../../lib/primitives/collections.ts';
+import { explainUnanswered } from '../blueprint/checks.ts';
+import { nameHook } from '../blueprint/names.ts';
 import { describeHook, type PlainResource } from '../blueprint/provision.ts';
 import { addComment, dependOn, renderResource, type Section, TAGS } from './blocks.ts';
 import { renderOutput } from './outputs.ts';
@@ -76,7 +77,11 @@ export function renderHookOutput(config: Config, clusters: ClusterSettings[]): S
   const Properties = referToPrefix(describeHook(derivePrefix(config), 'terminate'), config);
   const value = toHookAttributes(readProperties(hookSettings, { id: 'TerminateHook', Properties }));
   const description = 'The terminate hook, for the initial lifecycle hooks of groups in clusters that enforce.';
-  return clusters.some(completesHooks) && renderOutput('terminate_hook', description, value);
+  // Where it is provisioned, a stage that the hooks do not match is refused. Elsewhere they have to match in any stage.
+  const name = nameHook(derivePrefix(config), 'terminate');
+  const answers = (cluster: ClusterSettings): boolean =>
+    !explainUnanswered(cluster, 'terminate', cluster.provision?.terminateHooks.length ? undefined : name);
+  return clusters.some(answers) && renderOutput('terminate_hook', description, value);
 }
 
 function toHookAttributes(properties: z.output<typeof hookSettings>): object {

@@ -33,6 +33,10 @@ const QUEUE_RULES: Rule[] = [
     error_message: 'An existing queue has its own name. Set either interruption_queue_name or existing_queue to null.',
   },
   {
+    condition: hcl`local.create_queue || local.interruption_queue_name != "\${local.prefix}-interruptions"`,
+    error_message: "The existing queue has the name of the module's own, which adopting it would destroy.",
+  },
+  {
     condition: hcl`local.create_queue ? true : split(":", var.existing_queue.arn)[3] == local.region`,
     error_message: 'The existing queue is in another region, and a function can read only queues of its own.',
   },

@@ -1,5 +1,6 @@
+import { findAwake } from '../cluster/awake.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
-import { AWAKE_KEY, readAwake } from '../cluster/formats/signals.ts';
+import { AWAKE_KEY } from '../cluster/formats/signals.ts';
 import type { Group } from '../cluster/group.ts';
 import { isTaggedFor } from '../cluster/group-tags.ts';
 import { readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
@@ -24,11 +25,11 @@ export function reviewGroup(
   const isGranted = isTaggedFor(group, cluster.name) || listNamedGroups(cluster).includes(group.name);
   const keepOurs = <Tag extends { owner: string }>(tag: Tag | InputError | undefined): Tag | undefined =>
     tag instanceof InputError || tag?.owner !== cluster.owner ? undefined : tag;
+  const state = readPoolState(stored?.unfinished.find(({ name }) => name === group.name)?.state, group.name);
   const [saved, awake] = [
     keepOurs(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })),
-    keepOurs(readAwake(group)),
+    keepOurs(findAwake(group, state)),
   ];
-  const state = readPoolState(stored?.unfinished.find(({ name }) => name === group.name)?.state, group.name);
   const protectedIds =
     state instanceof InputError || stored?.isShared ? [] : listProtected(group, state.scaleInProtection);
   // A request that stayed would be taken up again once the setting is back.

@@ -18,7 +18,7 @@ export function renderHolds({ pauses, freeze, sleep, wake, modes, nodes }: Clust
     style: 'yellow',
   });
   const describeTerms = ({ since, until, by }: PauseStatus): (string | undefined)[] => [
-    `since ${formatRange(since, time)} ago`,
+    `begun ${formatRange(since, time)} ago`,
     by && `by ${by}`,
     until && `until ${until.slice(0, 19)}Z (${formatRange(time, until)} more)`,
   ];

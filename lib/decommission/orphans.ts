@@ -47,8 +47,13 @@ export function findOrphans(
     return resource.error ? state.retirement?.orphan : isOrphan(pool, withAllJobs(config));
   });
   const unconfirmed = found.filter(({ lifecycle }) => lifecycle.state.confirmedAt === undefined);
-  const share = sumBy(unconfirmed, (pool) => listLiveNodes(pool).length);
-  const total = nodes.filter(({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated').length;
+  // A pool that has just woken has instances, and no nodes yet.
+  const joining = sumBy(unconfirmed, (pool) =>
+    Math.max(0, pool.lifecycle.instances.length - listLiveNodes(pool).length),
+  );
+  const share = joining + sumBy(unconfirmed, (pool) => listLiveNodes(pool).length);
+  const total =
+    joining + nodes.filter(({ node, instance }) => node.compute === 'ec2' && instance?.state !== 'terminated').length;
 
   const judge = (pool: RetirablePool): Orphan => {
     const { resource, state } = pool.lifecycle;

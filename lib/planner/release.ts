@@ -2,10 +2,10 @@ import { toTerminateCommand } from '../cleanup/commands.ts';
 import { isDetaching, isInGroup, isTaggedAsDetached } from '../cleanup/detached.ts';
 import { removeOwnMarks } from '../cleanup/nodes.ts';
 import { listUnattached } from '../cleanup/unattached.ts';
+import { findAwake } from '../cluster/awake.ts';
 import { DRAIN_KEY, findRecord, listPendingHooks } from '../cluster/formats/drain-record.ts';
 import type { Hook } from '../cluster/formats/interruption-event.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
-import { readAwake } from '../cluster/formats/signals.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
@@ -112,10 +112,10 @@ function undoResizing(
   { id, owner }: ClusterConfig,
 ): Undoing[] {
   const subject = { cluster: id, pool };
-  const awake = readAwake(group);
+  const state = readPoolState(scalingData?.pools.find((each) => each.group === group.name)?.state, pool);
+  const awake = findAwake(group, state);
   if (awake instanceof InputError) return [{ subject, on: 'nothing', action: hold('state-unreadable', awake.message) }];
 
-  const state = readPoolState(scalingData?.pools.find((each) => each.group === group.name)?.state, pool);
   const instanceIds = state instanceof InputError ? [] : listProtected(group, state.scaleInProtection);
   const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
   const isOurs = awake?.owner === owner;

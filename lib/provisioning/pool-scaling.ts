@@ -1,7 +1,7 @@
+import { findAwake } from '../cluster/awake.ts';
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { findPause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
-import { readAwake } from '../cluster/formats/signals.ts';
 import { countUnfilled, listCountedMembers, sumWeights } from '../cluster/group.ts';
 import { findAutoscaler, isTaggedFor, readDeclared } from '../cluster/group-tags.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
@@ -61,7 +61,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     const detail = `no instance of ${group.name} is a node of ${config.name}, and it has neither the tag kubernetes.io/cluster/${config.name} nor eks:cluster-name`;
     return fail(hold('pool-not-understood', detail));
   }
-  const awake = readAwake(group) ?? state.sleep?.awake;
+  const awake = findAwake(group, state);
   if (awake instanceof InputError) return fail(hold('state-unreadable', awake.message));
   if (awake && awake.owner !== config.owner)
     return fail(hold('pool-not-understood', `the deployment ${awake.owner} holds it under a ceiling`));

@@ -58,7 +58,8 @@ export function resolveSettings(
 ): PoolSettings {
   const { scaling, mode } = config;
   const steering = listed.behavior && isSteered(listed) ? { ...listed, behavior: listed.behavior } : undefined;
-  const sleep = yieldToPause(0, group.desired, pause) === 0 ? findPoolSleep(ofCluster, listed) : undefined;
+  const sleep =
+    yieldToPause(0, group.desired, pause) === 0 ? findPoolSleep(ofCluster, listed, state.sleep?.isAsleep) : undefined;
   const isRolled = (listed.roll?.enabled || state.rollRequest) && allowsRetirement(config) && !sleep;
   const roll = isRolled ? (listed.roll ?? DEFAULT_ROLL) : undefined;
   const rival =

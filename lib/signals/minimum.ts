@@ -28,7 +28,7 @@ export function decideMinimum(
   const isReverted = isLowered && group.min > (state.sleep?.min ?? group.min);
   const reverts = Math.min(MAX_REVERTS, (state.sleep?.reverts ?? 0) + (isReverted ? 1 : 0));
   const isAsleep = scaling.sleep !== undefined || state.sleep?.isAsleep;
-  const sleep = { min, reverts, isAsleep, awake: saved };
+  const sleep = { min, reverts, isAsleep, awake: saved, createdAt: group.createdAt };
   if (isLowered && reverts >= MAX_REVERTS)
     return { action: hold('reverted', `the minimum of ${group.name} is ${group.min} again`), sleep };
   if (isLowered) {

@@ -19,7 +19,7 @@ export function planSleepByLimit(pool: RetirablePool, cluster: ClusterState): De
   const { config, snapshot, now } = cluster;
   const { resource, state, saved, blocker } = pool.lifecycle;
   const { retirement: stored, request } = state;
-  const sleep = findPoolSleep(cluster.sleep, pool.config);
+  const sleep = findPoolSleep(cluster.sleep, pool.config, stored?.isAsleep);
   const isOurs = stored ? stored.isAsleep && stored.owner === config.owner : sleep && !saved && exists(pool);
   if (!isOurs || !findRules(pool.id).sizedBy || request || pool.config?.decommission) return undefined;
   // EKS Auto Mode's pools are left alone, as their nodes are.

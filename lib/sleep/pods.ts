@@ -1,13 +1,11 @@
 import type { NodePool } from '../cluster/node-pool.ts';
-import { exists, isRetirable, isScalable } from '../cluster/node-pool.ts';
+import { isRetirable, isScalable } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { remember } from '../primitives/collections.ts';
-import { findRules } from '../providers/kinds.ts';
 import { couldTake } from '../provisioning/pool-fit.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Sleep } from './schedule.ts';
-import { findPoolSleep } from './schedule.ts';
 
 /**
  * Gives the function that says whether a pending pod waits for the morning. A pool that stays awake would otherwise take
@@ -23,9 +21,7 @@ export function indexSleepingPods(
   const sleeping = scalable.filter(({ scaling }) => scaling.sleep);
   const awake = scalable.filter(({ scaling }) => !scaling.sleep && scaling.isSized);
   // What Karpenter would launch is not known, so its pools might take any pod.
-  const hasUnknown = pools.some(
-    (pool) => isRetirable(pool) && exists(pool) && findRules(pool.id).sizedBy && findPoolSleep(sleep, pool.config),
-  );
+  const hasUnknown = pools.filter(isRetirable).some(({ lifecycle }) => lifecycle.state.retirement?.isAsleep);
   const waits = (pod: Pod): boolean =>
     hasUnknown ||
     sleeping.some((pool) => couldTake(simulator, pool, pod)) ||

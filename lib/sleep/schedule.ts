@@ -12,7 +12,7 @@ export interface Sleep {
   timeZone: string;
   /** What stands in the way of a scale-up. */
   blocker: Blocker;
-  /** A pool that is to stay awake has not been found, so any that is not listed may be the one that was meant. */
+  /** A pool that is to stay awake has not been found, so any that is not listed and is still awake may be the one that was meant. */
   sparesUnlisted?: boolean;
 }
 
@@ -35,7 +35,11 @@ export function findSleep(
 }
 
 /** Every pool sleeps with its cluster, listed or not, unless it says otherwise. */
-export function findPoolSleep(sleep: Sleep | undefined, listed: Partial<PoolConfig> | undefined): Sleep | undefined {
-  const staysAwake = listed?.name === undefined ? sleep?.sparesUnlisted : listed.sleep === false;
+export function findPoolSleep(
+  sleep: Sleep | undefined,
+  listed: Partial<PoolConfig> | undefined,
+  isAsleep = false,
+): Sleep | undefined {
+  const staysAwake = listed?.name === undefined ? sleep?.sparesUnlisted && !isAsleep : listed.sleep === false;
   return staysAwake ? undefined : sleep;
 }

@@ -14,7 +14,7 @@ describe.concurrent('holding removals', () => {
     {
       name: 'a pause of disruptions',
       command: ['pause', '--disruptions', '--for', '2h', '--note', 'a sale'],
-      shown: /! paused +the cluster, only its disruptions, since \w+ ago, by \S+, until \S+Z \(.* more\): a sale/,
+      shown: /! paused +the cluster, only its disruptions, begun \w+ ago, by \S+, until \S+Z \(.* more\): a sale/,
     },
     { name: 'a freeze window', freeze: [aSale()], shown: /! freeze +no voluntary removals until .* UTC: a sale/ },
   ])('$name lets growth and interruptions go on, and ends by itself', async (how, { cluster, expect }) => {

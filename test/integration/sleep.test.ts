@@ -3,7 +3,7 @@ import { describe } from 'vitest';
 import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
-import { test } from './fixture.ts';
+import { isAction, OUTAGE, test } from './fixture.ts';
 import { discoveryTags, guardedService, managedPool, planned, pool, requesting } from './pools.ts';
 
 const timeZone = 'Europe/Berlin';
@@ -112,6 +112,7 @@ describe.concurrent('a cluster', () => {
 
     await driver.rounds(10);
     expect(await main.desired()).toBe(0);
+    cluster.machines.joining = false;
     driver.skip(3 * HOUR);
     await driver.rounds(10);
 
@@ -133,6 +134,38 @@ describe.concurrent('a cluster', () => {
       expect(await cluster.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringContaining(nodeGroup) });
     },
   );
+
+  test('is woken by release though the tag is gone, and a group that is made again starts afresh', async ({
+    cluster,
+    expect,
+  }) => {
+    const [untagged, remade] = [await pool(cluster, 'a', 3, { input: { MinSize: 2 } }), await pool(cluster, 'b', 3)];
+    const driver = new Driver(cluster.configure({ sleep: night().sleep }));
+    await driver.until('nothing is left', async () => (await untagged.desired()) + (await remade.desired()) === 0);
+    const { autoScaling } = cluster.sandbox.moto;
+    const tag = { ResourceId: untagged.group, ResourceType: 'auto-scaling-group', Key: 'poolkeeper.dev/awake' };
+    await autoScaling.deleteTags({ Tags: [tag] });
+    await autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName: remade.group });
+    await pool(cluster, 'b', 1);
+    await driver.rounds(3);
+
+    await cluster.cli(['release', '--yes']);
+
+    expect([await untagged.desired(), (await untagged.described()).min, await remade.desired()]).toEqual([3, 2, 1]);
+  });
+
+  test('is not woken by a failure to find the pool that stays awake', async ({ cluster, expect }) => {
+    await managedPool(cluster, 'system', 1, { role: 'system' });
+    const unlisted = await pool(cluster, 'unlisted', 2);
+    const pools = [{ name: 'system', tags: { role: 'system' }, sleep: false }];
+    const driver = new Driver(cluster.configure({ sleep: night().sleep, pools }));
+    await driver.until('it is asleep', async () => (await unlisted.desired()) === 0);
+    cluster.aws.inject(isAction('DescribeNodegroup'), OUTAGE);
+
+    await driver.pass();
+
+    expect(await unlisted.desired()).toBe(0);
+  });
 
   test('leaves awake a pool that says so', async ({ cluster, expect }) => {
     const system = await pool(cluster, 'system', 1);

@@ -148,8 +148,9 @@ const poolStateSchema = z.object({
       min: z.number(),
       reverts: z.number(),
       isAsleep: z.boolean().optional(),
-      /** A copy of the group's tag, which Terraform may take off. */
+      /** A copy of the group's tag, which Terraform may take off, and what tells that group from a later one of its name. */
       awake: awakeSchema.optional(),
+      createdAt: instant.optional(),
     })
     .optional(),
   /** An operator's request to replace the instances that were launched by then, by EC2's clock. */

@@ -43,10 +43,11 @@ test("writing again removes the module's old files, and leaves all others", asyn
   copyFileSync(join(folder, 'iam.tf'), join(folder, 'my-iam.tf'));
   copyFileSync(join(folder, 'replay.zip'), join(folder, 'my.zip'));
 
-  const { json } = await write(folder, { args: [...AS_MEMBER, '-o', 'json'] });
-  await write(fresh, { args: AS_MEMBER });
+  const input = 'version: 1\ndeployment: { monitoring: false }\nclusters: [{ name: prod }]';
+  const { json } = await write(folder, { input, args: ['-o', 'json'] });
+  await write(fresh, { input });
 
-  expect(json().removed).toEqual(['functions.tf', 'interruption.zip', 'reconcile.zip', 'replay.zip', 'schedule.zip']);
+  expect(json().removed).toEqual(['clusters.tf', 'monitoring.tf']);
   expect(json().files.sort()).toEqual(readdirSync(fresh).sort());
   expect(listDifferences(folder, fresh)).toEqual(['my-iam.tf', 'my.zip', 'provider.tf']);
 });
@@ -62,6 +63,18 @@ test("a folder with others' files under the module's names is left as it is", as
   });
   expect(Object.values(readModule(folder)).map(String)).toEqual(['mine', 'mine', 'mine']);
   expect((await write(join(folder, 'main.tf'))).stderr).toContain('it is not a folder');
+});
+
+test("a member's folder is not made a hub's, nor the reverse, and a caller's own gets no module", async (context) => {
+  const [member, hub, root] = [1, 2, 3].map(() => scratchFolder(context));
+  await Promise.all([write(member, { args: AS_MEMBER }), write(hub)]);
+  writeFileSync(join(root, 'eks.tf'), 'mine');
+  const before = [member, hub, root].map(readModule);
+
+  expect((await write(member)).stderr).toContain('it holds the module of --member 111122223333/eu-west-1');
+  expect((await write(hub, { args: AS_MEMBER })).stderr).toContain('it holds the module of a hub');
+  expect((await write(root)).stderr).toContain('it holds other Terraform');
+  expect([member, hub, root].map((folder) => Object.keys(readModule(folder)))).toEqual(before.map(Object.keys));
 });
 
 test.for([

@@ -56,6 +56,7 @@ describe('a plan is refused', () => {
     [{ queues: { work: 'a' } }, { dead_letter_queue_name: 'a' }, 'need three names'],
     [{}, { existing_queue, work_queue_name: 'theirs' }, 'need three names'],
     [{}, { existing_queue: toQueue(HUB.region, 'a.fifo') }, 'FIFO queues are not supported'],
+    [{}, { existing_queue: toQueue(HUB.region, 'poolkeeper-dev-interruptions') }, 'would destroy'],
     [{}, { existing_queue: toQueue('eu-west-1') }, 'in another region'],
     [{ queues: { interruption: existing_queue.arn } }, { interruption_queue_name: 'a' }, 'has its own name'],
     [{ mode: 'observe' }, { existing_queue }, 'cannot be adopted while a cluster is in observe mode'],
@@ -178,8 +179,12 @@ test('the example refers only to inputs and outputs that its module has', () => 
   for (const path of used) expect(outputs).toHaveProperty(path);
 });
 
-test('there is no hook to hand out while nothing would answer it', () => {
-  expect(apply({ mode: 'observe' }).outputs).not.toHaveProperty('terminate_hook');
+test.for([
+  { mode: 'observe' },
+  { defaults: { interruptions: { lifecycleHooks: ['theirs-*'] } } },
+  { defaults: { interruptions: { policies: { terminateHook: 'ignore' } } } },
+])('there is no hook to hand out with %j, since nothing would answer it', (config) => {
+  expect(apply(config).outputs).not.toHaveProperty('terminate_hook');
 });
 
 describe('the translation', () => {
