@@ -37,7 +37,7 @@ async function keepAwake(cluster: Cluster, terms: PauseTerms): Promise<Entry[]> 
   const { after } = await addPause(cluster, { ...terms, until, covers: 'sleep' });
   const end = formatLocalTime(after.until ?? until, (open?.period ?? window).timeZone, terms.since);
   const pause = findPause(await observePauses(cluster), {}, terms.since);
-  const detail = `it does not sleep until ${end}${open && !pause ? ', and the next pass brings its pools back' : ''}`;
+  const detail = `it is kept awake until ${end}${open && !pause ? ', and the next pass brings its pools back' : ''}`;
   return [
     toEntry(
       subject,
