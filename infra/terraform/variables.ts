@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
 import { queueName, requireMatch } from '../../lib/config/values.ts';
+import { matchesHook } from '../../lib/interruption/policy.ts';
 import { groupBy } from '../../lib/primitives/collections.ts';
 import { DEFAULT_STAGE, HOOK_KINDS, nameHook, stageName } from '../blueprint/names.ts';
 import { type Rule, renderBlock } from './blocks.ts';
@@ -70,17 +71,15 @@ function requireText(name: string, schema: z.ZodString): Rule {
 function requireAnsweredHooks(config: Config, clusters: ClusterConfig[]): Rule[] {
   return HOOK_KINDS.flatMap((kind) => {
     const name = nameHook(derivePrefix(config), kind);
-    const asking = clusters.filter(({ provision }) => provision?.[`${kind}Hooks`].length);
+    // A pattern that matches the placeholder matches any stage.
+    const asking = clusters.filter(
+      ({ provision, interruptions }) => provision?.[`${kind}Hooks`].length && !matchesHook(name, interruptions),
+    );
     const toPattern = ({ interruptions }: ClusterConfig): string =>
       `^(${interruptions.lifecycleHooks.join('|').replace(/\*+/g, '.*')})$`;
-    return (
-      [...groupBy(asking, toPattern)]
-        // A pattern that matches the placeholder matches any stage.
-        .filter(([pattern]) => !new RegExp(pattern).test(name))
-        .map(([pattern, alike]) => ({
-          condition: hcl`can(regex(${pattern}, ${name}))`,
-          error_message: `The lifecycleHooks of ${alike.map(({ id }) => id).join(', ')} do not match "${name}", so that hook would hold instances with nobody to release them.`,
-        }))
-    );
+    return [...groupBy(asking, toPattern)].map(([pattern, alike]) => ({
+      condition: hcl`can(regex(${pattern}, ${name}))`,
+      error_message: `The lifecycleHooks of ${alike.map(({ id }) => id).join(', ')} do not match "${name}", so that hook would hold instances with nobody to release them.`,
+    }));
   });
 }

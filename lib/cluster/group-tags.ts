@@ -45,12 +45,15 @@ export function isTaggedFor(group: Group, cluster: string): boolean {
 
 /** The installed Cluster Autoscaler that has a claim on the group, by the usual tags or by its own flags. */
 export function findAutoscaler(group: Group, cluster: string, installed: Autoscaler[]): Autoscaler | undefined {
+  const byFlags = installed.find((autoscaler) => isSelectedBy(autoscaler, group));
+  return byFlags ?? (isDiscoverable(group, cluster) ? installed[0] : undefined);
+}
+
+/** Whether a Cluster Autoscaler's flags name the group, or discover it. */
+export function isSelectedBy({ groups, discovers }: Pick<Autoscaler, 'groups' | 'discovers'>, group: Group): boolean {
   const carries = ({ key, value }: { key: string; value?: string | undefined }): boolean =>
     getLabel(group.tags, key) !== undefined && (value === undefined || group.tags[key] === value);
-  const byFlags = installed.find(
-    ({ groups, discovers }) => groups.includes(group.name) || discovers.some((tags) => tags.every(carries)),
-  );
-  return byFlags ?? (isDiscoverable(group, cluster) ? installed[0] : undefined);
+  return groups.includes(group.name) || discovers.some((tags) => tags.every(carries));
 }
 
 /** What the node-template tags say about the group's nodes, and how they are scaled down. */

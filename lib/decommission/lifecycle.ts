@@ -46,9 +46,9 @@ export function addLifecycle(
 /** Keeps the pools of which the configuration does not say for sure whether they are to go. */
 export function blockAmbiguous(pools: RetirablePool[], config: ClusterConfig): RetirablePool[] {
   const describeAmbiguity = ({ lifecycle: { resource }, config: listed }: RetirablePool): string | undefined => {
-    const overlap = describeOverlap(config.pools, (pool) => isMeantBy(pool, resource), resource.name);
-    if (overlap) return overlap;
     const namesakes = config.pools.filter((pool) => isMeantBy(pool, resource));
+    const overlap = describeOverlap(namesakes, resource.name);
+    if (overlap) return overlap;
     if (namesakes.some(({ decommission = false }) => decommission !== (listed?.decommission ?? false)))
       return `it is listed as ${namesakes.map(({ name }) => name).join(' and ')}, which disagree`;
     if (!listed?.decommission || selectsGroups(listed)) return undefined;

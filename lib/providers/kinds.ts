@@ -51,12 +51,7 @@ export function isGroupOf(reference: PoolReference, group: Group): boolean {
 }
 
 /** Says so if several pools have a claim on it, and one of them by a pattern or by tags. */
-export function describeOverlap(
-  pools: PoolConfig[],
-  isMeant: (pool: PoolConfig) => boolean,
-  name: string,
-): string | undefined {
-  const matching = pools.filter(isMeant);
+export function describeOverlap(matching: PoolConfig[], name: string): string | undefined {
   return matching.length > 1 && matching.some(selectsGroups)
     ? `the pools ${matching.map((pool) => pool.name).join(' and ')} both match ${name}. Narrow one of them`
     : undefined;

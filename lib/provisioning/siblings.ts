@@ -8,6 +8,7 @@ import type { NodePool, PoolBounds, ScalablePool, SizeBounds } from '../cluster/
 import { canLaunch, findFloor } from '../cluster/node-pool.ts';
 import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import { weighNodes } from '../cluster/state-node.ts';
+import type { PoolConfig } from '../config/schema.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
 import { findNamePrefix } from '../primitives/pattern.ts';
 import { findCeiling } from '../signals/ceiling.ts';
@@ -117,8 +118,8 @@ export function mergeSiblings({ pools, fixed }: Siblings): ScalablePool {
 
 /** Under a ceiling or a pin the newest keep their nodes, and the oldest are drained first. */
 function shareMaximum({ pools, fixed, fixedReady }: Siblings, state: ClusterState): ScalablePool[] {
-  const listed = pools[0].config ?? {};
-  const { max: configured = Number.POSITIVE_INFINITY } = pools[0].config ?? {};
+  const listed: Partial<PoolConfig> = pools[0].config ?? {};
+  const { max: configured = Number.POSITIVE_INFINITY } = listed;
   const size = fixed + sumBy(pools, ({ scaling }) => scaling.size);
   const ceiling = yieldToPause(findCeiling(listed, state.now), size, state.findDisruptionPause(pools[0].name));
   const pin = findPin(listed);

@@ -58,14 +58,17 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
   return printOutcome(toPlan(entries, clusters), options);
 }
 
-/** A pool may be frozen by a setting that has been taken away since. Only the state then tells of it. */
 async function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
-  const states = Object.values(await readState(cluster.kube)).map((text) => readPoolState(text, ''));
-  const isFrozen = states.some(
-    (state) =>
-      !(state instanceof InputError) && state.retirement?.isStopped && state.retirement.owner === cluster.config.owner,
+  const readsPools = watchesPools(cluster.config) || (await hasFrozenPool(cluster));
+  return recordCluster(cluster, Date.now(), readsPools ? 'concerned' : undefined);
+}
+
+/** A pool may be frozen by a setting that has been taken away since. Only the state then tells of it. */
+async function hasFrozenPool({ kube, config }: Cluster): Promise<boolean> {
+  const states = Object.values(await readState(kube)).map((text) => readPoolState(text, ''));
+  return states.some(
+    (state) => !(state instanceof InputError) && state.retirement?.isStopped && state.retirement.owner === config.owner,
   );
-  return recordCluster(cluster, Date.now(), watchesPools(cluster.config) || isFrozen ? 'concerned' : undefined);
 }
 
 async function readUndoings(cluster: Cluster): Promise<Undoing[]> {

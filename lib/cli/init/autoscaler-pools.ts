@@ -1,5 +1,4 @@
-import type { Group } from '../../cluster/group.ts';
-import { ENABLED_TAG, toDiscoveryTag } from '../../cluster/group-tags.ts';
+import { ENABLED_TAG, isSelectedBy, toDiscoveryTag } from '../../cluster/group-tags.ts';
 import { parseTags } from '../../kube/autoscalers.ts';
 import { shorten } from '../../text/printable.ts';
 import { listNamedBounds, POOL_SIZE } from './autoscaler-flags.ts';
@@ -12,11 +11,7 @@ const DISCOVERY = '--node-group-auto-discovery';
 export function carryPools(translation: Translation, cluster: string, pools: Pool[]): Pool[] {
   const discoveries = translation.takeAll('node-group-auto-discovery').map(parseTags);
   const named = listNamedBounds(translation.takeAll('nodes'));
-  const isSized = ({ name, tags }: Group): boolean =>
-    named.some((each) => each.name === name) ||
-    discoveries.some((wanted) =>
-      wanted.every(({ key, value }) => Object.hasOwn(tags, key) && (value === undefined || tags[key] === value)),
-    );
+  const selection = { groups: named.map(({ name }) => name), discovers: discoveries };
 
   const usual = [ENABLED_TAG, toDiscoveryTag(cluster)];
   const isUsual = discoveries.map((wanted) => wanted.every(({ key }) => usual.includes(key)));
@@ -27,7 +22,7 @@ export function carryPools(translation: Translation, cluster: string, pools: Poo
       `scaling.discover goes only by the tags ${usual.join(' and ')}. The listed pools that its own tags select are sized`,
     );
 
-  const sized = pools.filter(({ groups }) => groups.some(isSized));
+  const sized = pools.filter(({ groups }) => groups.some((group) => isSelectedBy(selection, group)));
   if (sized.length === 0)
     translation.leave(
       'its groups',

@@ -42,12 +42,7 @@ export function listWantedPools(
     const isTaken = pools.some((pool) => pool.name === name);
     return { name: isTaken ? `${name} (discovered)` : name, autoScalingGroup: group.name };
   };
-  const overlaps = new Map(
-    groups.flatMap((group) => {
-      const problem = describeOverlap(pools, (pool) => isGroupOf(pool, group), identifyGroup(group).name);
-      return problem ? pools.filter((pool) => isGroupOf(pool, group)).map((pool) => [pool, problem] as const) : [];
-    }),
-  );
+  const overlaps = findOverlaps(pools, groups);
 
   // A group whose tags are unknown may be part of any pool that goes by tags, whose size is then unknown too.
   const error = groups.find(({ tagsError }) => tagsError)?.tagsError;
@@ -91,6 +86,18 @@ export function isUnfinished(text: string | undefined, { owner }: ClusterConfig)
   const state = readPoolState(text, '');
   if (state instanceof InputError || (state.owner ?? owner) !== owner) return false;
   return (state.roll ?? state.rollRequest ?? state.sleep ?? state.scaleInProtection) !== undefined;
+}
+
+/** The pools that share a group, each with what is to be said of that. */
+function findOverlaps(pools: PoolConfig[], groups: Group[]): Map<PoolConfig, string> {
+  if (!pools.some(selectsGroups)) return new Map();
+  return new Map(
+    groups.flatMap((group) => {
+      const matching = pools.filter((pool) => isGroupOf(pool, group));
+      const problem = describeOverlap(matching, identifyGroup(group).name);
+      return problem ? matching.map((pool) => [pool, problem] as const) : [];
+    }),
+  );
 }
 
 function listMatches(pool: PoolConfig, groups: Group[]): WantedPool[] {
