@@ -1,4 +1,12 @@
-import { deletesPools, launchesFleets, listFlexiblePools, rolls, watchesPools } from '../../lib/config/features.ts';
+import {
+  deletesPools,
+  heedsZonalShifts,
+  launchesFleets,
+  listFlexiblePools,
+  polls,
+  rolls,
+  watchesPools,
+} from '../../lib/config/features.ts';
 import { withAllJobs } from '../../lib/config/jobs.ts';
 import type { ClusterSettings } from '../../lib/config/schema.ts';
 import { listDistinct } from '../../lib/primitives/collections.ts';
@@ -98,6 +106,10 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
   const read = clusters.map(withAllJobs);
   const watched = read.filter(watchesPools);
   const tagged = read.filter(({ pools }) => pools.some(({ tags }) => tags));
+  // By region and not by name, which would take a large fleet past the size of a policy.
+  const shifting = listDistinct(
+    read.filter(heedsZonalShifts).map((each) => buildArn(toPlace(each), 'eks', 'cluster/*')),
+  );
   const toNodeGroups = (some: ClusterSettings[]): string[] =>
     listDistinct(some.map((cluster) => buildArn(toPlace(cluster), 'eks', `nodegroup/${cluster.name ?? '*'}/*`)));
   const deleting = clusters.filter(deletesPools);
@@ -117,10 +129,18 @@ function listDirectStatements(clusters: ClusterSettings[], observers: Observer[]
     ...READS,
     ...(watched.length > 0 ? POOL_READS : []),
     ...(watched.flatMap(listFlexiblePools).length > 0 ? FLEXIBLE_POOL_READS : []),
+    ...(read.some((each) => polls(each, 'status-check') || polls(each, 'scheduled-maintenance'))
+      ? ['ec2:DescribeInstanceStatus']
+      : []),
+    ...(shifting.length > 0 ? ['ec2:DescribeAvailabilityZones'] : []),
     ...(lists ? ['eks:ListClusters'] : []),
   ];
   return [
     allow(reads, ['*']),
+    // ARC goes by this key, and not by the resource.
+    allow(['arc-zonal-shift:GetManagedResource'], shifting.length > 0 ? ['*'] : [], {
+      StringLike: { 'arc-zonal-shift:ResourceIdentifier': shifting },
+    }),
     ...allowSignals(read, site),
     allow(['eks:DescribeNodegroup'], toNodeGroups([...watched, ...tagged])),
     allow(['eks:DeleteNodegroup'], toNodeGroups(deleting)),

@@ -18,8 +18,10 @@ import { allow, buildArn, deny, type Site, type Statement } from './site.ts';
 
 const RESIZES = [
   'autoscaling:LaunchInstances',
+  'autoscaling:ResumeProcesses',
   'autoscaling:SetDesiredCapacity',
   'autoscaling:SetInstanceProtection',
+  'autoscaling:SuspendProcesses',
   'autoscaling:TerminateInstanceInAutoScalingGroup',
 ];
 

@@ -71,6 +71,10 @@ export function isValidationError(error: unknown, message: RegExp): boolean {
   return error instanceof AwsError && error.code === 'ValidationError' && message.test(error.message);
 }
 
+export function isAccessDenied(error: unknown): boolean {
+  return error instanceof AwsError && /^(AccessDenied|UnauthorizedOperation)/.test(error.code);
+}
+
 /** Whether AWS answered that it would not do it. After any other failure the call may have had its effect. */
 export function isRefusal(error: unknown): boolean {
   const cause = error instanceof AwsError ? error.cause : undefined;

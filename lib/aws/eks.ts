@@ -20,9 +20,20 @@ export async function describeCluster(account: Account, name: string): Promise<{
   return { endpoint: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() };
 }
 
-/** The update of the control plane that is under way. */
-export async function describeClusterUpdate(account: Account, name: string): Promise<string | undefined> {
-  return (await readCluster(account, name))?.status === 'UPDATING' ? `${name} is UPDATING` : undefined;
+export interface ClusterDescription {
+  arn: string;
+  /** The update of the control plane that is under way. */
+  update: string | undefined;
+  hasZonalShift: boolean;
+}
+
+export async function describeClusterState(account: Account, name: string): Promise<ClusterDescription> {
+  const { arn = '', status, zonalShiftConfig } = (await readCluster(account, name)) ?? {};
+  return {
+    arn,
+    update: status === 'UPDATING' ? `${name} is UPDATING` : undefined,
+    hasZonalShift: zonalShiftConfig?.enabled === true,
+  };
 }
 
 export function isClusterGone(error: unknown): boolean {

@@ -2,8 +2,10 @@ import {
   CreateOrUpdateTagsCommand,
   DeleteAutoScalingGroupCommand,
   DeleteTagsCommand,
+  ResumeProcessesCommand,
   SetDesiredCapacityCommand,
   SetInstanceProtectionCommand,
+  SuspendProcessesCommand,
   TerminateInstanceInAutoScalingGroupCommand,
   UpdateAutoScalingGroupCommand,
 } from '@aws-sdk/client-auto-scaling';
@@ -58,6 +60,17 @@ export async function setMinimum(
 ): Promise<void> {
   const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName, MinSize });
   await call('autoscaling:UpdateAutoScalingGroup', autoScaling.send(command, options));
+}
+
+export async function setRebalancing(
+  { autoScaling, options }: Aws,
+  AutoScalingGroupName: string,
+  isOn: boolean,
+): Promise<void> {
+  const input = { AutoScalingGroupName, ScalingProcesses: ['AZRebalance'] };
+  await (isOn
+    ? call('autoscaling:ResumeProcesses', autoScaling.send(new ResumeProcessesCommand(input), options))
+    : call('autoscaling:SuspendProcesses', autoScaling.send(new SuspendProcessesCommand(input), options)));
 }
 
 export async function setTag(

@@ -21,6 +21,8 @@ export interface NodeGroup {
   image: string;
   release: string | undefined;
   isSpot: boolean;
+  /** EKS replaces its unhealthy nodes. */
+  isRepaired: boolean;
   diskSize: number | undefined;
   labels: Labels;
   taints: Taint[];
@@ -67,6 +69,7 @@ function toNodeGroup(name: string, group: Nodegroup): NodeGroup {
     image: group.amiType ?? '',
     release: group.releaseVersion,
     isSpot: group.capacityType === 'SPOT',
+    isRepaired: group.nodeRepairConfig?.enabled === true,
     diskSize: group.diskSize,
     labels: {
       ...group.labels,

@@ -1,14 +1,31 @@
-import { paginateDescribeInstanceTypeOfferings, paginateDescribeSubnets } from '@aws-sdk/client-ec2';
+import {
+  DescribeAvailabilityZonesCommand,
+  paginateDescribeInstanceTypeOfferings,
+  paginateDescribeSubnets,
+} from '@aws-sdk/client-ec2';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import type { Aws } from './account.ts';
-import { collectPages } from './call.ts';
+import { call, collectPages } from './call.ts';
 import { LastingFacts } from './lasting-facts.ts';
 
 const PAGE_SIZE = 1000;
 
 type ZonesByType = Map<string | undefined, string[]>;
+type ZoneNames = Map<string | undefined, string | undefined>;
 
 const offered = new LastingFacts<ZonesByType>();
+
+const named = new LastingFacts<ZoneNames>();
+
+/** The names of the region's zones, by their ids. An id is the same in every account, and a name is not. */
+export async function nameZones(aws: Aws): Promise<ZoneNames> {
+  const [names = new Map()] = await named.find(aws, ['all'], async () => {
+    const answer = aws.ec2.send(new DescribeAvailabilityZonesCommand({}), aws.options);
+    const { AvailabilityZones = [] } = await call('ec2:DescribeAvailabilityZones', answer);
+    return new Map([['all', new Map(AvailabilityZones.map(({ ZoneId, ZoneName }) => [ZoneId, ZoneName]))]]);
+  });
+  return names;
+}
 
 /** The zones that offer each of the types that match some patterns. */
 export async function listOfferedZones(aws: Aws, patterns: string[]): Promise<ZonesByType> {

@@ -115,6 +115,14 @@ export function toUnprotectCommand(cluster: ClusterConfig, { name }: Group, ids:
     .join(' && ');
 }
 
+export function toRebalanceCommand(cluster: ClusterConfig, { name }: Group): string {
+  return toAwsCommand(
+    cluster,
+    'autoscaling resume-processes --scaling-processes AZRebalance --auto-scaling-group-name',
+    name,
+  );
+}
+
 export function toLowerCommand({ namespace, name, min }: Stored['raised']['hpas'][number]): string {
   const patch = { metadata: { annotations: { [SAVED_KEY]: null } }, spec: { minReplicas: min } };
   return `kubectl patch hpa -n ${quote(namespace)} ${quote(name)} --type merge -p ${quote(JSON.stringify(patch))}`;

@@ -10,7 +10,7 @@ import { listNamedGroups } from '../config/settings.ts';
 import { InputError } from '../primitives/errors.ts';
 import { identifyGroup, isGroupOf, toStateName } from '../providers/kinds.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
-import { toForgetCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
+import { toForgetCommand, toRebalanceCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
 import type { CleanupAction, Review } from './review.ts';
 import { toLeftBehind } from './review.ts';
 
@@ -50,6 +50,12 @@ export function reviewGroup(
     awake &&
       !(isGranted && lowersMinimums(cluster)) &&
       toLeftBehind(subject, 'a ceiling or a sleep has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
+    !(state instanceof InputError) &&
+      state.rebalancingSuspendedAt !== undefined &&
+      !group.rebalancesZones &&
+      !stored?.isShared &&
+      !(isGranted && changesPools(cluster)) &&
+      toLeftBehind(subject, 'its AZRebalance is suspended for a zonal shift', toRebalanceCommand(cluster, group)),
     protectedIds.length > 0 &&
       !(isGranted && changesPools(cluster)) &&
       toLeftBehind(

@@ -22,6 +22,7 @@ const EXAMPLES: Record<string, Record<string, string>> = {
   pause: {
     'pause pool spot --note "incident 12"': 'one pool',
     'pause cluster prod --disruptions --for 2h': 'no removals in one cluster, for a while',
+    'pause zone use1-az2 --all --for 1h': 'do without a zone, as in a zonal shift',
     'pause --all --interruptions': 'everything, everywhere',
   },
   resume: { 'resume pool spot': 'one pool', 'resume --all': 'every cluster' },

@@ -69,15 +69,20 @@ export function buildProgram(): Command {
   addCommand('explain <kind> <name>', 'say why a pod, node, pool or workload is as it is', planOptions, explain)
     .addOption(offline)
     .addOption(at);
-  addCommand('pause [names...]', 'stop all voluntary work in a cluster, a pool or a workload', pauseOptions, pause)
-    .usage('[options] [cluster|pool|workload <name>]')
+  addCommand(
+    'pause [names...]',
+    'stop all voluntary work in a cluster, a pool, a workload or a zone',
+    pauseOptions,
+    pause,
+  )
+    .usage('[options] [cluster|pool|workload|zone <name>]')
     .addOption(all)
     .addOption(new Option('--disruptions', 'stop only the removals, and let pools scale up').conflicts('interruptions'))
     .option('--interruptions', 'stop acting on interruptions too')
     .option('--for <duration>', 'end it by itself after this long, such as 2h')
     .addOption(note);
   addCommand('resume [names...]', 'lift a pause', fleetOptions, resume)
-    .usage('[options] [cluster|pool|workload <name>]')
+    .usage('[options] [cluster|pool|workload|zone <name>]')
     .addOption(all);
   addCommand('wake [names...]', "end a cluster's sleep early", wakeOptions, wake)
     .usage('[options] [[cluster] <name>]')

@@ -1,3 +1,4 @@
+import { SHIFT_SOURCES } from '../cluster/zonal-shifts.ts';
 import { formatLocalTime } from '../primitives/period.ts';
 import type { PauseStatus } from '../report/holds.ts';
 import type { ClusterStatus } from '../report/status.ts';
@@ -9,7 +10,10 @@ const COVERED: Partial<Record<PauseStatus['covers'], string>> = {
   interruptions: 'with its interruptions',
 };
 
-export function renderHolds({ pauses, freeze, sleep, wake, modes, nodes }: ClusterStatus, time: string): Row[] {
+export function renderHolds(
+  { pauses, zonalShifts = [], freeze, sleep, wake, modes, nodes }: ClusterStatus,
+  time: string,
+): Row[] {
   const formatEnd = ({ until, timeZone }: { until: string; timeZone: string }): string =>
     `until ${formatLocalTime(Date.parse(until), timeZone, Date.parse(time))}`;
   const toRow = (label: string, parts: (string | false | undefined)[], note?: string): Row => ({
@@ -17,7 +21,7 @@ export function renderHolds({ pauses, freeze, sleep, wake, modes, nodes }: Clust
     text: [parts.filter(Boolean).join(', '), note].filter(Boolean).join(': '),
     style: 'yellow',
   });
-  const describeTerms = ({ since, until, by }: PauseStatus): (string | undefined)[] => [
+  const describeTerms = ({ since, until, by }: Pick<PauseStatus, 'since' | 'until' | 'by'>): (string | undefined)[] => [
     `begun ${formatRange(since, time)} ago`,
     by && `by ${by}`,
     until && `until ${until.slice(0, 19)}Z (${formatRange(time, until)} more)`,
@@ -25,10 +29,18 @@ export function renderHolds({ pauses, freeze, sleep, wake, modes, nodes }: Clust
   const isAsleep = modes.scaling === 'enforce';
   const rows = [
     ...pauses.map((pause) => {
-      const { pool, workload, covers, note } = pause;
-      const what = [pool ?? workload ?? 'the cluster', COVERED[covers]];
+      const { pool, workload, zone, covers, note } = pause;
+      const what = [pool ?? workload ?? (zone && `the zone ${zone}`) ?? 'the cluster', COVERED[covers]];
       return toRow(covers === 'released' ? '! released' : '! paused', [...what, ...describeTerms(pause)], note);
     }),
+    ...zonalShifts.map(({ zone, source, recoveringUntil, ...times }) =>
+      recoveringUntil
+        ? toRow('~ zone', [
+            `${zone} is back`,
+            `and nodes go one at a time for ${formatRange(time, recoveringUntil)} more`,
+          ])
+        : toRow('! zone', [`${zone} is shifted away by ${SHIFT_SOURCES[source]}`, ...describeTerms(times)]),
+    ),
     freeze && toRow('! freeze', [`no voluntary removals ${formatEnd(freeze)}`], freeze.note),
     sleep &&
       toRow('~ sleep', [

@@ -54,7 +54,7 @@ function renderClusterHeading({ id, mode, modes, cost, currency }: ClusterStatus
 }
 
 function renderCluster(cluster: ClusterStatus, time: string): Row[] {
-  const { problems, consolidations = [], pools, workloads, currency } = cluster;
+  const { problems, consolidations = [], unhealthy = [], pools, workloads, currency } = cluster;
   return [
     ...renderHolds(cluster, time),
     ...problems.map(
@@ -62,6 +62,13 @@ function renderCluster(cluster: ClusterStatus, time: string): Row[] {
         label: renderLabel(entry),
         text: nameMachine(entry, explainWithFix(entry, currency)),
         style: 'red',
+      }),
+    ),
+    ...unhealthy.map(
+      ({ node, faults, why }): Row => ({
+        label: '! unhealthy',
+        text: `${node}: ${faults.join('; ')}. ${why}`,
+        style: 'yellow',
       }),
     ),
     ...consolidations.map(

@@ -81,9 +81,9 @@ export function summarizeLetter(letter: DeadLetter): string {
     if ('events' in content)
       return content.events.map(({ reason, instanceId }) => `${reason} for ${instanceId}`).join(', ');
     if ('skipped' in content) return content.detail ?? content.skipped;
-    return 'alarm' in content.intent
-      ? `a change of the alarm ${content.intent.alarm}`
-      : `a request to decommission ${content.intent.pool}`;
+    const { intent } = content;
+    if ('pool' in intent) return `a request to decommission ${intent.pool}`;
+    return 'alarm' in intent ? `a change of the alarm ${intent.alarm}` : 'a change of a zonal shift';
   } catch {
     return shorten(letter.body, 100);
   }

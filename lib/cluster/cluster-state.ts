@@ -11,6 +11,7 @@ import type { PodDisruptionBudget, ScalingData } from './scaling-data.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 import type { StateNode } from './state-node.ts';
 import { weighNodes } from './state-node.ts';
+import type { ZonalShifts } from './zonal-shifts.ts';
 
 /** A cluster as the stages of a pass see it. A stage that changes something returns a new one. */
 export interface ClusterState {
@@ -41,6 +42,7 @@ export interface ClusterState {
   findPodDisruptionBudgets(pod: Pod): PodDisruptionBudget[];
 
   sleep: Sleep | undefined;
+  zonalShifts: ZonalShifts;
   /** The pause or the freeze window that stops a pool's voluntary removals. */
   findDisruptionPause(pool: string | undefined): Blocker | undefined;
   /** The control plane is being updated. */

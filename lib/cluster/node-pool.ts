@@ -12,6 +12,7 @@ import type { PoolScaling } from './pool-scaling.ts';
 import type { Resources } from './resources.ts';
 import type { Daemon } from './scaling-data.ts';
 import type { StateNode } from './state-node.ts';
+import { weighNodes } from './state-node.ts';
 
 /** A pool of any kind, with everything that belongs to it. */
 export interface NodePool {
@@ -109,6 +110,13 @@ export function isRetirable(pool: NodePool): pool is RetirablePool {
 
 export function canLaunch({ offerings }: NodePool): boolean {
   return offerings.some(({ isAvailable }) => isAvailable);
+}
+
+/** The part of its size that is no room, and that its other zones can make up for. */
+export function measureShifted(pool: NodePool): number {
+  return canLaunch(pool)
+    ? weighNodes(pool.nodes.filter(({ shift, condition }) => shift && condition !== 'leaving'))
+    : 0;
 }
 
 export function exists({ lifecycle }: RetirablePool): boolean {

@@ -1,12 +1,16 @@
 import * as z from 'zod';
 import { instant, MINUTE } from '../primitives/time.ts';
 import { resourcesSchema } from './resources.ts';
+import { OLD_ZONE_LABEL, ZONE_LABEL } from './selector.ts';
 
 export const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 
 // Loose, because taints are written back as a whole list and others' fields must survive.
 export const taintSchema = z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() });
 export type Taint = z.output<typeof taintSchema>;
+
+const conditionSchema = z.object({ type: z.string(), status: z.string(), since: instant.optional() });
+export type NodeCondition = z.output<typeof conditionSchema>;
 
 export const nodeSchema = z.object({
   name: z.string(),
@@ -26,6 +30,8 @@ export const nodeSchema = z.object({
   createdAt: instant.default(0),
   /** Since when the kubelet has been as it is. */
   kubeletSince: instant.default(0),
+  /** Those other than Ready. */
+  conditions: z.array(conditionSchema).optional(),
   capacity: resourcesSchema.default({}),
   allocatable: resourcesSchema.default({}),
   /** The annotation or label that forbids scaling it down. */
@@ -34,6 +40,10 @@ export const nodeSchema = z.object({
   delayedBy: z.string().optional(),
 });
 export type Node = z.output<typeof nodeSchema>;
+
+export function findZone({ labels }: Node): string | undefined {
+  return labels[ZONE_LABEL] ?? labels[OLD_ZONE_LABEL];
+}
 
 /** After this long, Kubernetes itself gives up on the pods of a node that it cannot reach. */
 const LONG_SILENCE = 5 * MINUTE;

@@ -5,6 +5,7 @@ import type { Blocker } from '../planner/blocker.ts';
 import type { Sleep } from '../sleep/schedule.ts';
 import type { PoolState, StateChange } from './formats/pool-state.ts';
 import type { Awake } from './formats/signals.ts';
+import type { ZonalShift } from './formats/zonal-shift.ts';
 import type { Member } from './group.ts';
 import type { Launch } from './launch.ts';
 import type { Template } from './node-template.ts';
@@ -18,7 +19,7 @@ export interface PoolScaling extends Nodeless {
 
   /** It scales up for pending pods. */
   isSized: boolean;
-  /** It is not sized, led by signals or in a roll, so its launches are not our concern. */
+  /** It is not sized, led by signals or replacing nodes, so its launches are not our concern. */
   isIdle: boolean;
   /** It is sized, or led by signals, so its own limits hold. */
   isAutoscaled: boolean;
@@ -26,6 +27,8 @@ export interface PoolScaling extends Nodeless {
   hasSiblings: boolean;
   steering: Steering | undefined;
   roll: Roll | undefined;
+  /** Poolkeeper replaces its unhealthy nodes. */
+  isRepaired: boolean;
   scaleDown: ScaleDown;
   priority: number;
   spare: number;
@@ -52,8 +55,10 @@ export interface PoolScaling extends Nodeless {
   template: Template;
   /** The template to keep for when the pool has no nodes. */
   learned: PoolState['learned'];
-  /** In the order of their names. */
+  /** Those that it may launch in, in the order of their names. */
   zones: LaunchZone[];
+  /** Those of its group's zones that are shifted away. */
+  shifts: ZonalShift[];
   /** Each launch names its zone, and its answer says whether that had capacity. Otherwise only the size is set. */
   launchesDirectly: boolean;
   /** What a new node of the group's own has left once its DaemonSets run. */

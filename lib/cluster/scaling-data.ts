@@ -22,6 +22,8 @@ const observedPoolSchema = z.object({
   error: z.string().optional(),
   /** The update or instance refresh that is under way. */
   busy: z.string().optional(),
+  /** Who else replaces its unhealthy nodes. */
+  repairedBy: z.string().optional(),
   /** The call that failed, so that an instance refresh may be under way unseen. */
   refreshError: z.string().optional(),
   /** It was not its turn to be asked about that. */

@@ -5,10 +5,13 @@ import { raisedHpasSchema } from './formats/deployment-state.ts';
 import { launchIntentSchema } from './formats/launches.ts';
 import { pauseSchema } from './formats/pause.ts';
 import { storeAs } from './formats/stored-as.ts';
+import { zonalShiftSchema } from './formats/zonal-shift.ts';
 import { groupSchema } from './group.ts';
 import { instanceSchema } from './instance.ts';
+import { instanceStatusSchema } from './instance-status.ts';
 import { nodeSchema } from './node.ts';
 import { createPodInterner, podSchema } from './pod.ts';
+import { readFailureSchema } from './read-failure.ts';
 import { namespaceSchema, storedScalingData } from './scaling-data.ts';
 import { workloadsSchema } from './workload.ts';
 
@@ -60,11 +63,18 @@ const snapshotSchema = z.object({
   /** Load balancers may send traffic to the nodes. Read only for a node that is about to be ended. */
   hasInstanceTargets: z.boolean().optional(),
   stored: storedSchema.optional(),
+  instanceStatus: instanceStatusSchema.optional(),
+  /** ARC's answer, if the cluster has zonal shift enabled. */
+  zonalShifts: z
+    .object({ shifts: z.array(zonalShiftSchema).optional(), failure: readFailureSchema.optional() })
+    .optional(),
   /** The parts that could not be read. Any other that is absent was not needed. */
   failures: z.array(z.object({ part: z.enum(['pools', 'workloads', 'cleanup']), error: z.string() })).optional(),
 });
 export type ClusterSnapshot = z.output<typeof snapshotSchema>;
 export type SnapshotFailure = NonNullable<ClusterSnapshot['failures']>[number];
+/** What a pass can read or leave out. The instances' status fails without being a failure of the snapshot. */
+export type SnapshotPart = SnapshotFailure['part'] | 'instance-status';
 export type Volume = NonNullable<ClusterSnapshot['volumes']>[number];
 
 const storedSnapshot = storeAs(snapshotSchema, { scalingData: 'inventory' });

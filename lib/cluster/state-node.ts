@@ -1,14 +1,16 @@
 import type { ClusterConfig } from '../config/schema.ts';
 import { applyRecord } from '../drain/marks.ts';
+import type { Blocker } from '../planner/blocker.ts';
 import type { RemovalReason } from '../planner/reasons.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
+import { type BadCondition, findBadCondition } from './conditions.ts';
 import { indexExpectedResources } from './expected-resources.ts';
 import { type DrainRecord, findRecord, keepsCordon, readRemovalReason } from './formats/drain-record.ts';
 import { type Group, listCountedMembers, type Member, sumWeights } from './group.ts';
 import { type Instance, isOff } from './instance.ts';
 import type { Node } from './node.ts';
-import { findTwins } from './node.ts';
+import { findTwins, findZone } from './node.ts';
 import type { Pod } from './pod.ts';
 import { indexPrices } from './prices.ts';
 import { identifyMachine } from './products.ts';
@@ -17,6 +19,7 @@ import type { ClusterSnapshot } from './snapshot.ts';
 import { reviewStartup, type Startup } from './startup.ts';
 import { isDoomedByAnother, isStartupTaint } from './taints.ts';
 import { computeUtilization, type Utilization } from './utilization.ts';
+import { findNodeShift, reviewZonalShifts } from './zonal-shifts.ts';
 
 /** A Node with all that is known about it. */
 export interface StateNode extends Startup {
@@ -32,6 +35,10 @@ export interface StateNode extends Startup {
   /** For an hour, if that is known. */
   price: number | undefined;
   condition: 'usable' | 'starting' | 'unready' | 'leaving';
+  /** What makes it unhealthy, where repair is on and it has had its time to start. */
+  badCondition: BadCondition | undefined;
+  /** Its zone is shifted away or, if it is not Ready, has only just come back. */
+  shift: Blocker | undefined;
   /** Another Node that names the same instance. */
   twin: Node | undefined;
   /** Its pool is being decommissioned. */
@@ -41,7 +48,7 @@ export interface StateNode extends Startup {
 }
 
 export function buildStateNodes(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): StateNode[] {
-  const { scaling } = config;
+  const { scaling, repair } = config;
   const { attachLimits = [], prices } = snapshot.scalingData ?? {};
   const findPrice = indexPrices(prices, config);
   const pods = groupBy(
@@ -58,6 +65,7 @@ export function buildStateNodes(snapshot: ClusterSnapshot, config: ClusterConfig
     }),
   );
   const listExpected = indexExpectedResources(snapshot);
+  const shifts = reviewZonalShifts(snapshot, config, now);
 
   return snapshot.nodes.map((node) => {
     const { group, member, counts = true } = memberships.get(node.instanceId ?? '') ?? {};
@@ -81,6 +89,8 @@ export function buildStateNodes(snapshot: ClusterSnapshot, config: ClusterConfig
       price: machine && findPrice(machine),
       condition: (isLeaving && 'leaving') || (isStarting && 'starting') || (isReady ? 'usable' : 'unready'),
       ...startup,
+      badCondition: repair.enabled && !isStarting ? findBadCondition(node, repair.conditions) : undefined,
+      shift: findNodeShift(shifts, instance?.zone ?? member?.zone ?? findZone(node), isReady, config),
       twin: node.instanceId ? findTwins(node, byInstance.get(node.instanceId) ?? [])[0] : undefined,
     };
   });
@@ -94,8 +104,13 @@ export function applyDrainRecord(stateNode: StateNode, record: DrainRecord | und
 }
 
 /** Whether it can be counted on for room now. A Fargate node is one pod's own. */
-export function takesPods({ condition, node, isRetiring }: StateNode): boolean {
-  return condition === 'usable' && !isRetiring && !node.unschedulable && node.compute !== 'fargate';
+export function takesPods({ condition, node, isRetiring, shift }: StateNode): boolean {
+  return condition === 'usable' && !isRetiring && !shift && !node.unschedulable && node.compute !== 'fargate';
+}
+
+/** The scheduler still uses an unhealthy node that is Ready, but no drain is to count on it. */
+export function takesEvictedPods(stateNode: StateNode): boolean {
+  return takesPods(stateNode) && !stateNode.badCondition;
 }
 
 /** What some nodes count for in their groups' sizes. */

@@ -6,7 +6,7 @@ import type { Node, Taint } from './node.ts';
 const UNNEEDED = 'poolkeeper.dev/unneeded';
 
 /** EKS cordons the nodes of a zone that traffic is shifted away from, and gives them a taint under this prefix. */
-export const ZONAL_SHIFT_PREFIX = 'eks-arc-zonal-shift/';
+const ZONAL_SHIFT_PREFIX = 'eks-arc-zonal-shift/';
 
 const TERMINATION_HANDLER_PREFIX = 'aws-node-termination-handler/';
 
@@ -52,6 +52,10 @@ export function listLastingTaints(taints: Taint[], scaling: Scaling): Taint[] {
 
 export function isDoomedByAnother({ taints }: Node): boolean {
   return taints.some(({ key }) => DOOM.includes(key));
+}
+
+export function findShiftTaint({ taints }: Node): Taint | undefined {
+  return taints.find(({ key }) => key.startsWith(ZONAL_SHIFT_PREFIX));
 }
 
 /** Whether a taint says that the node is out of use for its zone or an interruption, and not for its start. */

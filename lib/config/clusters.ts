@@ -8,10 +8,12 @@ import { notifications } from './notifications.ts';
 import { freeze, sleep } from './periods.ts';
 import { pool } from './pools.ts';
 import { prices } from './prices.ts';
+import { repair } from './repair.ts';
 import { orphans, retirement } from './retirement.ts';
 import { scaling } from './scaling.ts';
 import {
   anyName,
+  delay,
   groupName,
   isMapping,
   makeSwitchable,
@@ -32,6 +34,10 @@ const provision = z.strictObject({
   launchHooks: groupNames,
 });
 
+const zonalShift = makeSwitchable(
+  z.strictObject({ enabled: z.boolean().default(true), recovery: delay.prefault('30m') }),
+).prefault({});
+
 /** Every key of a cluster. The defaults have the same. */
 export const clusterKeys = z.strictObject({
   name: requireMatch(
@@ -47,6 +53,8 @@ export const clusterKeys = z.strictObject({
   prices: prices.optional(),
   retirement,
   orphans,
+  repair,
+  zonalShift,
   sleep: sleep.optional(),
   freeze: freeze.optional(),
   pools: requireDistinct(z.array(pool), z.object({ name: anyName }), (item) => item.name).default([]),
@@ -70,6 +78,10 @@ const cluster = clusterKeys
     error: "needs the cluster's name, which a selector does not give before deployment",
     path: ['provision'],
     when: isMapping,
+  })
+  .refine((given) => !(given.repair.enabled && given.retirement.enabled === false), {
+    error: 'replaces nodes, which "retirement: false" forbids. Switch one of the two',
+    path: ['repair'],
   });
 
 const identity = z.object({

@@ -1,6 +1,6 @@
 import { DOOMING_KINDS, findPolicy } from '../interruption/policy.ts';
 import type { ClusterSettings, Policy, PoolConfig } from './schema.ts';
-import { allowsRetirement, isSteered, sizesPools } from './settings.ts';
+import { allowsRetirement, isSteered, repairs, sizesPools } from './settings.ts';
 
 // What a cluster's settings can lead to. Kubernetes rights and IAM actions are both granted by these.
 
@@ -20,7 +20,7 @@ export function evicts(cluster: ClusterSettings): boolean {
 
 export function replaces(cluster: ClusterSettings): boolean {
   const drainsDoomed = DOOMING_KINDS.some((kind) => findPolicy(kind, cluster.interruptions) === 'drain');
-  return uses(cluster, 'replace') || (handlesEvents(cluster) && drainsDoomed);
+  return uses(cluster, 'replace') || (handlesEvents(cluster) && drainsDoomed) || (retires(cluster) && repairs(cluster));
 }
 
 export function completesHooks(cluster: ClusterSettings): boolean {
@@ -29,6 +29,17 @@ export function completesHooks(cluster: ClusterSettings): boolean {
 
 export function watchesPools(cluster: ClusterSettings): boolean {
   return sizesPools(cluster) || allowsRetirement(cluster);
+}
+
+/** Whether passes ask EC2 about it. */
+export function polls({ interruptions }: ClusterSettings, kind: 'status-check' | 'scheduled-maintenance'): boolean {
+  return findPolicy(kind, interruptions) !== 'ignore';
+}
+
+/** Whether passes ask ARC. A shift changes nothing where Poolkeeper only follows AWS's own interruptions. */
+export function heedsZonalShifts(cluster: ClusterSettings): boolean {
+  const actsOnChecks = !['ignore', 'notify'].includes(findPolicy('status-check', cluster.interruptions));
+  return cluster.zonalShift.enabled && (watchesPools(cluster) || actsOnChecks);
 }
 
 export function listsPools(cluster: ClusterSettings): boolean {

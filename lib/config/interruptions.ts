@@ -14,6 +14,7 @@ export const interruptions = z.strictObject({
       capacityReservation: policy.default('drain'),
       maintenance: policy.default('drain'),
       terminateHook: policy.default('drain'),
+      statusCheck: policy.default('notify'),
     })
     .prefault({}),
   lifecycleHooks: z
@@ -25,6 +26,7 @@ export const interruptions = z.strictObject({
   loadBalancerDelay: delay.refine((length) => length <= 5 * MINUTE, { error: 'must be at most 5m' }).prefault('60s'),
   joinTimeout: duration.prefault('5m'),
   maintenanceLead: duration.prefault('1h'),
+  statusCheckAfter: duration.prefault('5m'),
   undoAfter: duration.prefault('1h'),
   budget: budget.prefault('10%'),
   deleteBlockedPods: z.boolean().default(true),

@@ -16,8 +16,13 @@ export function plansRetirement({ orphans, pools }: ClusterSettings): boolean {
 }
 
 /** Whether nodes may be decommissioned or rolled. Unless the settings say, that is so once they look after pools. */
-export function allowsRetirement({ retirement, orphans, scaling, pools }: ClusterSettings): boolean {
-  return retirement.enabled ?? (orphans.enabled || scaling.enabled || pools.length > 0);
+export function allowsRetirement({ retirement, orphans, scaling, repair, pools }: ClusterSettings): boolean {
+  return retirement.enabled ?? (orphans.enabled || scaling.enabled || repair.enabled || pools.length > 0);
+}
+
+/** A repair is a retirement, and goes by that job's mode. */
+export function repairs(cluster: ClusterSettings): boolean {
+  return cluster.repair.enabled && allowsRetirement(cluster);
 }
 
 export function isSteered({ signals = [], pin }: Partial<Steering>): boolean {

@@ -63,7 +63,7 @@ async function runFullPass(pass: Pass, scope: Scope): Promise<void> {
     const isLeaseMissing =
       !first.sighting && writesTo(run, cluster) && watchesPools(config) && (await observer.findReach().catch(fail));
     const observation = isLeaseMissing ? await beginObservation(pass, true) : first;
-    await reconcileSnapshot(pass, observation, ['pools', 'cleanup']);
+    await reconcileSnapshot(pass, observation, ['pools', 'cleanup', 'instance-status']);
   };
   const reconcileWorkloads = async (): Promise<void> => {
     const own = toJobCluster(cluster, 'workloads');

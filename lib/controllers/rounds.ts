@@ -1,6 +1,6 @@
 // A pass observes, plans and executes once, and again while its launches fall short.
 
-import type { ClusterSnapshot, SnapshotFailure } from '../cluster/snapshot.ts';
+import type { ClusterSnapshot, SnapshotPart } from '../cluster/snapshot.ts';
 import { listObservedEntries, planObservedJobs } from '../planner/observed-jobs.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
@@ -13,6 +13,7 @@ import type { PassTerms } from './execute/plan-executor.ts';
 import { isRoutine, MAX_RETRIES } from './execute/plan-executor.ts';
 import { executePools } from './execute/pools.ts';
 import { executeUnattached } from './execute/unattached.ts';
+import { reconcileInstanceStatus, reconcileZones } from './health.ts';
 import type { LeaseSighting } from './lease.ts';
 import { observeLease } from './lease.ts';
 import { ClusterObserver } from './observe/observer.ts';
@@ -49,11 +50,7 @@ export async function beginObservation({ run, cluster, readBy }: Pass, readsLeas
   return { observer: new ClusterObserver(cluster, run.now(), { isDeployed: run.isDeployed, readBy }), sighting };
 }
 
-export async function reconcileSnapshot(
-  pass: Pass,
-  observation: Observation,
-  parts: SnapshotFailure['part'][],
-): Promise<void> {
+export async function reconcileSnapshot(pass: Pass, observation: Observation, parts: SnapshotPart[]): Promise<void> {
   const { run, cluster, terms, fail } = pass;
   const snapshot = await takeSnapshot(pass, observation, parts);
   const reconcileSizes = async (): Promise<void> => {
@@ -62,7 +59,15 @@ export async function reconcileSnapshot(
     await executeUnattached(run, cluster, latest ?? snapshot, terms);
   };
   const cleansUp = parts.includes('cleanup') && !snapshot.failures?.some(({ part }) => part === 'cleanup');
-  await Promise.all([reconcileSizes().catch(fail), cleansUp && executeCleanup(run, cluster, snapshot).catch(fail)]);
+  const reconcileHealth = async (): Promise<void> => {
+    await reconcileZones(run, cluster, snapshot).catch(fail);
+    await reconcileInstanceStatus(run, cluster, snapshot, terms).catch(fail);
+  };
+  await Promise.all([
+    reconcileSizes().catch(fail),
+    cleansUp && executeCleanup(run, cluster, snapshot).catch(fail),
+    parts.includes('instance-status') && reconcileHealth(),
+  ]);
   await recordPrices(run, cluster, observation.observer, snapshot);
 }
 
@@ -109,7 +114,7 @@ function reportObservedJobs(
 async function takeSnapshot(
   { run, fail, decideBy }: Pass,
   { observer }: Observation,
-  parts: SnapshotFailure['part'][],
+  parts: SnapshotPart[],
 ): Promise<ClusterSnapshot> {
   const observed = await observer.takeSnapshot(parts);
   for (const { error } of observed.failures ?? []) fail(error);

@@ -7,6 +7,7 @@ import { isTaggedFor } from '../cluster/group-tags.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { listLiveNodes } from '../cluster/node-pool.ts';
 import type { UnregisteredPlan } from '../cluster/unregistered.ts';
+import { findShift, toShiftBlocker } from '../cluster/zonal-shifts.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { SECOND } from '../primitives/time.ts';
@@ -20,7 +21,7 @@ export function planUnregisteredRemovals(
   pool: RetirablePool,
   retirement: Retirement,
   blocker: Blocker | undefined,
-  { config, nodes, now }: ClusterState,
+  { config, nodes, zonalShifts, now }: ClusterState,
 ): { plans: UnregisteredPlan[]; retirement: Retirement } {
   const { group, lifecycle } = pool;
   const joined = new Set(nodes.map(({ node }) => node.instanceId ?? ''));
@@ -52,8 +53,12 @@ export function planUnregisteredRemovals(
   const mayCall = !group || now >= (retirement.unregisteredRemovedAt ?? 0) + LEASE_DURATION;
   const members = found.map(({ id }) => findMember(group, id));
   const plans = found.map(({ instanceId, claim, since = now, refusal }, index): UnregisteredPlan => {
+    const instance = lifecycle.instances.find(({ id }) => id === instanceId);
+    const shift = findShift(zonalShifts.active, instance?.zone);
     const wait =
-      refusal ?? (mayCall && now >= since + SECOND_LOOK ? undefined : hold('waiting-for-node', 'else it is removed'));
+      refusal ??
+      (shift && toShiftBlocker(shift)) ??
+      (mayCall && now >= since + SECOND_LOOK ? undefined : hold('waiting-for-node', 'else it is removed'));
     const ending = group
       ? ({
           type: 'remove',
@@ -62,7 +67,6 @@ export function planUnregisteredRemovals(
         } as const)
       : ({ type: 'terminate' } as const);
     const removal = claim ? ({ type: 'delete-claim', detail: claim.name } as const) : ending;
-    const instance = lifecycle.instances.find(({ id }) => id === instanceId);
     return { instanceId, instance, claim, action: wait ?? { ...removal, reason: 'no-node' } };
   });
 

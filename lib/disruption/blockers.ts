@@ -1,3 +1,4 @@
+import { isRequested } from '../cluster/pool-resource.ts';
 // What keeps a pod or a node from being disrupted, whichever method asks.
 // https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/FAQ.md#what-types-of-pods-can-prevent-ca-from-removing-a-node
 
@@ -10,7 +11,7 @@ import type { Pod } from '../cluster/pod.ts';
 import { isPresent, isProtected, mayReturn } from '../cluster/pod.ts';
 import type { Namespace } from '../cluster/scaling-data.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { isDoomedByAnother, ZONAL_SHIFT_PREFIX } from '../cluster/taints.ts';
+import { findShiftTaint, isDoomedByAnother } from '../cluster/taints.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findIdentityDoubt } from '../drain/termination.ts';
 import type { Blocker } from '../planner/blocker.ts';
@@ -50,11 +51,16 @@ export function findBlocker(
 
 /** The part of that which the Node and its pods show, and which also cancels a removal that has begun. */
 export function findNodeBlocker(
-  { node, pods, record }: Pick<StateNode, 'node' | 'pods' | 'record'>,
+  { node, pods, record, shift }: Pick<StateNode, 'node' | 'pods' | 'record' | 'shift'>,
   { isExplicit }: DisruptionRules,
   namespaces: Namespace[],
 ): Blocker | undefined {
-  return findProtection({ node, pods }, namespaces) ?? (isExplicit ? undefined : findSetAside(node, record));
+  const isNamed = isExplicit && isRequested(node.labels);
+  return (
+    findProtection({ node, pods }, namespaces) ??
+    (isNamed ? undefined : shift) ??
+    (isExplicit ? undefined : findSetAside(node, record))
+  );
 }
 
 /** The mark, on the node, one of its pods or their namespace, that asks for it to be left alone. */
@@ -83,10 +89,14 @@ export function findPodBlocker(pod: Pod, rules: DisruptionRules | undefined): Bl
 
 /** A node that someone else has taken out of use is idle for their reasons. Only a decommission by name removes it. */
 export function findSetAside(node: Node, record: DrainRecord | undefined): Blocker | undefined {
-  const shift = node.taints.find(({ key }) => key.startsWith(ZONAL_SHIFT_PREFIX));
-  if (shift) return hold('node-set-aside', `it has the taint ${shift.key}`);
   const isAnothers = node.unschedulable && !keepsCordon(record?.phase);
-  return isAnothers ? hold('node-set-aside', 'it is cordoned') : undefined;
+  return findShiftMark(node) ?? (isAnothers ? hold('node-set-aside', 'it is cordoned') : undefined);
+}
+
+/** It protects the node whatever ARC says, and whether or not that can be asked. */
+export function findShiftMark(node: Node): Blocker | undefined {
+  const taint = findShiftTaint(node);
+  return taint && hold('node-set-aside', `it has the taint ${taint.key}`);
 }
 
 /** How long such a pod, or a PodDisruptionBudget, holds a removal up. Undefined is for ever. */

@@ -1,11 +1,12 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
+import { toRecoveryBlocker } from '../cluster/zonal-shifts.ts';
 import type { Budget } from '../config/budget.ts';
 import { countAllowed } from '../config/budget.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import type { DisruptionClass, PoolTerms } from './candidate.ts';
 
-const DEFAULT_BUDGET: Budget = { percent: 10 };
+export const DEFAULT_BUDGET: Budget = { percent: 10 };
 
 /** A node that is being drained, or is about to be. */
 export interface Disruption {
@@ -25,6 +26,19 @@ export interface DisruptionBudget {
 
 /** The cluster's budgets for one class. */
 export function listClusterBudgets(
+  state: ClusterState,
+  wanted: DisruptionClass,
+  allTerms: PoolTerms[],
+): DisruptionBudget[] {
+  // A zone that has come back may fail again, so what was launched in its place goes slowly.
+  const recovering = state.zonalShifts.ended.map((shift) => {
+    const blocker = toRecoveryBlocker(shift, state.config);
+    return { nodes: 1, covers: () => true, blocker: { ...blocker, detail: `${blocker.detail}, 1 at a time` } };
+  });
+  return [...listConfiguredBudgets(state, wanted, allTerms), ...recovering];
+}
+
+function listConfiguredBudgets(
   { config, nodes }: ClusterState,
   wanted: DisruptionClass,
   allTerms: PoolTerms[],

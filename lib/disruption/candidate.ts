@@ -52,6 +52,8 @@ export interface PoolTerms {
   scalesUpSince?: number | undefined;
   /** The group launches another node for each that goes. */
   keepsSize?: boolean | undefined;
+  /** The node is detached for that, and is drained once the other is healthy. */
+  detaches?: boolean | undefined;
   /** It does so where a smaller group would be uneven across its zones. Otherwise such a node waits for its turn. */
   mayReplace?: boolean | undefined;
   /** The node's own label asks for it. */

@@ -72,7 +72,7 @@ export function markCrowdedAsBlocked({ plans, crowded }: DisruptionResult, helpe
 function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }: ClusterState): NodePlan {
   const { stateNode, terms, detail } = candidate;
   const { node, instance, record, group } = stateNode;
-  const { rules, pool, floor, isRequested, isRolledOnce } = terms;
+  const { rules, pool, floor, isRequested, isRolledOnce, detaches } = terms;
   const about = { node, pool, class: rules.class };
   if (blocker) return { ...about, actions: [blocker] };
 
@@ -90,6 +90,8 @@ function toNodePlan({ candidate, blocker, keepsSize }: Verdict, { config, now }:
     isRolledOnce,
     keepsSize: keepsSize || undefined,
     patience,
+    detail,
+    detaches,
   };
   const hourly = keepsSize || stateNode.price === undefined ? undefined : -stateNode.price;
   const before = record ?? (instance && createRecord(instance, pool, now));

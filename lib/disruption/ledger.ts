@@ -4,6 +4,7 @@ import { isPresent, isWorkload } from '../cluster/pod.ts';
 import type { PodDisruptionBudget } from '../cluster/scaling-data.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { findRemovalReason, weighNodes } from '../cluster/state-node.ts';
+import { isReplacementOverdue } from '../drain/replacement.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { Counts } from '../primitives/counts.ts';
@@ -32,6 +33,8 @@ export class Ledger {
     this.zones = new ZoneBalance(state);
     this.#budgets = listClusterBudgets(state, own, allTerms);
     for (const stateNode of state.nodes) {
+      // It would otherwise keep out the very roll or decommission that mends its replacement.
+      if (isReplacementOverdue(stateNode.record, state.now)) continue;
       const found = findDisruptionClass(stateNode);
       if (found) this.#promise(stateNode);
       if (found === own || found === 'interruption')

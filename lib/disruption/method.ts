@@ -3,14 +3,15 @@ import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import type { Candidate, DisruptionRules } from './candidate.ts';
 import type { ConsolidationPlan } from './consolidation/plan.ts';
-import type { ReplacingMethod, RollPlan } from './roll.ts';
+import type { ReplacingMethod } from './roll.ts';
+import type { SurgePlan } from './surge.ts';
 
 /** All that the earlier stages have found. */
 export interface DisruptionContext {
   state: ClusterState;
   decommissions: DecommissionPlan[];
   bounds: PoolBounds;
-  rolls: ReadonlyMap<ScalablePool, RollPlan>;
+  surges: ReadonlyMap<ScalablePool, SurgePlan>;
   /** This pass adds nodes or uncordons some. It is known only by the time that graceful methods are asked. */
   isScalingUp: boolean;
   /** So is this. */
@@ -21,5 +22,7 @@ export interface DisruptionContext {
 export interface Method extends Partial<Pick<ReplacingMethod, 'findReplacementCause' | 'isAskedFor'>> {
   name: string;
   rules: DisruptionRules;
+  /** For one that replaces nodes on terms of its own, and ahead of any roll. */
+  planSurge?(pool: ScalablePool, state: ClusterState): SurgePlan | undefined;
   findCandidates(context: DisruptionContext): Candidate[];
 }

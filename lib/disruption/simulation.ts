@@ -3,7 +3,7 @@ import { createSimulator } from '../cluster/cluster-state.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import { listExpectedPods, takesPods, toSimulatedNode } from '../cluster/state-node.ts';
+import { listExpectedPods, takesEvictedPods, toSimulatedNode } from '../cluster/state-node.ts';
 import { compareBy, remember } from '../primitives/collections.ts';
 import { isExpendable } from '../provisioning/pending-pods.ts';
 import { schedulePods, sortLargestFirst } from '../scheduling/bin-packing.ts';
@@ -35,7 +35,10 @@ export class DrainSimulation {
     for (const stateNode of state.nodes.toSorted(fullestFirst)) {
       const { name } = stateNode.node;
       const pods = [...listExpectedPods(stateNode), ...(nominated.get(name) ?? [])];
-      this.#nodeInfos.set(name, this.#simulator.add(toSimulatedNode(stateNode), pods, { open: takesPods(stateNode) }));
+      this.#nodeInfos.set(
+        name,
+        this.#simulator.add(toSimulatedNode(stateNode), pods, { open: takesEvictedPods(stateNode) }),
+      );
     }
     this.#schedule(state.newPods);
     for (const stateNode of state.nodes) if (stateNode.condition === 'leaving') this.drain(stateNode);

@@ -1,3 +1,4 @@
+import { findZonePause } from '../cluster/zonal-shifts.ts';
 // Whether a removal that has begun may go on. A pass sees the whole cluster once a minute, and each step sees one node.
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
@@ -94,20 +95,33 @@ export function validateStep(
   config: ClusterConfig,
   now: number,
 ): Cancellation | undefined {
-  const { node, pods, pauses } = view;
+  const { pods } = view;
   const rules = findDisruptionRules(readRemovalReason(record));
   if (!rules) return { reason: 'node-needed' };
   const present = pods.filter(isPresent);
   const blocker =
-    findDisruptionPause(pauses, record, config, now) ??
+    findStepBlocker(view, record, rules, config, now) ??
     rules.findWithdrawal(view, record, config, now) ??
-    findNodeBlocker({ node, pods, record }, rules, []) ??
     findChangedPod(present, removal, rules, config) ??
     findFloorBlocker(view, record, removal, rules) ??
     (rules.class === 'graceful' ? findTimeout(record, removal, present, config, now) : undefined) ??
     // Ending a node that is already empty disrupts nothing.
     (rules.heedsWindows && present.length > 0 ? findWindowWait(config, record.pool, now) : undefined);
   return blocker && toCancellation(blocker);
+}
+
+/** The pause or the mark that stops a removal. One that can no longer be cancelled waits for it. */
+export function findStepBlocker(
+  { node, pods, pauses }: NodeView,
+  record: DrainRecord,
+  rules: DisruptionRules,
+  config: ClusterConfig,
+  now: number,
+): Blocker | undefined {
+  return (
+    findDisruptionPause(pauses, record, config, now) ??
+    findNodeBlocker({ node, pods, record, shift: findZonePause(pauses, node, now) }, rules, [])
+  );
 }
 
 function toCancellation({ reason, detail, pod }: Blocker): Cancellation {

@@ -21,8 +21,8 @@ export function toCause(
   settings: Interruptions,
   now: number,
 ): Cause {
-  const { reason, eventId, time, deadline, hook, maintenance } = event;
-  const cause = { reason, policy, eventId, since: time };
+  const { reason, eventId, detail, time, deadline, hook, maintenance } = event;
+  const cause = { reason, policy, eventId, detail, since: time };
   if (maintenance) {
     const { id: key, start, end = start, closed } = maintenance;
     if (closed) return { ...cause, key, expiresAt: Math.min(time, now) };
@@ -46,6 +46,7 @@ export function toCause(
       expiresAt: limit + AWS_LAG,
     };
   }
+  if (reason === 'status-check') return { ...cause, expiresAt: event.isOver ? now : now + settings.undoAfter };
   if (reason === 'instance-state-change') return { ...cause, expiresAt: time + AWS_LAG };
   return { ...cause, deadline, expiresAt: (deadline ?? time) + settings.undoAfter };
 }
@@ -76,6 +77,7 @@ function merge(known: Cause, added: Cause): Cause {
     const deadline = added.deadline ?? (added.startAt === known.startAt ? known.deadline : undefined);
     return { ...added, deadline, policy: known.policy };
   }
+  if (known.reason === 'status-check') return { ...known, expiresAt: added.expiresAt };
   if (known.deadline !== undefined && added.since > known.deadline + AWS_LAG) return added;
   return {
     ...known,

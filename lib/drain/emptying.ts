@@ -7,16 +7,23 @@ import { isCall } from '../planner/action-traits.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { DrainReason } from '../planner/reasons.ts';
-import { findEarliest } from '../primitives/time.ts';
+import { findEarliest, MINUTE, SECOND } from '../primitives/time.ts';
 import type { Deadlines } from './deadlines.ts';
 import { findDeadlines } from './deadlines.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { decideEvictions } from './evictions.ts';
 import { heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
-import { decideRemoval, judgePodsOfRemoval } from './removal.ts';
+import { decideRemoval, findRemovalWait, judgePodsOfRemoval } from './removal.ts';
 import { decideReplacement, findCapacityWait, mustTerminate } from './replacement.ts';
 import type { DrainStatus } from './status.ts';
-import { awaitInstance, endHooks, findLastWait, findTerminationBlocker, holdHooks } from './termination.ts';
+import {
+  awaitInstance,
+  endHooks,
+  findLastWait,
+  findTerminationBlocker,
+  holdHooks,
+  isEndedUndrained,
+} from './termination.ts';
 import type { NodeView } from './view.ts';
 
 export interface Emptying {
@@ -49,12 +56,15 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const wait =
     onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
       ? hold('waiting-for-hook')
-      : findCapacityWait(view, replacing, status.draining, lastMoment, now);
+      : (findCapacityWait(view, replacing, status.draining, { deadline: lastMoment, cluster }, now) ??
+        (down ? undefined : findRemovalWait(view, replacing, status, cluster, now)));
   if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: lastMoment };
 
   const evicting = { ...replacing, evictingSince: stored.evictingSince ?? now };
+  const isDead = isEndedUndrained(node, evicting, now);
+  const pods = isDead && !down ? [] : view.pods;
   const evictions = decideEvictions(
-    view.pods,
+    pods,
     {
       ...deadlines,
       ...(evicting.removal
@@ -71,7 +81,11 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const enterPhase = (phase: DrainRecord['phase'], more: DrainDecision[]): Emptying => ({
     record: { ...record, phase: stored.phase === 'terminating' ? stored.phase : phase },
     actions: [...actions, ...more],
-    wakeAt: findEarliest([evictions.nextLastCall, deadlines.deadline]),
+    wakeAt: findEarliest([
+      evictions.nextLastCall,
+      deadlines.deadline,
+      isDead ? findNextLook(view, stored, now) : undefined,
+    ]),
   });
 
   if (!isOff(instance)) {
@@ -89,10 +103,15 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
     return { ...emptying, record: { ...emptying.record, removal } };
   }
   if (mustTerminate(view, record, status.draining, isOver)) {
-    const blocker = findTerminationBlocker(view, cluster.name);
+    const blocker = findTerminationBlocker({ ...view, pods }, cluster.name);
     return enterPhase(blocker ? 'drained' : 'terminating', [...ending, blocker ?? { type: 'terminate', reason }]);
   }
   return enterPhase('drained', ending.length > 0 ? ending : [awaitInstance(view, record, isOver, now)]);
+}
+
+/** Kubernetes deletes the Node soon after its machine is off, and without the taint its volumes wait six minutes more. */
+function findNextLook({ instance }: NodeView, { phase, drainedAt = 0 }: DrainRecord, now: number): number | undefined {
+  return phase === 'terminating' && !isOff(instance) && now < drainedAt + 10 * MINUTE ? now + 2 * SECOND : undefined;
 }
 
 /** Do-not-disrupt holds only against a hook of ours. Any other interruption leaves a pod nothing to gain by staying. */

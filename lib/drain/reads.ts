@@ -1,3 +1,5 @@
+import { isDetachingRemoval } from '../cluster/formats/drain-record.ts';
+import { isEndedUndrained } from './termination.ts';
 // What a step has to read beyond its own Node and pods.
 
 import { type DrainRecord, keepsCordon, listPendingHooks } from '../cluster/formats/drain-record.ts';
@@ -36,9 +38,9 @@ export interface CostlyReads {
 export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: number): CostlyReads {
   const { node, record, pods } = drain;
   const readsAws = !isOnlyWaitingForPods(drain, cluster, now);
-  const replaces = record.causes.some(({ policy }) => policy === 'replace');
+  const replaces = record.causes.some(({ policy }) => policy === 'replace') || isDetachingRemoval(record);
   const { wantsSlot, draining } = findDrainStatus(record, now);
-  const isEnding = isOursToEnd(record, now) && !pods.some(awaitsEviction);
+  const isEnding = isOursToEnd(record, now) && (!pods.some(awaitsEviction) || isEndedUndrained(node, record, now));
   // Before a machine is let go, no other Node may turn out to be the same one.
   const mayEndNow =
     (isEnding && record.phase !== 'draining') || (listPendingHooks(record).length > 0 && isLongSilent(node, now));

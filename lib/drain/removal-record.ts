@@ -11,7 +11,7 @@ import type { RemovalReason } from '../planner/reasons.ts';
 import { isRemovalReason } from '../planner/reasons.ts';
 import { compareBy } from '../primitives/collections.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
-import { NOT_EVICTING } from './causes.ts';
+import { isCommitted, NOT_EVICTING } from './causes.ts';
 import { stampTimes } from './report.ts';
 import { findDrainStatus } from './status.ts';
 
@@ -24,13 +24,15 @@ export interface RemovalTerms extends Pick<Removal, 'owner' | 'floor' | 'isReque
   reason: RemovalReason;
   /** How long each pod's eviction is expected to be refused for. */
   patience: number;
+  detail?: string | undefined;
+  detaches?: boolean | undefined;
 }
 
 /** The record with which a node's removal begins. */
 export function beginRemoval(
   record: DrainRecord,
   pods: Pod[],
-  { reason, patience, ...limits }: RemovalTerms,
+  { reason, patience, detail, detaches, ...limits }: RemovalTerms,
   now: number,
 ): DrainRecord {
   // A budget may let the pods go only one after another.
@@ -41,7 +43,8 @@ export function beginRemoval(
     cordonedAt: now,
     step: record.step + 1,
     due: now + SETTLING,
-    causes: [...record.causes, { reason, policy: 'remove', since: now, expiresAt }],
+    causes: [...record.causes, { reason, policy: 'remove', detail, since: now, expiresAt }],
+    ...(detaches && { replacement: { method: 'detach' } }),
     removal: { ...limits, pods: pods.map(shortenUid) },
   };
 }
@@ -55,9 +58,7 @@ export function retractRemoval(record: DrainRecord, now: number): DrainRecord | 
 
 /** Whether the node is cordoned only to be removed, and can still be had back. */
 export function isRetractable(record: DrainRecord, now: number): boolean {
-  return (
-    record.removal !== undefined && record.phase !== 'terminating' && !keepsCordon(retractRemoval(record, now)?.phase)
-  );
+  return record.removal !== undefined && !isCommitted(record) && !keepsCordon(retractRemoval(record, now)?.phase);
 }
 
 export function dropRemoval(record: DrainRecord): DrainRecord {

@@ -1,4 +1,9 @@
-import { type DrainRecord, type Removal, readRemovalReason } from '../cluster/formats/drain-record.ts';
+import {
+  type DrainRecord,
+  isDetachingRemoval,
+  type Removal,
+  readRemovalReason,
+} from '../cluster/formats/drain-record.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
 import { computeSizeWithout, findSizeBeforeRemoval, isInService } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
@@ -6,17 +11,20 @@ import { isPresent, mayReturn } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findForceAfter, findPodBlocker } from '../disruption/blockers.ts';
 import { findDisruptionRules } from '../disruption/methods/registry.ts';
-import { validateStep } from '../disruption/validation.ts';
+import { findStepBlocker, validateStep } from '../disruption/validation.ts';
 import type { DrainDecision } from '../planner/actions.ts';
-import { hold } from '../planner/blocker.ts';
+import { type Blocker, hold, markBlocked } from '../planner/blocker.ts';
+import { findFix } from '../planner/fixes.ts';
+import { isRemovalReason } from '../planner/reasons.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { findNodeRules } from '../providers/kinds.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { planEviction } from './evictions.ts';
 import type { Cancellation } from './marks.ts';
 import { dropRemoval, isAtFloor, SLACK, shortenUid } from './removal-record.ts';
+import type { DrainStatus } from './status.ts';
 import { findDrainStatus } from './status.ts';
-import { awaitInstance, findTerminationBlocker } from './termination.ts';
+import { awaitInstance, findTerminationBlocker, isEndedUndrained } from './termination.ts';
 import type { NodeView } from './view.ts';
 
 const LONGEST_DELAY = 2 * MINUTE;
@@ -34,6 +42,12 @@ export function reviewRemoval(
   const record = { ...stored, removal };
   const rest = dropRemoval(record);
 
+  if (isDetachingRemoval(record)) {
+    // An instance that has left its group cannot be had back.
+    const isStillMember = !record.replacement?.requested && isInService(view.group, record.instanceId);
+    const cancellation = isStillMember ? validateStep(view, record, removal, cluster, now) : undefined;
+    return cancellation ? { record: { ...rest, replacement: undefined }, cancellation } : { record };
+  }
   if (removal.calledAt !== undefined) {
     if (isInService(view.group, record.instanceId) && record.launchedAt > removal.calledAt) {
       return {
@@ -47,6 +61,21 @@ export function reviewRemoval(
   if (findDrainStatus(rest, now).draining.length > 0) return { record: rest };
   const cancellation = validateStep(view, record, removal, cluster, now);
   return cancellation ? { record: rest, cancellation } : { record };
+}
+
+/** What would have cancelled the removal, had its instance not been detached. An interruption waits for none of it. */
+export function findRemovalWait(
+  view: NodeView,
+  record: DrainRecord,
+  { draining }: DrainStatus,
+  cluster: ClusterConfig,
+  now: number,
+): Blocker | undefined {
+  const rules = findDisruptionRules(readRemovalReason(record));
+  const mayWait =
+    isDetachingRemoval(record) && draining.every(({ reason, startAt = 0 }) => isRemovalReason(reason) || now < startAt);
+  const blocker = rules && mayWait ? findStepBlocker(view, record, rules, cluster, now) : undefined;
+  return blocker && markBlocked(blocker, findFix(blocker.reason) !== undefined);
 }
 
 /** A pod that would be lost or would come back stays until `forceAfter`. Those that came back since are not waited for. */
@@ -85,11 +114,10 @@ export function decideRemoval(
   if (calls.length === 0) return { removal, actions: [awaitInstance(view, record, true, now)] };
   // A pod that comes back after every eviction leaves only with the machine, so both are done in one step.
   const { stopsPods = false } = findDisruptionRules(readRemovalReason(record)) ?? {};
-  const returned = pods.filter(
-    (pod) => isPresent(pod) && (isForced(record, cluster, now) || (stopsPods && mayReturn(pod))),
-  );
+  const present = isEndedUndrained(node, record, now) ? [] : pods.filter(isPresent);
+  const returned = present.filter((pod) => isForced(record, cluster, now) || (stopsPods && mayReturn(pod)));
   const blocker = findTerminationBlocker(
-    { ...view, pods: pods.filter((pod) => !returned.includes(pod)) },
+    { ...view, pods: present.filter((pod) => !returned.includes(pod)) },
     cluster.name,
   );
   if (blocker) return { removal, actions: [blocker] };
@@ -105,9 +133,10 @@ export function decideRemoval(
 function planTermination(view: NodeView, record: DrainRecord, removal: Removal, now: number): DrainDecision[] {
   const { node, group, instance } = view;
   const reason = readRemovalReason(record) ?? 'scale-down';
-  if (record.group === undefined) {
+  if (record.group === undefined || isDetachingRemoval(record)) {
     // These calls can bear being repeated.
-    const first = findNodeRules(node)?.listCallsBeforeTermination?.(reason) ?? [];
+    const first =
+      (record.group === undefined ? findNodeRules(node) : undefined)?.listCallsBeforeTermination?.(reason) ?? [];
     return isTerminable(instance) ? [...first, { type: 'terminate', reason }] : [];
   }
   const mayCall = removal.calledAt === undefined || hasFailed(view, record, removal, now);

@@ -1,7 +1,17 @@
-import { type Cause, type DrainRecord, findRecord, type Replacement } from '../cluster/formats/drain-record.ts';
+import { needsRepair } from '../cluster/conditions.ts';
+import {
+  type Cause,
+  type DrainRecord,
+  findRecord,
+  isDetachingRemoval,
+  type Replacement,
+} from '../cluster/formats/drain-record.ts';
 import { findMember, type Group, isInService } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
+import type { Node } from '../cluster/node.ts';
 import { isWorkload } from '../cluster/pod.ts';
+import { isStartupTaint } from '../cluster/taints.ts';
+import type { ClusterConfig } from '../config/schema.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { block, hold } from '../planner/blocker.ts';
@@ -32,7 +42,9 @@ export function decideReplacement(
   record: DrainRecord,
   draining: Cause[],
 ): { replacement: Replacement | undefined; actions: DrainDecision[] } {
-  const cause = record.removal ? undefined : draining.find(wantsReplacement);
+  const cause = draining.find((each) =>
+    record.removal ? isDetachingRemoval(record) && each.policy === 'remove' : wantsReplacement(each),
+  );
   const replacement = record.replacement ?? (cause && chooseReplacement(view, record, cause.reason));
   if (!cause || !replacement || replacement.requested) return { replacement, actions: [] };
 
@@ -60,31 +72,53 @@ function chooseReplacement(
   return rules ? rules.chooseReplacement({ id: record.instanceId, reason, instance, group }) : { method: 'none' };
 }
 
-/** Why evictions have to wait for new capacity, if they do. Only the `replace` policy ever waits. */
+/** Why evictions have to wait for new capacity, if they do. Only the `replace` policy and a removal that detaches ever wait. */
 export function findCapacityWait(
   view: NodeView,
   record: DrainRecord,
   draining: Cause[],
-  deadline: number | undefined,
+  { deadline, cluster }: { deadline: number | undefined; cluster: ClusterConfig },
   now: number,
 ): Blocker | undefined {
   const method = record.replacement?.method;
   if (record.evictingSince !== undefined || method === 'claim' || method === 'none') return undefined;
-  if (draining.some(({ policy }) => policy !== 'replace')) return undefined;
+  const mayWait = ({ policy, startAt = 0 }: Cause): boolean =>
+    policy === 'replace' || (isDetachingRemoval(record) && (policy === 'remove' || now < startAt));
+  if (!draining.every(mayWait)) return undefined;
   if (deadline !== undefined) {
     const lastCalls = view.pods.filter(isWorkload).map((pod) => findLastWholeGrace(pod, deadline));
     if (now >= Math.min(deadline, ...lastCalls) - EVICTION_WINDOW) return undefined;
   }
   const wait = deadline === undefined && now >= (record.cordonedAt ?? now) + REPLACEMENT_PATIENCE ? block : hold;
   if (!view.group || !method) return wait('waiting-for-replacement');
-  const ready = countReadyCapacity(view, view.group);
+  const ready = countReadyCapacity(view, view.group, record, cluster);
   if (ready >= view.group.desired) return undefined;
   return wait('waiting-for-replacement', `${ready} of ${view.group.desired} Ready in ${view.group.name}`);
 }
 
-function countReadyCapacity({ node, nodes }: NodeView, group: Group): number {
+/** Whether a detached node has long been waiting for its replacement, with its pods untouched. */
+export function isReplacementOverdue(record: DrainRecord | undefined, now: number): boolean {
+  const { evictingSince, cordonedAt = now } = record ?? {};
+  return isDetachingRemoval(record) && evictingSince === undefined && now >= cordonedAt + REPLACEMENT_PATIENCE;
+}
+
+function countReadyCapacity(
+  { node, nodes }: NodeView,
+  group: Group,
+  record: DrainRecord,
+  cluster: ClusterConfig,
+): number {
+  const { removal, cordonedAt = 0 } = record;
+  // A repair waits for the new node to be healthy, and not for the others whose own repair waits for it.
+  const counts = (other: Node): boolean => {
+    if (!removal) return other.kubelet === 'ready';
+    const isOld = other.createdAt < cordonedAt - SECOND;
+    const isStarted =
+      other.kubelet === 'ready' && !other.taints.some((taint) => isStartupTaint(taint, cluster.scaling));
+    return isOld || (isStarted && !needsRepair(other, cluster));
+  };
   const staying = nodes.filter((other) => other.name !== node.name && !findRecord(other)?.replacement);
-  const ready = new Set(staying.filter(({ kubelet }) => kubelet === 'ready').map(({ instanceId }) => instanceId));
+  const ready = new Set(staying.filter(counts).map(({ instanceId }) => instanceId));
   return group.members
     .filter(({ id, lifecycle }) => lifecycle === 'InService' && ready.has(id))
     .reduce((sum, { weight }) => sum + weight, 0);

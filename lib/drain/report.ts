@@ -38,7 +38,8 @@ export function reportChange(
   const report: DrainReport = { drafts: [], measures: [] };
   const lead = after && findDrainStatus(after, now).lead;
   if (lead && keepsCordon(after.phase) && !keepsCordon(before?.phase)) {
-    report.drafts.push(...draftNotifications(lead, 'started', `cordoned, because ${REASONS[lead.reason]}`, after));
+    const because = [REASONS[lead.reason], lead.detail].filter(Boolean).join(': ');
+    report.drafts.push(...draftNotifications(lead, 'started', `cordoned, because ${because}`, after));
     const isPrompt = lead.eventId !== undefined && lead.startAt === undefined && after.slot === undefined;
     if (isPrompt) report.measures.push({ name: 'TimeToCordon', value: Math.max(0, now - lead.since) / SECOND });
   }
@@ -51,7 +52,9 @@ export function reportChange(
     const isLate =
       now >
       (findEarliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
-    const text = `drained in ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
+    // A dead machine is ended with its pods.
+    const outcome = reason === 'repair' || reason === 'status-check' ? 'ready to be ended after' : 'drained in';
+    const text = `${outcome} ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
     report.drafts.push(...draftNotifications({ reason }, isLate ? 'failed' : 'finished', text, before));
     report.measures.push(
       { name: 'DrainTime', value: seconds },
@@ -78,5 +81,6 @@ function draftNotifications(
 ): NotificationDraft[] {
   if (!isRemovalReason(reason)) return [{ work: 'interruption', stage, text }];
   if (reason === 'scale-down' || reason === 'consolidation') return [{ work: 'scaling', stage, text }];
+  if (reason === 'repair') return [{ work: 'repair', stage, text }];
   return removal?.isRequested ? [{ work: 'decommission', stage, text }] : [];
 }

@@ -43,7 +43,8 @@ function isEnforced({ reason, deadline = 0 }: Cause, record: DrainRecord, now: n
 
 function canWait({ reason, deadline }: Cause, now: number): boolean {
   if (reason === 'scheduled-maintenance') return deadline === undefined || deadline - now > NEAR;
-  return reason === 'rebalance-recommendation';
+  // Checks that fail together may share a cause that no drain cures.
+  return reason === 'rebalance-recommendation' || reason === 'status-check';
 }
 
 function choosePhase(started: Cause[], acting: Cause[], draining: Cause[]): DrainStatus['phase'] {

@@ -1,5 +1,6 @@
 import { type Cause, type DrainRecord, encodeRecord, readRecord } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
+import { closesCause } from '../cluster/formats/interruption-event.ts';
 import { findInterruptionPause, isReleased, type Pause } from '../cluster/formats/pause.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
@@ -125,7 +126,7 @@ export function createRecord({ id, launchedAt, group }: Instance, pool: string |
 }
 
 function store(record: DrainRecord, { event, cause, hook }: Storable): [DrainRecord, DrainDecision] {
-  const closed = event.maintenance?.closed === true;
+  const closed = closesCause(event);
   if (closed && !record.causes.some((known) => isSameCause(known, cause))) return [record, hold('threat-passed')];
   const next = {
     ...record,
@@ -133,7 +134,7 @@ function store(record: DrainRecord, { event, cause, hook }: Storable): [DrainRec
     hooks: hook ? addHook(record.hooks, hook, event) : record.hooks,
   };
   if (encodeRecord(next) === encodeRecord(record)) return [record, hold('already-recorded')];
-  const detail = describeDeadline(cause);
+  const detail = describeDeadline(cause) ?? cause.detail;
   const listCauses = ({ causes }: DrainRecord): object => ({ causes: causes.map(({ reason }) => reason) });
   const change = { before: listCauses(record), after: listCauses(next) };
   return [next, { type: 'record', reason: closed ? 'threat-passed' : cause.reason, detail, change }];

@@ -16,6 +16,7 @@ const KINDS: Record<InterruptionKind, KindTraits> = {
   'capacity-reservation-interruption': { key: 'capacityReservation', dooms: true },
   'scheduled-maintenance': { key: 'maintenance', dooms: false },
   'terminate-hook': { key: 'terminateHook', dooms: false },
+  'status-check': { key: 'statusCheck', dooms: false },
 };
 
 /** A drain for one of these asks for a replacement under the policy `drain` too. */

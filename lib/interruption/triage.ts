@@ -1,5 +1,6 @@
 import { type Cause, findRecord } from '../cluster/formats/drain-record.ts';
 import type { Hook, InterruptionEvent } from '../cluster/formats/interruption-event.ts';
+import { closesCause } from '../cluster/formats/interruption-event.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Interruptions } from '../config/schema.ts';
@@ -56,7 +57,7 @@ function triageInterruption(
   now: number,
 ): Triage {
   const { reason } = event;
-  if (event.maintenance?.closed) {
+  if (closesCause(event)) {
     // Whatever the policy is by now, a cause that was stored has to end.
     return node ? { cause: toCause(event, 'drain', settings, now), hook } : { actions: [hold('threat-passed')] };
   }
@@ -66,7 +67,7 @@ function triageInterruption(
     configured === 'notify' && hook && node && findRecord(node)?.phase === 'draining' ? 'cordon' : configured;
   if (policy === 'ignore') return { actions: [hold('policy-ignore')] };
   if (policy === 'notify') {
-    const notify: DrainDecision = { type: 'notify', reason };
+    const notify: DrainDecision = { type: 'notify', reason, detail: event.detail };
     return { actions: hook ? [notify, { type: 'complete-hook', reason, hook }] : [notify] };
   }
 

@@ -46,6 +46,9 @@ const apiNode = z
     const instanceId = parseProviderId(spec.providerID);
     const claim = metadata.ownerReferences.find(({ apiVersion }) => apiVersion.startsWith('karpenter.sh/'));
     const ready = status.conditions.find(({ type }) => type === 'Ready');
+    const others = status.conditions
+      .filter((each) => each !== ready)
+      .map(({ type, status, lastTransitionTime }) => ({ type, status, since: lastTransitionTime }));
     const { annotations } = metadata;
     return {
       name: metadata.name,
@@ -61,6 +64,7 @@ const apiNode = z
       drain: annotations[DRAIN_KEY],
       createdAt: metadata.creationTimestamp,
       kubeletSince: ready?.lastTransitionTime ?? metadata.creationTimestamp,
+      conditions: others.length > 0 ? others : undefined,
       capacity: status.capacity,
       allocatable: status.allocatable,
       protectedBy: annotations[SCALE_DOWN_DISABLED] === 'true' ? SCALE_DOWN_DISABLED : findDoNotDisrupt(metadata),

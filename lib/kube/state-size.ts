@@ -23,9 +23,17 @@ export function hasOpenWork({
   scaleInProtection,
   signals,
   intents,
+  rebalancingSuspendedAt,
 }: PoolState): boolean {
   return (
-    (retirement ?? request ?? rollRequest ?? sleep ?? scaleInProtection ?? intents ?? signals?.before) !== undefined
+    (retirement ??
+      request ??
+      rollRequest ??
+      sleep ??
+      scaleInProtection ??
+      intents ??
+      rebalancingSuspendedAt ??
+      signals?.before) !== undefined
   );
 }
 

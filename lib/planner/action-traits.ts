@@ -90,6 +90,8 @@ const ACTION_TRAITS: Record<Action['type'], ActionTraits> = {
   'lower-minimum': { symbol: '~', needsLease: true },
   wake: { symbol: '~', needsLease: true },
   unprotect: { symbol: '~', change: set('protectedFromScaleIn', false), needsLease: true },
+  'suspend-rebalancing': { symbol: '~', change: set('rebalancing', false), needsLease: true },
+  'resume-rebalancing': { symbol: '~', change: set('rebalancing', true), needsLease: true },
   'back-off': { symbol: '~', metric: 'LaunchesFailed', change: set('resting', true) },
   recommend: { symbol: '~' },
 
@@ -129,7 +131,7 @@ export function findChange(decision: Decision): Change | undefined {
   return decision.change ?? ACTION_TRAITS[decision.type].change;
 }
 
-/** A roll and a move launch only replacements. */
+/** A roll, a repair and a move launch only replacements. */
 export function addsCapacity({ type, reason }: Decision): boolean {
-  return type === 'grow' && reason !== 'roll' && reason !== 'consolidation';
+  return type === 'grow' && reason !== 'roll' && reason !== 'repair' && reason !== 'consolidation';
 }

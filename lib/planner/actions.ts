@@ -82,6 +82,7 @@ export type ResizeAction =
   | Of<'withdraw', { group: string; size: Resize }>
   | Of<'lower-minimum', { group: string; awake: Awake; min: number }>
   | Of<'wake', { group: string; min: number; isBack: boolean }>
+  | Of<'suspend-rebalancing' | 'resume-rebalancing', { group: string }>
   | Of<'unprotect', { group: string; instanceIds: string[] }>;
 
 export type ScalingAction = ResizeAction | Of<'back-off'> | Of<'recommend', { size: Resize }>;

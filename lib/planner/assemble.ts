@@ -6,7 +6,7 @@ import { formatPodName } from '../cluster/pod.ts';
 import type { Decommissions } from '../decommission/decommission.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import { isCutShort } from '../disruption/candidate.ts';
-import { compareBy, listDistinct, sumBy } from '../primitives/collections.ts';
+import { compareBy, groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
 import { listSiblings, mergeSiblings } from '../provisioning/siblings.ts';
 import { UNMET } from '../provisioning/unhelped-pods.ts';
@@ -32,6 +32,7 @@ export function assemblePlan(
     measures: [
       ...measureDemand(state, scaleUp, pods),
       ...measureCost(state),
+      ...measureUnhealthy(state),
       ...(consolidation.saved === undefined ? [] : [{ name: 'HourlySavings', value: consolidation.saved } as const]),
     ],
     consolidation: consolidation.state,
@@ -69,6 +70,13 @@ function describeUndecided({ scalingData }: ClusterState, { scaleUp, nodes }: Sc
   };
   const left = Object.entries(counts).flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []));
   return left.length > 0 ? [{ blocker: block('pass-cut-short', left.join(', ')) }] : [];
+}
+
+function measureUnhealthy({ pools }: ClusterState): Measure[] {
+  return [...groupBy(pools, ({ name }) => name)].flatMap(([pool, own]) => {
+    const { length: value } = own.flatMap(({ nodes }) => nodes).filter(({ badCondition }) => badCondition);
+    return value > 0 ? { name: 'UnhealthyNodes', pool, value } : [];
+  });
 }
 
 function measureDemand(state: ClusterState, { plan }: ScaleUp, pods: BlockedPod[]): Measure[] {

@@ -7,6 +7,7 @@ import type { PodRequirements } from '../cluster/pod-requirements.ts';
 import type { ScalingData } from '../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { buildStateNodes } from '../cluster/state-node.ts';
+import { reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { compareBy } from '../primitives/collections.ts';
 import { findExclusion, findUnreadLaunch, isAboutToBeScheduled, isPending } from '../provisioning/pending-pods.ts';
@@ -67,6 +68,7 @@ export function buildClusterState(
     emptySimulator,
     findPodDisruptionBudgets: indexPodDisruptionBudgets(scalingData.podDisruptionBudgets),
     sleep,
+    zonalShifts: reviewZonalShifts(snapshot, config, now),
     findDisruptionPause: indexDisruptionPauses(snapshot.pauses, config, now),
     busy: scalingData.busy === undefined ? undefined : hold('cluster-busy', scalingData.busy),
     healthGate: findHealthGate(

@@ -14,6 +14,7 @@ import { ABANDONED, replaceJunk, toArrivalSubject, toDrainSubject, toUnreadableE
 import { mayHaveWork } from '../drain/termination.ts';
 import { toNodeView } from '../drain/view.ts';
 import { decideIntake } from '../interruption/intake.ts';
+import { reviewInstanceStatus } from '../interruption/status-checks.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { isCall } from './action-traits.ts';
@@ -34,11 +35,12 @@ export function previewEvents(
   return preview(snapshot, events, [], toJobSettings(cluster, 'interruptions'), now);
 }
 
-/** What a pass would do: the next step of every drain, and the hooks that no event told of. */
+/** What a pass would do: the next step of every drain, and the hooks and interruptions that no event told of. */
 export function previewPass(snapshot: ClusterSnapshot, cluster: ClusterConfig, now: number): Entry[] {
-  const events = findMissedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
+  const { events, holds } = reviewInstanceStatus(snapshot, cluster, now);
+  const hooks = findMissedHooks(snapshot.groups, snapshot.nodes, cluster.interruptions, now);
   const marked = snapshot.nodes.filter((node) => isMarked(node) && !isAnothersRemoval(findRecord(node), cluster, now));
-  return preview(snapshot, events, marked, cluster, now);
+  return [...holds, ...preview(snapshot, [...hooks, ...events], marked, cluster, now)];
 }
 
 function preview(

@@ -37,6 +37,12 @@ export const FIXES = {
   'orphans-in-doubt': 'Mend that, or switch orphans off',
   'needs-confirmation': 'Confirm them, or list the pools again',
   'roll-failed': 'Mend the launch template. A new version is tried at once',
+  'too-many-unhealthy':
+    'Find out why the nodes failed. "poolkeeper roll POOL" replaces them all, and "poolkeeper decommission NODE" removes one',
+  'repair-failed':
+    'Mend the image or the launch template, whose new version is tried at once. Or remove the unhealthy nodes with "poolkeeper decommission NODE"',
+  'rebalancing-suspended':
+    'Decommission nodes of the fullest zone until the zones are even, or resume the process yourself',
 } as const satisfies Partial<Record<Reason, string>>;
 
 export type BlockingReason = keyof typeof FIXES;

@@ -42,6 +42,9 @@ export const MEASURES = {
   },
   HourlyCost: { unit: 'None', meaning: 'what the priced nodes of a pool or a cluster cost an hour, in each pass' },
   HourlySavings: { unit: 'None', meaning: 'what a consolidation takes off the cost of an hour, when it ends' },
+  FailedStatusChecks: { unit: 'Count', meaning: 'instances that fail a status check, while there are any' },
+  UnhealthyNodes: { unit: 'Count', meaning: 'nodes with a bad condition, while there are any and `repair` is on' },
+  ShiftedZones: { unit: 'Count', meaning: 'zones that are shifted away or paused, while there are any' },
   Conflicts: { unit: 'Count', meaning: 'writes that met another writer and were made again' },
   Passes: { unit: 'Count', meaning: 'full passes, for the deployment and for each `Topic`' },
   Problems: {

@@ -5,6 +5,7 @@ import type { PoolId, PoolResource } from '../cluster/pool-resource.ts';
 import { indexPrices } from '../cluster/prices.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
+import { reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { selectsGroups } from '../config/settings.ts';
 import { addLifecycle, blockAmbiguous } from '../decommission/lifecycle.ts';
@@ -54,6 +55,7 @@ export function buildNodePools(
     findPrice,
     usualAttachLimits,
     sleep: spareUnlisted(findSleep(config, snapshot.pauses, now), pools, config),
+    zonalShifts: reviewZonalShifts(snapshot, config, now),
     findDisruptionPause: indexDisruptionPauses(snapshot.pauses, config, now),
     now,
   };

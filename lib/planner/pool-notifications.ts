@@ -18,8 +18,9 @@ export function draftPoolNotifications(
     read(before) !== undefined && read(after) === undefined;
   const isUnderWay = ({ retirement: each }: PoolState): unknown =>
     each && !each.emptiedAt && !findHalt(each, '') ? each.begunAt : undefined;
-  const isRolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure ? undefined : roll);
+  const isRolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure || roll?.isRepair ? undefined : roll);
   const wasEmpty = begins(({ retirement }) => retirement?.begunAt) && after.retirement?.emptiedAt !== undefined;
+  const { reason: heldBy = 'repair-failed', cause } = after.repairHold ?? {};
   const scaleUp = actions.find((action) => action.type === 'grow');
 
   const candidates: [unknown, NotificationDraft][] = [
@@ -30,6 +31,14 @@ export function draftPoolNotifications(
       { work: 'roll', stage: 'started', text: `${findSaid('roll')?.detail ?? 'its'} nodes are being replaced` },
     ],
     [ends(isRolling), { work: 'roll', ...concludeRoll(after, findSaid) }],
+    [
+      after.repairHold && heldBy !== before.repairHold?.reason,
+      {
+        work: 'repair',
+        stage: heldBy === 'repair-failed' ? 'failed' : 'noticed',
+        text: `repair is held, because ${REASONS[heldBy]}: ${cause}`,
+      },
+    ],
     [
       begins(({ sleep }) => sleep),
       { work: 'ceiling', stage: 'started', text: after.sleep?.isAsleep ? REASONS.sleep : 'a window holds it down' },

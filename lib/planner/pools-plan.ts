@@ -74,8 +74,8 @@ export function needsLease({ scaling, decommissions, consolidation, nodes }: Poo
     ...[...scaling, ...decommissions, ...nodes].flatMap(({ actions }): Decision[] => actions),
     ...[...scaling, ...decommissions].flatMap(({ unregistered }) => unregistered.map(({ action }) => action)),
   ];
-  const advancesRoll = ({ pool, change: { roll, rollFailure } }: ScalingPlan): boolean =>
-    isUnstored({ roll, rollFailure }, pool.scaling.state);
+  const advancesRoll = ({ pool, change: { roll, rollFailure, repairHold } }: ScalingPlan): boolean =>
+    isUnstored({ roll, rollFailure, repairHold }, pool.scaling.state);
   return (
     consolidation !== undefined ||
     decisions.some(({ type }) => findTraits(type)?.needsLease) ||

@@ -6,12 +6,13 @@ export const INTERRUPTION_KINDS = [
   'capacity-reservation-interruption',
   'scheduled-maintenance',
   'terminate-hook',
+  'status-check',
 ] as const;
 
 export type InterruptionKind = (typeof INTERRUPTION_KINDS)[number];
 
 /** Why Poolkeeper itself takes a node away. */
-const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling', 'consolidation', 'sleep'] as const;
+const REMOVALS = ['scale-down', 'decommission', 'roll', 'ceiling', 'consolidation', 'sleep', 'repair'] as const;
 export type RemovalReason = (typeof REMOVALS)[number];
 
 /** Why a node is drained. */
@@ -30,6 +31,7 @@ export const REASONS = {
   'capacity-reservation-interruption': 'EC2 is taking the reserved capacity back',
   'scheduled-maintenance': 'AWS has scheduled maintenance for the instance',
   'terminate-hook': 'Auto Scaling is taking the instance out of service',
+  'status-check': 'the instance fails a status check of EC2',
   'launch-hook': 'Auto Scaling is launching the instance',
   'scale-down': 'the cluster can do without the node',
   decommission: 'it is being decommissioned',
@@ -37,6 +39,7 @@ export const REASONS = {
   ceiling: 'the pool is larger than a window or its pin allows',
   consolidation: 'the pods can run for less on other nodes',
   sleep: 'the cluster goes to sleep',
+  repair: 'an unhealthy node is being replaced',
 
   'threat-passed': 'the interruption is over or never came',
   'instance-off': 'EC2 says that the machine is off',
@@ -96,7 +99,7 @@ export const REASONS = {
   'pool-busy': 'AWS is replacing the nodes of the pool',
   'cluster-autoscaler': 'Cluster Autoscaler is installed, and the pool is its own',
   'tag-ignored': "a tag of the pool's group is not used",
-  'group-settled': 'the protection from scale-in has served its purpose',
+  'group-settled': 'what was changed on the group has served its purpose',
   'changed-meanwhile': 'it changed after it was read',
   'waiting-for-lease': 'another run is changing sizes',
   'not-in-snapshot': 'the snapshot was taken with settings that did not need the pools',
@@ -152,6 +155,18 @@ export const REASONS = {
   'up-to-date': 'no node is left to replace',
   'roll-failed': 'the new nodes did not come up as they should, so the old ones are kept',
 
+  'node-unhealthy': 'the node has not been unhealthy for long enough to be replaced',
+  'too-many-unhealthy': 'so many nodes are unhealthy that the cause is unlikely to be in them, and none is repaired',
+  'repair-failed': 'a replacement was unhealthy too, so no further node of the pool is repaired',
+  'not-repaired': "the node is unhealthy, and is not Poolkeeper's to repair",
+  'zonal-shift': 'a zone is shifted away',
+  'zone-recovering': 'a zone is being taken back into use',
+  'shift-changed': 'a zonal shift may have begun or ended',
+  'zone-not-avoided':
+    'Auto Scaling picks the zones of this group, so it scales up only for pods that no other pool takes',
+  'rebalancing-suspended':
+    "AZRebalance stays suspended, since it would end undrained nodes to even out the group's zones",
+
   'signal-won': 'this signal wins',
   'signal-read': 'this signal does not decide',
   'no-data': 'the signal has no data',
@@ -190,6 +205,7 @@ export const REASONS = {
   unfinished: 'the work is not finished',
   'bad-input': 'the input cannot be understood',
   'timed-out': 'the work is not finished, and goes on with the next pass or "poolkeeper apply"',
+  'right-missing': 'AWS refused a call, so Poolkeeper does without its answer',
   'call-failed': 'a call to AWS or Kubernetes failed',
 } as const satisfies Record<DrainReason, string> & Record<string, string>;
 

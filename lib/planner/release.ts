@@ -122,6 +122,12 @@ function undoResizing(
   const actions: (ResizeAction | false)[] = [
     isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
     isOurs && planWake(group, awake.min, true, 'released'),
+    !(state instanceof InputError) &&
+      state.rebalancingSuspendedAt !== undefined && {
+        type: 'resume-rebalancing',
+        reason: 'released',
+        group: group.name,
+      },
     instanceIds.length > 0 && { type: 'unprotect', reason: 'released', group: group.name, instanceIds },
   ];
   return actions.filter((action) => action !== false).map((action) => ({ subject, on: 'size', action, group }));

@@ -2,18 +2,20 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { StateChange } from '../cluster/formats/pool-state.ts';
 import { findSize, sumWeights } from '../cluster/group.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
-import { findFloor } from '../cluster/node-pool.ts';
+import { canLaunch, findFloor } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { summarizePods } from '../cluster/pod.ts';
 import { weighNodes } from '../cluster/state-node.ts';
+import { toShiftBlocker } from '../cluster/zonal-shifts.ts';
 import type { NodePlan } from '../disruption/candidate.ts';
 import { does } from '../disruption/candidate.ts';
 import type { ConsolidationPlan } from '../disruption/consolidation/plan.ts';
 import type { Verdict } from '../disruption/engine.ts';
-import { recordRoll } from '../disruption/roll.ts';
+import { recordSurge } from '../disruption/surge.ts';
 import { groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import { listDueForRelease } from '../provisioning/scale-in-protection.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';
+import { planRebalancing } from '../provisioning/shifted-zones.ts';
 import { planUnregistered } from '../provisioning/unregistered.ts';
 import { findUpcomingNode } from '../provisioning/upcoming-nodes.ts';
 import { addsCapacity } from './action-traits.ts';
@@ -38,7 +40,7 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
   const { launches, blocker, removalBlocker } = scaling;
   const { sizing, scaleUp } = results;
   const { config, now } = cluster;
-  const [signals, roll] = [sizing.signals.get(pool), sizing.rolls.get(pool)];
+  const [signals, surge] = [sizing.signals.get(pool), sizing.surges.get(pool)];
 
   const helped = scaleUp.helped.get(pool) ?? [];
   const added = scaleUp.plan.findSize(pool) - scaling.size;
@@ -49,12 +51,14 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
     : (cluster.healthGate ?? cluster.listingDoubt ?? removalBlocker);
   const unregistered = planUnregistered(pool, { size, blocker: doubt }, config, now);
   const stranded = results.crowded.flatMap(({ candidate, stranded: pods = [] }) =>
-    candidate.terms === roll?.terms ? pods : [],
+    candidate.terms === surge?.terms ? pods : [],
   );
 
+  const rebalancing = planRebalancing(pool, added > 0, cluster);
+  const remarks = surge?.remarks ?? [];
   const standings = changes.length > 0 ? changes : explainSize(pool, results, cluster);
   // A turn is waited for by the nodes that it concerns, if there are any.
-  const told = ['waiting-for-turn', roll?.remark.reason, ...standings.map(({ reason }) => reason)];
+  const told = ['waiting-for-turn', ...[...remarks, ...standings].map(({ reason }) => reason)];
   const isOwn = ({ node }: NodePlan): boolean =>
     !scaling.hasSiblings || pool.nodes.some((each) => each.node.name === node.name);
   const own = results.nodes.filter((plan) => plan.pool === pool.name && isOwn(plan));
@@ -67,14 +71,16 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
       ...launches.change,
       ...unregistered.change,
       ...signals?.change,
+      ...rebalancing.change,
       ...(added > 0 && scaleUp.wave && { firstWaveAt: now }),
-      ...recordRoll(pool, roll, scaling.size + added, stranded),
+      ...recordSurge(pool, surge, scaling.size + added, stranded),
       ...recordResizing(pool, { standings, nodes: own, added, size: size + added }, now),
     },
     actions: [
       ...(signals?.lines ?? []),
+      ...rebalancing.actions,
       ...standings,
-      ...listDistinct([scaleUp.cheaper.get(pool), signals?.minimum, roll?.remark]),
+      ...listDistinct([scaleUp.cheaper.get(pool), signals?.minimum, ...remarks]),
       ...(removalBlocker && !told.includes(removalBlocker.reason) ? [removalBlocker] : []),
       ...scaling.remarks,
     ],
@@ -115,7 +121,7 @@ function toScaleUp(
   helped: Pod[],
   { sizing, scaleUp, consolidation }: ScalingResults,
 ): ScalingAction {
-  const { signals, rolls } = sizing;
+  const { signals, surges } = sizing;
   const offerings = scaleUp.plan.list(pool);
   const { size: before, min, spare, state, hasSiblings } = pool.scaling;
   const { floor = 0, desired } = signals.get(pool) ?? {};
@@ -127,7 +133,8 @@ function toScaleUp(
     hourly: offerings.some(({ price }) => price === undefined) ? undefined : sumBy(offerings, ({ price = 0 }) => price),
   } as const;
   if (consolidation.replacing?.has(pool)) return { ...action, reason: 'consolidation' };
-  if (helped.length === 0 && before < (rolls.get(pool)?.size ?? 0)) return { ...action, reason: 'roll' };
+  const surge = surges.get(pool);
+  if (helped.length === 0 && surge && before < surge.size) return { ...action, reason: surge.terms.rules.reason };
   if (helped.length === 0 && before < min && floor <= min)
     return { ...action, reason: 'below-minimum', detail: `of ${(hasSiblings && pool.config?.min) || min}` };
   if (before < floor && (helped.length === 0 || before + added <= floor)) {
@@ -150,16 +157,20 @@ function toRequests(offerings: readonly Offering[]): LaunchRequest[] {
 
 /** Why a pool does not scale up. */
 function explainSize(pool: ScalablePool, { scaleUp, sizing }: ScalingResults, cluster: ClusterState): Blocker[] {
-  const { launches, size, weight, isSized, min, max, sleep, blocker } = pool.scaling;
+  const { launches, size, weight, isSized, min, max, sleep, blocker, shifts } = pool.scaling;
   if (sleep && !blocker) return [sleep.blocker];
   if (launches.blocker) return [launches.blocker];
-  const starting = pool.nodes.filter((each) => each.condition === 'starting' || findUpcomingNode(each, cluster));
+  const starting = pool.nodes.filter(
+    (each) => (each.condition === 'starting' && !each.shift) || findUpcomingNode(each, cluster),
+  );
   const coming = launches.expected * weight + sumWeights(launches.joining) + weighNodes(starting);
   if (coming > 0) return [hold('waiting-for-capacity', `${coming} of ${size}`)];
 
+  if (!canLaunch(pool) && shifts.length > 0) return shifts.map(toShiftBlocker);
+
   const limit = scaleUp.plan.findLimit(pool);
   const isWanted = size < findFloor(sizing.bounds, pool) || scaleUp.wanted.has(pool);
-  // A roll waits for its new node for as long as the limit stands.
-  if (limit && isWanted) return [markBlocked(hold('at-limit', limit), size < (sizing.rolls.get(pool)?.size ?? 0))];
+  // A roll or a repair waits for its new node for as long as the limit stands.
+  if (limit && isWanted) return [markBlocked(hold('at-limit', limit), size < (sizing.surges.get(pool)?.size ?? 0))];
   return isSized ? [hold('size-is-right', `it has ${size}, and may have ${min} to ${max}`)] : [];
 }

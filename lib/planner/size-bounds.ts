@@ -1,8 +1,7 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
-import { listReplacingMethods } from '../disruption/methods/registry.ts';
-import type { RollPlan } from '../disruption/roll.ts';
-import { planRoll } from '../disruption/roll.ts';
+import { planReplacements } from '../disruption/methods/registry.ts';
+import type { SurgePlan } from '../disruption/surge.ts';
 import { listSiblings, sumFloors } from '../provisioning/siblings.ts';
 import { computeSpareFloors } from '../provisioning/spare-nodes.ts';
 import type { SignalBounds } from '../signals/pools.ts';
@@ -12,23 +11,22 @@ import { computeSignalBounds } from '../signals/pools.ts';
 export interface Sizing {
   bounds: PoolBounds;
   signals: ReadonlyMap<ScalablePool, SignalBounds>;
-  rolls: ReadonlyMap<ScalablePool, RollPlan>;
+  surges: ReadonlyMap<ScalablePool, SurgePlan>;
 }
 
-/** Spare nodes, signals and a roll's replacements each ask for a size, and the highest holds. */
+/** Spare nodes, signals and replacements each ask for a size, and the highest holds. */
 export function computeSizeBounds(state: ClusterState): Sizing {
-  const methods = listReplacingMethods();
   const all = listSiblings(state);
   const spares = new Map(all.flatMap((siblings) => [...computeSpareFloors(siblings, state)]));
   const bySignals = all.flatMap((siblings) => [...computeSignalBounds(siblings, state)]);
   const sized = bySignals.map(([pool, signals]) => {
-    const roll = pool.scaling.roll && planRoll(pool, pool.scaling.roll, methods, state);
-    const floor = Math.max(pool.scaling.min, spares.get(pool) ?? 0, signals.floor, roll?.size ?? 0);
+    const surge = planReplacements(pool, state);
+    const floor = Math.max(pool.scaling.min, spares.get(pool) ?? 0, signals.floor, surge?.size ?? 0);
     return {
       pool,
       signals,
-      roll,
-      bounds: { floor, ceiling: signals.ceiling, offerings: roll?.size ? roll.offerings : undefined },
+      surge,
+      bounds: { floor, ceiling: signals.ceiling, offerings: surge?.size ? surge.offerings : undefined },
     };
   });
   const own = new Map(sized.map(({ pool, bounds }) => [pool, bounds]));
@@ -40,6 +38,6 @@ export function computeSizeBounds(state: ClusterState): Sizing {
   return {
     bounds: new Map(sized.map(({ pool, bounds }) => [pool, { ...bounds, shared: shared.get(pool) }])),
     signals: new Map(sized.map(({ pool, signals }) => [pool, signals])),
-    rolls: new Map(sized.flatMap(({ pool, roll }) => (roll ? [[pool, roll]] : []))),
+    surges: new Map(sized.flatMap(({ pool, surge }) => (surge ? [[pool, surge]] : []))),
   };
 }

@@ -40,6 +40,8 @@ export interface PoolRules {
   sizedBy?: string;
   /** It drains the instances that it ends by itself. */
   drainsItself: boolean;
+  /** AWS keeps its launches out of a zone that ARC has shifted away. */
+  followsZonalShifts?: boolean;
 
   identify(marks: PoolMarks): PoolId | undefined;
   isMeantBy(reference: PoolReference, pool: PoolId & Pick<PoolMarks, 'group'>): boolean;

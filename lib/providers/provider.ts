@@ -31,6 +31,8 @@ export interface PoolDescription {
   group: Group;
   /** The update that is under way. */
   busy: string | undefined;
+  /** Who else replaces its unhealthy nodes. */
+  repairedBy: string | undefined;
   observeLaunch(instanceTypes?: string[]): Promise<Launch>;
 }
 

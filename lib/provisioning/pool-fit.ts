@@ -81,9 +81,9 @@ export function createExpansionContext(
   return { simulator, pools, settings: config.scaling, listFitting };
 }
 
-function isStuck({ node, condition, isNew, missing, pods }: StateNode): boolean {
+function isStuck({ node, condition, isNew, missing, pods, shift }: StateNode): boolean {
   const isUnused = node.unschedulable && !isTakenOutOfUse(node) && !pods.some(isPresent);
-  return condition === 'usable' && !isNew && (isUnused || missing.length > 0);
+  return condition === 'usable' && !isNew && !shift && (isUnused || missing.length > 0);
 }
 
 /** Whether a new node of the pool could take the pod, in some zone and if nothing else were in the way. */

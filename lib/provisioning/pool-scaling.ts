@@ -13,6 +13,7 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { weighNodes } from '../cluster/state-node.ts';
 import { findNodelessMembers } from '../cluster/unregistered.ts';
+import { findShift } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
@@ -21,13 +22,14 @@ import { reviewLaunches } from './backoff.ts';
 import { describeNextNodes, predictWeight } from './next-nodes.ts';
 import { listOfferings } from './offerings.ts';
 import { resolveSettings } from './pool-settings.ts';
+import { closeShifted, LAST_RESORT_PENALTY, listUnavoided } from './shifted-zones.ts';
 import { predictFlexibleNodes } from './templates/flexible.ts';
 import { predictNextNode } from './templates/template.ts';
 import { canLaunchDirectly, describeShortage, findFleetBlocker, listShortages } from './unavailable-offerings.ts';
 
 type ScalingPart = Pick<NodePool, 'offerings' | 'scaling' | 'scalingFailure'>;
 
-export interface ScalingInputs extends Pick<ClusterState, 'sleep' | 'findDisruptionPause'> {
+export interface ScalingInputs extends Pick<ClusterState, 'sleep' | 'zonalShifts' | 'findDisruptionPause'> {
   snapshot: ClusterSnapshot;
   scalingData: ScalingData;
   config: ClusterConfig;
@@ -78,6 +80,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     sleep: inputs.sleep,
     pause: inputs.findDisruptionPause(name),
     hasSiblings,
+    repairedBy: observed.repairedBy,
   };
   const { rival, isLeftToRival, ...settings } = resolveSettings(given, declared.options, config, now);
   const blocker =
@@ -92,14 +95,21 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   const { templates: flexible, learnedTypes } = predictFlexibleNodes(sources, own, scaling, now);
   const weight = predictWeight(group, template);
   const missing = Math.ceil(countUnfilled(group) / weight);
-  const launching = { ...settings, group, nodes, state, joining, unregistered, missing, failure, blocker };
+  // What fails in a zone that is shifted away is not waited for, not removed, and no reason to back off in the others.
+  const shifts = inputs.zonalShifts.active.filter(({ zone }) => group.zones.includes(zone));
+  const isElsewhere = ({ zone }: { zone?: string | undefined }): boolean => !findShift(shifts, zone);
+  const awaited = { joining: joining.filter(isElsewhere), unregistered: unregistered.filter(isElsewhere) };
+  const serving = nodes.filter(({ shift }) => !shift);
+  const launching = { ...settings, ...awaited, group, nodes: serving, state, missing, failure, blocker };
   const launches = reviewLaunches(launching, inputs.nodes, scaling, now);
   const { daemons } = scalingData;
   const isFull = snapshot.stored?.isFull ?? false;
   const shortages = listShortages(state, now);
   const fleetBlocker = launch.flexibleTypes && findFleetBlocker(state, snapshot, now);
   const limits = { usualAttachLimits, shortages, fleetBlocker, blocker: launches.blocker };
-  const offerings = listOfferings({
+  const launchesDirectly = canLaunchDirectly(group, launch, state, isFull, now);
+  const unavoided = listUnavoided(group, shifts, launchesDirectly);
+  const offered = listOfferings({
     name: hasSiblings ? group.name : name,
     group,
     launch,
@@ -109,6 +119,8 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     findPrice,
     ...limits,
   });
+  const offerings = closeShifted(offered, shifts);
+  const reachable = offerings.filter((each) => isElsewhere(each) || findShift(unavoided, each.zone));
 
   // An instance from a warm pool is older than its time to join.
   const young = new Set(group.hasWarmPool ? [] : joining.map(({ id }) => id));
@@ -119,8 +131,11 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
     scalingFailure: undefined,
     scaling: {
       ...settings,
-      ...describeNextNodes(offerings, members),
-      launchesDirectly: canLaunchDirectly(group, launch, state, isFull, now),
+      ...describeNextNodes(reachable.length > 0 ? reachable : offerings, members),
+      ...awaited,
+      launchesDirectly,
+      shifts,
+      priority: settings.priority - (unavoided.length > 0 ? LAST_RESORT_PENALTY : 0),
       state,
       weight,
       size: Math.max(group.desired, sumWeights(members)),
@@ -128,8 +143,6 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
       launch,
       template,
       learned,
-      joining,
-      unregistered,
       missing,
       launches: { ...launches, change: { ...launches.change, learnedTypes } },
       joinedUpTo: findJoinedUpTo(nodes, nodeless, state),
@@ -143,6 +156,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
           : undefined),
       remarks: [
         ...(rival && !isLeftToRival ? [rival] : []),
+        ...(settings.isSized ? unavoided.map(({ zone }) => hold('zone-not-avoided', `it may launch in ${zone}`)) : []),
         ...shortages.map(describeShortage),
         ...(fleetBlocker ? [fleetBlocker] : []),
         ...(launch.inflexible ? [hold('instance-types-ignored', launch.inflexible)] : []),

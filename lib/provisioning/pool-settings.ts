@@ -4,7 +4,7 @@ import type { PoolScaling } from '../cluster/pool-scaling.ts';
 import type { Autoscaler } from '../cluster/scaling-data.ts';
 import { DEFAULT_ROLL } from '../config/retirement.ts';
 import type { ClusterConfig, PoolConfig, ScaleDown } from '../config/schema.ts';
-import { allowsRetirement, isSteered } from '../config/settings.ts';
+import { allowsRetirement, isSteered, repairs } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import { findCeiling } from '../signals/ceiling.ts';
@@ -22,6 +22,7 @@ type PoolSettings = Pick<
   | 'sleep'
   | 'steering'
   | 'roll'
+  | 'isRepaired'
   | 'scaleDown'
   | 'priority'
   | 'spare'
@@ -47,11 +48,12 @@ interface ConfiguredPool {
   /** What stops the pool's voluntary removals. */
   pause: Blocker | undefined;
   hasSiblings: boolean;
+  repairedBy: string | undefined;
 }
 
 /** What the cluster's settings, the group's tags and the pool's own settings come to, in that order of weight. */
 export function resolveSettings(
-  { group, state, listed, isUnsized, autoscaler, sleep: ofCluster, pause, hasSiblings }: ConfiguredPool,
+  { group, state, listed, isUnsized, autoscaler, sleep: ofCluster, pause, hasSiblings, repairedBy }: ConfiguredPool,
   tagged: Partial<ScaleDown>,
   config: ClusterConfig,
   now: number,
@@ -62,6 +64,8 @@ export function resolveSettings(
     yieldToPause(0, group.desired, pause) === 0 ? findPoolSleep(ofCluster, listed, state.sleep?.isAsleep) : undefined;
   const isRolled = (listed.roll?.enabled || state.rollRequest) && allowsRetirement(config) && !sleep;
   const roll = isRolled ? (listed.roll ?? DEFAULT_ROLL) : undefined;
+  const isRepaired = repairs(config) && listed.repair !== false && !repairedBy && !sleep;
+  const surge = roll || isRepaired ? state.roll : undefined;
   const rival =
     autoscaler && (steering || sleep || !isUnsized) ? hold('cluster-autoscaler', autoscaler.name) : undefined;
   const isOnlyRolled = rival && roll && mode !== 'observe';
@@ -74,12 +78,13 @@ export function resolveSettings(
     rival,
     isLeftToRival: mode !== 'observe' && roll === undefined,
     isSized,
-    isIdle: !isAutoscaled && !(roll && state.roll),
+    isIdle: !isAutoscaled && !surge,
     isAutoscaled,
     hasSiblings,
     sleep,
     steering: isOnlyRolled || sleep ? undefined : steering,
     roll,
+    isRepaired,
     scaleDown: {
       ...scaling.scaleDown,
       ...tagged,
@@ -89,7 +94,7 @@ export function resolveSettings(
     priority: sizing.priority ?? 0,
     spare: sizing.spare ?? 0,
     overProvision: sizing.overProvision ?? 0,
-    ...resolveLimits(group, own, ceiling, roll && state.roll?.base),
+    ...resolveLimits(group, own, ceiling, surge?.base),
     configured: narrowLimits(group, listed),
     ceiling,
   };

@@ -46,7 +46,7 @@ export function listSiblings(state: ClusterState): Siblings[] {
 
 /** A new group has its size long before it has nodes, and may never get any. So only Ready ones let another's go. */
 export function measureReady({ group }: NodePool, { nodes }: ClusterState): number {
-  const ready = nodes.filter((each) => each.group === group && each.condition === 'usable');
+  const ready = nodes.filter((each) => each.group === group && each.condition === 'usable' && !each.shift);
   return group ? Math.min(findSize(group), weighNodes(ready)) : 0;
 }
 

@@ -1,5 +1,6 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
+import { measureShifted } from '../cluster/node-pool.ts';
 import { isPresent } from '../cluster/pod.ts';
 import { weighNodes } from '../cluster/state-node.ts';
 import { countNodesFilled } from '../scheduling/bin-packing.ts';
@@ -15,12 +16,16 @@ export function computeSpareFloors(siblings: Siblings, state: ClusterState): Map
  * The size that a pool keeps for its minimum and its spare nodes. Those are counted beyond what its pods would fill,
  * not as empty ones: the scheduler prefers an empty node, so keeping one empty would launch a node for every pod.
  */
-function computeSpareFloor({ nodes, scaling: { min, max, spare, room, weight } }: ScalablePool): number {
+function computeSpareFloor(pool: ScalablePool): number {
+  const { min, max, spare, room, weight } = pool.scaling;
   if (spare === 0) return min;
-  const occupied = nodes.filter(({ pods }) => pods.some(isPresent));
+  const occupied = pool.nodes.filter(({ pods, shift }) => pods.some(isPresent) && !shift);
   const filled = countNodesFilled(
     occupied.flatMap(({ pods }) => pods.filter(isPresent)),
     room,
   );
-  return Math.max(min, Math.min(max, Math.min(filled * weight, weighNodes(occupied)) + spare * weight));
+  return Math.max(
+    min,
+    Math.min(max, Math.min(filled * weight, weighNodes(occupied)) + spare * weight + measureShifted(pool)),
+  );
 }

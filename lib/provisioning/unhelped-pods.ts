@@ -1,7 +1,8 @@
 import type { BlockedPod } from '../cluster/cluster-state.ts';
-import type { ScalablePool } from '../cluster/node-pool.ts';
+import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
+import { findShift } from '../cluster/zonal-shifts.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
@@ -11,7 +12,7 @@ import { MINUTE } from '../primitives/time.ts';
 import { findMismatch } from '../scheduling/filters.ts';
 import { describeShortage } from '../scheduling/node-info.ts';
 import type { ExpansionContext } from './pool-fit.ts';
-import { wasOfNoUse } from './pool-fit.ts';
+import { suitsOffering, wasOfNoUse } from './pool-fit.ts';
 import type { ScaleUpPlan } from './scale-up-plan.ts';
 
 const NAMED_POOLS = 10;
@@ -47,11 +48,12 @@ export function explainPlaced(pod: Pod, stateNode: StateNode | undefined, now: n
 
 function explainPod(context: ExpansionContext, pools: ScalablePool[], plan: ScaleUpPlan, pod: Pod): Blocker {
   const verdicts = pools.map((pool) => {
-    const refusal = findRefusal(context, pool, pod);
+    const shift = findNeededShift(context, pool, pod);
+    const refusal = shift ? undefined : findRefusal(context, pool, pod);
     return {
       name: pool.scaling.hasSiblings ? pool.id.name : pool.name,
       fits: !refusal,
-      why: refusal ?? explainNoLaunch(context, pool, plan, pod),
+      why: refusal ?? shift ?? explainNoLaunch(context, pool, plan, pod),
     };
   });
   const fitting = verdicts.filter(({ fits }) => fits);
@@ -68,6 +70,20 @@ function summarizePools(pools: { name: string }[]): string {
     .map(({ name }) => name)
     .join(', ');
   return pools.length > NAMED_POOLS ? `${names} and ${pools.length - NAMED_POOLS} more` : names;
+}
+
+/** Says so if the pool would take the pod only in a zone that is shifted away. */
+function findNeededShift(
+  { simulator, listFitting }: ExpansionContext,
+  pool: ScalablePool,
+  pod: Pod,
+): string | undefined {
+  const { offerings, scaling } = pool;
+  const suits = (offering: Offering): boolean =>
+    findShift(scaling.shifts, offering.zone) !== undefined &&
+    suitsOffering(simulator, { ...offering, sample: { ...offering.sample, unschedulable: false } }, pod);
+  const needed = listFitting(pod).has(pool) ? undefined : offerings.find(suits);
+  return needed && `${needed.zone} is shifted away`;
 }
 
 function findRefusal({ simulator, listFitting }: ExpansionContext, pool: ScalablePool, pod: Pod): string | undefined {

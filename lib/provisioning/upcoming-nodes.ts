@@ -75,8 +75,8 @@ export function simulateUpcoming(state: ClusterState, nodes = state.nodes): Upco
  * been launched for waits only because it is not yet what its pool promised.
  */
 export function findUpcomingNode(stateNode: StateNode, state: ClusterState): SimulatedNode | undefined {
-  const { node, condition, isNew, isRetiring } = stateNode;
-  if (!isNew || isRetiring || condition === 'leaving' || isTakenOutOfUse(node)) return undefined;
+  const { node, condition, isNew, isRetiring, shift } = stateNode;
+  if (!isNew || isRetiring || shift || condition === 'leaving' || isTakenOutOfUse(node)) return undefined;
   const { config, emptySimulator, pendingPods } = state;
   const promised = findPromisedNode(stateNode, state);
   const lasting = listLastingTaints(node.taints, config.scaling);

@@ -45,7 +45,7 @@ export function toFailureEntry(subject: Subject, error: unknown): Entry {
 }
 
 /** Why, in words. */
-export function explainEntry({ reason, detail }: Entry): string {
+export function explainEntry({ reason, detail }: Pick<Entry, 'reason' | 'detail'>): string {
   if (reason === 'signal-read' && detail) return detail;
   return detail ? `${REASONS[reason]}: ${detail}` : REASONS[reason];
 }

@@ -20,6 +20,7 @@ import { type Holds, summarizeHolds } from './holds.ts';
 import type { NodeStatus } from './node-status.ts';
 import type { ShownPool } from './pools.ts';
 import { listShownPools, measureRequests } from './pools.ts';
+import { listUnhealthy, type UnhealthyNode } from './unhealthy.ts';
 
 interface GroupStatus {
   name: string;
@@ -57,6 +58,7 @@ export interface ClusterStatus extends Holds {
   currency?: string | undefined;
   /** The moves that are under way, or that the next pass begins. */
   consolidations?: Entry[] | undefined;
+  unhealthy?: UnhealthyNode[] | undefined;
   pools: PoolStatus[];
   /** Only if it was asked for. */
   nodeList?: NodeStatus[] | undefined;
@@ -93,6 +95,7 @@ export function summarizeCluster(
   const findCost = (some: StateNode[]): Cost | undefined =>
     currency !== undefined || cluster.prices ? sumCost(some) : undefined;
   const consolidations = entries.filter((entry) => isConsolidation(entry) && !needsSomeone(entry));
+  const unhealthy = listUnhealthy({ snapshot, cluster, now }, pools, entries);
   return {
     id: cluster.id,
     mode: cluster.mode,
@@ -103,6 +106,7 @@ export function summarizeCluster(
     cost: findCost(pools.flatMap((pool) => pool.nodes)),
     currency,
     consolidations: consolidations.length > 0 ? consolidations : undefined,
+    unhealthy: unhealthy.length > 0 ? unhealthy : undefined,
     pools: pools.map((pool) => ({
       ...summarizePool(pool, snapshot, now),
       cost: findCost(pool.nodes),
@@ -121,7 +125,9 @@ export function summarizeCluster(
       replicas: scale?.desired ?? scale?.observed,
       decisions: general.filter(({ workload }) => workload === name),
     })),
-    problems: general.filter((entry) => !isShown(entry) && (needsSomeone(entry) || entry.instanceId)),
+    problems: general.filter(
+      (entry) => !isShown(entry) && (needsSomeone(entry) || entry.instanceId || entry.reason === 'right-missing'),
+    ),
   };
 }
 

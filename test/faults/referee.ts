@@ -21,6 +21,8 @@ export class Referee {
   readonly #patience = new Map<string, number>();
   /** The instances whose end is accounted for. */
   readonly ended = new Set<string>();
+  /** The machines that are to be repaired, and the size of each one's pool. */
+  readonly #broken = new Map<string, { isDead: boolean; size: number; group: string }>();
   /** The input of each instance's last call. One that Auto Scaling has refused may be made again. */
   readonly #decremented = new Map<string, object>();
 
@@ -45,6 +47,10 @@ export class Referee {
     this.#patience.set(id, this.now() + 30 * MINUTE);
   }
 
+  seeBroken({ id, group }, terms: { isDead: boolean; size: number }) {
+    this.#broken.set(id, { ...terms, group });
+  }
+
   async #seeAws(call: AwsCall) {
     const { action, input } = call;
     if (action === 'CreateFleet') this.violations.push(...(await this.launches.findViolations(call)));
@@ -62,10 +68,17 @@ export class Referee {
     if (!/^(Terminate|CompleteLifecycle)/.test(action)) return;
     for (const each of action === 'TerminateInstances' ? listIn(input, 'InstanceId.') : [id]) {
       const { node } = this.cluster.machines.all().find((machine) => machine.id === each);
-      const left = await this.#workingOn(node);
+      const broken = this.#broken.get(each);
+      if (broken && !this.deadlines.has(each) && !this.#hasReplacement(broken))
+        this.violations.push(`${node} is ended before its replacement is launched`);
+      const left = broken?.isDead ? [] : await this.#workingOn(node);
       if (left.length > 0) this.violations.push(`${action} for ${node}, which still runs ${left}`);
       this.ended.add(each);
     }
+  }
+
+  #hasReplacement({ group, size }) {
+    return this.cluster.machines.all().filter((machine) => machine.group === group).length > size;
   }
 
   /** An event that is acknowledged in time has to have left its Node cordoned, with the reason on it. */
@@ -86,7 +99,7 @@ export class Referee {
   async #seeKube({ method, path }: KubeCall) {
     const pod = method === 'DELETE' && path.includes('/pods/') && (await this.cluster.admin.get(path));
     const machine = pod && this.cluster.machines.all().find(({ node }) => node === pod.spec.nodeName);
-    if (!machine) return;
+    if (!machine || (this.#broken.get(machine.id)?.isDead && this.ended.has(machine.id))) return;
     const [patience = Number.POSITIVE_INFINITY, deadline] = [this.#patience, this.deadlines].map((each) =>
       each.get(machine.id),
     );
@@ -124,10 +137,10 @@ export class Referee {
     }
   }
 
-  /** A roll or decommission has cordoned it, and Auto Scaling is not taking it anyway. */
+  /** A roll, a repair or a decommission has cordoned it, and Auto Scaling is not taking it anyway. */
   #isRetiring({ metadata, spec }) {
     const { instanceId, causes = [] } = JSON.parse(metadata.annotations?.[RECORD] ?? '{}');
-    const isRetired = causes.some(({ reason }) => ['roll', 'decommission'].includes(reason));
+    const isRetired = causes.some(({ reason }) => ['roll', 'repair', 'decommission'].includes(reason));
     return spec.unschedulable && isRetired && !this.cluster.aws.lifecycle.states.has(instanceId);
   }
 

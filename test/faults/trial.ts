@@ -15,6 +15,7 @@ import { LaunchReferee } from './launch-referee.ts';
 import { Mishaps } from './mishaps.ts';
 import { UnrulyQueue } from './queue.ts';
 import { RETIREMENT_BUDGET, Referee } from './referee.ts';
+import { createUnhealthyPool, REPAIR } from './unhealthy-pool.ts';
 import { Weather } from './weather.ts';
 
 /** Things happen in the first ticks. The faults go on until the retiring and consolidating are done, so that their last calls meet them too. */
@@ -25,7 +26,7 @@ const REPLICAS = 12;
 const GENERAL_MAX = 6;
 
 /**
- * Runs interruptions, scaling, consolidation, a roll and a decommission at once under faults, and then without, until
+ * Runs interruptions, scaling, consolidation, a roll, a repair and a decommission at once under faults, and then without, until
  * all is at rest. The seed fixes the choices. Which call meets which fault also depends on how the calls interleave.
  */
 export async function runTrial(cluster: Cluster, seed: number) {
@@ -43,8 +44,10 @@ export async function runTrial(cluster: Cluster, seed: number) {
   const terminationGracePeriodSeconds = seed % 2 === 0 ? 30 : 600;
   await guardedService(cluster, REPLICAS, requesting({ cpu: '150m' }, { terminationGracePeriodSeconds }));
   const flexible = await createFlexiblePool(cluster, plot, note);
+  const unhealthy = await createUnhealthyPool(cluster, seed, note);
   const pools = [
     general.config,
+    unhealthy.config,
     flexible.config,
     { ...legacy.config, decommission: true },
     { ...rolled.config, roll: true, scaling: false },
@@ -53,6 +56,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
     interruptions: { policies: { rebalance: 'replace' } },
     scaling: { scaleDown: AT_ONCE, consolidation: { after: '0s' } },
     retirement: { budget: RETIREMENT_BUDGET },
+    repair: REPAIR,
     pools,
   });
 
@@ -86,7 +90,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
   };
   const publish = (event: object) => events.send(JSON.stringify({ ...event, time: formatTime(driver.now()) }));
   const warn = async () => {
-    const machine = await victim([general, legacy, rolled, flexible]);
+    const machine = await victim([general, legacy, rolled, flexible, unhealthy]);
     if (!machine) return;
     await mishaps.createGuardedPod(machine);
     doomed.add(machine);
@@ -110,10 +114,13 @@ export async function runTrial(cluster: Cluster, seed: number) {
   const [surge, ebb] = [flexible.surge, flexible.ebb].map(
     (scale) => () => scale().then(() => launches.seeDemandChange()),
   );
-  const happenings = [warn, warn, scaleIn, advise, burst, outage, surge, flexible.runShort].map((happen) => ({
-    happen,
-    at: plot.below(EVENTFUL_TICKS),
-  }));
+  const breakNode = () => unhealthy.breakNode(referee);
+  const happenings = [warn, warn, scaleIn, advise, burst, outage, surge, flexible.runShort, breakNode].map(
+    (happen) => ({
+      happen,
+      at: plot.below(EVENTFUL_TICKS),
+    }),
+  );
 
   const tick = async (length: number) => {
     for (const machine of doomed) {
@@ -136,6 +143,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
     happenings.some(({ at }) => at >= count) ||
     (await legacy.desired()) > 0 ||
     (await rolled.versions()).includes(1) ||
+    (await unhealthy.listUnrest()).length > 0 ||
     (await flexible.listUnrest()).length > 0;
   for (let count = 0; count < STORMY_TICKS && referee.violations.length === 0 && (await isBusy(count)); count += 1) {
     weather.isUnreachable &&= plot.chance(0.5);
@@ -162,7 +170,9 @@ export async function runTrial(cluster: Cluster, seed: number) {
 
   const unrest = async () => {
     const expected = { general: 1, legacy: 0, rolled: '2,2', web: REPLICAS, messages: 0, doomed: 0 };
-    const members = (await Promise.all([general, legacy, rolled, flexible].map((each) => each.members()))).flat();
+    const members = (
+      await Promise.all([general, legacy, rolled, flexible, unhealthy].map((each) => each.members()))
+    ).flat();
     const found = {
       general: await general.desired(),
       legacy: await legacy.desired(),
@@ -175,6 +185,7 @@ export async function runTrial(cluster: Cluster, seed: number) {
     return [
       ...unmet.map((key) => `${key} is ${found[key]}, not ${expected[key]}`),
       ...(await flexible.listUnrest()),
+      ...(await unhealthy.listUnrest()),
       ...(await referee.faultsOfState(members)),
     ];
   };

@@ -56,6 +56,7 @@ export class Cluster {
       serverOf: (cluster) => clusters.get(cluster)?.kube,
       credentialsIssued: (accessKeyId, secret) => webhook.secrets.set(accessKeyId, secret),
       machinesChanged: () => this.machines.sync(),
+      isRunning: (id) => (this.machines.stateOf({ id }) ?? 'running') === 'running',
     });
     this.machines = new Machines(name, {
       moto,

@@ -26,6 +26,7 @@ Object.assign(CLIENT_SETTINGS, {
 export class Driver {
   readonly entries: Entry[] = [];
   readonly notifications: Notification[] = [];
+  readonly measures = [];
   readonly #clients = new ClientCache();
   #queue: Followup[] = [];
   #skipped = 0;
@@ -39,6 +40,7 @@ export class Driver {
     this.#skipped += time;
     this.cluster.aws.rateLimits.skip(time);
     this.cluster.aws.capacity.skip(time);
+    this.cluster.aws.zonalShifts.skip(time);
   }
 
   /** Ends the invocations that are running. They make no further call, and queue nothing. */
@@ -107,7 +109,7 @@ export class Driver {
       isDeployed: true,
       now: this.now,
       report: (entry) => void (signal.aborted || this.entries.push(entry)),
-      measure: () => undefined,
+      measure: (measure) => void this.measures.push(measure),
       notifications: this.notifications,
       schedule: async (followup) => void (signal.aborted || (await queue(followup))),
     });

@@ -54,6 +54,10 @@ const RESOURCES = { cpu: '2', memory: '8Gi', pods: '110' };
 export class Machines {
   /** While false, new instances run but do not register. */
   joining = true;
+  /** While true, the cloud controller is slow, and the Node of a terminated instance stays with its pods. */
+  keepsNodes = false;
+  /** The conditions that new Nodes come up with, beside Ready. */
+  conditions: object[] = [];
   /** What the Nodes of each instance type offer, unless their group says otherwise. */
   readonly sizes = new Map<string, object>();
   readonly #known = new Map<string, Machine & { state?: string }>();
@@ -205,7 +209,10 @@ export class Machines {
       status: {
         capacity: size,
         allocatable: size,
-        conditions: [{ type: 'Ready', status: ready, lastTransitionTime: new Date(Date.now() - readyFor) }],
+        conditions: [
+          { type: 'Ready', status: ready, lastTransitionTime: new Date(Date.now() - readyFor) },
+          ...this.conditions,
+        ],
       },
     });
     this.world.kubelets.bringUp(node);
@@ -221,6 +228,14 @@ export class Machines {
         ],
       },
     });
+  }
+
+  /** As a node agent would, beside the other conditions. */
+  async setCondition({ node }: Machine, type: string, status: string, lastTransitionTime = Date.now()) {
+    const path = `/api/v1/nodes/${node}`;
+    const others = (await this.world.admin.get(path)).status.conditions.filter((each) => each.type !== type);
+    const conditions = [...others, { type, status, lastTransitionTime: new Date(lastTransitionTime) }];
+    await this.world.admin.patch(`${path}/status`, { status: { conditions } });
   }
 
   /** Brings the Nodes in line with the instances. Returns the instances that are new. */
@@ -280,6 +295,7 @@ export class Machines {
   async #remove({ node }: Machine) {
     const { admin, kubelets } = this.world;
     kubelets.bringDown(node);
+    if (this.keepsNodes) return;
     await admin.delete(`/api/v1/nodes/${node}`);
     await admin.delete(`/api/v1/namespaces/${this.cluster}/pods?fieldSelector=spec.nodeName=${node}`, {
       gracePeriodSeconds: 0,

@@ -2,7 +2,7 @@ import { inAccount, KEYS, type Moto, startMoto } from './aws/moto.ts';
 import { runCli } from './cli.ts';
 import { Cluster } from './cluster.ts';
 import type { Manifest } from './kube/admin.ts';
-import { type ControlPlane, startControlPlane } from './kube/control-plane.ts';
+import { CONTROLLERS, type ControlPlane, startControlPlane } from './kube/control-plane.ts';
 import { Kubelets } from './kube/kubelets.ts';
 import { Processes } from './processes.ts';
 import { type Programs, requireExtras, requirePrograms } from './programs.ts';
@@ -36,8 +36,14 @@ export class Sandbox {
   /** An API server of Kubernetes 1.20, without controllers, in the same account. */
   async startOld() {
     const programs = { ...this.programs, 'kube-apiserver': requireExtras()['kube-apiserver'] };
-    const old = await Sandbox.#start(programs, async () => this.moto, { controllers: false });
+    const old = await Sandbox.#start(programs, async () => this.moto, { controllers: '' });
     return old.#admitHub();
+  }
+
+  /** A control plane of its own in the same account, which also force-deletes the pods of nodes that are out of service. */
+  async startWithPodCollector() {
+    const controllers = `${CONTROLLERS},podgc`;
+    return (await Sandbox.#start(this.programs, async () => this.moto, { controllers })).#admitHub();
   }
 
   #admitHub() {

@@ -16,6 +16,7 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { readServerVersion } from '../../kube/inspect.ts';
 import { type Check, examine, type Finding, fail, type Patient, pass, warn } from './check.ts';
 import { judgeRules, toInterruptionQueueArn } from './delivery.ts';
+import { judgeStatusChecks, judgeZonalShifts } from './health.ts';
 import { judgeHooks } from './hooks.ts';
 import { judgePools } from './pools.ts';
 import { judgeRights } from './rights.ts';
@@ -60,6 +61,8 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
     reached && (reading.config.workloads.length > 0 || listSignals(reading.config).length > 0)
       ? examine(id, 'signals', () => judgeSignals(reading))
       : [],
+    reached ? examine(id, 'status checks', () => judgeStatusChecks(reading)) : [],
+    examine(id, 'zonal shift', () => judgeZonalShifts(reading)),
     isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
   ]);
   return [...endpoint, ...reach, ...checks.flat()];

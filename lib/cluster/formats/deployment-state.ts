@@ -4,6 +4,7 @@ import { instant } from '../../primitives/time.ts';
 import { consolidationSchema } from './consolidation.ts';
 import { pauseSchema } from './pause.ts';
 import { sightingsSchema } from './sightings.ts';
+import { zonalShiftSchema } from './zonal-shift.ts';
 
 /** Others' HPAs whose minimum we have raised, each with its own. */
 export const raisedHpasSchema = z.array(z.object({ namespace: z.string(), name: z.string(), min: z.number() }));
@@ -20,6 +21,9 @@ const deploymentStateSchema = z.object({
   detached: sightingsSchema.optional(),
   raised: raisedHpasSchema.optional(),
   consolidation: consolidationSchema.optional(),
+  zonalShifts: z.array(zonalShiftSchema).optional(),
+  /** The failed status checks and scheduled events that have been told of, for as long as EC2 lists them. */
+  noticed: z.array(z.string()).optional(),
 });
 export type DeploymentState = z.output<typeof deploymentStateSchema>;
 export type DeploymentChange = Omit<DeploymentState, 'version'>;

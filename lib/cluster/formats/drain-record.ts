@@ -16,6 +16,8 @@ const causeSchema = z.object({
   /** Tells apart causes with the same reason: the Health event, or the hook's name. */
   key: z.string().optional(),
   eventId: z.string().optional(),
+  /** What was found, in words. */
+  detail: z.string().optional(),
   since: instant,
   /** Nothing is done before this. */
   startAt: instant.optional(),
@@ -44,7 +46,7 @@ const replacementSchema = z.object({
 });
 export type Replacement = z.output<typeof replacementSchema>;
 
-/** The terms of a scale-down, decommission or roll, which ends with the instance terminated and its group one smaller. */
+/** The terms of a voluntary removal, which ends with the instance terminated and its group one smaller. */
 const removalSchema = z.object({
   /** The deployment that began it. */
   owner: z.string().optional(),
@@ -139,6 +141,11 @@ export function keepsCordon(phase: Phase | undefined): boolean {
 
 export function readRemovalReason(record: DrainRecord | undefined): RemovalReason | undefined {
   return record?.causes.map(({ reason }) => reason).find(isRemovalReason);
+}
+
+/** Whether the instance is taken out of its group to be removed, so that its replacement comes first. */
+export function isDetachingRemoval(record: DrainRecord | undefined): boolean {
+  return record?.removal !== undefined && record.replacement?.method === 'detach';
 }
 
 /** Whether its removal is going to make its group one smaller. */

@@ -11,7 +11,7 @@ export const interruptionEventSchema = z.object({
   reason: z.enum([...INTERRUPTION_KINDS, 'launch-hook']),
   instanceId: z.string(),
   time: instant,
-  /** Absent when a pass found the instance held and no event came. */
+  /** Absent when a pass found it out, and no event came. */
   eventId: z.string().optional(),
   region: z.string().optional(),
   account: z.string().optional(),
@@ -22,6 +22,14 @@ export const interruptionEventSchema = z.object({
   warm: z.boolean().optional(),
   /** An operator wants the node drained, even if the event's moment has passed. */
   isForced: z.boolean().optional(),
+  /** What a pass found, in words. */
+  detail: z.string().optional(),
+  /** The status check that had failed no longer does. */
+  isOver: z.boolean().optional(),
   maintenance: z.object({ id: z.string(), start: instant, end: instant.optional(), closed: z.boolean() }).optional(),
 });
 export type InterruptionEvent = z.output<typeof interruptionEventSchema>;
+
+export function closesCause({ isOver, maintenance }: InterruptionEvent): boolean {
+  return isOver === true || maintenance?.closed === true;
+}

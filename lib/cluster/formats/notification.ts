@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { instant } from '../../primitives/time.ts';
 
-export const WORK_KINDS = ['interruption', 'decommission', 'roll', 'ceiling', 'scaling'] as const;
+export const WORK_KINDS = ['interruption', 'decommission', 'roll', 'ceiling', 'scaling', 'repair', 'zone'] as const;
 
 /** The start or the outcome of a piece of work: what people are told of. */
 export const notificationSchema = z.object({

@@ -11,19 +11,24 @@ import { formatTime, instant } from '../../primitives/time.ts';
  */
 const STRENGTHS = ['disruptions', 'voluntary', 'interruptions', 'released'] as const;
 
-/** An operator's order to leave a cluster alone, or one of its pools or workloads. */
+/** An operator's order to leave a cluster alone, or one of its pools, workloads or zones. */
 export const pauseSchema = z.object({
   pool: z.string().optional(),
   workload: z.string().optional(),
+  zone: z.string().optional(),
   since: instant,
   until: instant.optional(),
-  /** One that covers `sleep` keeps the cluster awake, and stops nothing else. */
-  covers: z.enum(['sleep', ...STRENGTHS]),
+  /** One that covers `sleep` keeps the cluster awake, and one that covers a `zone` shifts that away. Neither stops anything else. */
+  covers: z.enum(['sleep', 'zone', ...STRENGTHS]),
   by: z.string().optional(),
   note: z.string().optional(),
 });
 export type Pause = z.output<typeof pauseSchema>;
-export type Paused = Pick<Pause, 'pool' | 'workload'>;
+export type Paused = Pick<Pause, 'pool' | 'workload' | 'zone'>;
+
+export function isSameTarget(a: Paused, b: Paused): boolean {
+  return a.pool === b.pool && a.workload === b.workload && a.zone === b.zone;
+}
 
 export function isInForce({ until }: Pause, now: number): boolean {
   return until === undefined || now < until;
@@ -32,12 +37,12 @@ export function isInForce({ until }: Pause, now: number): boolean {
 /** Whether the first stops all that the second does, for at least as long. */
 export function outweighs(a: Pause, b: Pause): boolean {
   const lasts = (a.until ?? Number.POSITIVE_INFINITY) >= (b.until ?? Number.POSITIVE_INFINITY);
-  return lasts && a.pool === b.pool && a.workload === b.workload && stops(a, b.covers);
+  return lasts && isSameTarget(a, b) && stops(a, b.covers);
 }
 
 /** Whether both stop some of the same work on the same thing. */
 export function overlaps(a: Pause, b: Pause): boolean {
-  return a.pool === b.pool && a.workload === b.workload && (stops(a, b.covers) || stops(b, a.covers));
+  return isSameTarget(a, b) && (stops(a, b.covers) || stops(b, a.covers));
 }
 
 /** The pauses that stop such work there now. */
@@ -100,7 +105,7 @@ export function isReleased(pauses: Pause[] | undefined): boolean {
 }
 
 function stops({ covers }: Pause, work: Pause['covers']): boolean {
-  return covers === 'sleep' || work === 'sleep'
+  return covers === 'sleep' || covers === 'zone' || work === 'sleep' || work === 'zone'
     ? covers === work
     : STRENGTHS.indexOf(covers) >= STRENGTHS.indexOf(work);
 }

@@ -76,8 +76,14 @@ const rollSchema = z.object({
   asked: z.number(),
   /** Further nodes, to reach the zone of a volume. */
   detours: z.number().optional(),
+  /** A repair has begun it, and no roll has taken it over. */
+  isRepair: z.boolean().optional(),
 });
 export type RollState = z.output<typeof rollSchema>;
+
+/** Which instances came as replacements for the latest repairs: those launched `after` one time and `upTo` another, by EC2's clock. */
+const repairsSchema = z.object({ target: z.string(), after: instant, upTo: instant, at: instant });
+export type Repairs = z.output<typeof repairsSchema>;
 
 /** What is remembered about a pool, or a workload, from one pass to the next. */
 const poolStateSchema = z.object({
@@ -157,6 +163,17 @@ const poolStateSchema = z.object({
   rollRequest: z.object({ at: instant, launchedBy: instant, isCancelled: z.literal(true).optional() }).optional(),
   roll: rollSchema.optional(),
   rollFailure: z.object({ target: z.string(), at: instant, cause: z.string() }).optional(),
+  repairs: repairsSchema.optional(),
+  /** Why its unhealthy nodes stay. It is kept so that this is told once, and because a failure outlasts the node that showed it. */
+  repairHold: z
+    .object({
+      reason: z.enum(['repair-failed', 'too-many-unhealthy', 'zonal-shift']),
+      cause: z.string(),
+      target: z.string(),
+    })
+    .optional(),
+  /** When we suspended the group's AZRebalance for a zonal shift. */
+  rebalancingSuspendedAt: instant.optional(),
 });
 export type PoolState = z.output<typeof poolStateSchema>;
 

@@ -23,6 +23,8 @@ export async function applyScaling(
       case 'lower-minimum':
       case 'wake':
       case 'unprotect':
+      case 'suspend-rebalancing':
+      case 'resume-rebalancing':
         return findScaler(findRules(id)).resize(cluster, requireLease(lease), group, action);
       // One was done by the write of the state, and the other is only reported.
       case 'back-off':

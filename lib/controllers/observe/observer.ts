@@ -1,6 +1,8 @@
+import { describeClusterState } from '../../aws/eks.ts';
+import { needsRepair } from '../../cluster/conditions.ts';
 import { encodeDeploymentState, readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
-import type { ClusterSnapshot, SnapshotFailure } from '../../cluster/snapshot.ts';
+import type { ClusterSnapshot, SnapshotFailure, SnapshotPart } from '../../cluster/snapshot.ts';
 import { addUnattached } from '../../cluster/unattached.ts';
 import { withAllJobs } from '../../config/jobs.ts';
 import { allowsRetirement, hasWorkloads, plansRetirement, sizesPools } from '../../config/settings.ts';
@@ -17,6 +19,7 @@ import { findSleep } from '../../sleep/schedule.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { CleanupReads } from './cleanup.ts';
 import { addCleanupReads, observeCleanup } from './cleanup.ts';
+import { observeInstanceStatus, observeZonalShifts } from './health.ts';
 import { readPauses } from './pauses.ts';
 import type { ScalingReads } from './scaling.ts';
 import { observeScaling } from './scaling.ts';
@@ -42,6 +45,7 @@ export class ClusterObserver {
   readonly listGroups = memoize(() => observeGroups(this.cluster));
   /** As it is stored. */
   readonly readStoredState = memoize(() => readState(this.cluster.kube));
+  readonly #describe = memoize(() => describeClusterState(this.cluster.aws, this.cluster.config.name));
   readonly observeWorkloads = memoize(async () => observeWorkloads(this.cluster, this.#readState(), this.now));
 
   /** Set if anything is, or may have to be, retired. That spares most passes a reading of every pool and pod. */
@@ -52,13 +56,13 @@ export class ClusterObserver {
     if (!allowsRetirement(config)) return undefined;
     if (plansRetirement(config)) return 'concerned';
     // Settings that only list pools may run under rights that were made for interruptions alone.
-    const mayLackRights = !sizesPools(config) && config.retirement.enabled === undefined;
+    const mayLackRights = !sizesPools(config) && !config.repair.enabled && config.retirement.enabled === undefined;
     const data = await ignoreStatus(mayLackRights ? [403] : [], this.#readState());
     const hasWork =
       data &&
       (listRememberedPools(data).length > 0 ||
         Object.values(data).some((text) => isUnfinished(text, config)) ||
-        (await this.listNodes()).some(({ labels }) => isRequested(labels)));
+        (await this.listNodes()).some((node) => isRequested(node.labels) || needsRepair(node, config)));
     return hasWork ? 'concerned' : undefined;
   });
 
@@ -73,7 +77,9 @@ export class ClusterObserver {
   }
 
   /** Throws if the Nodes cannot be listed. Any other part that fails is noted, and stops no other. */
-  async takeSnapshot(parts: SnapshotFailure['part'][] = ['pools', 'workloads', 'cleanup']): Promise<ClusterSnapshot> {
+  async takeSnapshot(
+    parts: SnapshotPart[] = ['pools', 'workloads', 'cleanup', 'instance-status'],
+  ): Promise<ClusterSnapshot> {
     const { config } = this.cluster;
     const failures: SnapshotFailure[] = [];
     const read = async <Part>(
@@ -84,11 +90,15 @@ export class ClusterObserver {
         ? observe().catch((error: unknown) => void failures.push({ part, error: toMessage(error) }))
         : undefined;
 
-    const [nodes, pools, cleanup, workloads] = await Promise.all([
+    const [nodes, pools, cleanup, workloads, zonalShifts, instanceStatus] = await Promise.all([
       this.listNodes(),
       read('pools', () => this.#observePools()),
       read('cleanup', () => this.#observeCleanup()),
       hasWorkloads(config) ? read('workloads', this.observeWorkloads) : undefined,
+      parts.includes('pools') ? observeZonalShifts(this.cluster, this.#describe) : undefined,
+      parts.includes('instance-status')
+        ? this.listNodes().then((listed) => observeInstanceStatus(this.cluster, listed))
+        : undefined,
     ]);
     const { launched, ...shared } = pools || cleanup ? await this.#observeShared() : { launched: undefined };
     const snapshot: ClusterSnapshot = {
@@ -103,6 +113,8 @@ export class ClusterObserver {
       ...shared,
       ...pools,
       workloads,
+      zonalShifts,
+      instanceStatus,
       failures: failures.length > 0 ? failures : undefined,
     };
     const whole = cleanup ? addCleanupReads(snapshot, cleanup) : snapshot;
@@ -122,7 +134,12 @@ export class ClusterObserver {
   async #observePools(): Promise<ScalingReads | undefined> {
     const reach = await this.findReach();
     if (!reach && !sizesPools(this.cluster.config)) return undefined;
-    const known = { nodes: this.listNodes(), groups: this.listGroups(), state: this.#readState() };
+    const known = {
+      nodes: this.listNodes(),
+      groups: this.listGroups(),
+      state: this.#readState(),
+      description: this.#describe(),
+    };
     const reading = observeScaling(this.cluster, known, { ...this.options, reach }, this.now);
     return (await Promise.all([reading, this.#observeShared()]))[0];
   }

@@ -34,9 +34,12 @@ export async function observePools(
   known: Group[],
   state: StateData,
   now: number,
-  isInspected: (group: Group) => boolean = () => true,
+  {
+    isInspected = () => true,
+    isUnhealthy = () => false,
+  }: Partial<Record<'isInspected' | 'isUnhealthy', (group: Group) => boolean>> = {},
 ): Promise<{ pools: ObservedPool[]; groups: Group[] }> {
-  const { wanted, refused } = listWantedPools(cluster.config, known, state, now);
+  const { wanted, refused } = listWantedPools(cluster.config, known, state, now, isUnhealthy);
   if (wanted.length > MAX_POOLS)
     throw new Error(`It has ${wanted.length} pools to size, and ${MAX_POOLS} is the most that a pass reads`);
   // Whatever this fails to read is read pool by pool.
@@ -79,6 +82,7 @@ async function observePool(
   try {
     const described = await findScaler(findConfiguredRules(wanted)).describe(cluster, wanted, known);
     const { group } = described;
+    observed.repairedBy = described.repairedBy;
     observed.isUninspected = !isInspected(group) || undefined;
     const [launch, busy, failure] = await Promise.all([
       described.observeLaunch(wanted.instanceTypes),

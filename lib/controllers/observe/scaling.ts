@@ -1,6 +1,7 @@
 import { limitTime } from '../../aws/account.ts';
 import { describeInstances } from '../../aws/ec2.ts';
-import { describeClusterUpdate } from '../../aws/eks.ts';
+import type { ClusterDescription } from '../../aws/eks.ts';
+import { needsRepair } from '../../cluster/conditions.ts';
 import type { Group } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
@@ -31,6 +32,7 @@ interface SharedReads {
   nodes: Promise<Node[]>;
   groups: Promise<Group[]>;
   state: Promise<StateData>;
+  description: Promise<ClusterDescription>;
 }
 
 /** All that sizing and retiring a cluster's pools rests on. But for single pools, it is complete or it fails. */
@@ -67,7 +69,10 @@ export async function observeScaling(
     listPodDisruptionBudgets(kube),
     listNamespaces(kube),
     listAutoscalers(kube),
-    describeClusterUpdate(aws, config.name).catch((error: unknown) => `perhaps, since ${toMessage(error)}`),
+    shared.description.then(
+      ({ update }) => update,
+      (error: unknown) => `perhaps, since ${toMessage(error)}`,
+    ),
     observeSignals(aws, config.pools, now),
   ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
@@ -95,9 +100,13 @@ async function observeInstances(
   now: number,
 ): Promise<Pick<ClusterSnapshot, 'groups' | 'instances'> & Pick<ScalingData, 'pools' | 'listing' | 'isCutShort'>> {
   const [state, known, nodes] = await Promise.all([shared.state, shared.groups, shared.nodes]);
-  const inspected = chooseGroupsToInspect(known, nodes, (group) => isRolling(group, state), now);
+  const unhealthy = new Set(
+    nodes.filter((node) => needsRepair(node, cluster.config)).map(({ instanceId }) => instanceId),
+  );
+  const isUnhealthy = ({ members }: Group): boolean => members.some(({ id }) => unhealthy.has(id));
+  const inspected = chooseGroupsToInspect(known, nodes, (group) => isRolling(group, state) || isUnhealthy(group), now);
   const isInspected = ({ name }: Group): boolean => inspected.has(name) || !known.some((group) => group.name === name);
-  const sized = await observePools(hurried, known, state, now, isInspected);
+  const sized = await observePools(hurried, known, state, now, { isInspected, isUnhealthy });
   const { listing, groups } = reach
     ? await listPools(hurried, { groups: sized.groups, nodes, state, reach })
     : { listing: undefined, groups: sized.groups };

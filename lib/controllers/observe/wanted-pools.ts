@@ -27,6 +27,8 @@ export function listWantedPools(
   groups: Group[],
   state: StateData,
   now: number,
+  /** Whether it has a node that may have to be repaired. */
+  isUnhealthy: (group: Group) => boolean = () => false,
 ): { wanted: WantedPool[]; refused: ObservedPool[] } {
   const { pools, scaling } = config;
   const isAsleep = findSleep(config, readPauses(state, config), now) !== undefined;
@@ -62,6 +64,7 @@ export function listWantedPools(
   // Settings that are taken away midway leave a roll to forget, a pool to wake, or protection to lift.
   const hasWork = (group: Group): boolean =>
     isUnfinished(state[toStateKey(group.name)], config) ||
+    (isUnhealthy(group) && findListed(group)?.repair !== false) ||
     (config.sleep !== undefined && AWAKE_KEY in group.tags) ||
     (isAsleep && findListed(group)?.sleep !== false);
   const others = groups.filter((group) => hasWork(group) && !isCovered(group) && !group.tagsError);
@@ -81,11 +84,12 @@ export function listWantedPools(
   };
 }
 
-/** Whether its state is that of our roll, of a pool that we hold under a ceiling, or of instances that we have protected. */
+/** Whether its state is that of our roll or repair, or of a group on which we have a change to undo. */
 export function isUnfinished(text: string | undefined, { owner }: ClusterConfig): boolean {
   const state = readPoolState(text, '');
   if (state instanceof InputError || (state.owner ?? owner) !== owner) return false;
-  return (state.roll ?? state.rollRequest ?? state.sleep ?? state.scaleInProtection) !== undefined;
+  const { roll, rollRequest, repairHold, sleep, scaleInProtection, rebalancingSuspendedAt } = state;
+  return (roll ?? rollRequest ?? repairHold ?? sleep ?? scaleInProtection ?? rebalancingSuspendedAt) !== undefined;
 }
 
 /** The pools that share a group, each with what is to be said of that. */

@@ -1,5 +1,5 @@
 import type { Pause, Paused } from '../../cluster/formats/pause.ts';
-import { isInForce, outweighs, overlaps } from '../../cluster/formats/pause.ts';
+import { isInForce, isSameTarget, outweighs, overlaps } from '../../cluster/formats/pause.ts';
 import { PAUSES_KEY, toDeploymentKey } from '../../kube/state.ts';
 import type { Cluster } from '../client-cache.ts';
 import { saveDeploymentState } from './state.ts';
@@ -23,8 +23,8 @@ export async function addPause(cluster: Cluster, pause: Pause): Promise<{ before
 }
 
 /** Returns the pauses that were lifted. Lifting a cluster's also ends a release, and does not put it to sleep. */
-export async function liftPauses(cluster: Cluster, { pool, workload }: Paused, now: number): Promise<Pause[]> {
-  const isMeant = (each: Pause): boolean => each.pool === pool && each.workload === workload && each.covers !== 'sleep';
+export async function liftPauses(cluster: Cluster, paused: Paused, now: number): Promise<Pause[]> {
+  const isMeant = (each: Pause): boolean => isSameTarget(each, paused) && each.covers !== 'sleep';
   return [
     ...(await removePauses(cluster, toDeploymentKey(cluster.config.owner), isMeant, now)),
     ...(await removePauses(cluster, PAUSES_KEY, isMeant, now)),

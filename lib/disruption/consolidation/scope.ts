@@ -1,3 +1,4 @@
+import { takesEvictedPods } from '../../cluster/state-node.ts';
 // The nodes that consolidation may remove, send pods to and launch.
 
 import type { ClusterState } from '../../cluster/cluster-state.ts';
@@ -106,14 +107,16 @@ export function findScope(context: DisruptionContext, nominated: Scope['nominate
     };
     for (const each of removable.filter((stateNode) => !isEmpty(stateNode))) addNode(scope, pool, each, window);
   }
-  scope.targets = state.nodes.filter((each) => takesPods(each) && !unneeded.has(each) && !isMarkedRetiring(each.node));
+  scope.targets = state.nodes.filter(
+    (each) => takesEvictedPods(each) && !unneeded.has(each) && !isMarkedRetiring(each.node),
+  );
   return scope;
 }
 
 /** A replacement in a pool that is not scaled down would stay for good, even if its move failed. */
-function isOpen(pool: ScalablePool, { rolls }: DisruptionContext): boolean {
+function isOpen(pool: ScalablePool, { surges }: DisruptionContext): boolean {
   const { isSized, scaleDown, blocker } = pool.scaling;
-  return isSized && scaleDown.enabled && !blocker && rolls.get(pool)?.state === undefined;
+  return isSized && scaleDown.enabled && !blocker && surges.get(pool)?.state === undefined;
 }
 
 function countDrainsInWindow({ name, nodes }: ScalablePool, { config, now }: ClusterState): number {

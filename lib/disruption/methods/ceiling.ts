@@ -34,8 +34,9 @@ function findExcess(state: ClusterState, pool: ScalablePool, size: number): Cand
   const { name, nodes, config } = pool;
   const current = computeSizeAfterRemovals(state, pool);
   if (current < size) return [];
-  // Instances that are still to come may never, so no node goes for them.
-  const surplus = Math.min(current, weighNodes(nodes.filter(({ condition }) => condition !== 'leaving'))) - size;
+  // Instances that are still to come may never, and a zone that is shifted away serves nobody, so no node goes for them.
+  const serving = nodes.filter(({ condition, shift }) => condition !== 'leaving' && !shift);
+  const surplus = Math.min(current, weighNodes(serving)) - size;
   const terms: PoolTerms = {
     rules: RULES,
     pool: name,

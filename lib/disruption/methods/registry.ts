@@ -1,13 +1,19 @@
+import type { ClusterState } from '../../cluster/cluster-state.ts';
+import type { ScalablePool } from '../../cluster/node-pool.ts';
 import type { RemovalReason } from '../../planner/reasons.ts';
+import { listDistinct } from '../../primitives/collections.ts';
 import type { Candidate, DisruptionClass, DisruptionRules } from '../candidate.ts';
 import type { DisruptionContext, Method } from '../method.ts';
 import type { ReplacingMethod } from '../roll.ts';
+import { planRoll } from '../roll.ts';
+import { mergeSurges, type SurgePlan } from '../surge.ts';
 import { ceiling } from './ceiling.ts';
 import { consolidation } from './consolidation.ts';
 import { decommission } from './decommission.ts';
 import { drift } from './drift.ts';
 import { emptiness } from './emptiness.ts';
 import { expiration } from './expiration.ts';
+import { repair } from './repair.ts';
 import { request } from './request.ts';
 import { sleep } from './sleep.ts';
 import { surge } from './surge.ts';
@@ -19,6 +25,7 @@ export const METHODS: Method[] = [
   decommission,
   sleep,
   ceiling,
+  repair,
   request,
   drift,
   expiration,
@@ -33,7 +40,13 @@ export function findDisruptionRules(reason: RemovalReason | undefined): Disrupti
   return METHODS.find(({ rules }) => rules.reason === reason)?.rules;
 }
 
-export function listReplacingMethods(): ReplacingMethod[] {
+/** What the pool launches and removes for the methods that replace nodes. */
+export function planReplacements(pool: ScalablePool, state: ClusterState): SurgePlan | undefined {
+  const own = METHODS.map((method) => method.planSurge?.(pool, state));
+  return mergeSurges(listDistinct([...own, planRoll(pool, listReplacingMethods(), state)]));
+}
+
+function listReplacingMethods(): ReplacingMethod[] {
   return METHODS.flatMap(({ findReplacementCause, ...method }) =>
     findReplacementCause ? { ...method, findReplacementCause } : [],
   );

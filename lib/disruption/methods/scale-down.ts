@@ -54,7 +54,7 @@ function findInPool(
   covers: (stateNode: StateNode) => boolean,
   wait: Blocker | undefined,
 ): Candidate[] {
-  const { state, rolls, consolidation } = context;
+  const { state, surges, consolidation } = context;
   const { scaleDown } = pool.scaling;
   const terms = { ...drawUpTerms(context, pool, nodes, SCALE_DOWN_RULES), wait };
   // Consolidation plans for all of its nodes together, and a removal beside that would send pods where they cannot stay.
@@ -64,7 +64,7 @@ function findInPool(
   };
   const isFree = (each: StateNode): boolean =>
     covers(each) && isRemovable(each) && !isConsolidated(each) && !findUpcomingNode(each, state);
-  const free = findStop(pool) || rolls.get(pool)?.terms.isMarked ? [] : nodes.filter(isFree);
+  const free = findStop(pool) || surges.get(pool)?.terms.isMarked ? [] : nodes.filter(isFree);
   return [
     ...listGoing(context, pool, nodes, terms).filter(({ stateNode }) => covers(stateNode)),
     ...free.map((stateNode) => ({
@@ -89,7 +89,9 @@ export function drawUpTerms(
 
 /** Nodes that have yet to come do not count, since they may never. Nor do those that are set aside. */
 export function measureSurplus({ bounds, state }: DisruptionContext, pool: ScalablePool, nodes: StateNode[]): number {
-  const staying = nodes.filter(({ condition, node, record }) => condition !== 'leaving' && !findSetAside(node, record));
+  const staying = nodes.filter(
+    ({ condition, node, record, shift }) => condition !== 'leaving' && !shift && !findSetAside(node, record),
+  );
   const own = Math.min(computeSizeAfterRemovals({ nodes }, pool), weighNodes(staying)) - findFloor(bounds, pool);
   const { shared } = bounds.get(pool) ?? {};
   if (!shared) return own;

@@ -6,7 +6,11 @@ const stateChange = z.object({ alarmName: z.string().min(1).max(255) });
 
 /** The state is not taken from the event, which may be late. The pass reads it. */
 const parseAlarmChange: Parser = (detail, { eventId }) => ({
-  intent: { alarm: parseAs(stateChange, detail, 'The detail of the alarm event').alarmName, eventId },
+  intent: {
+    reason: 'alarm-changed',
+    alarm: parseAs(stateChange, detail, 'The detail of the alarm event').alarmName,
+    eventId,
+  },
 });
 
 export const ALARM_EVENT: EventType = {

@@ -27,18 +27,17 @@ export const instanceId = z
 /** What every envelope says of its event. */
 type Origin = Pick<InterruptionEvent, 'time' | 'region' | 'account'> & { eventId: string };
 
-export interface AlarmChange {
-  alarm: string;
-  eventId: string;
-}
+/** Word that something has changed which a pass reads. */
+export type Hint = { eventId: string } & (
+  | { reason: 'alarm-changed'; alarm: string }
+  | ({ reason: 'shift-changed' } & Pick<Origin, 'region' | 'account'>)
+);
 
-export type Intent = InterruptionEvent | Request | AlarmChange;
+export type Intent = InterruptionEvent | Request | Hint;
 
 /** What an event asks for, or the reason why it asks for nothing. */
 export type Reading =
-  | { events: InterruptionEvent[] }
-  | { intent: Request | AlarmChange }
-  | { skipped: Reason; detail?: string; eventId?: string };
+  { events: InterruptionEvent[] } | { intent: Request | Hint } | { skipped: Reason; detail?: string; eventId?: string };
 
 export type Parser = (detail: unknown, origin: Origin) => Reading;
 

@@ -4,8 +4,10 @@ import { parseAs } from '../../primitives/errors.ts';
 import type { EventType } from './fields.ts';
 import { eventTime, type Parser, parseInstanceId } from './fields.ts';
 
-// The set of codes is open. One that is not known to take the machine down gets a drain, but no deadline.
-const TAKES_MACHINE_DOWN = /RETIREMENT|STOP|TERMINAT|REBOOT|POWER/;
+/** The set of codes is open, Health's and EC2's alike. One that is not known to take the machine down gets a drain, but no deadline. */
+export function takesMachineDown(code: string): boolean {
+  return /RETIREMENT|STOP|TERMINAT|REBOOT|POWER/i.test(code);
+}
 
 const heading = z.object({ service: z.string(), eventTypeCategory: z.string() });
 const scheduledChange = z.object({
@@ -35,7 +37,7 @@ const parseHealthEvent: Parser = (detail, origin) => {
     region: change.eventRegion ?? origin.region,
     reason: 'scheduled-maintenance' as const,
     instanceId,
-    deadline: TAKES_MACHINE_DOWN.test(change.eventTypeCode) ? change.startTime : undefined,
+    deadline: takesMachineDown(change.eventTypeCode) ? change.startTime : undefined,
     maintenance: {
       id: change.eventArn ?? change.eventTypeCode,
       start: change.startTime,

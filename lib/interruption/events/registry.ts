@@ -4,6 +4,7 @@ import { REBALANCE_RECOMMENDATION, RESERVATION_WARNING, SPOT_WARNING, STATE_CHAN
 import type { EventType } from './fields.ts';
 import { HEALTH_EVENT } from './health.ts';
 import { LAUNCH_HOOK, TERMINATE_HOOK } from './lifecycle.ts';
+import { ZONAL_SHIFT_EVENTS } from './zonal-shift.ts';
 
 export const EVENT_TYPES: EventType[] = [
   SPOT_WARNING,
@@ -15,6 +16,7 @@ export const EVENT_TYPES: EventType[] = [
   LAUNCH_HOOK,
   DECOMMISSION_EVENT,
   ALARM_EVENT,
+  ...ZONAL_SHIFT_EVENTS,
 ];
 
 /** Those about machines, which every deployment has rules for. */

@@ -49,7 +49,8 @@ export async function scaleUp(
     await raiseTo(reached);
     // Zones that were picked freely are not those that the group would pick, so then it has to be planned again.
     const isRefused = attempts.length === 1 && attempts[0]?.error?.kind === 'refusal' && attempts[0].count === 0;
-    if (isRefused && (fresh.rebalancesZones || fresh.zones.length === 1)) await sizeInstead();
+    const isAsGroupWould = pool.scaling.shifts.length === 0 && (fresh.rebalancesZones || fresh.zones.length === 1);
+    if (isRefused && isAsGroupWould) await sizeInstead();
   } else {
     await sizeInstead();
   }

@@ -1,4 +1,11 @@
-import { removeTag, setDesiredSize, setMinimum, setProtection, setTag } from '../../aws/group-writes.ts';
+import {
+  removeTag,
+  setDesiredSize,
+  setMinimum,
+  setProtection,
+  setRebalancing,
+  setTag,
+} from '../../aws/group-writes.ts';
 import type { NodeGroup } from '../../aws/node-groups.ts';
 import { describeUpdate } from '../../aws/node-groups.ts';
 import { listTaggedClusters } from '../../aws/tags.ts';
@@ -34,6 +41,7 @@ async function describe(cluster: Cluster, reference: PoolReference, known: Group
   return {
     group,
     busy: describeUpdate(nodeGroup),
+    repairedBy: nodeGroup?.isRepaired ? 'EKS' : undefined,
     observeLaunch: (instanceTypes) => observeLaunch(cluster.aws, group, nodeGroup, instanceTypes),
   };
 }
@@ -75,6 +83,10 @@ async function resize(cluster: Cluster, lease: HeldLease, seen: Group, action: R
       return true;
     case 'unprotect':
       await lease.write((aws) => setProtection(aws, name, action.instanceIds, false));
+      return true;
+    case 'suspend-rebalancing':
+    case 'resume-rebalancing':
+      await lease.write((aws) => setRebalancing(aws, name, action.type === 'resume-rebalancing'));
       return true;
   }
 }

@@ -13,7 +13,8 @@ export const managedNodeGroupRules: PoolRules = {
     (autoScalingGroup !== undefined && group !== undefined && matchesPattern(autoScalingGroup, group)),
   // It keeps its name when it is made again, and its group does not.
   toStateName: ({ name }) => `nodegroup/${name}`,
-  // EKS does nothing about scheduled maintenance.
+  followsZonalShifts: true,
+  // EKS does nothing about scheduled maintenance, and a check that still fails is one that Auto Scaling has let pass.
   chooseReplacement: (interrupted) =>
-    chooseGroupReplacement(interrupted, interrupted.reason !== 'scheduled-maintenance'),
+    chooseGroupReplacement(interrupted, !['scheduled-maintenance', 'status-check'].includes(interrupted.reason)),
 };

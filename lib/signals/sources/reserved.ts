@@ -1,4 +1,5 @@
 import type { ScalablePool } from '../../cluster/node-pool.ts';
+import { measureShifted } from '../../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
 import { type Resources, subtractResources, sumResources } from '../../cluster/resources.ts';
 import { weighNodes } from '../../cluster/state-node.ts';
@@ -17,12 +18,13 @@ export const followReserved: SignalSource = ({ reserved }) =>
 /** One for each resource that has a target. */
 function recommendForRequests(
   targets: NonNullable<Signal['reserved']>,
-  { nodes, scaling }: ScalablePool,
+  pool: ScalablePool,
   pending: Pod[],
   extent: Extent,
 ): Recommendation[] {
+  const { nodes, scaling } = pool;
   const { template, room } = scaling;
-  const usable = nodes.filter(({ condition }) => condition === 'usable');
+  const usable = nodes.filter(({ condition, shift }) => condition === 'usable' && !shift);
   const sumRequests = (pods: Pod[]): Resources => sumResources(pods.map(({ requirements }) => requirements.requests));
   const workloads = sumRequests([...nodes.flatMap(({ pods }) => pods.filter(isPresent)), ...pending]);
   const averagePerNode = (resource: string, ofNext: Resources, ofEach: Resources[]): number =>
@@ -46,6 +48,11 @@ function recommendForRequests(
     const load = workloads[resource] ?? 0;
     const value = usable.length > 0 ? (100 * (load / usable.length + fixed)) / whole : undefined;
     const finding = `${value === undefined ? 'no node is Ready' : `${roundForDisplay(value)}%`}, against ${percent}%`;
-    return { signal, finding, value, wants: toCarry((load / share) * weight, extent) };
+    return {
+      signal,
+      finding,
+      value,
+      wants: toCarry((load / share) * weight + (load > 0 ? measureShifted(pool) : 0), extent),
+    };
   });
 }

@@ -44,6 +44,10 @@ export function maintenance(instanceIds: string[], start: number, overrides: obj
   });
 }
 
+export function zonalShift(detailType: string, awayFrom = 'use1-az6') {
+  return envelope('aws.arc-zonal-shift', detailType, { version: '0.0.1', data: '', metadata: { awayFrom } });
+}
+
 export function lifecycleAction(kind: 'launch' | 'terminate', instanceId: string, overrides: object = {}) {
   return envelope('aws.autoscaling', `EC2 Instance-${kind} Lifecycle Action`, {
     LifecycleActionToken: randomUUID(),

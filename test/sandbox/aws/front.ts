@@ -9,6 +9,7 @@ import { terminateMember } from './decrement.ts';
 import { findGroup } from './definitions.ts';
 import { createFleet } from './fleets.ts';
 import type { Iam } from './iam/iam.ts';
+import { InstanceStatuses } from './instance-status.ts';
 import { launchInstances } from './launch-instances.ts';
 import { Launches, queryAnswer } from './launches.ts';
 import { awsError, Lifecycle } from './lifecycle.ts';
@@ -16,6 +17,7 @@ import type { Moto } from './moto.ts';
 import { describeOfferings } from './offerings.ts';
 import { Prices } from './prices.ts';
 import { RateLimits } from './rate-limits.ts';
+import { ZonalShifts } from './zonal-shifts.ts';
 
 export type { AwsCall };
 
@@ -24,6 +26,7 @@ export interface Surroundings {
   serverOf(cluster: string): { url: string; ca: string } | undefined;
   credentialsIssued(accessKeyId: string, secret: string): void;
   machinesChanged(): Promise<unknown>;
+  isRunning(instanceId: string): boolean;
 }
 
 export const isAwsWrite = ({ action }: AwsCall) => !/^(Describe|List|Get|Assume)|Message/.test(action);
@@ -36,6 +39,8 @@ export class AwsFront extends Front<AwsCall> {
   readonly capacity = new Capacity();
   readonly prices = new Prices();
   readonly rateLimits = new RateLimits();
+  readonly statuses = new InstanceStatuses((id) => this.surroundings.isRunning(id));
+  readonly zonalShifts: ZonalShifts;
   /** Fields to lay over moto's account of a managed node group, by its name. */
   readonly nodeGroups = new Map<string, object>();
   /** The cluster's status, such as UPDATING. */
@@ -65,6 +70,7 @@ export class AwsFront extends Front<AwsCall> {
     private readonly surroundings: Surroundings,
   ) {
     super();
+    this.zonalShifts = new ZonalShifts(moto);
   }
 
   async start() {
@@ -105,6 +111,10 @@ export class AwsFront extends Front<AwsCall> {
         return this.prices.describeSpotHistory(call);
       case 'DescribeInstanceTypeOfferings':
         return describeOfferings(this.moto, call);
+      case 'DescribeInstanceStatus':
+        return this.statuses.describe(call);
+      case 'GetManagedResource':
+        return this.zonalShifts.getManagedResource(input.name);
       case 'DescribeWarmPool':
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
@@ -152,6 +162,8 @@ export class AwsFront extends Front<AwsCall> {
       case 'CreateTags':
       case 'CreateOrUpdateTags':
       case 'DeleteTags':
+      case 'SuspendProcesses':
+      case 'ResumeProcesses':
         return this.moto.inTurn(forward);
       case 'SetInstanceProtection':
         return this.lifecycle.refuseProtection(input) ?? this.moto.inTurn(forward);
@@ -220,6 +232,7 @@ export class AwsFront extends Front<AwsCall> {
       cluster: {
         ...cluster,
         status: this.clusterStatus,
+        zonalShiftConfig: { enabled: this.zonalShifts.isEnabled },
         endpoint: server.url,
         certificateAuthority: { data: btoa(server.ca) },
       },
@@ -242,6 +255,7 @@ function parseOperation({ method, headers, url = '' }: IncomingMessage, body: st
   const target = headers['x-amz-target'];
   if (target) return { action: String(target).split('.')[1], input: JSON.parse(body) };
   const [, clusters, name, part, principal] = url.split('?')[0].split('/').map(decodeURIComponent);
+  if (clusters === 'managedresources') return { action: 'GetManagedResource', input: { name } };
   if (part === 'node-groups')
     return {
       action: `${method === 'DELETE' ? 'Delete' : 'Describe'}Nodegroup`,

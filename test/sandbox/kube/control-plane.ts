@@ -8,11 +8,11 @@ import { makeCertificate } from './certificate.ts';
 import { TokenWebhook } from './token-webhook.ts';
 
 // Not the node lifecycle controller: without kubelets it would mark every node NotReady.
-const CONTROLLERS = 'deployment,replicaset,statefulset,daemonset,disruption';
+export const CONTROLLERS = 'deployment,replicaset,statefulset,daemonset,disruption';
 
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
 
-export async function startControlPlane(programs: Programs, processes: Processes, { controllers = true } = {}) {
+export async function startControlPlane(programs: Programs, processes: Processes, { controllers = CONTROLLERS } = {}) {
   const write = (name: string, content: string) => {
     writeFileSync(join(processes.folder, name), content);
     return join(processes.folder, name);
@@ -82,7 +82,7 @@ export async function startControlPlane(programs: Programs, processes: Processes
   const kubeconfig = write('kubeconfig.json', kubeconfigFor(admin.url, token));
   const client = { kubeconfig, 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200, 'kube-api-burst': 400 };
   if (controllers) {
-    await processes.start(programs['kube-controller-manager'], flags({ ...client, controllers: CONTROLLERS }));
+    await processes.start(programs['kube-controller-manager'], flags({ ...client, controllers }));
     await processes.start(programs['kube-scheduler'], flags(client));
   }
   return { admin, webhook, kubeconfig, certificate, etcd };

@@ -77,7 +77,7 @@ function toAccessDenied({ service }: AwsCall, message: string): Answer {
   if (service === 'sns') return awsError('AuthorizationError', escaped, 403);
   if (service === 'ec2') return ec2Error('UnauthorizedOperation', message, 403);
   return {
-    status: ['eks', 'sqs', 'cloudwatch'].includes(service) ? 403 : 400,
+    status: ['arc-zonal-shift', 'eks', 'sqs', 'cloudwatch'].includes(service) ? 403 : 400,
     headers: { 'x-amzn-errortype': 'AccessDeniedException', 'content-type': 'application/json' },
     body: JSON.stringify({ __type: 'AccessDeniedException', message }),
   };

@@ -51,6 +51,8 @@ const RESOURCES: Record<string, (call: AwsCall, place: Place) => Resource[] | Pr
     const [owner, name] = QueueUrl?.split('/').slice(-2) ?? [QueueOwnerAWSAccountId, QueueName];
     return [owner ? `arn:aws:sqs:${region}:${owner}:${name}` : toArn(name)];
   },
+  // IAM knows only load balancers as ARC's resources.
+  'arc-zonal-shift': ({ input: { name } }) => [{ arn: '*', context: { 'arc-zonal-shift:ResourceIdentifier': name } }],
   cloudwatch: ({ input }, { toArn }) => input.AlarmNames.map((name) => toArn(`alarm:${name}`)),
   iam: ({ input }, { toArn }) => [toArn(`instance-profile/${input.InstanceProfileName}`)],
   secretsmanager: ({ input: { SecretId } }, { toArn }) => [toArn(`secret:${SecretId}-${GENERATED}`, SecretId)],

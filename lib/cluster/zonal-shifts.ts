@@ -1,0 +1,98 @@
+// Which zones a cluster does without, and which it is taking back.
+// https://docs.aws.amazon.com/eks/latest/userguide/zone-shift.html
+
+import type { ClusterConfig } from '../config/schema.ts';
+import { type Blocker, hold, markBlocked } from '../planner/blocker.ts';
+import { compareBy, listDistinct } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import { formatTime, isAhead } from '../primitives/time.ts';
+import { readDeploymentState } from './formats/deployment-state.ts';
+import { listPauses, type Pause } from './formats/pause.ts';
+import type { ZonalShift } from './formats/zonal-shift.ts';
+import { findZone, type Node } from './node.ts';
+import type { ClusterSnapshot } from './snapshot.ts';
+import { findShiftTaint } from './taints.ts';
+
+export const SHIFT_SOURCES: Record<ZonalShift['source'], string> = {
+  manual: 'a manual shift',
+  autoshift: 'an autoshift',
+  'practice-run': 'a practice run',
+  taint: "the taint on the zone's nodes",
+  pause: 'a pause',
+};
+
+export type EndedShift = ZonalShift & { endedAt: number };
+
+/** Each zone is in at most one of the two, and they are in the order of their names. */
+export interface ZonalShifts {
+  active: ZonalShift[];
+  /** Those that ended less than `zonalShift.recovery` ago. */
+  ended: EndedShift[];
+}
+
+export function reviewZonalShifts(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): ZonalShifts {
+  const state = readDeploymentState(snapshot.stored?.state);
+  const stored = (state instanceof InputError ? undefined : state.zonalShifts) ?? [];
+  const standing = stored.filter(({ endedAt }) => endedAt === undefined);
+  const found = [...listAwsShifts(snapshot, standing, now), ...listPausedZones(snapshot.pauses, now)].filter(
+    ({ until = Number.POSITIVE_INFINITY }) => now < until,
+  );
+  const active = found.filter(({ zone }, index) => found.findIndex((each) => each.zone === zone) === index);
+  const ended = stored
+    .filter(({ zone }) => !active.some((each) => each.zone === zone))
+    .map((shift) => ({ ...shift, endedAt: shift.endedAt ?? Math.min(now, shift.until ?? now) }))
+    .filter(({ endedAt }) => now < endedAt + config.zonalShift.recovery && !isAhead(endedAt, now));
+  const byZone = compareBy<ZonalShift>(({ zone }) => zone);
+  return { active: active.sort(byZone), ended: ended.sort(byZone) };
+}
+
+/** A shift that cannot be read is not over. Without the right to ask, though, its end would never be seen. */
+function listAwsShifts({ zonalShifts, nodes }: ClusterSnapshot, standing: ZonalShift[], now: number): ZonalShift[] {
+  const { shifts = [], failure } = zonalShifts ?? {};
+  if (!failure) return shifts;
+  const remembered = failure.isDenied ? [] : standing.filter(({ source }) => source !== 'pause' && source !== 'taint');
+  const tainted = listDistinct(nodes.filter(findShiftTaint).map(findZone)).map(
+    (zone): ZonalShift => ({ zone, source: 'taint', since: standing.find((each) => each.zone === zone)?.since ?? now }),
+  );
+  return [...remembered.filter(({ until = Number.POSITIVE_INFINITY }) => now < until), ...tainted];
+}
+
+function listPausedZones(pauses: Pause[] | undefined, now: number): ZonalShift[] {
+  return listPauses(pauses, 'zone', {}, now).flatMap(({ zone, since, until }) =>
+    zone === undefined ? [] : { zone, source: 'pause', since, until },
+  );
+}
+
+export function findShift<Shift extends ZonalShift>(shifts: Shift[], zone: string | undefined): Shift | undefined {
+  return shifts.find((each) => each.zone === zone);
+}
+
+/** A node that its zone took down gets the recovery to come back in. */
+export function findNodeShift(
+  { active, ended }: ZonalShifts,
+  zone: string | undefined,
+  isReady: boolean,
+  config: ClusterConfig,
+): Blocker | undefined {
+  const [shift, past] = [findShift(active, zone), isReady ? undefined : findShift(ended, zone)];
+  return shift ? toShiftBlocker(shift) : past && toRecoveryBlocker(past, config);
+}
+
+/** For a step, which does not ask ARC. The pass that does cancels what is under way. */
+export function findZonePause(pauses: Pause[] | undefined, node: Node, now: number): Blocker | undefined {
+  const shift = findShift(listPausedZones(pauses, now), findZone(node));
+  return shift && toShiftBlocker(shift);
+}
+
+export function describeShift({ zone, source, until }: ZonalShift): string {
+  return `${zone}, by ${SHIFT_SOURCES[source]}${until === undefined ? '' : ` until ${formatTime(until)}`}`;
+}
+
+/** What waits for a shift needs nobody, since AWS or an operator ends that. */
+export function toShiftBlocker(shift: ZonalShift): Blocker {
+  return markBlocked(hold('zonal-shift', describeShift(shift)), false);
+}
+
+export function toRecoveryBlocker({ zone, endedAt }: EndedShift, { zonalShift }: ClusterConfig): Blocker {
+  return markBlocked(hold('zone-recovering', `${zone}, until ${formatTime(endedAt + zonalShift.recovery)}`), false);
+}
