@@ -71,7 +71,7 @@ export function buildProgram(): Command {
     .addOption(at);
   addCommand(
     'pause [names...]',
-    'stop all voluntary work in a cluster, a pool, a workload or a zone',
+    'stop all voluntary work in a cluster, a pool or a workload, or do without a zone',
     pauseOptions,
     pause,
   )

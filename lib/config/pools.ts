@@ -22,7 +22,7 @@ export const pool = z
       .optional(),
     tags: someTags.optional(),
     sleep: z.boolean().optional(),
-    repair: z.literal(false, { error: 'can only be false. It is switched on for a whole cluster' }).optional(),
+    repair: z.literal(false).optional(),
     nodeRole: requireMatch(
       /^(arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@-]+\/)*)?[\w+=,.@-]{1,64}$/,
       'the name or the ARN of an IAM role',

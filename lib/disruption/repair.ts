@@ -77,7 +77,8 @@ export function planRepair(pool: ScalablePool, cluster: ClusterState): SurgePlan
   );
 
   const stop = failure ?? (wanted.length > 0 ? blocker : undefined);
-  const held = stop ? wanted.filter(({ stateNode }) => !going.includes(stateNode)) : [];
+  // A node that stays is told why, by `stop` or by the engine.
+  const held = plan.replaced.length > 0 ? [] : wanted.filter(({ stateNode }) => !going.includes(stateNode));
   const shortage = plan.isReplacing && launches.blocker && block('waiting-for-replacement', launches.blocker.detail);
   const progress = wanted.length > 0 && hold('repair', `${wanted.length} of ${pool.nodes.length}`);
   const remark = stop ?? (shortage || progress);

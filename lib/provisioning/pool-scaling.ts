@@ -2,7 +2,7 @@ import { findAwake } from '../cluster/awake.ts';
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { findPause } from '../cluster/formats/pause.ts';
 import { readPoolState } from '../cluster/formats/pool-state.ts';
-import { countUnfilled, listCountedMembers, sumWeights } from '../cluster/group.ts';
+import { countUnfilled, findMember, listCountedMembers, sumWeights } from '../cluster/group.ts';
 import { findAutoscaler, isTaggedFor, readDeclared } from '../cluster/group-tags.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
@@ -98,7 +98,10 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
   // What fails in a zone that is shifted away is not waited for, not removed, and no reason to back off in the others.
   const shifts = inputs.zonalShifts.active.filter(({ zone }) => group.zones.includes(zone));
   const isElsewhere = ({ zone }: { zone?: string | undefined }): boolean => !findShift(shifts, zone);
-  const awaited = { joining: joining.filter(isElsewhere), unregistered: unregistered.filter(isElsewhere) };
+  const awaited = {
+    joining: joining.filter(isElsewhere),
+    unregistered: unregistered.filter(({ id }) => isElsewhere(findMember(group, id) ?? {})),
+  };
   const serving = nodes.filter(({ shift }) => !shift);
   const launching = { ...settings, ...awaited, group, nodes: serving, state, missing, failure, blocker };
   const launches = reviewLaunches(launching, inputs.nodes, scaling, now);

@@ -6,7 +6,7 @@ import { toStateKey } from '../../../lib/kube/state.ts';
 import { previewAll } from '../../../lib/planner/preview.ts';
 import { HOUR } from '../../../lib/primitives/time.ts';
 import { cause, cluster, NOW, record } from '../builders.ts';
-import { World } from '../world.ts';
+import { World, ZONE_A, ZONE_B, ZONE_C } from '../world.ts';
 
 // Every method against every rule that they share. In each world the method wants the node "n" gone, and nothing else.
 
@@ -25,6 +25,12 @@ const METHOD_CASES = {
     pool: { config: { ...KEPT, signals: [{ window: { start: '0 11 * * *', duration: '4h', max: 0 } }] } },
   },
   sleep: { reason: 'sleep', pool: { config: KEPT }, settings: { sleep: [{ start: '0 11 * * *', duration: '4h' }] } },
+  repair: {
+    reason: 'repair',
+    pool: { config: KEPT, state: { roll: { target: 'first', since: NOW - HOUR, base: 0, asked: 1, isRepair: true } } },
+    node: { conditions: [{ type: 'KernelReady', status: 'False', since: NOW - HOUR }] },
+    settings: { repair: true },
+  },
   request: {
     reason: 'roll',
     pool: { config: KEPT, group: FULL, state: { rollRequest: { at: NOW, launchedBy: NOW - HOUR } } },
@@ -67,7 +73,7 @@ function setUp(method: string, settings = {}) {
     { ...own, ...settings, scaling: { scaleDown: { after: '0s', maxNodes: 1 }, ...settings.scaling, ...scaling } },
   );
   world.scalingData.prices = scaling && { currency: 'USD', onDemand: { 'm5.large': 0.096 }, spot: {} };
-  world.pool('subject', pool).pool('other', { config: AWAKE, group: FULL });
+  world.pool('subject', pool).pool('other', { config: AWAKE, group: { ...FULL, zones: [ZONE_B] } });
   world.node('subject', { name: 'n', ...node });
   world.node('other', { name: 'roomy' });
   const [pod] = isEmpty ? [] : world.pods(1, { cpu: '1' }, { on: 'n', ...APP });
@@ -157,8 +163,29 @@ const RULES = [
     change: ({ node }) =>
       Object.assign(node(), { taints: [...node().taints, { key: 'eks-arc-zonal-shift/x', effect: 'NoSchedule' }] }),
     says: 'node-set-aside',
-    except: explicit(GOES),
+    except: { ...explicit(GOES), repair: 'zonal-shift' },
     cancels: true,
+  },
+  {
+    rule: 'its zone is shifted away',
+    change: ({ world }) =>
+      Object.assign(world.snapshot, { zonalShifts: { shifts: [{ zone: ZONE_A, source: 'autoshift', since: NOW }] } }),
+    says: 'zonal-shift',
+    except: { 'decommission by label': GOES, ceiling: UNNAMED, surge: UNNAMED },
+    cancels: true,
+  },
+  {
+    rule: 'its zone is paused',
+    change: ({ world }) => pause(world, { covers: 'zone', zone: ZONE_A }),
+    says: 'zonal-shift',
+    except: { 'decommission by label': GOES, ceiling: UNNAMED, surge: UNNAMED },
+    cancels: true,
+  },
+  {
+    rule: 'a zone that it is not in is paused',
+    change: ({ world }) => pause(world, { covers: 'zone', zone: ZONE_C }),
+    says: GOES,
+    except: { repair: 'zonal-shift' },
   },
   {
     rule: 'the instance is tagged for another cluster',
@@ -191,6 +218,7 @@ const RULES = [
     rule: 'most of the cluster has failed',
     change: ({ world }) => failMostNodes(world),
     says: 'too-many-unready',
+    except: { repair: 'too-many-unhealthy' },
     cancels: true,
   },
   {
@@ -227,7 +255,7 @@ const RULES = [
     rule: 'no window is open',
     settings: CLOSED,
     says: 'waiting-for-window',
-    except: { ceiling: GOES, sleep: GOES, emptiness: GOES, underutilization: GOES },
+    except: { ceiling: GOES, sleep: GOES, repair: GOES, emptiness: GOES, underutilization: GOES },
   },
   {
     rule: 'an interruption fills the budget',
@@ -278,7 +306,7 @@ describe.each(Object.keys(METHOD_CASES))('%s', (method) => {
 
       const goesOn = except[method] === GOES;
       expect(uncordons).toMatchObject(goesOn ? [] : [{ node: 'n' }]);
-      if (!goesOn) expect(uncordons[0].reason).toBe(says);
+      if (!goesOn) expect([says, except[method]]).toContain(uncordons[0].reason);
       expect(made.node().unschedulable).toBe(goesOn);
     },
   );
