@@ -1,4 +1,3 @@
-import { isRequested } from '../cluster/pool-resource.ts';
 // What keeps a pod or a node from being disrupted, whichever method asks.
 // https://github.com/kubernetes/autoscaler/blob/cluster-autoscaler-release-1.34/cluster-autoscaler/FAQ.md#what-types-of-pods-can-prevent-ca-from-removing-a-node
 
@@ -9,6 +8,7 @@ import { keepsCordon } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { isPresent, isProtected, mayReturn } from '../cluster/pod.ts';
+import { isRequested } from '../cluster/pool-resource.ts';
 import type { Namespace } from '../cluster/scaling-data.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { findShiftTaint, isDoomedByAnother } from '../cluster/taints.ts';

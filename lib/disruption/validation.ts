@@ -1,4 +1,3 @@
-import { findZonePause } from '../cluster/zonal-shifts.ts';
 // Whether a removal that has begun may go on. A pass sees the whole cluster once a minute, and each step sees one node.
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
@@ -11,6 +10,7 @@ import type { Pod } from '../cluster/pod.ts';
 import { formatPodName, isPresent, mayReturn } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { applyDrainRecord, findRemovalReason } from '../cluster/state-node.ts';
+import { findZonePause } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Cancellation } from '../drain/marks.ts';
 import { isAtFloor, isRetractable, retractRemoval, shortenUid } from '../drain/removal-record.ts';

@@ -1,8 +1,11 @@
-import { isDetachingRemoval } from '../cluster/formats/drain-record.ts';
-import { isEndedUndrained } from './termination.ts';
 // What a step has to read beyond its own Node and pods.
 
-import { type DrainRecord, keepsCordon, listPendingHooks } from '../cluster/formats/drain-record.ts';
+import {
+  type DrainRecord,
+  isDetachingRemoval,
+  keepsCordon,
+  listPendingHooks,
+} from '../cluster/formats/drain-record.ts';
 import { isLongSilent, type Node } from '../cluster/node.ts';
 import { awaitsEviction, isPresent, type Pod } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
@@ -14,6 +17,7 @@ import { findDeadlines } from './deadlines.ts';
 import { heedsDoNotDisrupt } from './hooks.ts';
 import { findDrainStatus } from './status.ts';
 import { decideStep } from './step.ts';
+import { isEndedUndrained } from './termination.ts';
 import { isOursToEnd } from './view.ts';
 
 /** How often AWS is read for a cause that may outlast any read, such as a hook of another's, which has no heartbeat. */

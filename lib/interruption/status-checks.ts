@@ -1,7 +1,3 @@
-import { describeReadFailure } from '../cluster/read-failure.ts';
-import { toDrainSubject } from '../drain/subjects.ts';
-import { type Entry, toEntry } from '../planner/plan.ts';
-import { findPoolName } from '../providers/kinds.ts';
 // The interruptions that no event tells of: a failed status check, and maintenance whose notice was missed.
 
 import { readDeploymentState } from '../cluster/formats/deployment-state.ts';
@@ -9,15 +5,19 @@ import { type Cause, findRecord } from '../cluster/formats/drain-record.ts';
 import { closesCause, type InterruptionEvent } from '../cluster/formats/interruption-event.ts';
 import { describeFailedCheck, type FailedCheck, type ScheduledEvent } from '../cluster/instance-status.ts';
 import { findZone, type Node } from '../cluster/node.ts';
+import { describeReadFailure } from '../cluster/read-failure.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { findShift, reviewZonalShifts, toShiftBlocker } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig, Interruptions } from '../config/schema.ts';
 import { findShiftMark } from '../disruption/blockers.ts';
 import type { InterruptingEvent } from '../drain/causes.ts';
+import { toDrainSubject } from '../drain/subjects.ts';
 import { type Blocker, hold } from '../planner/blocker.ts';
+import { type Entry, toEntry } from '../planner/plan.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { formatTime } from '../primitives/time.ts';
+import { findPoolName } from '../providers/kinds.ts';
 import { takesMachineDown } from './events/health.ts';
 import { findPolicy } from './policy.ts';
 

@@ -1,8 +1,8 @@
-import type { ZonalShift } from '../cluster/formats/zonal-shift.ts';
-import { reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 // What holds a whole cluster back for a time: pauses, a freeze window, zonal shifts and its sleep.
 
 import { isInForce, listPauses, type Pause } from '../cluster/formats/pause.ts';
+import type { ZonalShift } from '../cluster/formats/zonal-shift.ts';
+import { reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 import { withAllJobs } from '../config/jobs.ts';
 import { findOpenPeriod } from '../primitives/period.ts';
 import { formatTime } from '../primitives/time.ts';

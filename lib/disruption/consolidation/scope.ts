@@ -1,4 +1,3 @@
-import { takesEvictedPods } from '../../cluster/state-node.ts';
 // The nodes that consolidation may remove, send pods to and launch.
 
 import type { ClusterState } from '../../cluster/cluster-state.ts';
@@ -10,7 +9,7 @@ import type { Pod } from '../../cluster/pod.ts';
 import { isPresent } from '../../cluster/pod.ts';
 import { mayBeStarting } from '../../cluster/startup.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
-import { listExpectedPods, takesPods, weighNodes } from '../../cluster/state-node.ts';
+import { listExpectedPods, takesEvictedPods, takesPods, weighNodes } from '../../cluster/state-node.ts';
 import { isMarkedRetiring, isMarkedUnneeded } from '../../cluster/taints.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
