@@ -100,6 +100,31 @@ describe('the controller', () => {
     expect([await may(needed), await may(other)]).toEqual([true, false]);
   });
 
+  const IGNORING = { policies: { statusCheck: 'ignore', maintenance: 'ignore' } };
+  test.for([
+    [{}, ['status']],
+    [{ interruptions: IGNORING }, []],
+    [{ interruptions: { policies: { statusCheck: 'replace' } } }, ['status', 'shifts']],
+    [{ interruptions: IGNORING, repair: true }, ['shifts', 'terminate']],
+    [{ interruptions: IGNORING, repair: true, mode: 'observe' }, ['shifts']],
+    [{ interruptions: IGNORING, repair: true, zonalShift: false }, ['terminate']],
+  ])('has for the health of a cluster with %j the rights %j', async ([settings, rights]) => {
+    const { controller } = rolesOf({ clusters: [{ name: 'prod', ...settings }] });
+    const ofCluster = { 'arc-zonal-shift:ResourceIdentifier': toArn('eks', 'cluster/prod') };
+    const requests = {
+      status: { action: 'ec2:DescribeInstanceStatus', resource: '*' },
+      shifts: { action: 'arc-zonal-shift:GetManagedResource', resource: '*', context: ofCluster },
+      terminate: {
+        action: 'autoscaling:TerminateInstanceInAutoScalingGroup',
+        resource: GROUP,
+        context: toResourceTagKeys(tagsOf('prod')),
+      },
+    };
+
+    for (const [right, request] of Object.entries(requests))
+      expect(await controller.may(request), right).toBe(rights.includes(right));
+  });
+
   test("may do what Lambda does on a function's behalf, and sign a query to its workspace", async () => {
     const { controller, scheduler } = rolesOf(fullConfig('acme'));
     const logging = (name: string) => toArn('logs', `log-group:/aws/lambda/acme-dev-${name}:log-stream:1`);
