@@ -127,7 +127,7 @@ describe.concurrent('doctor', () => {
       [expect.stringMatching(/^warning rights: your own identity.* has all 18, .* -> Run this as an admin/)],
     ]);
     expect(checks.map(({ check }) => check).join(', ')).toBe(
-      'credentials, interruption queue, work queue, dead-letter queue, rules, schedule, endpoint, reach, access entry, rights, state, hooks, rivals',
+      'credentials, interruption queue, work queue, dead-letter queue, rules, schedule, endpoint, reach, access entry, rights, state, hooks, rivals, status checks',
     );
     expect(cluster.aws.calls.filter(({ action }) => !/^(Describe|Get|List)/.test(action))).toEqual([]);
   });

@@ -11,7 +11,8 @@ const parsed = (config: object) =>
   parseConfig(JSON.stringify({ version: 1, mode: 'enforce', clusters: [{ name: 'prod' }], ...config }), 'test');
 const hub = (config: object = {}, options = {}) => planHub(parsed(config), options, toSite());
 const member = (config: object, place = MEMBER) => planMember(parsed(config), { hub: HUB }, toSite(place));
-const actionsOf = ({ statements }) => [...new Set(statements.flatMap(({ Action }) => Action))].sort();
+const actionsOf = ({ statements, managed = [] }) =>
+  [...new Set([...statements, ...managed.flat()].flatMap(({ Action }) => Action))].sort();
 const isWrite = (action: string) => /^(ec2|autoscaling):(?!Describe)/.test(action);
 const withCluster = (settings: object) => ({ clusters: [{ name: 'prod', ...settings }] });
 const EXISTING = `arn:aws:sqs:${HUB.region}:${HUB.account}:nth`;
@@ -100,6 +101,7 @@ test('an adopted queue is read, and gets no rule and no policy of ours', () => {
 });
 
 describe('permissions', () => {
+  const IAM_PREFIXES = { eventbridge: 'events', 'arc-zonal-shift': 'arc-zonal-shift' };
   test('cover every AWS action in the bundles, and hold none that is not there', async () => {
     const { metafile } = await build({ ...FUNCTION_BUNDLES, write: false, metafile: true });
     const calledBy = (name: string) =>
@@ -107,9 +109,7 @@ describe('permissions', () => {
         ([path, { bytesInOutput }]) => {
           const [, service, action] =
             /@aws-sdk\/client-([\w-]+)\/dist-es\/commands\/(\w+)Command\.js$/.exec(path) ?? [];
-          return action && bytesInOutput > 0
-            ? `${service.replace('-', '').replace('eventbridge', 'events')}:${action}`
-            : [];
+          return action && bytesInOutput > 0 ? `${IAM_PREFIXES[service] ?? service.replace('-', '')}:${action}` : [];
         },
       );
     const { controller, scheduler } = hub({ ...fullConfig('acme'), deployment: {} }).roles;
@@ -149,8 +149,10 @@ describe('permissions', () => {
       [
         ...[
           'LaunchInstances',
+          'ResumeProcesses',
           'SetDesiredCapacity',
           'SetInstanceProtection',
+          'SuspendProcesses',
           'TerminateInstanceInAutoScalingGroup',
         ].map((name) => `autoscaling:${name}`),
         'ec2:CreateFleet',
