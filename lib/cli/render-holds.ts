@@ -33,14 +33,16 @@ export function renderHolds(
       const what = [pool ?? workload ?? (zone && `the zone ${zone}`) ?? 'the cluster', COVERED[covers]];
       return toRow(covers === 'released' ? '! released' : '! paused', [...what, ...describeTerms(pause)], note);
     }),
-    ...zonalShifts.map(({ zone, source, recoveringUntil, ...times }) =>
-      recoveringUntil
-        ? toRow('~ zone', [
-            `${zone} is back`,
-            `and nodes go one at a time for ${formatRange(time, recoveringUntil)} more`,
-          ])
-        : toRow('! zone', [`${zone} is shifted away by ${SHIFT_SOURCES[source]}`, ...describeTerms(times)]),
-    ),
+    ...zonalShifts
+      .filter(({ source, recoveringUntil }) => source !== 'pause' || recoveringUntil)
+      .map(({ zone, source, recoveringUntil, ...times }) =>
+        recoveringUntil
+          ? toRow('~ zone', [
+              `${zone} is back`,
+              `and nodes go one at a time for ${formatRange(time, recoveringUntil)} more`,
+            ])
+          : toRow('! zone', [`${zone} is shifted away by ${SHIFT_SOURCES[source]}`, ...describeTerms(times)]),
+      ),
     freeze && toRow('! freeze', [`no voluntary removals ${formatEnd(freeze)}`], freeze.note),
     sleep &&
       toRow('~ sleep', [

@@ -113,6 +113,10 @@ export function takesEvictedPods(stateNode: StateNode): boolean {
   return takesPods(stateNode) && !stateNode.badCondition;
 }
 
+export function isDueForRepair({ badCondition }: StateNode, now: number): boolean {
+  return badCondition !== undefined && now >= badCondition.dueAt;
+}
+
 /** What some nodes count for in their groups' sizes. */
 export function weighNodes(stateNodes: Pick<StateNode, 'member'>[]): number {
   return sumWeights(stateNodes.map(({ member }) => member));

@@ -9,7 +9,7 @@ import { formatTime, isAhead } from '../primitives/time.ts';
 import { readDeploymentState } from './formats/deployment-state.ts';
 import { listPauses, type Pause } from './formats/pause.ts';
 import type { ZonalShift } from './formats/zonal-shift.ts';
-import { findZone, type Node } from './node.ts';
+import { findZone } from './node.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
 import { findShiftTaint } from './taints.ts';
 
@@ -31,11 +31,10 @@ export interface ZonalShifts {
 }
 
 export function reviewZonalShifts(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): ZonalShifts {
-  const state = readDeploymentState(snapshot.stored?.state);
-  const stored = (state instanceof InputError ? undefined : state.zonalShifts) ?? [];
+  const stored = readStoredShifts(snapshot.stored?.state);
   const standing = stored.filter(({ endedAt }) => endedAt === undefined);
-  const found = [...listAwsShifts(snapshot, standing, now), ...listPausedZones(snapshot.pauses, now)].filter(
-    ({ until = Number.POSITIVE_INFINITY }) => now < until,
+  const found = [...listAwsShifts(snapshot, standing, now), ...listPausedZones(snapshot.pauses, now)].filter((shift) =>
+    isInForce(shift, now),
   );
   const active = found.filter(({ zone }, index) => found.findIndex((each) => each.zone === zone) === index);
   const ended = stored
@@ -54,7 +53,7 @@ function listAwsShifts({ zonalShifts, nodes }: ClusterSnapshot, standing: ZonalS
   const tainted = listDistinct(nodes.filter(findShiftTaint).map(findZone)).map(
     (zone): ZonalShift => ({ zone, source: 'taint', since: standing.find((each) => each.zone === zone)?.since ?? now }),
   );
-  return [...remembered.filter(({ until = Number.POSITIVE_INFINITY }) => now < until), ...tainted];
+  return [...remembered, ...tainted];
 }
 
 function listPausedZones(pauses: Pause[] | undefined, now: number): ZonalShift[] {
@@ -78,10 +77,26 @@ export function findNodeShift(
   return shift ? toShiftBlocker(shift) : past && toRecoveryBlocker(past, config);
 }
 
-/** For a step, which does not ask ARC. The pass that does cancels what is under way. */
-export function findZonePause(pauses: Pause[] | undefined, node: Node, now: number): Blocker | undefined {
-  const shift = findShift(listPausedZones(pauses, now), findZone(node));
-  return shift && toShiftBlocker(shift);
+/** For a step, which does not ask ARC, and is given what the last pass has stored. */
+export function listKnownShifts(
+  { zonalShifts, pauses }: Pick<ClusterSnapshot, 'zonalShifts' | 'pauses'>,
+  now: number,
+): ZonalShift[] {
+  return [...(zonalShifts?.shifts ?? []), ...listPausedZones(pauses, now)].filter((shift) => isInForce(shift, now));
+}
+
+/** Those of a stored state that came from AWS and had not ended. */
+export function recallAwsShifts(state: string | undefined): ZonalShift[] {
+  return readStoredShifts(state).filter(({ source, endedAt }) => source !== 'pause' && endedAt === undefined);
+}
+
+function readStoredShifts(text: string | undefined): ZonalShift[] {
+  const state = readDeploymentState(text);
+  return (state instanceof InputError ? undefined : state.zonalShifts) ?? [];
+}
+
+function isInForce({ until = Number.POSITIVE_INFINITY }: ZonalShift, now: number): boolean {
+  return now < until;
 }
 
 export function describeShift({ zone, source, until }: ZonalShift): string {

@@ -13,13 +13,14 @@ import type { PassTerms } from './execute/plan-executor.ts';
 import { isRoutine, MAX_RETRIES } from './execute/plan-executor.ts';
 import { executePools } from './execute/pools.ts';
 import { executeUnattached } from './execute/unattached.ts';
-import { reconcileInstanceStatus, reconcileZones } from './health.ts';
+import { reconcileInstanceStatus } from './instance-status.ts';
 import type { LeaseSighting } from './lease.ts';
 import { observeLease } from './lease.ts';
 import { ClusterObserver } from './observe/observer.ts';
 import { recordPrices } from './record/prices.ts';
 import type { Run } from './run.ts';
 import { writesTo } from './run.ts';
+import { reconcileZones } from './zones.ts';
 
 /** The shares of a pass's time by which its pools are to be read, and its plan made. The rest is for carrying that out. */
 const READING = 0.6;

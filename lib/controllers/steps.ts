@@ -6,6 +6,7 @@ import type { StepWork } from '../cluster/formats/work.ts';
 import { computeSizeWithout } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
+import { heedsOutage } from '../drain/breakdown.ts';
 import { isAtRest } from '../drain/pace.ts';
 import { type Drain, findCostlyReads } from '../drain/reads.ts';
 import { reportChange, reportLoss } from '../drain/report.ts';
@@ -83,7 +84,8 @@ export async function takeSteps<Request extends StepRequest>(
       throw new Error("The cluster's nodes could not be listed");
     }
     // Interruption drains go on when the pauses cannot be read. Voluntary drains wait.
-    if (!snapshot.pauses && drain.record.removal) throw new Error('Whether the work is paused could not be read');
+    if (!snapshot.pauses && (drain.record.removal || heedsOutage(drain.node, drain.record, snapshot.takenAt)))
+      throw new Error('Whether the work is paused could not be read');
     plans.set(request, planStep(cluster, drain, snapshot));
   });
 

@@ -6,11 +6,12 @@ import type { DrainRecord, Removal } from '../cluster/formats/drain-record.ts';
 import { readRemovalReason } from '../cluster/formats/drain-record.ts';
 import { findDisruptionPause } from '../cluster/formats/pause.ts';
 import { isInService } from '../cluster/group.ts';
+import { findZone } from '../cluster/node.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { formatPodName, isPresent, mayReturn } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { applyDrainRecord, findRemovalReason } from '../cluster/state-node.ts';
-import { findZonePause } from '../cluster/zonal-shifts.ts';
+import { findShift, listKnownShifts, toShiftBlocker } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Cancellation } from '../drain/marks.ts';
 import { isAtFloor, isRetractable, retractRemoval, shortenUid } from '../drain/removal-record.ts';
@@ -112,15 +113,17 @@ export function validateStep(
 
 /** The pause or the mark that stops a removal. One that can no longer be cancelled waits for it. */
 export function findStepBlocker(
-  { node, pods, pauses }: NodeView,
+  view: NodeView,
   record: DrainRecord,
   rules: DisruptionRules,
   config: ClusterConfig,
   now: number,
 ): Blocker | undefined {
+  const { node, pods, pauses } = view;
+  const shift = findShift(listKnownShifts(view, now), findZone(node));
   return (
     findDisruptionPause(pauses, record, config, now) ??
-    findNodeBlocker({ node, pods, record, shift: findZonePause(pauses, node, now) }, rules, [])
+    findNodeBlocker({ node, pods, record, shift: shift && toShiftBlocker(shift) }, rules, [])
   );
 }
 

@@ -1,6 +1,6 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import { isOff } from '../cluster/instance.ts';
-import { mayReturn } from '../cluster/pod.ts';
+import { isPresent, mayReturn } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findProtection } from '../disruption/blockers.ts';
 import { isCall } from '../planner/action-traits.ts';
@@ -8,6 +8,7 @@ import type { DrainDecision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { DrainReason } from '../planner/reasons.ts';
 import { findEarliest, MINUTE, SECOND } from '../primitives/time.ts';
+import { findOutageWait, isEndedUndrained } from './breakdown.ts';
 import type { Deadlines } from './deadlines.ts';
 import { findDeadlines } from './deadlines.ts';
 import type { EvictionTerms } from './evictions.ts';
@@ -16,14 +17,7 @@ import { heedsDoNotDisrupt, isHookConfirmed } from './hooks.ts';
 import { decideRemoval, findRemovalWait, judgePodsOfRemoval } from './removal.ts';
 import { decideReplacement, findCapacityWait, mustTerminate } from './replacement.ts';
 import type { DrainStatus } from './status.ts';
-import {
-  awaitInstance,
-  endHooks,
-  findLastWait,
-  findTerminationBlocker,
-  holdHooks,
-  isEndedUndrained,
-} from './termination.ts';
+import { awaitInstance, endHooks, findLastWait, findTerminationBlocker, holdHooks } from './termination.ts';
 import type { NodeView } from './view.ts';
 
 export interface Emptying {
@@ -50,6 +44,9 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const lastMoment = findEarliest([deadlines.deadline, deadlines.stopAt]);
   const keepHolding = holdHooks(view, stored, deadlines, now);
 
+  const outage = down ? undefined : findOutageWait(view, stored, cluster, now);
+  if (outage && !stored.replacement?.requested) return { record: stored, actions: [outage] };
+
   const { replacement, actions: requests } = decideReplacement(view, stored, status.draining);
   const replacing = { ...stored, replacement };
   const onlyHooks = status.draining.every((cause) => cause.reason === 'terminate-hook');
@@ -57,6 +54,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
     onlyHooks && !down && stored.evictingSince === undefined && !isHookConfirmed(stored, group, now)
       ? hold('waiting-for-hook')
       : (findCapacityWait(view, replacing, status.draining, { deadline: lastMoment, cluster }, now) ??
+        outage ??
         (down ? undefined : findRemovalWait(view, replacing, status, cluster, now)));
   if (wait) return { record: replacing, actions: [...requests, wait, ...keepHolding], wakeAt: lastMoment };
 
@@ -76,7 +74,11 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
     },
     now,
   );
-  const record = { ...evicting, emptySince: evictions.empty ? (stored.emptySince ?? now) : undefined };
+  const record = {
+    ...evicting,
+    emptySince: evictions.empty ? (stored.emptySince ?? now) : undefined,
+    isUndrained: (isDead && view.pods.some(isPresent)) || undefined,
+  };
   const actions = [...requests, ...evictions.actions];
   const enterPhase = (phase: DrainRecord['phase'], more: DrainDecision[]): Emptying => ({
     record: { ...record, phase: stored.phase === 'terminating' ? stored.phase : phase },

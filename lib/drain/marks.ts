@@ -86,6 +86,7 @@ export function listMarkChanges(
     actions.push({ type: 'record', reason: 'threat-passed', change: { before: { phase: before.phase }, after: null } });
   if (isOutOfService(after) && !isOutOfService(before))
     actions.push({ type: 'mark-out-of-service', reason: 'instance-off' });
-  if (after?.phase === 'drained' && before?.phase !== 'drained') actions.push({ type: 'drained', reason });
+  if (after?.phase === 'drained' && before?.phase !== 'drained')
+    actions.push({ type: 'drained', reason, ...(after.isUndrained && { reason: 'kubelet-silent' }) });
   return actions;
 }

@@ -12,12 +12,12 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { isCall } from '../planner/action-traits.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { MINUTE } from '../primitives/time.ts';
+import { heedsOutage, isEndedUndrained } from './breakdown.ts';
 import { AWS_LAG, isCommitted, wantsReplacement } from './causes.ts';
 import { findDeadlines } from './deadlines.ts';
 import { heedsDoNotDisrupt } from './hooks.ts';
 import { findDrainStatus } from './status.ts';
 import { decideStep } from './step.ts';
-import { isEndedUndrained } from './termination.ts';
 import { isOursToEnd } from './view.ts';
 
 /** How often AWS is read for a cause that may outlast any read, such as a hook of another's, which has no heartbeat. */
@@ -41,7 +41,8 @@ export interface CostlyReads {
 
 export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: number): CostlyReads {
   const { node, record, pods } = drain;
-  const readsAws = !isOnlyWaitingForPods(drain, cluster, now);
+  const readsOutage = heedsOutage(node, record, now);
+  const readsAws = readsOutage || !isOnlyWaitingForPods(drain, cluster, now);
   const replaces = record.causes.some(({ policy }) => policy === 'replace') || isDetachingRemoval(record);
   const { wantsSlot, draining } = findDrainStatus(record, now);
   const isEnding = isOursToEnd(record, now) && (!pods.some(awaitsEviction) || isEndedUndrained(node, record, now));
@@ -51,7 +52,11 @@ export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: numbe
   return {
     instance: readsAws,
     group: readsAws && (replaces || isHooked(record) || isReplacementOpen(record, now) || record.removal !== undefined),
-    allNodes: wantsSlot || (replaces && record.evictingSince === undefined) || (mayEndNow && keepsCordon(record.phase)),
+    allNodes:
+      wantsSlot ||
+      readsOutage ||
+      (replaces && record.evictingSince === undefined) ||
+      (mayEndNow && keepsCordon(record.phase)),
     volumes: isEnding,
     namespaces: heedsDoNotDisrupt(draining) && pods.some(isPresent),
     services: isEnding && now < (record.evictingSince ?? now) + cluster.interruptions.loadBalancerDelay,

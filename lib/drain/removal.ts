@@ -18,13 +18,14 @@ import { findFix } from '../planner/fixes.ts';
 import { isRemovalReason } from '../planner/reasons.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { findNodeRules } from '../providers/kinds.ts';
+import { isEndedUndrained } from './breakdown.ts';
 import type { EvictionTerms } from './evictions.ts';
 import { planEviction } from './evictions.ts';
 import type { Cancellation } from './marks.ts';
 import { dropRemoval, isAtFloor, SLACK, shortenUid } from './removal-record.ts';
 import type { DrainStatus } from './status.ts';
 import { findDrainStatus } from './status.ts';
-import { awaitInstance, findTerminationBlocker, isEndedUndrained } from './termination.ts';
+import { awaitInstance, findTerminationBlocker } from './termination.ts';
 import type { NodeView } from './view.ts';
 
 const LONGEST_DELAY = 2 * MINUTE;

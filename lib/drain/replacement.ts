@@ -9,6 +9,7 @@ import {
 import { findMember, type Group, isInService } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
+import { isBreakdown } from '../cluster/outage.ts';
 import { isWorkload } from '../cluster/pod.ts';
 import { isStartupTaint } from '../cluster/taints.ts';
 import type { ClusterConfig } from '../config/schema.ts';
@@ -108,10 +109,10 @@ function countReadyCapacity(
   record: DrainRecord,
   cluster: ClusterConfig,
 ): number {
-  const { removal, cordonedAt = 0 } = record;
-  // A repair waits for the new node to be healthy, and not for the others whose own repair waits for it.
+  const { causes, cordonedAt = 0 } = record;
+  // A broken node waits for the new one to be healthy, and not for the others that wait for their turn after it.
   const counts = (other: Node): boolean => {
-    if (!removal) return other.kubelet === 'ready';
+    if (!causes.some(isBreakdown)) return other.kubelet === 'ready';
     const isOld = other.createdAt < cordonedAt - SECOND;
     const isStarted =
       other.kubelet === 'ready' && !other.taints.some((taint) => isStartupTaint(taint, cluster.scaling));

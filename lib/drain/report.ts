@@ -52,9 +52,9 @@ export function reportChange(
     const isLate =
       now >
       (findEarliest(before.causes.map(({ deadline, allowsGrace }) => (allowsGrace ? undefined : deadline))) ?? now);
-    // A dead machine is ended with its pods.
-    const outcome = reason === 'repair' || reason === 'status-check' ? 'ready to be ended after' : 'drained in';
-    const text = `${outcome} ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
+    const text = after.isUndrained
+      ? `not drained, because ${REASONS['kubelet-silent']}. They end with the machine`
+      : `drained in ${Math.round(seconds)}s${isLate ? ', after its deadline' : ''}`;
     report.drafts.push(...draftNotifications({ reason }, isLate ? 'failed' : 'finished', text, before));
     report.measures.push(
       { name: 'DrainTime', value: seconds },

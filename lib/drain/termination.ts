@@ -1,4 +1,4 @@
-import type { Cause, DrainRecord } from '../cluster/formats/drain-record.ts';
+import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import { listPendingHooks } from '../cluster/formats/drain-record.ts';
 import { findMember, isWarm } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
@@ -36,16 +36,6 @@ export function findTerminationBlocker(view: NodeView, cluster: string): Blocker
   // A pod that came back is not waited for, but it serves, and may be all that its budget has left.
   const pod = pods.find(isPresent);
   return doubt ?? (pod && block('pod-would-return', undefined, pod));
-}
-
-/**
- * Whether the machine is broken, and its kubelet will never stop a pod. Its pods serve nobody, so no budget is kept by
- * waiting, and only the machine's end frees their names and volumes.
- */
-export function isEndedUndrained(node: Node, { causes, replacement }: DrainRecord, now: number): boolean {
-  const isBroken = ({ reason, policy }: Cause): boolean =>
-    reason === 'repair' || (reason === 'status-check' && policy === 'replace' && replacement?.method === 'detach');
-  return isLongSilent(node, now) && causes.some(isBroken);
 }
 
 /** Keeps the hooks of a node that is not ready to go alive, unless there is no time or no reason left to. */

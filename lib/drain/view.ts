@@ -16,6 +16,7 @@ export interface NodeView {
   volumes: Volume[] | undefined;
   nodes: Node[];
   pauses?: Pause[] | undefined;
+  zonalShifts?: ClusterSnapshot['zonalShifts'];
   namespaces?: Namespace[] | undefined;
   hasInstanceTargets?: boolean | undefined;
 }
@@ -29,6 +30,7 @@ export function toNodeView(snapshot: ClusterSnapshot, node: Node, record: DrainR
     volumes: snapshot.volumes?.filter((volume) => volume.node === node.name),
     nodes: snapshot.nodes,
     pauses: snapshot.pauses,
+    zonalShifts: snapshot.zonalShifts,
     namespaces: snapshot.namespaces,
     hasInstanceTargets: snapshot.hasInstanceTargets,
   };

@@ -3,8 +3,10 @@
 import { readDeploymentState } from '../cluster/formats/deployment-state.ts';
 import { type Cause, findRecord } from '../cluster/formats/drain-record.ts';
 import { closesCause, type InterruptionEvent } from '../cluster/formats/interruption-event.ts';
-import { describeFailedCheck, type FailedCheck, type ScheduledEvent } from '../cluster/instance-status.ts';
+import { findMember, type Group } from '../cluster/group.ts';
+import { describeFailedCheck, type FailedCheck } from '../cluster/instance-status.ts';
 import { findZone, type Node } from '../cluster/node.ts';
+import { findOutage } from '../cluster/outage.ts';
 import { describeReadFailure } from '../cluster/read-failure.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { findShift, reviewZonalShifts, toShiftBlocker } from '../cluster/zonal-shifts.ts';
@@ -12,14 +14,14 @@ import type { ClusterConfig, Interruptions } from '../config/schema.ts';
 import { findShiftMark } from '../disruption/blockers.ts';
 import type { InterruptingEvent } from '../drain/causes.ts';
 import { toDrainSubject } from '../drain/subjects.ts';
-import { type Blocker, hold } from '../planner/blocker.ts';
+import { type Blocker, block, hold } from '../planner/blocker.ts';
 import { type Entry, toEntry } from '../planner/plan.ts';
-import { compareBy, groupBy } from '../primitives/collections.ts';
+import { compareBy, groupBy, remember } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { formatTime } from '../primitives/time.ts';
+import { formatTime, HOUR } from '../primitives/time.ts';
 import { findPoolName } from '../providers/kinds.ts';
-import { takesMachineDown } from './events/health.ts';
 import { findPolicy } from './policy.ts';
+import { reviewScheduled } from './scheduled-events.ts';
 
 /** Keeps the stored state small. Any more are told of once some of these are over. */
 const MAX_NOTICED = 200;
@@ -33,6 +35,10 @@ export interface StatusReview {
   noticed: string[];
 }
 
+/** A machine that fails this soon after it has joined was most likely launched broken. */
+const EARLY = HOUR;
+
+type Policy = ReturnType<typeof findPolicy>;
 type Finding = InterruptingEvent | Blocker;
 
 export function reviewInstanceStatus(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): StatusReview {
@@ -41,14 +47,27 @@ export function reviewInstanceStatus(snapshot: ClusterSnapshot, config: ClusterC
   const checks = groupBy(failedChecks ?? [], ({ instanceId }) => instanceId);
   const scheduled = groupBy(scheduledEvents ?? [], ({ instanceId }) => instanceId);
   const { active } = reviewZonalShifts(snapshot, config, now);
-  const findings = snapshot.nodes.flatMap((node) => {
+  const { nodes, groups } = snapshot;
+  const hasFailedCheck = ({ instanceId = '' }: Node): boolean => checks.has(instanceId);
+  const outages = new Map<Group | undefined, Blocker | undefined>();
+  const findGroupOutage = (group: Group | undefined): Blocker | undefined =>
+    remember(outages, group, () => findOutage({ nodes, group, shifts: active, hasFailedCheck }, config, now));
+  const findings = nodes.flatMap((node) => {
     const { instanceId: id, compute } = node;
     if (id === undefined || compute !== 'ec2') return [];
-    const causes = findRecord(node)?.causes ?? [];
-    const shift = findShift(active, findZone(node));
-    const blocker = shift ? toShiftBlocker(shift) : findShiftMark(node);
+    const record = findRecord(node);
+    const causes = record?.causes ?? [];
+    const findBlocker = (check: FailedCheck, policy: Policy): Blocker | undefined => {
+      if (policy === 'replace')
+        return (
+          findGroupOutage(groups.find((each) => findMember(each, id) || each.name === record?.group)) ??
+          findEarlyFailure(node, check)
+        );
+      const shift = findShift(active, findZone(node));
+      return shift ? toShiftBlocker(shift) : findShiftMark(node);
+    };
     return [
-      ...(failedChecks ? reviewChecks(id, checks.get(id) ?? [], { causes, blocker }, settings, now) : []),
+      ...(failedChecks ? reviewChecks(id, checks.get(id) ?? [], { causes, findBlocker }, settings, now) : []),
       ...reviewScheduled(scheduled.get(id) ?? [], causes, settings, now),
     ].map((finding) => ({ node, finding }));
   });
@@ -83,11 +102,11 @@ export function reviewInstanceStatus(snapshot: ClusterSnapshot, config: ClusterC
   return review;
 }
 
-/** Passes keep the cause alive while the check fails, and end it once that passes or its zone is shifted away. */
+/** Passes keep the cause alive while the check fails, and end it once that passes or something holds it. */
 function reviewChecks(
   instanceId: string,
   checks: FailedCheck[],
-  { causes, blocker }: { causes: Cause[]; blocker: Blocker | undefined },
+  { causes, findBlocker }: { causes: Cause[]; findBlocker(check: FailedCheck, policy: Policy): Blocker | undefined },
   settings: Interruptions,
   now: number,
 ): Finding[] {
@@ -99,25 +118,12 @@ function reviewChecks(
   if (!first || policy === 'ignore') return closing;
 
   const [detail, dueAt] = [describeFailedCheck(first), first.since + settings.statusCheckAfter];
-  if (now < dueAt) return [hold('waiting-for-start', `${detail}; it counts from ${formatTime(dueAt)}`)];
-  if (blocker && policy !== 'notify') return [...closing, blocker];
+  if (now < dueAt) return [hold('node-unhealthy', `${detail}; it counts from ${formatTime(dueAt)}`)];
+  const blocker = policy === 'notify' ? undefined : findBlocker(first, policy);
+  if (blocker) return [...closing, blocker];
   return expiresAt - now > settings.undoAfter / 2 ? [] : [{ reason, instanceId, time: first.since, detail }];
 }
 
-/** Health and EC2 give one event different ids, so it is known by when it starts. */
-function reviewScheduled(events: ScheduledEvent[], causes: Cause[], settings: Interruptions, now: number): Finding[] {
-  const reason = 'scheduled-maintenance';
-  if (findPolicy(reason, settings) === 'ignore') return [];
-  const standing = causes.filter((cause) => cause.reason === reason && now < cause.expiresAt);
-  return events.flatMap(({ instanceId, id, code, start, end, closed }): Finding | [] => {
-    const known = standing.find(({ startAt }) => startAt === start - settings.maintenanceLead);
-    const event = { reason, instanceId, time: now, detail: `${code} from ${formatTime(start)}` } as const;
-    if (closed) {
-      const hasSuccessor = events.some((other) => !other.closed && other.start === start);
-      const key = (standing.find((cause) => cause.key === id) ?? (hasSuccessor ? undefined : known))?.key;
-      return key === undefined ? [] : { ...event, maintenance: { id: key, start, end, closed } };
-    }
-    if (known || now >= Math.max(start, end ?? start) + settings.undoAfter) return [];
-    return { ...event, deadline: takesMachineDown(code) ? start : undefined, maintenance: { id, start, end, closed } };
-  });
+function findEarlyFailure({ createdAt }: Node, check: FailedCheck): Blocker | undefined {
+  return check.since < createdAt + EARLY ? block('new-node-unhealthy', describeFailedCheck(check)) : undefined;
 }

@@ -38,7 +38,8 @@ export const FIXES = {
   'needs-confirmation': 'Confirm them, or list the pools again',
   'roll-failed': 'Mend the launch template. A new version is tried at once',
   'too-many-unhealthy':
-    'Find out why the nodes failed. "poolkeeper roll POOL" replaces them all, and "poolkeeper decommission NODE" removes one',
+    'Mend what the nodes share. Then terminate those that stay dead, and "poolkeeper roll POOL" replaces the rest',
+  'new-node-unhealthy': 'Mend the image or the launch template, and terminate the instance',
   'repair-failed':
     'Mend the image or the launch template, whose new version is tried at once. Or remove the unhealthy nodes with "poolkeeper decommission NODE"',
   'rebalancing-suspended':

@@ -40,6 +40,10 @@ export function draftPoolNotifications(
       },
     ],
     [
+      before.roll?.isRepair && !after.roll && findSaid('left-as-it-is'),
+      { work: 'repair', stage: 'cancelled', text: findSaid('left-as-it-is')?.detail ?? '' },
+    ],
+    [
       begins(({ sleep }) => sleep),
       { work: 'ceiling', stage: 'started', text: after.sleep?.isAsleep ? REASONS.sleep : 'a window holds it down' },
     ],

@@ -39,7 +39,7 @@ export const REASONS = {
   ceiling: 'the pool is larger than a window or its pin allows',
   consolidation: 'the pods can run for less on other nodes',
   sleep: 'the cluster goes to sleep',
-  repair: 'an unhealthy node is being replaced',
+  repair: 'the pool is replacing its unhealthy nodes',
 
   'threat-passed': 'the interruption is over or never came',
   'instance-off': 'EC2 says that the machine is off',
@@ -155,8 +155,9 @@ export const REASONS = {
   'up-to-date': 'no node is left to replace',
   'roll-failed': 'the new nodes did not come up as they should, so the old ones are kept',
 
-  'node-unhealthy': 'the node has not been unhealthy for long enough to be replaced',
-  'too-many-unhealthy': 'so many nodes are unhealthy that the cause is unlikely to be in them, and none is repaired',
+  'node-unhealthy': 'the node has not been unhealthy for long enough to act on',
+  'new-node-unhealthy': 'the node failed so soon after it joined that its replacement would too',
+  'too-many-unhealthy': 'so many nodes are unhealthy that the cause is unlikely to be in them, and none is replaced',
   'repair-failed': 'a replacement was unhealthy too, so no further node of the pool is repaired',
   'not-repaired': "the node is unhealthy, and is not Poolkeeper's to repair",
   'zonal-shift': 'a zone is shifted away',

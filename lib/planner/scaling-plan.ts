@@ -55,8 +55,11 @@ export function planScaling(pool: ScalablePool, results: ScalingResults, cluster
   );
 
   const rebalancing = planRebalancing(pool, added > 0, cluster);
-  const remarks = surge?.remarks ?? [];
   const standings = changes.length > 0 ? changes : explainSize(pool, results, cluster);
+  const remarks = (surge?.remarks ?? []).filter(
+    ({ type, reason, detail }) =>
+      !standings.some((each) => each.type === type && each.reason === reason && each.detail === detail),
+  );
   // A turn is waited for by the nodes that it concerns, if there are any.
   const told = ['waiting-for-turn', ...[...remarks, ...standings].map(({ reason }) => reason)];
   const isOwn = ({ node }: NodePlan): boolean =>

@@ -1,8 +1,8 @@
 import { findAwake } from '../cluster/awake.ts';
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { findPause } from '../cluster/formats/pause.ts';
-import { readPoolState } from '../cluster/formats/pool-state.ts';
-import { countUnfilled, findMember, listCountedMembers, sumWeights } from '../cluster/group.ts';
+import { type PoolState, readPoolState } from '../cluster/formats/pool-state.ts';
+import { countUnfilled, findMember, type Group, listCountedMembers, sumWeights } from '../cluster/group.ts';
 import { findAutoscaler, isTaggedFor, readDeclared } from '../cluster/group-tags.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
@@ -160,6 +160,7 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
       remarks: [
         ...(rival && !isLeftToRival ? [rival] : []),
         ...(settings.isSized ? unavoided.map(({ zone }) => hold('zone-not-avoided', `it may launch in ${zone}`)) : []),
+        ...(settings.isRepaired || settings.sleep ? [] : listKeptSurge(group, state)),
         ...shortages.map(describeShortage),
         ...(fleetBlocker ? [fleetBlocker] : []),
         ...(launch.inflexible ? [hold('instance-types-ignored', launch.inflexible)] : []),
@@ -173,4 +174,10 @@ export function resolveScaling(pool: NodePool, observed: ObservedPool, inputs: S
 
 function fail(blocker: Blocker, scalingUpSince?: number): ScalingPart {
   return { offerings: [], scaling: undefined, scalingFailure: { blocker, scalingUpSince } };
+}
+
+/** Whoever switches repair off wants no further node ended, not even the one that it has added. */
+function listKeptSurge({ desired }: Group, { roll }: PoolState): Blocker[] {
+  const added = roll?.isRepair ? desired - roll.base : 0;
+  return added > 0 ? [hold('left-as-it-is', `repair is off, and its size stays ${added} above what it was`)] : [];
 }

@@ -88,7 +88,9 @@ function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: En
     cost && nodes > 0 ? `It costs ${describeCost(cost, currency)}.` : [],
     (currency && describeOfferings(offerings, currency)) || [],
     lastChange ? `At ${lastChange.at}, ${lastChange.text}.` : [],
-    [...holds].map(([reason, alike]) => `For ${alike.length} of its nodes, ${REASONS[reason]}.`),
+    [...holds].map(
+      ([reason, alike]) => `For ${new Set(alike.map(({ node }) => node)).size} of its nodes, ${REASONS[reason]}.`,
+    ),
   ];
   return {
     name,

@@ -23,7 +23,9 @@ export function decideMinimum(
   const desired = Math.min(group.desired, state.roll?.base ?? group.desired);
   // A minimum that another writer has raised meanwhile is the one to come back to.
   const saved: Awake = { version: 1, owner, desired, ...awake, min: Math.max(awake?.min ?? 0, group.min) };
-  const min = Math.min(saved.min, ceiling, group.max);
+  const due = Math.min(saved.min, ceiling, group.max);
+  // A minimum above its size would have Auto Scaling launch, in any of its zones.
+  const min = scaling.shifts.length > 0 ? Math.min(due, Math.max(group.min, group.desired)) : due;
   const isLowered = !awake || group.min > ceiling;
   const isReverted = isLowered && group.min > (state.sleep?.min ?? group.min);
   const reverts = Math.min(MAX_REVERTS, (state.sleep?.reverts ?? 0) + (isReverted ? 1 : 0));
@@ -48,6 +50,7 @@ export function decideMinimum(
     };
   }
   const isBack =
+    min === due &&
     Math.max(saved.min, saved.desired) <= ceiling &&
     sumWeights(listCountedMembers(group)) >= Math.min(saved.desired, max);
   return {

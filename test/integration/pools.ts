@@ -120,3 +120,9 @@ export async function planned(cluster: Cluster, ...args: string[]) {
     entries.filter((entry) => Object.entries(fields).every(([key, value]) => entry[key] === value));
   return { code: result.code, entries, having };
 }
+
+/** EC2 tells launches apart by the second. */
+export const nextSecond = () => {
+  const second = Math.floor(Date.now() / 1000);
+  return until('the next second', () => Math.floor(Date.now() / 1000) > second);
+};

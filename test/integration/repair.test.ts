@@ -4,16 +4,10 @@ import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { until } from '../sandbox/until.ts';
 import { marksOf, test } from './fixture.ts';
-import { guardedService, managedPool, planned, pool, requesting, rolledPool } from './pools.ts';
+import { guardedService, managedPool, nextSecond, planned, pool, requesting, rolledPool } from './pools.ts';
 
 const GPU = 'AcceleratedHardwareReady';
 const LONG_AGO = () => Date.now() - HOUR;
-
-/** EC2 tells launches apart by the second. */
-const nextSecond = () => {
-  const second = Math.floor(Date.now() / 1000);
-  return until('the next second', () => Math.floor(Date.now() / 1000) > second);
-};
 
 const listRunning = ({ machines }: Cluster) => machines.all().filter((each) => machines.stateOf(each) === 'running');
 const listWrites = ({ aws }: Cluster) => aws.writes().map(({ action }) => action);
@@ -226,6 +220,59 @@ describe.concurrent('repair', () => {
     await cluster.cli(['resume']);
     await driver.until('the node is gone', () => machines.stateOf(broken) === 'terminated');
     expect(listRunning(cluster)).toHaveLength(1);
+  });
+
+  const OUTAGES = {
+    'too-many-unhealthy': async ({ machines }: Cluster) => {
+      const others = machines.all().slice(1, 3);
+      for (const each of others) await machines.setReady(each, 'Unknown', 0);
+      return () => Promise.all(others.map((each) => machines.setReady(each, 'True', 0)));
+    },
+    'zonal-shift': async ({ aws }: Cluster, driver: Driver) => {
+      await aws.zonalShifts.start('us-east-1b', { length: 5 * HOUR });
+      await driver.pass();
+      return () => driver.skip(5 * HOUR);
+    },
+  };
+  test.for([
+    ['repair', 'too-many-unhealthy'],
+    ['repair', 'zonal-shift'],
+    ['statusCheck: replace', 'too-many-unhealthy'],
+    ['statusCheck: replace', 'zonal-shift'],
+  ])(
+    'a node that `%s` has detached outlasts %s, though its kubelet falls silent',
+    async ([by, reason], { cluster }) => {
+      const { machines, workloads, aws } = cluster;
+      const [broken] = (await pool(cluster, 'general', 3, { input: { MaxSize: 3 } })).machines;
+      await workloads.guardedPod('lone', broken.node);
+      const settings = by === 'repair' ? { repair: true } : { interruptions: { policies: { statusCheck: 'replace' } } };
+      const driver = new Driver(cluster.configure(settings));
+      driver.skip(2 * HOUR);
+      if (by === 'repair') await machines.setCondition(broken, GPU, 'False', LONG_AGO());
+      else aws.statuses.fail(broken.id, 'system', driver.now() - 5 * MINUTE);
+      await driver.until('an eviction is refused', () => driver.having({ reason: 'pod-blocked' })[0]);
+
+      const end = await OUTAGES[reason](cluster, driver);
+      await machines.setReady(broken, 'Unknown', 0);
+      await driver.rounds(4);
+      expect(machines.stateOf(broken)).toBe('running');
+      expect(driver.having({ reason, node: broken.node })).not.toEqual([]);
+
+      await end();
+      await driver.until('the node is gone', () => machines.stateOf(broken) === 'terminated');
+      expect(listRunning(cluster)).toHaveLength(3);
+    },
+  );
+
+  test('a pool keeps its extra node once repair is switched off, and that is told', async ({ cluster }) => {
+    const general = await pool(cluster, 'general', 1);
+    await cluster.machines.setCondition(general.machines[0], GPU, 'False', LONG_AGO());
+    const driver = new Driver(cluster.configure({ repair: true, pools: [general.config] }));
+    await driver.pass();
+    cluster.configure({ pools: [general.config] });
+    await driver.rounds(3);
+    expect(listWrites(cluster)).toEqual(['LaunchInstances']);
+    expect(driver.notifications).toMatchObject([{ stage: 'cancelled', text: expect.stringMatching(/stays 1 above/) }]);
   });
 
   test("a dead machine is ended, then marked out of service, and its StatefulSet's pod runs elsewhere", async ({

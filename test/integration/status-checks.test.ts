@@ -4,7 +4,7 @@ import { maintenance } from '../sandbox/aws/events.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { DRAIN_MARKS, isAction, marksOf, test } from './fixture.ts';
-import { managedPool, planned, pool } from './pools.ts';
+import { managedPool, nextSecond, planned, pool } from './pools.ts';
 
 const withPolicy = (statusCheck: string) => ({ interruptions: { policies: { statusCheck } } });
 
@@ -22,9 +22,7 @@ describe.concurrent('status checks', () => {
       const driver = new Driver(await cluster.grant());
       await driver.pass();
       expect(driver.notifications).toEqual([]);
-      expect((await planned(cluster, 'plan')).entries).toMatchObject([
-        { node: failed.node, reason: 'waiting-for-start' },
-      ]);
+      expect((await planned(cluster, 'plan')).entries).toMatchObject([{ node: failed.node, reason: 'node-unhealthy' }]);
 
       driver.skip(5 * MINUTE);
       await driver.rounds(3);
@@ -87,9 +85,9 @@ describe.concurrent('status checks', () => {
     const [dead] = (await managedPool(cluster, 'general', 1)).machines;
     await workloads.guardedPod('lone', dead.node);
     await machines.setReady(dead, 'Unknown', 0);
-    cluster.aws.statuses.fail(dead.id, 'system', Date.now());
     const driver = new Driver(await cluster.configure(withPolicy('replace')).grant());
-    driver.skip(5 * MINUTE);
+    driver.skip(2 * HOUR);
+    cluster.aws.statuses.fail(dead.id, 'system', driver.now() - 5 * MINUTE);
     machines.joining = false;
     await driver.rounds(6);
     expect(machines.all().map((each) => machines.stateOf(each))).toEqual(['running', 'running']);
@@ -97,6 +95,35 @@ describe.concurrent('status checks', () => {
     await machines.join(machines.all()[1]);
     await driver.until('it is ended', () => machines.stateOf(dead) === 'terminated');
     expect((await machines.describeGroup(dead)).members).toEqual([machines.all()[1].id]);
+    expect(driver.notifications.at(-1).text).toMatch(/not drained, because the kubelet has long been silent/);
+  });
+
+  test('`replace` takes two dead machines of one group in turn', async ({ cluster }) => {
+    const { machines } = cluster;
+    const dead = (await pool(cluster, 'general', 6)).machines.slice(0, 2);
+    const driver = new Driver(cluster.configure(withPolicy('replace')));
+    await nextSecond();
+    driver.skip(2 * HOUR);
+    for (const each of dead) {
+      await machines.setReady(each, 'Unknown', 0);
+      cluster.aws.statuses.fail(each.id, 'system', driver.now() - 5 * MINUTE);
+    }
+    await driver.until('both are ended', () => dead.every((each) => machines.stateOf(each) === 'terminated'));
+    expect(machines.all()).toHaveLength(8);
+  });
+
+  test('`replace` costs one launch where every new machine fails its check too', async ({ cluster }) => {
+    const { machines, aws } = cluster;
+    const [broken] = (await pool(cluster, 'general', 1)).machines;
+    const driver = new Driver(cluster.configure(withPolicy('replace')));
+    driver.skip(2 * HOUR);
+    aws.statuses.fail(broken.id, 'instance', driver.now() - 5 * MINUTE);
+    await driver.until('it is ended', () => machines.stateOf(broken) === 'terminated');
+
+    aws.statuses.fail(machines.all()[1].id, 'instance', Date.now());
+    await driver.rounds(5);
+    expect(machines.all().map((each) => machines.stateOf(each))).toEqual(['terminated', 'running']);
+    expect(driver.having({ reason: 'new-node-unhealthy', status: 'blocked' })).not.toEqual([]);
   });
 
   test('a scheduled event whose notice was missed is recorded once, and ends when EC2 cancels it', async ({

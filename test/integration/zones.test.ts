@@ -142,6 +142,25 @@ describe.concurrent('zones', () => {
     expect(await general.listSuspended()).toEqual([]);
   });
 
+  test('a pool that wakes during a shift launches nothing in the zone, and gets its minimum back afterwards', async ({
+    cluster,
+  }) => {
+    const general = await pool(cluster, 'general', 2, { input: { MinSize: 2 } });
+    const begun = new Date(Date.now() - MINUTE);
+    const sleep = [{ start: `${begun.getUTCMinutes()} ${begun.getUTCHours()} * * *`, duration: '2h', timeZone: 'UTC' }];
+    const driver = new Driver(cluster.configure({ sleep, pools: [general.config] }));
+    await driver.until('it sleeps', () => listIn(cluster, A).length === 0);
+
+    await cluster.aws.zonalShifts.start(A, { length: 5 * HOUR });
+    driver.skip(2 * HOUR);
+    await driver.rounds(3);
+    expect([await general.desired(), listIn(cluster, A)]).toEqual([0, []]);
+
+    driver.skip(4 * HOUR);
+    await driver.rounds(3);
+    expect(await cluster.machines.rawGroup(general.group)).toMatchObject({ MinSize: 2, DesiredCapacity: 2 });
+  });
+
   test('`pause zone` does the same by hand, by name or by id, and stops a drain that has begun', async ({
     cluster,
   }) => {

@@ -3,7 +3,8 @@ import type { ReadFailure } from '../../cluster/read-failure.ts';
 import { describeShift } from '../../cluster/zonal-shifts.ts';
 import { heedsZonalShifts } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
-import { observeInstanceStatus, observeZonalShifts } from '../../controllers/observe/health.ts';
+import { observeInstanceStatus } from '../../controllers/observe/instance-status.ts';
+import { observeZonalShifts } from '../../controllers/observe/zonal-shifts.ts';
 import { listNodes } from '../../kube/nodes.ts';
 import { type Finding, fail, pass, warn } from './check.ts';
 

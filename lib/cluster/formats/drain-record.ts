@@ -88,6 +88,8 @@ const drainRecordSchema = z.object({
   evictingSince: instant.optional(),
   /** Since when no pod has been left to wait for. */
   emptySince: instant.optional(),
+  /** Its kubelet is dead, and its pods end with the machine. */
+  isUndrained: z.boolean().optional(),
   /** The marks that an admission policy does not let us add, and what it said. */
   refused: z.object({ marks: z.enum(['taints', 'taints and labels']), by: z.string() }).optional(),
   /** The evictions that the last step saw refused. */

@@ -170,6 +170,8 @@ const poolStateSchema = z.object({
       reason: z.enum(['repair-failed', 'too-many-unhealthy', 'zonal-shift']),
       cause: z.string(),
       target: z.string(),
+      /** The replacement that failed. */
+      node: z.string().optional(),
     })
     .optional(),
   /** When we suspended the group's AZRebalance for a zonal shift. */

@@ -17,7 +17,7 @@ import { listNamespaces } from '../../kube/workloads.ts';
 import { listDistinct } from '../../primitives/collections.ts';
 import { SECOND } from '../../primitives/time.ts';
 import type { Cluster } from '../client-cache.ts';
-import { observePauses } from './pauses.ts';
+import { observeHolds } from './pauses.ts';
 import { observeVolumes } from './volumes.ts';
 
 /** Evictions do not depend on AWS, so an AWS that is slow may cost them this much and no more. */
@@ -57,14 +57,14 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
 
   const impatient = limitTime(aws, AWS_PATIENCE);
   const pods = drains.flatMap((drain) => drain.pods);
-  const [instances = [], groups = [], allNodes, volumes, pauses, namespaces, hasInstanceTargets] = await Promise.all([
+  const [instances = [], groups = [], allNodes, volumes, holds, namespaces, hasInstanceTargets] = await Promise.all([
     tolerateFailure(
       describeInstances(impatient, listDistinct(filterNeeding('instance').map(({ instanceId }) => instanceId))),
     ),
     tolerateFailure(describeGroups(impatient, listDistinct(filterNeeding('group').map(({ group }) => group)))),
     filterNeeding('allNodes').length > 0 ? tolerateFailure(listNodes(kube)) : undefined,
     filterNeeding('volumes').length > 0 ? tolerateFailure(observeVolumes(kube, pods)) : undefined,
-    tolerateFailure(observePauses(cluster)),
+    tolerateFailure(observeHolds(cluster)),
     filterNeeding('namespaces').length > 0
       ? tolerateFailure(observeProtectedNamespaces(kube)).then((found) => found ?? assumeProtected(pods))
       : undefined,
@@ -82,7 +82,8 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
       instances,
       groups,
       volumes,
-      pauses,
+      pauses: holds?.pauses,
+      zonalShifts: holds && { shifts: holds.shifts },
       namespaces,
       hasInstanceTargets,
     },

@@ -19,7 +19,7 @@ import { findSleep } from '../../sleep/schedule.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { CleanupReads } from './cleanup.ts';
 import { addCleanupReads, observeCleanup } from './cleanup.ts';
-import { observeInstanceStatus, observeZonalShifts } from './health.ts';
+import { observeInstanceStatus } from './instance-status.ts';
 import { readPauses } from './pauses.ts';
 import type { ScalingReads } from './scaling.ts';
 import { observeScaling } from './scaling.ts';
@@ -27,6 +27,7 @@ import { summarizeState } from './stored.ts';
 import { observeLaunched } from './unattached.ts';
 import { isUnfinished } from './wanted-pools.ts';
 import { observeWorkloads } from './workloads.ts';
+import { observeZonalShifts } from './zonal-shifts.ts';
 
 export interface ObserverOptions {
   /** Its configuration is the functions', whatever the cluster has on record. */

@@ -6,7 +6,9 @@ import {
   readDeploymentState,
 } from '../../cluster/formats/deployment-state.ts';
 import { type LaunchIntent, replaceIntent } from '../../cluster/formats/launches.ts';
+import { isReleased } from '../../cluster/formats/pause.ts';
 import { encodePoolState, type PoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { noteRemovals } from '../../decommission/reverts.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type StateData, toStateKey, updateState } from '../../kube/state.ts';
@@ -90,4 +92,10 @@ function listForgotten(data: StateData, kept: Set<string>, now: number): string[
     if (state instanceof InputError || state.retirement || state.signals?.before !== undefined) return false;
     return !kept.has(key) && now > (state.writtenAt ?? now) + KEPT_FOR;
   });
+}
+
+/** Undefined where it is unknown, or is not to be written. */
+export function findWritableState({ stored, pauses }: ClusterSnapshot): DeploymentState | undefined {
+  const state = stored && !isReleased(pauses) ? readDeploymentState(stored.state) : undefined;
+  return state instanceof InputError ? undefined : state;
 }

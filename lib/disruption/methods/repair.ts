@@ -1,14 +1,14 @@
 import type { ClusterState } from '../../cluster/cluster-state.ts';
 import { type BadCondition, describeCondition } from '../../cluster/conditions.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
-import type { StateNode } from '../../cluster/state-node.ts';
+import { isDueForRepair, type StateNode } from '../../cluster/state-node.ts';
 import { repairs } from '../../config/settings.ts';
 import { type Blocker, hold, markBlocked } from '../../planner/blocker.ts';
 import { formatTime } from '../../primitives/time.ts';
 import { findNodeRules } from '../../providers/kinds.ts';
 import type { Candidate } from '../candidate.ts';
 import type { Method } from '../method.ts';
-import { isDue, planRepair, REPAIR_RULES } from '../repair.ts';
+import { planRepair, REPAIR_RULES } from '../repair.ts';
 import { listReplaced } from './replacing.ts';
 
 /** The nodes that have had a bad condition for too long. Every other unhealthy one is told why it stays. */
@@ -43,7 +43,7 @@ function explainStay(
     const outlook = Number.isFinite(condition.dueAt)
       ? `it goes from ${formatTime(condition.dueAt)}`
       : 'nothing says since when';
-    return isDue(stateNode, now) ? undefined : hold('node-unhealthy', `${fault}; ${outlook}`);
+    return isDueForRepair(stateNode, now) ? undefined : hold('node-unhealthy', `${fault}; ${outlook}`);
   }
   const other = group
     ? scalingData.pools.find((each) => each.group === group.name)?.repairedBy

@@ -150,6 +150,36 @@ test('a replacement that never joins stops the repair, and a launch that finds n
   expect(world.pass().about('general')).toContain('repair-failed');
 });
 
+test('a replacement that falls silent along with older nodes has not failed, and stays', () => {
+  const { world, names } = setUp([BROKEN, ...Array(6).fill({})]);
+  world.pass();
+  world.now += MINUTE;
+  deliver(world);
+  const silent = world.snapshot.nodes.slice(-3);
+  for (const each of silent) Object.assign(each, { kubelet: 'silent', kubeletSince: world.now + HOUR });
+  world.now += 2 * HOUR;
+  const during = world.pass();
+  expect([during.removed, during.about('general')]).toEqual([[], ['too-many-unhealthy']]);
+
+  for (const each of silent) each.kubelet = 'ready';
+  expect(world.pass().removed).toEqual([names[0]]);
+});
+
+test('a failed replacement that recovers before it is gone lets the repair go on', () => {
+  const { world, names } = setUp([BROKEN]);
+  world.pass();
+  world.now += MINUTE;
+  const [added] = deliver(world, {
+    protectedBy: 'a mark',
+    conditions: [{ ...BROKEN.conditions[0], since: world.now }],
+  });
+  world.now += HOUR;
+  expect(world.pass().about('general')).toContain('repair-failed');
+
+  world.snapshot.nodes.find(({ name }) => name === added).conditions = [];
+  expect(world.pass().removed).toEqual(names);
+});
+
 test('no drain counts on an unhealthy node for room', () => {
   const world = new World({ scaleDown: { after: '0s' } }, { repair: true }).pool('general', { config: { min: 1 } });
   const [healthy, broken] = [world.node('general'), world.node('general', bad('KernelReady', 'False', 0))];

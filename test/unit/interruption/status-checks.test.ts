@@ -16,6 +16,7 @@ function review(instanceStatus: object, { policies = {}, noticed = undefined, ..
   const snapshot = {
     nodes: [node({ labels: { [ZONE_LABEL]: ZONE } })],
     instances: [],
+    groups: [],
     instanceStatus,
     stored: { state: encodeDeploymentState({ version: 1, noticed }) },
     ...more,
@@ -33,7 +34,7 @@ describe('a failed check', () => {
   const standing = (left: number) => ({ nodes: [withCause(cause('status-check', { expiresAt: NOW + left }))] });
   test.each([
     ['counts after five minutes', 'drain', [failing(5 * MINUTE)], {}, ['begins']],
-    ['does not count before', 'drain', [failing(4 * MINUTE)], {}, ['waiting-for-start']],
+    ['does not count before', 'drain', [failing(4 * MINUTE)], {}, ['node-unhealthy']],
     ['counts from the first of two', 'drain', [failing(MINUTE), failing(HOUR)], {}, ['begins']],
     ['of an instance that is no node is nothing', 'drain', [failing(HOUR, 'i-99999999')], {}, []],
     ['is not recorded again while its cause is fresh', 'drain', [failing(HOUR)], standing(DAY), []],
@@ -41,11 +42,22 @@ describe('a failed check', () => {
     ['that passes ends its cause', 'drain', [], standing(MINUTE), ['ends']],
     ['that was not read ends nothing', 'drain', undefined, standing(MINUTE), []],
     ['ends its cause once the policy is to ignore it', 'ignore', [failing(HOUR)], standing(MINUTE), ['ends']],
+    ['of a node that had only just joined replaces nothing', 'replace', [failing(DAY)], {}, ['new-node-unhealthy']],
     ['in a shifted zone replaces nothing', 'replace', [failing(HOUR)], SHIFTED, ['zonal-shift']],
     ['there ends its cause', 'drain', [failing(HOUR)], { ...SHIFTED, ...standing(DAY) }, ['ends', 'zonal-shift']],
+    ['there is not drained for', 'drain', [failing(HOUR)], SHIFTED, ['zonal-shift']],
     ['there is still told of', 'notify', [failing(HOUR)], SHIFTED, ['begins']],
   ])('%s', (_name, statusCheck, failedChecks, more, words) => {
     expect(review({ failedChecks }, { policies: { statusCheck }, ...more }).words).toEqual(words);
+  });
+
+  test.each([
+    [1, ['begins']],
+    [2, ['too-many-unhealthy', 'too-many-unhealthy']],
+  ])('on %i of five nodes, under `replace`: %j', (count, words) => {
+    const nodes = Array.from({ length: 5 }, (_, n) => node({ name: `node-${n}`, instanceId: `i-${n}` }));
+    const failedChecks = nodes.slice(0, count).map(({ instanceId }) => failing(HOUR, instanceId));
+    expect(review({ failedChecks }, { nodes, policies: { statusCheck: 'replace' } }).words).toEqual(words);
   });
 
   test('is told once, also across a failed read, and again if it fails anew', () => {
