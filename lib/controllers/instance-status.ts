@@ -1,7 +1,7 @@
 // What a pass does about failed status checks, and about maintenance whose notice was missed.
 
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { reviewInstanceStatus } from '../interruption/status-checks.ts';
+import { reviewInstanceStatus } from '../interruption/instance-status.ts';
 import { toDeploymentKey } from '../kube/state.ts';
 import type { Cluster } from './client-cache.ts';
 import { toPlace } from './cluster-registry.ts';

@@ -45,7 +45,7 @@ export function decideEmptying(view: NodeView, stored: DrainRecord, terms: Empty
   const keepHolding = holdHooks(view, stored, deadlines, now);
 
   const outage = down ? undefined : findOutageWait(view, stored, cluster, now);
-  if (outage && !stored.replacement?.requested) return { record: stored, actions: [outage] };
+  if (outage && !stored.replacement?.requested) return { record: stored, actions: [outage, ...keepHolding] };
 
   const { replacement, actions: requests } = decideReplacement(view, stored, status.draining);
   const replacing = { ...stored, replacement };

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { encodeDeploymentState } from '../../../lib/cluster/formats/deployment-state.ts';
 import { ZONE_LABEL } from '../../../lib/cluster/selector.ts';
 import { applyRecord } from '../../../lib/drain/marks.ts';
-import { reviewInstanceStatus } from '../../../lib/interruption/status-checks.ts';
+import { reviewInstanceStatus } from '../../../lib/interruption/instance-status.ts';
 import { DAY, HOUR, MINUTE } from '../../../lib/primitives/time.ts';
 import { cause, cluster, NOW, node, record } from '../builders.ts';
 
