@@ -5,19 +5,19 @@ import {
   deletesPools,
   emptiesPools,
   endsMachines,
+  enforcesRepair,
   evicts,
   handlesEvents,
   listsPools,
   patchesNodes,
   removesNodes,
   replaces,
-  retires,
   sleeps,
   watchesPools,
 } from '../lib/config/features.ts';
 import { withAllJobs } from '../lib/config/jobs.ts';
 import type { ClusterSettings } from '../lib/config/schema.ts';
-import { hasWorkloads, repairs } from '../lib/config/settings.ts';
+import { hasWorkloads } from '../lib/config/settings.ts';
 import { EVENT_NAMESPACE } from '../lib/kube/events.ts';
 import { LEASE_NAME } from '../lib/kube/lease.ts';
 import { HOME_NAMESPACE, STATE_NAME } from '../lib/kube/state.ts';
@@ -75,7 +75,7 @@ const RIGHTS: Right[] = [
   {
     rule: toRule('', ['pods'], ['delete']),
     isNeededBy: (cluster) =>
-      ((evicts(cluster) || (retires(cluster) && repairs(cluster))) && cluster.interruptions.deleteBlockedPods) ||
+      ((evicts(cluster) || enforcesRepair(cluster)) && cluster.interruptions.deleteBlockedPods) ||
       sleeps(cluster) ||
       (removesNodes(cluster) && cluster.retirement.forceAfter !== undefined),
   },

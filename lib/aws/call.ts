@@ -71,6 +71,11 @@ export function isValidationError(error: unknown, message: RegExp): boolean {
   return error instanceof AwsError && error.code === 'ValidationError' && message.test(error.message);
 }
 
+export function ignoreNotFound(error: unknown): undefined {
+  if (error instanceof AwsError && error.code === 'ResourceNotFoundException') return undefined;
+  throw error;
+}
+
 export function isAccessDenied(error: unknown): boolean {
   return error instanceof AwsError && /^(AccessDenied|UnauthorizedOperation)/.test(error.code);
 }

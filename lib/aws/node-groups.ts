@@ -2,7 +2,7 @@ import { DeleteNodegroupCommand, DescribeNodegroupCommand, type Nodegroup } from
 import type { Taint } from '../cluster/node.ts';
 import type { Labels } from '../cluster/selector.ts';
 import type { Aws } from './account.ts';
-import { AwsError, call } from './call.ts';
+import { call, ignoreNotFound } from './call.ts';
 
 const EFFECTS: Record<string, string> = {
   NO_SCHEDULE: 'NoSchedule',
@@ -40,8 +40,7 @@ export async function describeNodeGroup(
     const { nodegroup } = await call('eks:DescribeNodegroup', eks.send(command, options));
     return nodegroup && toNodeGroup(nodegroupName, nodegroup);
   } catch (error) {
-    if (error instanceof AwsError && error.code === 'ResourceNotFoundException') return undefined;
-    throw error;
+    return ignoreNotFound(error);
   }
 }
 

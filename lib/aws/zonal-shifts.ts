@@ -1,7 +1,7 @@
 import { ARCZonalShiftClient, GetManagedResourceCommand } from '@aws-sdk/client-arc-zonal-shift';
 import type { ZonalShift } from '../cluster/formats/zonal-shift.ts';
 import type { Aws } from './account.ts';
-import { AwsError, call } from './call.ts';
+import { call, ignoreNotFound } from './call.ts';
 import { openClients } from './clients.ts';
 import { nameZones } from './zones.ts';
 
@@ -10,8 +10,9 @@ const openArc = openClients((settings) => new ARCZonalShiftClient(settings));
 /** The shifts that are applied to a cluster. Another may be waiting behind them, and changes nothing yet. */
 export async function listZonalShifts(aws: Aws, resourceIdentifier: string): Promise<ZonalShift[]> {
   const command = new GetManagedResourceCommand({ resourceIdentifier });
+  // ARC learns of a cluster some minutes after zonal shift is enabled on it.
   const { zonalShifts = [], autoshifts = [] } =
-    (await call('arc-zonal-shift:GetManagedResource', openArc(aws).send(command, aws.options)).catch(ignoreUnknown)) ??
+    (await call('arc-zonal-shift:GetManagedResource', openArc(aws).send(command, aws.options)).catch(ignoreNotFound)) ??
     {};
   const applied = [
     ...zonalShifts,
@@ -26,10 +27,4 @@ export async function listZonalShifts(aws: Aws, resourceIdentifier: string): Pro
     const source = (shiftType === 'ZONAL_SHIFT' && 'manual') || (shiftType === 'PRACTICE_RUN' && 'practice-run');
     return { zone, source: source || 'autoshift', since: startTime?.getTime() ?? 0, until: expiryTime?.getTime() };
   });
-}
-
-/** ARC learns of a cluster some minutes after zonal shift is enabled on it. */
-function ignoreUnknown(error: unknown): undefined {
-  if (error instanceof AwsError && error.code === 'ResourceNotFoundException') return undefined;
-  throw error;
 }

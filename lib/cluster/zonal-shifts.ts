@@ -7,7 +7,7 @@ import { compareBy, listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { formatTime, isAhead } from '../primitives/time.ts';
 import { readDeploymentState } from './formats/deployment-state.ts';
-import { listPauses, type Pause } from './formats/pause.ts';
+import { isInForce, listPauses, type Pause } from './formats/pause.ts';
 import type { ZonalShift } from './formats/zonal-shift.ts';
 import { findZone } from './node.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
@@ -38,7 +38,7 @@ export function reviewZonalShifts(snapshot: ClusterSnapshot, config: ClusterConf
   );
   const active = found.filter(({ zone }, index) => found.findIndex((each) => each.zone === zone) === index);
   const ended = stored
-    .filter(({ zone }) => !active.some((each) => each.zone === zone))
+    .filter(({ zone }) => !findShift(active, zone))
     .map((shift) => ({ ...shift, endedAt: shift.endedAt ?? Math.min(now, shift.until ?? now) }))
     .filter(({ endedAt }) => now < endedAt + config.zonalShift.recovery && !isAhead(endedAt, now));
   const byZone = compareBy<ZonalShift>(({ zone }) => zone);
@@ -51,7 +51,7 @@ function listAwsShifts({ zonalShifts, nodes }: ClusterSnapshot, standing: ZonalS
   if (!failure) return shifts;
   const remembered = failure.isDenied ? [] : standing.filter(({ source }) => source !== 'pause' && source !== 'taint');
   const tainted = listDistinct(nodes.filter(findShiftTaint).map(findZone)).map(
-    (zone): ZonalShift => ({ zone, source: 'taint', since: standing.find((each) => each.zone === zone)?.since ?? now }),
+    (zone): ZonalShift => ({ zone, source: 'taint', since: findShift(standing, zone)?.since ?? now }),
   );
   return [...remembered, ...tainted];
 }
@@ -93,10 +93,6 @@ export function recallAwsShifts(state: string | undefined): ZonalShift[] {
 function readStoredShifts(text: string | undefined): ZonalShift[] {
   const state = readDeploymentState(text);
   return (state instanceof InputError ? undefined : state.zonalShifts) ?? [];
-}
-
-function isInForce({ until = Number.POSITIVE_INFINITY }: ZonalShift, now: number): boolean {
-  return now < until;
 }
 
 export function describeShift({ zone, source, until }: ZonalShift): string {

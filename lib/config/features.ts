@@ -20,7 +20,11 @@ export function evicts(cluster: ClusterSettings): boolean {
 
 export function replaces(cluster: ClusterSettings): boolean {
   const drainsDoomed = DOOMING_KINDS.some((kind) => findPolicy(kind, cluster.interruptions) === 'drain');
-  return uses(cluster, 'replace') || (handlesEvents(cluster) && drainsDoomed) || (retires(cluster) && repairs(cluster));
+  return uses(cluster, 'replace') || (handlesEvents(cluster) && drainsDoomed) || enforcesRepair(cluster);
+}
+
+export function enforcesRepair(cluster: ClusterSettings): boolean {
+  return retires(cluster) && repairs(cluster);
 }
 
 export function completesHooks(cluster: ClusterSettings): boolean {

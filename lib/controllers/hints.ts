@@ -14,7 +14,8 @@ export async function takeHints(run: Run, hints: Hint[]): Promise<Failures<Hint>
   const failures: Failures<Hint> = new Map();
   for (const hint of hints) {
     const { reason, eventId } = hint;
-    const home = await resolveRegion(run.registry.openHome()).catch(() => undefined);
+    const home =
+      reason === 'shift-changed' ? await resolveRegion(run.registry.openHome()).catch(() => undefined) : undefined;
     const concerned = run.registry.settings.filter((each) => concerns(hint, withAllJobs(each), home));
     const target = hint.reason === 'alarm-changed' ? hint.alarm : (hint.region ?? 'any region');
     if (concerned.length === 0) {

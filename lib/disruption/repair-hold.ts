@@ -27,9 +27,9 @@ export interface RepairHold {
 export function findRepairHold(pool: ScalablePool, history: Repairs, cluster: ClusterState): RepairHold {
   const { target } = history;
   const nodes = cluster.nodes.map(({ node }) => node);
-  const outage =
-    findShiftGate(cluster.zonalShifts.active, nodes) ??
-    findTooManyUnhealthy(pool, cluster, ({ instance }) => !isReplacement(instance, history));
+  const shift = findShiftGate(cluster.zonalShifts.active, nodes);
+  const replacements = pool.nodes.filter(({ instance }) => isReplacement(instance, history));
+  const outage = shift ?? findTooManyUnhealthy(pool, cluster, replacements);
   const earlier = recallHold(pool, target);
   // A replacement that fails along with older nodes says nothing of its image.
   const failed =
@@ -37,8 +37,8 @@ export function findRepairHold(pool: ScalablePool, history: Repairs, cluster: Cl
   // One that has failed still has to be removed, although it adds to the unhealthy.
   if (failed) return { gate: outage, failure: block('repair-failed', failed.cause), stored: failed };
 
-  const gate = (outage?.reason === 'zonal-shift' ? undefined : findTooManyUnhealthy(pool, cluster)) ?? outage;
-  const reason = gate?.reason === 'zonal-shift' ? 'zonal-shift' : 'too-many-unhealthy';
+  const gate = shift ?? findTooManyUnhealthy(pool, cluster, []);
+  const reason = shift ? 'zonal-shift' : 'too-many-unhealthy';
   // The first cause is kept, so that a count that changes costs no write.
   const stored = earlier?.reason === reason ? earlier : ({ reason, cause: gate?.detail ?? '', target } as const);
   return { gate, failure: undefined, stored: gate && stored };
@@ -57,12 +57,12 @@ function recallHold({ nodes, scaling }: ScalablePool, target: string): StoredHol
 function findTooManyUnhealthy(
   pool: ScalablePool,
   { nodes, config }: ClusterState,
-  isJudged: (stateNode: StateNode) => boolean = () => true,
+  leftOut: StateNode[],
 ): Blocker | undefined {
   // Those that are being repaired count, or beginning one repair would make way for the next.
   const counts = (each: StateNode): boolean =>
     each.node.compute === 'ec2' && (each.condition !== 'leaving' || findRemovalReason(each) === 'repair');
-  const excused = new Set(pool.nodes.filter((each) => !isJudged(each)).map(({ node }) => node.name));
+  const excused = new Set(leftOut.map(({ node }) => node.name));
   return findMassFailure(
     { pool: pool.nodes.filter(counts), cluster: nodes.filter(counts) },
     ({ node, badCondition }) => badCondition !== undefined && !excused.has(node.name),

@@ -92,7 +92,7 @@ export function planSurge(pool: ScalablePool, request: SurgeRequest, cluster: Cl
   const { name, group, nodes, scaling } = pool;
   const { rules, state, wanted, blocker, hasFailed } = request;
   const { config, now } = cluster;
-  const going = listGoing(pool, rules);
+  const [going, removing] = [listGoing(pool, rules), listRemoving(pool)];
   const { waitForRoom } = config.retirement;
   // The heaviest first, so that a surge makes up for whichever of them goes.
   const movable = (hasFailed ? [] : wanted.map(({ stateNode }) => stateNode))
@@ -110,8 +110,8 @@ export function planSurge(pool: ScalablePool, request: SurgeRequest, cluster: Cl
   const next = movable.filter(({ record }) => !isDetachingRemoval(record)).slice(0, request.maxSurge ?? budget);
   const surge = isReplacing && !isFull ? weighNodes(next) + (state.detours ?? 0) * scaling.weight : 0;
   // Whether the size has already fallen for an instance that is being terminated cannot be told.
-  const isSizeInDoubt = listRemoving(pool).some(({ record }) => record?.removal?.calledAt !== undefined);
-  const surplus = findSize(group) - weighNodes(listRemoving(pool)) - state.base;
+  const isSizeInDoubt = removing.some(({ record }) => record?.removal?.calledAt !== undefined);
+  const surplus = findSize(group) - weighNodes(removing) - state.base;
   const hasSurplus = request.surplus !== undefined && surplus >= measureLightest(pool);
   const isReturning = movable.length === 0 && hasSurplus;
   const wait = findArrivalWait(pool, request);

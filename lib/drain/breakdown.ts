@@ -14,8 +14,8 @@ import type { NodeView } from './view.ts';
  * waiting, and only the machine's end frees their names and volumes.
  */
 export function isEndedUndrained(node: Node, { causes, removal, replacement }: DrainRecord, now: number): boolean {
-  const isOursToEnd = removal !== undefined || replacement?.method === 'detach';
-  return isOursToEnd && isLongSilent(node, now) && causes.some(isBreakdown);
+  const isLeavingPool = removal !== undefined || replacement?.method === 'detach';
+  return isLeavingPool && isLongSilent(node, now) && causes.some(isBreakdown);
 }
 
 /** A pass calls a repair off in an outage. That is too late for a detached node, and too little to overrule budgets on. */

@@ -87,6 +87,6 @@ export function listMarkChanges(
   if (isOutOfService(after) && !isOutOfService(before))
     actions.push({ type: 'mark-out-of-service', reason: 'instance-off' });
   if (after?.phase === 'drained' && before?.phase !== 'drained')
-    actions.push({ type: 'drained', reason, ...(after.isUndrained && { reason: 'kubelet-silent' }) });
+    actions.push({ type: 'drained', reason: after.isUndrained ? 'kubelet-silent' : reason });
   return actions;
 }

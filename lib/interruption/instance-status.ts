@@ -36,6 +36,15 @@ type Finding = InterruptingEvent | Blocker;
 export function reviewInstanceStatus(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): StatusReview {
   const { interruptions: settings } = config;
   const { failedChecks, scheduledEvents, failure } = snapshot.instanceStatus ?? {};
+  const state = readDeploymentState(snapshot.stored?.state);
+  const before = (state instanceof InputError ? undefined : state.noticed) ?? [];
+  if (failure)
+    return {
+      events: [],
+      holds: [toEntry({ cluster: config.id }, describeReadFailure(failure), 'held')],
+      noticed: before,
+    };
+
   const scheduled = groupBy(scheduledEvents ?? [], ({ instanceId }) => instanceId);
   const reviewChecks = failedChecks && createCheckReview(failedChecks, snapshot, config, now);
   const findings = snapshot.nodes.flatMap((node) => {
@@ -48,14 +57,6 @@ export function reviewInstanceStatus(snapshot: ClusterSnapshot, config: ClusterC
     ].map((finding) => ({ node, finding }));
   });
 
-  const state = readDeploymentState(snapshot.stored?.state);
-  const before = (state instanceof InputError ? undefined : state.noticed) ?? [];
-  if (failure)
-    return {
-      events: [],
-      holds: [toEntry({ cluster: config.id }, describeReadFailure(failure), 'held')],
-      noticed: before,
-    };
   const toNodeEntry = (node: Node, blocker: Blocker): Entry => {
     const instance = snapshot.instances.find(({ id }) => id === node.instanceId);
     return toEntry({ ...toDrainSubject(config, node), pool: findPoolName(config, instance, node) }, blocker, 'held');

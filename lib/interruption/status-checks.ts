@@ -1,3 +1,5 @@
+// What a failed status check leads to. Passes keep its cause alive, and end it once the check passes or something holds it.
+
 import { findRecord } from '../cluster/formats/drain-record.ts';
 import { findMember, type Group } from '../cluster/group.ts';
 import { describeFailedCheck, type FailedCheck } from '../cluster/instance-status.ts';

@@ -21,6 +21,7 @@ export function draftPoolNotifications(
   const isRolling = ({ roll, rollFailure }: PoolState): unknown => (rollFailure || roll?.isRepair ? undefined : roll);
   const wasEmpty = begins(({ retirement }) => retirement?.begunAt) && after.retirement?.emptiedAt !== undefined;
   const { reason: heldBy = 'repair-failed', cause } = after.repairHold ?? {};
+  const kept = findSaid('left-as-it-is');
   const scaleUp = actions.find((action) => action.type === 'grow');
 
   const candidates: [unknown, NotificationDraft][] = [
@@ -39,10 +40,7 @@ export function draftPoolNotifications(
         text: `repair is held, because ${REASONS[heldBy]}: ${cause}`,
       },
     ],
-    [
-      before.roll?.isRepair && !after.roll && findSaid('left-as-it-is'),
-      { work: 'repair', stage: 'cancelled', text: findSaid('left-as-it-is')?.detail ?? '' },
-    ],
+    [before.roll?.isRepair && !after.roll && kept, { work: 'repair', stage: 'cancelled', text: kept?.detail ?? '' }],
     [
       begins(({ sleep }) => sleep),
       { work: 'ceiling', stage: 'started', text: after.sleep?.isAsleep ? REASONS.sleep : 'a window holds it down' },

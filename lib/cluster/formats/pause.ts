@@ -30,7 +30,7 @@ export function isSameTarget(a: Paused, b: Paused): boolean {
   return a.pool === b.pool && a.workload === b.workload && a.zone === b.zone;
 }
 
-export function isInForce({ until }: Pause, now: number): boolean {
+export function isInForce({ until }: Pick<Pause, 'until'>, now: number): boolean {
   return until === undefined || now < until;
 }
 
