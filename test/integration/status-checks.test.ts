@@ -42,6 +42,16 @@ describe.concurrent('status checks', () => {
         { node: failed.node, faults: [expect.stringContaining('system check')] },
       ]);
 
+      const file = `${cluster.configFile}.json`;
+      await cluster.cli(['snapshot', '--out', file]);
+      const at = new Date(driver.now()).toISOString();
+      expect((await planned(cluster, 'plan', '--snapshot', file, '--at', at)).entries).toMatchObject([
+        { node: failed.node, reason: 'status-check' },
+      ]);
+      expect((await cluster.cli(['explain', 'node', failed.id, '--snapshot', file])).stdout).toMatch(
+        /It is unhealthy: the system check has failed/,
+      );
+
       recover();
       await driver.pass();
       statuses.fail(failed.id, 'instance', since + 1000);
