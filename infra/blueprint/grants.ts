@@ -1,4 +1,5 @@
 import { parseWorkspaceRegion } from '../../lib/aws/clients.ts';
+import { withAllJobs } from '../../lib/config/jobs.ts';
 import type { Receiver } from '../../lib/config/notifications.ts';
 import type { ClusterSettings, Signal } from '../../lib/config/schema.ts';
 import { listSignals } from '../../lib/config/settings.ts';
@@ -11,6 +12,18 @@ import { allow, buildArn, type Site, type Statement } from './site.ts';
 interface Grant {
   actions: string[];
   resource: string;
+}
+
+/** IAM cannot limit it by metric. */
+const READ_HISTORY: Grant = { actions: ['cloudwatch:GetMetricData'], resource: '*' };
+
+/** What it takes to read back the requests that the functions publish, which are where the functions are. */
+export function allowOwnMetrics(clusters: ClusterSettings[]): Statement[] {
+  const isForecast = clusters
+    .map(withAllJobs)
+    .flatMap(listSignals)
+    .some(({ reserved }) => reserved?.forecast);
+  return toStatements(isForecast ? [READ_HISTORY] : []);
 }
 
 /** What it takes to read the clusters' signals, each where its cluster is. */
@@ -69,9 +82,11 @@ function listSignalGrants({ queue, alarm, metric }: Signal, site: Site): Grant[]
   if (queue)
     return [
       { actions: ['sqs:GetQueueAttributes', 'sqs:GetQueueUrl'], resource: toArn(queue.name, site, 'sqs', queue.name) },
+      ...(queue.forecast ? [READ_HISTORY] : []),
     ];
   // IAM cannot limit the first by resource, nor the second where it is to find composite alarms.
-  if (metric?.cloudWatch) return [{ actions: ['cloudwatch:GetMetricStatistics'], resource: '*' }];
+  if (metric?.cloudWatch)
+    return [{ actions: ['cloudwatch:GetMetricStatistics'], resource: '*' }, ...(metric.forecast ? [READ_HISTORY] : [])];
   if (alarm) return [{ actions: ['cloudwatch:DescribeAlarms'], resource: '*' }];
   const { url = '', bearerToken, sigv4 } = metric?.prometheus ?? {};
   if (bearerToken) return [grantSecret(bearerToken, site)];

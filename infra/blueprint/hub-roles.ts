@@ -1,7 +1,7 @@
 import type { Config } from '../../lib/config/schema.ts';
 import { listSettings } from '../../lib/config/settings.ts';
 import { FUNCTION_NAMES, FUNCTIONS, type FunctionSettings } from './functions.ts';
-import { allowNotifications } from './grants.ts';
+import { allowNotifications, allowOwnMetrics } from './grants.ts';
 import { isArn, type Names, nameControllerRole, nameFunction, nameLogGroup } from './names.ts';
 import { type RolePlan, trustService } from './parts.ts';
 import { listClusterPermissions } from './permissions.ts';
@@ -43,6 +43,7 @@ export function planHubRoles(config: Config, names: Names, site: Site): { roles:
     ),
     allow(['sqs:SendMessage'], toQueueArns(names.workQueue, names.deadLetterQueue)),
     ...allowNotifications(config.notifications, site),
+    ...allowOwnMetrics(listSettings(config)),
     ...(config.deployment.vpc ? NETWORKING : []),
   ];
   const clusters = listSettings(config);

@@ -1,6 +1,7 @@
 import {
   CloudWatchClient,
   DescribeAlarmsCommand,
+  type Dimension,
   GetMetricStatisticsCommand,
   Statistic,
 } from '@aws-sdk/client-cloudwatch';
@@ -12,25 +13,25 @@ import type { Aws } from './account.ts';
 import { call } from './call.ts';
 import { openClients } from './clients.ts';
 
-const cloudWatchOf = openClients((settings) => new CloudWatchClient(settings));
+export const cloudWatchOf = openClients((settings) => new CloudWatchClient(settings));
 
 /** Some services publish minutes late. Anything older says nothing of the present. */
 const LATENESS = 5 * MINUTE;
 
-type Metric = NonNullable<NonNullable<Signal['metric']>['cloudWatch']>;
+export type Metric = NonNullable<NonNullable<Signal['metric']>['cloudWatch']>;
 
 /** The newest datapoint, if there is a recent one. */
 export async function readLatestDatapoint(
   aws: Aws,
   metric: Metric,
   now: number,
-): Promise<Pick<Reading, 'value' | 'isPercent'>> {
+): Promise<Pick<Reading, 'value' | 'isPercent' | 'at'>> {
   const { namespace, name, dimensions, statistic, period } = metric;
   const plain = Object.values(Statistic).find((each) => each === statistic);
   const command = new GetMetricStatisticsCommand({
     Namespace: namespace,
     MetricName: name,
-    Dimensions: Object.entries(dimensions).map(([Name, Value]) => ({ Name, Value })),
+    Dimensions: toDimensions(dimensions),
     StartTime: new Date(Math.floor((now - LATENESS - period) / period) * period),
     EndTime: new Date(now + MINUTE),
     Period: period / SECOND,
@@ -41,14 +42,22 @@ export async function readLatestDatapoint(
     cloudWatchOf(aws).send(command, aws.options),
   );
   // A total over a period that has not ended would read as a drop.
-  const isTotal = plain === 'Sum' || plain === 'SampleCount';
-  const [latest] = Datapoints.filter(({ Timestamp }) => !isTotal || Number(Timestamp) + period <= now).sort(
+  const [latest] = Datapoints.filter(({ Timestamp }) => !isTotal(statistic) || Number(Timestamp) + period <= now).sort(
     compareBy(({ Timestamp }) => -Number(Timestamp)),
   );
   return {
     value: plain ? latest?.[plain] : latest?.ExtendedStatistics?.[statistic],
     isPercent: latest?.Unit === 'Percent' || undefined,
+    at: latest?.Timestamp?.getTime(),
   };
+}
+
+export function isTotal(statistic: string): boolean {
+  return statistic === 'Sum' || statistic === 'SampleCount';
+}
+
+export function toDimensions(dimensions: Metric['dimensions']): Dimension[] {
+  return Object.entries(dimensions).map(([Name, Value]) => ({ Name, Value }));
 }
 
 /** Undefined while the alarm has too little data. */

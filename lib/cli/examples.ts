@@ -19,6 +19,10 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     'explain node i-0a1b2c3d4e5f60718': 'why it goes or stays',
     'explain pool general': 'why it has this size',
   },
+  forecast: {
+    'forecast workload web': 'its signals, on their own history',
+    'forecast --series requests.csv --lead 15m --time-zone Europe/Berlin': 'a file, offline',
+  },
   pause: {
     'pause pool spot --note "incident 12"': 'one pool',
     'pause cluster prod --disruptions --for 2h': 'no removals in one cluster, for a while',

@@ -16,5 +16,8 @@ export type CommonOptions = z.output<typeof commonOptions>;
 export function parseOptions<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
-  throw new InputError(parsed.error.issues.map(({ path, message }) => `--${path.join('.')} ${message}`).join('; '));
+  const toFlag = (key: string): string => `--${key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+  throw new InputError(
+    parsed.error.issues.map(({ path, message }) => `${toFlag(path.join('.'))} ${message}`).join('; '),
+  );
 }

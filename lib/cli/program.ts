@@ -6,6 +6,7 @@ import { apply, applyOptions } from './commands/apply.ts';
 import { decommission, decommissionOptions } from './commands/decommission.ts';
 import { doctorOptions, runDoctor } from './commands/doctor.ts';
 import { explain } from './commands/explain.ts';
+import { forecast, forecastOptions } from './commands/forecast.ts';
 import { init, initOptions } from './commands/init.ts';
 import { pause, pauseOptions, resume } from './commands/pause.ts';
 import { plan, planOptions } from './commands/plan.ts';
@@ -69,6 +70,18 @@ export function buildProgram(): Command {
   addCommand('explain <kind> <name>', 'say why a pod, node, pool or workload is as it is', planOptions, explain)
     .addOption(offline)
     .addOption(at);
+  addCommand(
+    'forecast [names...]',
+    "draw a signal's forecast, and show how it would have done",
+    forecastOptions,
+    forecast,
+  )
+    .usage('[options] [pool|workload <name>]')
+    .option('--series <file>', 'forecast a CSV of times and values, with no configuration and no network')
+    .option('--lead <duration>', "how far ahead (default: the signal's, or 15m)")
+    .option('--quantile <share>', "how many of the peaks to cover (default: the signal's, or 0.9)")
+    .option('--time-zone <zone>', "whose clock the load follows (default: the signal's, or UTC)")
+    .option('--per-replica <amount>', 'with --series: how much of the load one replica carries');
   addCommand(
     'pause [names...]',
     'stop all voluntary work in a cluster, a pool or a workload, or do without a zone',

@@ -13,14 +13,14 @@ let isAsking = false;
 
 export type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red';
 
-function applyStyle(style: Style | undefined, text: string): string {
+export function applyStyle(style: Style | undefined, text: string): string {
   const { NO_COLOR, FORCE_COLOR = '0', TERM } = process.env;
   const hasColour = !NO_COLOR && (FORCE_COLOR !== '0' || (process.stdout.isTTY && TERM !== 'dumb'));
   return style && hasColour ? styleText(style, text, { validateStream: false }) : text;
 }
 
 /** A pipe has no width, so that one entry stays one line for grep. */
-function measureWidth(): number {
+export function measureWidth(): number {
   const columns = Number(process.env.COLUMNS) || (process.stdout.isTTY && process.stdout.columns);
   return columns ? Math.max(NARROWEST, columns) : Number.POSITIVE_INFINITY;
 }

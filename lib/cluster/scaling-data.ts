@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { instant } from '../primitives/time.ts';
+import { forecastSchema } from './formats/forecast.ts';
 import { readingSchema } from './formats/signals.ts';
 import { storeAs } from './formats/stored-as.ts';
 import { launchSchema } from './launch.ts';
@@ -107,6 +108,7 @@ const scalingDataSchema = z.object({
   prices: pricesSchema.optional(),
   /** Of the pools' signals. */
   readings: z.array(readingSchema).optional(),
+  forecasts: z.array(forecastSchema).optional(),
   /** Read only while something is, or may have to be, retired. */
   listing: storeAs(poolListingSchema, { resources: 'estates' }).optional(),
 });

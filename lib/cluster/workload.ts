@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type InputError, readStored } from '../primitives/errors.ts';
+import { forecastSchema } from './formats/forecast.ts';
 import { pauseSchema } from './formats/pause.ts';
 import { readingSchema } from './formats/signals.ts';
 import { SAVED_KEY } from './pool-resource.ts';
@@ -51,6 +52,7 @@ export const workloadsSchema = z.object({
   targets: z.array(workloadFactsSchema),
   hpas: z.array(hpaSchema),
   readings: z.array(readingSchema),
+  forecasts: z.array(forecastSchema).optional(),
   pauses: z.array(pauseSchema).optional(),
   /** The text of the key that lists the HPAs that we have raised. */
   raised: z.string().optional(),

@@ -10,6 +10,7 @@ import {
   requireMatch,
   requireOneOf,
   secretReference,
+  timeZone,
   webAddress,
   window,
 } from './values.ts';
@@ -19,6 +20,20 @@ const size = count(0, MAX_SIZE);
 const percent = count(1, 100);
 const positive = z.number({ error: 'must be a number above 0' }).positive({ error: 'must be a number above 0' });
 const text = z.string().min(1, { error: 'must not be empty' }).max(4096, { error: 'must be at most 4096 characters' });
+
+const QUANTILE_RULE = { error: 'must be a number from 0.5 to 0.99' };
+
+export const forecastSettings = z.strictObject({
+  lead: duration
+    .refine((length) => length >= MINUTE && length <= 6 * HOUR, { error: 'must be between 1m and 6h' })
+    .prefault('15m'),
+  quantile: z.number(QUANTILE_RULE).min(0.5, QUANTILE_RULE).max(0.99, QUANTILE_RULE).default(0.9),
+  timeZone: timeZone.default('UTC'),
+});
+export type ForecastSettings = z.output<typeof forecastSettings>;
+
+const forecast = forecastSettings.extend({ mode: mode.optional() }).optional();
+export type ForecastConfig = NonNullable<z.output<typeof forecast>>;
 
 const cloudWatch = z.strictObject({
   namespace: text,
@@ -51,20 +66,29 @@ const metric = z
     value: positive.optional(),
     averageValue: positive.optional(),
     utilization: count(1, 1000).optional(),
+    forecast,
   })
-  .check(requireOneOf('cloudWatch', 'prometheus'), requireOneOf('value', 'averageValue', 'utilization'));
+  .check(requireOneOf('cloudWatch', 'prometheus'), requireOneOf('value', 'averageValue', 'utilization'))
+  // Yesterday's level would be multiplied by today's size in every pass, which scales up without end.
+  .refine(({ value, utilization, forecast }) => !(forecast && (value ?? utilization)), {
+    error:
+      'needs averageValue, since a level falls as the size rises and so does not tell the load. ' +
+      'Keep this signal, and forecast a second one for the total, such as requests or CPU in use',
+    path: ['forecast'],
+  });
 
 const sources = {
   reserved: z
-    .strictObject({ cpu: percent, memory: percent, pods: percent })
+    .strictObject({ cpu: percent, memory: percent, pods: percent, forecast })
     .partial()
-    .refine((given) => Object.values(given).some(Boolean), { error: 'needs a percentage for cpu, memory or pods' }),
+    .refine(({ cpu, memory, pods }) => cpu ?? memory ?? pods, { error: 'needs a percentage for cpu, memory or pods' }),
   queue: z.strictObject({
     name: requireMatch(
       /^(arn:aws[a-z-]*:sqs:[a-z0-9-]+:\d{12}:)?[\w-]{1,80}(\.fifo)?$/,
       'the name or the ARN of an SQS queue',
     ),
     messagesPerReplica: positive,
+    forecast,
   }),
   metric,
   alarm: z.strictObject({ name: requireMatch(/^\P{Cc}{1,255}$/u, 'the name of a CloudWatch alarm'), min: size }),

@@ -47,11 +47,13 @@ export const isCron = (start: string): boolean =>
   succeeds(() => findNextStart({ start, timeZone: 'UTC' }, 0));
 const isZone = (timeZone: string): boolean => succeeds(() => new Intl.DateTimeFormat('en', { timeZone }));
 
+export const timeZone = z.string(ZONE_RULE).refine(isZone, ZONE_RULE);
+
 /** The keys of a window of time. */
 export const window = {
   start: z.string(CRON_RULE).refine(isCron, CRON_RULE),
   duration,
-  timeZone: z.string(ZONE_RULE).refine(isZone, ZONE_RULE).default('UTC'),
+  timeZone: timeZone.default('UTC'),
 };
 
 export function count(least: number, most: number): z.ZodInt {

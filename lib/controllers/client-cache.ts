@@ -15,6 +15,8 @@ export interface Cluster {
   config: ClusterConfig;
   aws: Aws;
   kube: Kube;
+  /** The account and region of the deployment itself. */
+  openHome(): Aws;
 }
 
 type Dated = ClusterIdentity & { expiresAt: number };
@@ -41,7 +43,12 @@ export class ClientCache {
     const connect = (): Connection =>
       new Connection(createEksCredentials(this.#openAccount(config), config.name, this.createAgent));
     const connection = remember(this.#connections, toConnectionKey(config), connect);
-    return { config, aws: this.openAws(config, signal), kube: new Kube(connection, signal) };
+    return {
+      config,
+      aws: this.openAws(config, signal),
+      kube: new Kube(connection, signal),
+      openHome: () => this.openAws({}, signal),
+    };
   }
 
   /** Has the cluster reached with these in place of the credentials that EKS gives. */

@@ -14,6 +14,7 @@ import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { executeWorkloads } from './execute/workloads.ts';
 import { recordConfiguration } from './record/configuration.ts';
+import { ForecastRecorder } from './record/forecasts.ts';
 import type { Scope } from './recovery.ts';
 import { recoverDrains, resumeDrains } from './recovery.ts';
 import { beginObservation, type Pass, reconcileSnapshot, reportHoldsOnce, shareTime } from './rounds.ts';
@@ -32,7 +33,7 @@ export async function reconcileCluster(
   scope: Scope,
   { since, retries = 0, isShared = false }: PassOptions = {},
 ): Promise<void> {
-  const terms = { tellsAll: scope === 'all', retries };
+  const terms = { tellsAll: scope === 'all', retries, loads: [] };
   // Parts that share a reading share its failure, which is told once.
   const told = new Set<string>();
   const fail = (error: unknown): void => {
@@ -58,6 +59,7 @@ async function runFullPass(pass: Pass, scope: Scope): Promise<void> {
   const first = await beginObservation(pass, sizesPools(config) || (plansRetirement(config) && watchesPools(config)));
   const { observer } = first;
   const recorded = recordConfiguration(run, cluster, observer).catch(fail);
+  const forecasts = new ForecastRecorder(run, cluster, observer.readStoredState);
 
   const reconcileRest = async (): Promise<void> => {
     const isLeaseMissing =
@@ -73,7 +75,9 @@ async function runFullPass(pass: Pass, scope: Scope): Promise<void> {
     recoverDrains(run, cluster, observer, scope).catch(fail),
     recorded.then(reconcileRest).catch(fail),
     recorded.then(reconcileWorkloads).catch(fail),
+    recorded.then(() => forecasts.refit()).catch(fail),
   ]);
+  await forecasts.record(terms.loads).catch(fail);
 }
 
 /** Lists only unbound pods and the nodes that are being drained, and goes further if a pod has begun to wait. */

@@ -81,6 +81,7 @@ async function reconcilePools(
 ): Promise<ClusterSnapshot> {
   const { run, cluster, terms } = pass;
   const plan = planPools(snapshot, cluster.config, run.now());
+  terms.loads.push(...(plan?.loads ?? []));
   const isShort = plan && (await executePools(run, cluster, { plan, snapshot, sighting: await sighting }, terms));
   if (round === 1) reportObservedJobs(pass, snapshot, plan);
   if (!isShort) return snapshot;
@@ -104,6 +105,7 @@ function reportObservedJobs(
   const { config } = cluster;
   const plan = planObservedJobs(snapshot, config, run.now());
   if (!plan) return;
+  terms.loads.push(...plan.loads);
   if (!enforced) for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
   for (const entry of listObservedEntries(
     listEntries(plan, 'observed'),

@@ -3,7 +3,7 @@ import { encodePoolState, readPoolState } from '../cluster/formats/pool-state.ts
 import { compareBy, sumBy } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import type { StateData } from './state.ts';
-import { isPoolKey, isPricesKey } from './state.ts';
+import { isCacheKey, isPoolKey } from './state.ts';
 
 /** Three quarters of what Kubernetes allows, so that a pause always finds room. */
 export const STATE_LIMIT = 768 * 1024;
@@ -38,8 +38,8 @@ export function hasOpenWork({
 }
 
 /**
- * The changes, and as many more as keep the data within its limit. Prices and learned templates go first, since AWS
- * and a pool's nodes tell them again, and then the keys of pools that are gone.
+ * The changes, and as many more as keep the data within its limit. Prices, forecasts and learned templates go first,
+ * since they can be had again, and then the keys of pools that are gone.
  * `existing` holds the keys of the others, if it is known.
  */
 export function fitState(data: StateData, changes: Changes, existing?: Set<string>): Changes {
@@ -66,7 +66,7 @@ export function fitState(data: StateData, changes: Changes, existing?: Set<strin
     merged[key] = text;
     fitted[key] = text;
   };
-  for (const key of Object.keys(merged).filter(isPricesKey)) replace(key, null);
+  for (const key of Object.keys(merged).filter(isCacheKey)) replace(key, null);
   for (const { key, state } of pools)
     if (state.learned || state.learnedTypes)
       replace(key, encodePoolState({ ...state, learned: undefined, learnedTypes: undefined }));

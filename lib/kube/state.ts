@@ -49,8 +49,13 @@ export function toPricesKey(owner: string): string {
   return `prices-${owner}`;
 }
 
-export function isPricesKey(key: string): boolean {
-  return key.startsWith('prices-') && !isPoolKey(key);
+export function toForecastsKey(owner: string): string {
+  return `forecasts-${owner}`;
+}
+
+/** Whether it holds only what can be read again from AWS or a signal's source. */
+export function isCacheKey(key: string): boolean {
+  return /^(prices|forecasts)-/.test(key) && !isPoolKey(key);
 }
 
 /** Every deployment heeds these, so that a pause holds whichever configuration it was given with. */

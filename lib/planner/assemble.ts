@@ -35,6 +35,7 @@ export function assemblePlan(
       ...measureUnhealthy(state),
       ...(consolidation.saved === undefined ? [] : [{ name: 'HourlySavings', value: consolidation.saved } as const]),
     ],
+    loads: [...results.sizing.signals.values()].flatMap(({ loads }) => loads),
     consolidation: consolidation.state,
     remarks: [
       ...state.pools.toSorted(compareBy(({ name }) => name)).flatMap(describeFailure),

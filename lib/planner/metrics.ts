@@ -45,6 +45,10 @@ export const MEASURES = {
   FailedStatusChecks: { unit: 'Count', meaning: 'instances that fail a status check, while there are any' },
   UnhealthyNodes: { unit: 'Count', meaning: 'nodes with a bad condition, while there are any and `repair` is on' },
   ShiftedZones: { unit: 'Count', meaning: 'zones that are shifted away or paused, while there are any' },
+  Requests: {
+    unit: 'None',
+    meaning: "what a pool's pods request, in cores, GiB or pods, in each pass where `reserved` has a `forecast`",
+  },
   Conflicts: { unit: 'Count', meaning: 'writes that met another writer and were made again' },
   Passes: { unit: 'Count', meaning: 'full passes, for the deployment and for each `Topic`' },
   Problems: {
@@ -61,4 +65,15 @@ export interface Measure {
   value: number;
   cluster?: string | undefined;
   pool?: string | undefined;
+  /** It is filed under these alone. */
+  dimensions?: Record<string, string>;
+}
+
+/** Its `service` is the configuration's name and not the deployment's, so that the CLI finds it with nothing else. */
+export function toRequestsDimensions(
+  { id, owner }: { id: string; owner: string },
+  { pool, resource }: { pool: string; resource: string },
+): Record<string, string> {
+  // CloudWatch drops a metric whose dimensions are not ASCII.
+  return { service: owner, Cluster: id, Pool: pool.replace(/[^ -~]/gu, encodeURIComponent), Resource: resource };
 }

@@ -62,7 +62,7 @@ const BLOCKING: ReadonlySet<Reason> = new Set<BlockingReason>([
 const FAILING: ReadonlySet<Reason> = new Set(['call-failed', 'signal-failed', 'state-unreadable']);
 
 function toStatus(decision: Decision, status: Status): Status {
-  if (decision.type === 'recommend') return 'observed';
+  if (decision.type === 'recommend' || decision.reason === 'forecast-observed') return 'observed';
   if (decision.type !== 'hold') return status;
   if (FAILING.has(decision.reason)) return 'failed';
   if (status === 'failed' || status === 'blocked') return status;

@@ -8,6 +8,7 @@ import type { Pod } from '../cluster/pod.ts';
 import type { UnregisteredPlan } from '../cluster/unregistered.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import type { NodePlan } from '../disruption/candidate.ts';
+import type { ForecastLoad } from '../signals/sources/source.ts';
 import { findTraits } from './action-traits.ts';
 import type { Decision, ScalingAction } from './actions.ts';
 import type { Blocker } from './blocker.ts';
@@ -19,6 +20,7 @@ import { toEntry } from './plan.ts';
 export interface PoolsPlan {
   cluster: string;
   measures: Measure[];
+  loads: ForecastLoad[];
   /** What there is to say about the cluster, or about a pool that was not found or cannot be scaled. */
   remarks: (Pick<Subject, 'pool' | 'group'> & { blocker: Blocker })[];
   /** The pools that are being decommissioned or restored. */

@@ -13,6 +13,13 @@ export function formatTime(time: number): string {
   return new Date(Math.min(Math.max(time, 0), END_OF_TIME)).toISOString();
 }
 
+/** Whole seconds, as our durations are written. */
+export function formatDuration(length: number): string {
+  const counts = { h: length / HOUR, m: (length % HOUR) / MINUTE, s: (length % MINUTE) / SECOND };
+  const parts = Object.entries(counts).flatMap(([unit, count]) => (count >= 1 ? `${Math.floor(count)}${unit}` : []));
+  return parts.join('') || '0s';
+}
+
 /** A moment: milliseconds since 1970 in memory, ISO 8601 wherever it is stored. */
 export const instant = z.codec(z.iso.datetime({ offset: true }), z.number(), {
   decode: (text) => Date.parse(text),

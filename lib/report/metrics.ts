@@ -59,8 +59,10 @@ export function publishMetrics(
     // A series of passes for each cluster would be paid for in every hour.
     ...samples.filter(({ name, dimensions }) => dimensions && name !== 'Passes'),
     ...samples.flatMap((sample) => fileByTopic(sample, topics)),
-    // In one series, the costs of pools and of their clusters would add up to nothing real.
-    ...samples.filter(({ name }) => name !== 'HourlyCost').map((sample) => ({ ...sample, dimensions: undefined })),
+    // In one series, the costs of pools and of their clusters, or cores and GiB, would add up to nothing real.
+    ...samples
+      .filter(({ name }) => name !== 'HourlyCost' && name !== 'Requests')
+      .map((sample) => ({ ...sample, dimensions: undefined })),
   ];
   for (const alike of groupBy(filed, ({ dimensions }) => JSON.stringify(dimensions)).values())
     writeLine(deployment, alike);
@@ -79,11 +81,11 @@ function listSamples(entries: Entry[], measures: Measure[]): Sample[] {
         : [];
     }),
     ...measures.map(
-      ({ name, value, ...place }): Sample => ({
+      ({ name, value, dimensions, ...place }): Sample => ({
         name,
         unit: MEASURES[name].unit,
         value,
-        dimensions: place.cluster ? toPlace(place) : undefined,
+        dimensions: dimensions ?? (place.cluster ? toPlace(place) : undefined),
       }),
     ),
   ];
@@ -101,8 +103,9 @@ function fileByTopic(sample: Sample, topics: Map<string, string[]>): Sample[] {
 }
 
 /** The samples have the same dimensions. */
-function writeLine(serviceName: string, samples: Sample[]): void {
-  const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName, defaultDimensions: samples[0]?.dimensions });
+function writeLine(deployment: string, samples: Sample[]): void {
+  const { service: serviceName = deployment, ...defaultDimensions } = samples[0]?.dimensions ?? {};
+  const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName, defaultDimensions });
   for (const [name, same] of groupBy(samples, (sample) => sample.name)) {
     const total = sumBy(same, ({ value }) => value);
     if (same[0]?.unit === 'Count') metrics.addMetric(name, MetricUnit.Count, total);

@@ -22,6 +22,7 @@ export interface SignalBounds extends SizeBounds {
   /** A change to the group's own minimum. */
   minimum: Decision<ResizeAction> | undefined;
   lines: Decision<ScalingAction>[];
+  loads: DesiredSize['loads'];
   change: StateChange;
 }
 
@@ -47,6 +48,7 @@ export function computeSignalBounds(siblings: Siblings, state: ClusterState): Ma
       desired,
       minimum,
       lines: pool === newest ? lines : [],
+      loads: recommended?.loads ?? [],
       change: { signals: pool === newest ? recommended?.history : undefined, sleep },
     };
   };
@@ -65,6 +67,7 @@ function recommendForPool(siblings: Siblings, steering: Steering, current: numbe
     couldTake(emptySimulator, pool, pod) && !rivals.some((other) => couldTake(emptySimulator, other, pod));
   const recommendations = collectRecommendations(steering.signals, {
     readings: scalingData.readings ?? [],
+    forecasts: scalingData.forecasts,
     extent: { size: current, observed, tolerance: steering.behavior.tolerance },
     now,
     pool: { pool, listPendingPods: () => pendingPods.filter(isOursAlone) },

@@ -5,7 +5,7 @@ import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { compareBy } from '../primitives/collections.ts';
 import { addRecommendation, limitRate, NO_HISTORY, noteSize, stabilize } from './history.ts';
-import type { Recommendation } from './sources/source.ts';
+import type { ForecastLoad, Recommendation } from './sources/source.ts';
 
 export interface Steered {
   /** The size that is being steered: replicas, nodes, or an HPA's minimum. */
@@ -25,6 +25,8 @@ export interface DesiredSize {
   detail: string | undefined;
   /** One for each signal. */
   lines: Blocker[];
+  /** What the signals that are forecast have read. */
+  loads: ForecastLoad[];
   history: History;
 }
 
@@ -47,7 +49,12 @@ export function recommend(
   const { current, min, max, resting } = subject;
   const [highest] = recommendations
     .filter(({ wants }) => wants !== undefined)
-    .sort(compareBy(({ wants = 0 }) => -wants));
+    .sort(
+      compareBy(
+        ({ wants = 0 }) => -wants,
+        ({ forecastOf }) => forecastOf !== undefined,
+      ),
+    );
   const [floor] = recommendations
     .filter((each) => each.floor !== undefined)
     .sort(compareBy((each) => -(each.floor ?? 0)));
@@ -58,7 +65,7 @@ export function recommend(
 
   let verdict: Verdict = {
     size: highest?.wants ?? resting,
-    reason: highest ? 'signals' : 'no-signal',
+    reason: highest?.forecastOf ? 'forecast' : highest ? 'signals' : 'no-signal',
     winner: highest,
   };
   const overrule = (size: number, reason: Reason, winner = verdict.winner): void => {
@@ -79,17 +86,26 @@ export function recommend(
   if (pin !== undefined) verdict = { size: pin, reason: 'pinned', winner: undefined };
 
   const { size, reason, winner } = verdict;
+  const hasRoom = size < Math.min(max, pin ?? ceiling?.ceiling ?? max);
+  const findReason = (recommendation: Recommendation): Reason => {
+    const { silence, standsAside, wouldWant = 0 } = recommendation;
+    if (standsAside) return 'forecast-aside';
+    if (hasRoom && wouldWant > size) return 'forecast-observed';
+    return silence ?? (recommendation === winner ? 'signal-won' : 'signal-read');
+  };
   return {
     size,
     ceiling: pin ?? ceiling?.ceiling,
     reason,
     detail: winner && [winner.signal, describeWish(winner)].filter(Boolean).join(' '),
-    lines: recommendations.map((recommendation) => toLine(recommendation, recommendation === winner)),
+    lines: recommendations.map((recommendation) => toLine(recommendation, findReason(recommendation))),
+    loads: recommendations.flatMap(({ forecastOf }) => forecastOf ?? []),
     history: history.size !== undefined && size !== current ? { ...history, askedAt: now } : history,
   };
 }
 
-function describeWish({ wants, floor, ceiling }: Recommendation): string {
+function describeWish({ wants, wouldWant, floor, ceiling }: Recommendation): string {
+  if (wouldWant !== undefined) return `would want ${wouldWant}`;
   const bounds = [
     floor === undefined ? [] : `at least ${floor}`,
     ceiling === undefined ? [] : `at most ${ceiling}`,
@@ -98,9 +114,8 @@ function describeWish({ wants, floor, ceiling }: Recommendation): string {
   return wish && `wants ${wish}`;
 }
 
-function toLine(recommendation: Recommendation, hasWon: boolean): Blocker {
-  const { signal, finding, value, wants, floor, ceiling, silence } = recommendation;
+function toLine(recommendation: Recommendation, reason: Reason): Blocker {
+  const { signal, finding, value, wants, wouldWant, floor, ceiling } = recommendation;
   const detail = [finding, describeWish(recommendation)].filter(Boolean).join(', so it ') || undefined;
-  const reason = silence ?? (hasWon ? 'signal-won' : 'signal-read');
-  return { ...hold(reason, detail), signal: { name: signal, value, wants: wants ?? floor ?? ceiling } };
+  return { ...hold(reason, detail), signal: { name: signal, value, wants: wants ?? wouldWant ?? floor ?? ceiling } };
 }

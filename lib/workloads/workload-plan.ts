@@ -18,6 +18,7 @@ export interface WorkloadPlan {
   name: string;
   isPreview: boolean;
   lines: Blocker[];
+  loads?: DesiredSize['loads'];
   write?: { action: WorkloadAction; intent: WorkloadWrite } | undefined;
   memory?: { state: PoolState; change: StateChange };
 }

@@ -43,10 +43,10 @@ export function previewWorkloads({ workloads }: ClusterSnapshot, cluster: Cluste
 /** Throws an InputError that says why the workload is refused. */
 function decideWorkload(
   workload: WorkloadConfig,
-  { targets, hpas, readings }: Workloads,
+  { targets, hpas, readings, forecasts }: Workloads,
   owner: string,
   now: number,
-): Pick<WorkloadPlan, 'lines' | 'write' | 'memory'> {
+): Pick<WorkloadPlan, 'lines' | 'loads' | 'write' | 'memory'> {
   const { name, target, signals = [], behavior } = workload;
   const {
     scale,
@@ -69,7 +69,7 @@ function decideWorkload(
     throw new InputError(`the HPA ${rival.name} controls ${formatTarget(target)}. ${advice}`);
   }
   const extent = { size: scale.desired ?? scale.observed, observed: scale.observed, tolerance: behavior.tolerance };
-  const recommendations = collectRecommendations(signals, { readings, extent, now });
+  const recommendations = collectRecommendations(signals, { readings, forecasts, extent, now });
   const steer: Steer = (subject) => recommend(recommendations, { ...subject, history: state.signals }, workload, now);
 
   const outcome = workload.hpa?.existing
@@ -83,13 +83,14 @@ function decideWorkload(
         recommendations.some(({ silence }) => silence),
       ));
   const { desired, write, standing } = outcome;
-  const { lines, history, size, reason, detail } = desired;
+  const { lines, loads, history, size, reason, detail } = desired;
   const verdict = hold(
     reason,
     [`it stays at ${workload.hpa ? 'a minimum of ' : ''}${size}`, detail].filter(Boolean).join(', as '),
   );
   return {
     lines: write ? lines : [...lines, standing ?? verdict],
+    loads,
     write,
     memory: { state, change: { signals: history } },
   };

@@ -1,4 +1,5 @@
 import type { Cluster } from '../../controllers/client-cache.ts';
+import { observeForecasts } from '../../controllers/observe/forecasts.ts';
 import { ClusterObserver } from '../../controllers/observe/observer.ts';
 import { observeSignals } from '../../controllers/observe/signals.ts';
 import { planWorkloads } from '../../workloads/workloads.ts';
@@ -18,7 +19,13 @@ export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
   const failures = readings.flatMap(({ error }) =>
     error ? fail(error, 'Mend the source. Nothing that follows it scales down meanwhile.') : [],
   );
-  const findings = [...failures, ...refusals];
+  // With no state, every history is read.
+  const targets = [...config.pools, ...config.workloads];
+  const forecasts = (await observeForecasts(cluster, targets, { state: Promise.resolve({}) }, now)) ?? [];
+  const unfitted = forecasts.flatMap(({ error }) =>
+    error ? fail(`a forecast stands aside, since ${error}`, 'Mend the source. Its signal still reacts.') : [],
+  );
+  const findings = [...failures, ...unfitted, ...refusals];
   return findings.length > 0
     ? findings
     : [pass(`sources read: ${readings.length}, workloads found: ${config.workloads.length}`)];

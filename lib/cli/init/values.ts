@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, parseGoDuration, SECOND } from '../../primitives/time.ts';
+import { DAY, formatDuration, parseGoDuration, SECOND } from '../../primitives/time.ts';
 
 export type Value = string | number | boolean | string[];
 
@@ -27,13 +27,6 @@ export function parseGoInteger(text: string): number | undefined {
 
 function parseFraction(text: string): number | undefined {
   return /^\+?(\d+(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?$/i.test(text) ? Number(text) : undefined;
-}
-
-/** Whole seconds, as our durations are written. */
-function formatDuration(length: number): string {
-  const counts = { h: length / HOUR, m: (length % HOUR) / MINUTE, s: (length % MINUTE) / SECOND };
-  const parts = Object.entries(counts).flatMap(([unit, count]) => (count >= 1 ? `${Math.floor(count)}${unit}` : []));
-  return parts.join('') || '0s';
 }
 
 /** Our default could be far from what was meant, as with a wait of a year, so a value out of range becomes the nearest. */

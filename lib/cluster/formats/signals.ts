@@ -10,6 +10,8 @@ export const readingSchema = z.object({
   source: z.string(),
   value: z.number().optional(),
   isPercent: z.boolean().optional(),
+  /** The time of its datapoint, where the source says. */
+  at: instant.optional(),
   error: z.string().optional(),
 });
 export type Reading = z.output<typeof readingSchema>;

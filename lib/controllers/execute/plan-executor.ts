@@ -22,6 +22,7 @@ import { SECOND } from '../../primitives/time.ts';
 import { toStateName } from '../../providers/kinds.ts';
 import { explainEntry, toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { publishRemarks, type Remark } from '../../report/scaling-events.ts';
+import type { ForecastLoad } from '../../signals/sources/source.ts';
 import { queuePass, queueStep } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { HeldLease } from '../lease.ts';
@@ -41,6 +42,7 @@ const ROUTINE: Reason[] = [
   'pool-empty',
   'pool-gone',
   'signals',
+  'forecast',
   'no-signal',
   'minimum',
   'window',
@@ -56,6 +58,8 @@ export interface PassTerms {
   /** An operator is shown everything. A log is spared what it was told a minute ago. */
   tellsAll: boolean;
   retries: number;
+  /** What the signals that are forecast have read. It is gathered until the pass is over. */
+  loads: ForecastLoad[];
 }
 
 /** What is so of most pools and nodes on most passes. */

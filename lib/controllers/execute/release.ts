@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { completeHook } from '../../aws/lifecycle.ts';
 import { isOwnedBy, LEASE_DURATION, readPoolState } from '../../cluster/formats/pool-state.ts';
 import { updateNode } from '../../kube/nodes.ts';
-import { isPoolKey, toPricesKey, toRaisedKey, updateState } from '../../kube/state.ts';
+import { isPoolKey, toForecastsKey, toPricesKey, toRaisedKey, updateState } from '../../kube/state.ts';
 import { removeMarks, type Undoing } from '../../planner/release.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
@@ -40,7 +40,7 @@ export async function undo(cluster: Cluster, undoing: Undoing): Promise<boolean>
 /** Drops what is stored of pools and workloads, so that a later deployment takes up no old request. */
 export function forgetPools({ kube, config }: Cluster): Promise<void> {
   const isOurs = ([key, text]: [string, string]): boolean => {
-    if (key === toRaisedKey(config.owner) || key === toPricesKey(config.owner)) return true;
+    if ([toRaisedKey, toPricesKey, toForecastsKey].some((toKey) => key === toKey(config.owner))) return true;
     const state = readPoolState(text, key);
     if (!isPoolKey(key) || state instanceof InputError) return false;
     return isOwnedBy(state, config.owner);

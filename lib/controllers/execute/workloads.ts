@@ -24,10 +24,11 @@ export async function executeWorkloads(
   run: Run,
   cluster: Cluster,
   observed: Workloads,
-  { tellsAll }: PassTerms,
+  { tellsAll, loads }: PassTerms,
 ): Promise<void> {
   const { config, kube } = cluster;
   const plans = planWorkloads(observed, config, run.now());
+  loads.push(...plans.flatMap((plan) => plan.loads ?? []));
   // A log is told the signals when they lead to something.
   const tell = (entries: Entry[]): void => {
     if (tellsAll || entries.some(({ status }) => status !== 'held')) entries.forEach(run.report);

@@ -47,7 +47,9 @@ export class ClusterObserver {
   /** As it is stored. */
   readonly readStoredState = memoize(() => readState(this.cluster.kube));
   readonly #describe = memoize(() => describeClusterState(this.cluster.aws, this.cluster.config.name));
-  readonly observeWorkloads = memoize(async () => observeWorkloads(this.cluster, this.#readState(), this.now));
+  readonly observeWorkloads = memoize(async () =>
+    observeWorkloads(this.cluster, this.#readState(), this.now, this.options.isDeployed),
+  );
 
   /** Set if anything is, or may have to be, retired. That spares most passes a reading of every pool and pod. */
   readonly findReach = memoize(async (): Promise<Reach | undefined> => {

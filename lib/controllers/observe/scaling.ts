@@ -22,6 +22,7 @@ import type { Reach } from '../../providers/provider.ts';
 import { findUngroupedInstances, inspectPools, listClaimedNodes, listPools } from '../../providers/registry.ts';
 import { isPending } from '../../provisioning/pending-pods.ts';
 import type { Cluster } from '../client-cache.ts';
+import { observeForecasts } from './forecasts.ts';
 import { isRolling, observePools } from './pools.ts';
 import { observePrices } from './prices.ts';
 import { observeSignals } from './signals.ts';
@@ -39,7 +40,7 @@ interface SharedReads {
 export async function observeScaling(
   cluster: Cluster,
   shared: SharedReads,
-  { reach, readBy }: { reach: Reach | undefined; readBy?: number | undefined },
+  { reach, readBy, isDeployed }: { reach: Reach | undefined; readBy?: number | undefined; isDeployed?: boolean },
   now: number,
 ): Promise<ScalingReads> {
   const { config, aws, kube } = cluster;
@@ -60,6 +61,7 @@ export async function observeScaling(
     autoscalers,
     busy,
     readings,
+    forecasts,
   ] = await Promise.all([
     machines,
     sizesPools(config) ? readPrices() : undefined,
@@ -74,6 +76,7 @@ export async function observeScaling(
       (error: unknown) => `perhaps, since ${toMessage(error)}`,
     ),
     observeSignals(aws, config.pools, now),
+    observeForecasts(cluster, config.pools, { state: shared.state, isDeployed }, now),
   ]);
   const hasVolumes = pods.some(({ volumeClaims }) => volumeClaims.length > 0);
   const [persistentVolumeClaims, attachLimits, claimedNodes] = await Promise.all([
@@ -87,7 +90,7 @@ export async function observeScaling(
     pods,
     instances,
     groups,
-    scalingData: { ...pools, ...forScheduling, autoscalers, claimedNodes, busy, prices, readings },
+    scalingData: { ...pools, ...forScheduling, autoscalers, claimedNodes, busy, prices, readings, forecasts },
   };
 }
 

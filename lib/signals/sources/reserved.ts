@@ -1,26 +1,39 @@
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { measureShifted } from '../../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
+import { GIBIBYTE } from '../../cluster/quantity.ts';
 import { type Resources, subtractResources, sumResources } from '../../cluster/resources.ts';
 import { weighNodes } from '../../cluster/state-node.ts';
-import type { Signal } from '../../config/schema.ts';
 import { sumBy } from '../../primitives/collections.ts';
-import { type Extent, toCarry } from '../arithmetic.ts';
-import type { Recommendation, SignalSource } from './source.ts';
+import { toCarry } from '../arithmetic.ts';
+import type { Recommendation, SignalContext, SignalSource } from './source.ts';
 import { roundForDisplay } from './source.ts';
 
-export const followReserved: SignalSource = ({ reserved }) =>
-  reserved && {
-    recommend: ({ pool, extent }) =>
-      pool ? recommendForRequests(reserved, pool.pool, pool.listPendingPods(), extent) : [],
+/** What a resource's load is published and shown in, and how many of the scheduler's units that is. */
+const UNITS: Record<string, [string, number]> = { cpu: [' cores', 1000], memory: [' GiB', GIBIBYTE] };
+
+export const followReserved: SignalSource = ({ reserved }) => {
+  if (!reserved) return undefined;
+  const { forecast, ...percentages } = reserved;
+  const targets = Object.entries(percentages).filter(([, percent]) => percent !== undefined);
+  return {
+    listForecastables: (pool) =>
+      targets.map(([resource]) => ({
+        signal: `reserved ${resource}`,
+        series: { requests: { pool, resource } },
+        config: forecast,
+      })),
+    recommend: ({ pool, ...context }) =>
+      pool ? recommendForRequests(targets, pool.pool, pool.listPendingPods(), context) : [],
   };
+};
 
 /** One for each resource that has a target. */
 function recommendForRequests(
-  targets: NonNullable<Signal['reserved']>,
+  targets: [resource: string, percent: number][],
   pool: ScalablePool,
   pending: Pod[],
-  extent: Extent,
+  { extent, now }: SignalContext,
 ): Recommendation[] {
   const { nodes, scaling } = pool;
   const { template, room } = scaling;
@@ -32,8 +45,7 @@ function recommendForRequests(
   const weight = usable.length > 0 ? weighNodes(usable) / usable.length : scaling.weight;
   const fixtures = usable.map(({ pods }) => sumRequests(pods.filter(({ kind }) => kind !== 'ordinary')));
 
-  return Object.entries(targets).flatMap(([resource, percent]): Recommendation | [] => {
-    if (percent === undefined) return [];
+  return targets.map(([resource, percent]): Recommendation => {
     const signal = `reserved ${resource}`;
     const whole = averagePerNode(
       resource,
@@ -48,11 +60,14 @@ function recommendForRequests(
     const load = workloads[resource] ?? 0;
     const value = usable.length > 0 ? (100 * (load / usable.length + fixed)) / whole : undefined;
     const finding = `${value === undefined ? 'no node is Ready' : `${roundForDisplay(value)}%`}, against ${percent}%`;
+    const toSize = (amount: number): number => (amount / share) * weight + (amount > 0 ? measureShifted(pool) : 0);
+    const [unit, factor] = UNITS[resource] ?? [` ${resource}`, 1];
     return {
       signal,
       finding,
       value,
-      wants: toCarry((load / share) * weight + (load > 0 ? measureShifted(pool) : 0), extent),
+      wants: toCarry(toSize(load), extent),
+      load: { time: now, value: load / factor, unit, toSize: (amount) => toSize(amount * factor) },
     };
   });
 }

@@ -1,0 +1,117 @@
+import { parse } from 'csv-parse/sync';
+import { greatest, pairs } from 'd3-array';
+import type { Sample } from '../../cluster/formats/forecast.ts';
+import { compareBy } from '../../primitives/collections.ts';
+import { InputError, toMessage } from '../../primitives/errors.ts';
+import { shorten } from '../../text/printable.ts';
+import { MIB, readText } from '../../text/read.ts';
+import { type DecimalMark, isGap, parseNumber, parseTime } from './cells.ts';
+
+const MAX_BYTES = 8 * MIB;
+/** The comma last, since it may be a decimal mark beside any other. */
+const DELIMITERS = ['\t', ';', '|', ','];
+const TIME_HEADING = /^(ts|time|timestamp|date|date.?time|ds)\b/i;
+
+interface Row {
+  line: number;
+  cells: string[];
+}
+
+/** A CSV of times and values, in order of time. A row without a value is a gap. */
+export async function readSeriesFile(path: string, timeZone: string): Promise<Sample[]> {
+  const text = await readText(path, MAX_BYTES);
+  try {
+    return parseSeries(text, timeZone);
+  } catch (error) {
+    throw new InputError(`Cannot read ${path}: ${toMessage(error)}.`);
+  }
+}
+
+export function parseSeries(text: string, timeZone: string): Sample[] {
+  const lines = text.split(/[\r\n]+/).filter((line) => /\d/.test(line));
+  const isUsual = (each: string): boolean => lines.filter((line) => line.includes(each)).length > lines.length / 2;
+  const delimiter = DELIMITERS.find(isUsual) ?? ',';
+  const { headings, rows } = splitTable(parseRows(text, delimiter));
+  const columns = findColumns(headings, rows);
+  const entries = rows
+    .map(({ line, cells }) => ({ line, time: cells[columns.time] ?? '', value: cells[columns.value] ?? '' }))
+    .filter(({ value }) => !isGap(value));
+  const mark = findDecimalMark(entries, delimiter);
+
+  const samples = entries.map(({ line, ...cells }) => {
+    const [time, value] = [parseTime(cells.time, timeZone), parseNumber(cells.value, mark)];
+    if (time === undefined)
+      throw refuse(line, cells.time, 'is no time. Write Unix seconds, or ISO 8601 such as 2026-01-31T09:30:00Z');
+    if (value === undefined) throw refuse(line, cells.value, 'is no number. Export the values without formatting');
+    if (value < 0) throw refuse(line, cells.value, 'is no amount of load');
+    return { time, value };
+  });
+  return requireOneSeries(samples.sort(compareBy(({ time }) => time)));
+}
+
+function parseRows(text: string, delimiter: string): Row[] {
+  const rows: Row[] = [];
+  parse(text, {
+    delimiter,
+    record_delimiter: ['\r\n', '\n', '\r'],
+    comment: '#',
+    comment_no_infix: true,
+    trim: true,
+    relax_column_count: true,
+    relax_quotes: true,
+    on_record: (cells, { lines: line }) => void rows.push({ line, cells: cells.map((cell) => cell.trim()) }),
+  });
+  return rows.filter(({ cells }) => cells.some(Boolean));
+}
+
+/** Whatever stands above the first row with two numbers is titles, and the last of that the headings. */
+function splitTable(all: Row[]): { headings: string[]; rows: Row[] } {
+  const first = all.findIndex(({ cells }) => cells.filter((cell) => /^[+-]?[.,]?\d/.test(cell)).length >= 2);
+  if (first === -1) throw new Error('it has no row with a time and a value, such as 1767225600,42');
+  const headings = all.slice(0, first).findLast(({ cells }) => cells.filter((cell) => /^\D/.test(cell)).length >= 2);
+  // Exports that were joined repeat their headings.
+  const isHeadings = ({ cells }: Row): boolean => cells.join() === headings?.cells.join();
+  return { headings: headings?.cells ?? [], rows: all.slice(first).filter((row) => !isHeadings(row)) };
+}
+
+function findColumns(headings: string[], rows: Row[]): { time: number; value: number } {
+  const width = (headings.length > 0 ? headings : (rows[0]?.cells ?? [])).length;
+  const wide = rows.find(({ cells }) => cells.slice(width).some(Boolean));
+  if (wide)
+    throw refuse(wide.line, wide.cells.join(), `has more than ${width} cells. Quote a number with a comma in it`);
+
+  const filled = [...Array(width).keys()].filter((index) => rows.some(({ cells }) => cells[index]));
+  const pick = (columns: number[], heading: RegExp): number[] =>
+    columns.filter((index) => heading.test(headings[index] ?? ''));
+  const [time = filled[0], otherTime] = pick(filled, TIME_HEADING);
+  const rest = filled.filter((index) => index !== time);
+  const [value, otherValue] = rest.length === 1 ? rest : pick(rest, /^value$/i);
+  if (time !== undefined && value !== undefined && otherValue === undefined && (otherTime ?? value) === value)
+    return { time, value };
+  throw new Error(`it has ${filled.length} columns. Keep two, or give those to use the headings "ts" and "value"`);
+}
+
+/** Where both would do, a file with semicolons may be from a country where 1.234 is over a thousand. */
+function findDecimalMark(entries: { line: number; value: string }[], delimiter: string): DecimalMark {
+  const count = (mark: DecimalMark): number =>
+    entries.filter(({ value }) => parseNumber(value, mark) !== undefined).length;
+  const marks: DecimalMark[] = ['.', ','];
+  const unclear = entries.find(
+    ({ value }) => (value.includes(',') || delimiter === ';') && parseNumber(value, '.') !== parseNumber(value, ','),
+  );
+  if (unclear && marks.every((mark) => count(mark) === entries.length))
+    throw refuse(unclear.line, unclear.value, 'could have decimals or thousands. Use commas between cells, and 1234.5');
+  return greatest(marks, count) ?? '.';
+}
+
+function requireOneSeries(samples: Sample[]): Sample[] {
+  if (samples.length === 0) throw new Error('it has no values');
+  const clashes = pairs(samples).filter(([a, b]) => a.time === b.time && a.value !== b.value);
+  if (clashes.length > 1 && clashes.length > samples.length / 4)
+    throw new Error('most of its times have several values. Export one series, with the time of day');
+  return samples;
+}
+
+function refuse(line: number, cell: string, problem: string): Error {
+  return new Error(`line ${line}: ${JSON.stringify(shorten(cell, 60))} ${problem}`);
+}

@@ -1,0 +1,47 @@
+import { range } from 'd3-array';
+import type { Model, Sample } from '../../cluster/formats/forecast.ts';
+import type { ForecastSettings } from '../../config/signals.ts';
+import { listExamples } from './examples.ts';
+import { countSteps, describeRecent, listFeatures } from './features.ts';
+import type { LoadHistory } from './history.ts';
+import { applyWeights, fitQuantile } from './regression.ts';
+import { findRhythm } from './rhythm.ts';
+import { toSlots } from './slots.ts';
+
+/** Learns from the history, and keeps of it only the rhythm of the span in which the model will be asked. */
+export function fitModel(history: LoadHistory, { quantile }: ForecastSettings, start: number, end: number): Model {
+  const { step, scale, limit } = history;
+  return {
+    start,
+    step,
+    scale,
+    limit,
+    weights: fitQuantile(listExamples(history), quantile),
+    rhythms: range(start, end + step, step).map((time) => findRhythm(history, history.findSlot(time))),
+  };
+}
+
+/** The peak to expect within the lead after a reading, given those before it. Undefined past the model's span. */
+export function forecastPeak(model: Model, reading: Sample, earlier: Sample[]): number | undefined {
+  const { start, step, scale, weights, rhythms } = model;
+  const index = Math.max(0, Math.round((reading.time - start) / step));
+  if (index >= rhythms.length) return undefined;
+  if (scale === 0) return reading.value;
+
+  // A spike that is over says little of what is to come.
+  const limit = Math.max(model.limit, reading.value);
+  const slots = toSlots([...earlier, reading], reading.time, step, countSteps(step).long);
+  const recent = describeRecent(
+    slots.map((value) => Math.min(value, limit) / scale),
+    step,
+  );
+  const rhythm = rhythms[index];
+  // A sum is hardly ever exactly 0, and the least bit more would keep a replica running.
+  if (recent.shortPeak === 0 && !rhythm?.highPeak) return 0;
+  return Math.min(Math.max(0, scale * applyWeights(weights, listFeatures(recent, rhythm))), 2 * limit);
+}
+
+/** The samples before a moment that a forecast for it goes by. */
+export function pickRecent(samples: Sample[], moment: number, { step }: Pick<Model, 'step'>): Sample[] {
+  return samples.filter(({ time }) => time < moment && time > moment - countSteps(step).long * step);
+}
