@@ -1,7 +1,13 @@
 import { readFileSync } from 'node:fs';
+import { InvalidArgumentError } from 'commander';
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 export const rounded = (value: number) => Math.round(value * 100) / 100;
+
+export function parseSeed(text: string) {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}
 
 /** The most memory that a process has held. Linux only. */
 export function peakMegabytes(pid: number) {

@@ -4,6 +4,7 @@ import { timeBursts } from './bursts.ts';
 import { largeCluster, NODE, requestsFrom } from './clusters.ts';
 import { measureCost } from './cost/main.ts';
 import { timeDecisions } from './deciding.ts';
+import { measureForecasts } from './forecast/main.ts';
 import { measureManyPools } from './many-pools.ts';
 import { firstFitDecreasing, lowerBound } from './packing.ts';
 import { measureLatency, measureRateLimitedStorm, measureStorm } from './storm.ts';
@@ -47,12 +48,14 @@ const BENCHMARKS = {
   packing: comparePacking,
   memory: measureMemory,
   bill: measureBill,
-  cost: () => measureCost(costArgs),
+  cost: () => measureCost(ownArgs),
+  forecast: () => measureForecasts(ownArgs),
 };
 
-// What follows `cost` is for it to read.
+// What follows `cost` or `forecast` is for it to read.
 const args = process.argv.slice(2);
-const costArgs = args.includes('cost') ? args.splice(args.indexOf('cost') + 1) : [];
+const last = args.findIndex((name) => name === 'cost' || name === 'forecast');
+const ownArgs = last === -1 ? [] : args.splice(last + 1);
 const unknown = args.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown !== undefined) {
   console.error(`There is no benchmark ${JSON.stringify(unknown)}, only ${Object.keys(BENCHMARKS).join(', ')}`);

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { InputError } from '../../../lib/primitives/errors.ts';
 import { toPrintable } from '../../../lib/text/printable.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
+import { parseSeed } from '../figures.ts';
 import { ARRIVALS } from './nodes.ts';
 import { createPools, LAYOUTS, type Layout } from './pools.ts';
 import { createAtPeak, scaleToTrough } from './replica-sets.ts';
@@ -10,11 +11,6 @@ import { printNodes, printPass, printTroubles, toRow } from './report.ts';
 import { Trial } from './trial.ts';
 import { readWorkloads } from './workload-files.ts';
 import { GENERATORS, type Workload } from './workloads.ts';
-
-function parseSeed(text: string) {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
-  return Number(text);
-}
 
 const command = new Command('npm run bench -- cost')
   .description('Runs workloads to rest at their peak and in their trough, and prints what they cost.')
