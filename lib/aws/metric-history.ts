@@ -30,9 +30,9 @@ export async function readMetricHistory(
   if (period % COARSE_PERIOD === 0) return readRange(aws, metric, align(start, period), end, home);
 
   const coarse = Math.ceil(period / COARSE_PERIOD) * COARSE_PERIOD;
-  const split = align(now - FINE_LENGTH, coarse * (period / MINUTE));
+  const split = align(now - FINE_LENGTH + period, period);
   const [older, newer] = await Promise.all([
-    readRange(aws, { ...metric, period: coarse }, align(start, coarse), split, home),
+    readRange(aws, { ...metric, period: coarse }, align(start, coarse), align(split, coarse), home),
     readRange(aws, metric, split, end, home),
   ]);
   const share = isTotal(statistic) ? period / coarse : 1;

@@ -41,6 +41,7 @@ export class Driver {
     this.cluster.aws.rateLimits.skip(time);
     this.cluster.aws.capacity.skip(time);
     this.cluster.aws.zonalShifts.skip(time);
+    this.cluster.aws.metrics.skip(time);
   }
 
   /** Ends the invocations that are running. They make no further call, and queue nothing. */

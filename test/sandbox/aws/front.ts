@@ -13,6 +13,7 @@ import { InstanceStatuses } from './instance-status.ts';
 import { launchInstances } from './launch-instances.ts';
 import { Launches, queryAnswer } from './launches.ts';
 import { awsError, Lifecycle } from './lifecycle.ts';
+import { Metrics } from './metrics.ts';
 import type { Moto } from './moto.ts';
 import { describeOfferings } from './offerings.ts';
 import { Prices } from './prices.ts';
@@ -38,6 +39,7 @@ export class AwsFront extends Front<AwsCall> {
   readonly launches = new Launches();
   readonly capacity = new Capacity();
   readonly prices = new Prices();
+  readonly metrics = new Metrics();
   readonly rateLimits = new RateLimits();
   readonly statuses = new InstanceStatuses((id) => this.surroundings.isRunning(id));
   readonly zonalShifts: ZonalShifts;
@@ -113,6 +115,10 @@ export class AwsFront extends Front<AwsCall> {
         return describeOfferings(this.moto, call);
       case 'DescribeInstanceStatus':
         return this.statuses.describe(call);
+      case 'GetMetricData':
+        return this.metrics.getData(call);
+      case 'GetMetricStatistics':
+        return this.metrics.getStatistics(call) ?? forward();
       case 'GetManagedResource':
         return this.zonalShifts.getManagedResource(input.name);
       case 'DescribeWarmPool':

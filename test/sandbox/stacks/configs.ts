@@ -16,7 +16,7 @@ export const EVERYTHING = {
       signals: [
         { queue: { name: 'jobs', messagesPerReplica: 5 } },
         { alarm: { name: 'busy', min: 3 } },
-        { metric: { cloudWatch: { namespace: 'Shop', name: 'Orders' }, averageValue: 5 } },
+        { metric: { cloudWatch: { namespace: 'Shop', name: 'Orders' }, averageValue: 5, forecast: {} } },
         ...[{ bearerToken: { secret: 'token' } }, { bearerToken: { parameter: '/token' } }, { sigv4: true }].map(
           (auth) => ({
             metric: {

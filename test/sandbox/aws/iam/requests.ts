@@ -53,7 +53,7 @@ const RESOURCES: Record<string, (call: AwsCall, place: Place) => Resource[] | Pr
   },
   // IAM knows only load balancers as ARC's resources.
   'arc-zonal-shift': ({ input: { name } }) => [{ arn: '*', context: { 'arc-zonal-shift:ResourceIdentifier': name } }],
-  cloudwatch: ({ input }, { toArn }) => input.AlarmNames.map((name) => toArn(`alarm:${name}`)),
+  cloudwatch: ({ input }, { toArn }) => input.AlarmNames?.map((name) => toArn(`alarm:${name}`)) ?? ['*'],
   iam: ({ input }, { toArn }) => [toArn(`instance-profile/${input.InstanceProfileName}`)],
   secretsmanager: ({ input: { SecretId } }, { toArn }) => [toArn(`secret:${SecretId}-${GENERATED}`, SecretId)],
   ssm: ({ input: { Name } }, { toArn }) => [toArn(`parameter/${Name.replace(/^\//, '')}`, Name)],
