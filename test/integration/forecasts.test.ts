@@ -83,7 +83,7 @@ describe.concurrent('before a daily peak', () => {
     expect(await general.desired()).toBe(1);
     await passUntil(driver, peak - 14 * MINUTE);
     expect(driver.having({ action: 'grow' })).toMatchObject([{ reason: 'forecast', size: { from: 1, to: 3 } }]);
-    await passUntil(driver, peak);
+    await passUntil(driver, peak - MINUTE);
     // With no pass in between, so the pods find their nodes waiting.
     await resize(8);
     await passUntil(driver, peak + 59 * MINUTE);

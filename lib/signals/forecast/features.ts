@@ -15,6 +15,8 @@ export interface Recent {
   previous: number;
   shortMean: number;
   shortPeak: number;
+  /** Over the later half of the long window. */
+  halfMean: number;
   longMean: number;
   longMedian: number;
   /** The mean change from one step to the next. */
@@ -35,6 +37,7 @@ export function describeRecent(slots: Slots, step: number): Recent {
     previous,
     shortMean: mean(short) ?? latest,
     shortPeak: max(short) ?? latest,
+    halfMean: mean(slots.subarray(-Math.round(slots.length / 2))) ?? latest,
     longMean: mean(slots) ?? latest,
     longMedian: median(slots) ?? latest,
     roughness: mean(pairs(slots, (a, b) => Math.abs(b - a))) ?? 0,
@@ -43,16 +46,19 @@ export function describeRecent(slots: Slots, step: number): Recent {
 
 /** What a forecast is a weighted sum of, the latest value first. All are in units of the mean load. */
 export function listFeatures(recent: Recent, rhythm = assumeRhythm(recent)): number[] {
-  const { latest, previous, shortMean, shortPeak, longMean, longMedian, roughness } = recent;
+  const { latest, previous, shortMean, shortPeak, halfMean, longMean, longMedian, roughness } = recent;
   const { dailyPeak, weeklyPeak, highPeak, dailyValue, weeklyMean, weeklyLevel, lowestLevel, highestLevel } = rhythm;
   const compare = (today: number, usual: number): number => Math.min(MAX_RATIO, (today + DAMPING) / (usual + DAMPING));
   // No weight that was learned before a shift could allow for it. The median, so that a spike is not taken for one.
   const shift =
     Math.max(1, compare(longMedian, SHIFT * highestLevel)) * Math.min(1, compare(longMean, lowestLevel / SHIFT));
   return [
-    ...[latest, previous, shortMean, shortPeak, longMean, longMedian, roughness],
+    ...[latest, previous, shortMean, shortPeak, halfMean, longMean, longMedian, roughness],
+    // A rise need not go on as a fall does, and counts scatter by their root.
+    Math.max(0, latest - longMean),
+    Math.sqrt(longMean),
     ...[1, dailyPeak, weeklyPeak, highPeak, dailyValue].map((usual) => shift * usual),
-    Math.max(latest, shift * dailyPeak),
+    ...[dailyPeak, weeklyPeak].map((usual) => Math.max(latest, shift * usual)),
     // The usual rise from today's level, which is what counts on a holiday.
     dailyPeak * compare(latest, dailyValue),
     weeklyPeak * compare(shortMean, weeklyMean),

@@ -1,4 +1,4 @@
-import { max, mean, median, min } from 'd3-array';
+import { count, max, mean, median, min } from 'd3-array';
 import type { Rhythm } from '../../cluster/formats/forecast.ts';
 import { DAY } from '../../primitives/time.ts';
 import type { LoadHistory } from './history.ts';
@@ -36,6 +36,9 @@ function summarize(days: number[]): { daily: number; weekly: number; high: numbe
   const [highest, high = highest] = days.filter((value) => !Number.isNaN(value)).sort((a, b) => b - a);
   if (high === undefined) return undefined;
   const usual = days.map((value) => Math.min(value, OUTLIER * high));
-  const [daily, weekly] = [median(usual.slice(0, WEEK)), mean(usual.slice(WEEK - 1))];
-  return { daily: daily ?? weekly ?? high, weekly: weekly ?? daily ?? high, high };
+  const weekdays = usual.slice(WEEK - 1);
+  const [daily, weekly] = [median(usual.slice(0, WEEK)), mean(weekdays)];
+  // Most days are workdays, which say nothing of a Saturday. One quiet weekday may have been a holiday.
+  const most = count(weekdays) > 1 ? OUTLIER * (max(weekdays) ?? 0) : Number.POSITIVE_INFINITY;
+  return { daily: Math.min(most, daily ?? weekly ?? high), weekly: weekly ?? daily ?? high, high };
 }
