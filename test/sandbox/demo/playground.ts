@@ -2,6 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { DAY, MINUTE } from '../../../lib/primitives/time.ts';
+import { generate, shop } from '../../bench/forecast/series.ts';
 import { spotWarning } from '../aws/events.ts';
 import { awsEnvironment, KEYS } from '../aws/moto.ts';
 import { CLUSTER_LABEL } from '../kube/workloads.ts';
@@ -25,7 +27,19 @@ await workloads.controller('Deployment', 'web', 6, { startupSeconds: 8, shutdown
 await workloads.budget('web', { maxUnavailable: 1 });
 await workloads.create('StatefulSet', 'giant', 1, requesting('16'));
 const pools = ['general', 'legacy'].map((name) => ({ name, autoScalingGroup: `demo-${name}` }));
-const deployment = await cluster.configure({ scaling: true, pools }).deploy();
+const orders = { namespace: 'Shop', name: 'Orders' };
+const history = generate(shop, { days: 35, step: MINUTE, start: Math.floor(Date.now() / DAY - 28) * DAY });
+cluster.aws.metrics.publish(orders, (time) => history[(time - history[0].time) / MINUTE]?.value);
+const web = {
+  name: 'web',
+  target: { apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'demo', name: 'web' },
+  max: 12,
+  mode: 'observe',
+  signals: [{ metric: { cloudWatch: orders, averageValue: 50, forecast: {} } }],
+};
+cluster.configure({ scaling: true, pools, workloads: [web] });
+await cluster.admin.applyRbac((await cluster.cli(['rbac', '-o', 'json'])).json().items);
+const deployment = await cluster.deploy();
 await deployment.send('{"detail-type": "cut off');
 
 const inFolder = (name: string, content: string) => {
@@ -53,6 +67,7 @@ The cluster "demo" is running, with the four functions. In another shell:
   source ${inFolder('env.sh', `${script.join('\n')}\n`)}
   poolkeeper status
   poolkeeper explain pod giant-0
+  poolkeeper forecast
   poolkeeper replay "$EVENT" --apply
   poolkeeper pause pool general
   poolkeeper redrive
