@@ -48,7 +48,7 @@ export function describeRecent(slots: Slots, step: number): Recent {
 export function listFeatures(recent: Recent, rhythm = assumeRhythm(recent)): number[] {
   const { latest, previous, shortMean, shortPeak, halfMean, longMean, longMedian, roughness } = recent;
   const { dailyPeak, weeklyPeak, highPeak, dailyValue, weeklyMean, weeklyLevel, lowestLevel, highestLevel } = rhythm;
-  const compare = (today: number, usual: number): number => Math.min(MAX_RATIO, (today + DAMPING) / (usual + DAMPING));
+  const compare = (today: number, usual: number): number => Math.min(MAX_RATIO, toRatio(today, usual));
   // No weight that was learned before a shift could allow for it. The median, so that a spike is not taken for one.
   const shift =
     Math.max(1, compare(longMedian, SHIFT * highestLevel)) * Math.min(1, compare(longMean, lowestLevel / SHIFT));
@@ -64,6 +64,10 @@ export function listFeatures(recent: Recent, rhythm = assumeRhythm(recent)): num
     weeklyPeak * compare(shortMean, weeklyMean),
     weeklyPeak * compare(longMean, weeklyLevel),
   ];
+}
+
+export function toRatio(amount: number, base: number): number {
+  return (amount + DAMPING) / (base + DAMPING);
 }
 
 /** Where earlier days have a gap, they are taken to have been like today. */

@@ -61,7 +61,7 @@ function printLosses(all) {
   });
 }
 
-/** All that a function does with a history. The first run is as in a cold one. */
+/** All that a function does with a history. The very first run is as in a cold one. */
 function timeFit(step: number) {
   const samples = generate(shop, { step });
   const runs = Array.from({ length: 6 }, () => {

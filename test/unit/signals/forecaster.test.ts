@@ -131,6 +131,11 @@ describe('an office that goes from 100 to 500 at nine on workdays', () => {
     expectBetween(forecast(8.75) / factor, 400, 900);
   });
 
+  test('expects a new daily peak once it has come on three days', () => {
+    const load = (now) => (now.day > 21 && isWithin(now.hour, 4, 5) ? 500 : office(now));
+    for (const day of [24, 30]) expectBetween(forecastDay(load, day)(3.75), 400, 750);
+  });
+
   test('does not expect a single spike to go on, or to come again', () => {
     const load = (now) => (isWithin(now.day, 15.125, 15.13) ? 50_000 : office(now));
     expectBetween(forecastDay(load, 15)(3.5), 80, 250);
