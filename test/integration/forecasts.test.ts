@@ -2,11 +2,14 @@ import { join } from 'node:path';
 import { max, pairs } from 'd3-array';
 import { describe } from 'vitest';
 import { readLoadHistory } from '../../lib/controllers/observe/load-history.ts';
+import { STATE_LIMIT } from '../../lib/kube/state-size.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { listForecastRequests } from '../../lib/signals/sources/registry.ts';
+import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { startPrometheus } from '../sandbox/prometheus.ts';
+import { MEMBER } from '../sandbox/stacks/configs.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, test } from './fixture.ts';
 import { AT_ONCE as NO_WAITS, planned, pool, requesting } from './pools.ts';
@@ -39,6 +42,16 @@ async function openState({ admin, workloads }: Cluster) {
     text: (await admin.get(path))?.data?.['forecasts-poolkeeper'],
     write: (data: object) => admin.patch(path, { data }),
   };
+}
+
+/** What the functions read for a signal. */
+function readHistory(cluster: Cluster, signal: object) {
+  cluster.configure({ pools: [{ name: 'general', autoScalingGroup: 'general', signals: [signal] }] });
+  const read = ({ registry }) => {
+    const [own] = registry.listNamed();
+    return readLoadHistory(own, listForecastRequests(own.config.pools)[0].series, Date.now());
+  };
+  return new Driver(cluster).invoke(read, () => undefined);
 }
 
 describe.concurrent('before a daily peak', () => {
@@ -181,17 +194,8 @@ describe.concurrent('history', () => {
   ] as const)('is whole with %s, however it is paged', async ([, settings], { cluster, expect }) => {
     cluster.aws.metrics.publish(ORDERS, () => 3);
     cluster.aws.metrics.pageSize = 300;
-    const driver = await driverFor(cluster, {
-      workloads: [(await deployment(cluster, 'web', 2, { signals: [orders({}, { ...ORDERS, ...settings })] })).config],
-    });
 
-    const samples = await driver.invoke(
-      async ({ registry }) => {
-        const [own] = registry.listNamed();
-        return readLoadHistory(own, listForecastRequests(own.config.workloads)[0].series, Date.now());
-      },
-      () => undefined,
-    );
+    const samples = await readHistory(cluster, orders({}, { ...ORDERS, ...settings }));
 
     expect((samples.at(-1).time - samples[0].time) / DAY).toBeCloseTo(28, 0);
     expect(max(pairs(samples, (a, b) => b.time - a.time))).toBeLessThanOrEqual(2 * HOUR);
@@ -231,6 +235,31 @@ describe.concurrent('history', () => {
     expect(await web.replicas()).toBe(2);
     expect(driver.having({ reason: 'forecast-aside' })[0]).toMatchObject({ status: 'held', detail });
     expect((await planned(cluster, 'plan')).having({ reason: 'forecast-aside' })).toMatchObject([{ detail }]);
+  });
+
+  test("of another account's queue is not taken from one of the same name in this", async ({ cluster, expect }) => {
+    const metric = { namespace: 'AWS/SQS', name: 'ApproximateNumberOfMessagesVisible', dimensions: { QueueName: 'a' } };
+    cluster.aws.metrics.publish({ ...metric, region: MEMBER.region }, () => 1);
+    cluster.aws.metrics.publish({ ...metric, ...MEMBER }, () => 2);
+    const newest = [];
+
+    for (const account of [ACCOUNT, MEMBER.account]) {
+      const name = `arn:aws:sqs:${MEMBER.region}:${account}:a`;
+      newest.push((await readHistory(cluster, { queue: { name, messagesPerReplica: 1, forecast: {} } })).at(-1).value);
+    }
+
+    expect(newest).toEqual([1, 2]);
+  });
+
+  test('is not read again and again where its model finds no room', async ({ cluster, expect }) => {
+    const { web, driver, countReads } = await start(cluster);
+    await driver.pass();
+    await (await openState(cluster)).write({ 'forecasts-poolkeeper': null, others: 'x'.repeat(STATE_LIMIT - 5000) });
+
+    await driver.rounds(3);
+
+    expect([await web.replicas(), countReads()]).toEqual([2, 4]);
+    expect(driver.having({ status: 'failed' })).toMatchObject([{ detail: expect.stringContaining('no room') }]);
   });
 
   test("is read again if what is stored is junk, and a later release's is left alone", async ({ cluster, expect }) => {

@@ -47,7 +47,8 @@ function chooseSettings(options: ForecastOptions, configured = DEFAULTS): Foreca
 
 async function forecastFile(path: string, options: ForecastOptions): Promise<number> {
   const settings = chooseSettings(options);
-  const samples = await readSeriesFile(path, settings.timeZone);
+  const { samples, gaps } = await readSeriesFile(path, settings.timeZone);
+  if (gaps > 0) console.error(`Rows that have no value, and count as gaps: ${gaps}.`);
   const firstDayEnd = (samples[0]?.time ?? 0) + DAY;
   if (!samples.some(({ time }) => time >= firstDayEnd)) {
     const span = [samples[0], samples.at(-1)].map((each) => formatTime(each?.time ?? 0)).join(' to ');

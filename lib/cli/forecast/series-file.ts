@@ -17,8 +17,15 @@ interface Row {
   cells: string[];
 }
 
-/** A CSV of times and values, in order of time. A row without a value is a gap. */
-export async function readSeriesFile(path: string, timeZone: string): Promise<Sample[]> {
+export interface SeriesFile {
+  /** In order of time. */
+  samples: Sample[];
+  /** How many rows have no value. */
+  gaps: number;
+}
+
+/** A CSV of times and values. */
+export async function readSeriesFile(path: string, timeZone: string): Promise<SeriesFile> {
   const text = await readText(path, MAX_BYTES);
   try {
     return parseSeries(text, timeZone);
@@ -27,7 +34,7 @@ export async function readSeriesFile(path: string, timeZone: string): Promise<Sa
   }
 }
 
-export function parseSeries(text: string, timeZone: string): Sample[] {
+export function parseSeries(text: string, timeZone: string): SeriesFile {
   const lines = text.split(/[\r\n]+/).filter((line) => /\d/.test(line));
   const isUsual = (each: string): boolean => lines.filter((line) => line.includes(each)).length > lines.length / 2;
   const delimiter = DELIMITERS.find(isUsual) ?? ',';
@@ -46,7 +53,7 @@ export function parseSeries(text: string, timeZone: string): Sample[] {
     if (value < 0) throw refuse(line, cells.value, 'is no amount of load');
     return { time, value };
   });
-  return requireOneSeries(samples.sort(compareBy(({ time }) => time)));
+  return { samples: requireOneSeries(samples.sort(compareBy(({ time }) => time))), gaps: rows.length - samples.length };
 }
 
 function parseRows(text: string, delimiter: string): Row[] {
@@ -59,19 +66,27 @@ function parseRows(text: string, delimiter: string): Row[] {
     trim: true,
     relax_column_count: true,
     relax_quotes: true,
-    on_record: (cells, { lines: line }) => void rows.push({ line, cells: cells.map((cell) => cell.trim()) }),
+    on_record: (cells, { lines: line }) =>
+      void rows.push({ line, cells: cells.map((cell) => cell.normalize('NFKC').trim()) }),
   });
   return rows.filter(({ cells }) => cells.some(Boolean));
 }
 
-/** Whatever stands above the first row with two numbers is titles, and the last of that the headings. */
+/** Whatever stands above the first row with a time is titles, and the last of that the headings. */
 function splitTable(all: Row[]): { headings: string[]; rows: Row[] } {
-  const first = all.findIndex(({ cells }) => cells.filter((cell) => /^[+-]?[.,]?\d/.test(cell)).length >= 2);
-  if (first === -1) throw new Error('it has no row with a time and a value, such as 1767225600,42');
+  const whole = all.find(({ cells }) => cells.filter((cell) => /^[+-]?[.,]?\d/.test(cell)).length >= 2);
+  if (!whole) throw new Error('it has no row with a time and a value, such as 1767225600,42');
+  // The rows before it may lack no more than their value. A title may have a time too, but elsewhere.
+  const column = whole.cells.findIndex(looksLikeTime);
+  const first = all.findIndex((row) => row === whole || (row.cells.length > 1 && looksLikeTime(row.cells[column])));
   const headings = all.slice(0, first).findLast(({ cells }) => cells.filter((cell) => /^\D/.test(cell)).length >= 2);
   // Exports that were joined repeat their headings.
   const isHeadings = ({ cells }: Row): boolean => cells.join() === headings?.cells.join();
   return { headings: headings?.cells ?? [], rows: all.slice(first).filter((row) => !isHeadings(row)) };
+}
+
+function looksLikeTime(cell = ''): boolean {
+  return /^(\d{9}|\d{4}[-/])/.test(cell);
 }
 
 function findColumns(headings: string[], rows: Row[]): { time: number; value: number } {

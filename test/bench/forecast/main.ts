@@ -24,7 +24,7 @@ async function readFolder(given: string) {
   const files = readdirSync(folder).filter((file) => /^[^.].*\.csv$/i.test(file));
   if (files.length === 0) throw new InputError(`There is no CSV file in ${given}`);
   const read = async (file: string) => {
-    const samples = await readSeriesFile(join(folder, file), 'UTC');
+    const { samples } = await readSeriesFile(join(folder, file), 'UTC');
     if (samples.at(-1).time - samples[0].time < 2 * DAY) throw new InputError(`${file} has less than two days`);
     return { name: toPrintable(basename(file).slice(0, -4)), samples };
   };

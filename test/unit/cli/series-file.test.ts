@@ -23,13 +23,14 @@ test.each([
   ['with tabs and a comment', '# load\nts\tvalue\n1767225600\t1.2345e3\n1767225900\t7'],
   ['from CloudWatch', 'Id,m1\nStatusCode,Complete\nLabel,Orders\n2026/01/01 00:00:00,1234.5\n2026/01/01 00:05:00,7'],
   ['with gaps', 'ts,value\n1767225600,1234.5\n1767225660,\n1767225720,NaN\n1767225780,null\n1767225900,7'],
+  ['that begins with a gap, under a title', 'From,2026-01-01\nts,200\n1767225540,n/a\n1767225600,1234.5\n1767225900,7'],
   ['joined from two', 'ts,value\n1767225600,1234.5\nts,value\n1767225900,7'],
 ])('a file %s gives the same series', (_, text) => {
-  expect(parseSeries(text, 'UTC')).toEqual(CLEAN);
+  expect(parseSeries(text, 'UTC').samples).toEqual(CLEAN);
 });
 
 test('a time with no offset is in the zone', () => {
-  expect(parseSeries('2026-01-01 01:00,1234.5\n2026-01-01 01:05,7', 'Europe/Berlin')).toEqual(CLEAN);
+  expect(parseSeries('2026-01-01 01:00,1234.5\n2026-01-01 01:05,7', 'Europe/Berlin').samples).toEqual(CLEAN);
 });
 
 test.each([
@@ -38,6 +39,7 @@ test.each([
   ['ts,value\n1767225600,1\n01/02/2026 00:00,2', /line 3: "01\/02\/2026 00:00" is no time/],
   ['ts,value\n1.77E+09,1', /line 2: "1.77E\+09" is no time/],
   ['ts,value\n1767225600,1\n1767225900,1.2 K', /line 3: "1.2 K" is no number/],
+  ['ts,value\n1767225600,about 1\n1767225900,2', /line 2: "about 1" is no number/],
   ['ts,value\n1767225600,-1', /line 2: "-1" is no amount of load/],
   ['ts,value\n1767225600,1,234', /line 2: .* more than 2 cells/],
   ['ts;value\n1767225600;1.234', /decimals or thousands/],
@@ -59,6 +61,11 @@ describe.concurrent('the built CLI, with no configuration and no network', () =>
       version: 1,
       points: times.map((time) => ({ time, forecast: expect.any(Number) })),
     });
+  });
+
+  test('says how many rows are gaps', async ({ expect }) => {
+    const rows = samples.slice(0, 120).map((each, index) => (index % 50 === 0 ? { ...each, value: Number.NaN } : each));
+    expect(await run(['-o', 'json'], rows)).toMatchObject({ code: 0, stderr: expect.stringContaining('gaps: 3') });
   });
 
   test('draws and backtests', async ({ expect }) => {
