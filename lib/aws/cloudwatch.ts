@@ -7,6 +7,7 @@ import {
 } from '@aws-sdk/client-cloudwatch';
 import type { Reading } from '../cluster/formats/signals.ts';
 import type { Signal } from '../config/schema.ts';
+import { isTotal } from '../config/signals.ts';
 import { compareBy } from '../primitives/collections.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
 import type { Aws } from './account.ts';
@@ -50,10 +51,6 @@ export async function readLatestDatapoint(
     isPercent: latest?.Unit === 'Percent' || undefined,
     at: latest?.Timestamp?.getTime(),
   };
-}
-
-export function isTotal(statistic: string): boolean {
-  return statistic === 'Sum' || statistic === 'SampleCount';
 }
 
 export function toDimensions(dimensions: Metric['dimensions']): Dimension[] {

@@ -1,14 +1,15 @@
 import { paginateGetMetricData } from '@aws-sdk/client-cloudwatch';
 import type { Sample } from '../cluster/formats/forecast.ts';
+import { isTotal } from '../config/signals.ts';
 import { DAY, MINUTE, SECOND } from '../primitives/time.ts';
 import type { Aws } from './account.ts';
 import { collectPages } from './call.ts';
-import { cloudWatchOf, isTotal, type Metric, toDimensions } from './cloudwatch.ts';
+import { cloudWatchOf, type Metric, toDimensions } from './cloudwatch.ts';
 
 // https://docs.aws.amazon.com/AmazonCloudWatch/latest/APIReference/API_GetMetricData.html
 
 /** CloudWatch keeps minutes for 15 days, and gives nothing to a request for them that starts any earlier. */
-const FINE_LENGTH = 14.5 * DAY;
+const FINE_LENGTH = 14 * DAY;
 const COARSE_PERIOD = 5 * MINUTE;
 
 /** Where a metric is, if not with the caller. Another account's need CloudWatch's cross-account observability. */

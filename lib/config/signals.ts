@@ -48,6 +48,10 @@ const cloudWatch = z.strictObject({
     .prefault('1m'),
 });
 
+export function isTotal(statistic: string): boolean {
+  return statistic === 'Sum' || statistic === 'SampleCount';
+}
+
 const prometheus = z
   .strictObject({
     url: webAddress,

@@ -9,6 +9,7 @@ export interface Extent {
 
 /** 0.6 / 0.2 is a little under 3, and 1.1 / 0.1 a little over 11. */
 const NOISE = 1e-9;
+const FORECAST_NOISE = 0.01;
 
 /** For a load that is shared out, given how many it would take exactly. It reaches zero and leaves it. */
 export function toCarry(needed: number, { size, tolerance }: Extent): number {
@@ -21,6 +22,11 @@ export function toLevel(ratio: number, { size, observed, tolerance }: Extent): n
   const wanted = roundUp(ratio * (observed || size));
   // While the size is changing, the two counts can point opposite ways.
   return Math.max(1, ratio > 1 ? Math.max(wanted, size) : Math.min(wanted, size));
+}
+
+/** What a forecast asks for. It is a little off, and must not round up where a load fills its replicas exactly. */
+export function toDemand(load: number, peak: number): number {
+  return Math.max(load, peak * (1 - FORECAST_NOISE));
 }
 
 function isTolerable(ratio: number, tolerance: number): boolean {

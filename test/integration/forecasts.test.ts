@@ -131,6 +131,35 @@ describe.concurrent('before a daily peak', () => {
     expect(await worker.replicas()).toBe(6);
   });
 
+  test.for([15, 60])(
+    'a total over %i minutes, which is read late, is still a lead ahead',
+    async (minutes, { cluster, expect }) => {
+      const peak = Math.ceil(Date.now() / HOUR + 2) * HOUR;
+      cluster.aws.metrics.publish(ORDERS, daily(peak, 15 / minutes, 75 / minutes));
+      const total = { ...ORDERS, statistic: 'Sum', period: `${minutes}m` };
+      const web = await deployment(cluster, 'web', 2, { signals: [orders({}, total)] });
+      const driver = await driverFor(cluster, { workloads: [web.config] });
+
+      await passUntil(driver, peak - (minutes + 20) * MINUTE);
+      expect(await web.replicas()).toBe(2);
+      await passUntil(driver, peak - 14 * MINUTE);
+      expect(await web.replicas()).toBe(8);
+    },
+  );
+
+  test('a forecast that is only observed is logged, and not followed', async ({ cluster, expect }) => {
+    cluster.aws.metrics.publish(ORDERS, daily(fromNow(10 * MINUTE), 15, 75));
+    const web = await deployment(cluster, 'web', 2, { signals: [orders({ mode: 'observe' })] });
+    const driver = await driverFor(cluster, { workloads: [web.config] });
+
+    await driver.rounds(2);
+
+    expect(await web.replicas()).toBe(2);
+    expect(driver.having({ reason: 'forecast-observed' })).toMatchObject([
+      { status: 'observed', signal: { wants: 8 } },
+    ]);
+  });
+
   test('Prometheus gives the history in pages that it allows', async ({ cluster, expect, onTestFinished }) => {
     const prometheus = await startPrometheus('');
     onTestFinished(prometheus.stop);
@@ -223,6 +252,16 @@ describe.concurrent('history', () => {
     // Two calls each quarter of an hour.
     expect(countReads()).toBeLessThanOrEqual(12);
     expect(await cluster.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringMatching(cause) });
+  });
+
+  test('that only the functions cannot read is not hidden by the CLI', async ({ cluster, expect }) => {
+    const { driver } = await start(cluster);
+    const mend = cluster.aws.inject(isAction('GetMetricData'), FORBIDDEN);
+    await driver.pass();
+    mend();
+
+    for (const args of [['explain', 'workload', 'web'], ['doctor']])
+      expect((await cluster.cli(args)).stdout).toMatch(/its history cannot be read: .*not allowed/);
   });
 
   test('that is too short has the forecast stand aside and say so', async ({ cluster, expect }) => {

@@ -6,6 +6,7 @@ import { InputError, toMessage } from '../../primitives/errors.ts';
 import { DAY, formatTime } from '../../primitives/time.ts';
 import { type Backtest, backtest } from '../../signals/forecast/backtest.ts';
 import { replay } from '../../signals/forecast/replay.ts';
+import { allowForPeriod } from '../../signals/forecasts.ts';
 import { roundForDisplay } from '../../signals/sources/source.ts';
 import { toPrintable } from '../../text/printable.ts';
 import { renderBacktest } from '../forecast/render.ts';
@@ -94,9 +95,12 @@ async function forecastSignals(options: ForecastOptions, words: string[]): Promi
     'Reading',
     pMap(all, (each) => each.read().catch(toMessage), { concurrency: 4 }),
   );
-  const signals = all.map(({ cluster, target, signal, config }, index) => {
+  const signals = all.map(({ cluster, target, signal, series, config }, index) => {
     const [history, settings] = [histories[index] ?? '', chooseSettings(options, config)];
-    const result = typeof history === 'string' ? undefined : backtest(history.samples, settings, history.scaler);
+    const result =
+      typeof history === 'string'
+        ? undefined
+        : backtest(history.samples, allowForPeriod(series, settings), history.scaler);
     const error = typeof history === 'string' ? history : undefined;
     if (options.output === 'text') {
       const heading = [cluster, target.pool ?? `workload ${target.workload}`, signal].join(' / ');
@@ -120,6 +124,7 @@ function parseTarget([kind, name, ...rest]: string[]): (series: SignalSeries) =>
 
 function toJson(result: Backtest | undefined): object {
   if (!result) return { aside: TOO_SHORT, points: [] };
-  const { points, aside, ...backtest } = result;
+  const { points, aside, gaps, coverage, reacting, forecasting, withHeadroom } = result;
+  const backtest = { gaps, coverage, reacting, forecasting, withHeadroom };
   return { aside, backtest, points: points.map((point) => ({ ...point, time: formatTime(point.time) })) };
 }

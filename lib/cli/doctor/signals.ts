@@ -2,6 +2,8 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { observeForecasts } from '../../controllers/observe/forecasts.ts';
 import { ClusterObserver } from '../../controllers/observe/observer.ts';
 import { observeSignals } from '../../controllers/observe/signals.ts';
+import { ignoreStatus } from '../../kube/errors.ts';
+import { readState } from '../../kube/state.ts';
 import { planWorkloads } from '../../workloads/workloads.ts';
 import { type Finding, fail, pass } from './check.ts';
 
@@ -19,11 +21,12 @@ export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
   const failures = readings.flatMap(({ error }) =>
     error ? fail(error, 'Mend the source. Nothing that follows it scales down meanwhile.') : [],
   );
-  // With no state, every history is read.
+  // What the functions have stored comes first, since they may fail where the caller does not.
   const targets = [...config.pools, ...config.workloads];
-  const forecasts = (await observeForecasts(cluster, targets, { state: Promise.resolve({}) }, now)) ?? [];
+  const state = ignoreStatus([403], readState(cluster.kube)).then((data) => data ?? {});
+  const [forecasts = []] = await Promise.all([observeForecasts(cluster, targets, { state }, now), state]);
   const unfitted = forecasts.flatMap(({ error }) =>
-    error ? fail(`a forecast stands aside, since ${error}`, 'Mend the source. Its signal still reacts.') : [],
+    error ? fail(`a forecast is not renewed, since ${error}`, 'Mend that. Its signal still reacts.') : [],
   );
   const findings = [...failures, ...unfitted, ...refusals];
   return findings.length > 0

@@ -10,20 +10,24 @@ const UNIX_TIME = /^(\d+([.,]\d+)?|\d\.\d{9,}e\+?\d+)$/i;
 const DATE = /^(\d{4})[-/](\d\d)[-/](\d\d)(?:[T ]\s*(\d{1,2})(\S+?)\s*(Z|UTC|GMT|[+-][\d:]+)?)?$/i;
 const NO_VALUE = /^(|-|nan|null|none|undefined|#?n\/?a)$/i;
 
-/** Unix time in seconds or any thousandth of them, or ISO 8601. A time with no offset is in the zone. */
-export function parseTime(text: string, zone: string): number | undefined {
-  const time = UNIX_TIME.test(text) ? parseUnixTime(Number(text.replace(',', '.'))) : parseDate(text, zone);
-  return time >= 0 && time < LATEST ? Math.round(time) : undefined;
+/**
+ * Unix time in seconds or any thousandth of them, or ISO 8601. A time with no offset is in the zone, and may then be
+ * either of two moments, in the hour that a clock change repeats.
+ */
+export function parseTime(text: string, zone: string): number[] {
+  const times = UNIX_TIME.test(text) ? [parseUnixTime(Number(text.replace(',', '.')))] : parseDate(text, zone);
+  return times.filter((time) => time >= 0 && time < LATEST).map(Math.round);
 }
 
 function parseUnixTime(amount: number): number {
   return amount >= 1e11 && Number.isFinite(amount) ? parseUnixTime(amount / 1000) : amount * SECOND;
 }
 
-function parseDate(text: string, zone: string): number {
+function parseDate(text: string, zone: string): number[] {
   const [, year, month, day, hour = '0', rest = ':00', offset = ''] = DATE.exec(text) ?? [];
   const iso = `${year}-${month}-${day}T${hour.padStart(2, '0')}${rest}${offset.replace(/UTC|GMT/i, 'Z')}`;
-  return DateTime.fromISO(iso, { zone }).toMillis();
+  const date = DateTime.fromISO(iso, { zone, setZone: true });
+  return (date.isValid ? date.getPossibleOffsets() : []).map((each) => each.toMillis()).sort((a, b) => a - b);
 }
 
 export function isGap(text: string): boolean {

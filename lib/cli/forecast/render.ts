@@ -6,12 +6,13 @@ import { renderParagraph, renderSection } from '../terminal.ts';
 import { LEGEND, renderChart } from './chart.ts';
 
 const DRAWN = 2 * DAY;
+const NOTABLE_GAPS = 0.05;
 
 /** `unit` is what a size counts: replicas or nodes. */
 export function renderBacktest(result: Backtest, settings: ForecastSettings, unit: string): string {
-  const { points, aside, coverage, reacting, forecasting, withHeadroom } = result;
+  const { points, aside, delay, length, gaps, coverage, reacting, forecasting, withHeadroom } = result;
   const { time: end = 0, value = 0, forecast = 0 } = points.at(-1) ?? {};
-  const lead = formatDuration(settings.lead);
+  const lead = formatDuration(delay);
   const acted = points.filter(({ standsAside }) => !standsAside).length / points.length;
   const toRow = (label: string, { shortMinutes, idleHours }: Tally): { label: string; text: string } => ({
     label,
@@ -23,10 +24,13 @@ export function renderBacktest(result: Backtest, settings: ForecastSettings, uni
     ...(acted > 0 ? [toRow(`reacting, ${toPercent(withHeadroom.headroom)} headroom`, withHeadroom)] : []),
   ];
   const drawn = points.filter(({ time }) => time > end - DRAWN);
-  const days = roundForDisplay(Number(((end - (points[0]?.time ?? 0)) / DAY).toFixed(1)));
+  const days = roundForDisplay(Number((length / DAY).toFixed(1)));
   const outlook = [
     `At ${formatTime(end)} it read ${roundForDisplay(value)}, and forecast a peak of ${roundForDisplay(forecast)} within ${lead}.`,
     `The forecast covered ${toPercent(coverage)} of the peaks, and aims at ${toPercent(settings.quantile)}.`,
+    gaps > NOTABLE_GAPS
+      ? `${toPercent(gaps)} of the time has no data, and is left out. A signal then keeps its size, and forecasts nothing.`
+      : [],
     acted > 0 && acted < 1 ? `It stood aside for ${toPercent(1 - acted)} of the time.` : [],
     aside ? `It stands aside: ${aside}.` : [],
   ];

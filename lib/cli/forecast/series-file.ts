@@ -1,5 +1,5 @@
 import { parse } from 'csv-parse/sync';
-import { greatest, pairs } from 'd3-array';
+import { extent, greatest, rollups } from 'd3-array';
 import type { Sample } from '../../cluster/formats/forecast.ts';
 import { compareBy } from '../../primitives/collections.ts';
 import { InputError, toMessage } from '../../primitives/errors.ts';
@@ -10,6 +10,8 @@ import { type DecimalMark, isGap, parseNumber, parseTime } from './cells.ts';
 const MAX_BYTES = 8 * MIB;
 /** The comma last, since it may be a decimal mark beside any other. */
 const DELIMITERS = ['\t', ';', '|', ','];
+/** Anything earlier is some other number, such as 202601050000. */
+const EARLIEST = Date.UTC(1990, 0);
 const TIME_HEADING = /^(ts|time|timestamp|date|date.?time|ds)\b/i;
 
 interface Row {
@@ -45,15 +47,33 @@ export function parseSeries(text: string, timeZone: string): SeriesFile {
     .filter(({ value }) => !isGap(value));
   const mark = findDecimalMark(entries, delimiter);
 
-  const samples = entries.map(({ line, ...cells }) => {
-    const [time, value] = [parseTime(cells.time, timeZone), parseNumber(cells.value, mark)];
-    if (time === undefined)
-      throw refuse(line, cells.time, 'is no time. Write Unix seconds, or ISO 8601 such as 2026-01-31T09:30:00Z');
-    if (value === undefined) throw refuse(line, cells.value, 'is no number. Export the values without formatting');
-    if (value < 0) throw refuse(line, cells.value, 'is no amount of load');
-    return { time, value };
+  const times = parseTimes(entries, timeZone);
+  const samples = entries.map(({ line, value: cell }, index) => {
+    const value = parseNumber(cell, mark);
+    if (value === undefined) throw refuse(line, cell, 'is no number. Export the values without formatting');
+    if (value < 0) throw refuse(line, cell, 'is no amount of load');
+    return { time: times[index] ?? 0, value };
   });
-  return { samples: requireOneSeries(samples.sort(compareBy(({ time }) => time))), gaps: rows.length - samples.length };
+  return { samples: toOneSeries(samples), gaps: rows.length - samples.length };
+}
+
+function parseTimes(entries: { line: number; time: string }[], timeZone: string): number[] {
+  // A series may count its seconds from 0, but not beside dates.
+  const earliest = entries.some(({ time }) => looksLikeTime(time)) ? EARLIEST : 0;
+  const all = entries.map(({ line, time: text }) => {
+    const [first = -1, last = first] = parseTime(text, timeZone);
+    if (first < earliest)
+      throw refuse(line, text, 'is no time. Write Unix seconds, or ISO 8601 such as 2026-01-31T09:30:00Z');
+    return { first, last };
+  });
+  // In the hour that a clock change repeats, the order of the rows tells which is meant.
+  const isAscending = (all[0]?.first ?? 0) <= (all.at(-1)?.first ?? 0);
+  const seen = new Set<number>();
+  return all.map(({ first, last }) => {
+    const isRepeated = seen.has(first);
+    seen.add(first);
+    return isRepeated === isAscending ? last : first;
+  });
 }
 
 function parseRows(text: string, delimiter: string): Row[] {
@@ -74,7 +94,9 @@ function parseRows(text: string, delimiter: string): Row[] {
 
 /** Whatever stands above the first row with a time is titles, and the last of that the headings. */
 function splitTable(all: Row[]): { headings: string[]; rows: Row[] } {
-  const whole = all.find(({ cells }) => cells.filter((cell) => /^[+-]?[.,]?\d/.test(cell)).length >= 2);
+  const numeric = all.filter(({ cells }) => cells.filter((cell) => /^[+-]?[.,]?\d/.test(cell)).length >= 2);
+  // The headings that pandas makes up are 0 and 1.
+  const whole = numeric[numeric[0]?.cells.join() === '0,1' && numeric[1]?.cells.some(looksLikeTime) ? 1 : 0];
   if (!whole) throw new Error('it has no row with a time and a value, such as 1767225600,42');
   // The rows before it may lack no more than their value. A title may have a time too, but elsewhere.
   const column = whole.cells.findIndex(looksLikeTime);
@@ -98,7 +120,8 @@ function findColumns(headings: string[], rows: Row[]): { time: number; value: nu
   const filled = [...Array(width).keys()].filter((index) => rows.some(({ cells }) => cells[index]));
   const pick = (columns: number[], heading: RegExp): number[] =>
     columns.filter((index) => heading.test(headings[index] ?? ''));
-  const [time = filled[0], otherTime] = pick(filled, TIME_HEADING);
+  const likely = filled.find((index) => looksLikeTime(rows[0]?.cells[index])) ?? filled[0];
+  const [time = likely, otherTime] = pick(filled, TIME_HEADING);
   const rest = filled.filter((index) => index !== time);
   const [value, otherValue] = rest.length === 1 ? rest : pick(rest, /^value$/i);
   if (time !== undefined && value !== undefined && otherValue === undefined && (otherTime ?? value) === value)
@@ -119,12 +142,18 @@ function findDecimalMark(entries: { line: number; value: string }[], delimiter: 
   return greatest(marks, count) ?? '.';
 }
 
-function requireOneSeries(samples: Sample[]): Sample[] {
+/** Exports that overlap repeat their times. */
+function toOneSeries(samples: Sample[]): Sample[] {
   if (samples.length === 0) throw new Error('it has no values');
-  const clashes = pairs(samples).filter(([a, b]) => a.time === b.time && a.value !== b.value);
-  if (clashes.length > 1 && clashes.length > samples.length / 4)
+  const byTime = rollups(
+    samples,
+    (same) => extent(same, ({ value }) => value),
+    ({ time }) => time,
+  );
+  const clashes = byTime.filter(([, [low, high]]) => low !== high);
+  if (clashes.length > byTime.length / 2)
     throw new Error('most of its times have several values. Export one series, with the time of day');
-  return samples;
+  return byTime.map(([time, [, value = 0]]) => ({ time, value })).sort(compareBy(({ time }) => time));
 }
 
 function refuse(line: number, cell: string, problem: string): Error {

@@ -5,11 +5,13 @@ import { type StateData, toForecastsKey } from '../../kube/state.ts';
 import { InputError, toMessage } from '../../primitives/errors.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { fitForecast, isCurrent, RETRY_AFTER } from '../../signals/forecast/renewal.ts';
+import { allowForPeriod } from '../../signals/forecasts.ts';
 import { type ForecastRequest, listForecastRequests, type Targets } from '../../signals/sources/registry.ts';
 import type { Cluster } from '../client-cache.ts';
 import { readLoadHistory } from './load-history.ts';
 
-const PATIENCE = 30 * SECOND;
+/** With a last request to Prometheus and the fit, that is still within a function's time. */
+const PATIENCE = 15 * SECOND;
 
 /** What the CLI has fitted, so that a command that reads a cluster again and again reads its history rarely. */
 const fitted = new Map<string, Forecast>();
@@ -35,18 +37,25 @@ export async function observeForecasts(
   return (await pMap(requests, observe, { concurrency: 4 })).flat();
 }
 
-async function fitUnstored(cluster: Cluster, { id, series, config }: ForecastRequest, now: number): Promise<Forecast> {
+async function fitUnstored(cluster: Cluster, request: ForecastRequest, now: number): Promise<Forecast> {
+  const { id } = request;
   const key = `${cluster.config.id} ${id}`;
   const known = fitted.get(key);
   if (known && now < known.triedAt + RETRY_AFTER) return known;
-  const forecast = await readLoadHistory({ ...cluster, aws: limitTime(cluster.aws, PATIENCE) }, series, now).then(
-    (samples) => fitForecast(id, samples, config, now),
-    (error: unknown) => ({ id, triedAt: now, error: describeFailure(error), readings: [] }),
-  );
+  const forecast = { id, triedAt: now, readings: [], ...(await fitToHistory(cluster, request, now)) };
   fitted.set(key, forecast);
   return forecast;
 }
 
-export function describeFailure(error: unknown): string {
-  return `its history cannot be read: ${toMessage(error)}`;
+export function fitToHistory(
+  cluster: Cluster,
+  { id, series, config }: ForecastRequest,
+  now: number,
+): Promise<Forecast | { error: string }> {
+  const aws = limitTime(cluster.aws, PATIENCE);
+  const { abortSignal } = aws.options;
+  return readLoadHistory({ ...cluster, aws }, series, now).then(
+    (samples) => fitForecast(id, samples, allowForPeriod(series, config), now),
+    (error: unknown) => ({ error: `its history cannot be read: ${toMessage(abortSignal.reason ?? error)}` }),
+  );
 }

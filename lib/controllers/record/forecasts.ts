@@ -1,4 +1,3 @@
-import { limitTime } from '../../aws/account.ts';
 import { encodeForecasts, type Forecast, readForecasts } from '../../cluster/formats/forecast.ts';
 import { withAllJobs } from '../../config/jobs.ts';
 import { type StateData, toForecastsKey, updateState } from '../../kube/state.ts';
@@ -8,19 +7,15 @@ import { toRequestsDimensions } from '../../planner/metrics.ts';
 import { toEntry } from '../../planner/plan.ts';
 import { compareBy } from '../../primitives/collections.ts';
 import { InputError, NewerFormatError } from '../../primitives/errors.ts';
-import { SECOND } from '../../primitives/time.ts';
-import { addReading, fitForecast, isDue } from '../../signals/forecast/renewal.ts';
+import { addReading, isDue } from '../../signals/forecast/renewal.ts';
 import { type ForecastRequest, listForecastRequests } from '../../signals/sources/registry.ts';
 import type { ForecastLoad } from '../../signals/sources/source.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { ClusterRegistry } from '../cluster-registry.ts';
-import { describeFailure } from '../observe/forecasts.ts';
-import { readLoadHistory } from '../observe/load-history.ts';
+import { fitToHistory } from '../observe/forecasts.ts';
 import { type Run, writesTo } from '../run.ts';
 
-/** With a last request to Prometheus and the fit, that is still within a function's time. */
-const PATIENCE = 15 * SECOND;
-/** Some 25 models of minutes. The rest of the ConfigMap is for what cannot be fitted again. */
+/** Some 20 models of minutes. The rest of the ConfigMap is for what cannot be fitted again. */
 const MAX_STORED = 256 * 1024;
 const NO_ROOM = 'the state ConfigMap has no room for its model';
 
@@ -50,11 +45,8 @@ export class ForecastRecorder {
     const request = await this.#claim(now);
     if (!request) return;
 
-    const { id, series, config } = request;
-    const outcome = await readLoadHistory({ ...cluster, aws: limitTime(cluster.aws, PATIENCE) }, series, now).then(
-      (samples) => fitForecast(id, samples, config, now),
-      (error: unknown) => ({ error: describeFailure(error) }),
-    );
+    const { id } = request;
+    const outcome = await fitToHistory(cluster, request, now);
     const store = (change: Partial<Forecast>): Promise<boolean> =>
       this.#update((all) => all.map((each) => (each.id === id ? { ...each, error: undefined, ...change } : each)));
     const isStored = await store('id' in outcome ? { aside: undefined, model: undefined, ...outcome } : outcome);

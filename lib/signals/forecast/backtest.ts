@@ -1,10 +1,10 @@
-import { min } from 'd3-array';
+import { bisector, max, min, sum } from 'd3-array';
 import type { Sample } from '../../cluster/formats/forecast.ts';
 import type { History } from '../../cluster/formats/signals.ts';
 import type { Behavior } from '../../config/schema.ts';
 import type { ForecastSettings } from '../../config/signals.ts';
-import { DAY, HOUR, MINUTE } from '../../primitives/time.ts';
-import { toCarry } from '../arithmetic.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../primitives/time.ts';
+import { toCarry, toDemand } from '../arithmetic.ts';
 import { recommend } from '../recommender.ts';
 import { countStepsAhead } from './history.ts';
 import { type Forecasted, replay } from './replay.ts';
@@ -12,6 +12,10 @@ import { scoreHistory } from './score.ts';
 
 const LENGTH = 7 * DAY;
 const MAX_HEADROOM = 4;
+/** Samples are seldom exactly a step apart. */
+const JITTER = 10 * SECOND;
+
+const { right: findFirstAfter } = bisector(({ time }: Sample) => time);
 
 /** What turns a load into a size. */
 export interface Scaler {
@@ -32,6 +36,11 @@ export interface Backtest {
   points: (Forecasted & { standsAside: boolean })[];
   /** Why it stood aside on the last day. */
   aside: string | undefined;
+  /** How long capacity is taken to need, which is the lead in whole steps. */
+  delay: number;
+  /** How much time it covers, and the share of that which has no data. */
+  length: number;
+  gaps: number;
   /** The share of the peaks that the forecast reached. */
   coverage: number;
   reacting: Tally;
@@ -51,31 +60,49 @@ export function backtest(samples: Sample[], settings: ForecastSettings, scaler: 
   if (!lastDay) return undefined;
 
   const { step } = lastDay.history;
-  const ahead = countStepsAhead(settings.lead, step);
+  const delay = countStepsAhead(settings.lead, step) * step;
   const points = days.flatMap(({ points, aside }) => points.map((each) => ({ ...each, standsAside: !!aside })));
-  const simulate = (toDemand: (point: (typeof points)[number]) => number): Tally =>
+  const simulate = (ask: (point: (typeof points)[number]) => number): Tally =>
     tally(
       points,
       listSizes(
-        points.map((each) => ({ time: each.time, value: toDemand(each) })),
+        points.map((each) => ({ time: each.time, value: ask(each) })),
         scaler,
       ),
       scaler,
-      { step, ahead },
+      { step, delay },
     );
-  const forecasting = simulate(({ value, forecast, standsAside }) => (standsAside ? value : Math.max(value, forecast)));
+  const forecasting = simulate(({ value, forecast, standsAside }) => (standsAside ? value : toDemand(value, forecast)));
   const addHeadroom = (headroom: number): Tally => simulate(({ value }) => value * (1 + headroom));
   const headroom = findLeastPercentage((each) => addHeadroom(each).idleHours >= forecasting.idleHours);
-  const isCovered = ({ forecast }: Forecasted, index: number): boolean =>
-    points.slice(index + 1, index + 1 + ahead).every(({ value }) => value <= forecast);
+  const length = last - (points[0]?.time ?? last) + step;
   return {
     points,
     aside: lastDay.aside,
-    coverage: points.filter(isCovered).length / points.length,
+    delay,
+    length,
+    gaps: 1 - sum(listDurations(points, step)) / length,
+    coverage: measureCoverage(points, delay),
     reacting: addHeadroom(0),
     forecasting,
     withHeadroom: { headroom, ...addHeadroom(headroom) },
   };
+}
+
+function measureCoverage(points: Forecasted[], delay: number): number {
+  const covered = points.flatMap(({ time, forecast }, index) => {
+    const peak = max(points.slice(index + 1, findFirstAfter(points, time + delay + JITTER)), ({ value }) => value);
+    return peak === undefined ? [] : Number(peak <= forecast);
+  });
+  return sum(covered) / (covered.length || 1);
+}
+
+/** How long each sample holds: until the next, unless there is a gap. */
+function listDurations(samples: Sample[], step: number): number[] {
+  return samples.map(({ time }, index) => {
+    const wait = (samples[index + 1]?.time ?? time + step) - time;
+    return wait > 1.5 * step ? step : wait;
+  });
 }
 
 /** The size that a pass would set after each sample. */
@@ -96,12 +123,14 @@ function tally(
   samples: Sample[],
   sizes: number[],
   { toSize, behavior: { tolerance } }: Scaler,
-  { step, ahead }: { step: number; ahead: number },
+  { step, delay }: { step: number; delay: number },
 ): Tally {
   let [short, idle] = [0, 0];
+  const durations = listDurations(samples, step);
   samples.forEach(({ time, value }, index) => {
-    const length = Math.min(step, (samples[index + 1]?.time ?? time + step) - time);
-    const size = min(sizes.slice(Math.max(0, index - ahead), index + 1)) ?? 0;
+    const length = durations[index] ?? 0;
+    const arrived = Math.max(0, findFirstAfter(samples, time - delay + JITTER) - 1);
+    const size = min(sizes.slice(arrived, index + 1)) ?? 0;
     if (toCarry(toSize(value), { size, observed: size, tolerance }) > size) short += length;
     idle += Math.max(0, (sizes[index] ?? 0) - toSize(value)) * length;
   });

@@ -1,8 +1,8 @@
-import { range } from 'd3-array';
-import type { Model, Sample } from '../../cluster/formats/forecast.ts';
+import { min, range } from 'd3-array';
+import type { Model, Rhythm, Sample } from '../../cluster/formats/forecast.ts';
 import type { ForecastSettings } from '../../config/signals.ts';
 import { listExamples } from './examples.ts';
-import { countSteps, describeRecent, listFeatures } from './features.ts';
+import { countSteps, describeRecent, listFeatures, type Recent } from './features.ts';
 import type { LoadHistory } from './history.ts';
 import { applyWeights, fitQuantile } from './regression.ts';
 import { findRhythm } from './rhythm.ts';
@@ -21,11 +21,11 @@ export function fitModel(history: LoadHistory, { quantile }: ForecastSettings, s
   };
 }
 
-/** The peak to expect within the lead after a reading, given those before it. Undefined past the model's span. */
+/** The peak to expect within the lead after a reading, given those before it. Undefined outside the model's span. */
 export function forecastPeak(model: Model, reading: Sample, earlier: Sample[]): number | undefined {
   const { start, step, scale, weights, rhythms } = model;
-  const index = Math.max(0, Math.round((reading.time - start) / step));
-  if (index >= rhythms.length) return undefined;
+  const index = Math.round((reading.time - start) / step);
+  if (index < 0 || index >= rhythms.length) return undefined;
   if (scale === 0) return reading.value;
 
   // A spike that is over says little of what is to come.
@@ -36,9 +36,14 @@ export function forecastPeak(model: Model, reading: Sample, earlier: Sample[]): 
     step,
   );
   const rhythm = rhythms[index];
-  // A sum is hardly ever exactly 0, and the least bit more would keep a replica running.
-  if (recent.shortPeak === 0 && !rhythm?.highPeak) return 0;
-  return Math.min(Math.max(0, scale * applyWeights(weights, listFeatures(recent, rhythm))), 2 * limit);
+  const peak = applyWeights(weights, listFeatures(recent, rhythm));
+  return reading.value === 0 && isTrace(peak, recent, rhythm) ? 0 : Math.min(Math.max(0, scale * peak), 2 * limit);
+}
+
+/** A sum is hardly ever exactly 0, and would keep a replica running. A load that does come is like one that came before. */
+function isTrace(peak: number, { shortPeak }: Recent, rhythm: Rhythm | undefined): boolean {
+  const earlier = [shortPeak, rhythm?.dailyPeak, rhythm?.weeklyPeak, rhythm?.highPeak].filter(Boolean);
+  return peak < (min(earlier, Number) ?? Number.POSITIVE_INFINITY) / 2;
 }
 
 /** The samples before a moment that a forecast for it goes by. */

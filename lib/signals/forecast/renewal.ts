@@ -9,7 +9,7 @@ const REFIT_AFTER = 3 * HOUR;
 /** A model lasts through a few failures to fit the next. */
 const LIFETIME = 4 * HOUR;
 export const RETRY_AFTER = 15 * MINUTE;
-/** A reading is dated by its datapoint, which may be this late. */
+/** A reading is dated by the start of its datapoint, which may be two steps and this much before. */
 const LATENESS = 10 * MINUTE;
 
 /** Whether its history is to be read again. */
@@ -18,8 +18,9 @@ export function isDue(stored: Forecast | undefined, now: number): boolean {
   return now >= Math.max(stored.triedAt + RETRY_AFTER, (stored.fittedAt ?? 0) + REFIT_AFTER);
 }
 
-export function isCurrent({ fittedAt = 0 }: Forecast, now: number): boolean {
-  return now < fittedAt + LIFETIME;
+/** Whether the functions are keeping it, or are trying to. */
+export function isCurrent({ fittedAt = 0, triedAt, error }: Forecast, now: number): boolean {
+  return now < fittedAt + LIFETIME || (error !== undefined && now < triedAt + 2 * RETRY_AFTER);
 }
 
 /** What is kept of a history: a model for the next hours, or why there is none. */
@@ -33,7 +34,7 @@ export function fitForecast(id: string, samples: Sample[], settings: ForecastSet
 
   // Whole steps from the newest sample, as the history's slots are.
   const { step } = history;
-  const start = newest.time + Math.floor((now - LATENESS - newest.time) / step) * step;
+  const start = newest.time + Math.floor((now - LATENESS - newest.time) / step - 2) * step;
   const model = fitModel(history, settings, start, now + LIFETIME);
   return { ...fitted, model, readings: pickRecent(samples, now, model) };
 }

@@ -22,7 +22,8 @@ export function findRhythm(history: LoadHistory, slot: number): Rhythm | undefin
     return rise > OUTLIER * (mean(before) ?? Number.NaN);
   });
   const earlier = (isNewPeak ? LAST_DAYS : DAYS_AGO).map(goBack);
-  const lookBack = (slots: Slots): number[] => earlier.map((index) => slots[index] ?? Number.NaN);
+  const most = history.rhythmLimit / (history.scale || 1);
+  const lookBack = (slots: Slots): number[] => earlier.map((index) => Math.min(most, slots[index] ?? Number.NaN));
   const pastLevels = lookBack(history.longMeans);
   const [peaks, values, means] = [history.peaks, history.values, history.shortMeans].map(lookBack).map(summarize);
   const levels = summarize(pastLevels);

@@ -24,7 +24,9 @@ test.each([
   ['from CloudWatch', 'Id,m1\nStatusCode,Complete\nLabel,Orders\n2026/01/01 00:00:00,1234.5\n2026/01/01 00:05:00,7'],
   ['with gaps', 'ts,value\n1767225600,1234.5\n1767225660,\n1767225720,NaN\n1767225780,null\n1767225900,7'],
   ['that begins with a gap, under a title', 'From,2026-01-01\nts,200\n1767225540,n/a\n1767225600,1234.5\n1767225900,7'],
-  ['joined from two', 'ts,value\n1767225600,1234.5\nts,value\n1767225900,7'],
+  ['joined from two that overlap', 'ts,value\n1767225600,1234.5\nts,value\n1767225600,1234.5\n1767225900,7'],
+  ['with the headings that pandas makes up', '0,1\n1767225600,1234.5\n1767225900,7'],
+  ['with the time last, under another heading', 'requests,epoch\n1234.5,1767225600\n7,1767225900'],
 ])('a file %s gives the same series', (_, text) => {
   expect(parseSeries(text, 'UTC').samples).toEqual(CLEAN);
 });
@@ -33,7 +35,16 @@ test('a time with no offset is in the zone', () => {
   expect(parseSeries('2026-01-01 01:00,1234.5\n2026-01-01 01:05,7', 'Europe/Berlin').samples).toEqual(CLEAN);
 });
 
+test('the hour that a clock change repeats is told apart by the order of the rows', () => {
+  const rows = ['01:30', '02:00', '02:30', '02:00', '02:30', '03:00'].map((time, n) => `2026-10-25 ${time},${n}`);
+  const samples = rows.map((_, value) => ({ time: Date.UTC(2026, 9, 24, 23, 30 * (value + 1)), value }));
+  for (const each of [rows, rows.toReversed()])
+    expect(parseSeries(each.join('\n'), 'Europe/Berlin').samples).toEqual(samples);
+});
+
 test.each([
+  ['ts,value\n0,50\n1767225600,1', /line 2: "0" is no time/],
+  ['ts,value\n202601050000,1', /line 2: "202601050000" is no time/],
   ['', /no row with a time and a value/],
   ['ts,value\n1767225600,\n', /no row with a time and a value/],
   ['ts,value\n1767225600,1\n01/02/2026 00:00,2', /line 3: "01\/02\/2026 00:00" is no time/],

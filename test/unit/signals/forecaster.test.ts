@@ -136,6 +136,12 @@ describe('an office that goes from 100 to 500 at nine on workdays', () => {
     for (const day of [24, 30]) expectBetween(forecastDay(load, day)(3.75), 400, 750);
   });
 
+  test.each([26, 60])('does not expect an incident of %i hours to come again a week later', (hours) => {
+    const load = (now) => (isWithin(now.day, 18.4, 18.4 + hours / 24) ? 50_000 : office(now));
+    const points = listPoints(generate(load, { days: 28 }), at(24));
+    expect(max(points, ({ forecast }) => forecast)).toBeLessThan(1500);
+  });
+
   test('does not expect a single spike to go on, or to come again', () => {
     const load = (now) => (isWithin(now.day, 15.125, 15.13) ? 50_000 : office(now));
     expectBetween(forecastDay(load, 15)(3.5), 80, 250);
@@ -147,6 +153,14 @@ test('a load that is at zero between its batches is forecast to be exactly that'
   const forecast = forecastDay(nightlyBatch, 15);
   expect([1, 4, 12].map(forecast)).toEqual([0, 0, 0]);
   expectBetween(forecast(1.75), 450, 700);
+});
+
+test('a load that is at zero over the weekend is forecast to be exactly that', () => {
+  const points = listPoints(
+    generate((now) => office(now) - 100),
+    at(26),
+  );
+  expect(max(points, ({ forecast }) => forecast)).toBe(0);
 });
 
 test('a climb at no fixed time of day is forecast to go on for the three steps of the lead', () => {
@@ -200,7 +214,7 @@ describe('a fit', () => {
       forecastPeak(model, { time: at(15, hour), value: 100 }, readings);
     expect(ask(stored, 8.75) / ask(fitted, 8.75)).toBeCloseTo(1, 2);
     expectBetween(ask(stored, 8.75), 450, 700);
-    expect(ask(stored, 11.5)).toBeUndefined();
+    expect([ask(stored, 6), ask(stored, 11.5)]).toEqual([undefined, undefined]);
   });
 
   test('keeps an hour of readings, and each moment once', () => {
@@ -232,6 +246,16 @@ describe('a backtest', () => {
     // One replica for 100 and five for 500, with 40 hours of work in the week.
     expect(reacting.idleHours).toBeCloseTo(128 * (1 - 100 / 110) + 40 * (5 - 500 / 110));
     expect(forecasting.idleHours - reacting.idleHours).toBeCloseTo(5 * 0.25 * 4, 0);
+  });
+
+  test.each([15, 60, 300])('takes capacity to need the lead, with a sample each %i seconds', (seconds) => {
+    const samples = generate(nightlyBatch, { days: 4, step: seconds * 1000, noise: 0 });
+    expect(backtest(samples, SETTINGS, scaler).reacting.shortMinutes).toBe(3 * 15);
+  });
+
+  test('tells how much of the time has no data', () => {
+    const samples = generate(({ hour }) => (isWithin(hour, 6, 18) ? Number.NaN : 100), { days: 4 });
+    expect(backtest(samples, SETTINGS, scaler).gaps).toBeCloseTo(0.5);
   });
 
   test('is that of reacting where the forecast stands aside', () => {

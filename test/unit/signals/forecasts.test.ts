@@ -32,6 +32,8 @@ function decide(size: number, reading: object, stored: object | undefined, setti
 test.each([
   ['more is expected', expecting(2), {}, 8, 'forecast'],
   ['as much is expected', expecting(1), {}, 4, 'signals'],
+  ['a hair more is expected', expecting(1.005), {}, 4, 'signals'],
+  ['a hair over twice as much is expected', expecting(2.005), {}, 8, 'forecast'],
   ['less is expected', expecting(0.5), {}, 4, 'signals'],
   ['more is expected than the maximum', expecting(2), { max: 6 }, 6, 'maximum'],
   ['more is expected of one that is pinned', expecting(2), { pin: 3 }, 3, 'pinned'],
