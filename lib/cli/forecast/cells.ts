@@ -30,6 +30,11 @@ function parseDate(text: string, zone: string): number[] {
   return (date.isValid ? date.getPossibleOffsets() : []).map((each) => each.toMillis()).sort((a, b) => a - b);
 }
 
+/** Whether it begins as a date or a Unix time of our days does, and so is no index or count. */
+export function looksLikeTime(cell = ''): boolean {
+  return /^(\d{9}|\d{4}[-/])/.test(cell);
+}
+
 export function isGap(text: string): boolean {
   return NO_VALUE.test(text);
 }
