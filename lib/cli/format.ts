@@ -1,3 +1,5 @@
+import { formatPercent } from '../primitives/percent.ts';
+
 const BAR_LENGTH = 10;
 
 export function formatCount(count: number, noun: string): string {
@@ -18,5 +20,5 @@ export function formatLength(seconds: number): string {
 
 export function renderBar(share: number): string {
   const filled = Math.min(BAR_LENGTH, Math.round(share * BAR_LENGTH));
-  return `[${'#'.repeat(filled).padEnd(BAR_LENGTH, '.')}] ${`${Math.round(share * 100)}%`.padStart(3)}`;
+  return `[${'#'.repeat(filled).padEnd(BAR_LENGTH, '.')}] ${formatPercent(share).padStart(3)}`;
 }

@@ -18,7 +18,7 @@ import {
 export const MAX_SIZE = 100_000;
 const size = count(0, MAX_SIZE);
 const percent = count(1, 100);
-const positive = z.number({ error: 'must be a number above 0' }).positive({ error: 'must be a number above 0' });
+export const positive = z.number({ error: 'must be a number above 0' }).positive({ error: 'must be a number above 0' });
 const text = z.string().min(1, { error: 'must not be empty' }).max(4096, { error: 'must be at most 4096 characters' });
 
 const QUANTILE_RULE = { error: 'must be a number from 0.5 to 0.99' };

@@ -1,7 +1,7 @@
 import { quantile as findQuantile } from 'd3-array';
 import pMap from 'p-map';
 import * as z from 'zod';
-import { type ForecastSettings, forecastSettings, MAX_SIZE, steering } from '../../config/signals.ts';
+import { type ForecastSettings, forecastSettings, MAX_SIZE, positive, steering } from '../../config/signals.ts';
 import { InputError, toMessage } from '../../primitives/errors.ts';
 import { DAY, formatTime } from '../../primitives/time.ts';
 import { type Backtest, backtest } from '../../signals/forecast/backtest.ts';
@@ -23,13 +23,12 @@ const TOO_SHORT = 'it has less than a day of history';
 const DEFAULTS = forecastSettings.parse({});
 
 const { shape } = forecastSettings;
-const POSITIVE_RULE = { error: 'must be a number above 0' };
 export const forecastOptions = commonOptions.extend({
   series: z.string().optional(),
   lead: shape.lead.unwrap().optional(),
   quantile: z.string().transform(Number).pipe(shape.quantile.unwrap()).optional(),
   timeZone: shape.timeZone.unwrap().optional(),
-  perReplica: z.string().transform(Number).pipe(z.number(POSITIVE_RULE).positive(POSITIVE_RULE)).optional(),
+  perReplica: z.string().transform(Number).pipe(positive).optional(),
 });
 type ForecastOptions = z.output<typeof forecastOptions>;
 

@@ -3,7 +3,6 @@ import { observeForecasts } from '../../controllers/observe/forecasts.ts';
 import { ClusterObserver } from '../../controllers/observe/observer.ts';
 import { observeSignals } from '../../controllers/observe/signals.ts';
 import { ignoreStatus } from '../../kube/errors.ts';
-import { readState } from '../../kube/state.ts';
 import { planWorkloads } from '../../workloads/workloads.ts';
 import { type Finding, fail, pass } from './check.ts';
 
@@ -11,7 +10,8 @@ import { type Finding, fail, pass } from './check.ts';
 export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
   const { config, aws } = cluster;
   const now = Date.now();
-  const observed = config.workloads.length > 0 ? await new ClusterObserver(cluster, now).observeWorkloads() : undefined;
+  const observer = new ClusterObserver(cluster, now);
+  const observed = config.workloads.length > 0 ? await observer.observeWorkloads() : undefined;
   const readings = [...(await observeSignals(aws, config.pools, now)), ...(observed?.readings ?? [])];
   const refusals = (observed ? planWorkloads(observed, config, now) : []).flatMap(({ name, lines }) =>
     lines
@@ -23,7 +23,7 @@ export async function judgeSignals(cluster: Cluster): Promise<Finding[]> {
   );
   // What the functions have stored comes first, since they may fail where the caller does not.
   const targets = [...config.pools, ...config.workloads];
-  const state = ignoreStatus([403], readState(cluster.kube)).then((data) => data ?? {});
+  const state = ignoreStatus([403], observer.readStoredState()).then((data) => data ?? {});
   const [forecasts = []] = await Promise.all([observeForecasts(cluster, targets, { state }, now), state]);
   const unfitted = forecasts.flatMap(({ error }) =>
     error ? fail(`a forecast is not renewed, since ${error}`, 'Mend that. Its signal still reacts.') : [],

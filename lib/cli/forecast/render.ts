@@ -1,4 +1,5 @@
 import type { ForecastSettings } from '../../config/signals.ts';
+import { formatPercent } from '../../primitives/percent.ts';
 import { DAY, formatDuration, formatTime } from '../../primitives/time.ts';
 import type { Backtest, Tally } from '../../signals/forecast/backtest.ts';
 import { roundForDisplay } from '../../signals/sources/source.ts';
@@ -21,17 +22,17 @@ export function renderBacktest(result: Backtest, settings: ForecastSettings, uni
   const rows = [
     toRow('reacting alone', reacting),
     toRow('with the forecast', forecasting),
-    ...(acted > 0 ? [toRow(`reacting, ${toPercent(withHeadroom.headroom)} headroom`, withHeadroom)] : []),
+    ...(acted > 0 ? [toRow(`reacting, ${formatPercent(withHeadroom.headroom)} headroom`, withHeadroom)] : []),
   ];
   const drawn = points.filter(({ time }) => time > end - DRAWN);
-  const days = roundForDisplay(Number((length / DAY).toFixed(1)));
+  const days = Number((length / DAY).toFixed(1));
   const outlook = [
     `At ${formatTime(end)} it read ${roundForDisplay(value)}, and forecast a peak of ${roundForDisplay(forecast)} within ${lead}.`,
-    `The forecast covered ${toPercent(coverage)} of the peaks, and aims at ${toPercent(settings.quantile)}.`,
+    `The forecast covered ${formatPercent(coverage)} of the peaks, and aims at ${formatPercent(settings.quantile)}.`,
     gaps > NOTABLE_GAPS
-      ? `${toPercent(gaps)} of the time has no data, and is left out. A signal then keeps its size, and forecasts nothing.`
+      ? `${formatPercent(gaps)} of the time has no data, and is left out. A signal then keeps its size, and forecasts nothing.`
       : [],
-    acted > 0 && acted < 1 ? `It stood aside for ${toPercent(1 - acted)} of the time.` : [],
+    acted > 0 && acted < 1 ? `It stood aside for ${formatPercent(1 - acted)} of the time.` : [],
     aside ? `It stands aside: ${aside}.` : [],
   ];
   return [
@@ -42,8 +43,4 @@ export function renderBacktest(result: Backtest, settings: ForecastSettings, uni
     '',
     renderParagraph(outlook.flat().join(' ')),
   ].join('\n');
-}
-
-function toPercent(share: number): string {
-  return `${Math.round(share * 100)}%`;
 }

@@ -1,4 +1,4 @@
-import { max, range, rollup } from 'd3-array';
+import { max, range } from 'd3-array';
 import pMap from 'p-map';
 import * as z from 'zod';
 import { type Aws, resolveRegion } from '../../aws/account.ts';
@@ -7,6 +7,7 @@ import { readSecret } from '../../aws/secrets.ts';
 import { signHeaders } from '../../aws/signing.ts';
 import type { Sample } from '../../cluster/formats/forecast.ts';
 import type { Signal } from '../../config/schema.ts';
+import { groupBy } from '../../primitives/collections.ts';
 import { parseAs, parseJson, toMessage } from '../../primitives/errors.ts';
 import { DAY, MINUTE, SECOND } from '../../primitives/time.ts';
 import { shorten } from '../../text/printable.ts';
@@ -20,6 +21,7 @@ const COARSE_STEP = 5 * MINUTE;
 
 type Source = NonNullable<NonNullable<Signal['metric']>['prometheus']>;
 
+const answerSchema = z.object({ warnings: z.array(z.string()).default([]), data: z.unknown() });
 const point = z.tuple([z.number(), z.string()]);
 const value = point.transform(([, text]) => Number(text));
 const instantSchema = z.discriminatedUnion(
@@ -57,15 +59,8 @@ export async function queryPrometheusRange(
     const { result } = await ask(aws, source, 'query_range', page, rangeSchema);
     // A series whose labels have changed comes as several, one after the other.
     const samples = result.flatMap(({ values }) => values);
-    requireOneSeries(
-      max(
-        rollup(
-          samples,
-          ({ length }) => length,
-          ({ time }) => time,
-        ).values(),
-      ) ?? 0,
-    );
+    const byTime = groupBy(samples, ({ time }) => time);
+    requireOneSeries(max(byTime.values(), ({ length }) => length) ?? 0);
     return samples;
   };
   return (await pMap(pages, read, { concurrency: 3 })).flat();
@@ -103,7 +98,6 @@ async function ask<Schema extends z.ZodType>(
   if (status !== 200) throw new Error(`${url.host} answered ${status}: ${shorten(answer.trim(), 300)}`);
 
   const what = `The answer of ${url.host}`;
-  const answerSchema = z.object({ warnings: z.array(z.string()).default([]), data: z.unknown() });
   const { data, warnings } = parseAs(answerSchema, parseJson(answer, what), what);
   // This is how Thanos and remote read say that part of the data is missing.
   const partial = warnings.find((warning) => !warning.startsWith('PromQL '));

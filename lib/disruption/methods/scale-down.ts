@@ -12,6 +12,7 @@ import { listRetractable } from '../../drain/removal-record.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy, sumBy } from '../../primitives/collections.ts';
+import { formatPercent } from '../../primitives/percent.ts';
 import { findLatest, formatTime, isAhead, SECOND } from '../../primitives/time.ts';
 import { measureReady } from '../../provisioning/siblings.ts';
 import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
@@ -126,9 +127,8 @@ export function isRemovable({ condition, node, record, instance, member }: State
 function findUse({ utilization }: StateNode, settings: ScaleDown): Blocker | undefined {
   const { resource, share } = settings.ignoreDaemonSets ? utilization.withoutDaemons : utilization.overall;
   const threshold = resource === 'gpu' ? settings.gpuUtilization : settings.utilization;
-  const toPercent = (fraction: number): string => `${Math.round(fraction * 100)}%`;
   return share >= threshold
-    ? hold('node-in-use', `${toPercent(share)} of its ${resource}, and it may go below ${toPercent(threshold)}`)
+    ? hold('node-in-use', `${formatPercent(share)} of its ${resource}, and it may go below ${formatPercent(threshold)}`)
     : undefined;
 }
 

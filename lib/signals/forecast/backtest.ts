@@ -8,7 +8,7 @@ import { toCarry, toDemand } from '../arithmetic.ts';
 import { recommend } from '../recommender.ts';
 import { countStepsAhead } from './history.ts';
 import { type Forecasted, replay } from './replay.ts';
-import { scoreHistory } from './score.ts';
+import { findAside } from './score.ts';
 
 const LENGTH = 7 * DAY;
 const MAX_HEADROOM = 4;
@@ -54,7 +54,7 @@ export function backtest(samples: Sample[], settings: ForecastSettings, scaler: 
   const [first, last] = [samples[0]?.time ?? 0, samples.at(-1)?.time ?? 0];
   const days = [...replay(samples, settings, Math.max(first + DAY, last - LENGTH + 1))].map((day) => ({
     ...day,
-    aside: scoreHistory(day.history, settings).aside,
+    aside: findAside(day.history, day.examples, settings),
   }));
   const lastDay = days.at(-1);
   if (!lastDay) return undefined;

@@ -1,22 +1,27 @@
 import { min, range } from 'd3-array';
 import type { Model, Rhythm, Sample } from '../../cluster/formats/forecast.ts';
 import type { ForecastSettings } from '../../config/signals.ts';
-import { listExamples } from './examples.ts';
 import { countSteps, describeRecent, listFeatures, type Recent } from './features.ts';
 import type { LoadHistory } from './history.ts';
-import { applyWeights, fitQuantile } from './regression.ts';
+import { applyWeights, type Example, fitQuantile } from './regression.ts';
 import { findRhythm } from './rhythm.ts';
 import { toSlots } from './slots.ts';
 
-/** Learns from the history, and keeps of it only the rhythm of the span in which the model will be asked. */
-export function fitModel(history: LoadHistory, { quantile }: ForecastSettings, start: number, end: number): Model {
+/** Learns from the examples, and keeps of their history only the rhythm of the span in which the model will be asked. */
+export function fitModel(
+  history: LoadHistory,
+  examples: Example[],
+  { quantile }: ForecastSettings,
+  start: number,
+  end: number,
+): Model {
   const { step, scale, limit } = history;
   return {
     start,
     step,
     scale,
     limit,
-    weights: fitQuantile(listExamples(history), quantile),
+    weights: fitQuantile(examples, quantile),
     rhythms: range(start, end + step, step).map((time) => findRhythm(history, history.findSlot(time))),
   };
 }

@@ -1,9 +1,10 @@
 import type { Forecast, Sample } from '../../cluster/formats/forecast.ts';
 import type { ForecastSettings } from '../../config/signals.ts';
 import { HOUR, isAhead, MINUTE } from '../../primitives/time.ts';
+import { listExamples } from './examples.ts';
 import { toLoadHistory } from './history.ts';
 import { fitModel, pickRecent } from './model.ts';
-import { describeShortHistory, scoreHistory } from './score.ts';
+import { describeShortHistory, findAside } from './score.ts';
 
 const REFIT_AFTER = 3 * HOUR;
 /** A model lasts through a few failures to fit the next. */
@@ -29,13 +30,14 @@ export function fitForecast(id: string, samples: Sample[], settings: ForecastSet
   const newest = samples.at(-1);
   if (!newest) return { ...fitted, aside: describeShortHistory(0) };
   const history = toLoadHistory(samples, settings);
-  const { aside } = scoreHistory(history, settings);
+  const examples = listExamples(history);
+  const aside = findAside(history, examples, settings);
   if (aside) return { ...fitted, aside };
 
   // Whole steps from the newest sample, as the history's slots are.
   const { step } = history;
   const start = newest.time + Math.floor((now - LATENESS - newest.time) / step - 2) * step;
-  const model = fitModel(history, settings, start, now + LIFETIME);
+  const model = fitModel(history, examples, settings, start, now + LIFETIME);
   return { ...fitted, model, readings: pickRecent(samples, now, model) };
 }
 

@@ -2,6 +2,7 @@ import { bisector } from 'd3-array';
 import type { Model, Sample } from '../../cluster/formats/forecast.ts';
 import type { ForecastSettings } from '../../config/signals.ts';
 import { DAY } from '../../primitives/time.ts';
+import { type DatedExample, listExamples } from './examples.ts';
 import { countSteps } from './features.ts';
 import { HISTORY_LENGTH, type LoadHistory, toLoadHistory } from './history.ts';
 import { fitModel, forecastPeak } from './model.ts';
@@ -10,9 +11,10 @@ export interface Forecasted extends Sample {
   forecast: number;
 }
 
-/** The samples that one model has forecast, and the history that it had. */
+/** The samples that one model has forecast, and what it was fitted to. */
 export interface ReplayedDay {
   history: LoadHistory;
+  examples: DatedExample[];
   points: Forecasted[];
 }
 
@@ -28,9 +30,10 @@ export function* replay(samples: Sample[], settings: ForecastSettings, start: nu
   for (let first = findFirstAt(samples, start); first < samples.length; ) {
     const { time = start } = samples[first] ?? {};
     const history = toLoadHistory(takeBefore(first + 1, time - HISTORY_LENGTH), settings);
-    const model = fitModel(history, settings, time, time + DAY);
+    const examples = listExamples(history);
+    const model = fitModel(history, examples, settings, time, time + DAY);
     const day = samples.slice(first, findFirstAt(samples, time + DAY));
-    yield { history, points: day.map((sample, index) => forecastAt(model, sample, first + index)) };
+    yield { history, examples, points: day.map((sample, index) => forecastAt(model, sample, first + index)) };
     first += day.length;
   }
 }

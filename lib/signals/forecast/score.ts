@@ -1,7 +1,7 @@
 import type { ForecastSettings } from '../../config/signals.ts';
 import { compareBy, sumBy } from '../../primitives/collections.ts';
 import { DAY } from '../../primitives/time.ts';
-import { listExamples } from './examples.ts';
+import type { DatedExample } from './examples.ts';
 import type { LoadHistory } from './history.ts';
 import { applyWeights, fitQuantile } from './regression.ts';
 
@@ -17,20 +17,15 @@ export interface Outcome {
   peak: number;
 }
 
-/** How a forecast has done of late. */
-export interface Score {
-  /** As a share of that of reacting. */
-  loss?: number | undefined;
-  /** Why it is not to be acted on. */
-  aside?: string | undefined;
-}
-
-/** Scores each day of the last week by weights that were fitted without it. */
-export function scoreHistory(history: LoadHistory, { quantile }: ForecastSettings): Score {
+/** Why a forecast is not to be acted on, if so. Each day of the last week is scored by weights fitted without it. */
+export function findAside(
+  history: LoadHistory,
+  examples: DatedExample[],
+  { quantile }: ForecastSettings,
+): string | undefined {
   const days = (history.values.filter((value) => !Number.isNaN(value)).length * history.step) / DAY;
-  if (days < MIN_DAYS) return { aside: describeShortHistory(days) };
+  if (days < MIN_DAYS) return describeShortHistory(days);
 
-  const examples = listExamples(history);
   const scored = [0, 1].flatMap((fold) => {
     const weights = fitQuantile(
       examples.filter(({ age }) => age % 2 !== fold),
@@ -49,7 +44,7 @@ export function scoreHistory(history: LoadHistory, { quantile }: ForecastSetting
   );
   // Rounding alone must not make a winner where the load never changes.
   const loss = reactingLoss > 1e-9 ? ownLoss / reactingLoss : 1;
-  return { loss, aside: loss > MAX_LOSS ? 'in the last week it did no better than reacting' : undefined };
+  return loss > MAX_LOSS ? 'in the last week it did no better than reacting' : undefined;
 }
 
 export function describeShortHistory(days: number): string {

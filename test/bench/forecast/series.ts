@@ -44,7 +44,7 @@ function openNormal(seed: number) {
 }
 
 const bump = (hour: number, at: number, width: number) => Math.exp(-(((hour - at) / width) ** 2));
-const isWithin = (value: number, from: number, to: number) => value >= from && value < to;
+export const isWithin = (value: number, from: number, to: number) => value >= from && value < to;
 
 export const shop = ({ hour, isWeekend }: Moment) =>
   100 * (1 + 3 * bump(hour, 12, 3) + 2 * bump(hour, 20, 1.5)) * (isWeekend ? 0.55 : 1);

@@ -11,11 +11,10 @@ import { addReading, fitForecast, isDue } from '../../../lib/signals/forecast/re
 import { replay } from '../../../lib/signals/forecast/replay.ts';
 import { findBestMargin, measureLoss } from '../../../lib/signals/forecast/score.ts';
 import { SETTINGS } from '../../bench/forecast/comparison.ts';
-import { generate, nightlyBatch, office, randomWalk, START, shop } from '../../bench/forecast/series.ts';
+import { generate, isWithin, nightlyBatch, office, randomWalk, START, shop } from '../../bench/forecast/series.ts';
 import { SEED } from '../builders.ts';
 
 const at = (day: number, hour = 0) => START + day * DAY + Math.round(hour * 60) * MINUTE;
-const isWithin = (value: number, from: number, to: number) => value >= from && value < to;
 const listPoints = (samples, start: number, settings = {}) =>
   [...replay(samples, { ...SETTINGS, ...settings }, start)].flatMap(({ points }) => points);
 

@@ -1,0 +1,3 @@
+export function formatPercent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
