@@ -334,11 +334,32 @@ describe.concurrent('the CLI', () => {
       expect(stdout).toMatch(/grow \S+ from 2 to 4 +a forecast asks for capacity .*forecast of metric Orders wants 4/);
       expect(stdout).toMatch(/only observed: a peak of [\d.]+ within 15m, so it would want 4/);
     }
-    expect((await cluster.cli(['explain', 'pool', 'general'])).stdout).toMatch(/forecast of metric Orders/);
+    expect((await cluster.cli(['explain', 'pool', 'general'])).stdout).toMatch(
+      /\* forecast of metric Orders +this signal wins/,
+    );
 
     await cluster.cli(['apply']);
     expect([await general.desired(), await shy.replicas()]).toEqual([4, 2]);
     expect((await openState(cluster)).text).toBeUndefined();
+  });
+
+  test("backtests a pool's requests in nodes, and says where it has no history of them", async ({
+    cluster,
+    expect,
+  }) => {
+    const general = await pool(cluster, 'general', 1);
+    const since = Date.now() - 12 * DAY;
+    const dimensions = { service: 'poolkeeper', Cluster: cluster.name, Pool: 'general', Resource: 'cpu' };
+    cluster.aws.metrics.publish({ namespace: 'Poolkeeper', name: 'Requests', dimensions }, (time) =>
+      time > since ? daily(since + 5 * HOUR, 1, 4)(time) : undefined,
+    );
+    const signals = [{ reserved: { cpu: 80, forecast: { mode: 'observe' } } }, { reserved: { memory: 80 } }];
+    await cluster.configure({ pools: [{ ...general.config, signals }] }).grant();
+
+    const [cpu, memory] = (await cluster.cli(['forecast', 'pool', 'general', '-o', 'json'])).json().signals;
+
+    expect([cpu.backtest.reacting.shortMinutes, cpu.backtest.forecasting.shortMinutes]).toEqual([7 * 15, 0]);
+    expect(memory.error).toContain('published once it has a forecast');
   });
 
   test('draws and backtests a signal that has no forecast yet, and writes nothing', async ({ cluster, expect }) => {
