@@ -25,7 +25,7 @@ interface Site {
   node: string;
   endpoint: string;
   configFile: string;
-  logs: Logs;
+  logs?: Logs;
 }
 
 export type Deployment = Awaited<ReturnType<typeof deploy>>;
@@ -39,14 +39,14 @@ export async function deploy(
   const { bus, queues } = stack ?? (await createStack(name, moto, timeout, configFile));
 
   const deployed = deriveNames(await loadConfig(configFile), {}).prefix;
-  cloudWatchLogs.createGroups(deployed);
+  cloudWatchLogs?.createGroups(deployed);
   const output: string[] = [];
   const createFunction = (name: FunctionName) =>
     new LambdaFunction(name, {
       node,
       timeout: timeout * 1000,
       onOutput: (line: string) => output.push(line),
-      onLog: (line: string) => cloudWatchLogs.print(name, line, Date.now(), deployed),
+      onLog: (line: string) => cloudWatchLogs?.print(name, line, Date.now(), deployed),
       env: {
         ...awsEnvironment(endpoint, KEYS[FUNCTIONS[name].role]),
         NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
