@@ -1,5 +1,6 @@
+import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import type { BuildOptions } from 'esbuild';
+import type { BuildOptions, Plugin } from 'esbuild';
 import { FUNCTION_NAMES } from './blueprint/functions.ts';
 
 const PRELUDE = [
@@ -9,6 +10,22 @@ const PRELUDE = [
   'process.noDeprecation = true;',
 ];
 
+/**
+ * The SDK's schemas have keys such as `[_xN]`, which esbuild takes for side effects, and so it would keep 860 KB that
+ * describe all of EC2. With the constants written out, it keeps the few commands that are used.
+ */
+const pruneSdkSchemas: Plugin = {
+  name: 'prune-sdk-schemas',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /@aws-sdk.*schemas_0\.js$/ }, async ({ path }) => {
+      const source = await readFile(path, 'utf8');
+      const constants = new Map(
+        [...source.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]),
+      );
+      return { contents: source.replace(/\[(_\w+)\]:/g, (key, name) => `${constants.get(name) ?? key.slice(0, -1)}:`) };
+    }),
+};
+
 const COMMON: BuildOptions = {
   absWorkingDir: fileURLToPath(new URL('..', import.meta.url)),
   outdir: 'dist',
@@ -17,6 +34,7 @@ const COMMON: BuildOptions = {
   target: 'node20.19',
   // The SDK's ES modules can be pruned to the few commands that are used, and its CommonJS cannot.
   mainFields: ['module', 'main'],
+  plugins: [pruneSdkSchemas],
   logLevel: 'warning',
 };
 

@@ -1,4 +1,5 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
+import type { StepWork } from '../cluster/formats/work.ts';
 import { isChained } from '../drain/pace.ts';
 import { findOpenReason } from '../drain/report.ts';
 import { findDrainStatus } from '../drain/status.ts';
@@ -13,6 +14,7 @@ export async function queueStep(
   record: DrainRecord,
   kind: Followup['kind'],
   decidedAt: number,
+  storm: Pick<StepWork, 'isStorm' | 'unwritten'> = {},
 ): Promise<void> {
   const { step, due, replacement, instanceId } = record;
   const { deadline } = findDrainStatus(record, decidedAt);
@@ -20,7 +22,7 @@ export async function queueStep(
   const reason = findOpenReason(record, decidedAt);
   const open = reason && { reason, pool: record.pool };
   const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached, open } as const;
-  await run.schedule({ work, due, kind, unchained: !isChained(record, decidedAt) });
+  await run.schedule({ work: { ...work, ...storm }, due, kind, unchained: !isChained(record, decidedAt) });
 }
 
 export function queuePass(

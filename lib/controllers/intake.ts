@@ -5,6 +5,7 @@ import { describeGroups } from '../aws/groups.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
+import { findStorm, isToldInStorm } from '../drain/storm.ts';
 import { toArrivalSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { type Arrival, decideIntake, type Intake } from '../interruption/intake.ts';
 import { previewEvents } from '../planner/drain-preview.ts';
@@ -15,7 +16,7 @@ import { explainEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { applyActions } from './execute/drain.ts';
-import { cacheNodes, createNodeFinder, createWorkFinder } from './observe/nodes.ts';
+import { cacheNodes, createNodeFinder, createWorkFinder, peekNodes } from './observe/nodes.ts';
 import { observePauses } from './observe/pauses.ts';
 import { observeAround } from './observe/previews.ts';
 import { updateRecord } from './record/drain-record.ts';
@@ -37,15 +38,24 @@ export async function takeArrivals(run: Run, given: Cluster, arrivals: Arrival[]
   // A pause that cannot be read does not keep a machine's last two minutes from being used.
   const pausing = observePauses(cluster).catch(() => []);
   const grouping = observeTaggedGroups(cluster, arrivals);
-  const stores = arrivals.map((arrival) => ({
-    arrival,
-    stored: findNode(arrival.instance).then(async (node) => {
-      const isInterrupted = arrival.events.some(({ reason }) => reason !== 'launch-hook');
-      const isInDoubt = !node && isInterrupted && (await hasWork(arrival.instance, run.now()));
-      const group = (await grouping).find(({ name }) => name === arrival.instance.group);
-      return store(run, cluster, { ...arrival, isInDoubt, group }, node, await pausing);
-    }),
-  }));
+  const storm = findStorm(arrivals);
+  const peeking = peekNodes(cluster.kube, listDistinct(storm.map(({ instance }) => instance.dnsName)));
+  const mark = async (arrival: Arrival, node: Node | undefined): Promise<Intake> => {
+    const isInterrupted = arrival.events.some(({ reason }) => reason !== 'launch-hook');
+    const isInDoubt = !node && isInterrupted && (await hasWork(arrival.instance, run.now()));
+    const group = (await grouping).find(({ name }) => name === arrival.instance.group);
+    return store(run, cluster, { ...arrival, isInDoubt, group }, node, await pausing);
+  };
+  const findAndMark = async (arrival: Arrival): Promise<Intake> => {
+    const { instance } = arrival;
+    const peeked = (await peeking).find(
+      ({ instanceId, kubelet }) => instanceId === instance.id && kubelet !== 'silent',
+    );
+    const intake = peeked && (await mark(arrival, peeked));
+    // Only a write proves that the cache was not behind.
+    return intake?.report ? intake : mark(arrival, await findNode(instance));
+  };
+  const stores = arrivals.map((arrival) => ({ arrival, stored: findAndMark(arrival) }));
   // Evicted pods must not land on a node of the same batch, so no step is queued until all are marked.
   await Promise.race([
     Promise.allSettled(stores.map(({ stored }) => stored)),
@@ -53,7 +63,7 @@ export async function takeArrivals(run: Run, given: Cluster, arrivals: Arrival[]
   ]);
   await pMap(stores, async ({ arrival, stored }) => {
     try {
-      const failure = await followUp(run, cluster, arrival, await stored);
+      const failure = await followUp(run, cluster, arrival, await stored, storm.includes(arrival));
       if (failure) failures.set(arrival, failure);
     } catch (error) {
       noteFailure(run, failures, arrival, toArrivalSubject(cluster.config, arrival.instance, undefined), error);
@@ -88,7 +98,13 @@ async function store(
 }
 
 /** Returns the error, already reported, that keeps the events from being acknowledged. */
-async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intake: Intake): Promise<Error | undefined> {
+async function followUp(
+  run: Run,
+  cluster: Cluster,
+  { instance }: Arrival,
+  intake: Intake,
+  isStorm: boolean,
+): Promise<Error | undefined> {
   const { node, record, actions, again, refusal, report = {} } = intake;
   const subject = toArrivalSubject(cluster.config, instance, node);
   const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
@@ -99,8 +115,8 @@ async function followUp(run: Run, cluster: Cluster, { instance }: Arrival, intak
   }
   if (refusal) run.report(toUnreadableEntry(subject, refusal));
 
-  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now());
-  if (node) await tellNode(run, cluster, node, entries);
+  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now(), isStorm ? { isStorm } : {});
+  if (node) await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
   // The message comes back after a failure, and queuing its events as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');
   if (failed) return new Error(failed.detail);

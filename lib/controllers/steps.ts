@@ -1,45 +1,31 @@
 import pMap from 'p-map';
-import { describeInstances } from '../aws/ec2.ts';
 import { MAX_DETACHED_IDS } from '../aws/groups.ts';
-import { readRecord } from '../cluster/formats/drain-record.ts';
-import type { StepWork } from '../cluster/formats/work.ts';
 import { computeSizeWithout } from '../cluster/group.ts';
-import { isTerminable } from '../cluster/instance.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { heedsOutage } from '../drain/breakdown.ts';
-import { isAtRest } from '../drain/pace.ts';
 import { type Drain, findCostlyReads } from '../drain/reads.ts';
-import { reportChange, reportLoss } from '../drain/report.ts';
+import { reportChange } from '../drain/report.ts';
 import { decideStep, type Step } from '../drain/step.ts';
-import { toDrainSubject, toUnreadableEntry } from '../drain/subjects.ts';
+import { isToldInStorm, mayWriteLater } from '../drain/storm.ts';
+import { toDrainSubject } from '../drain/subjects.ts';
 import { toNodeView } from '../drain/view.ts';
-import { getNode } from '../kube/nodes.ts';
 import type { Action } from '../planner/actions.ts';
-import { hold, markBlocked } from '../planner/blocker.ts';
-import { toEntry } from '../planner/plan.ts';
-import { listDistinct } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
 import { explainEntry, toFailureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
+import { findCurrentDrain, peekStormNodes, type StepRequest } from './current-drain.ts';
 import { isDecrement } from './execute/decommission.ts';
 import { Detacher } from './execute/detach.ts';
 import { applyActions, type Target } from './execute/drain.ts';
-import { observeDrain, observeDrains } from './observe/drains.ts';
+import { observeDrains } from './observe/drains.ts';
 import { advanceRecord, noteOutcomes } from './record/drain-record.ts';
 import { announce } from './record/notifications.ts';
 import { saveSizeAfterRemoval, saveState } from './record/state.ts';
 import { stepUnderLease } from './removals.ts';
-import { type Failures, noteFailure, type Run, reportOutcomes, tellNode, writesTo } from './run.ts';
+import { type Failures, noteFailure, type Run, reportOutcomes, tellNode } from './run.ts';
 
 /** As many as can share a call to detach them. */
 const NODES_AT_ONCE = MAX_DETACHED_IDS;
-
-export interface StepRequest {
-  work: StepWork;
-  /** An earlier attempt may have advanced the record and died before it queued the next step. */
-  repeated: boolean;
-}
 
 interface PlannedStep {
   drain: Drain;
@@ -65,8 +51,9 @@ export async function takeSteps<Request extends StepRequest>(
   const findDeadline = ({ work }: Request): number => work.deadline ?? Number.MAX_VALUE;
   const ordered = requests.toSorted((a, b) => findDeadline(a) - findDeadline(b));
   const drains = new Map<Request, Drain>();
+  const peeked = await peekStormNodes(run, cluster, requests);
   await runEach(ordered, async (request) => {
-    const drain = await findCurrentDrain(run, cluster, request);
+    const drain = await findCurrentDrain(run, cluster, request, peeked);
     // Two copies of a step in one batch would write the same record, and each take the write for its own.
     const isCopy = [...drains.values()].some(({ node }) => node.name === drain?.node.name);
     if (drain && !isCopy) drains.set(request, drain);
@@ -107,36 +94,6 @@ export async function takeSteps<Request extends StepRequest>(
   return failures;
 }
 
-/** The drain that the request is a step of, or undefined if the request has been overtaken. */
-async function findCurrentDrain(
-  run: Run,
-  cluster: Cluster,
-  { work, repeated }: StepRequest,
-): Promise<Drain | undefined> {
-  const subject = { cluster: cluster.config.id, node: work.node };
-  const drop = (entry = toEntry(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
-  if (!writesTo(run, cluster))
-    return drop(toEntry(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
-
-  const node = await getNode(cluster.kube, work.node);
-  if (!node) {
-    const inPool = { ...subject, pool: work.open?.pool };
-    if (work.open && !repeated) announce(run, inPool, reportLoss(work.open.reason, work.deadline));
-    run.report(toEntry({ ...inPool, instanceId: work.detached }, hold('node-gone'), 'held'));
-    const [instance] = await describeInstances(cluster.aws, listDistinct([work.detached]));
-    const leftBehind = instance?.group === undefined && isTerminable(instance);
-    // Passes see to one that has the tag.
-    const action = markBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
-    return leftBehind ? drop(toEntry({ ...subject, instanceId: work.detached }, action, 'held')) : undefined;
-  }
-  const record = readRecord(node);
-  if (record instanceof InputError) return drop(toUnreadableEntry(toDrainSubject(cluster.config, node), record));
-  if (record?.step === work.step) return observeDrain(cluster, node, record);
-  if (record && repeated)
-    await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
-  return drop();
-}
-
 /** Decided as of the observation, since what was read depends on the time. */
 function planStep({ config }: Cluster, drain: Drain, snapshot: ClusterSnapshot): PlannedStep {
   const { node, record } = drain;
@@ -152,7 +109,9 @@ async function takeStep(
 ): Promise<void> {
   const { node, record } = drain;
   const now = snapshot.takenAt;
-  const written = await advanceRecord(cluster.kube, node, step.record);
+  const { isStorm } = request.work;
+  const writesLater = isStorm && mayWriteLater(node, record, step, now);
+  const written = writesLater ? node : await advanceRecord(cluster.kube, node, step.record);
   if (!written) {
     await findCurrentDrain(run, cluster, request);
     return;
@@ -178,6 +137,10 @@ async function takeStep(
       reportFailure,
     );
   }
-  if (step.record) await queueStep(run, cluster, node.name, step.record, step.resting ? 'resting' : 'next', now);
-  await tellNode(run, cluster, node, entries);
+  if (step.record) {
+    const unwritten = writesLater ? step.record : undefined;
+    const awaited = { ...step.record, step: unwritten ? record.step : step.record.step };
+    await queueStep(run, cluster, node.name, awaited, step.resting ? 'resting' : 'next', now, { isStorm, unwritten });
+  }
+  await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
 }

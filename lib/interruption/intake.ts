@@ -37,6 +37,7 @@ export interface Intake {
   actions: DrainDecision[];
   /** Events that wait for a Node, and travel on the work queue meanwhile. */
   again: InterruptionEvent[];
+  /** Left out if the Node stays as it is. */
   report?: DrainReport;
   /** Why the Node cannot take what should be stored on it. */
   refusal?: InputError;

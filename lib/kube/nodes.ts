@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DRAIN_KEY } from '../cluster/formats/drain-record.ts';
 import { type Node, taintSchema } from '../cluster/node.ts';
+import { HOSTNAME_LABEL } from '../cluster/selector.ts';
 import { instant } from '../primitives/time.ts';
 import { joinPath, type Kube } from './client.ts';
 import { CLUSTER_AUTOSCALER, clientTime, findDoNotDisrupt, quantities, strings } from './fields.ts';
 import { type MergePatch, updateObject } from './update.ts';
 
 const NODES = '/api/v1/nodes';
+const LABEL_VALUE = /^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/;
 const EC2_PROVIDER_ID = /^(?:aws:\/\/.*\/|\/*)(i-[0-9a-f]+)$/;
 const COMPUTE_TYPES = new Map<string | undefined, Node['compute']>([
   ['fargate', 'fargate'],
@@ -83,6 +85,15 @@ export function getNode(kube: Kube, name: string): Promise<Node | undefined> {
 
 export function listNodes(kube: Kube, labelSelector?: string): Promise<Node[]> {
   return kube.list(NODES, apiNode, { labelSelector });
+}
+
+/**
+ * Those of these nodes whose hostname is their name, as it is on EKS. They come in one call from the API server's cache,
+ * which may be behind.
+ */
+export async function listCachedNodes(kube: Kube, names: string[]): Promise<Node[]> {
+  const labelSelector = `${HOSTNAME_LABEL} in (${names.filter((name) => LABEL_VALUE.test(name))})`;
+  return kube.list(NODES, apiNode, { labelSelector, resourceVersion: '0' });
 }
 
 /**

@@ -30,7 +30,11 @@ export async function startArena(clusters: string[]) {
   async function addNode(graceSeconds: number) {
     const id = `i-${randomBytes(9).toString('hex').slice(1)}`;
     const status = { conditions: [{ type: 'Ready', status: 'True' }] };
-    await admin.create('/api/v1/nodes', { metadata: { name: id }, spec: { providerID: `aws:///zone/${id}` }, status });
+    await admin.create('/api/v1/nodes', {
+      metadata: { name: id, labels: { 'kubernetes.io/hostname': id } },
+      spec: { providerID: `aws:///zone/${id}` },
+      status,
+    });
     const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'web', uid: 'web', controller: true }];
     for (const [index, name] of podsOf(id).entries()) {
       const terminationGracePeriodSeconds = index === 0 ? graceSeconds : 0;

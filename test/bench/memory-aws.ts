@@ -13,6 +13,11 @@ import { members, xml } from './api-objects.ts';
 const GROUP = 'spot';
 const LONG_POLL = 1000;
 
+const toReceipt = ({ Id, MessageBody }) => ({
+  Id,
+  MD5OfMessageBody: createHash('md5').update(MessageBody).digest('hex'),
+});
+
 /**
  * The little of AWS that a storm needs, answered from memory. moto takes tens of milliseconds of processor time for a
  * call, and would be what is measured.
@@ -88,7 +93,10 @@ export class MemoryAws extends Front<AwsCall> {
     switch (action) {
       case 'SendMessage':
         this.sqs.sendMessage(input);
-        return json({ MD5OfMessageBody: createHash('md5').update(input.MessageBody).digest('hex') });
+        return json(toReceipt(input));
+      case 'SendMessageBatch':
+        for (const entry of input.Entries) this.sqs.sendMessage({ ...entry, QueueUrl: input.QueueUrl });
+        return json({ Successful: input.Entries.map(toReceipt) });
       case 'ChangeMessageVisibility':
         this.#show(input.QueueUrl, input.ReceiptHandle, Number(input.VisibilityTimeout));
         return json({});

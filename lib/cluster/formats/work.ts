@@ -3,6 +3,7 @@ import { DRAIN_REASONS } from '../../planner/reasons.ts';
 import { parseStored } from '../../primitives/errors.ts';
 import { instant, MINUTE } from '../../primitives/time.ts';
 import { requestSchema } from './decommission-event.ts';
+import { drainRecordSchema } from './drain-record.ts';
 import { interruptionEventSchema } from './interruption-event.ts';
 import { notificationSchema } from './notification.ts';
 import { storeAs } from './stored-as.ts';
@@ -25,6 +26,10 @@ const workSchema = z.discriminatedUnion('type', [
     detached: z.string().optional(),
     /** The drain whose outcome is yet to be told, for the same reason. */
     open: z.object({ reason: z.enum(DRAIN_REASONS), pool: z.string().optional() }).optional(),
+    /** Its warning came with many others, so its steps spare the API server what calls they can. */
+    isStorm: z.boolean().optional(),
+    /** The record that the step before decided on, and left for this one to write. */
+    unwritten: drainRecordSchema.optional(),
   }),
   // An intent that has no Node to be stored on yet.
   z.object({ ...header, type: z.literal('notice'), event: interruptionEventSchema }),

@@ -3,13 +3,18 @@ import type { Instance } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
 import { mayHaveWork } from '../../drain/termination.ts';
 import type { Kube } from '../../kube/client.ts';
-import { getNode, listNodes } from '../../kube/nodes.ts';
+import { getNode, listCachedNodes, listNodes } from '../../kube/nodes.ts';
 import { listPods } from '../../kube/pods.ts';
 import { Cached } from '../../primitives/cached.ts';
 import { listDistinct } from '../../primitives/collections.ts';
 
 export function cacheNodes(kube: Kube): Cached<Node[]> {
   return new Cached(() => listNodes(kube));
+}
+
+/** Reads a storm's Nodes in one call. It is only a shortcut, so one that it misses, for whatever cause, is read by itself. */
+export async function peekNodes(kube: Kube, names: string[]): Promise<Node[]> {
+  return names.length > 1 ? listCachedNodes(kube, names).catch(() => []) : [];
 }
 
 /** Finds Nodes by providerID. The DNS name is only a shortcut, and all of a batch's misses share one listing. */

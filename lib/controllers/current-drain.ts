@@ -1,0 +1,70 @@
+import { describeInstances } from '../aws/ec2.ts';
+import { findRecord, readRecord } from '../cluster/formats/drain-record.ts';
+import type { StepWork } from '../cluster/formats/work.ts';
+import { isTerminable } from '../cluster/instance.ts';
+import type { Node } from '../cluster/node.ts';
+import { isAtRest } from '../drain/pace.ts';
+import type { Drain } from '../drain/reads.ts';
+import { reportLoss } from '../drain/report.ts';
+import { isDoomed, resumeRecord } from '../drain/storm.ts';
+import { toDrainSubject, toUnreadableEntry } from '../drain/subjects.ts';
+import { getNode } from '../kube/nodes.ts';
+import { hold, markBlocked } from '../planner/blocker.ts';
+import { toEntry } from '../planner/plan.ts';
+import { listDistinct } from '../primitives/collections.ts';
+import { InputError } from '../primitives/errors.ts';
+import { queueStep } from './chain.ts';
+import type { Cluster } from './client-cache.ts';
+import { observeDrain } from './observe/drains.ts';
+import { peekNodes } from './observe/nodes.ts';
+import { announce } from './record/notifications.ts';
+import { type Run, writesTo } from './run.ts';
+
+export interface StepRequest {
+  work: StepWork;
+  /** An earlier attempt may have advanced the record and died before it queued the next step. */
+  repeated: boolean;
+}
+
+export async function peekStormNodes(run: Run, cluster: Cluster, requests: StepRequest[]): Promise<Node[]> {
+  const inStorm = requests.filter(({ work }) => work.isStorm && writesTo(run, cluster));
+  return peekNodes(cluster.kube, listDistinct(inStorm.map(({ work }) => work.node)));
+}
+
+/** The drain that the request is a step of, or undefined if the request has been overtaken. */
+export async function findCurrentDrain(
+  run: Run,
+  cluster: Cluster,
+  { work, repeated }: StepRequest,
+  peeked: Node[] = [],
+): Promise<Drain | undefined> {
+  const subject = { cluster: cluster.config.id, node: work.node };
+  const drop = (entry = toEntry(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
+  if (!writesTo(run, cluster))
+    return drop(toEntry(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
+
+  const node = findPeekedNode(peeked, work, run.now()) ?? (await getNode(cluster.kube, work.node));
+  if (!node) {
+    const inPool = { ...subject, pool: work.open?.pool };
+    if (work.open && !repeated) announce(run, inPool, reportLoss(work.open.reason, work.deadline));
+    run.report(toEntry({ ...inPool, instanceId: work.detached }, hold('node-gone'), 'held'));
+    const [instance] = await describeInstances(cluster.aws, listDistinct([work.detached]));
+    const leftBehind = instance?.group === undefined && isTerminable(instance);
+    // Passes see to one that has the tag.
+    const action = markBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
+    return leftBehind ? drop(toEntry({ ...subject, instanceId: work.detached }, action, 'held')) : undefined;
+  }
+  const record = readRecord(node);
+  if (record instanceof InputError) return drop(toUnreadableEntry(toDrainSubject(cluster.config, node), record));
+  if (record?.step === work.step) return observeDrain(cluster, node, resumeRecord(record, work.unwritten));
+  if (record && repeated)
+    await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
+  return drop();
+}
+
+/** The cache will do if it has caught up with the step, and the machine goes whatever the step makes of it. */
+function findPeekedNode(peeked: Node[], work: StepWork, now: number): Node | undefined {
+  const node = peeked.find(({ name }) => name === work.node);
+  const record = node && findRecord(node);
+  return record?.step === work.step && isDoomed(record, now) ? node : undefined;
+}
