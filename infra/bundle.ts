@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type { BuildOptions, Plugin } from 'esbuild';
 import { FUNCTION_NAMES } from './blueprint/functions.ts';
@@ -46,8 +47,12 @@ const PROGRAM: BuildOptions = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 500,
-  // The Kubernetes client's node-fetch brings a URL parser for Nodes that lacked one, with 260 KB of tables.
-  alias: { 'whatwg-url': 'node:url' },
+  alias: {
+    // The Kubernetes client's node-fetch brings a URL parser for Nodes that lacked one, with 260 KB of tables.
+    'whatwg-url': 'node:url',
+    // cron-parser requires the build that we would not import, and both would be bundled.
+    luxon: createRequire(import.meta.url).resolve('luxon'),
+  },
   banner: { js: PRELUDE.join('\n') },
 };
 
@@ -55,6 +60,7 @@ export const FUNCTION_BUNDLES: BuildOptions = {
   ...PROGRAM,
   // In this format Node's own modules are required. Importing node:http sets off its lazy getters, which load a whole HTTP client.
   format: 'iife',
+  supported: { 'dynamic-import': false },
   globalName: 'bundle',
   footer: { js: 'export const { handler } = bundle;' },
   entryPoints: FUNCTION_NAMES.map((name) => ({ in: `functions/${name}.ts`, out: `functions/${name}/index` })),

@@ -104,7 +104,8 @@ export function parseConfig(given: string, file: string): Config {
 
 function checkValues(values: unknown, file: string): ReturnType<typeof configSchema.safeParse> {
   try {
-    return configSchema.safeParse(values, { reportInput: true });
+    // It is checked once, so compiling the schema would only lengthen a cold start.
+    return configSchema.safeParse(values, { reportInput: true, jitless: true });
   } catch (error) {
     // Zod hands its complaints on as arguments, and a hundred thousand of them overflow the stack.
     throw error instanceof RangeError ? new ConfigError(file, [TOO_MANY_PROBLEMS]) : error;

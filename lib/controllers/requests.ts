@@ -1,20 +1,10 @@
 import type { Request } from '../cluster/formats/decommission-event.ts';
-import { readPoolState } from '../cluster/formats/pool-state.ts';
 import { allowsRetirement } from '../config/settings.ts';
-import { findPoolResource } from '../decommission/lookup.ts';
-import { listNodes } from '../kube/nodes.ts';
-import { readState } from '../kube/state.ts';
-import type { Action, Decision } from '../planner/actions.ts';
+import type { Action } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import { toEntry, toPreviewStatus } from '../planner/plan.ts';
-import { InputError } from '../primitives/errors.ts';
 import { HOUR } from '../primitives/time.ts';
-import { observeGroups } from '../providers/groups/find.ts';
-import { toStateName } from '../providers/kinds.ts';
-import { listPools } from '../providers/registry.ts';
-import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
-import { saveState } from './record/state.ts';
 import { type Failures, noteFailure, type Run, toJobCluster, writesTo } from './run.ts';
 
 /** A request that is replayed from an archive or a dead-letter queue is seldom still meant. */
@@ -41,41 +31,15 @@ export async function admitRequests(run: Run, requests: Request[]): Promise<Fail
   return failures;
 }
 
-/** Stores a request, tied to the pool as it exists now, and has a pass take it up. */
-export async function takeRequest(run: Run, cluster: Cluster, request: Request): Promise<void> {
-  const { config, kube } = cluster;
-  const report = (action: Decision): void =>
-    run.report(toEntry({ cluster: config.id, pool: request.pool, eventId: request.eventId }, action, 'done'));
-  const refusal = writesTo(run, toJobCluster(cluster, 'retirement'))
-    ? findRefusal(run, cluster, request)
-    : 'the cluster is in observe mode';
-  if (refusal) return report(hold('request-refused', refusal));
-
-  const [groups, nodes, data] = await Promise.all([observeGroups(cluster), listNodes(kube), readState(kube)]);
-  const { listing } = await listPools(cluster, { groups, nodes, state: data, reach: 'concerned' });
-  const resource = findPoolResource(listing, request.pool, config);
-  if (!resource || resource instanceof InputError)
-    return report(resource ? hold('request-refused', resource.message) : hold('pool-gone'));
-  const state = readPoolState(resource.state, resource.name);
-  if (state instanceof InputError) throw state;
-  if (request.time <= (state.cancelledAt ?? 0)) return report(hold('request-refused', 'it has been cancelled since'));
-  if (request.time <= (state.request?.at ?? 0)) return report(hold('already-recorded'));
-
-  const { kind, name, identity } = resource;
-  await saveState(
-    kube,
-    [[toStateName(resource), { request: { kind, name, identity, owner: config.owner, at: request.time } }]],
-    run.now(),
-  );
-  report(toRequestAction(request));
-  await queuePass(run, cluster, 0, 'next');
-}
-
-function toRequestAction({ pool, account }: Request): Action {
+export function toRequestAction({ pool, account }: Request): Action {
   return { type: 'request', reason: 'decommission', target: pool, detail: `asked for by the account ${account}` };
 }
 
-function findRefusal({ registry, now }: Run, cluster: Cluster | undefined, request: Request): string | undefined {
+export function findRefusal(
+  { registry, now }: Run,
+  cluster: Cluster | undefined,
+  request: Request,
+): string | undefined {
   const accounts = registry.config.decommissionEvents?.accounts ?? [];
   if (accounts.length === 0) return 'the configuration has no decommissionEvents';
   if (!accounts.includes(request.account ?? '')) return `the account ${request.account} is not allowed`;

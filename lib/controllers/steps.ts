@@ -1,37 +1,23 @@
 import pMap from 'p-map';
 import { MAX_DETACHED_IDS } from '../aws/groups.ts';
-import { computeSizeWithout } from '../cluster/group.ts';
-import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { heedsOutage } from '../drain/breakdown.ts';
 import { type Drain, findCostlyReads } from '../drain/reads.ts';
-import { reportChange } from '../drain/report.ts';
-import { decideStep, type Step } from '../drain/step.ts';
-import { isToldInStorm, mayWriteLater } from '../drain/storm.ts';
-import { toDrainSubject } from '../drain/subjects.ts';
-import { toNodeView } from '../drain/view.ts';
 import type { Action } from '../planner/actions.ts';
-import { explainEntry, toFailureEntry } from '../report/entries.ts';
-import { queueStep } from './chain.ts';
+import { SECOND } from '../primitives/time.ts';
+import { toFailureEntry } from '../report/entries.ts';
+import { createBarrier } from './barrier.ts';
 import type { Cluster } from './client-cache.ts';
 import { findCurrentDrain, peekStormNodes, type StepRequest } from './current-drain.ts';
-import { isDecrement } from './execute/decommission.ts';
 import { Detacher } from './execute/detach.ts';
-import { applyActions, type Target } from './execute/drain.ts';
 import { observeDrains } from './observe/drains.ts';
-import { advanceRecord, noteOutcomes } from './record/drain-record.ts';
-import { announce } from './record/notifications.ts';
-import { saveSizeAfterRemoval, saveState } from './record/state.ts';
 import { stepUnderLease } from './removals.ts';
-import { type Failures, noteFailure, type Run, reportOutcomes, tellNode } from './run.ts';
+import { type Failures, noteFailure, type Run } from './run.ts';
+import { type PlannedStep, planStep, takeStep } from './step.ts';
 
 /** As many as can share a call to detach them. */
 const NODES_AT_ONCE = MAX_DETACHED_IDS;
-
-interface PlannedStep {
-  drain: Drain;
-  snapshot: ClusterSnapshot;
-  step: Step;
-}
+/** How long a slow node of a storm may keep the others from queuing their next steps. */
+const STORM_PATIENCE = SECOND;
 
 /** Runs the queued steps of one cluster, the most pressing first. */
 export async function takeSteps<Request extends StepRequest>(
@@ -80,9 +66,11 @@ export async function takeSteps<Request extends StepRequest>(
     [...plans].filter(([, { step }]) => step.actions.some(({ type }) => type === wanted));
   const removals = new Map(filterPlanning('remove'));
   const detacher = new Detacher(cluster, snapshot.instances, filterPlanning('detach').length);
+  const inStorm = [...plans.keys()].filter(({ work }) => work.isStorm);
+  const gather = createBarrier(inStorm.length, NODES_AT_ONCE, STORM_PATIENCE);
   await runEach(ordered, async (request) => {
     const plan = plans.get(request);
-    if (plan && !removals.has(request)) await takeStep(run, cluster, request, plan, { detacher });
+    if (plan && !removals.has(request)) await takeStep(run, cluster, request, plan, { detacher, gather });
   });
   for (const [request, { drain }] of removals) {
     await runEach([request], () =>
@@ -92,55 +80,4 @@ export async function takeSteps<Request extends StepRequest>(
     );
   }
   return failures;
-}
-
-/** Decided as of the observation, since what was read depends on the time. */
-function planStep({ config }: Cluster, drain: Drain, snapshot: ClusterSnapshot): PlannedStep {
-  const { node, record } = drain;
-  return { drain, snapshot, step: decideStep(toNodeView(snapshot, node, record), record, config, snapshot.takenAt) };
-}
-
-async function takeStep(
-  run: Run,
-  cluster: Cluster,
-  request: StepRequest,
-  { drain, snapshot, step }: PlannedStep,
-  shared: Pick<Target, 'lease' | 'detacher'>,
-): Promise<void> {
-  const { node, record } = drain;
-  const now = snapshot.takenAt;
-  const { isStorm } = request.work;
-  const writesLater = isStorm && mayWriteLater(node, record, step, now);
-  const written = writesLater ? node : await advanceRecord(cluster.kube, node, step.record);
-  if (!written) {
-    await findCurrentDrain(run, cluster, request);
-    return;
-  }
-  const subject = toDrainSubject(cluster.config, node, record);
-  const outcomes = await applyActions(cluster, { instanceId: record.instanceId, node, ...shared }, step.actions);
-  const entries = reportOutcomes(run, subject, outcomes);
-  const uncordon = entries.find(({ action }) => action === 'uncordon');
-  announce(
-    run,
-    { ...subject, eventId: entries[0]?.eventId },
-    reportChange(record, step.record, uncordon && explainEntry(uncordon), now),
-  );
-  // Should this write fail, the next step repeats some calls, all of which can bear that.
-  const reportFailure = (error: unknown): void => run.report(toFailureEntry(subject, error));
-  await noteOutcomes(cluster.kube, written, outcomes, run.now()).catch(reportFailure);
-  if (record.group && step.actions.some(({ reason }) => reason === 'drain-failed')) {
-    await saveState(cluster.kube, [[record.group, { undoneAt: now }]], now).catch(reportFailure);
-  }
-  const group = snapshot.groups.find(({ name }) => name === record.group);
-  if (group && outcomes.some((outcome) => isDecrement(outcome) && outcome.action.reason === 'decommission')) {
-    await saveSizeAfterRemoval(cluster.kube, group.name, computeSizeWithout(group, record.instanceId)).catch(
-      reportFailure,
-    );
-  }
-  if (step.record) {
-    const unwritten = writesLater ? step.record : undefined;
-    const awaited = { ...step.record, step: unwritten ? record.step : step.record.step };
-    await queueStep(run, cluster, node.name, awaited, step.resting ? 'resting' : 'next', now, { isStorm, unwritten });
-  }
-  await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
 }

@@ -12,7 +12,7 @@ import { toPlace } from './cluster-registry.ts';
 import { handleInterruptionEvents } from './interruptions.ts';
 import { takeNotification } from './notify.ts';
 import { reconcileCluster } from './pass.ts';
-import { takeRequest } from './requests.ts';
+import { takeRequest } from './record/requests.ts';
 import { type Failures, noteFailure, type Run } from './run.ts';
 import { takeSteps } from './steps.ts';
 import { listPasses } from './ticks.ts';

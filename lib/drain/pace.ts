@@ -6,7 +6,7 @@ import { findEarliest, HOUR, MINUTE, SECOND } from '../primitives/time.ts';
 import { findDrainStatus } from './status.ts';
 
 const HURRIED = 2 * SECOND;
-const STEADY = 5 * SECOND;
+export const STEADY = 5 * SECOND;
 const QUEUED = 15 * SECOND;
 const RESTING = 30 * SECOND;
 

@@ -2,12 +2,15 @@
 
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
+import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { Arrival } from '../interruption/intake.ts';
 import { DOOMING_KINDS } from '../interruption/policy.ts';
 import { isCall } from '../planner/action-traits.ts';
+import type { Outcome } from '../planner/actions.ts';
 import type { Entry } from '../planner/plan.ts';
 import { toCanonical } from '../primitives/collections.ts';
 import { applyRecord } from './marks.ts';
+import { STEADY } from './pace.ts';
 import { findDrainStatus } from './status.ts';
 import type { Step } from './step.ts';
 import { isOursToEnd } from './view.ts';
@@ -52,6 +55,14 @@ export function mayWriteLater(node: Node, stored: DrainRecord, { record, actions
     calls.every((call) => call.type === 'evict' && call.orDeleteWithin === undefined) &&
     describeMarks(applyRecord(node, record)) === describeMarks(node)
   );
+}
+
+/** When to look again. Once every pod has been told to stop, an earlier look would only call the node drained sooner. */
+export function computeStormDue(record: DrainRecord, pods: Pod[], outcomes: Outcome[], now: number): number {
+  const isTold = (pod: Pod): boolean =>
+    outcomes.some(({ action, result }) => action.type === 'evict' && action.pod === pod && result === 'done');
+  const isWaiting = pods.filter(isPresent).every(isTold) && outcomes.every(({ result }) => result !== 'failed');
+  return isWaiting && isDoomed(record, now + STEADY) ? Math.max(record.due, now + STEADY) : record.due;
 }
 
 /** The record that a step goes on from. Step numbers begin anew with each drain, so a late message may be of an earlier one. */

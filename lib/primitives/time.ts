@@ -61,7 +61,8 @@ const GO_UNITS: Record<string, number> = {
 
 /** A length of time as Cluster Autoscaler's tags and annotations give it, such as `1.5h` or `20m0s`. */
 export function parseGoDuration(text: string): number | undefined {
-  if (text.length > MAX_DURATION_TEXT || !/^\+?(0|((\d+(\.\d*)?|\.\d+)(h|[mnuµμ]?s|m))+)$/.test(text)) return undefined;
+  if (text.length > MAX_DURATION_TEXT || !/^\+?(0|((\d+(\.\d*)?|\.\d+)(h|[mnu\u00b5\u03bc]?s|m))+)$/.test(text))
+    return undefined;
   const parts = [...text.matchAll(/([\d.]+)(\D+?)(?=[\d.]|$)/g)];
   return parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (GO_UNITS[unit] ?? 0), 0);
 }

@@ -308,7 +308,7 @@ describe.concurrent('scaling', () => {
     expect(deployment.logs({ reason: 'at-limit' })).toHaveLength(1);
 
     await deployment.functions.schedule.invoke({});
-    const delays = cluster.aws.calls.filter(isAction('SendMessage')).map(({ input }) => input.DelaySeconds);
-    expect(delays.sort()).toEqual([0, 10, 20, 30, 40, 50]);
+    const sent = cluster.aws.callsTo('SendMessageBatch').map(({ input }) => input.Entries);
+    expect(sent).toMatchObject([[0, 10, 20, 30, 40, 50].map((DelaySeconds) => ({ DelaySeconds }))]);
   });
 });

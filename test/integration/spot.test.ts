@@ -60,7 +60,7 @@ describe.concurrent('a spot warning', () => {
 
     await deployment.pollers.interruption.pollOnce();
 
-    const [firstStep] = cluster.aws.callsTo('SendMessage');
+    const [firstStep] = cluster.aws.callsTo('SendMessageBatch');
     expect(firstStep.at).toBeGreaterThanOrEqual(cluster.kube.calls.find(isPatch).at + 200);
     for (const machine of machines) expect(marksOf(await cluster.node(machine))).toEqual(DRAIN_MARKS);
     expect(cluster.kube.calls.filter(isPatch)).toHaveLength(3);

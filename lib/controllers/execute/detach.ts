@@ -1,3 +1,4 @@
+import DataLoader from 'dataloader';
 import pMap from 'p-map';
 import { callForAll } from '../../aws/call.ts';
 import { tagAsDetached } from '../../aws/ec2.ts';
@@ -5,6 +6,7 @@ import { detachInstances, MAX_DETACHED_IDS } from '../../aws/groups.ts';
 import { type Instance, toDetachedTag } from '../../cluster/instance.ts';
 import { groupBy } from '../../primitives/collections.ts';
 import { SECOND } from '../../primitives/time.ts';
+import { createBarrier } from '../barrier.ts';
 import type { Cluster } from '../client-cache.ts';
 
 /** How long a step that is slow to write its record may hold up the replacements of the others. */
@@ -18,44 +20,28 @@ export interface Detachment {
 
 type Failures = Map<string, unknown>;
 
-interface Batch {
-  detachments: Detachment[];
-  close(): void;
-  failures: Promise<Failures>;
-}
-
 /** Has the steps that run side by side share their calls, since all of Auto Scaling has one rate limit. */
 export class Detacher {
-  #batch: Batch | undefined;
+  readonly #gather: () => Promise<void>;
+  readonly #batches = new DataLoader(
+    async (detachments: readonly Detachment[]) => {
+      const failures = await this.#send([...detachments]);
+      return detachments.map(({ instanceId }) => failures.get(instanceId));
+    },
+    { cache: false, maxBatchSize: MAX_DETACHED_IDS },
+  );
 
   constructor(
     private readonly cluster: Cluster,
     private readonly instances: Instance[] = [],
-    /** How many steps are yet to ask. */ private expected = 1,
-  ) {}
-
-  async detach(detachment: Detachment): Promise<void> {
-    this.#batch ??= this.#openBatch();
-    const batch = this.#batch;
-    batch.detachments.push(detachment);
-    this.expected -= 1;
-    if (this.expected <= 0 || batch.detachments.length === MAX_DETACHED_IDS) batch.close();
-    const failures = await batch.failures;
-    if (failures.has(detachment.instanceId)) throw failures.get(detachment.instanceId);
+    /** How many steps are going to ask. */ expected = 1,
+  ) {
+    this.#gather = createBarrier(expected, MAX_DETACHED_IDS, PATIENCE);
   }
 
-  #openBatch(): Batch {
-    const detachments: Detachment[] = [];
-    let close = (): void => undefined;
-    const failures = new Promise<Failures>((resolve) => {
-      const timer = setTimeout(() => close(), PATIENCE);
-      close = () => {
-        clearTimeout(timer);
-        this.#batch = undefined;
-        resolve(this.#send(detachments));
-      };
-    });
-    return { detachments, close, failures };
+  async detach(detachment: Detachment): Promise<void> {
+    await this.#gather();
+    await this.#batches.load(detachment);
   }
 
   /** Once an instance is detached, only the tag leads to it if its Node is deleted. So it is not detached without. */

@@ -7,6 +7,7 @@ import { keepsOrder } from '../../drain/evictions.ts';
 import { deletePod, evictPod } from '../../kube/pods.ts';
 import type { DrainAction, DrainDecision, Eviction, Outcome } from '../../planner/actions.ts';
 import { toMessage } from '../../primitives/errors.ts';
+import { SECOND } from '../../primitives/time.ts';
 import { deleteOwningClaim } from '../../providers/karpenter/claims.ts';
 import type { Cluster } from '../client-cache.ts';
 import { type HeldLease, requireLease } from '../lease.ts';
@@ -15,12 +16,15 @@ import { attempt } from './attempt.ts';
 import { Detacher } from './detach.ts';
 
 const EVICTIONS_AT_ONCE = 10;
+/** How long the evictions of a storm's node go on before one more is made at a time. */
+const RAMP_UP = SECOND / 2;
 
 export interface Target {
   instanceId: string;
   node: Node | undefined;
   lease?: HeldLease | undefined;
   detacher?: Detacher | undefined;
+  isStorm?: boolean | undefined;
 }
 
 /**
@@ -40,6 +44,7 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Dr
     applyEvictions(
       actions.filter(({ type }) => type === 'evict'),
       apply,
+      target,
     ),
   ]);
   const areTold = evictions.every(({ result }) => result === 'done' || result === 'deleted');
@@ -53,12 +58,32 @@ export async function applyActions(cluster: Cluster, target: Target, actions: Dr
 async function applyEvictions(
   evictions: DrainDecision[],
   apply: (action: DrainDecision) => Promise<Outcome>,
+  { isStorm }: Target,
 ): Promise<Outcome[]> {
+  if (isStorm) return rampUp(evictions, apply);
   if (!evictions.some(({ reason }) => keepsOrder(reason)))
     return pMap(evictions, apply, { concurrency: EVICTIONS_AT_ONCE });
   const outcomes: Outcome[] = [];
   for (const eviction of evictions) if (outcomes.at(-1)?.result !== 'failed') outcomes.push(await apply(eviction));
   return outcomes;
+}
+
+/**
+ * Begins with one call at a time. Ten for each node would only queue at the API server, ahead of the cordons that are
+ * still to come, and each would need a connection of its own. Where the calls are slow or many, it comes to ten all the same.
+ */
+async function rampUp<Item, Answer>(items: Item[], call: (item: Item) => Promise<Answer>): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  const waiting = items.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, item] of waiting) answers[index] = await call(item);
+  };
+  const workers = [work()];
+  const timer = setInterval(() => workers.length < EVICTIONS_AT_ONCE && workers.push(work()), RAMP_UP);
+  // The list grows meanwhile.
+  for (const worker of workers) await worker;
+  clearInterval(timer);
+  return answers;
 }
 
 async function perform(cluster: Cluster, target: Target, action: DrainAction): Promise<Result> {

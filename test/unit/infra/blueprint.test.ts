@@ -109,7 +109,9 @@ describe('permissions', () => {
         ([path, { bytesInOutput }]) => {
           const [, service, action] =
             /@aws-sdk\/client-([\w-]+)\/dist-es\/commands\/(\w+)Command\.js$/.exec(path) ?? [];
-          return action && bytesInOutput > 0 ? `${IAM_PREFIXES[service] ?? service.replace('-', '')}:${action}` : [];
+          // A batch needs the same right as one message.
+          const right = action?.replace(/Batch$/, '');
+          return right && bytesInOutput > 0 ? `${IAM_PREFIXES[service] ?? service.replace('-', '')}:${right}` : [];
         },
       );
     const { controller, scheduler } = hub({ ...fullConfig('acme'), deployment: {} }).roles;

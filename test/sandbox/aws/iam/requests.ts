@@ -65,10 +65,11 @@ const RESOURCES: Record<string, (call: AwsCall, place: Place) => Resource[] | Pr
 /** What IAM is asked before a call from that account may go ahead. */
 export async function listRequests(call: AwsCall, account: string, tagged: TaggedResources): Promise<Request[]> {
   const { service, region } = call;
-  const action = `${service}:${call.action}`;
+  const name = call.action === 'SendMessageBatch' ? 'SendMessage' : call.action;
+  const action = `${service}:${name}`;
   if (action === 'sts:GetCallerIdentity') return [];
   if (action === 'ec2:CreateFleet') return listFleetRequests(call, account, tagged);
-  if (await isWildcardOnlyAction(service, call.action)) return [{ action, resource: '*' }];
+  if (await isWildcardOnlyAction(service, name)) return [{ action, resource: '*' }];
 
   const toArn = (resource: string, given = '') =>
     given.startsWith('arn:') ? given : buildArn({ partition: 'aws', region, account }, service, resource);

@@ -1,0 +1,149 @@
+import { describe } from 'vitest';
+import { spotWarning } from '../sandbox/aws/events.ts';
+import type { Cluster } from '../sandbox/cluster.ts';
+import { Driver } from '../sandbox/driver.ts';
+import { DRAIN_MARKS, isAction, isEviction, isPatch, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
+
+const AT_ONCE = { spec: { terminationGracePeriodSeconds: 0 } };
+const isFromCache = ({ path, query }) => path === '/api/v1/nodes' && query.get('resourceVersion') === '0';
+
+async function prepareStorm(cluster: Cluster, size: number, capacityRebalance = true) {
+  const machines = await cluster.machines.group(size, { capacityRebalance });
+  await Promise.all(machines.map(({ id, node }) => cluster.workloads.pod(id, node, AT_ONCE)));
+  const driver = new Driver(cluster);
+  return {
+    machines,
+    driver,
+    warn: () => driver.receive(...machines.map(({ id }) => spotWarning(id))),
+    listPhases: async () =>
+      (await Promise.all(machines.map((each) => cluster.record(each)))).map((each) => each?.phase),
+  };
+}
+
+/** Has the API server's cache of Nodes stand still as of now. */
+async function freezeCache({ admin, kube, name }: Cluster) {
+  const listing = await admin.get(`/api/v1/nodes?labelSelector=sandbox.poolkeeper.dev/cluster=${name}`);
+  kube.inject(isFromCache, { status: 200, body: JSON.stringify(listing) });
+}
+
+describe.concurrent('a storm', () => {
+  test('costs a node five calls beside its evictions, and leaves it one Event', async ({ cluster, expect }) => {
+    const { machines, driver, warn, listPhases } = await prepareStorm(cluster, 10);
+
+    await warn();
+    await driver.steps();
+    await driver.steps();
+
+    expect(await listPhases()).toEqual(Array(10).fill('drained'));
+    expect(cluster.kube.calls.filter(isEviction)).toHaveLength(10);
+    // Each of the three batches reads its Nodes and the pauses, and one finds the version of evictions.
+    expect(cluster.kube.calls.filter((call) => !isEviction(call))).toHaveLength(10 * 5 + 3 * 2 + 1);
+    expect((await cluster.nodeEvents(machines[0])).map(({ reason }) => reason)).toEqual(['Cordoned']);
+    expect(await cluster.record(machines[0])).toMatchObject({
+      replacement: { method: 'aws' },
+      evictingSince: expect.any(String),
+    });
+    expect(driver.having({ action: 'drained', status: 'done' })).toHaveLength(10);
+  });
+
+  test('is not four warnings, whose nodes get every Event', async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 4);
+
+    await warn();
+    await driver.steps();
+    await driver.steps();
+
+    const reasons = (await cluster.nodeEvents(machines[0])).map(({ reason }) => reason);
+    expect(reasons.sort()).toEqual(['Cordoned', 'Drained', 'InterruptionRecorded', 'PodsEvicted']);
+  });
+
+  test('still honours a budget, and says so on the node', async ({ cluster, expect }) => {
+    const { machines, driver, warn, listPhases } = await prepareStorm(cluster, 5);
+    const lift = await cluster.workloads.guardedPod('guarded', machines[0].node, AT_ONCE);
+
+    await warn();
+    await driver.steps();
+    expect((await cluster.record(machines[0])).blocked).toMatchObject([{ pod: `${cluster.name}/guarded` }]);
+    await driver.steps();
+    expect(await cluster.workloads.namesOn(machines[0].node)).toEqual(['guarded']);
+    expect((await cluster.nodeEvents(machines[0])).map(({ reason }) => reason)).toContain('EvictionBlocked');
+
+    await lift();
+    await driver.steps();
+    await driver.steps();
+    expect(await listPhases()).toEqual(Array(5).fill('drained'));
+  });
+
+  test('writes its intent to detach before it does', async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 5, false);
+    const methods = [];
+    cluster.aws.inject(isAction('DetachInstances'), async () => {
+      for (const machine of machines) methods.push((await cluster.record(machine)).replacement?.method);
+    });
+
+    await warn();
+    await driver.steps();
+
+    expect(methods).toEqual(Array(5).fill('detach'));
+  });
+
+  test('is finished by a pass if the steps that were to write its records are lost', async ({ cluster, expect }) => {
+    const { driver, warn, listPhases } = await prepareStorm(cluster, 5);
+    await warn();
+    await driver.steps();
+    expect(cluster.kube.calls.filter(isPatch)).toHaveLength(5);
+
+    const next = new Driver(cluster);
+    await next.rounds(2);
+
+    expect(await listPhases()).toEqual(Array(5).fill('drained'));
+  });
+
+  test('is drained though the cache of Nodes is behind', async ({ cluster, expect }) => {
+    const { driver, warn, listPhases } = await prepareStorm(cluster, 5);
+    await freezeCache(cluster);
+
+    await warn();
+    await driver.steps();
+    await driver.steps();
+
+    expect(await listPhases()).toEqual(Array(5).fill('drained'));
+  });
+
+  test("does not take the cache's word that a warning is recorded", async ({ cluster, expect }) => {
+    const { machines, driver } = await prepareStorm(cluster, 5);
+    const warnings = machines.map(({ id }) => spotWarning(id));
+    await driver.receive(...warnings);
+    await freezeCache(cluster);
+    const undone = { metadata: { annotations: null }, spec: { unschedulable: null } };
+    await cluster.admin.patch(`/api/v1/nodes/${machines[0].node}`, undone);
+
+    await driver.receive(...warnings);
+
+    expect(marksOf(await cluster.node(machines[0]))).toEqual(DRAIN_MARKS);
+  });
+
+  test('reads each Node by itself if their listing fails', async ({ cluster, expect }) => {
+    const { warn, listPhases } = await prepareStorm(cluster, 5);
+    cluster.kube.inject(isFromCache, OUTAGE);
+
+    await warn();
+
+    expect(await listPhases()).toEqual(Array(5).fill('draining'));
+  });
+
+  test('queues by itself a step that SQS has left out of a batch', async ({ cluster, expect }) => {
+    const machines = await cluster.machines.group(2);
+    const { send, pollers, peek, queues } = await cluster.deploy(STOPPED);
+    const Failed = ['0', '1'].map((Id) => ({ Id, SenderFault: false, Code: 'InternalError' }));
+    cluster.aws.inject(isAction('SendMessageBatch'), { status: 200, body: JSON.stringify({ Successful: [], Failed }) });
+    for (const { id } of machines) await send(spotWarning(id));
+
+    await pollers.interruption.pollOnce();
+
+    expect(cluster.aws.callsTo('SendMessageBatch')).toHaveLength(1);
+    expect((await peek(queues.work)).map(({ Body }) => JSON.parse(Body).node).sort()).toEqual(
+      machines.map(({ node }) => node).sort(),
+    );
+  });
+});
