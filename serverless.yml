@@ -1,4 +1,4 @@
-# Deploys Poolkeeper with the settings of ./poolkeeper.yaml. See docs/deploy-serverless.md.
+# Deploys Poolkeeper with the settings of ./poolkeeper.yaml. See docs/deployment.md.
 #
 #   npx osls deploy --stage prod --region eu-west-1
 #

@@ -1,4 +1,4 @@
-# Poolkeeper beside the EKS module. See docs/deploy-terraform.md. In this folder:
+# Poolkeeper beside the EKS module. See docs/deployment.md. In this folder:
 #
 #   npx poolkeeper terraform --out modules/poolkeeper
 #   terraform init

@@ -15,7 +15,7 @@ const HEALTHY = {
 
 describe.concurrent('OpenTofu applies the module, and then plans no change', () => {
   test('as the manual says, from nothing to doctor and on to enforcing', async ({ cluster, onTestFinished }) => {
-    const page = readFileSync('docs/deploy-terraform.md', 'utf8');
+    const page = readFileSync('docs/deployment.md', 'utf8');
     const described = {
       name: cluster.name,
       endpoint: cluster.kube.url,

@@ -11,7 +11,7 @@ const page = (name: string) => readFileSync(`docs/${name}`, 'utf8');
 
 test('every reason is listed with its meaning', () => {
   const rows = Object.entries(REASONS).map(([reason, meaning]) => `| \`${reason}\` | ${meaning} |`);
-  expect(page('reporting.md')).toContain(rows.join('\n'));
+  expect(page('output.md')).toContain(rows.join('\n'));
 });
 
 test('every metric is listed with its meaning', () => {

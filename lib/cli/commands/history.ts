@@ -17,7 +17,7 @@ const name = z.string().min(1, { error: 'must not be empty' }).optional();
 
 const reason = z.string().refine((word) => Object.hasOwn(REASONS, word), {
   error: ({ input }) =>
-    `must be one of those in docs/reporting.md. The nearest is "${closest(String(input).slice(0, 100), Object.keys(REASONS))}"`,
+    `must be one of those in docs/output.md. The nearest is "${closest(String(input).slice(0, 100), Object.keys(REASONS))}"`,
 });
 
 export const historyOptions = commonOptions.extend({

@@ -72,7 +72,7 @@ function findFix(cause: string): string {
   if (!action) return 'Give your own under "prices".';
   if (/AccessDenied|Unauthorized/.test(cause))
     return `Allow ${action}. Deploying again gives that right to the functions.`;
-  return `See that ${action} can be reached, as docs/private-clusters.md describes, or ${OWN_PRICES}.`;
+  return `See that ${action} can be reached, as docs/deployment.md#private-clusters describes, or ${OWN_PRICES}.`;
 }
 
 function describeLack({ name, offerings }: NodePool): string {
