@@ -1,9 +1,6 @@
-import type { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-// The package's index would load every generated API and model, which takes longer than a spot warning can spare.
 import {
   HttpMethod,
-  IsomorphicFetchHttpLibrary,
   type RequestContext,
 } from '@kubernetes/client-node/dist/gen/http/http.js';
 import { ServerConfiguration } from '@kubernetes/client-node/dist/gen/servers.js';
@@ -12,13 +9,12 @@ import { Cached } from '../primitives/cached.ts';
 import { toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import { KubeError } from './errors.ts';
+import type { Response, Server } from './server.ts';
 
 const ATTEMPTS = 4;
 const DEFAULT_TIMEOUT = 5 * SECOND;
 const MAX_RETRY_AFTER = 32 * SECOND;
 const BUSY_STATUSES = new Set([429, 502, 503, 504]);
-
-const http = new IsomorphicFetchHttpLibrary();
 
 export interface Request {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -30,11 +26,6 @@ export interface Request {
   once?: boolean;
 }
 
-export interface Server {
-  endpoint: string;
-  agent: Agent;
-}
-
 export interface Authorization {
   headers: Record<string, string>;
   expiresAt: number;
@@ -44,13 +35,6 @@ export interface Authorization {
 export interface Credentials {
   findServer(): Promise<Server>;
   authorize(now: number): Promise<Authorization>;
-}
-
-interface Response {
-  status: number;
-  body: string;
-  /** NaN unless the server named a time. */
-  retryAfter: number;
 }
 
 class Timeout extends Error {}
@@ -79,7 +63,7 @@ export class Connection {
       const last = attempt === ATTEMPTS || request.once;
       let response: Response;
       try {
-        response = await sendOnce(buildRequest(request, server, authorization), signal, request.timeout);
+        response = await sendOnce(server, buildRequest(request, server, authorization), signal, request.timeout);
       } catch (error) {
         // The CA may have been rotated or the cluster rebuilt, and idle sockets die unseen while a function is frozen.
         if (!signal.aborted) this.#server.forget(server);
@@ -108,11 +92,10 @@ export class Connection {
 
 function buildRequest(
   { method, path, query = {}, body }: Request,
-  { endpoint, agent }: Server,
+  { endpoint }: Server,
   { headers }: Authorization,
 ): RequestContext {
   const context = new ServerConfiguration(endpoint, {}).makeRequestContext(path, HttpMethod[method]);
-  context.setAgent(agent);
   for (const [key, value] of Object.entries(query)) if (value) context.setQueryParam(key, value);
   for (const [key, value] of Object.entries(headers)) context.setHeaderParam(key, value);
   context.setHeaderParam('Accept', 'application/json');
@@ -124,8 +107,7 @@ function buildRequest(
   return context;
 }
 
-/** Gives the whole answer, whatever its status. */
-async function sendOnce(context: RequestContext, signal: AbortSignal, timeout = DEFAULT_TIMEOUT): Promise<Response> {
+async function sendOnce(server: Server, context: RequestContext, signal: AbortSignal, timeout = DEFAULT_TIMEOUT): Promise<Response> {
   signal.throwIfAborted();
   const limit = new AbortController();
   const giveUp = (): void => limit.abort(signal.reason);
@@ -133,8 +115,7 @@ async function sendOnce(context: RequestContext, signal: AbortSignal, timeout = 
   signal.addEventListener('abort', giveUp);
   context.setSignal(limit.signal);
   try {
-    const { httpStatusCode: status, headers, body } = await http.send(context).toPromise();
-    return { status, body: await body.text(), retryAfter: Number(headers['retry-after']) * SECOND };
+    return await server.send(context);
   } catch (error) {
     // The library blames the user for every abort.
     throw limit.signal.reason ?? error;

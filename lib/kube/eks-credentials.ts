@@ -1,11 +1,13 @@
+import type { Agent as HttpAgent } from 'node:http';
 import { Agent, type AgentOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { Account } from '../aws/account.ts';
 import { describeCluster, isClusterGone, signToken } from '../aws/eks.ts';
 import { MINUTE } from '../primitives/time.ts';
-import type { Credentials, Server } from './connection.ts';
+import type { Credentials } from './connection.ts';
+import { reachServer, type Server } from './server.ts';
 
-export type AgentFactory = (options: AgentOptions) => Server['agent'];
+export type AgentFactory = (options: AgentOptions) => HttpAgent;
 
 /** The endpoint and CA that EKS gives, with the account's own identity. */
 export function createEksCredentials(account: Account, cluster: string, createAgent?: AgentFactory): Credentials {
@@ -34,8 +36,5 @@ export function toServer(
   if (!endpoint.startsWith('https://')) throw new Error(`The cluster's endpoint, ${endpoint}, does not use TLS`);
   const secureContext = createSecureContext({ ca });
   // Spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED cannot switch verification off.
-  return {
-    endpoint,
-    agent: createAgent({ secureContext, rejectUnauthorized: true, keepAlive: true, timeout: MINUTE }),
-  };
+  return reachServer(endpoint, createAgent({ secureContext, rejectUnauthorized: true, keepAlive: true, timeout: MINUTE }));
 }

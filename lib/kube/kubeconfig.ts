@@ -13,7 +13,8 @@ import { END_OF_TIME, MINUTE } from '../primitives/time.ts';
 import { MIB, readText } from '../text/read.ts';
 import { ProxyAgent } from '../web/proxy-agent.ts';
 import { findProxy, KUBECTL } from '../web/proxy-variables.ts';
-import type { Authorization, Credentials, Server } from './connection.ts';
+import type { Authorization, Credentials } from './connection.ts';
+import { reachServer, type Server } from './server.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 
 const MAX_BYTES = 16 * MIB;
@@ -100,8 +101,7 @@ async function logIn(cluster: Cluster, user: User, folder: string): Promise<Serv
   const isProxied = !cluster.proxyUrl && findProxy(new URL(cluster.server), KUBECTL) !== undefined;
   const tls = agent instanceof Agent ? agent.options : {};
   return {
-    endpoint: cluster.server,
-    agent: isProxied ? new ProxyAgent(KUBECTL, tls) : Object.assign(agent, { keepAlive: true }),
+    ...reachServer(cluster.server, isProxied ? new ProxyAgent(KUBECTL, tls) : Object.assign(agent, { keepAlive: true })),
     headers: request.getHeaders(),
     // The library renews a token from a file or an auth provider whenever it is asked.
     expiresAt: issued ? (issued.expirationTimestamp ?? END_OF_TIME) : Date.now() + MINUTE,

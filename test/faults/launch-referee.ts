@@ -2,6 +2,11 @@ import type { AwsCall } from '../sandbox/aws/front.ts';
 import { parseQuery } from '../sandbox/aws/query.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 
+/** The state ConfigMap, as text to search. */
+export async function readState({ admin, workloads }: Cluster) {
+  return JSON.stringify((await admin.get(`${workloads.core}/configmaps/poolkeeper-state`))?.data ?? {});
+}
+
 /** Watches the fleets. It shares no code with the product. */
 export class LaunchReferee {
   /** The request that each token was first used for. */
@@ -18,7 +23,7 @@ export class LaunchReferee {
 
   /** What is launched from now on answers another need than what has been. */
   async seeDemandChange() {
-    this.#outdated = [...this.#requests.keys(), await this.#readState()].join();
+    this.#outdated = [...this.#requests.keys(), await readState(this.cluster)].join();
   }
 
   /** What is wrong with a CreateFleet that is about to take effect. */
@@ -29,7 +34,7 @@ export class LaunchReferee {
     if (first) return first === request ? [] : [`the token ${token} is used for two requests`];
     this.#requests.set(token, request);
 
-    const isRecorded = (await this.#readState()).includes(token);
+    const isRecorded = (await readState(this.cluster)).includes(token);
     const type = LaunchTemplateConfigs[0].Overrides[0].InstanceType;
     const idle = (await this.#listIdle()).filter((machine) => machine.type === type);
     const isSecond = !this.#outdated.includes(token) && this.wouldHold(idle.map(() => type));
@@ -37,11 +42,6 @@ export class LaunchReferee {
       ...(isRecorded ? [] : [`the fleet of ${token} is launched with no intent on record`]),
       ...(isSecond ? [`a ${type} is launched again, under a new token, while ${idle[0].id} waits for its pods`] : []),
     ];
-  }
-
-  async #readState() {
-    const { admin, workloads } = this.cluster;
-    return JSON.stringify((await admin.get(`${workloads.core}/configmaps/poolkeeper-state`))?.data ?? {});
   }
 
   /** The instances of fleets for the present demand that run no pod, and that nothing is taking away. */

@@ -4,23 +4,25 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { toChunks } from '../../lib/primitives/collections.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
-import { runTrial } from './trial.ts';
+import { Driver } from '../sandbox/driver.ts';
+import { countNotes, runTrial } from './trial.ts';
 
 /** moto keeps every instance that there has been, and slows down. */
 const SEEDS_PER_SANDBOX = 24;
 
 const [count = 200, first = 1] = process.argv.slice(2).map(Number);
-const totals = new Map<string, number>();
+const totals = {};
 const failed: number[] = [];
 
 async function trySeed(sandbox: Sandbox, seed: number) {
   const cluster = await sandbox.cluster(`seed-${seed}`);
-  const { violations, faults, entries, deadLetters } = await runTrial(cluster, seed);
+  const driver = new Driver(cluster);
+  const { violations, notes, deadLetters } = await runTrial(cluster, driver, seed);
   await cluster.stop();
-  for (const [fault, times] of faults) totals.set(fault, (totals.get(fault) ?? 0) + times);
+  countNotes(notes, totals);
   if (violations.length === 0) return console.log(`seed ${seed}: held, with ${deadLetters.length} dead letters`);
   const file = join(tmpdir(), `poolkeeper-seed-${seed}.jsonl`);
-  writeFileSync(file, entries.map((entry) => JSON.stringify(entry)).join('\n'));
+  writeFileSync(file, driver.entries.map((entry) => JSON.stringify(entry)).join('\n'));
   console.log(`seed ${seed}: ${violations.join('; ')}. Its entries are in ${file}`);
   failed.push(seed);
 }
@@ -32,6 +34,6 @@ for (const seeds of toChunks(
   const sandbox = await Sandbox.start();
   await pMap(seeds, (seed) => trySeed(sandbox, seed), { concurrency: 3 }).finally(() => sandbox.stop());
 }
-console.table(Object.fromEntries([...totals].sort()));
+console.table(Object.fromEntries(Object.entries(totals).sort()));
 console.log(`${count - failed.length} of ${count} seeds held.`);
 process.exitCode = failed.length > 0 ? 1 : 0;

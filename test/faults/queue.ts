@@ -54,7 +54,7 @@ export class UnrulyQueue {
   /** What the functions call on their queues besides sending work. */
   readonly client = {
     redeliver: async (_queue: string, id: string, seconds: number) => {
-      this.waiting.get(id).visibleAt = this.now() + seconds * SECOND;
+      Object.assign(this.waiting.get(id) ?? {}, { visibleAt: this.now() + seconds * SECOND });
     },
     sendDeadLetter: async (body: string) => void this.deadLetters.push(body),
   };

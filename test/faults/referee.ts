@@ -4,17 +4,24 @@ import { listIn } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
-import type { LaunchReferee } from './launch-referee.ts';
+import { type LaunchReferee, readState } from './launch-referee.ts';
 
 export const RETIREMENT_BUDGET = 1;
 /** For the calls, between the last moment at which a grace period fits and the deletion. */
 const LEEWAY = 10 * SECOND;
 
+/** How long after a change a function may still act on what it read before. */
+const LONGEST_RUN = 40 * SECOND;
+/** How long a budget holds against sleep. */
+const EVICTION_TIMEOUT = 2 * MINUTE;
+
+const RETIREMENTS = ['roll', 'repair', 'decommission'];
 const RECORD = 'poolkeeper.dev/drain';
 
 /** Watches each call as it takes effect, and the state at the end. It shares no code with the product. */
 export class Referee {
   readonly violations: string[] = [];
+  launches: LaunchReferee | undefined;
   /** When AWS takes each instance that it has warned of or holds. */
   readonly deadlines = new Map<string, number>();
   /** Until when each of those has time for its budgets, whatever its pods' grace periods. */
@@ -23,13 +30,16 @@ export class Referee {
   readonly ended = new Set<string>();
   /** The machines that are to be repaired, and the size of each one's pool. */
   readonly #broken = new Map<string, { isDead: boolean; size: number; group: string }>();
+  /** The groups that sleep: since when, and until when. */
+  readonly #sleeps = new Map<string, { start: number; end: number }>();
+  /** A zone that is shifted away from, and since when Poolkeeper has had that on record. */
+  #shift: { zone: string; end: number; knownSince?: number } | undefined;
   /** The input of each instance's last call. One that Auto Scaling has refused may be made again. */
   readonly #decremented = new Map<string, object>();
 
   constructor(
     private readonly cluster: Cluster,
     private readonly now: () => number,
-    private readonly launches?: LaunchReferee,
   ) {
     cluster.aws.witness = (call) => this.#seeAws(call);
     cluster.kube.witness = (call) => this.#seeKube(call);
@@ -51,9 +61,26 @@ export class Referee {
     this.#broken.set(id, { ...terms, group });
   }
 
+  seeSleep(group: string, end: number) {
+    this.#sleeps.set(group, { start: this.now(), end });
+  }
+
+  /** The instances that wait in that zone will get no pods. */
+  async seeShift(zone: string, end: number) {
+    this.#shift = { zone, end };
+    await this.launches?.seeDemandChange();
+  }
+
+  #isShifted(zone: string) {
+    const { zone: shifted, knownSince = Number.POSITIVE_INFINITY, end } = this.#shift ?? {};
+    return zone === shifted && this.now() > knownSince + LONGEST_RUN && this.now() < end - SECOND;
+  }
+
   async #seeAws(call: AwsCall) {
     const { action, input } = call;
     if (action === 'CreateFleet') this.violations.push(...(await this.launches.findViolations(call)));
+    const zone = input['AvailabilityZones.member.1'] ?? input['LaunchTemplateConfigs.1.Overrides.1.AvailabilityZone'];
+    if (this.#isShifted(zone)) this.violations.push(`${action} launches in ${zone}, which is shifted away from`);
     const id = input.InstanceId ?? input['InstanceId.1'] ?? input['InstanceIds.member.1'];
     if (input.ShouldDecrementDesiredCapacity === 'true') {
       const earlier = this.cluster.aws.calls.find((each) => each.input === this.#decremented.get(id));
@@ -95,11 +122,31 @@ export class Referee {
       this.violations.push(`the ${reason} of ${machine.node} was acknowledged, and left no mark`);
   }
 
+  async #seeKube({ method, path, body }: KubeCall) {
+    if (method === 'DELETE' && path.includes('/pods/')) await this.#seeDeletion(path);
+    if (method === 'PATCH' && body.spec?.unschedulable) await this.#seeCordon(path, body);
+  }
+
+  async #seeCordon(path: string, patch) {
+    const { metadata } = (await this.cluster.admin.get(path)) ?? {};
+    if (metadata?.resourceVersion !== patch.metadata.resourceVersion) return;
+    const { name, labels } = metadata;
+    const { removal, causes } = JSON.parse(patch.metadata.annotations[RECORD]);
+    if (!removal || causes.length > 1) return;
+    if (this.#isShifted(labels['topology.kubernetes.io/zone']))
+      this.violations.push(`${name} is cordoned for ${causes[0].reason} in a zone that is shifted away from`);
+    const { group } = this.cluster.machines.all().find(({ node }) => node === name);
+    if (causes[0].reason === 'sleep' && !(this.now() < this.#sleeps.get(group)?.end + LONGEST_RUN))
+      this.violations.push(`${name} is put to sleep outside its window`);
+    if (RETIREMENTS.includes(causes[0].reason)) this.#checkBudget([...(await this.listRetiring()), name]);
+  }
+
   /** The API server holds evictions to their budgets, so only a deletion can break one. */
-  async #seeKube({ method, path }: KubeCall) {
-    const pod = method === 'DELETE' && path.includes('/pods/') && (await this.cluster.admin.get(path));
+  async #seeDeletion(path: string) {
+    const pod = await this.cluster.admin.get(path);
     const machine = pod && this.cluster.machines.all().find(({ node }) => node === pod.spec.nodeName);
     if (!machine || (this.#broken.get(machine.id)?.isDead && this.ended.has(machine.id))) return;
+    if (this.now() >= this.#sleeps.get(machine.group)?.start + EVICTION_TIMEOUT) return;
     const [patience = Number.POSITIVE_INFINITY, deadline] = [this.#patience, this.deadlines].map((each) =>
       each.get(machine.id),
     );
@@ -128,8 +175,8 @@ export class Referee {
     // A killed function's last call can still set the rival off, and the listing may be older than that mark.
     const due = new Map(rivalMarks);
     const nodes = await this.#nodes();
-    const retiring = nodes.filter((node) => this.#isRetiring(node)).map(({ metadata }) => metadata.name);
-    if (retiring.length > RETIREMENT_BUDGET) this.violations.push(`${retiring.join(' and ')} are retired at once`);
+    this.#checkBudget(await this.listRetiring());
+    if (this.#shift && (await readState(this.cluster)).includes('zonalShifts')) this.#shift.knownSince ??= this.now();
     for (const { metadata, spec } of nodes) {
       const isKept = (key: string) => metadata.labels[key] && spec.taints?.some((taint) => taint.key === key);
       for (const key of due.get(metadata.name) ?? [])
@@ -137,10 +184,19 @@ export class Referee {
     }
   }
 
+  async listRetiring(): Promise<string[]> {
+    return (await this.#nodes()).filter((node) => this.#isRetiring(node)).map(({ metadata }) => metadata.name);
+  }
+
+  #checkBudget(retiring: string[]) {
+    const names = [...new Set(retiring)];
+    if (names.length > RETIREMENT_BUDGET) this.violations.push(`${names.join(' and ')} are retired at once`);
+  }
+
   /** A roll, a repair or a decommission has cordoned it, and Auto Scaling is not taking it anyway. */
   #isRetiring({ metadata, spec }) {
     const { instanceId, causes = [] } = JSON.parse(metadata.annotations?.[RECORD] ?? '{}');
-    const isRetired = causes.some(({ reason }) => ['roll', 'repair', 'decommission'].includes(reason));
+    const isRetired = causes.some(({ reason }) => RETIREMENTS.includes(reason));
     return spec.unschedulable && isRetired && !this.cluster.aws.lifecycle.states.has(instanceId);
   }
 

@@ -16,12 +16,12 @@ interface Surroundings {
   overtake(): Promise<unknown>;
 }
 
-/** Spoils a share of the calls to Kubernetes and AWS until it is `cleared`. */
+/** Spoils a share of the calls to Kubernetes and AWS while it `isOn`. */
 export class Weather {
   /** The label and taint keys that the rival has put on each node. */
   readonly rivalMarks = new Map<string, string[]>();
   isUnreachable = false;
-  #isOn = true;
+  isOn = true;
   readonly #dice: Dice;
   readonly #note: Surroundings['note'];
 
@@ -42,13 +42,14 @@ export class Weather {
       first?: (call) => void,
     ) => {
       const strikes = (call) => {
-        if (!this.#isOn || !matches(call) || !dice.chance(share * severity)) return false;
-        note(name);
+        if (!this.isOn || !matches(call) || !dice.chance(share * severity)) return false;
+        note(`${name}: ${call.action ?? `${call.method} ${call.path}`}`);
         first?.(call);
         return true;
       };
       front.inject(strikes, fault);
     };
+    const kill = (call) => driver.kill(call);
     const any = () => true;
     const isWrite = ({ method }) => method !== 'GET';
     const isPatch = ({ method }) => method === 'PATCH';
@@ -59,23 +60,23 @@ export class Weather {
       [kube, isWrite, 0.015],
       [aws, isAwsWrite, 0.06],
     ] as const) {
-      spoil(front, 'killed before a write', share, writes, 'drop', () => driver.kill());
-      spoil(front, 'killed after a write', share, writes, 'lose-reply', () => driver.kill());
+      spoil(front, 'killed before a write', share, writes, 'drop', kill);
+      spoil(front, 'killed after a write', share, writes, 'lose-reply', kill);
       spoil(front, 'reply lost', 2 * share, writes, 'lose-reply');
     }
     const isDecrement = ({ input }) => input.ShouldDecrementDesiredCapacity === 'true';
     spoil(aws, 'reply to a decrement lost', 0.15, isDecrement, 'lose-reply');
     // A trial makes few of these, so each is likelier to be hit.
     const isLaunch = ({ action }) => ['CreateFleet', 'LaunchInstances', 'AttachInstances'].includes(action);
-    spoil(aws, 'killed before a launch or attachment', 0.1, isLaunch, 'drop', () => driver.kill());
-    spoil(aws, 'killed after a launch or attachment', 0.15, isLaunch, 'lose-reply', () => driver.kill());
+    spoil(aws, 'killed before a launch or attachment', 0.1, isLaunch, 'drop', kill);
+    spoil(aws, 'killed after a launch or attachment', 0.15, isLaunch, 'lose-reply', kill);
     spoil(
       aws,
       'killed at a read',
       0.003,
       (call) => !isAwsWrite(call),
       'drop',
-      () => driver.kill(),
+      kill,
     );
     spoil(kube, '409', 0.03, isPatch, status(409));
     for (const code of [401, 429, 500]) spoil(kube, String(code), 0.005, any, status(code));
@@ -107,9 +108,7 @@ export class Weather {
       (call) => !isAwsWrite(call) && holdsLease(),
       async () => {
         isStalling = true;
-        // A write that has arrived takes effect within moments, and must not seem to take as long as the Lease.
-        await aws.settled(isAwsWrite);
-        driver.skip(LEASE_DURATION + 1000);
+        await driver.wait(LEASE_DURATION + 1000);
         await overtake();
         isStalling = false;
       },
@@ -120,17 +119,13 @@ export class Weather {
   async delayLaunches() {
     const { aws, machines } = this.cluster;
     const { capacity } = aws;
-    const strikes = (share: number) => this.#isOn && this.#dice.chance(share);
+    const strikes = (share: number) => this.isOn && this.#dice.chance(share);
     if (capacity.pending.size > 0) {
       this.#note(capacity.unlisted.size > 0 ? 'instance unlisted' : 'instance pending');
       if (!strikes(0.4)) await machines.boot();
     }
     capacity.staysPending = strikes(0.7);
     capacity.staysUnlisted = capacity.staysPending && strikes(0.5);
-  }
-
-  clear() {
-    this.#isOn = false;
   }
 
   /** Writes to the Node just before our write arrives. */

@@ -1,15 +1,16 @@
 import { Referee } from '../faults/referee.ts';
-import { runTrial } from '../faults/trial.ts';
+import { Driver } from '../sandbox/driver.ts';
+import { countNotes, runTrial } from '../faults/trial.ts';
 import { test } from './fixture.ts';
 
 test.concurrent.for([1, 2])(
   'every invariant holds under the faults of seed %i',
   { timeout: 400_000 },
   async (seed, { cluster, expect }) => {
-    const { violations, faults } = await runTrial(cluster, seed);
+    const { violations, notes } = await runTrial(cluster, new Driver(cluster), seed);
 
     expect(violations).toEqual([]);
-    expect(faults.size).toBeGreaterThan(5);
+    expect(Object.keys(countNotes(notes)).length).toBeGreaterThan(5);
   },
 );
 

@@ -1,4 +1,4 @@
-import { ACCOUNT } from '../sandbox/aws/moto.ts';
+import { ACCOUNT, NODE_TEMPLATE } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import type { GroupOptions } from '../sandbox/machines.ts';
@@ -59,7 +59,7 @@ export async function managedPool(cluster: Cluster, name: string, size: number, 
 export async function rolledPool(cluster: Cluster, name: string, size: number, input = {}) {
   const { ec2, inTurn } = cluster.sandbox.moto;
   const template = { LaunchTemplateName: `${cluster.name}-${name}` };
-  const LaunchTemplateData = { ImageId: 'ami-0123456789abcdef0', InstanceType: 'm5.large' };
+  const LaunchTemplateData = NODE_TEMPLATE;
   await inTurn(() => ec2.createLaunchTemplate({ ...template, LaunchTemplateData }));
   const made = await pool(cluster, name, size, {
     input: { LaunchTemplate: { ...template, Version: '$Latest' }, ...input },

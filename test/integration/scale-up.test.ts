@@ -5,7 +5,7 @@ import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import { until } from '../sandbox/until.ts';
-import { isAction, STOPPED, test } from './fixture.ts';
+import { STOPPED, test } from './fixture.ts';
 import { AT_ONCE, burst, discoveryTags, MIXED, planned, pool, requesting, TEMPLATE } from './pools.ts';
 
 const longAgo = () => new Date(Date.now() - 3_600_000);

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { Random } from '../../lib/primitives/random.ts';
 
 /** Choices that follow from a seed. */
 export class Dice {
@@ -24,5 +25,14 @@ export class Dice {
   shuffled<Item>(items: Item[]) {
     const keyed = items.map((item) => ({ item, key: this.share() }));
     return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
+  }
+}
+
+/** For the trials, which throw a dozen times for each call. */
+export class QuickDice extends Dice {
+  readonly #random = new Random(Math.floor(super.share() * 2 ** 31));
+
+  override share() {
+    return this.#random.next();
   }
 }

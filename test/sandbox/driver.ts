@@ -11,6 +11,7 @@ import { takeWork } from '../../lib/controllers/work.ts';
 import { readEvent } from '../../lib/interruption/envelope.ts';
 import { listIntents } from '../../lib/interruption/event-input.ts';
 import type { Entry } from '../../lib/planner/plan.ts';
+import { isAwsWrite } from './aws/front.ts';
 import type { Cluster } from './cluster.ts';
 
 /** Longer than the Lease lasts, and than a step may be overdue. */
@@ -42,6 +43,19 @@ export class Driver {
     this.cluster.aws.capacity.skip(time);
     this.cluster.aws.zonalShifts.skip(time);
     this.cluster.aws.metrics.skip(time);
+  }
+
+  /** Lets time pass once the writes that have arrived have taken effect, which must not seem to take that long. */
+  async wait(time: number) {
+    await this.cluster.aws.settled(isAwsWrite);
+    this.skip(time);
+  }
+
+  /** Runs `deliver` to its end, and then skips to the next tick. */
+  async tick(length: number, deliver: () => Promise<unknown>) {
+    await deliver();
+    await this.#settle();
+    this.skip(length);
   }
 
   /** Ends the invocations that are running. They make no further call, and queue nothing. */

@@ -39,37 +39,41 @@ export class Front<Call extends object> {
     return undefined;
   }
 
-  protected async serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
-    const serving = this.#serve(call, response, forward);
+  /** Gives the call's answer, or says why its caller gets none. */
+  async take(call: Call, forward: () => Promise<Answer>) {
+    const serving = this.#take(call, forward);
     this.#serving.set(serving, call);
-    await serving;
-    this.#serving.delete(serving);
+    return serving.finally(() => this.#serving.delete(serving));
   }
 
-  async #serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
+  protected async serve(call: Call, response: ServerResponse, forward: () => Promise<Answer>) {
+    const answer = await this.take(call, forward).catch(
+      (error): Answer => ({ status: 599, body: `The sandbox failed: ${error}` }),
+    );
+    if (answer === 'hang') return;
+    if (answer === 'drop') return void response.destroy();
+    const {
+      'content-length': _length,
+      'transfer-encoding': _encoding,
+      connection: _connection,
+      ...headers
+    } = answer.headers ?? {};
+    response.writeHead(answer.status, headers).end(answer.body);
+  }
+
+  async #take(call: Call, forward: () => Promise<Answer>): Promise<Answer | 'hang' | 'drop'> {
     const recorded: Call & { at: number; status?: number } = { ...call, at: Date.now() };
     this.calls.push(recorded);
     const entry = this.#faults.find(({ matches, times }) => times > 0 && matches(call));
     if (entry) entry.times -= 1;
     const fault = (await this.refuse(call)) ?? entry?.fault;
-    if (fault === 'hang') return;
-    try {
-      const given = typeof fault === 'function' ? await fault(call) : fault;
-      const isPassedOn = !isAnswer(given) && fault !== 'drop';
-      if (isPassedOn) await this.witness?.(call);
-      const answer = isPassedOn ? await forward() : isAnswer(given) && given;
-      if (!answer || fault === 'lose-reply') return void response.destroy();
-      recorded.status = answer.status;
-      const {
-        'content-length': _length,
-        'transfer-encoding': _encoding,
-        connection: _connection,
-        ...headers
-      } = answer.headers ?? {};
-      response.writeHead(answer.status, headers).end(answer.body);
-    } catch (error) {
-      response.writeHead(599).end(`The sandbox failed: ${error}`);
-    }
+    if (fault === 'hang' || fault === 'drop') return fault;
+    const given = typeof fault === 'function' ? await fault(call) : fault;
+    if (!isAnswer(given)) await this.witness?.(call);
+    const answer = isAnswer(given) ? given : await forward();
+    if (fault === 'lose-reply') return 'drop';
+    recorded.status = answer.status;
+    return answer;
   }
 }
 

@@ -65,7 +65,7 @@ export class AwsFront extends Front<AwsCall> {
       request(this.moto.url + url, { method, headers, agent: false }, bytes).finally(() =>
         this.moto.tagged.notice(call.action),
       );
-    await this.serve(call, response, () => front.#answer(call, forward));
+    await this.serve(call, response, () => front.answer(call, forward));
   });
 
   constructor(
@@ -99,7 +99,8 @@ export class AwsFront extends Front<AwsCall> {
     return (await this.iam.refuse(call)) ?? (this.members.get(call.accessKeyId) ?? this).rateLimits.refuse(call);
   }
 
-  async #answer(call: AwsCall, forward: () => Promise<Answer>): Promise<Answer> {
+  /** `forward` hands the call to moto. */
+  async answer(call: AwsCall, forward: () => Promise<Answer>): Promise<Answer> {
     const { action, input } = call;
     const rewritten = async (rewrite: (body: string) => string) => {
       const answer = await this.moto.inTurn(forward);

@@ -15,6 +15,7 @@ import { TaggedResources } from './iam/tagged.ts';
 
 export const REGION = 'us-east-1';
 export const ACCOUNT = '123456789012';
+export const NODE_TEMPLATE = { ImageId: 'ami-0123456789abcdef0', InstanceType: 'm5.large' };
 export const DUMMY_KEYS = { accessKeyId: 'AKIASANDBOXDUMMY0000', secretAccessKey: 'not-a-secret' };
 /** The keys of each role in the hub's account. All but the first two are people, as docs/permissions.md describes them. */
 export const KEYS = {
@@ -112,7 +113,7 @@ async function clientsFor(
   // Each service is loaded on its first call, which is slow enough to trip the product's timeouts.
   await clients.ec2.createLaunchTemplate({
     LaunchTemplateName: 'node',
-    LaunchTemplateData: { ImageId: 'ami-0123456789abcdef0', InstanceType: 'm5.large' },
+    LaunchTemplateData: NODE_TEMPLATE,
   });
   await clients.autoScaling.describeAutoScalingGroups();
   await clients.eks.listClusters();

@@ -21,16 +21,21 @@ export class Admin {
 
   /** Gives undefined for an object that does not exist. */
   async send(method: string, path: string, body?: unknown, type = 'application/json') {
+    const { status, value } = await this.exchange(method, path, body, type);
+    if (status === 404 && method !== 'POST') return undefined;
+    if (status >= 300) throw Object.assign(new Error(`${method} ${path}: ${JSON.stringify(value)}`), { status });
+    return value;
+  }
+
+  protected async exchange(method: string, path: string, body: unknown, type: string) {
     const headers = { authorization: `Bearer ${this.token}`, 'content-type': type };
     const answer = await request(
       this.url + path,
       { method, headers, agent: this.agent },
       body ? JSON.stringify(body) : undefined,
     );
-    if (answer.status === 404 && method !== 'POST') return undefined;
-    if (answer.status >= 300)
-      throw Object.assign(new Error(`${method} ${path}: ${answer.body}`), { status: answer.status });
-    return JSON.parse(answer.body.toString());
+    const text = answer.body.toString();
+    return { status: answer.status, value: text.startsWith('{') ? JSON.parse(text) : text };
   }
 
   get = (path: string) => this.send('GET', path);

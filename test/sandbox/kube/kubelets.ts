@@ -1,11 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CoreV1Api, KubeConfig, makeInformer, type V1Pod } from '@kubernetes/client-node';
 import type { ControlPlane } from './control-plane.ts';
-
-/** How long a pod takes to become Ready. */
-export const STARTUP_ANNOTATION = 'sandbox.poolkeeper.dev/startup-seconds';
-/** How long a pod takes to stop, if its grace period allows. */
-export const SHUTDOWN_ANNOTATION = 'sandbox.poolkeeper.dev/shutdown-seconds';
+import { SHUTDOWN_ANNOTATION, STARTUP_ANNOTATION } from './workloads.ts';
 
 /** Does for pods what the kubelets would: starts those that are bound, and finishes those that are deleted. */
 export class Kubelets {

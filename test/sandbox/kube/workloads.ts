@@ -1,6 +1,10 @@
 import { until } from '../until.ts';
 import type { Admin } from './admin.ts';
-import { SHUTDOWN_ANNOTATION, STARTUP_ANNOTATION } from './kubelets.ts';
+
+/** How long a pod takes to become Ready. */
+export const STARTUP_ANNOTATION = 'sandbox.poolkeeper.dev/startup-seconds';
+/** How long a pod takes to stop, if its grace period allows. */
+export const SHUTDOWN_ANNOTATION = 'sandbox.poolkeeper.dev/shutdown-seconds';
 
 /** Names the cluster that a Node was made for, so that clusters can share one API server. */
 export const CLUSTER_LABEL = 'sandbox.poolkeeper.dev/cluster';

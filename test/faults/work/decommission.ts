@@ -1,0 +1,37 @@
+import { pool } from '../../integration/pools.ts';
+import { listUnmet, type Stage, type Work } from '../stage.ts';
+
+/** How many ticks the slow pod takes to stop, once it is the last on its node. */
+const STOPPING_TICKS = 6;
+
+/** A pool that is to go. One of its pods may take two hours to stop, and its kubelet falls silent meanwhile. */
+export async function decommission(stage: Stage): Promise<Work> {
+  const { cluster, note } = stage;
+  const { admin, workloads, machines } = cluster;
+  const legacy = stage.addPool(await pool(cluster, 'legacy', 2, { input: { MinSize: 2 } }), { decommission: true });
+  const options = { shutdownSeconds: 7200, spec: { terminationGracePeriodSeconds: 7200 } };
+  await workloads.controller('Deployment', 'slow', 1, options);
+  const stopping = new Map<string, number>();
+
+  return {
+    async onTick() {
+      for (const { metadata, spec } of await admin.list(`${workloads.core}/pods?labelSelector=app=slow`)) {
+        const ticks = stopping.get(metadata.uid) ?? 0;
+        const isAlone = async () => (await workloads.namesOn(spec.nodeName)).length === 1;
+        if (!metadata.deletionTimestamp || (ticks === 0 && !(await isAlone()))) continue;
+        stopping.set(metadata.uid, ticks + 1);
+        const machine = legacy.machines.find(({ node }) => node === spec.nodeName);
+        if (machine && ticks === 0) {
+          note(`kubelet silent: ${machine.node}`);
+          await machines.setReady(machine, 'Unknown');
+        }
+        if (ticks < STOPPING_TICKS) continue;
+        // Nothing here keeps pods off a silent node that has been given back, and only its kubelet can see to them.
+        if (machine && !((await isAlone()) && (await cluster.node(machine)).spec.unschedulable)) await machines.setReady(machine, 'True');
+        await admin.delete(`${workloads.core}/pods/${metadata.name}`, { gracePeriodSeconds: 0 });
+      }
+    },
+    isBusy: async () => (await legacy.desired()) > 0,
+    listUnrest: async () => listUnmet({ legacy: [await legacy.desired(), 0] }),
+  };
+}

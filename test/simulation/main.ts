@@ -1,0 +1,52 @@
+import { Command, Option } from 'commander';
+import { parseSeed } from '../bench/figures.ts';
+import { GUARDS } from './guards.ts';
+import { formatTrace, shortenTrace } from './trace.ts';
+import { simulateSeeds } from './workers.ts';
+
+const program = new Command('npm run simulate --')
+  .description('Runs the fault trials in the deterministic simulation')
+  .argument('[count]', 'how many seeds', parseSeed, 5000)
+  .argument('[first]', 'the first seed', parseSeed, 1)
+  .option('--trace', 'print all that happens, and not only what leads to a failure')
+  .addOption(new Option('--without <guard>', 'take a guard out of the product').choices(Object.keys(GUARDS)))
+  .addOption(new Option('--guards', 'take out each guard in turn, and find the first seed that fails').conflicts('without'))
+  .parse();
+const [count, first] = program.processedArgs;
+const { trace, without, guards } = program.opts();
+const seeds = Array.from({ length: count }, (_, index) => first + index);
+const hasFailed = ({ violations }) => violations.length > 0;
+
+function printResult(result) {
+  const { seed, kinds = [], violations, events, digest } = result;
+  if (!trace && !hasFailed(result)) return;
+  console.log(`\nSeed ${seed} (${kinds.join(', ')}), whose calls have the digest ${digest}:`);
+  console.log(formatTrace(trace ? events : shortenTrace(events, violations)));
+  for (const violation of violations) console.log(`FAILED: ${violation}`);
+  const guard = without ? ` --without ${without}` : '';
+  if (!trace) console.log(`To replay it: npm run simulate -- 1 ${seed} --trace${guard}`);
+}
+
+async function trySeeds() {
+  const results = await simulateSeeds(seeds, { without, wantsEvents: trace, onResult: printResult });
+  const totals = {};
+  for (const [what, times] of results.flatMap(({ counts }) => Object.entries(counts))) totals[what] = (totals[what] ?? 0) + times;
+  if (!trace) console.table(Object.fromEntries(Object.entries(totals).sort()));
+  const failed = results.filter(hasFailed).map(({ seed }) => seed);
+  console.log(`${count - failed.length} of ${count} seeds held.${failed.length > 0 ? ` These failed: ${failed.join(' ')}` : ''}`);
+  return failed.length === 0;
+}
+
+async function tryGuards() {
+  let areAllMissed = true;
+  for (const guard of Object.keys(GUARDS)) {
+    const failure = (await simulateSeeds(seeds, { without: guard, stopsAtFailure: true })).find(hasFailed);
+    // A seed that fails with the guard too says nothing of it.
+    const isTelling = failure && !(await simulateSeeds([failure.seed])).some(hasFailed);
+    console.log(`Without ${guard}, ${isTelling ? `seed ${failure.seed} fails: ${failure.violations[0]}` : 'no seed tells'}`);
+    areAllMissed &&= isTelling;
+  }
+  return areAllMissed;
+}
+
+process.exitCode = (await (guards ? tryGuards() : trySeeds())) ? 0 : 1;
