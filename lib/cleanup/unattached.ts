@@ -7,6 +7,7 @@ import { isAttachable, isTerminable, toDetachedTag } from '../cluster/instance.t
 import { SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { isAttached, isAwaited, isIntended } from '../cluster/unattached.ts';
+import { findShift, reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { Decision, LaunchAction } from '../planner/actions.ts';
 import { block, hold } from '../planner/blocker.ts';
@@ -95,6 +96,7 @@ function decideRepeat(
     pool?.instanceTypes !== undefined &&
     !pool.decommission &&
     !findPause(snapshot.pauses, subject, now) &&
+    !findShift(reviewZonalShifts(snapshot, cluster, now).active, zone) &&
     snapshot.scalingData?.pools.some((observed) => observed.group === group) &&
     snapshot.groups.some(({ name, tags, desired, max }) => name === group && !(SAVED_KEY in tags) && desired <= max);
   if (intent.instanceIds || !isWanted || now >= intent.at + REPEATED_WITHIN) return undefined;

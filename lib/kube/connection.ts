@@ -1,8 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  HttpMethod,
-  type RequestContext,
-} from '@kubernetes/client-node/dist/gen/http/http.js';
+import { HttpMethod, type RequestContext } from '@kubernetes/client-node/dist/gen/http/http.js';
 import { ServerConfiguration } from '@kubernetes/client-node/dist/gen/servers.js';
 import { PatchStrategy } from '@kubernetes/client-node/dist/patch.js';
 import { Cached } from '../primitives/cached.ts';
@@ -107,7 +104,12 @@ function buildRequest(
   return context;
 }
 
-async function sendOnce(server: Server, context: RequestContext, signal: AbortSignal, timeout = DEFAULT_TIMEOUT): Promise<Response> {
+async function sendOnce(
+  server: Server,
+  context: RequestContext,
+  signal: AbortSignal,
+  timeout = DEFAULT_TIMEOUT,
+): Promise<Response> {
   signal.throwIfAborted();
   const limit = new AbortController();
   const giveUp = (): void => limit.abort(signal.reason);

@@ -36,5 +36,8 @@ export function toServer(
   if (!endpoint.startsWith('https://')) throw new Error(`The cluster's endpoint, ${endpoint}, does not use TLS`);
   const secureContext = createSecureContext({ ca });
   // Spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED cannot switch verification off.
-  return reachServer(endpoint, createAgent({ secureContext, rejectUnauthorized: true, keepAlive: true, timeout: MINUTE }));
+  return reachServer(
+    endpoint,
+    createAgent({ secureContext, rejectUnauthorized: true, keepAlive: true, timeout: MINUTE }),
+  );
 }

@@ -14,8 +14,8 @@ import { MIB, readText } from '../text/read.ts';
 import { ProxyAgent } from '../web/proxy-agent.ts';
 import { findProxy, KUBECTL } from '../web/proxy-variables.ts';
 import type { Authorization, Credentials } from './connection.ts';
-import { reachServer, type Server } from './server.ts';
 import { runExecPlugin } from './exec-plugin.ts';
+import { reachServer, type Server } from './server.ts';
 
 const MAX_BYTES = 16 * MIB;
 
@@ -101,7 +101,10 @@ async function logIn(cluster: Cluster, user: User, folder: string): Promise<Serv
   const isProxied = !cluster.proxyUrl && findProxy(new URL(cluster.server), KUBECTL) !== undefined;
   const tls = agent instanceof Agent ? agent.options : {};
   return {
-    ...reachServer(cluster.server, isProxied ? new ProxyAgent(KUBECTL, tls) : Object.assign(agent, { keepAlive: true })),
+    ...reachServer(
+      cluster.server,
+      isProxied ? new ProxyAgent(KUBECTL, tls) : Object.assign(agent, { keepAlive: true }),
+    ),
     headers: request.getHeaders(),
     // The library renews a token from a file or an auth provider whenever it is asked.
     expiresAt: issued ? (issued.expirationTimestamp ?? END_OF_TIME) : Date.now() + MINUTE,

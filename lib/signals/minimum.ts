@@ -46,7 +46,8 @@ export function decideMinimum(
         detail,
         change,
       },
-      sleep,
+      // The new minimum is stored once it is set. After a run that died in between, the old one would look like a revert.
+      sleep: { ...sleep, min: group.min },
     };
   }
   const isBack =

@@ -26,13 +26,17 @@ export class Functions {
   /** Queues a pass, and hands over all that is visible, in batches that run side by side. */
   deliver = () => {
     this.work.send(encodeWork({ version: 1, type: 'pass', cluster: this.cluster, time: this.driver.now() }));
-    return Promise.all([...this.#deliver(this.events, createEventHandler), ...this.#deliver(this.work, createWorkHandler)]);
+    return Promise.all([
+      ...this.#deliver(this.events, createEventHandler),
+      ...this.#deliver(this.work, createWorkHandler),
+    ]);
   };
 
   #deliver(queue: UnrulyQueue, createHandler) {
     const queueWork = ({ work, due, unchained }) => unchained || this.work.send(encodeWork(work), due);
     return toChunks(queue.receive(), 1 + this.dice.below(10)).map(async (Records) => {
-      const handle = (run) => handleBatch({ queues: queue.client, report: run.report }, { Records }, createHandler(run));
+      const handle = (run) =>
+        handleBatch({ queues: queue.client, report: run.report }, { Records }, createHandler(run));
       const answer = await this.driver.invoke(handle, queueWork);
       for (const { messageId, body } of Records) {
         if (!answer || answer.batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === messageId)) continue;

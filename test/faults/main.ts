@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { toChunks } from '../../lib/primitives/collections.ts';
-import { Sandbox } from '../sandbox/sandbox.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
 import { countNotes, runTrial } from './trial.ts';
 
 /** moto keeps every instance that there has been, and slows down. */

@@ -4,6 +4,7 @@ import { listIn } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { LeaseReferee } from './lease-referee.ts';
 import { type LaunchReferee, readState } from './launch-referee.ts';
 
 export const RETIREMENT_BUDGET = 1;
@@ -34,6 +35,7 @@ export class Referee {
   readonly #sleeps = new Map<string, { start: number; end: number }>();
   /** A zone that is shifted away from, and since when Poolkeeper has had that on record. */
   #shift: { zone: string; end: number; knownSince?: number } | undefined;
+  readonly #lease: LeaseReferee;
   /** The input of each instance's last call. One that Auto Scaling has refused may be made again. */
   readonly #decremented = new Map<string, object>();
 
@@ -41,6 +43,7 @@ export class Referee {
     private readonly cluster: Cluster,
     private readonly now: () => number,
   ) {
+    this.#lease = new LeaseReferee(cluster);
     cluster.aws.witness = (call) => this.#seeAws(call);
     cluster.kube.witness = (call) => this.#seeKube(call);
   }
@@ -78,6 +81,7 @@ export class Referee {
 
   async #seeAws(call: AwsCall) {
     const { action, input } = call;
+    this.#lease.seeAws(call);
     if (action === 'CreateFleet') this.violations.push(...(await this.launches.findViolations(call)));
     const zone = input['AvailabilityZones.member.1'] ?? input['LaunchTemplateConfigs.1.Overrides.1.AvailabilityZone'];
     if (this.#isShifted(zone)) this.violations.push(`${action} launches in ${zone}, which is shifted away from`);
@@ -122,7 +126,9 @@ export class Referee {
       this.violations.push(`the ${reason} of ${machine.node} was acknowledged, and left no mark`);
   }
 
-  async #seeKube({ method, path, body }: KubeCall) {
+  async #seeKube(call: KubeCall) {
+    const { method, path, body } = call;
+    if (path.includes('/leases')) this.violations.push(...(await this.#lease.findViolations(call)));
     if (method === 'DELETE' && path.includes('/pods/')) await this.#seeDeletion(path);
     if (method === 'PATCH' && body.spec?.unschedulable) await this.#seeCordon(path, body);
   }
@@ -130,9 +136,11 @@ export class Referee {
   async #seeCordon(path: string, patch) {
     const { metadata } = (await this.cluster.admin.get(path)) ?? {};
     if (metadata?.resourceVersion !== patch.metadata.resourceVersion) return;
-    const { name, labels } = metadata;
+    const { name, labels, annotations = {} } = metadata;
     const { removal, causes } = JSON.parse(patch.metadata.annotations[RECORD]);
-    if (!removal || causes.length > 1) return;
+    // A step may put back a cordon that is gone, and needs no Lease for that.
+    if (!removal || causes.length > 1 || annotations[RECORD]?.includes('"removal"')) return;
+    this.#lease.seeWrite(`the cordon of ${name}`);
     if (this.#isShifted(labels['topology.kubernetes.io/zone']))
       this.violations.push(`${name} is cordoned for ${causes[0].reason} in a zone that is shifted away from`);
     const { group } = this.cluster.machines.all().find(({ node }) => node === name);

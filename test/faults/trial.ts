@@ -64,7 +64,8 @@ export async function runTrial(cluster: Cluster, driver: Driver, seed: number, k
   for (const each of [events, work]) each.isUnruly = false;
   weather.isOn = false;
   const tickUntil = async (check: () => Promise<boolean>) => {
-    for (const end = count + CALM_TICKS; holds() && !(await check()); await tick(CALM_TICK)) if (count === end) return false;
+    for (const end = count + CALM_TICKS; holds() && !(await check()); await tick(CALM_TICK))
+      if (count === end) return false;
     return true;
   };
   for (const each of all) await each.onCalm?.(tickUntil);
@@ -83,7 +84,8 @@ export async function runTrial(cluster: Cluster, driver: Driver, seed: number, k
     unrest = quiet >= 2 ? await listUnrest() : ['it never stopped writing'];
     return unrest.length === 0;
   });
-  for (const { detail } of driver.having({ reason: 'bad-input' })) referee.violations.push(`an input is refused: ${detail}`);
+  for (const { detail } of driver.having({ reason: 'bad-input' }))
+    referee.violations.push(`an input is refused: ${detail}`);
   const violations = holds() ? unrest : [...new Set(referee.violations)];
   return { violations, notes, ticks: count, deadLetters: [...events.deadLetters, ...work.deadLetters] };
 }

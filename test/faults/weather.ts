@@ -1,12 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../../lib/primitives/time.ts';
 import { LEASE_DURATION } from '../../lib/cluster/formats/pool-state.ts';
+import { toErrorAnswer } from '../sandbox/aws/errors.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
-import { awsError } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { Dice } from '../sandbox/dice.ts';
 import type { Driver } from '../sandbox/driver.ts';
 import type { Fault } from '../sandbox/front.ts';
 
 const RIVAL = 'rival.example.com';
+
+const refuseWith = (code: string, status: number) => async (call) => toErrorAnswer(call, code, code, status);
 
 interface Surroundings {
   dice: Dice;
@@ -70,20 +74,13 @@ export class Weather {
     const isLaunch = ({ action }) => ['CreateFleet', 'LaunchInstances', 'AttachInstances'].includes(action);
     spoil(aws, 'killed before a launch or attachment', 0.1, isLaunch, 'drop', kill);
     spoil(aws, 'killed after a launch or attachment', 0.15, isLaunch, 'lose-reply', kill);
-    spoil(
-      aws,
-      'killed at a read',
-      0.003,
-      (call) => !isAwsWrite(call),
-      'drop',
-      kill,
-    );
+    spoil(aws, 'killed at a read', 0.003, (call) => !isAwsWrite(call), 'drop', kill);
     spoil(kube, '409', 0.03, isPatch, status(409));
     for (const code of [401, 429, 500]) spoil(kube, String(code), 0.005, any, status(code));
     spoil(kube, '410', 0.01, ({ query }) => query.has('limit'), status(410));
     spoil(kube, 'connection dropped', 0.005, any, 'drop');
-    spoil(aws, 'throttled', 0.02, any, awsError('Throttling', 'Rate exceeded'));
-    spoil(aws, 'AWS token expired', 0.005, any, awsError('ExpiredToken', 'The security token is expired', 403));
+    spoil(aws, 'throttled', 0.02, any, refuseWith('Throttling', 400));
+    spoil(aws, 'AWS token expired', 0.005, any, refuseWith('ExpiredToken', 403));
 
     let contested: string;
     const isNodePatch = (call) =>
@@ -97,10 +94,19 @@ export class Weather {
       ({ path }) => (contested = path),
     );
 
+    const isLeaseWrite = (call) => isWrite(call) && call.path.includes('/leases');
+    spoil(kube, 'killed as it releases the Lease', 0.1, (call) => isLeaseWrite(call) && !call.body.spec.holderIdentity, 'drop', kill);
+
     // The first call after the Lease is taken hangs until it has run out, and another pass has had its turn.
     let isStalling = false;
     const holdsLease = () =>
       !isStalling && kube.calls.findLast(({ path }) => path.includes('/leases'))?.body?.spec?.holderIdentity;
+    const isFirstWrite = (call) => isPatch(call) && !isLeaseWrite(call) && holdsLease();
+    spoil(kube, 'a pass runs beside the holder of the Lease', 0.1, isFirstWrite, async () => {
+      isStalling = true;
+      await Promise.race([overtake(), sleep(dice.below(SECOND))]);
+      isStalling = false;
+    });
     spoil(
       aws,
       'Lease holder stalls',

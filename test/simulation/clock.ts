@@ -21,7 +21,10 @@ export async function runOnSimulatedClock<Result>(seed: number, task: () => Prom
     syncBuiltinESMExports();
   };
   const pickDigit = () => dice.below(16).toString(16);
-  replaceChance({ random: () => dice.share(), randomUUID: () => 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, pickDigit) });
+  replaceChance({
+    random: () => dice.share(),
+    randomUUID: () => 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, pickDigit),
+  });
 
   let isOver = false;
   const result = task();

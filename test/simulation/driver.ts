@@ -8,8 +8,8 @@ import type { Dice } from '../sandbox/dice.ts';
 import type { SimulatedCluster } from './cluster.ts';
 import { Environment } from './environment.ts';
 
-/** What `reconcile` has of its timeout. */
-const TIME_LIMIT = 27 * SECOND;
+/** What `reconcile` has of its timeout, and what `replay` has. */
+const TIME_LIMITS = [27 * SECOND, 57 * SECOND];
 
 /** Does for a trial what the sandbox's `Driver` does. Here calls take time, and invocations run on from one tick into the next. */
 export class SimulatedDriver {
@@ -52,16 +52,18 @@ export class SimulatedDriver {
   async invoke<Result>(task: (run: Run) => Promise<Result>, queue: (followup: Followup) => unknown) {
     const environment = this.#findEnvironment();
     environment.pickLatency = this.#chooseLatency();
+    environment.pickStall = this.#chooseStall();
+    const limit = this.dice.pick(TIME_LIMITS);
     const running = new AbortController();
     setMaxListeners(0, running.signal);
-    const timer = setTimeout(() => running.abort(new Error('the time for this run is up')), TIME_LIMIT);
+    const timer = setTimeout(() => running.abort(new Error('the time for this run is up')), limit);
     this.#running.set(environment, running);
     const isAlive = () => !this.#killed.has(environment);
     const result = await task({
       registry: new ClusterRegistry(this.cluster.config, environment.clients, running.signal),
       apply: true,
       isDeployed: true,
-      deadline: this.now() + TIME_LIMIT,
+      deadline: this.now() + limit,
       now: this.now,
       report: (entry) => void (isAlive() && this.entries.push({ ...entry, time: this.now(), by: environment.name })),
       measure: () => {},
@@ -86,6 +88,12 @@ export class SimulatedDriver {
     const { dice } = this;
     const slowShare = this.#strikes(0.15) ? 0.1 + 0.4 * dice.share() : 0.003;
     return () => 1 + dice.below(this.#strikes(slowShare) ? dice.pick([SECOND, 3 * SECOND, 6 * SECOND]) : 25);
+  }
+
+  /** Some stand still once, for up to longer than the Lease lasts. */
+  #chooseStall() {
+    let answersLeft = this.#strikes(0.2) ? this.dice.below(40) : -1;
+    return () => (answersLeft-- === 0 ? this.dice.below(45 * SECOND) : 0);
   }
 
   #strikes(share: number) {

@@ -35,13 +35,19 @@ export class Environment {
   readonly clients = new ClientCache();
   /** How long the next request or answer is under way. */
   pickLatency = () => 0;
+  /** How long the process stands still as the next answer arrives, as it may in a long search or when it is short of CPU. */
+  pickStall = () => 0;
 
   constructor(
     readonly name: string,
     private readonly cluster: SimulatedCluster,
   ) {
     environments.set(name, this);
-    Object.assign(CLIENT_SETTINGS, { requestHandler, signerConstructor: Signer, credentials: { ...DUMMY_KEYS, accessKeyId: name } });
+    Object.assign(CLIENT_SETTINGS, {
+      requestHandler,
+      signerConstructor: Signer,
+      credentials: { ...DUMMY_KEYS, accessKeyId: name },
+    });
     const server = { endpoint: cluster.admin.url, send: (request) => this.#sendToKubernetes(request) };
     const [config] = cluster.config.clusters;
     this.clients.openAws(config, undefined);
@@ -66,7 +72,10 @@ export class Environment {
 
   async sendToAws({ method, path: url, headers, body }, { abortSignal, requestTimeout = 5 * SECOND } = {}) {
     const { aws, sandbox } = this.cluster;
-    const call = { ...callOf({ method, url, headers }, typeof body === 'object' ? new TextDecoder().decode(body) : (body ?? '')), caller: this };
+    const call = {
+      ...callOf({ method, url, headers }, typeof body === 'object' ? new TextDecoder().decode(body) : (body ?? '')),
+      caller: this,
+    };
     const take = () => aws.take(call, () => aws.answer(call, () => sandbox.moto.answer(call)));
     const answer = await this.#carry(take, abortSignal, requestTimeout);
     return { response: { statusCode: answer.status, headers: { ...answer.headers }, body: Buffer.from(answer.body) } };
@@ -83,7 +92,9 @@ export class Environment {
       const finish = (answer: Answer | string) => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
+        const stall = this.pickStall();
         if (typeof answer === 'string') fail('ECONNRESET');
+        else if (stall > 0) setTimeout(resolve, stall, answer);
         else resolve(answer);
       };
       const arrive = () => take().then((answer) => setTimeout(finish, this.pickLatency(), answer), this.cluster.crash);

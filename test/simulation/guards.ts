@@ -25,9 +25,29 @@ export const GUARDS: Record<string, [file: string, text: string, replacement: st
   'deadline-before-deletion': [['lib/drain/evictions.ts', '(isLastCall && deleteBlockedPods)', 'deleteBlockedPods']],
   'half-of-notice': [['lib/drain/deadlines.ts', 'holdsUntil: (start + deadline) / 2', 'holdsUntil: 0']],
   'grace-on-silent-kubelet': [['lib/drain/evictions.ts', 'silent: 0,', 'silent: Number.NEGATIVE_INFINITY,']],
-  'retirement-budget': [['lib/disruption/budgets.ts', '{ nodes: limit, covers', '{ nodes: Number.POSITIVE_INFINITY, covers']],
+  'retirement-budget': [
+    ['lib/disruption/budgets.ts', '{ nodes: limit, covers', '{ nodes: Number.POSITIVE_INFINITY, covers'],
+  ],
   'decrement-once': [['lib/aws/account.ts', 'credentials, maxAttempts: 1 }', 'credentials }']],
-  'spot-warnings': [['lib/interruption/intake.ts', 'for (const event of events) {', "for (const event of events.filter(({ reason }) => reason !== 'spot-interruption')) {"]],
-  'tag-before-detach': [['lib/controllers/execute/detach.ts', '=> tagAsDetached(aws, ids, toDetachedTag(config), node)', '=> Promise.resolve()']],
-  'search-for-detached': [['lib/aws/ec2.ts', 'Values: [by] },\n    { Name: \'instance-state-name\'', 'Values: [\'nobody\'] },\n    { Name: \'instance-state-name\'']],
+  'spot-warnings': [
+    [
+      'lib/interruption/intake.ts',
+      'for (const event of events) {',
+      "for (const event of events.filter(({ reason }) => reason !== 'spot-interruption')) {",
+    ],
+  ],
+  'tag-before-detach': [
+    [
+      'lib/controllers/execute/detach.ts',
+      '=> tagAsDetached(aws, ids, toDetachedTag(config), node)',
+      '=> Promise.resolve()',
+    ],
+  ],
+  'search-for-detached': [
+    [
+      'lib/aws/ec2.ts',
+      "Values: [by] },\n    { Name: 'instance-state-name'",
+      "Values: ['nobody'] },\n    { Name: 'instance-state-name'",
+    ],
+  ],
 };

@@ -10,7 +10,9 @@ const program = new Command('npm run simulate --')
   .argument('[first]', 'the first seed', parseSeed, 1)
   .option('--trace', 'print all that happens, and not only what leads to a failure')
   .addOption(new Option('--without <guard>', 'take a guard out of the product').choices(Object.keys(GUARDS)))
-  .addOption(new Option('--guards', 'take out each guard in turn, and find the first seed that fails').conflicts('without'))
+  .addOption(
+    new Option('--guards', 'take out each guard in turn, and find the first seed that fails').conflicts('without'),
+  )
   .parse();
 const [count, first] = program.processedArgs;
 const { trace, without, guards } = program.opts();
@@ -30,10 +32,13 @@ function printResult(result) {
 async function trySeeds() {
   const results = await simulateSeeds(seeds, { without, wantsEvents: trace, onResult: printResult });
   const totals = {};
-  for (const [what, times] of results.flatMap(({ counts }) => Object.entries(counts))) totals[what] = (totals[what] ?? 0) + times;
+  for (const [what, times] of results.flatMap(({ counts }) => Object.entries(counts)))
+    totals[what] = (totals[what] ?? 0) + times;
   if (!trace) console.table(Object.fromEntries(Object.entries(totals).sort()));
   const failed = results.filter(hasFailed).map(({ seed }) => seed);
-  console.log(`${count - failed.length} of ${count} seeds held.${failed.length > 0 ? ` These failed: ${failed.join(' ')}` : ''}`);
+  console.log(
+    `${count - failed.length} of ${count} seeds held.${failed.length > 0 ? ` These failed: ${failed.join(' ')}` : ''}`,
+  );
   return failed.length === 0;
 }
 
@@ -43,7 +48,9 @@ async function tryGuards() {
     const failure = (await simulateSeeds(seeds, { without: guard, stopsAtFailure: true })).find(hasFailed);
     // A seed that fails with the guard too says nothing of it.
     const isTelling = failure && !(await simulateSeeds([failure.seed])).some(hasFailed);
-    console.log(`Without ${guard}, ${isTelling ? `seed ${failure.seed} fails: ${failure.violations[0]}` : 'no seed tells'}`);
+    console.log(
+      `Without ${guard}, ${isTelling ? `seed ${failure.seed} fails: ${failure.violations[0]}` : 'no seed tells'}`,
+    );
     areAllMissed &&= isTelling;
   }
   return areAllMissed;

@@ -15,7 +15,12 @@ export function simulate(seed: number, kinds = pickWork(seed)) {
     const driver = new SimulatedDriver(cluster, dice);
     const { violations, notes, ticks } = await runTrial(cluster, driver, seed, kinds);
     const calls = [...cluster.kube.calls, ...cluster.aws.calls];
-    const described = calls.map(({ at, status, path, action, body, input }) => [at, status, path ?? action, body ?? input]);
+    const described = calls.map(({ at, status, path, action, body, input }) => [
+      at,
+      status,
+      path ?? action,
+      body ?? input,
+    ]);
     return {
       seed,
       kinds,
@@ -23,7 +28,10 @@ export function simulate(seed: number, kinds = pickWork(seed)) {
       ticks,
       calls: calls.length,
       digest: createHash('sha256').update(JSON.stringify(described)).digest('hex').slice(0, 12),
-      counts: countNotes([...notes, ...driver.having({ status: 'done' }).map(({ action, reason }) => ({ what: `${action} for ${reason}` }))]),
+      counts: countNotes([
+        ...notes,
+        ...driver.having({ status: 'done' }).map(({ action, reason }) => ({ what: `${action} for ${reason}` })),
+      ]),
       events: listEvents(notes, driver.entries, cluster.kube.calls),
     };
   });

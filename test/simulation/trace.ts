@@ -6,24 +6,35 @@ const SHORT = 30;
 export function listEvents(notes, entries, calls) {
   const logged = entries.map(({ time, by, status, action, reason, pool, node, target, detail }) => ({
     time,
-    what: [by, status === 'done' ? '' : status, action, node ?? pool, target, `(${reason})`, detail].filter(Boolean).join(' '),
+    what: [by, status === 'done' ? '' : status, action, node ?? pool, target, `(${reason})`, detail]
+      .filter(Boolean)
+      .join(' '),
     isChange: status === 'done',
   }));
   const leases = calls
     .filter(({ path, method, status }) => path.includes('/leases') && method !== 'GET' && status < 300)
-    .map(({ at, caller, body }) => ({ time: at, what: `${caller.name} ${body.spec.holderIdentity ? 'takes' : 'releases'} the Lease` }));
+    .map(({ at, caller, body }) => ({
+      time: at,
+      what: `${caller.name} ${body.spec.holderIdentity ? 'takes' : 'releases'} the Lease`,
+    }));
   return [...notes, ...logged, ...leases].sort((a, b) => a.time - b.time);
 }
 
 /** The last events that name a node, an instance or the Lease that a violation does, or else the last changes. */
 export function shortenTrace(events, violations: string[]) {
   const names = violations.join(' ').match(/ip-[\w-]+|i-\d+|Lease/g) ?? [];
-  const bearing = events.filter(({ what, isChange }) => (names.length > 0 ? names.some((name) => what.includes(name)) : isChange));
+  const bearing = events.filter(({ what, isChange }) =>
+    names.length > 0 ? names.some((name) => what.includes(name)) : isChange,
+  );
   // A wait is logged by every step.
   const withoutCaller = ({ what }) => what.replace(/^f\d+ /, '');
-  return bearing.filter((event, index) => index === 0 || withoutCaller(event) !== withoutCaller(bearing[index - 1])).slice(-SHORT);
+  return bearing
+    .filter((event, index) => index === 0 || withoutCaller(event) !== withoutCaller(bearing[index - 1]))
+    .slice(-SHORT);
 }
 
 export function formatTrace(events) {
-  return events.map(({ time, what }) => `${((time - START) / 1000).toFixed(3).padStart(9)}s  ${what.slice(0, 200)}`).join('\n');
+  return events
+    .map(({ time, what }) => `${((time - START) / 1000).toFixed(3).padStart(9)}s  ${what.split('\n')[0].slice(0, 200)}`)
+    .join('\n');
 }

@@ -8,9 +8,9 @@ enterAws('http://127.0.0.1:1');
 // The SDK reads files on its first calls, which takes time that is not on the simulated clock.
 const warmedUp = simulate(0, ['general']);
 
-process.on('message', async ({ seed, wantsEvents }) => {
+process.on('message', async ({ seed, work, wantsEvents }) => {
   await warmedUp;
   const failed = (error) => ({ seed, violations: [`it has thrown ${error.stack}`], events: [], counts: {} });
-  const result = await simulate(seed).catch(failed);
+  const result = await simulate(seed, work).catch(failed);
   process.send({ ...result, events: wantsEvents || result.violations.length > 0 ? result.events : undefined });
 });

@@ -12,6 +12,8 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 interface Options {
   /** A guard to take out of the product. */
   without?: string;
+  /** The kinds of work, in place of those that each seed picks. */
+  work?: string[];
   stopsAtFailure?: boolean;
   wantsEvents?: boolean;
   workers?: number;
@@ -28,14 +30,14 @@ export async function simulateSeeds(seeds: number[], options: Options = {}) {
   await mkdir(cache, { recursive: true });
   const folder = await mkdtemp(join(cache, 'simulation-'));
   const [results, waiting] = [[], [...seeds.entries()]];
-  const work = async (bundle: string) => {
+  const keepBusy = async (bundle: string) => {
     const execArgv = ['--max-semi-space-size=64'];
     const worker = fork(bundle, { execPath, execArgv, env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE } });
     const died = once(worker, 'exit').then(([code]) => Promise.reject(new Error(`A worker ended with ${code}`)));
     died.catch(() => undefined);
     for (let next = waiting.shift(); next; next = waiting.shift()) {
       const [index, seed] = next;
-      worker.send({ seed, wantsEvents });
+      worker.send({ seed, work: options.work, wantsEvents });
       [results[index]] = await Promise.race([once(worker, 'message'), died]);
       onResult?.(results[index]);
       if (stopsAtFailure && results[index].violations.length > 0) waiting.length = 0;
@@ -44,7 +46,7 @@ export async function simulateSeeds(seeds: number[], options: Options = {}) {
   };
   try {
     const bundle = await buildWorker(join(folder, 'worker.mjs'), without);
-    await Promise.all(Array.from({ length: Math.min(workers, seeds.length) }, () => work(bundle)));
+    await Promise.all(Array.from({ length: Math.min(workers, seeds.length) }, () => keepBusy(bundle)));
     return results;
   } finally {
     waiting.length = 0;
@@ -78,7 +80,8 @@ async function buildWorker(outfile: string, without: string | undefined) {
 export async function readWithout(guard: string, file: string) {
   let source = await readFile(join(ROOT, file), 'utf8');
   for (const [, text, replacement] of GUARDS[guard].filter(([own]) => own === file)) {
-    if (source.split(text).length !== 2) throw new Error(`${file} does not have "${text}" once, so ${guard} is out of date`);
+    if (source.split(text).length !== 2)
+      throw new Error(`${file} does not have "${text}" once, so ${guard} is out of date`);
     source = source.replace(text, replacement);
   }
   return source;

@@ -278,8 +278,10 @@ export class World {
       const own = this.group(name);
       for (const action of actions) {
         if (action.type === 'grow' || action.type === 'withdraw') own.desired = action.size.to;
-        if (action.type === 'lower-minimum')
+        if (action.type === 'lower-minimum') {
           Object.assign(own, { min: action.min }).tags[AWAKE_KEY] = JSON.stringify(action.awake);
+          this.#store(name, { sleep: { ...change.sleep, min: action.min } });
+        }
         if (action.type === 'wake') own.min = action.min;
         if (action.isBack) delete own.tags[AWAKE_KEY];
       }

@@ -44,9 +44,11 @@ export async function applyScaling(
   const { outcomes, correction } = applied;
   outcomes.push(...(await removeUnregistered(cluster, lease, id, plan.unregistered)));
 
-  const { sleep } = scaling.state;
-  if (outcomes.some(({ action, result }) => action.type === 'lower-minimum' && result !== 'done'))
-    correction.sleep = sleep ?? { min: group.min, reverts: 0 };
+  for (const { action, result } of outcomes) {
+    if (action.type !== 'lower-minimum') continue;
+    const lowered = result === 'done' && plan.change.sleep && { ...plan.change.sleep, min: action.min };
+    correction.sleep = lowered || (scaling.state.sleep ?? { min: group.min, reverts: 0 });
+  }
 
   const instanceIds = plan.unprotect;
   if (instanceIds) {

@@ -18,7 +18,9 @@ export function burst({ cluster, plot, pools, note, referee }: Stage): Work {
     async onCalm(tickUntil) {
       const pods = `${workloads.core}/pods?labelSelector=app=burst`;
       if (!(await tickUntil(isServed))) {
-        const states = (await admin.list(pods)).map(({ spec, status }) => `${status.phase} on ${spec.nodeName ?? 'no node'}`);
+        const states = (await admin.list(pods)).map(
+          ({ spec, status }) => `${status.phase} on ${spec.nodeName ?? 'no node'}`,
+        );
         referee.violations.push(`the pool did not scale up for the burst, whose pods are ${states.join(', ')}`);
       }
       const apps = `/apis/apps/v1/namespaces/${cluster.name}`;

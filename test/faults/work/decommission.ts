@@ -27,7 +27,8 @@ export async function decommission(stage: Stage): Promise<Work> {
         }
         if (ticks < STOPPING_TICKS) continue;
         // Nothing here keeps pods off a silent node that has been given back, and only its kubelet can see to them.
-        if (machine && !((await isAlone()) && (await cluster.node(machine)).spec.unschedulable)) await machines.setReady(machine, 'True');
+        if (machine && !((await isAlone()) && (await cluster.node(machine)).spec.unschedulable))
+          await machines.setReady(machine, 'True');
         await admin.delete(`${workloads.core}/pods/${metadata.name}`, { gracePeriodSeconds: 0 });
       }
     },

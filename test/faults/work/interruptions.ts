@@ -11,7 +11,8 @@ export function spot(stage: Stage): Work {
     const node = await cluster.node(machine);
     const isReady = node?.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
     const options = { spec: { terminationGracePeriodSeconds: 600 } };
-    if (isReady && !node.spec.unschedulable) await cluster.workloads.guardedPod(`guarded-${machine.id}`, machine.node, options);
+    if (isReady && !node.spec.unschedulable)
+      await cluster.workloads.guardedPod(`guarded-${machine.id}`, machine.node, options);
     stage.warn(machine);
   };
   return { happenings: [warn, warn] };

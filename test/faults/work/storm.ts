@@ -18,6 +18,9 @@ export async function storm(stage: Stage): Promise<Work> {
   return {
     happenings: [warnAll],
     listUnrest: async () =>
-      listUnmet({ spot: [await spot.desired(), SIZE], batch: [(await cluster.workloads.running('batch')).length, SIZE] }),
+      listUnmet({
+        spot: [await spot.desired(), SIZE],
+        batch: [(await cluster.workloads.running('batch')).length, SIZE],
+      }),
   };
 }

@@ -132,7 +132,7 @@ export class AwsFront extends Front<AwsCall> {
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
         return rewritten((xml) =>
-          this.launches.describeGroups(this.launches.withTemplates(this.lifecycle.describeGroups(xml))),
+          this.launches.describeGroups(this.launches.withTemplates(this.lifecycle.describeGroups(xml)), (group) => this.lifecycle.countLeaving(group)),
         );
       case 'DescribeScalingActivities':
         return this.launches.describeActivities(input.AutoScalingGroupName);
@@ -150,7 +150,11 @@ export class AwsFront extends Front<AwsCall> {
             Number(DesiredCapacity),
             (await this.#membersOf(group)).length,
           );
-          return swallowed ? queryAnswer(action) : forward();
+          const leaving = this.lifecycle.countLeaving(group);
+          if (!swallowed && leaving === 0) return forward();
+          const resize = { AutoScalingGroupName: group, DesiredCapacity: Number(DesiredCapacity) + leaving };
+          if (!swallowed) await this.moto.autoScaling.setDesiredCapacity(resize);
+          return queryAnswer(action);
         });
       case 'LaunchInstances':
         return this.#changeMachines(() => launchInstances(this.moto, this.launches, this.capacity, call));

@@ -43,9 +43,12 @@ export class Launches {
     return this.#unmet.get(group)?.desired;
   }
 
-  describeGroups(xml: string) {
+  describeGroups(xml: string, countLeaving: (group: string) => number) {
     const names = [...xml.matchAll(/autoScalingGroupName\/(.*?)<\/AutoScalingGroupARN>/g)].map(([, name]) => name);
-    return xml.replace(/(?<=<DesiredCapacity>)\d+/g, (known) => String(this.desiredOf(names.shift()) ?? known));
+    return xml.replace(/(?<=<DesiredCapacity>)\d+/g, (known) => {
+      const name = names.shift();
+      return String(this.desiredOf(name) ?? Number(known) - countLeaving(name));
+    });
   }
 
   withTemplates(xml: string) {

@@ -38,6 +38,11 @@ export class Lifecycle {
     return [...(this.#holds.get(instanceId)?.tokens.keys() ?? [])];
   }
 
+  /** Auto Scaling lowers a group's size before a hook holds the instance that is to go, and moto only afterwards. */
+  countLeaving(group: string) {
+    return [...this.#holds].filter(([id, hold]) => hold.group === group && this.states.get(id) === 'Terminating:Wait').length;
+  }
+
   /** Answers CompleteLifecycleAction and RecordLifecycleActionHeartbeat. */
   async answer(action: string, input: Record<string, string>): Promise<Answer> {
     const { InstanceId: id = '', LifecycleHookName: hook = '', LifecycleActionToken: given } = input;

@@ -16,6 +16,8 @@ export interface KubeCall {
   query: URLSearchParams;
   body: ReturnType<typeof JSON.parse>;
   token: string;
+  /** Who makes it, which only the simulation knows. */
+  caller?: unknown;
 }
 
 /** The cluster's endpoint. Requests go on to the real API server with the caller's own token. */

@@ -63,7 +63,8 @@ export class AutoScaling {
 
   async terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity }) {
     const group = this.#findOwner(InstanceId);
-    if (!group) throw new ValidationError(`Instance Id not found - No managed instance found for instance ID: ${InstanceId}`);
+    if (!group)
+      throw new ValidationError(`Instance Id not found - No managed instance found for instance ID: ${InstanceId}`);
     if (String(ShouldDecrementDesiredCapacity) === 'true') group.DesiredCapacity -= 1;
     await this.ec2.terminateInstances({ InstanceIds: [InstanceId] });
   }
@@ -144,7 +145,10 @@ export class AutoScaling {
 
   #admit(group, { InstanceId, InstanceType, Placement, tags }) {
     tags[GROUP_TAG] = group.AutoScalingGroupName;
-    const LaunchTemplate = { LaunchTemplateId: tags['aws:ec2launchtemplate:id'], Version: tags['aws:ec2launchtemplate:version'] };
+    const LaunchTemplate = {
+      LaunchTemplateId: tags['aws:ec2launchtemplate:id'],
+      Version: tags['aws:ec2launchtemplate:version'],
+    };
     const member = { InstanceId, InstanceType, ...Placement, LifecycleState: 'InService', LaunchTemplate };
     group.Instances = [...group.Instances, member];
   }

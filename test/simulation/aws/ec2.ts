@@ -33,7 +33,10 @@ export class Ec2 {
   }
 
   async describeAvailabilityZones() {
-    const zones = [...'abc'].map((letter, index) => ({ ZoneName: this.region + letter, ZoneId: `use1-az${index + 1}` }));
+    const zones = [...'abc'].map((letter, index) => ({
+      ZoneName: this.region + letter,
+      ZoneId: `use1-az${index + 1}`,
+    }));
     return { AvailabilityZones: zones };
   }
 
@@ -55,7 +58,11 @@ export class Ec2 {
       Placement: { AvailabilityZone },
       State: { Name: 'running' },
       LaunchTime: new Date(Date.now() - (Date.now() % 1000)).toISOString(),
-      tags: { ...tags, 'aws:ec2launchtemplate:id': LaunchTemplateId, 'aws:ec2launchtemplate:version': `${VersionNumber}` },
+      tags: {
+        ...tags,
+        'aws:ec2launchtemplate:id': LaunchTemplateId,
+        'aws:ec2launchtemplate:version': `${VersionNumber}`,
+      },
       get Tags() {
         return listTags(this.tags);
       },

@@ -47,12 +47,21 @@ export class SimulatedMoto {
         return { reservationSet: Reservations.map(({ Instances }) => ({ instancesSet: Instances.map(toInstance) })) };
       }
       case 'DescribeLaunchTemplateVersions':
-        return { launchTemplateVersionSet: [toVersion(ec2.findTemplate({ ...query, Version: query.LaunchTemplateVersion[0] }))] };
+        return {
+          launchTemplateVersionSet: [
+            toVersion(ec2.findTemplate({ ...query, Version: query.LaunchTemplateVersion[0] })),
+          ],
+        };
       case 'DescribeInstanceTypes':
         return { instanceTypeSet: Filters[0].Values.filter((type) => TYPES[type]).map(toInstanceType) };
       case 'DescribeAvailabilityZones': {
         const { AvailabilityZones } = await ec2.describeAvailabilityZones();
-        return { availabilityZoneInfo: AvailabilityZones.map(({ ZoneName: zoneName, ZoneId: zoneId }) => ({ zoneName, zoneId })) };
+        return {
+          availabilityZoneInfo: AvailabilityZones.map(({ ZoneName: zoneName, ZoneId: zoneId }) => ({
+            zoneName,
+            zoneId,
+          })),
+        };
       }
       case 'DescribeImages':
         return { imagesSet: [] };
@@ -71,7 +80,9 @@ export class SimulatedMoto {
 async function describeOfferings({ Filters = [] }) {
   const types = Object.keys(TYPES).filter((type) => Filters.every(({ Values }) => Values.includes(type)));
   return {
-    InstanceTypeOfferings: types.flatMap((InstanceType) => [...'abc'].map((zone) => ({ InstanceType, Location: REGION + zone }))),
+    InstanceTypeOfferings: types.flatMap((InstanceType) =>
+      [...'abc'].map((zone) => ({ InstanceType, Location: REGION + zone })),
+    ),
   };
 }
 

@@ -3,14 +3,24 @@ import { toFilter } from './selectors.ts';
 import { Refusal, Store, toTimestamp } from './store.ts';
 
 const SERVED = {
-  v1: ['configmaps', 'events', 'namespaces', 'nodes', 'persistentvolumeclaims', 'persistentvolumes', 'pods', 'services'],
+  v1: [
+    'configmaps',
+    'events',
+    'namespaces',
+    'nodes',
+    'persistentvolumeclaims',
+    'persistentvolumes',
+    'pods',
+    'services',
+  ],
   'apps/v1': ['daemonsets', 'deployments', 'replicasets'],
   'coordination.k8s.io/v1': ['leases'],
   'policy/v1': ['poddisruptionbudgets'],
   'storage.k8s.io/v1': ['csinodes', 'storageclasses', 'volumeattachments'],
 };
 const EVICTION = { name: 'pods/eviction', kind: 'Eviction', namespaced: true, group: 'policy', version: 'v1' };
-const PATH = /^\/(?:api\/(v1)|apis\/([^/]+)(?:\/([^/]+))?)(?:\/namespaces\/([^/]+)(?=\/))?(?:\/([^/]+))?(?:\/([^/]+))?(?:\/([^/]+))?$/;
+const PATH =
+  /^\/(?:api\/(v1)|apis\/([^/]+)(?:\/([^/]+))?)(?:\/namespaces\/([^/]+)(?=\/))?(?:\/([^/]+))?(?:\/([^/]+))?(?:\/([^/]+))?$/;
 
 const isPlain = (value) => typeof value === 'object' && value !== null && !Array.isArray(value);
 

@@ -29,7 +29,10 @@ export function schedulePods(store: Store, dice: Dice) {
     const [best] = dice.shuffled(candidates).sort((a, b) => score(a) - score(b));
     if (best) {
       count(pod, best.metadata.name);
-      store.update('pods', { ...withCondition(pod, { status: 'True' }), spec: { ...pod.spec, nodeName: best.metadata.name } });
+      store.update('pods', {
+        ...withCondition(pod, { status: 'True' }),
+        spec: { ...pod.spec, nodeName: best.metadata.name },
+      });
     } else if (!pod.status.conditions) {
       store.update('pods', withCondition(pod, { status: 'False', reason: 'Unschedulable' }));
     }

@@ -26,5 +26,6 @@ function toLabelTest(term: string) {
 function toFieldTest(term: string) {
   const [, path, negation, value] = /^([\w.]+?)(!?)=(.*)$/.exec(term);
   const steps = path.split('.');
-  return (object) => (String(steps.reduce((inner, step) => inner?.[step], object) ?? '') === value) !== (negation === '!');
+  return (object) =>
+    (String(steps.reduce((inner, step) => inner?.[step], object) ?? '') === value) !== (negation === '!');
 }

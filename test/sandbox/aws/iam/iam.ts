@@ -4,13 +4,20 @@ import { parseConfig } from '../../../../lib/config/load.ts';
 import { remember } from '../../../../lib/primitives/collections.ts';
 import type { Answer } from '../../front.ts';
 import type { AwsCall } from '../call.ts';
-import { awsError } from '../lifecycle.ts';
+import { toErrorAnswer } from '../errors.ts';
 import { KEYS } from '../moto.ts';
-import { ec2Error } from '../query.ts';
 import { Principal } from './evaluate.ts';
 import { listRequests } from './requests.ts';
 import { OPERATOR_ROLE, planRoles, type Roles } from './roles.ts';
 import type { TaggedResources } from './tagged.ts';
+
+const DENIAL_CODES = {
+  autoscaling: 'AccessDenied',
+  iam: 'AccessDenied',
+  sts: 'AccessDenied',
+  sns: 'AuthorizationError',
+  ec2: 'UnauthorizedOperation',
+};
 
 /** Checks calls against the policies of a deployment, as if that were deployed again whenever its file changes. */
 export class Iam {
@@ -70,15 +77,9 @@ export class Iam {
   }
 }
 
-/** Each protocol has its own form of error, and EC2 its own code. */
-function toAccessDenied({ service }: AwsCall, message: string): Answer {
-  const escaped = message.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
-  if (['autoscaling', 'iam', 'sts'].includes(service)) return awsError('AccessDenied', escaped, 403);
-  if (service === 'sns') return awsError('AuthorizationError', escaped, 403);
-  if (service === 'ec2') return ec2Error('UnauthorizedOperation', message, 403);
-  return {
-    status: ['arc-zonal-shift', 'eks', 'sqs', 'cloudwatch'].includes(service) ? 403 : 400,
-    headers: { 'x-amzn-errortype': 'AccessDeniedException', 'content-type': 'application/json' },
-    body: JSON.stringify({ __type: 'AccessDeniedException', message }),
-  };
+function toAccessDenied(call: AwsCall, message: string): Answer {
+  const { service } = call;
+  const code = DENIAL_CODES[service] ?? 'AccessDeniedException';
+  const isForbidden = service in DENIAL_CODES || ['arc-zonal-shift', 'eks', 'sqs', 'cloudwatch'].includes(service);
+  return toErrorAnswer(call, code, message, isForbidden ? 403 : 400);
 }
