@@ -2,7 +2,8 @@ import type { AwsCall } from '../sandbox/aws/call.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 
-const RESIZES = /^(SetDesiredCapacity|UpdateAutoScalingGroup|LaunchInstances|CreateFleet|AttachInstances|TerminateInstanceIn)/;
+const RESIZES =
+  /^(SetDesiredCapacity|UpdateAutoScalingGroup|LaunchInstances|CreateFleet|AttachInstances|TerminateInstanceIn)/;
 
 /**
  * Watches that nobody takes the Lease on the strength of a reading that is older than a write which needed it. Only the

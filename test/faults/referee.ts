@@ -4,8 +4,8 @@ import { listIn } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
-import { LeaseReferee } from './lease-referee.ts';
 import { type LaunchReferee, readState } from './launch-referee.ts';
+import { LeaseReferee } from './lease-referee.ts';
 
 export const RETIREMENT_BUDGET = 1;
 /** For the calls, between the last moment at which a grace period fits and the deletion. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../../lib/primitives/time.ts';
 import { LEASE_DURATION } from '../../lib/cluster/formats/pool-state.ts';
+import { SECOND } from '../../lib/primitives/time.ts';
 import { toErrorAnswer } from '../sandbox/aws/errors.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
@@ -95,14 +95,21 @@ export class Weather {
     );
 
     const isLeaseWrite = (call) => isWrite(call) && call.path.includes('/leases');
-    spoil(kube, 'killed as it releases the Lease', 0.1, (call) => isLeaseWrite(call) && !call.body.spec.holderIdentity, 'drop', kill);
+    spoil(
+      kube,
+      'killed as it releases the Lease',
+      0.1,
+      (call) => isLeaseWrite(call) && !call.body.spec.holderIdentity,
+      'drop',
+      kill,
+    );
 
     // The first call after the Lease is taken hangs until it has run out, and another pass has had its turn.
     let isStalling = false;
     const holdsLease = () =>
       !isStalling && kube.calls.findLast(({ path }) => path.includes('/leases'))?.body?.spec?.holderIdentity;
     const isFirstWrite = (call) => isPatch(call) && !isLeaseWrite(call) && holdsLease();
-    spoil(kube, 'a pass runs beside the holder of the Lease', 0.1, isFirstWrite, async () => {
+    spoil(kube, 'a pass runs beside the holder of the Lease', 0.2, isFirstWrite, async () => {
       isStalling = true;
       await Promise.race([overtake(), sleep(dice.below(SECOND))]);
       isStalling = false;

@@ -1,6 +1,6 @@
 import { Referee } from '../faults/referee.ts';
-import { Driver } from '../sandbox/driver.ts';
 import { countNotes, runTrial } from '../faults/trial.ts';
+import { Driver } from '../sandbox/driver.ts';
 import { test } from './fixture.ts';
 
 test.concurrent.for([1, 2])(

@@ -186,6 +186,9 @@ export class Machines {
 
     const warm = (kind === 'launch' ? Destination : Origin) === 'WarmPool';
     const state = `${warm ? 'Warmed:' : ''}${kind === 'launch' ? 'Pending' : 'Terminating'}:Wait`;
+    // An instance that is leaving counts against no maximum, and moto has to be given the room.
+    const isLeaving = state === 'Terminating:Wait' && lifecycle.holding(machine.id).length === 0;
+    if (isLeaving) await this.#moveMaximum(machine.group, 1);
     const token = lifecycle.hold(machine.id, machine.group, hook, state, async () => {
       if (Destination === 'WarmPool') lifecycle.states.set(machine.id, 'Warmed:Running');
       else if (kind === 'terminate') {
@@ -196,6 +199,7 @@ export class Machines {
           }),
         );
       }
+      if (isLeaving) await this.#moveMaximum(machine.group, -1);
     });
     return lifecycleAction(kind, machine.id, { ...names, LifecycleActionToken: token, Origin, Destination });
   }
@@ -263,6 +267,14 @@ export class Machines {
   async clear() {
     await this.#syncing;
     await this.world.admin.delete(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${this.cluster}`);
+  }
+
+  #moveMaximum(AutoScalingGroupName: string, by: number) {
+    const { moto } = this.world;
+    return moto.inTurn(async () => {
+      const { MaxSize } = await findGroup(moto, AutoScalingGroupName);
+      await moto.autoScaling.updateAutoScalingGroup({ AutoScalingGroupName, MaxSize: MaxSize + by });
+    });
   }
 
   async #change(change: (moto: Moto) => Promise<unknown>) {

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LEASE_DURATION } from '../../lib/cluster/formats/pool-state.ts';
 import { ClusterRegistry } from '../../lib/controllers/cluster-registry.ts';
 import type { Followup, Run } from '../../lib/controllers/run.ts';
 import type { Entry } from '../../lib/planner/plan.ts';
@@ -17,6 +18,7 @@ export class SimulatedDriver {
   readonly #idle: Environment[] = [];
   readonly #running = new Map<Environment, AbortController>();
   readonly #killed = new Set<Environment>();
+  readonly #parsedAnswers = new Map<string, object>();
   #started = 0;
   #isStormy = true;
 
@@ -80,7 +82,7 @@ export class SimulatedDriver {
     const idle = this.#idle.pop();
     if (idle) return this.#killed.has(idle) ? this.#findEnvironment() : idle;
     this.#started += 1;
-    return new Environment(`f${this.#started}`, this.cluster);
+    return new Environment(`f${this.#started}`, this.cluster, this.#parsedAnswers);
   }
 
   /** Most invocations are quick, with a rare call that is not. In some, many calls take seconds. */
@@ -90,10 +92,14 @@ export class SimulatedDriver {
     return () => 1 + dice.below(this.#strikes(slowShare) ? dice.pick([SECOND, 3 * SECOND, 6 * SECOND]) : 25);
   }
 
-  /** Some stand still once, for up to longer than the Lease lasts. */
+  /** Some stand still once, for up to as long as the Lease lasts. That is likelier where it may matter: beside its holder. */
   #chooseStall() {
-    let answersLeft = this.#strikes(0.2) ? this.dice.below(40) : -1;
-    return () => (answersLeft-- === 0 ? this.dice.below(45 * SECOND) : 0);
+    const { dice } = this;
+    let answersLeft = this.#strikes(0.1) ? dice.below(40) : -1;
+    return (seesLeaseHeld: boolean) => {
+      if (seesLeaseHeld && this.#strikes(0.5)) answersLeft = dice.below(25);
+      return answersLeft-- === 0 ? dice.pick([dice.below(LEASE_DURATION), LEASE_DURATION]) : 0;
+    };
   }
 
   #strikes(share: number) {

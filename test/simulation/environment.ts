@@ -4,6 +4,7 @@ import { END_OF_TIME, SECOND } from '../../lib/primitives/time.ts';
 import { callOf } from '../sandbox/aws/front.ts';
 import { DUMMY_KEYS } from '../sandbox/aws/moto.ts';
 import type { Answer } from '../sandbox/front.ts';
+import { parseEachAnswerOnce, Signer } from './aws/sdk.ts';
 import type { SimulatedCluster } from './cluster.ts';
 
 /** The product counts on a request to land within half of the Lease's time, or never. */
@@ -19,28 +20,18 @@ const requestHandler = {
   },
 };
 
-/** Nothing here checks a signature, so it only says who calls which service. */
-class Signer {
-  constructor(private readonly scope) {}
-
-  async sign(request) {
-    const { credentials, region, service } = this.scope;
-    const authorization = `Credential=${(await credentials()).accessKeyId}//${region}/${service}`;
-    return Object.assign(request, { headers: { ...request.headers, authorization } });
-  }
-}
-
 /** One execution environment of a function, with the clients that it keeps while it is warm. */
 export class Environment {
   readonly clients = new ClientCache();
   /** How long the next request or answer is under way. */
   pickLatency = () => 0;
   /** How long the process stands still as the next answer arrives, as it may in a long search or when it is short of CPU. */
-  pickStall = () => 0;
+  pickStall = (_seesLeaseHeld: boolean) => 0;
 
   constructor(
     readonly name: string,
     private readonly cluster: SimulatedCluster,
+    parsedAnswers: Map<string, object>,
   ) {
     environments.set(name, this);
     Object.assign(CLIENT_SETTINGS, {
@@ -50,7 +41,8 @@ export class Environment {
     });
     const server = { endpoint: cluster.admin.url, send: (request) => this.#sendToKubernetes(request) };
     const [config] = cluster.config.clusters;
-    this.clients.openAws(config, undefined);
+    const { ec2, autoScaling } = this.clients.openAws(config, undefined);
+    for (const client of [ec2, autoScaling]) parseEachAnswerOnce(client, parsedAnswers);
     this.clients.connect(config, {
       findServer: async () => server,
       authorize: async () => ({ headers: {}, expiresAt: END_OF_TIME }),
@@ -64,7 +56,7 @@ export class Environment {
     const call = { method, path, query, body: text && JSON.parse(text), caller: this };
     const forward = async () => {
       const { status, value } = server.answer(method, path, query, call.body);
-      return { status, body: JSON.stringify(value) };
+      return { status, body: JSON.stringify(value), seesLeaseHeld: method === 'GET' && !!value.spec?.holderIdentity };
     };
     const { status, body } = await this.#carry(() => kube.take(call, forward), request.getSignal());
     return { status, body, retryAfter: Number.NaN };
@@ -92,9 +84,9 @@ export class Environment {
       const finish = (answer: Answer | string) => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
-        const stall = this.pickStall();
-        if (typeof answer === 'string') fail('ECONNRESET');
-        else if (stall > 0) setTimeout(resolve, stall, answer);
+        if (typeof answer === 'string') return fail('ECONNRESET');
+        const stall = this.pickStall(answer.seesLeaseHeld);
+        if (stall > 0) setTimeout(resolve, stall, answer);
         else resolve(answer);
       };
       const arrive = () => take().then((answer) => setTimeout(finish, this.pickLatency(), answer), this.cluster.crash);

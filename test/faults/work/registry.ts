@@ -33,5 +33,7 @@ export const ALL_WORK = Object.keys(WORK);
 /** Every twentieth seed has all kinds. In the others a few meet, more often and with less in their way. */
 export function pickWork(seed: number) {
   const dice = new QuickDice(`work ${seed}`);
-  return ALL_WORK.filter((name) => seed % 20 === 0 || name === 'general' || dice.chance(name === 'doNotDisrupt' ? 0.6 : 0.3));
+  return ALL_WORK.filter(
+    (name) => seed % 20 === 0 || name === 'general' || dice.chance(name === 'doNotDisrupt' ? 0.6 : 0.3),
+  );
 }

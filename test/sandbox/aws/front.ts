@@ -132,7 +132,9 @@ export class AwsFront extends Front<AwsCall> {
         return this.lifecycle.describeWarmPool(input.AutoScalingGroupName);
       case 'DescribeAutoScalingGroups':
         return rewritten((xml) =>
-          this.launches.describeGroups(this.launches.withTemplates(this.lifecycle.describeGroups(xml)), (group) => this.lifecycle.countLeaving(group)),
+          this.launches.describeGroups(this.launches.withTemplates(this.lifecycle.describeGroups(xml)), (group) =>
+            this.lifecycle.countLeaving(group),
+          ),
         );
       case 'DescribeScalingActivities':
         return this.launches.describeActivities(input.AutoScalingGroupName);

@@ -45,10 +45,14 @@ export class Launches {
 
   describeGroups(xml: string, countLeaving: (group: string) => number) {
     const names = [...xml.matchAll(/autoScalingGroupName\/(.*?)<\/AutoScalingGroupARN>/g)].map(([, name]) => name);
-    return xml.replace(/(?<=<DesiredCapacity>)\d+/g, (known) => {
-      const name = names.shift();
-      return String(this.desiredOf(name) ?? Number(known) - countLeaving(name));
-    });
+    const leaving = names.map(countLeaving);
+    const [ofMaximums, ofSizes] = [leaving.values(), leaving.values()];
+    return xml
+      .replace(/(?<=<MaxSize>)\d+/g, (known) => String(Number(known) - ofMaximums.next().value))
+      .replace(/(?<=<DesiredCapacity>)\d+/g, (known) => {
+        const size = Number(known) - ofSizes.next().value;
+        return String(this.desiredOf(names.shift()) ?? size);
+      });
   }
 
   withTemplates(xml: string) {

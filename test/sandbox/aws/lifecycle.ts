@@ -40,7 +40,8 @@ export class Lifecycle {
 
   /** Auto Scaling lowers a group's size before a hook holds the instance that is to go, and moto only afterwards. */
   countLeaving(group: string) {
-    return [...this.#holds].filter(([id, hold]) => hold.group === group && this.states.get(id) === 'Terminating:Wait').length;
+    return [...this.#holds].filter(([id, hold]) => hold.group === group && this.states.get(id) === 'Terminating:Wait')
+      .length;
   }
 
   /** Answers CompleteLifecycleAction and RecordLifecycleActionHeartbeat. */

@@ -55,10 +55,11 @@ export class AutoScaling {
     this.#change(group, () => Object.assign(group, { DesiredCapacity: Number(DesiredCapacity) }));
   }
 
-  async updateAutoScalingGroup({ AutoScalingGroupName, MinSize }) {
+  async updateAutoScalingGroup({ AutoScalingGroupName, ...bounds }) {
     const group = this.#find(AutoScalingGroupName);
+    const { MinSize, MaxSize } = { ...group, ...bounds };
     const DesiredCapacity = Math.max(group.DesiredCapacity, MinSize);
-    this.#change(group, () => Object.assign(group, { MinSize: Number(MinSize), DesiredCapacity }));
+    this.#change(group, () => Object.assign(group, { MinSize: Number(MinSize), MaxSize, DesiredCapacity }));
   }
 
   async terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity }) {
