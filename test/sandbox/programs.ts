@@ -54,6 +54,11 @@ export function requireTofu() {
   return { tofu, plugins: join(tofu, '../../plugins') };
 }
 
+/** The functions' Node if the sandbox has it, and otherwise this one, which is slower if it is older. */
+export function findFastestNode() {
+  return locate({ node: PINNED.node }, toPrefix(PINNED)).node ?? process.execPath;
+}
+
 /** conda-forge has none, so it is the system's own. */
 export function findChromium() {
   return process.env.CHROMIUM || ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath)[0];
@@ -68,13 +73,20 @@ function ensure<Own extends Pins>(
   pins: Own,
   size: string,
 ): { programs: Record<keyof Own, string> } | { missing: string[] } {
-  const packages = [...new Set(Object.values(pins).flatMap((pin) => pin.packages))];
-  const prefix = join(cacheRoot, createHash('sha256').update(packages.join()).digest('hex').slice(0, 12));
+  const prefix = toPrefix(pins);
   const missing = () => Object.entries(locate(pins, prefix)).flatMap(([name, path]) => (path ? [] : name));
   const installer = ['micromamba', 'mamba', 'conda'].flatMap(onPath)[0];
-  if (installer && missing().length > 0) install(installer, prefix, packages, size);
+  if (installer && missing().length > 0) install(installer, prefix, listPackages(pins), size);
   const programs = locate(pins, prefix);
   return Object.values(programs).every(Boolean) ? { programs } : { missing: missing() };
+}
+
+function listPackages(pins: Pins) {
+  return [...new Set(Object.values(pins).flatMap((pin) => pin.packages))];
+}
+
+function toPrefix(pins: Pins) {
+  return join(cacheRoot, createHash('sha256').update(listPackages(pins).join()).digest('hex').slice(0, 12));
 }
 
 function required<Found>(found: { programs: Found } | { missing: string[] }): Found {

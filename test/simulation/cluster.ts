@@ -3,14 +3,13 @@ import { SECOND } from '../../lib/primitives/time.ts';
 import { AwsFront } from '../sandbox/aws/front.ts';
 import { NODE_TEMPLATE } from '../sandbox/aws/moto.ts';
 import type { Dice } from '../sandbox/dice.ts';
-import { Front } from '../sandbox/front.ts';
-import type { KubeCall } from '../sandbox/kube/front.ts';
 import { Workloads } from '../sandbox/kube/workloads.ts';
 import { type Machine, Machines } from '../sandbox/machines.ts';
 import { SimulatedMoto } from './aws/moto.ts';
 import { SimulatedAdmin } from './kube/admin.ts';
 import { ApiServer } from './kube/api-server.ts';
 import { startControllers } from './kube/controllers.ts';
+import { SimulatedKubeFront } from './kube/front.ts';
 import { SimulatedKubelets } from './kube/kubelets.ts';
 
 /** The sandbox's tests watch the rights, which no order of calls can change. */
@@ -23,7 +22,7 @@ export class SimulatedCluster {
   readonly server = new ApiServer();
   readonly admin = new SimulatedAdmin(this.server);
   readonly sandbox = { moto: new SimulatedMoto() };
-  readonly kube = new Front<KubeCall>();
+  readonly kube = new SimulatedKubeFront(this.server);
   readonly workloads = new Workloads(this.admin, this.name);
   readonly aws: AwsFront;
   readonly machines: Machines;

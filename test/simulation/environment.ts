@@ -39,7 +39,8 @@ export class Environment {
       signerConstructor: Signer,
       credentials: { ...DUMMY_KEYS, accessKeyId: name },
     });
-    const server = { endpoint: cluster.admin.url, send: (request) => this.#sendToKubernetes(request) };
+    const send = (request) => this.#carry(() => cluster.kube.receive(request, this), request.getSignal());
+    const server = { endpoint: cluster.admin.url, send };
     const [config] = cluster.config.clusters;
     const { ec2, autoScaling } = this.clients.openAws(config, undefined);
     for (const client of [ec2, autoScaling]) parseEachAnswerOnce(client, parsedAnswers);
@@ -47,19 +48,6 @@ export class Environment {
       findServer: async () => server,
       authorize: async () => ({ headers: {}, expiresAt: END_OF_TIME }),
     });
-  }
-
-  async #sendToKubernetes(request) {
-    const { kube, server } = this.cluster;
-    const { pathname: path, searchParams: query } = new URL(request.getUrl());
-    const [method, text] = [request.getHttpMethod(), request.getBody()];
-    const call = { method, path, query, body: text && JSON.parse(text), caller: this };
-    const forward = async () => {
-      const { status, value } = server.answer(method, path, query, call.body);
-      return { status, body: JSON.stringify(value), seesLeaseHeld: method === 'GET' && !!value.spec?.holderIdentity };
-    };
-    const { status, body } = await this.#carry(() => kube.take(call, forward), request.getSignal());
-    return { status, body, retryAfter: Number.NaN };
   }
 
   async sendToAws({ method, path: url, headers, body }, { abortSignal, requestTimeout = 5 * SECOND } = {}) {

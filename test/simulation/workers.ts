@@ -5,6 +5,7 @@ import { availableParallelism } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, type Plugin } from 'esbuild';
+import { findFastestNode } from '../sandbox/programs.ts';
 import { GUARDS } from './guards.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -17,14 +18,12 @@ interface Options {
   stopsAtFailure?: boolean;
   wantsEvents?: boolean;
   workers?: number;
-  /** The Node to run on. */
-  execPath?: string;
   onResult?(result): void;
 }
 
 /** Simulates the seeds in processes of their own, since each replaces its process's clock. The results are in the seeds' order. */
 export async function simulateSeeds(seeds: number[], options: Options = {}) {
-  const { without, stopsAtFailure, wantsEvents, workers = availableParallelism(), execPath, onResult } = options;
+  const { without, stopsAtFailure, wantsEvents, workers = availableParallelism(), onResult } = options;
   // Under node_modules, so that the bundle finds the packages.
   const cache = join(ROOT, 'node_modules/.cache');
   await mkdir(cache, { recursive: true });
@@ -32,7 +31,11 @@ export async function simulateSeeds(seeds: number[], options: Options = {}) {
   const [results, waiting] = [[], [...seeds.entries()]];
   const keepBusy = async (bundle: string) => {
     const execArgv = ['--max-semi-space-size=64'];
-    const worker = fork(bundle, { execPath, execArgv, env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE } });
+    const worker = fork(bundle, {
+      execPath: findFastestNode(),
+      execArgv,
+      env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE },
+    });
     const died = once(worker, 'exit').then(([code]) => Promise.reject(new Error(`A worker ended with ${code}`)));
     died.catch(() => undefined);
     for (let next = waiting.shift(); next; next = waiting.shift()) {

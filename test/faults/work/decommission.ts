@@ -17,7 +17,7 @@ export async function decommission(stage: Stage): Promise<Work> {
     async onTick() {
       for (const { metadata, spec } of await admin.list(`${workloads.core}/pods?labelSelector=app=slow`)) {
         const ticks = stopping.get(metadata.uid) ?? 0;
-        const isAlone = async () => (await workloads.namesOn(spec.nodeName)).length === 1;
+        const isAlone = async () => (await workloads.namesOn(spec.nodeName)).every((name) => name.startsWith('slow-'));
         if (!metadata.deletionTimestamp || (ticks === 0 && !(await isAlone()))) continue;
         stopping.set(metadata.uid, ticks + 1);
         const machine = legacy.machines.find(({ node }) => node === spec.nodeName);
