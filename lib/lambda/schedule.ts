@@ -11,7 +11,8 @@ export async function queuePasses(_event: unknown, { invocation }: InvocationCon
   const now = Date.now();
   const passes = listPasses(now, listSettings(config));
   await pMap(passes, (pass) => queues.sendWork(encodeWork(pass), pass.time - now), {
-    concurrency: 10,
+    // Five batches at a time.
+    concurrency: 50,
     stopOnError: false,
   }).catch((cause: unknown) => {
     throw new Error(`Not every pass could be queued: ${toMessage(cause)}`, { cause });

@@ -18,6 +18,20 @@ function night() {
 }
 
 describe.concurrent('a cluster', () => {
+  test('goes to sleep though two functions die before they lower its minimum', async ({ cluster, expect }) => {
+    const dev = await pool(cluster, 'dev', 1, { input: { MinSize: 1 } });
+    const driver = new Driver(await cluster.configure({ sleep: night().sleep, pools: [dev.config] }).grant());
+    const die = async () => {
+      driver.kill();
+      return OUTAGE;
+    };
+    cluster.aws.inject(isAction('UpdateAutoScalingGroup'), die, 2);
+
+    await driver.until('it is at zero', async () => (await dev.desired()) === 0, 20);
+
+    expect(driver.having({ reason: 'reverted' })).toEqual([]);
+  });
+
   test('sleeps past a budget, and wakes as it was though nothing ran in the morning', async ({
     cluster,
     other,

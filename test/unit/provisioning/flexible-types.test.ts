@@ -155,6 +155,15 @@ describe('an unfinished launch', () => {
     );
   });
 
+  test('that got no answer is not made again in a zone that is shifted away from', () => {
+    const { snapshot, config } = makeWorld();
+    snapshot.stored = { ...snapshot.stored, intents: [INTENT] };
+    const listRepeats = (zone: string) =>
+      decideUnattached({ ...snapshot, zonalShifts: { shifts: [{ zone, source: 'manual', since: NOW }] } }, config, NOW);
+
+    expect([listRepeats('elsewhere').length, listRepeats(INTENT.zone).length]).toEqual([1, 0]);
+  });
+
   test('whose instance has ended does not cut a later refusal short', () => {
     const ended = instance({ id: 'i-new', group: undefined, state: 'terminated', launched: { token: 't' } });
     const state = { intents: [{ ...INTENT, ...ANSWERED, at: OLD }], fleetRefusal: { failedAt: NOW, cause: 'denied' } };
