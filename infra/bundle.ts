@@ -74,6 +74,17 @@ export const CLI_BUNDLE: BuildOptions = {
   chunkNames: 'cli/[name]-[hash]',
 };
 
+export const SERVERLESS_BUNDLES: BuildOptions = {
+  ...COMMON,
+  entryPoints: ['hub', 'member'].map((name) => ({
+    in: `infra/serverless/installed/${name}.cjs`,
+    out: `serverless/${name}`,
+  })),
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  define: { 'import.meta.dirname': '__dirname' },
+};
+
 export const CDK_BUNDLE: BuildOptions = {
   ...COMMON,
   entryPoints: [{ in: 'infra/cdk/index.ts', out: 'cdk/index' }],

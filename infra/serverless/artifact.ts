@@ -1,16 +1,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
-import { build } from 'esbuild';
+import { dirname } from 'node:path';
 import { CONFIG_FILE } from '../blueprint/functions.ts';
-import { FUNCTION_BUNDLES } from '../bundle.ts';
 import { zipFiles } from '../zip.ts';
 
-/** Zips the four functions, built afresh so that what is deployed is never older than the source, and the configuration. */
-export async function writeArtifact(path: string, configText: string): Promise<string> {
-  const { outputFiles } = await build({ ...FUNCTION_BUNDLES, write: false });
-  const bundles = outputFiles.map((file) => [`${basename(dirname(file.path))}/index.mjs`, file.contents]);
-  const files = { ...Object.fromEntries(bundles), [CONFIG_FILE]: Buffer.from(configText) };
+/** The code of the four functions, each as `NAME/index.mjs`. */
+export type Bundles = Record<string, Uint8Array>;
+
+/** Zips the functions and the configuration. */
+export async function writeArtifact(path: string, bundles: Bundles, configText: string): Promise<string> {
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, zipFiles(files));
+  await writeFile(path, zipFiles({ ...bundles, [CONFIG_FILE]: Buffer.from(configText) }));
   return path;
 }

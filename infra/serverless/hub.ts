@@ -1,7 +1,7 @@
 import { BATCH_SIZE, CONFIG_FILE, FUNCTION_NAMES, type FunctionName } from '../blueprint/functions.ts';
 import { type Hub, planHub } from '../blueprint/hub.ts';
 import { capitalize } from '../blueprint/parts.ts';
-import { writeArtifact } from './artifact.ts';
+import { type Bundles, writeArtifact } from './artifact.ts';
 import { readInvocation } from './invocation.ts';
 import {
   buildPlainResources,
@@ -15,7 +15,7 @@ import {
 } from './resources.ts';
 
 /** The values of serverless.yml. */
-export async function describe(options: unknown): Promise<object> {
+export async function describe(options: unknown, getBundles: () => Promise<Bundles>): Promise<object> {
   const { stage, params, config, configText, site } = await readInvocation(options, [
     'interruptionQueue',
     'workQueue',
@@ -28,7 +28,7 @@ export async function describe(options: unknown): Promise<object> {
     stage,
     region: site.region,
     logRetentionInDays: hub.logRetentionDays,
-    artifact: await writeArtifact(`.poolkeeper/${hub.prefix}.zip`, configText),
+    artifact: await writeArtifact(`.poolkeeper/${hub.prefix}.zip`, await getBundles(), configText),
     environment: {
       POOLKEEPER_CONFIG: CONFIG_FILE,
       POOLKEEPER_DEPLOYMENT: hub.prefix,

@@ -1,15 +1,8 @@
-// The frameworks do not load TypeScript, so this hands over to it.
-
-async function describe(module, options) {
-  const { tsImport } = await import('tsx/esm/api');
-  return (await tsImport(module, __filename)).describe(options);
-}
-
 /** The function that `${file(...)}` calls for each of a stack's values. */
-function createResolver(module) {
+function createResolver(describe) {
   let resolved;
   return async ({ options }) => {
-    resolved ??= describe(module, options);
+    resolved ??= describe(options);
     try {
       return await resolved;
     } catch (error) {
