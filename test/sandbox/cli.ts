@@ -18,6 +18,8 @@ export interface CliOptions {
   cwd?: string;
   /** By default, the one that runs the tests. */
   node?: string;
+  /** The built CLI, if it is not this checkout's. */
+  script?: string;
   /** Stops reading after this many lines, as `head` does. */
   head?: number;
   /** Whether it has a terminal, at which `input` is typed and which shows all that it prints. Without this, the tests' own. */
@@ -27,7 +29,8 @@ export interface CliOptions {
 /** Runs the built CLI, as an operator. */
 export async function runCli(args: string[], options: CliOptions = {}) {
   const { endpoint = `http://${LOOPBACK}:1`, env, input, cwd, head, terminal, node = process.execPath } = options;
-  const [program, ...words] = [...(terminal ? [terminal.python, '-c', AT_TERMINAL] : []), node, CLI, ...args];
+  const { script = CLI } = options;
+  const [program, ...words] = [...(terminal ? [terminal.python, '-c', AT_TERMINAL] : []), node, script, ...args];
   const child = spawn(program, words, {
     cwd,
     env: { ...awsEnvironment(endpoint, chooseKeys(args[0])), ...env },

@@ -98,8 +98,8 @@ export class Cluster {
   }
 
   /** Gives this cluster the rights that `poolkeeper rbac` prints for its own configuration, and no others. */
-  async grant({ admin, webhook } = this.sandbox.controlPlane) {
-    const printed = (await this.cli(['rbac', '-o', 'json'])).stdout;
+  async grant({ admin, webhook } = this.sandbox.controlPlane, options: CliOptions = {}) {
+    const printed = (await this.cli(['rbac', '-o', 'json'], options)).stdout;
     const own = printed
       .replaceAll('"namespace": "poolkeeper"', `"namespace": "${this.name}"`)
       .replaceAll('"name": "poolkeeper"', `"name": "${this.name}"`);

@@ -38,7 +38,7 @@ export type Programs = Record<keyof typeof PINNED, string>;
 export const HOW_TO_GET =
   'Put micromamba, mamba or conda on PATH. The sandbox then installs etcd, Kubernetes, moto and Node 24 from conda-forge, once.';
 
-const cacheRoot =
+export const cacheRoot =
   process.env.POOLKEEPER_SANDBOX_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'poolkeeper');
 
 export const ensurePrograms = () => ensure(PINNED, '1.3 GB');

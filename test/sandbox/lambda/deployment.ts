@@ -15,6 +15,8 @@ export interface DeployOptions {
   /** Which queues are polled from the start, and by how many environments. */
   pollers?: { interruption?: number; work?: number };
   env?: Record<string, string>;
+  /** The folder of the built functions, if they are not this checkout's. */
+  bundles?: string;
   /** Queues and a bus that exist already. */
   stack?: Awaited<ReturnType<typeof createStack>>;
 }
@@ -33,7 +35,7 @@ export type Deployment = Awaited<ReturnType<typeof deploy>>;
 /** A bus with its rules, the three queues and the four functions. */
 export async function deploy(
   { name, moto, node, endpoint, configFile, logs: cloudWatchLogs }: Site,
-  { timeout = 30, pollers: polling, env, stack }: DeployOptions,
+  { timeout = 30, pollers: polling, env, stack, bundles }: DeployOptions,
 ) {
   const { sqs, events } = moto;
   const { bus, queues } = stack ?? (await createStack(name, moto, timeout, configFile));
@@ -44,6 +46,7 @@ export async function deploy(
   const createFunction = (name: FunctionName) =>
     new LambdaFunction(name, {
       node,
+      bundles,
       timeout: timeout * 1000,
       onOutput: (line: string) => output.push(line),
       onLog: (line: string) => cloudWatchLogs?.print(name, line, Date.now(), deployed),

@@ -1,16 +1,19 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { ACCOUNT, REGION } from '../aws/moto.ts';
 
+const BUNDLES = fileURLToPath(new URL('../../../dist/functions', import.meta.url));
 const RUNTIME = fileURLToPath(new URL('runtime.mjs', import.meta.url));
 /** Lambda does not count the time that an environment takes to load. */
 const LOAD_ALLOWANCE = 10_000;
 
 export interface FunctionSettings {
   node: string;
+  bundles?: string;
   env: Record<string, string>;
   timeout: number;
   onOutput(line: string): void;
@@ -63,12 +66,12 @@ export class LambdaFunction {
   }
 
   #coldStart() {
-    const { node, env } = this.settings;
+    const { node, env, bundles = BUNDLES } = this.settings;
     const onOutput = (line: string) => {
       this.settings.onOutput(line);
       this.settings.onLog?.(line);
     };
-    const bundle = fileURLToPath(new URL(`../../../dist/functions/${this.name}/index.mjs`, import.meta.url));
+    const bundle = join(bundles, this.name, 'index.mjs');
     const process = fork(RUNTIME, [bundle], { execPath: node, execArgv: [], env, silent: true });
     const environment = { process, answers: new EventEmitter() };
     createInterface(process.stderr).on('line', onOutput);
