@@ -42,6 +42,7 @@ export class Referee {
   constructor(
     private readonly cluster: Cluster,
     private readonly now: () => number,
+    private readonly retirementBudget = RETIREMENT_BUDGET,
   ) {
     this.#lease = new LeaseReferee(cluster);
     cluster.aws.witness = (call) => this.#seeAws(call);
@@ -198,7 +199,7 @@ export class Referee {
 
   #checkBudget(retiring: string[]) {
     const names = [...new Set(retiring)];
-    if (names.length > RETIREMENT_BUDGET) this.violations.push(`${names.join(' and ')} are retired at once`);
+    if (names.length > this.retirementBudget) this.violations.push(`${names.join(' and ')} are retired at once`);
   }
 
   /** A roll, a repair or a decommission has cordoned it, and Auto Scaling is not taking it anyway. */

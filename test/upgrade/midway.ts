@@ -14,13 +14,6 @@ import type { Work } from './works.ts';
 
 export const REPLICAS = 6;
 
-/** The fault trials retire one node at a time. Here the budget lets the roll and both decommissions run at once. */
-class WideBudgetReferee extends Referee {
-  async listRetiring() {
-    return [];
-  }
-}
-
 /** Has the first release begin the works, under its own RBAC and role, and stops it with its next steps queued. */
 export async function beginWithOldRelease(
   cluster: Cluster,
@@ -38,7 +31,8 @@ export async function beginWithOldRelease(
 
   const old = await cluster.deploy({ ...OLD_FUNCTIONS, ...STOPPED });
   cluster.aws.iam.users.set(KEYS.controller.accessKeyId, await packageOldRole(cluster));
-  const referee = new WideBudgetReferee(cluster, Date.now);
+  // The roll and both decommissions run at once.
+  const referee = new Referee(cluster, Date.now, 3);
   for (const poller of Object.values(old.pollers)) poller.start();
   // In turn, so that a spot warning's two minutes can begin last.
   for (const work of works) {
