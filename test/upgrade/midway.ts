@@ -10,7 +10,7 @@ import { until } from '../sandbox/until.ts';
 import { packageOldRole } from './old-role.ts';
 import { applyRbac } from './rbac.ts';
 import { OLD_CLI, OLD_FUNCTIONS } from './release.ts';
-import type { Work } from './works.ts';
+import { RETIREMENT_BUDGET, type Work } from './works.ts';
 
 export const REPLICAS = 6;
 
@@ -31,8 +31,7 @@ export async function beginWithOldRelease(
 
   const old = await cluster.deploy({ ...OLD_FUNCTIONS, ...STOPPED });
   cluster.aws.iam.users.set(KEYS.controller.accessKeyId, await packageOldRole(cluster));
-  // The roll and both decommissions run at once.
-  const referee = new Referee(cluster, Date.now, 3);
+  const referee = new Referee(cluster, Date.now, RETIREMENT_BUDGET);
   for (const poller of Object.values(old.pollers)) poller.start();
   // In turn, so that a spot warning's two minutes can begin last.
   for (const work of works) {

@@ -149,11 +149,13 @@ export async function cancelledDecommission(cluster: Cluster, oldCli: object): P
 
 export const EVERY_WORK = [roll, decommission, cancelledDecommission, replacement, terminateHook, spotDrain];
 
+export const RETIREMENT_BUDGET = 6;
+
 /** A cluster's settings under which all of them run at once. */
 export const withEveryJob = (pools: object[]) => ({
   interruptions: { policies: { rebalance: 'replace' }, budget: 3 },
   // A scale-down would mark the nodes that are left.
   scaling: { scaleDown: false, interval: '30s' },
-  retirement: { budget: 6 },
+  retirement: { budget: RETIREMENT_BUDGET },
   pools,
 });
