@@ -3,7 +3,7 @@ import { changesPools, launchesFleets, listFlexiblePools } from '../../lib/confi
 import type { ClusterSettings, PoolConfig } from '../../lib/config/schema.ts';
 import { selectsGroups } from '../../lib/config/settings.ts';
 import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
-import { allow, buildArn, type Site, type Statement } from './site.ts';
+import { allow, buildArn, type Site, type Statement, toGroupArn } from './site.ts';
 
 const LAUNCHING = ['ec2:CreateFleet', 'ec2:RunInstances'];
 /** What a launch makes, and the request tags. */
@@ -64,7 +64,7 @@ function allowFleets(local: ClusterSettings[], place: Site): Statement[] {
     allow(['ec2:TerminateInstances'], toArns(['instance']), isOurs('aws:ResourceTag')),
     allow(
       ['autoscaling:AttachInstances'],
-      groups.map((group) => buildArn(place, 'autoscaling', `autoScalingGroup:*:autoScalingGroupName/${group}`)),
+      groups.map((group) => toGroupArn(place, group)),
     ),
   ];
 }

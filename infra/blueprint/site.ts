@@ -34,3 +34,7 @@ export function allow(Action: string[], Resource: string[], Condition?: Statemen
 export function deny(Action: string[], Resource: string[], Condition?: Statement['Condition']): Statement {
   return { ...allow(Action, Resource, Condition), Effect: 'Deny' };
 }
+
+export function toGroupArn(site: Site, name: string): string {
+  return buildArn(site, 'autoscaling', `autoScalingGroup:*:autoScalingGroupName/${name}`);
+}

@@ -14,7 +14,7 @@ import {
 import type { ClusterSettings } from '../../lib/config/schema.ts';
 import { listNamedGroups, selectsGroups } from '../../lib/config/settings.ts';
 import { groupBy, listDistinct, toChunks } from '../../lib/primitives/collections.ts';
-import { allow, buildArn, deny, type Site, type Statement } from './site.ts';
+import { allow, buildArn, deny, type Site, type Statement, toGroupArn } from './site.ts';
 
 const RESIZES = [
   'autoscaling:LaunchInstances',
@@ -104,7 +104,7 @@ export function denyWrites(clusters: ClusterSettings[], observers: Observer[], s
   const instanceActions = actions.filter((action) => action.startsWith('ec2:'));
   return [...groupBy(observers, ({ account, region }) => `${account} ${region}`).values()].flatMap((local) => {
     const place = { ...site, ...local[0] };
-    const groups = buildArn(place, 'autoscaling', 'autoScalingGroup:*:autoScalingGroupName/*');
+    const groups = toGroupArn(place, '*');
     const instances = buildArn(place, 'ec2', 'instance/*');
     return toChunks(listDistinct(local.map(({ name }) => name)), NAMES_PER_STATEMENT)
       .flatMap((names) => {
@@ -140,10 +140,9 @@ function listWriteActions(cluster: ClusterSettings): string[] {
 function allowOnOwn(clusters: ClusterSettings[], others: ClusterSettings[], place: Site): Statement[] {
   const actions = listDistinct(clusters.flatMap(listWriteActions));
   if (actions.length === 0) return [];
-  const toGroupArn = (name: string): string =>
-    buildArn(place, 'autoscaling', `autoScalingGroup:*:autoScalingGroupName/${name}`);
+
   const instances = actions.includes(TERMINATE) ? [buildArn(place, 'ec2', 'instance/*')] : [];
-  const resources = [toGroupArn('*'), ...instances];
+  const resources = [toGroupArn(place, '*'), ...instances];
 
   const names = listDistinct(clusters.map(({ name }) => name));
   const hasTag = (key: string): Statement['Condition'] => ({ Null: { [`aws:ResourceTag/${key}`]: 'false' } });
@@ -169,7 +168,14 @@ function allowOnOwn(clusters: ClusterSettings[], others: ClusterSettings[], plac
     allow(actions, resources, namesCluster('eks:cluster-name')),
     ...(instances.length > 0 ? instanceTags.map((key) => allow(instanceActions, instances, namesCluster(key))) : []),
     ...literal.map((name) => allow(actions, resources, hasTag(`kubernetes.io/cluster/${name}`))),
-    ...discovering.map((name) => allow(groupActions, [toGroupArn('*')], hasTag(toDiscoveryTag(name)))),
-    ...(listed.length > 0 ? [allow(groupActions, listed.map(toGroupArn))] : []),
+    ...discovering.map((name) => allow(groupActions, [toGroupArn(place, '*')], hasTag(toDiscoveryTag(name)))),
+    ...(listed.length > 0
+      ? [
+          allow(
+            groupActions,
+            listed.map((name) => toGroupArn(place, name)),
+          ),
+        ]
+      : []),
   ];
 }

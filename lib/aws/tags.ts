@@ -1,3 +1,4 @@
+import type { Group } from '../cluster/group.ts';
 import { listDistinct } from '../primitives/collections.ts';
 
 const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
@@ -26,6 +27,10 @@ export function listTaggedClusters(tags: Tags): string[] {
     ...CLUSTER_KEYS.map((key) => tags.get(key)),
     ...byKey.map((key) => key.slice(CLUSTER_PREFIX.length)),
   ]);
+}
+
+export function listGroupClusters({ tags }: Pick<Group, 'tags'>): string[] {
+  return listTaggedClusters(new Map(Object.entries(tags)));
 }
 
 /** The filters that find a cluster's groups. Filters in one call must all match, so each takes a call of its own. */

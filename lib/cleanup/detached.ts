@@ -14,7 +14,7 @@ import { replaces, terminatesInstances } from '../config/features.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { block, hold } from '../planner/blocker.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { formatTime, isAhead, MINUTE } from '../primitives/time.ts';
 import { toTerminateCommand } from './commands.ts';
 import type { CleanupAction } from './review.ts';
@@ -47,8 +47,7 @@ export function decideDetached(
   now: number,
 ): { actions: CleanupAction[]; sightings: Sightings | undefined } {
   const { nodes, groups, instances, stored, pauses } = snapshot;
-  const state = readDeploymentState(stored?.state);
-  const seen = state instanceof InputError ? undefined : state.detached;
+  const seen = ignoreUnreadable(readDeploymentState(stored?.state))?.detached;
   const nodeless: string[] = [];
   const decide = (instance: Instance, node: Node | undefined): DrainDecision | undefined => {
     const { id } = instance;

@@ -7,7 +7,7 @@ import { readSaved, SAVED_KEY } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { changesPools, lowersMinimums, retires } from '../config/features.ts';
 import { listNamedGroups } from '../config/settings.ts';
-import { InputError } from '../primitives/errors.ts';
+import { InputError, ignoreUnreadable } from '../primitives/errors.ts';
 import { identifyGroup, isGroupOf, toStateName } from '../providers/kinds.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { toForgetCommand, toRebalanceCommand, toRestoreCommand, toUnprotectCommand } from './commands.ts';
@@ -30,8 +30,7 @@ export function reviewGroup(
     keepOurs(readSaved({ name: group.name, saved: group.tags[SAVED_KEY] })),
     keepOurs(findAwake(group, state)),
   ];
-  const protectedIds =
-    state instanceof InputError || stored?.isShared ? [] : listProtected(group, state.scaleInProtection);
+  const protectedIds = stored?.isShared ? [] : listProtected(group, ignoreUnreadable(state)?.scaleInProtection);
   // A request that stayed would be taken up again once the setting is back.
   const requests = (stored?.unfinished ?? [])
     .filter(({ name }) => name === toStateName(id))
@@ -50,8 +49,7 @@ export function reviewGroup(
     awake &&
       !(isGranted && lowersMinimums(cluster)) &&
       toLeftBehind(subject, 'a ceiling or a sleep has lowered it', toRestoreCommand(cluster, group, AWAKE_KEY, awake)),
-    !(state instanceof InputError) &&
-      state.rebalancingSuspendedAt !== undefined &&
+    ignoreUnreadable(state)?.rebalancingSuspendedAt !== undefined &&
       !group.rebalancesZones &&
       !stored?.isShared &&
       !(isGranted && changesPools(cluster)) &&

@@ -9,6 +9,7 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { isAttached, isAwaited, isIntended } from '../cluster/unattached.ts';
 import { findShift, reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { findListedPool } from '../config/settings.ts';
 import type { Decision, LaunchAction } from '../planner/actions.ts';
 import { block, hold } from '../planner/blocker.ts';
 import type { Subject } from '../planner/plan.ts';
@@ -91,7 +92,7 @@ function decideRepeat(
   const { intent } = reviewIntent(stored, snapshot, now);
   const { group, count, instanceType, zone } = intent;
   const subject = toSubject(cluster, snapshot, group);
-  const pool = cluster.pools.find(({ name }) => name === subject.pool);
+  const pool = findListedPool(cluster, subject.pool);
   const isWanted =
     pool?.instanceTypes !== undefined &&
     !pool.decommission &&

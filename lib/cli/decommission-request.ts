@@ -6,15 +6,14 @@ import type { Node } from '../cluster/node.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { describeRemains, isRetirable, toPoolSubject } from '../cluster/node-pool.ts';
 import { isWorking } from '../cluster/pod.ts';
-import { REQUEST_LABEL } from '../cluster/pool-resource.ts';
+import { formatPoolId, REQUEST_LABEL } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
-import { buildStateNodes } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { saveState } from '../controllers/record/state.ts';
 import { findPoolResource } from '../decommission/lookup.ts';
 import { findHalt } from '../decommission/reverts.ts';
 import { updateNode } from '../kube/nodes.ts';
-import { buildNodePools } from '../planner/node-pools.ts';
+import { listNodePools } from '../planner/node-pools.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import type { Reason } from '../planner/reasons.ts';
@@ -130,7 +129,7 @@ function requestChange(
   if (state instanceof InputError) throw state;
   return {
     subject: { cluster: cluster.id, ...toPoolSubject(pool) },
-    action: { type, reason, target: `${id.kind} ${id.name}` },
+    action: { type, reason, target: formatPoolId(id) },
     concerns: isAbout(pool),
     findRemains: (snapshot) => {
       const listing = snapshot.scalingData?.listing;
@@ -157,6 +156,5 @@ export function isAbout(pool: RetirablePool): (entry: Entry) => boolean {
 }
 
 export function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
-  const { takenAt } = snapshot;
-  return buildNodePools(snapshot, buildStateNodes(snapshot, cluster, takenAt), cluster, takenAt).filter(isRetirable);
+  return listNodePools(snapshot, cluster).filter(isRetirable);
 }

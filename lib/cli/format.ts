@@ -1,4 +1,4 @@
-import { formatPercent } from '../primitives/percent.ts';
+import { formatPercent } from '../primitives/format.ts';
 
 const BAR_LENGTH = 10;
 

@@ -6,7 +6,7 @@ import { explainWithFix } from '../report/entries.ts';
 import type { ClusterStatus, PoolStatus } from '../report/status.ts';
 import { formatCount, formatRange, renderBar, trimTime } from './format.ts';
 import type { Readings } from './readings.ts';
-import { findStyle, renderLabel } from './render.ts';
+import { findStyle, renderLabel, renderUnreachable } from './render.ts';
 import { renderDrain, renderDrainHeading } from './render-drain.ts';
 import { renderHolds } from './render-holds.ts';
 import { renderNodes } from './render-nodes.ts';
@@ -38,9 +38,7 @@ export function renderStatus({ time, totals, clusters, unreachable }: FleetStatu
   );
   return [
     renderParagraph(`${counts.flat().join(', ')}, at ${trimTime(time)}`, 'bold'),
-    ...unreachable.map(({ cluster, error }) =>
-      renderSection(cluster, [{ label: '! unreachable', text: error, style: 'red' }]),
-    ),
+    ...unreachable.map(renderUnreachable),
     ...clusters.map((cluster) => renderSection(renderClusterHeading(cluster), renderCluster(cluster, time))),
     ...clusters.flatMap(({ id, nodeList = [], currency }) =>
       nodeList.length > 0 ? renderSection(`${id} / nodes`, renderNodes(nodeList, time, currency)) : [],

@@ -86,3 +86,7 @@ export function renderLabel({ action, status, reason, target, size, signal }: En
 function findSymbol(action: Entry['action']): string {
   return findTraits(action)?.symbol ?? (action === 'hold' ? '=' : '!');
 }
+
+export function renderUnreachable({ cluster, error }: { cluster: string; error: string }): string {
+  return renderSection(cluster, [{ label: '! unreachable', text: error, style: 'red' }]);
+}

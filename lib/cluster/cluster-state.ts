@@ -70,6 +70,10 @@ export function createSimulator({ requirements, scalingData, searchBudget }: Clu
   return new SchedulingSimulator(requirements, scalingData, searchBudget);
 }
 
+export function findNodePool({ pools }: ClusterState, { node }: StateNode): NodePool | undefined {
+  return pools.find(({ nodes }) => nodes.some((each) => each.node.name === node.name));
+}
+
 export function findScalablePool({ scalablePools }: ClusterState, { group }: StateNode): ScalablePool | undefined {
   return scalablePools.find((pool) => pool.group === group);
 }

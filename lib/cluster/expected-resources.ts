@@ -1,5 +1,5 @@
 import { groupBy, listDistinct } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { findEarliest } from '../primitives/time.ts';
 import { readPoolState } from './formats/pool-state.ts';
 import type { Group } from './group.ts';
@@ -48,8 +48,7 @@ export function indexExpectedResources(snapshot: ClusterSnapshot): (node: Node) 
 
 function listPromised(group: Group, { scalingData }: ClusterSnapshot): string[] {
   const { launch, state: text } = scalingData?.pools.find((pool) => pool.group === group.name) ?? {};
-  const state = readPoolState(text, group.name);
-  const learned = state instanceof InputError ? undefined : state.learned;
+  const learned = ignoreUnreadable(readPoolState(text, group.name))?.learned;
   return [
     pickSmallest(launch?.types.map((type) => listHardware(type, launch)) ?? []),
     readDeclared(group).resources,

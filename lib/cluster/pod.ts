@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { createInterner } from '../primitives/collections.ts';
+import { formatSome } from '../primitives/format.ts';
 import { instant } from '../primitives/time.ts';
 import { NO_REQUIREMENTS, type PodRequirements, requirementsSchema } from './pod-requirements.ts';
 import { type Labels, labelsSchema } from './selector.ts';
@@ -63,8 +64,7 @@ export function summarizePods(pods: Pod[]): string {
 }
 
 export function summarizePodNames(pods: string[]): string {
-  const names = pods.toSorted().slice(0, NAMED_PODS).join(', ');
-  return pods.length > NAMED_PODS ? `${names} and ${pods.length - NAMED_PODS} more` : names;
+  return formatSome(pods.toSorted(), NAMED_PODS);
 }
 
 /** Whether a drain has to remove the pod. DaemonSet and mirror pods belong to the node, and finished ones hold nothing. */

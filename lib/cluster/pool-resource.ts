@@ -71,6 +71,10 @@ export const poolListingSchema = z.object({
 });
 export type PoolListing = z.output<typeof poolListingSchema>;
 
+export function formatPoolId({ kind, name }: PoolId): string {
+  return `${kind} ${name}`;
+}
+
 export function isRequested(labels: Labels): boolean {
   return labels[REQUEST_LABEL] === 'true';
 }

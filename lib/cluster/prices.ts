@@ -8,6 +8,11 @@ const MIN_PRICE = 0.0001;
 export const capacityTypeSchema = z.enum(['on-demand', 'spot']);
 export type CapacityType = z.output<typeof capacityTypeSchema>;
 
+/** A group that mixes the two, or does not say, counts as on demand. */
+export function toCapacityType(launched: CapacityType | 'mixed' | undefined): CapacityType {
+  return launched === 'spot' ? 'spot' : 'on-demand';
+}
+
 /** What AWS asks for an hour of an instance. */
 export const pricesSchema = z.object({
   currency: z.string(),

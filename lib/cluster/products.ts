@@ -16,12 +16,14 @@ const TYPE_NAME = /^[a-z0-9-]{1,15}\.[a-z0-9-]{1,15}$/;
 /** By their keys. */
 export type WantedProducts = Record<CapacityType, Map<string, Product>>;
 
+interface Machine {
+  node: Node;
+  instance: Instance | undefined;
+  member: Member | undefined;
+}
+
 /** What a node's machine is billed as. Its labels count only where EC2 was not asked. */
-export function identifyMachine(
-  { compute, labels }: Node,
-  instance: Instance | undefined,
-  member: Member | undefined,
-): Priced | undefined {
+export function identifyMachine({ node: { compute, labels }, instance, member }: Machine): Priced | undefined {
   const instanceType = instance?.type ?? member?.type ?? labels[TYPE_LABEL];
   if (compute !== 'ec2' || instanceType === undefined) return undefined;
   const isSpot = CAPACITY_TYPE_LABELS.some((label) => labels[label]?.toLowerCase() === 'spot');
@@ -41,7 +43,7 @@ export function listWantedProducts(
   const byId = new Map(instances.map((instance) => [instance.id, instance]));
   const members = new Map(groups.flatMap((group) => group.members.map((member) => [member.id, member])));
   const machines = nodes.map((node) =>
-    identifyMachine(node, byId.get(node.instanceId ?? ''), members.get(node.instanceId ?? '')),
+    identifyMachine({ node, instance: byId.get(node.instanceId ?? ''), member: members.get(node.instanceId ?? '') }),
   );
   const all = [...pools.flatMap(({ launch }) => (launch ? listLaunchable(launch) : [])), ...listDistinct(machines)];
   const wanted: WantedProducts = { 'on-demand': new Map(), spot: new Map() };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { sumBy } from '../primitives/collections.ts';
 import { GIBIBYTE } from './quantity.ts';
 
 /** Amounts by resource name, in the units of `amountOf`. What is not named is zero. */
@@ -77,7 +78,7 @@ export function listDevices(resources: Resources): string[] {
 }
 
 export function countGpus(resources: Resources): number {
-  return ACCELERATORS.reduce((sum, name) => sum + (resources[name] ?? 0), 0);
+  return sumBy(ACCELERATORS, (name) => resources[name] ?? 0);
 }
 
 /** The three sizes by which nodes are compared and limited. */

@@ -79,7 +79,7 @@ export function buildStateNodes(
     const startedAt = Math.max(node.createdAt, instance?.launchedAt ?? 0);
     const own = (pods.get(node.name) ?? []).sort(compareBy(({ name }) => name));
     const startup = reviewStartup({ node, pods: own, startedAt, expected: listExpected(node) }, scaling, now);
-    const machine = identifyMachine(node, instance, member);
+    const machine = identifyMachine({ node, instance, member });
     const isStarting = startup.isNew && startup.lacks !== undefined;
     const isReady = node.kubelet === 'ready' && !node.taints.some((taint) => isStartupTaint(taint, scaling));
     return {

@@ -74,6 +74,11 @@ export function readUnneededSince({ taints }: Node, now: number): number | undef
   return /^\d{1,10}$/.test(seconds) && !isAhead(since, now) ? since : undefined;
 }
 
+/** When the node became unneeded, or now if it has no timer yet. The taint holds whole seconds. */
+export function findUnneededSince(node: Node, now: number): number {
+  return readUnneededSince(node, now) ?? now - (now % SECOND);
+}
+
 export function setUnneededSince(node: Node, since: number | undefined): Node {
   const taints = node.taints.filter(({ key }) => key !== UNNEEDED);
   if (since !== undefined) {

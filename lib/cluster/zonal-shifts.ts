@@ -4,7 +4,7 @@
 import type { ClusterConfig } from '../config/schema.ts';
 import { type Blocker, hold, markBlocked } from '../planner/blocker.ts';
 import { compareBy, listDistinct } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { formatTime, isAhead } from '../primitives/time.ts';
 import { readDeploymentState } from './formats/deployment-state.ts';
 import { isInForce, listPauses, type Pause } from './formats/pause.ts';
@@ -91,8 +91,7 @@ export function recallAwsShifts(state: string | undefined): ZonalShift[] {
 }
 
 function readStoredShifts(text: string | undefined): ZonalShift[] {
-  const state = readDeploymentState(text);
-  return (state instanceof InputError ? undefined : state.zonalShifts) ?? [];
+  return ignoreUnreadable(readDeploymentState(text))?.zonalShifts ?? [];
 }
 
 export function describeShift({ zone, source, until }: ZonalShift): string {

@@ -7,12 +7,12 @@ import {
   delay,
   duration,
   fraction,
+  MAX_SIZE,
   makeSwitchable,
   percentage,
   requireMatch,
 } from './values.ts';
 
-const MAX_POOL_SIZE = 100_000;
 const priority = z.int({ error: 'must be a whole number' });
 
 /** What a pool, or a tag on its group, may set differently from its cluster. */
@@ -74,14 +74,14 @@ export const scaling = makeSwitchable(
     startupTaints: z.array(requireMatch(/^[\w./-]{1,317}$/, 'the key of a taint')).default([]),
     limits: z
       .strictObject({
-        nodes: count(0, MAX_POOL_SIZE),
+        nodes: count(0, MAX_SIZE),
         cpu: defineQuantity('cpu'),
         memory: defineQuantity('memory'),
-        gpu: count(0, MAX_POOL_SIZE),
+        gpu: count(0, MAX_SIZE),
       })
       .partial()
       .default({}),
-    brake: z.strictObject({ nodes: count(0, MAX_POOL_SIZE).optional(), share: fraction.default(0.45) }).prefault({}),
+    brake: z.strictObject({ nodes: count(0, MAX_SIZE).optional(), share: fraction.default(0.45) }).prefault({}),
     scaleDown: makeSwitchable(scaleDown).prefault({}),
     consolidation: makeSwitchable(consolidation).prefault(false),
   }),
@@ -90,8 +90,8 @@ export const scaling = makeSwitchable(
 /** The keys of a pool that say how it is sized. */
 export const poolSizing = {
   scaling: z.boolean().optional(),
-  min: count(0, MAX_POOL_SIZE).optional(),
-  max: count(0, MAX_POOL_SIZE).optional(),
+  min: count(0, MAX_SIZE).optional(),
+  max: count(0, MAX_SIZE).optional(),
   priority: priority.optional(),
   spare: count(0, 1000).optional(),
   overProvision: count(0, 1000).optional(),

@@ -42,8 +42,12 @@ export function listSignals({ pools, workloads }: ClusterSettings): Signal[] {
   return [...pools, ...workloads].flatMap(({ signals = [] }) => signals);
 }
 
-export function listWindows({ retirement, pools }: ClusterSettings, pool: string | undefined): Window[] {
-  return pools.find(({ name }) => name === pool)?.windows ?? retirement.windows;
+export function findListedPool({ pools }: ClusterSettings, name: string | undefined): PoolConfig | undefined {
+  return pools.find((pool) => pool.name === name);
+}
+
+export function listWindows(cluster: ClusterSettings, pool: string | undefined): Window[] {
+  return findListedPool(cluster, pool)?.windows ?? cluster.retirement.windows;
 }
 
 /** Whether a pool is whichever of the cluster's groups match, and not one that it names. */

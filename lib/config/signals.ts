@@ -5,6 +5,7 @@ import {
   delay,
   duration,
   fraction,
+  MAX_SIZE,
   mode,
   region,
   requireMatch,
@@ -15,7 +16,6 @@ import {
   window,
 } from './values.ts';
 
-export const MAX_SIZE = 100_000;
 const size = count(0, MAX_SIZE);
 const percent = count(1, 100);
 export const positive = z.number({ error: 'must be a number above 0' }).positive({ error: 'must be a number above 0' });

@@ -185,3 +185,6 @@ export type SecretReference = z.output<typeof secretReference>;
 export const webAddress = z.string().refine((text) => /^https?:\/\/[^\s@?#]+$/.test(text) && URL.canParse(text), {
   error: 'must be an http or https address, with no password, "?" or "#"',
 });
+
+/** Of a pool or a workload. */
+export const MAX_SIZE = 100_000;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { formatTarget, parseApiGroup } from '../cluster/workload.ts';
-import { MAX_SIZE, steering } from './signals.ts';
-import { count, requireMatch } from './values.ts';
+import { steering } from './signals.ts';
+import { count, MAX_SIZE, requireMatch } from './values.ts';
 
 const objectName = requireMatch(
   /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/,

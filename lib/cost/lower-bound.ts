@@ -4,6 +4,7 @@ import { listBilledNodes } from '../cluster/cost.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { sumPodRequests } from '../cluster/pod-requirements.ts';
 import type { CapacityType } from '../cluster/prices.ts';
+import { toCapacityType } from '../cluster/prices.ts';
 import { identifyMachine } from '../cluster/products.ts';
 import { type Resources, subtractResources } from '../cluster/resources.ts';
 import type { StateNode } from '../cluster/state-node.ts';
@@ -25,7 +26,7 @@ export function findLowerBound(state: ClusterState, others: StateNode[], launche
   const priced = listBilledNodes(state.nodes).filter(({ price }) => price !== undefined);
   const offered = (launches ? state.pools : []).flatMap(({ offerings }) =>
     offerings.flatMap(({ price, room, capacityType }): NodeKind | [] =>
-      price === undefined ? [] : { price, room, capacityType: capacityType === 'spot' ? 'spot' : 'on-demand' },
+      price === undefined ? [] : { price, room, capacityType: toCapacityType(capacityType) },
     ),
   );
   const kinds = groupBy([...[...priced, ...others].flatMap(describeNode), ...offered], (kind) => kind.capacityType);
@@ -57,6 +58,6 @@ function describeNode(stateNode: StateNode): NodeKind[] {
   return price === undefined ? [] : [{ price, room, capacityType: findCapacityType(stateNode) }];
 }
 
-function findCapacityType({ node, instance, member }: StateNode): CapacityType {
-  return identifyMachine(node, instance, member)?.capacityType ?? 'on-demand';
+function findCapacityType(stateNode: StateNode): CapacityType {
+  return identifyMachine(stateNode)?.capacityType ?? 'on-demand';
 }

@@ -4,6 +4,7 @@ import type { Node } from '../cluster/node.ts';
 import type { Offering, ScalablePool } from '../cluster/node-pool.ts';
 import type { Pod } from '../cluster/pod.ts';
 import type { FindPrice } from '../cluster/prices.ts';
+import { toCapacityType } from '../cluster/prices.ts';
 import { HOSTNAME_LABEL } from '../cluster/selector.ts';
 import { compareBy } from '../primitives/collections.ts';
 
@@ -23,7 +24,7 @@ export function createNode(
 ): NewNode {
   const { zone, sample, capacity, daemons } = offering;
   const { types, sources, os } = scaling.launch;
-  const capacityType = offering.capacityType === 'spot' ? 'spot' : 'on-demand';
+  const capacityType = toCapacityType(offering.capacityType);
   // A group that chooses is planned for by its lightest type, at the price of the dearest such.
   const [chosen] = types.toSorted(
     compareBy(

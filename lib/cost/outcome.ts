@@ -33,7 +33,7 @@ export function measureOutcome(name: ScenarioName, result: SimulationResult, bef
   const [state, { evictions, isAtRest, isTimedOut = false }] = [buildState(result), result];
   const nodes = listBilledNodes(state.nodes);
   const { hourly = 0, unpricedNodes = nodes.length } = sumCost(nodes) ?? {};
-  const byType = groupBy(nodes, ({ node, instance, member }) => identifyMachine(node, instance, member)?.instanceType);
+  const byType = groupBy(nodes, (stateNode) => identifyMachine(stateNode)?.instanceType);
   const known = new Set(before.map(({ node }) => node.name));
   const unpriced = nodes.find(({ node, price }) => price === undefined && !known.has(node.name));
   if (unpriced) return `it would launch nodes in ${unpriced.group?.name} that have no price`;

@@ -4,7 +4,7 @@ import { isDiscoverable, isTaggedFor } from '../cluster/group-tags.ts';
 import type { ObservedPool } from '../cluster/scaling-data.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { selectsGroups } from '../config/settings.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { matchesPattern } from '../primitives/pattern.ts';
 import { findOverlaps, isGroupOf } from '../providers/kinds.ts';
 
@@ -33,7 +33,6 @@ export function toScaledPools(read: ObservedPool[], groups: Group[], config: Clu
 
 /** Of a pool's state, only what it has learned of its nodes. The rest is timers, and work that is under way. */
 function keepLearned(text: string | undefined): string {
-  const state = readPoolState(text, '');
-  const { learned, learnedTypes } = state instanceof InputError ? {} : state;
+  const { learned, learnedTypes } = ignoreUnreadable(readPoolState(text, '')) ?? {};
   return encodePoolState({ version: 1, learned, learnedTypes });
 }

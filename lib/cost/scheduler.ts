@@ -2,12 +2,11 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Pod } from '../cluster/pod.ts';
 import { sumPodRequests } from '../cluster/pod-requirements.ts';
 import { subtractResources } from '../cluster/resources.ts';
-import { ZONE_LABEL } from '../cluster/selector.ts';
 import { takesPods, toSimulatedNode } from '../cluster/state-node.ts';
 import { isMarkedUnneeded } from '../cluster/taints.ts';
 import { ModelNodes } from '../packing/model-nodes.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
-import { SchedulerModel } from '../packing/scheduler-model.ts';
+import { countZones, indexQueuedPods, SchedulerModel } from '../packing/scheduler-model.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { Random } from '../primitives/random.ts';
 import { Allowance } from '../scheduling/search-budget.ts';
@@ -34,9 +33,8 @@ export function schedulePods(
     return { model, node: stateNode.node };
   });
 
-  const zones = listDistinct(nodes.map(({ node }) => node.labels[ZONE_LABEL])).length;
-  const scheduler = new SchedulerModel(groups, zones, new Allowance(Number.POSITIVE_INFINITY));
-  const queued = new Map(groups.all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
+  const scheduler = new SchedulerModel(groups, countZones(nodes), new Allowance(Number.POSITIVE_INFINITY));
+
   // Our taint makes a node the last choice.
   const choices = [targets.filter(({ node }) => !isMarkedUnneeded(node)), targets];
   choices.reduce(
@@ -45,7 +43,7 @@ export function schedulePods(
         queue,
         some.map(({ model }) => model),
       ),
-    pods.flatMap((pod) => queued.get(pod) ?? []),
+    indexQueuedPods(groups)(pods),
   );
   const names = new Map(targets.map(({ model, node }) => [model, node.name]));
   return new Map(scheduler.placements.map(({ pod, node }) => [pod, names.get(node)]));

@@ -10,8 +10,9 @@ import type { ObservedPool, ScalingData } from '../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { buildStateNodes, type StateNode } from '../cluster/state-node.ts';
 import type { ClusterConfig } from '../config/schema.ts';
+import { findListedPool } from '../config/settings.ts';
 import { applyRecord } from '../drain/marks.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { DAY } from '../primitives/time.ts';
 import { toScaledPools } from './scaled-pools.ts';
 
@@ -44,8 +45,7 @@ export function findStartingPoint(
     config,
   );
   const resized = pools.filter(
-    ({ name, problem, error }) =>
-      !problem && !error && config.pools.find((pool) => pool.name === name)?.scaleDown?.enabled !== false,
+    ({ name, problem, error }) => !problem && !error && findListedPool(config, name)?.scaleDown?.enabled !== false,
   );
   const isResized = ({ group, record }: StateNode): boolean =>
     resized.some((pool) => pool.group === (group?.name ?? record?.group));
@@ -97,7 +97,7 @@ export function comesBack({ kind, controller }: Pod): boolean {
 function settleGroup(group: Group, staying: Set<string | undefined>, state: string | undefined): Group {
   const awake = findAwake(group, readPoolState(state, group.name));
   const { [AWAKE_KEY]: _, ...tags } = group.tags;
-  const min = awake instanceof InputError ? group.min : (awake?.min ?? group.min);
+  const min = ignoreUnreadable(awake)?.min ?? group.min;
   const members = group.members.filter(({ id }) => staying.has(id));
   return { ...group, tags, min, members, desired: sumWeights(listCountedMembers({ ...group, members })) };
 }

@@ -5,6 +5,7 @@ import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health
 import type { Instance } from '../cluster/instance.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { describeRemains, exists, listLiveNodes } from '../cluster/node-pool.ts';
+import { formatPoolId } from '../cluster/pool-resource.ts';
 import { findWindowWait } from '../disruption/gates.ts';
 import { ENDING_PATIENCE } from '../drain/termination.ts';
 import type { DecommissionAction } from '../planner/actions.ts';
@@ -77,7 +78,7 @@ export function planFreeze(pool: RetirablePool, reason: RemovalReason): Decommis
   const { limits, changes } = findRules(pool.id).planFreeze(pool);
   if (!exists(pool) || changes.length === 0) return [];
   const change = { before: pool.lifecycle.resource.limits, after: limits };
-  return [{ type: 'stop-growth', reason, target: toTarget(pool), detail: changes.join(', '), change }];
+  return [{ type: 'stop-growth', reason, target: formatPoolId(pool.id), detail: changes.join(', '), change }];
 }
 
 function planEmptying(
@@ -105,7 +106,7 @@ function finish(
   const retirement = { ...before, emptiedAt: before.emptiedAt ?? now };
   const emptied: DecommissionAction[] = before.emptiedAt
     ? []
-    : [{ type: 'emptied', reason: 'pool-empty', target: toTarget(pool) }];
+    : [{ type: 'emptied', reason: 'pool-empty', target: formatPoolId(pool.id) }];
   const last = deletes ? planDeletion(pool, retirement, closed, now) : { actions: [], retirement };
   const actions = [...emptied, ...last.actions];
   return { ...last, actions: actions.length > 0 ? actions : [hold('pool-empty')] };
@@ -123,11 +124,7 @@ function planDeletion(
   if (roleUsers) return { actions: [block('role-in-use', roleUsers)], retirement };
   if (closed) return { actions: [closed], retirement };
   return {
-    actions: [{ type: 'delete-pool', reason: 'decommission', target: toTarget(pool) }],
+    actions: [{ type: 'delete-pool', reason: 'decommission', target: formatPoolId(pool.id) }],
     retirement: { ...retirement, deletedAt: now, nodeClass },
   };
-}
-
-function toTarget({ id }: RetirablePool): string {
-  return `${id.kind} ${id.name}`;
 }

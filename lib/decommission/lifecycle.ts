@@ -10,7 +10,7 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { selectsGroups } from '../config/settings.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import { hold } from '../planner/blocker.ts';
-import { InputError } from '../primitives/errors.ts';
+import { InputError, ignoreUnreadable } from '../primitives/errors.ts';
 import { describeOverlap, findRules, isMeantBy, toStateName } from '../providers/kinds.ts';
 
 /** The pool with all that belongs to it, and with what is stored of its decommission. */
@@ -34,8 +34,8 @@ export function addLifecycle(
   const unreadable = [state, saved].find((each) => each instanceof InputError);
   const lifecycle: PoolLifecycle = {
     resource,
-    state: state instanceof InputError ? { version: 1 } : state,
-    saved: saved instanceof InputError ? undefined : saved,
+    state: ignoreUnreadable(state) ?? { version: 1 },
+    saved: ignoreUnreadable(saved),
     claims,
     instances: cluster.instances.filter((instance) => instance.state !== 'terminated' && ids.has(instance.id)),
     blocker: unreadable ? hold('state-unreadable', unreadable.message) : findResourceBlocker(resource),

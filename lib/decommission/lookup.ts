@@ -1,6 +1,6 @@
 import type { PoolListing, PoolResource } from '../cluster/pool-resource.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { selectsGroups } from '../config/settings.ts';
+import { findListedPool, selectsGroups } from '../config/settings.ts';
 import { InputError } from '../primitives/errors.ts';
 import { findConfiguredRules, isMeantBy, toStateName } from '../providers/kinds.ts';
 
@@ -8,9 +8,9 @@ import { findConfiguredRules, isMeantBy, toStateName } from '../providers/kinds.
 export function findPoolResource(
   listing: PoolListing,
   name: string,
-  { pools }: ClusterConfig,
+  config: ClusterConfig,
 ): PoolResource | InputError | undefined {
-  const listed = pools.find((pool) => pool.name === name);
+  const listed = findListedPool(config, name);
   const isMeant = (resource: PoolResource): boolean =>
     listed ? isMeantBy(listed, resource) : [resource.name, resource.group, toStateName(resource)].includes(name);
   const meant = listing.resources.filter(isMeant);

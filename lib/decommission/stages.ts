@@ -5,6 +5,7 @@ import type { Retirement } from '../cluster/formats/pool-state.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { describeRemains, exists } from '../cluster/node-pool.ts';
 import type { PoolListing, PoolResource, Saved } from '../cluster/pool-resource.ts';
+import { formatPoolId } from '../cluster/pool-resource.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { isMarkedRetiring } from '../cluster/taints.ts';
 import { findWindowWait } from '../disruption/gates.ts';
@@ -76,9 +77,9 @@ export function planStage(
   return { ...idle, ...standDown(pool, stored) };
 }
 
-export function planRestore({ kind, name, limits }: PoolResource, saved: Saved, reason: Reason): DecommissionAction {
+export function planRestore(resource: PoolResource, saved: Saved, reason: Reason): DecommissionAction {
   const { version: _, owner: __, ...after } = saved;
-  return { type: 'restore', reason, target: `${kind} ${name}`, change: { before: limits, after } };
+  return { type: 'restore', reason, target: formatPoolId(resource), change: { before: resource.limits, after } };
 }
 
 /** The pool and its machines are gone. That we deleted it is remembered for a while, in case it is made again. */

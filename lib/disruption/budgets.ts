@@ -1,4 +1,5 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
+import type { NodePool } from '../cluster/node-pool.ts';
 import { toRecoveryBlocker } from '../cluster/zonal-shifts.ts';
 import type { Budget } from '../config/budget.ts';
 import { countAllowed } from '../config/budget.ts';
@@ -63,6 +64,11 @@ function listConfiguredBudgets(
   return [
     { nodes: limit, covers: () => true, blocker: hold('waiting-for-budget', `${limit} at a time in the cluster`) },
   ];
+}
+
+/** How many of a pool's nodes may go at a time, if it has a budget of its own. */
+export function countPoolBudget({ config, nodes }: Pick<NodePool, 'config' | 'nodes'>): number | undefined {
+  return config?.budget && countAllowed(config.budget, nodes.length);
 }
 
 export function listPoolBudgets({ pool, budget }: PoolTerms): DisruptionBudget[] {

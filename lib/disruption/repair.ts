@@ -5,7 +5,7 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import { describeCondition } from '../cluster/conditions.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import { isDueForRepair, type StateNode } from '../cluster/state-node.ts';
-import { repairs } from '../config/settings.ts';
+import { findListedPool, repairs } from '../config/settings.ts';
 import { block, hold, markBlocked } from '../planner/blocker.ts';
 import { DEFAULT_BUDGET } from './budgets.ts';
 import type { DisruptionRules } from './candidate.ts';
@@ -19,7 +19,7 @@ export const REPAIR_RULES: DisruptionRules = {
   isExplicit: false,
   heedsWindows: false,
   findWithdrawal: (_view, record, config) =>
-    repairs(config) && config.pools.find(({ name }) => name === record.pool)?.repair !== false
+    repairs(config) && findListedPool(config, record.pool)?.repair !== false
       ? undefined
       : hold('node-needed', 'repair has been switched off'),
 };

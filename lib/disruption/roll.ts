@@ -2,7 +2,7 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { toShiftBlocker } from '../cluster/zonal-shifts.ts';
-import { allowsRetirement } from '../config/settings.ts';
+import { allowsRetirement, findListedPool } from '../config/settings.ts';
 import { hold } from '../planner/blocker.ts';
 import { formatTime } from '../primitives/time.ts';
 import type { DisruptionRules } from './candidate.ts';
@@ -17,7 +17,7 @@ export const ROLL_RULES: DisruptionRules = {
   heedsWindows: true,
   findWithdrawal: (_view, record, config) => {
     if (!allowsRetirement(config)) return hold('node-needed', 'retirement has been switched off');
-    const isOn = record.removal?.isRolledOnce || config.pools.find(({ name }) => name === record.pool)?.roll?.enabled;
+    const isOn = record.removal?.isRolledOnce || findListedPool(config, record.pool)?.roll?.enabled;
     return isOn ? undefined : hold('node-needed', 'rolling has been switched off');
   },
 };

@@ -6,7 +6,7 @@ import {
   isDetachingRemoval,
   type Replacement,
 } from '../cluster/formats/drain-record.ts';
-import { findMember, type Group, isInService } from '../cluster/group.ts';
+import { findMember, type Group, isInService, sumWeights } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import { isBreakdown } from '../cluster/outage.ts';
@@ -120,9 +120,7 @@ function countReadyCapacity(
   };
   const staying = nodes.filter((other) => other.name !== node.name && !findRecord(other)?.replacement);
   const ready = new Set(staying.filter(counts).map(({ instanceId }) => instanceId));
-  return group.members
-    .filter(({ id, lifecycle }) => lifecycle === 'InService' && ready.has(id))
-    .reduce((sum, { weight }) => sum + weight, 0);
+  return sumWeights(group.members.filter(({ id, lifecycle }) => lifecycle === 'InService' && ready.has(id)));
 }
 
 /** Whether it falls to Poolkeeper to terminate the instance once it is drained. */

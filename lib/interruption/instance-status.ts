@@ -12,7 +12,7 @@ import { toDrainSubject } from '../drain/subjects.ts';
 import { type Blocker, hold } from '../planner/blocker.ts';
 import { type Entry, toEntry } from '../planner/plan.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { formatTime } from '../primitives/time.ts';
 import { findPoolName } from '../providers/kinds.ts';
 import { findPolicy } from './policy.ts';
@@ -36,8 +36,7 @@ type Finding = InterruptingEvent | Blocker;
 export function reviewInstanceStatus(snapshot: ClusterSnapshot, config: ClusterConfig, now: number): StatusReview {
   const { interruptions: settings } = config;
   const { failedChecks, scheduledEvents, failure } = snapshot.instanceStatus ?? {};
-  const state = readDeploymentState(snapshot.stored?.state);
-  const before = (state instanceof InputError ? undefined : state.noticed) ?? [];
+  const before = ignoreUnreadable(readDeploymentState(snapshot.stored?.state))?.noticed ?? [];
   if (failure)
     return {
       events: [],

@@ -15,7 +15,7 @@ import { replaceJunk } from '../drain/subjects.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import { REASONS } from '../planner/reasons.ts';
-import { InputError, NewerFormatError } from '../primitives/errors.ts';
+import { InputError, ignoreUnreadable, NewerFormatError } from '../primitives/errors.ts';
 import { findPoolName } from '../providers/kinds.ts';
 import { triage } from './triage.ts';
 
@@ -77,7 +77,7 @@ export function decideIntake(
   if (found instanceof InputError && storables.length === 0) return intake;
   if (found instanceof NewerFormatError) return { ...intake, refusal: found };
   if (found instanceof InputError) intake.actions.push(replaceJunk(found));
-  const stored = found instanceof InputError ? undefined : found;
+  const stored = ignoreUnreadable(found);
   const launching = stored !== undefined && events.some(({ reason }) => reason === 'launch-hook');
   if (storables.length === 0 && !launching) return intake;
 

@@ -7,6 +7,7 @@ import { Counts } from '../primitives/counts.ts';
 import type { SimulatedNode } from '../scheduling/filters.ts';
 import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Vector } from './vectors.ts';
+import { addVector } from './vectors.ts';
 
 /** Beyond so many groups, pods whose requests are within this share of each other all count as the largest. */
 const MAX_GROUPS = 200;
@@ -72,6 +73,13 @@ export class PodGroups {
     const vector = new Float64Array(this.#resources.length + this.#drivers.length);
     for (const [index, name] of this.#resources.entries()) vector[index] = Math.max(0, resources[name] ?? 0);
     return vector;
+  }
+
+  /** What some queued pods request in all. */
+  sumRequests(queued: { group: PodGroup }[]): Vector {
+    const sum = this.toVector({});
+    for (const { group } of queued) addVector(sum, group.requests, 1);
+    return sum;
   }
 
   /** A copy with the volumes that the node can attach in all. Only the simulator counts those that it has already. */

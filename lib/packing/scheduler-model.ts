@@ -5,6 +5,8 @@
 // https://github.com/kubernetes/kubernetes/blob/release-1.34/pkg/scheduler/framework/plugins/podtopologyspread/scoring.go
 
 import type { Pod } from '../cluster/pod.ts';
+import { type Labels, ZONE_LABEL } from '../cluster/selector.ts';
+import { listDistinct } from '../primitives/collections.ts';
 import { Random } from '../primitives/random.ts';
 import type { Allowance } from '../scheduling/search-budget.ts';
 import { COMPARISONS_PER_STEP } from '../scheduling/search-budget.ts';
@@ -20,6 +22,16 @@ const NOISE = 0.015;
 export interface QueuedPod {
   pod: Pod;
   group: PodGroup;
+}
+
+/** Gives the function that queues some of the groups' pods, in the order in which it is given them. */
+export function indexQueuedPods({ all }: PodGroups): (pods: Pod[]) => QueuedPod[] {
+  const queued = new Map(all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
+  return (pods) => pods.flatMap((pod) => queued.get(pod) ?? []);
+}
+
+export function countZones(nodes: { node: { labels: Labels } }[]): number {
+  return listDistinct(nodes.map(({ node }) => node.labels[ZONE_LABEL])).length;
 }
 
 export class SchedulerModel {

@@ -5,9 +5,10 @@ import type { PoolId, PoolResource } from '../cluster/pool-resource.ts';
 import { indexPrices } from '../cluster/prices.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { StateNode } from '../cluster/state-node.ts';
+import { buildStateNodes } from '../cluster/state-node.ts';
 import { reviewZonalShifts } from '../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../config/schema.ts';
-import { selectsGroups } from '../config/settings.ts';
+import { findListedPool, selectsGroups } from '../config/settings.ts';
 import { addLifecycle, blockAmbiguous } from '../decommission/lifecycle.ts';
 import { groupBy } from '../primitives/collections.ts';
 import { findEarliest } from '../primitives/time.ts';
@@ -62,6 +63,12 @@ export function buildNodePools(
   return [...(inputs ? addScaling(pools, inputs) : pools), ...listUnknownPools(pools, nodes, config)];
 }
 
+/** The pools as of the snapshot's own time, for a caller that has no StateNodes yet. */
+export function listNodePools(snapshot: ClusterSnapshot, config: ClusterConfig): NodePool[] {
+  const { takenAt } = snapshot;
+  return buildNodePools(snapshot, buildStateNodes(snapshot, config, takenAt), config, takenAt);
+}
+
 function listKnownPools(snapshot: ClusterSnapshot, nodes: StateNode[], config: ClusterConfig): NodePool[] {
   const listing = snapshot.scalingData?.listing;
   // One that was detached for a replacement still needs the pool's role and security groups until it is gone.
@@ -78,7 +85,7 @@ function listKnownPools(snapshot: ClusterSnapshot, nodes: StateNode[], config: C
     const scaledAs = group && snapshot.scalingData?.pools.find((observed) => observed.group === group.name)?.name;
     const listed =
       config.pools.find((pool) => isMeantBy(pool, { kind, name, group: groupName, tags })) ??
-      config.pools.find((pool) => pool.name === scaledAs);
+      findListedPool(config, scaledAs);
     const own = (group && byGroup.get(group.name)) ?? [];
     return { ...BLANK, name: listed?.name ?? name, id: { kind, name }, config: listed, group, nodes: own };
   };

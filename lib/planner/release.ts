@@ -21,7 +21,7 @@ import { planRestore } from '../decommission/stages.ts';
 import { findMissedHooks } from '../drain/recovery.ts';
 import { toDrainSubject } from '../drain/subjects.ts';
 import { groupBy } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
+import { InputError, ignoreUnreadable } from '../primitives/errors.ts';
 import { listProtected } from '../provisioning/scale-in-protection.ts';
 import { planWake } from '../signals/minimum.ts';
 import { planRaise } from '../workloads/hpa-scaling.ts';
@@ -116,18 +116,17 @@ function undoResizing(
   const awake = findAwake(group, state);
   if (awake instanceof InputError) return [{ subject, on: 'nothing', action: hold('state-unreadable', awake.message) }];
 
-  const instanceIds = state instanceof InputError ? [] : listProtected(group, state.scaleInProtection);
+  const instanceIds = listProtected(group, ignoreUnreadable(state)?.scaleInProtection);
   const size = { from: group.desired, to: Math.min(awake?.desired ?? 0, group.max) };
   const isOurs = awake?.owner === owner;
   const actions: (ResizeAction | false)[] = [
     isOurs && size.to > size.from && { type: 'grow', reason: 'released', group: group.name, size },
     isOurs && planWake(group, awake.min, true, 'released'),
-    !(state instanceof InputError) &&
-      state.rebalancingSuspendedAt !== undefined && {
-        type: 'resume-rebalancing',
-        reason: 'released',
-        group: group.name,
-      },
+    ignoreUnreadable(state)?.rebalancingSuspendedAt !== undefined && {
+      type: 'resume-rebalancing',
+      reason: 'released',
+      group: group.name,
+    },
     instanceIds.length > 0 && { type: 'unprotect', reason: 'released', group: group.name, instanceIds },
   ];
   return actions.filter((action) => action !== false).map((action) => ({ subject, on: 'size', action, group }));
@@ -163,11 +162,7 @@ function undoWorkloads({ workloads: observed }: ClusterSnapshot, { id, owner, wo
       return detail ? toUndoing(name, action, { manage: known, spec, known }) : [];
     }
     const { scale, state: text } = targets.find((each) => each.name === name) ?? {};
-    const state = readPoolState(text, name);
-    const size = {
-      from: scale?.desired ?? 0,
-      to: (state instanceof InputError ? undefined : state.signals?.before) ?? 0,
-    };
+    const size = { from: scale?.desired ?? 0, to: ignoreUnreadable(readPoolState(text, name))?.signals?.before ?? 0 };
     if (scale && size.to > size.from)
       return toUndoing(
         name,

@@ -61,3 +61,8 @@ export function readStored<Schema extends z.ZodType>(
     throw error;
   }
 }
+
+/** For a reader to whom what cannot be read is as good as nothing. */
+export function ignoreUnreadable<Value>(read: Value | InputError): Value | undefined {
+  return read instanceof InputError ? undefined : read;
+}

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { readPoolState } from '../cluster/formats/pool-state.ts';
+import { listPoolStates } from '../cluster/formats/pool-state.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { PoolId, PoolListing, PoolResource } from '../cluster/pool-resource.ts';
@@ -86,10 +86,7 @@ export async function inspectPools(
 }
 
 export function listRememberedPools(data: StateData): PoolId[] {
-  return Object.entries(data).flatMap(([key, text]) => {
-    const state = readPoolState(text, key);
-    return state instanceof InputError ? [] : (state.retirement ?? state.request ?? []);
-  });
+  return listPoolStates(data).flatMap(({ state }) => state.retirement ?? state.request ?? []);
 }
 
 function findByRules(rules: PoolRules | undefined): Provider {

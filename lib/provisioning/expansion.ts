@@ -92,7 +92,7 @@ function expand(context: ExpansionContext, pools: ScalablePool[], pods: Pod[], b
     const useful = pools.filter((pool) => fitting.has(pool) && !wasOfNoUse(context, pool, pod));
     const smallestFirst = compareBy<ScalablePool>(
       (pool) => findLastFailure(context, pool, [pod]),
-      (pool) => pool.scaling.size / pool.scaling.weight + plan.count(pool),
+      (pool) => plan.countInPool(pool),
     );
     for (const pool of useful.sort(smallestFirst)) {
       const nodes = launchForPod(simulator, plan, pool, pod, followers.get(pod) ?? 0);

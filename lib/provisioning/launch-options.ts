@@ -12,7 +12,7 @@ export interface NodeSet {
 /** Adds a node to the plan, in the smallest pool and the emptiest zone that offer it and may have it. */
 export function launchOption(plan: ScaleUpPlan, { sources }: NodeOption): PoolOffering | undefined {
   const smallestFirst = compareBy<PoolOffering>(
-    ({ pool }) => pool.scaling.size / pool.scaling.weight + plan.count(pool),
+    ({ pool }) => plan.countInPool(pool),
     ({ pool, offering }) => plan.countInZone(pool, offering.zone),
   );
   for (const { pool, offering: wanted } of sources.length > 1 ? sources.toSorted(smallestFirst) : sources) {

@@ -5,7 +5,7 @@ import { ANY_TYPE } from '../cluster/launch.ts';
 import type { Offering } from '../cluster/node-pool.ts';
 import type { Template } from '../cluster/node-template.ts';
 import { sumPodRequests } from '../cluster/pod-requirements.ts';
-import { type FindPrice, roundPrice } from '../cluster/prices.ts';
+import { type FindPrice, roundPrice, toCapacityType } from '../cluster/prices.ts';
 import { type Resources, subtractResources } from '../cluster/resources.ts';
 import type { Daemon, ScalingData } from '../cluster/scaling-data.ts';
 import type { Blocker } from '../planner/blocker.ts';
@@ -64,9 +64,7 @@ function describeOffering(
   const sample = instantiate({ ...template, attachLimits }, zone, name);
   const daemons = listDaemonsOn(sample, sources.daemons);
   const prices = types.flatMap(
-    (type) =>
-      findPrice({ instanceType: type.name, os, zone, capacityType: capacityType === 'spot' ? 'spot' : 'on-demand' }) ??
-      [],
+    (type) => findPrice({ instanceType: type.name, os, zone, capacityType: toCapacityType(capacityType) }) ?? [],
   );
   const [only, another] = types;
   return {

@@ -68,6 +68,11 @@ export class ScaleUpPlan {
     return this.list(pool).length;
   }
 
+  /** How many instances the pool is going to have. */
+  countInPool(pool: ScalablePool): number {
+    return pool.scaling.size / pool.scaling.weight + this.count(pool);
+  }
+
   /** How many instances the pool is going to have in a zone. */
   countInZone(pool: ScalablePool, zone: string): number {
     const present = pool.scaling.zones.find(({ name }) => name === zone)?.size ?? 0;

@@ -8,6 +8,7 @@ import { hold } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { REASONS } from '../planner/reasons.ts';
 import { groupBy, remember } from '../primitives/collections.ts';
+import { formatSome } from '../primitives/format.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { findMismatch } from '../scheduling/filters.ts';
 import { describeShortage } from '../scheduling/node-info.ts';
@@ -57,19 +58,12 @@ function explainPod(context: ExpansionContext, pools: ScalablePool[], plan: Scal
     };
   });
   const fitting = verdicts.filter(({ fits }) => fits);
-  const sentences = [...groupBy(fitting.length > 0 ? fitting : verdicts, ({ why }) => why)].map(
-    ([why, alike]) => `${summarizePools(alike)}: ${why}`,
-  );
+  const sentences = [...groupBy(fitting.length > 0 ? fitting : verdicts, ({ why }) => why)].map(([why, alike]) => {
+    const names = alike.map(({ name }) => name);
+    return `${formatSome(names, NAMED_POOLS)}: ${why}`;
+  });
   const detail = sentences.join('; ') || 'there is no pool that can be sized';
   return hold(fitting.length > 0 ? 'pools-cannot-grow' : 'no-pool-fits', detail, pod);
-}
-
-function summarizePools(pools: { name: string }[]): string {
-  const names = pools
-    .slice(0, NAMED_POOLS)
-    .map(({ name }) => name)
-    .join(', ');
-  return pools.length > NAMED_POOLS ? `${names} and ${pools.length - NAMED_POOLS} more` : names;
 }
 
 /** Says so if the pool would take the pod only in a zone that is shifted away. */

@@ -6,7 +6,7 @@ import { anneal } from '../packing/anneal.ts';
 import type { BurstTrials } from '../packing/burst-trials.ts';
 import type { NodeOption } from '../packing/node-options.ts';
 import { sumPrices, varyNodes } from '../packing/vary-nodes.ts';
-import { addVector, measureShare } from '../packing/vectors.ts';
+import { measureShare } from '../packing/vectors.ts';
 import { compareBy, groupBy } from '../primitives/collections.ts';
 import { Random } from '../primitives/random.ts';
 import { Allowance } from '../scheduling/search-budget.ts';
@@ -83,8 +83,7 @@ function listStarts(sets: NodeSets, trials: BurstTrials, cost: number): Waves[] 
     FIRST_SHARES.flatMap((share) => {
       const first = repeat(type, Math.round((share * cost * type.length) / sumPrices(type)));
       const left = trials.listLeft(first);
-      const requests = sets.groups.toVector({});
-      for (const { group } of left) addVector(requests, group.requests, 1);
+      const requests = sets.groups.sumRequests(left);
       const [second] = types
         .flatMap((each) => {
           const [option] = each;

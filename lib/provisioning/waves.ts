@@ -2,13 +2,11 @@
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { Pod } from '../cluster/pod.ts';
-import { ZONE_LABEL } from '../cluster/selector.ts';
 import { findTier } from '../drain/evictions.ts';
 import { ModelNodes } from '../packing/model-nodes.ts';
 import { PodGroups } from '../packing/pod-groups.ts';
-import { SchedulerModel } from '../packing/scheduler-model.ts';
+import { countZones, SchedulerModel } from '../packing/scheduler-model.ts';
 import { queuePods } from '../packing/scheduling-queue.ts';
-import { listDistinct } from '../primitives/collections.ts';
 import { Random } from '../primitives/random.ts';
 import type { NodeInfo } from '../scheduling/node-info.ts';
 import { Allowance } from '../scheduling/search-budget.ts';
@@ -50,8 +48,7 @@ export function fillFirstWave(
   const nodes = coming.map((nodeInfo) =>
     Object.assign(modelNodes.describe(nodeInfo.node, groups.toVector(nodeInfo.free), []), { nodeInfo }),
   );
-  const zones = listDistinct(coming.map(({ node }) => node.labels[ZONE_LABEL]));
-  const model = new SchedulerModel(groups, zones.length, new Allowance(Number.POSITIVE_INFINITY));
+  const model = new SchedulerModel(groups, countZones(coming), new Allowance(Number.POSITIVE_INFINITY));
   const [left, predicted] = model.runTrial(0, () => [
     model.schedule(queuePods(groups, random), nodes),
     [...model.placements],

@@ -54,10 +54,10 @@ export function breakDownCost(
     unpriced: used.flatMap(({ name: pool, own }) =>
       own
         .filter(({ price }) => price === undefined)
-        .map(({ node, instance, member }) => ({
-          node: node.name,
+        .map((stateNode) => ({
+          node: stateNode.node.name,
           pool,
-          instanceType: identifyMachine(node, instance, member)?.instanceType,
+          instanceType: identifyMachine(stateNode)?.instanceType,
         })),
     ),
   };
@@ -90,8 +90,9 @@ function sumNamespaces(nodes: StateNode[]): CostBreakdown['namespaces'] {
 
 function listUsedPrices(nodes: StateNode[], cluster: Evidence['cluster']): UsedPrice[] {
   const findRule = indexPriceRules(cluster);
-  const all = nodes.flatMap(({ node, instance, member, price: hourly }): Omit<UsedPrice, 'nodes'> | [] => {
-    const machine = identifyMachine(node, instance, member);
+  const all = nodes.flatMap((stateNode): Omit<UsedPrice, 'nodes'> | [] => {
+    const { price: hourly } = stateNode;
+    const machine = identifyMachine(stateNode);
     if (!machine || hourly === undefined) return [];
     const [{ instanceType, capacityType, zone, os }, rule] = [machine, findRule(machine)];
     return {

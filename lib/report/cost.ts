@@ -36,8 +36,9 @@ export function describeCost({ hourly, unpricedNodes }: Cost, currency: string |
   return `${formatHourly(hourly, currency)}${unpricedNodes > 0 ? ` without ${unpriced} no price` : ''}`;
 }
 
-export function describeNodePrice({ node, instance, member, price }: StateNode, currency: string | undefined): string {
-  const machine = identifyMachine(node, instance, member);
+export function describeNodePrice(stateNode: StateNode, currency: string | undefined): string {
+  const { price } = stateNode;
+  const machine = identifyMachine(stateNode);
   const kind = machine ? ` (${machine.instanceType}, ${machine.capacityType})` : '';
   return price === undefined ? `Its price is not known${kind}.` : `It costs ${formatHourly(price, currency)}${kind}.`;
 }

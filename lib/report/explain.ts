@@ -1,6 +1,6 @@
 import { formatPodName, type Pod } from '../cluster/pod.ts';
 import { toJobSettings } from '../config/jobs.ts';
-import { isSteered, sizesPools } from '../config/settings.ts';
+import { findListedPool, isSteered, sizesPools } from '../config/settings.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import { previewAll } from '../planner/preview.ts';
@@ -81,7 +81,7 @@ function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: En
   const isSized =
     sizesPools(cluster) &&
     (snapshot.scalingData?.pools.some((each) => each.name === name && !each.unsized) ||
-      isSteered(cluster.pools.find((each) => each.name === name) ?? {}));
+      isSteered(findListedPool(cluster, name) ?? {}));
   const facts = [
     `Nodes: ${nodes}, of which ${ready} Ready.${desired === undefined ? '' : ` Its group is set to ${desired}, within ${min} to ${max}.`}`,
     isSized ? [] : 'Poolkeeper does not scale it.',

@@ -36,8 +36,8 @@ export function summarizeNodes({ snapshot, cluster, now, prices }: Evidence, ent
     ({ name: pool, nodes }) => {
       const ofPool = byNode.get(undefined)?.filter((entry) => entry.pool === pool && !entry.signal) ?? [];
       return nodes.toSorted(compareBy(({ node }) => node.createdAt)).map((stateNode) => {
-        const { node, instance, member } = stateNode;
-        const machine = identifyMachine(node, instance, member);
+        const { node } = stateNode;
+        const machine = identifyMachine(stateNode);
         return {
           name: node.name,
           instanceId: node.instanceId,

@@ -9,7 +9,7 @@ import type { ClusterConfig } from '../config/schema.ts';
 import { selectsGroups } from '../config/settings.ts';
 import type { Entry } from '../planner/plan.ts';
 import { compareBy, groupBy, sumBy } from '../primitives/collections.ts';
-import { InputError } from '../primitives/errors.ts';
+import { ignoreUnreadable } from '../primitives/errors.ts';
 import { formatTime } from '../primitives/time.ts';
 import { identifyGroup } from '../providers/kinds.ts';
 import { isPending } from '../provisioning/pending-pods.ts';
@@ -140,10 +140,9 @@ function summarizePool(
   { scalingData }: ClusterSnapshot,
   now: number,
 ): Omit<PoolStatus, 'decisions'> {
-  const states = (scalingData?.pools ?? []).flatMap((pool) => {
-    const state = pool.name === name ? readPoolState(pool.state, name) : [];
-    return state instanceof InputError ? [] : state;
-  });
+  const states = (scalingData?.pools ?? [])
+    .filter((pool) => pool.name === name)
+    .flatMap((pool) => ignoreUnreadable(readPoolState(pool.state, name)) ?? []);
   const [backoff] = states.flatMap((state) => (state.backoff && now < state.backoff.until ? state.backoff : []));
   const [decided] = states.flatMap((state) => state.decided ?? []).sort(compareBy(({ at }) => -at));
   const sum = (key: 'desired' | 'min' | 'max'): number => sumBy(groups, (group) => group[key]);

@@ -1,7 +1,8 @@
 import { quantile as findQuantile } from 'd3-array';
 import pMap from 'p-map';
 import * as z from 'zod';
-import { type ForecastSettings, forecastSettings, MAX_SIZE, positive, steering } from '../../config/signals.ts';
+import { type ForecastSettings, forecastSettings, positive, steering } from '../../config/signals.ts';
+import { MAX_SIZE } from '../../config/values.ts';
 import { InputError, toMessage } from '../../primitives/errors.ts';
 import { DAY, formatTime } from '../../primitives/time.ts';
 import { type Backtest, backtest } from '../../signals/forecast/backtest.ts';

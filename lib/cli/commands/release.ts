@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type * as z from 'zod';
-import { readPoolState } from '../../cluster/formats/pool-state.ts';
+import { listPoolStates } from '../../cluster/formats/pool-state.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { watchesPools } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
@@ -14,7 +14,6 @@ import { hold } from '../../planner/blocker.ts';
 import { type Entry, toEntry, toPlan, toPreviewStatus } from '../../planner/plan.ts';
 import { decideRelease, findUndrained, type Undoing } from '../../planner/release.ts';
 import { groupBy } from '../../primitives/collections.ts';
-import { InputError } from '../../primitives/errors.ts';
 import { toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { agreesTo } from '../confirm.ts';
 import { commonOptions, flag } from '../options.ts';
@@ -65,9 +64,8 @@ async function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
 
 /** A pool may be frozen by a setting that has been taken away since. Only the state then tells of it. */
 async function hasFrozenPool({ kube, config }: Cluster): Promise<boolean> {
-  const states = Object.values(await readState(kube)).map((text) => readPoolState(text, ''));
-  return states.some(
-    (state) => !(state instanceof InputError) && state.retirement?.isStopped && state.retirement.owner === config.owner,
+  return listPoolStates(await readState(kube)).some(
+    ({ state: { retirement } }) => retirement?.isStopped && retirement.owner === config.owner,
   );
 }
 

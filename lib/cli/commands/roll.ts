@@ -6,6 +6,7 @@ import { listCountedMembers } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { RetirablePool } from '../../cluster/node-pool.ts';
 import { toPoolSubject } from '../../cluster/node-pool.ts';
+import { formatPoolId } from '../../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { recordPools } from '../../controllers/observe/whole-cluster.ts';
@@ -112,7 +113,7 @@ function buildRequest(
     subject: { cluster: id, ...toPoolSubject(pool) },
     action: {
       ...(cancels ? { type: 'cancel', reason: 'node-needed' } : { type: 'request', reason: 'roll' }),
-      target: `${pool.id.kind} ${pool.id.name}`,
+      target: formatPoolId(pool.id),
     },
     concerns: isAbout(pool),
     findRemains: (snapshot) => {

@@ -4,7 +4,7 @@ import { Document, visit } from 'yaml';
 import type { CostBlocker } from '../../cost/blockers.ts';
 import type { Settings } from '../../cost/scenarios.ts';
 import { sumBy, toCanonical } from '../../primitives/collections.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatMonthly, HOURS_A_MONTH } from '../../report/cost.ts';
 import type { CostBreakdown } from '../../report/cost-breakdown.ts';
 import { explainEntry } from '../../report/entries.ts';

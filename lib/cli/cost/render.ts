@@ -1,7 +1,8 @@
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatHourly, formatMonthly } from '../../report/cost.ts';
 import type { NodesCost } from '../../report/cost-breakdown.ts';
 import { formatCount, renderBar } from '../format.ts';
+import { renderUnreachable } from '../render.ts';
 import { type Row, renderParagraph, renderSection } from '../terminal.ts';
 import {
   describeBlocker,
@@ -26,9 +27,7 @@ export function renderCost({ totals, clusters, unreachable, currency }: FleetCos
   const heading = `${formatCount(clusters.length, 'cluster')}: ${describeTotal(totals, currency)}`;
   return [
     ...clusters.flatMap(renderCluster),
-    ...unreachable.map(({ cluster, error }) =>
-      renderSection(cluster, [{ label: '! unreachable', text: error, style: 'red' }]),
-    ),
+    ...unreachable.map(renderUnreachable),
     ...(clusters.length > 1 ? [renderSection(heading, totals.nodes > totals.unpricedNodes ? fleet : [])] : []),
   ].join('\n\n');
 }

@@ -1,7 +1,9 @@
 import type { Names } from '../../../infra/blueprint/names.ts';
 import type { Account } from '../../aws/account.ts';
+import type { Group } from '../../cluster/group.ts';
 import type { Config } from '../../config/schema.ts';
 import { toMessage } from '../../primitives/errors.ts';
+import { quote } from '../../text/shell.ts';
 
 /** Whatever is not ok says how to mend it. */
 export type Finding = { status: 'ok'; detail: string } | { status: 'warning' | 'failed'; detail: string; fix: string };
@@ -30,4 +32,8 @@ export async function examine(
 ): Promise<Check[]> {
   const findings = await find().catch((error: unknown) => fail(toMessage(error), fixIfUnable));
   return [findings].flat().map((finding) => ({ subject, check, ...finding }));
+}
+
+export function toSuspendCommand({ name }: Group): string {
+  return `aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${quote(name)}`;
 }

@@ -1,8 +1,7 @@
 import type { Failure } from '../../cluster/formats/launches.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
 import { DAY, formatTime } from '../../primitives/time.ts';
-import { quote } from '../../text/shell.ts';
-import { type Finding, pass, warn } from './check.ts';
+import { type Finding, pass, toSuspendCommand, warn } from './check.ts';
 
 /** A refusal stays in a pool's state after its cause is mended. */
 const REFUSAL_TOLD_FOR = DAY;
@@ -55,7 +54,7 @@ function judgeFlexibility({ name, config, group, nodes, scaling }: NodePool): Fi
   );
   const rebalancing = warn(
     `${name} evens out its zones by itself, which replaces nodes of any type with the group's own`,
-    `Run: aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${quote(group.name)}`,
+    `Run: ${toSuspendCommand(group)}`,
   );
   return [
     ...(config.nodeRole === undefined && mayHaveRole ? [roleless] : []),

@@ -5,8 +5,7 @@ import { rebalancesUndrained } from '../../disruption/zones.ts';
 import { listAutoscalers } from '../../kube/autoscalers.ts';
 import { listDistinct } from '../../primitives/collections.ts';
 import { addHooks, observeGroups } from '../../providers/groups/find.ts';
-import { quote } from '../../text/shell.ts';
-import { type Finding, fail, pass, warn } from './check.ts';
+import { type Finding, fail, pass, toSuspendCommand, warn } from './check.ts';
 
 export async function judgePools(cluster: Cluster): Promise<Finding[]> {
   const { pools, groups: found } = await observePools(cluster, await observeGroups(cluster), {}, Date.now());
@@ -28,7 +27,7 @@ export async function judgePools(cluster: Cluster): Promise<Finding[]> {
     if (!rebalancesUndrained(group, cluster.config.interruptions)) return [];
     return warn(
       `${name} evens out its zones with no hook to drain what it ends, so only nodes of its fullest zones can be removed`,
-      `List it under provision.terminateHooks, or run: aws autoscaling suspend-processes --scaling-processes AZRebalance --auto-scaling-group-name ${quote(group.name)}`,
+      `List it under provision.terminateHooks, or run: ${toSuspendCommand(group)}`,
     );
   });
   return findings.length > 0 ? findings : [pass(listDistinct(pools.map(({ name }) => name)).join(', '))];

@@ -1,11 +1,12 @@
 import { findRetryTime, readPriceCacheOrNone } from '../../cluster/formats/price-cache.ts';
 import { ANY_TYPE } from '../../cluster/launch.ts';
 import type { NodePool, Offering } from '../../cluster/node-pool.ts';
-import { type CapacityType, indexPrices } from '../../cluster/prices.ts';
+import { type CapacityType, indexPrices, toCapacityType } from '../../cluster/prices.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { type StateData, toPricesKey } from '../../kube/state.ts';
 import { listDistinct } from '../../primitives/collections.ts';
+import { formatSome } from '../../primitives/format.ts';
 import { formatTime } from '../../primitives/time.ts';
 import { type Finding, fail, pass, warn } from './check.ts';
 
@@ -48,7 +49,7 @@ function listNeeded(offerings: Offering[], config: ClusterConfig): CapacityType[
   const findOwnPrice = indexPrices(undefined, config);
   return listDistinct(
     offerings.map(({ instanceType = ANY_TYPE, zone, capacityType: given }) => {
-      const capacityType = given === 'spot' ? given : 'on-demand';
+      const capacityType = toCapacityType(given);
       return findOwnPrice({ instanceType, zone, capacityType }) === undefined ? capacityType : undefined;
     }),
   );
@@ -82,6 +83,5 @@ function describeLack({ name, offerings }: NodePool): string {
       capacityType === 'spot' ? `${instanceType} as spot in ${zone}` : instanceType,
     ),
   );
-  const more = kinds.length > MAX_NAMED ? ` and ${kinds.length - MAX_NAMED} more` : '';
-  return `${name} has no price for ${kinds.slice(0, MAX_NAMED).join(', ')}${more}`;
+  return `${name} has no price for ${formatSome(kinds, MAX_NAMED)}`;
 }

@@ -1,7 +1,6 @@
-import { buildStateNodes } from '../../cluster/state-node.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { ClusterObserver, requireWhole } from '../../controllers/observe/observer.ts';
-import { buildNodePools } from '../../planner/node-pools.ts';
+import { listNodePools } from '../../planner/node-pools.ts';
 import { type Check, examine } from './check.ts';
 import { judgeLaunches } from './launches.ts';
 import { judgePrices, type PoolsReading } from './prices.ts';
@@ -18,10 +17,8 @@ export async function examineScaling(cluster: Cluster): Promise<Check[]> {
 }
 
 async function readPools(cluster: Cluster): Promise<PoolsReading> {
-  const { config } = cluster;
-  const now = Date.now();
-  const observer = new ClusterObserver(cluster, now);
+  const observer = new ClusterObserver(cluster, Date.now());
   const snapshot = requireWhole(await observer.takeSnapshot(['pools']));
-  const pools = buildNodePools(snapshot, buildStateNodes(snapshot, config, now), config, now);
+  const pools = listNodePools(snapshot, cluster.config);
   return { snapshot, pools, state: await observer.readStoredState() };
 }

@@ -1,5 +1,5 @@
 import type { ForecastSettings } from '../../config/signals.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { DAY, formatDuration, formatTime } from '../../primitives/time.ts';
 import type { Backtest, Tally } from '../../signals/forecast/backtest.ts';
 import { roundForDisplay } from '../../signals/sources/source.ts';

@@ -1,6 +1,6 @@
 import type { Sample } from '../../cluster/formats/forecast.ts';
 import { withAllJobs } from '../../config/jobs.ts';
-import { MAX_SIZE } from '../../config/signals.ts';
+import { MAX_SIZE } from '../../config/values.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { readLoadHistory } from '../../controllers/observe/load-history.ts';
 import { ClusterObserver, requireWhole } from '../../controllers/observe/observer.ts';

@@ -1,3 +1,4 @@
+import { MAX_SIZE } from '../../config/values.ts';
 import { AUTOSCALER_PROGRAM } from '../../kube/autoscalers.ts';
 import type { Installed } from '../../kube/installed.ts';
 import { MINUTE, SECOND } from '../../primitives/time.ts';
@@ -7,7 +8,7 @@ import { BOOLEAN, type Converter, defineCount, defineDuration, FRACTION, PERCENT
 
 const DELAY = defineDuration(0);
 const DURATION = defineDuration(SECOND);
-export const POOL_SIZE = defineCount(0, 100_000);
+export const POOL_SIZE = defineCount(0, MAX_SIZE);
 
 /** Cluster Autoscaler's flags that are one key under `scaling`. Of two for one key, the later wins. */
 export const COUNTERPARTS: [flag: string, key: string, Converter][] = [

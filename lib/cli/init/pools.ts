@@ -1,4 +1,4 @@
-import { listTaggedClusters } from '../../aws/tags.ts';
+import { listGroupClusters } from '../../aws/tags.ts';
 import type { Group } from '../../cluster/group.ts';
 import { pool as poolSchema } from '../../config/pools.ts';
 import { compareBy, groupBy, listDistinct } from '../../primitives/collections.ts';
@@ -84,8 +84,8 @@ function replaceSpecial(text: string, standIn = '?'): string {
 }
 
 /** A pattern matches only the groups that are. */
-function isTagged({ tags }: Group, cluster: string): boolean {
-  return listTaggedClusters(new Map(Object.entries(tags))).includes(cluster);
+function isTagged(group: Group, cluster: string): boolean {
+  return listGroupClusters(group).includes(cluster);
 }
 
 function readName(group: Group): string {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { sumBy } from '../../primitives/collections.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatHourly, formatMonthly } from '../../report/cost.ts';
 import {
   describeBlocker,

@@ -2,7 +2,7 @@ import { areaY, lineY, type PlotOptions } from '@observablehq/plot';
 import { max } from 'd3-array';
 import type { VNode } from 'preact';
 import { groupBy } from '../../primitives/collections.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatDuration, MINUTE } from '../../primitives/time.ts';
 import type { Backtest } from '../../signals/forecast/backtest.ts';
 import { Chart, Legend } from './chart.tsx';

@@ -2,7 +2,7 @@ import { least } from 'd3-array';
 import type { VNode } from 'preact';
 import { describeModes } from '../../config/jobs.ts';
 import { sumBy } from '../../primitives/collections.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatHourly, formatMonthly } from '../../report/cost.ts';
 import { formatCount } from '../format.ts';
 import type { Contents } from './contents.ts';

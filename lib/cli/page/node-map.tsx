@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { describeModes } from '../../config/jobs.ts';
 import { groupBy, listDistinct } from '../../primitives/collections.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatHourly, formatMonthly } from '../../report/cost.ts';
 import type { ClusterCost } from '../cost/estimate.ts';
 import { formatCount } from '../format.ts';

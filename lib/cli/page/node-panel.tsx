@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { GIBIBYTE, MEBIBYTE } from '../../cluster/quantity.ts';
-import { formatPercent } from '../../primitives/percent.ts';
+import { formatPercent } from '../../primitives/format.ts';
 import { formatHourly, formatMonthly } from '../../report/cost.ts';
 import { formatCount, formatRange } from '../format.ts';
 import type { MappedNode } from './mapped-nodes.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { DRAIN_REASONS, isRemovalReason, type RemovalReason } from '../../planner/reasons.ts';
-import { InputError, readStored } from '../../primitives/errors.ts';
+import { InputError, ignoreUnreadable, readStored } from '../../primitives/errors.ts';
 import { instant } from '../../primitives/time.ts';
 import type { Node } from '../node.ts';
 import { hookSchema } from './interruption-event.ts';
@@ -129,8 +129,7 @@ export function readRecord(node: Node): DrainRecord | InputError | undefined {
 
 /** The node's record, for callers to whom an unreadable one is as good as none. */
 export function findRecord(node: Node): DrainRecord | undefined {
-  const record = readRecord(node);
-  return record instanceof InputError ? undefined : record;
+  return ignoreUnreadable(readRecord(node));
 }
 
 export function listPendingHooks(record: DrainRecord): HeldHook[] {

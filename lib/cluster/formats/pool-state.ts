@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { toCanonical } from '../../primitives/collections.ts';
-import { type InputError, readStored } from '../../primitives/errors.ts';
+import { InputError, readStored } from '../../primitives/errors.ts';
 import { instant, SECOND } from '../../primitives/time.ts';
 import { templateSchema } from '../node-template.ts';
 import { poolKindSchema } from '../pool-resource.ts';
@@ -198,6 +198,14 @@ export function encodePoolState(state: PoolState): string {
 /** A text that cannot be read is returned as the error that says why. */
 export function readPoolState(text: string | undefined, group: string): PoolState | InputError {
   return text === undefined ? { version: 1 } : readStored(storedPoolState, text, `The stored state of ${group}`);
+}
+
+/** The keys of the state ConfigMap that can be read as a pool's state. */
+export function listPoolStates(data: Record<string, string>): { key: string; text: string; state: PoolState }[] {
+  return Object.entries(data).flatMap(([key, text]) => {
+    const state = readPoolState(text, key);
+    return state instanceof InputError ? [] : { key, text, state };
+  });
 }
 
 /** The part of a change that the state does not have yet. Writing no more than that keeps what others wrote since. */

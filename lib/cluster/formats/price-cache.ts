@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { compareBy } from '../../primitives/collections.ts';
-import { InputError, readStored } from '../../primitives/errors.ts';
+import { type InputError, ignoreUnreadable, readStored } from '../../primitives/errors.ts';
 import { HOUR, instant, isAhead, MINUTE } from '../../primitives/time.ts';
 import type { CapacityType } from '../prices.ts';
 
@@ -44,8 +44,7 @@ export function readPriceCache(text: string | undefined): PriceCache | InputErro
 
 /** One that cannot be read holds nothing that AWS will not say again. */
 export function readPriceCacheOrNone(text: string | undefined): PriceCache {
-  const cache = readPriceCache(text);
-  return cache instanceof InputError ? NO_PRICES : cache;
+  return ignoreUnreadable(readPriceCache(text)) ?? NO_PRICES;
 }
 
 /** The newest word on each product. A price outlasts an answer without one, and a failure ends with any later answer. */

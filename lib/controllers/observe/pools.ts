@@ -4,7 +4,7 @@ import { type PoolState, readPoolState } from '../../cluster/formats/pool-state.
 import { countUnfilled, type Group } from '../../cluster/group.ts';
 import type { ObservedPool } from '../../cluster/scaling-data.ts';
 import { type StateData, toStateKey } from '../../kube/state.ts';
-import { InputError, toMessage } from '../../primitives/errors.ts';
+import { InputError, ignoreUnreadable, toMessage } from '../../primitives/errors.ts';
 import { POOLS_AT_ONCE } from '../../providers/groups/find.ts';
 import { preloadLaunches, resolveImages } from '../../providers/groups/launch.ts';
 import { BeingDeletedError } from '../../providers/groups/scaling.ts';
@@ -115,6 +115,5 @@ export function isRolling(group: Group, data: StateData): boolean {
 }
 
 function findState({ name }: Group, data: StateData): PoolState | undefined {
-  const state = readPoolState(data[toStateKey(name)], name);
-  return state instanceof InputError ? undefined : state;
+  return ignoreUnreadable(readPoolState(data[toStateKey(name)], name));
 }

@@ -1,13 +1,13 @@
 import { readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import { isReleased } from '../../cluster/formats/pause.ts';
-import { isOwnedBy, readPoolState } from '../../cluster/formats/pool-state.ts';
+import { isOwnedBy, listPoolStates } from '../../cluster/formats/pool-state.ts';
 import type { Group } from '../../cluster/group.ts';
 import type { Stored } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import type { StateData } from '../../kube/state.ts';
 import { isClusterKey, PAUSES_KEY, recoverName, toDeploymentKey, toRaisedKey, toStateKey } from '../../kube/state.ts';
 import { hasOpenWork, isOverLimit } from '../../kube/state-size.ts';
-import { InputError } from '../../primitives/errors.ts';
+import { InputError, ignoreUnreadable } from '../../primitives/errors.ts';
 
 /** What the state ConfigMap says of the cluster as a whole, and of whatever a pass does not decide on. */
 export function summarizeState(data: StateData, groups: Group[], { owner }: ClusterConfig): Stored {
@@ -17,11 +17,8 @@ export function summarizeState(data: StateData, groups: Group[], { owner }: Clus
     return !(state instanceof InputError) && state.configuration !== undefined && !isReleased(state.pauses);
   };
   const groupNames = new Map(groups.map(({ name }) => [toStateKey(name), name]));
-  const pools = Object.entries(data).flatMap(([key, text]) => {
-    const state = readPoolState(text, key);
-    return state instanceof InputError ? [] : { key, text, state };
-  });
-  const raised = readDeploymentState(data[toRaisedKey(owner)]);
+  const pools = listPoolStates(data);
+  const raised = ignoreUnreadable(readDeploymentState(data[toRaisedKey(owner)]))?.raised ?? [];
   const intents = pools.flatMap(({ state }) => ((state.owner ?? owner) === owner && state.intents) || []);
   return {
     state: data[own],
@@ -38,6 +35,6 @@ export function summarizeState(data: StateData, groups: Group[], { owner }: Clus
       .filter(({ state }) => hasOpenWork(state))
       .map(({ key, text }) => ({ key, name: groupNames.get(key) ?? recoverName(key), state: text })),
     intents: intents.length > 0 ? intents : undefined,
-    raised: { key: toRaisedKey(owner), hpas: (raised instanceof InputError ? undefined : raised.raised) ?? [] },
+    raised: { key: toRaisedKey(owner), hpas: raised },
   };
 }

@@ -7,14 +7,20 @@ import {
 } from '../../cluster/formats/deployment-state.ts';
 import { type LaunchIntent, replaceIntent } from '../../cluster/formats/launches.ts';
 import { isReleased } from '../../cluster/formats/pause.ts';
-import { encodePoolState, type PoolState, readPoolState, type StateChange } from '../../cluster/formats/pool-state.ts';
+import {
+  encodePoolState,
+  listPoolStates,
+  type PoolState,
+  readPoolState,
+  type StateChange,
+} from '../../cluster/formats/pool-state.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import { noteRemovals } from '../../decommission/reverts.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type StateData, toStateKey, updateState } from '../../kube/state.ts';
 import { fitState } from '../../kube/state-size.ts';
 import { groupBy } from '../../primitives/collections.ts';
-import { InputError, NewerFormatError } from '../../primitives/errors.ts';
+import { InputError, ignoreUnreadable, NewerFormatError } from '../../primitives/errors.ts';
 import { DAY } from '../../primitives/time.ts';
 
 const KEPT_FOR = 30 * DAY;
@@ -62,9 +68,8 @@ export function saveIntents(kube: Kube, intents: LaunchIntent[], now: number): P
 export function saveSizeAfterRemoval(kube: Kube, group: string, size: number): Promise<void> {
   return updateState(kube, (data) =>
     Object.fromEntries(
-      Object.entries(data).flatMap(([key, text]) => {
-        const state = readPoolState(text, key);
-        if (state instanceof InputError || state.retirement?.group !== group) return [];
+      listPoolStates(data).flatMap(({ key, state }) => {
+        if (state.retirement?.group !== group) return [];
         return [[key, encodePoolState({ ...state, retirement: noteRemovals(state.retirement, size) })]];
       }),
     ),
@@ -87,15 +92,13 @@ export function saveDeploymentState(
 }
 
 function listForgotten(data: StateData, kept: Set<string>, now: number): string[] {
-  return Object.keys(data).filter((key) => {
-    const state = readPoolState(data[key], key);
-    if (state instanceof InputError || state.retirement || state.signals?.before !== undefined) return false;
-    return !kept.has(key) && now > (state.writtenAt ?? now) + KEPT_FOR;
-  });
+  return listPoolStates(data)
+    .filter(({ state }) => !state.retirement && state.signals?.before === undefined)
+    .filter(({ key, state }) => !kept.has(key) && now > (state.writtenAt ?? now) + KEPT_FOR)
+    .map(({ key }) => key);
 }
 
 /** Undefined where it is unknown, or is not to be written. */
 export function findWritableState({ stored, pauses }: ClusterSnapshot): DeploymentState | undefined {
-  const state = stored && !isReleased(pauses) ? readDeploymentState(stored.state) : undefined;
-  return state instanceof InputError ? undefined : state;
+  return stored && !isReleased(pauses) ? ignoreUnreadable(readDeploymentState(stored.state)) : undefined;
 }

@@ -3,7 +3,7 @@ import type { ConsolidationState } from '../../cluster/formats/consolidation.ts'
 import { readDeploymentState } from '../../cluster/formats/deployment-state.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
-import { InputError } from '../../primitives/errors.ts';
+import { ignoreUnreadable } from '../../primitives/errors.ts';
 import { DAY, formatTime, isAhead, MINUTE } from '../../primitives/time.ts';
 import type { ScaleUp } from '../../provisioning/scale-up.ts';
 import type { NodePlan } from '../candidate.ts';
@@ -70,8 +70,7 @@ function continueFrom(
 
 function readConsolidation({ snapshot }: ClusterState): ConsolidationState {
   // A state that cannot be read counts as a pause.
-  const stored = readDeploymentState(snapshot.stored?.state);
-  return (stored instanceof InputError ? undefined : stored.consolidation) ?? {};
+  return ignoreUnreadable(readDeploymentState(snapshot.stored?.state))?.consolidation ?? {};
 }
 
 /** Something that the model does not know of may defeat every move. So each failure doubles the wait, and churn dies down. */

@@ -2,7 +2,6 @@ import type { ClusterState } from '../../cluster/cluster-state.ts';
 import { createSimulator } from '../../cluster/cluster-state.ts';
 import type { Pod } from '../../cluster/pod.ts';
 import { isPresent } from '../../cluster/pod.ts';
-import { ZONE_LABEL } from '../../cluster/selector.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { listExpectedPods, toSimulatedNode } from '../../cluster/state-node.ts';
 import type { ModelNode } from '../../packing/model-node.ts';
@@ -10,8 +9,8 @@ import { ModelNodes } from '../../packing/model-nodes.ts';
 import type { NodeOption } from '../../packing/node-options.ts';
 import { PodGroups } from '../../packing/pod-groups.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
-import { SchedulerModel } from '../../packing/scheduler-model.ts';
-import { listDistinct, remember } from '../../primitives/collections.ts';
+import { countZones, indexQueuedPods, SchedulerModel } from '../../packing/scheduler-model.ts';
+import { remember } from '../../primitives/collections.ts';
 import { Random } from '../../primitives/random.ts';
 import { isExpendable } from '../../provisioning/pending-pods.ts';
 import type { NodeInfo } from '../../scheduling/node-info.ts';
@@ -56,11 +55,9 @@ export class DrainTrials {
     const simulator = createSimulator(state);
     this.groups = new PodGroups(simulator, [...arriving, ...scope.sources.flatMap((each) => this.#listMoving(each))]);
     this.#nodes = new ModelNodes(this.groups, new Random(), 0);
-    const zones = listDistinct(state.nodes.map(({ node }) => node.labels[ZONE_LABEL]));
-    this.#model = new SchedulerModel(this.groups, zones.length, allowance);
+    this.#model = new SchedulerModel(this.groups, countZones(state.nodes), allowance);
 
-    const queued = new Map(this.groups.all.flatMap((group) => group.pods.map((pod) => [pod, { pod, group }])));
-    const toQueue = (pods: Pod[]): QueuedPod[] => pods.flatMap((pod) => queued.get(pod) ?? []);
+    const toQueue = indexQueuedPods(this.groups);
     this.#arriving = toQueue([...arriving]);
     this.#queues = new Map(
       scope.sources.map((each) => [each, [queueEvicted(toQueue(this.#listMoving(each)), 0, state)]]),

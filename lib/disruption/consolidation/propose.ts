@@ -4,11 +4,11 @@ import type { ConsolidationState, StoredMove } from '../../cluster/formats/conso
 import { isPresent } from '../../cluster/pod.ts';
 import { sumPodRequests } from '../../cluster/pod-requirements.ts';
 import { measureSize } from '../../cluster/resources.ts';
-import { isMarkedUnneeded, readUnneededSince } from '../../cluster/taints.ts';
+import { findUnneededSince, isMarkedUnneeded } from '../../cluster/taints.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { compareBy, groupBy, listDistinct, sumBy } from '../../primitives/collections.ts';
-import { formatTime, SECOND } from '../../primitives/time.ts';
+import { formatTime } from '../../primitives/time.ts';
 import { takeTurn } from '../../primitives/turns.ts';
 import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
 import type { DisruptionContext } from '../method.ts';
@@ -42,7 +42,7 @@ export function proposeMove(
   const findStart = ({ stateNode, pool: { scaling } }: Source): number => {
     // A pool that has been given a time of its own keeps its nodes for that long.
     const own = scaling.scaleDown.after === scaleDown.after ? 0 : scaling.scaleDown.after;
-    return (readUnneededSince(stateNode.node, now) ?? now - (now % SECOND)) + Math.max(consolidation.after, own);
+    return findUnneededSince(stateNode.node, now) + Math.max(consolidation.after, own);
   };
   const launching = scope.launching.filter((pool) => before.count(pool) === 0);
   const search = (sources: Source[], targets = scope.targets, effort = 1): PlannedMove | undefined =>

@@ -3,7 +3,7 @@ import type { Bin, NodeOption, PoolOffering } from '../../packing/node-options.t
 import { shortlistOptions } from '../../packing/node-options.ts';
 import type { QueuedPod } from '../../packing/scheduler-model.ts';
 import { sumPrices, varyNodes } from '../../packing/vary-nodes.ts';
-import { addVector, hasRoom } from '../../packing/vectors.ts';
+import { hasRoom } from '../../packing/vectors.ts';
 import { compareBy, remember } from '../../primitives/collections.ts';
 import type { Random } from '../../primitives/random.ts';
 import type { NodeSet } from '../../provisioning/launch-options.ts';
@@ -66,8 +66,7 @@ export class MoveVariations {
   downsize({ removed, nodes, order }: PlannedMove, source: Source): PlannedMove | undefined {
     const { trials } = this.surroundings;
     const queued = trials.listQueued(source.stateNode);
-    const requests = trials.groups.toVector({});
-    for (const { group } of queued) addVector(requests, group.requests, 1);
+    const requests = trials.groups.sumRequests(queued);
     const isNear = ({ offering }: PoolOffering): boolean =>
       offering.zone === (source.stateNode.member?.zone ?? offering.zone);
     const [option] = this.#options

@@ -3,9 +3,10 @@ import { computeSizeAfterRemovals } from '../../cluster/cluster-state.ts';
 import { readRemovalReason } from '../../cluster/formats/drain-record.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { weighNodes } from '../../cluster/state-node.ts';
-import { countAllowed } from '../../config/budget.ts';
+import { findListedPool } from '../../config/settings.ts';
 import { hold } from '../../planner/blocker.ts';
 import { findCeiling } from '../../signals/ceiling.ts';
+import { countPoolBudget } from '../budgets.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
 import type { Method } from '../method.ts';
 
@@ -14,8 +15,8 @@ const RULES: DisruptionRules = {
   class: 'eventual',
   isExplicit: false,
   heedsWindows: false,
-  findWithdrawal: (_view, record, { pools }, now) => {
-    const listed = pools.find(({ name }) => name === record.pool);
+  findWithdrawal: (_view, record, config, now) => {
+    const listed = findListedPool(config, record.pool);
     return (listed?.pin ?? findCeiling(listed ?? {}, now)) === undefined ? hold('window-closed') : undefined;
   },
 };
@@ -31,7 +32,7 @@ export const ceiling: Method = {
 };
 
 function findExcess(state: ClusterState, pool: ScalablePool, size: number): Candidate[] {
-  const { name, nodes, config } = pool;
+  const { name, nodes } = pool;
   const current = computeSizeAfterRemovals(state, pool);
   if (current < size) return [];
   // Instances that are still to come may never, and a zone that is shifted away serves nobody, so no node goes for them.
@@ -42,7 +43,7 @@ function findExcess(state: ClusterState, pool: ScalablePool, size: number): Cand
     pool: name,
     floor: size,
     surplus: { size: surplus, blocker: hold('at-minimum') },
-    budget: config?.budget && countAllowed(config.budget, nodes.length),
+    budget: countPoolBudget(pool),
     needsRoom: false,
     isMarked: size === 0,
   };

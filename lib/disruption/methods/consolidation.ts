@@ -1,7 +1,7 @@
 // https://karpenter.sh/docs/concepts/disruption/#consolidation
 
-import { countAllowed } from '../../config/budget.ts';
 import { groupBy } from '../../primitives/collections.ts';
+import { countPoolBudget } from '../budgets.ts';
 import type { Candidate } from '../candidate.ts';
 import { CONSOLIDATION_RULES } from '../consolidation/rules.ts';
 import type { Method } from '../method.ts';
@@ -18,7 +18,7 @@ export const consolidation: Method = {
     const wait = findCooldown(context, { afterScaleUp: false });
     return context.state.scalablePools.flatMap((pool) => {
       const nodes = byGroup.get(pool.group) ?? [];
-      const budget = pool.config?.budget && countAllowed(pool.config.budget, nodes.length);
+      const budget = countPoolBudget({ config: pool.config, nodes });
       const terms = { ...drawUpTerms(context, pool, nodes, CONSOLIDATION_RULES), wait, budget };
       const marked = { ...terms, isMarked: true };
       const named = nodes.flatMap((stateNode): Candidate | [] => {

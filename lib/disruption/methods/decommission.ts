@@ -1,12 +1,13 @@
 import type { ClusterState } from '../../cluster/cluster-state.ts';
+import { findNodePool } from '../../cluster/cluster-state.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
 import { isRequested } from '../../cluster/pool-resource.ts';
 import { findRemovalReason } from '../../cluster/state-node.ts';
-import { countAllowed } from '../../config/budget.ts';
 import { allowsRetirement } from '../../config/settings.ts';
 import type { DecommissionPlan } from '../../decommission/decommission-plan.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy } from '../../primitives/collections.ts';
+import { countPoolBudget } from '../budgets.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
 import type { Method } from '../method.ts';
 
@@ -49,7 +50,7 @@ export const decommission: Method = {
 function findRequested(state: ClusterState): Candidate[] {
   const requested = groupBy(
     state.nodes.filter(({ node }) => isRequested(node.labels)),
-    ({ node }) => state.pools.find(({ nodes }) => nodes.some((each) => each.node.name === node.name)),
+    (stateNode) => findNodePool(state, stateNode),
   );
   return [...requested].flatMap(([pool, own]) => {
     const floor = state.scalablePools.find(({ group }) => group === pool?.group)?.scaling.min ?? 0;
@@ -77,7 +78,7 @@ function drawUpTerms({ config, now }: ClusterState, pool: NodePool | undefined):
     rules: RULES,
     pool: pool?.name,
     floor: 0,
-    budget: pool?.config?.budget && countAllowed(pool.config.budget, pool.nodes.length),
+    budget: pool && countPoolBudget(pool),
     needsRoom: config.retirement.waitForRoom,
     scalesUpSince: now,
   };

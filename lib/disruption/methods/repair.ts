@@ -1,4 +1,5 @@
 import type { ClusterState } from '../../cluster/cluster-state.ts';
+import { findNodePool } from '../../cluster/cluster-state.ts';
 import { type BadCondition, describeCondition } from '../../cluster/conditions.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
 import { isDueForRepair, type StateNode } from '../../cluster/state-node.ts';
@@ -24,7 +25,7 @@ function listUnrepaired(state: ClusterState): Candidate[] {
   return state.nodes.flatMap((stateNode) => {
     const { badCondition, condition, node } = stateNode;
     if (!badCondition || condition === 'leaving' || node.compute !== 'ec2') return [];
-    const pool = state.pools.find(({ nodes }) => nodes.some((each) => each.node.name === node.name));
+    const pool = findNodePool(state, stateNode);
     const blocker = explainStay(stateNode, badCondition, pool, state);
     const terms = { rules: REPAIR_RULES, pool: pool?.name, floor: 0, needsRoom: false };
     return blocker ? { stateNode, terms, blocker } : [];

@@ -5,15 +5,15 @@ import type { ScalablePool } from '../../cluster/node-pool.ts';
 import { findFloor } from '../../cluster/node-pool.ts';
 import type { StateNode } from '../../cluster/state-node.ts';
 import { findRemovalReason, weighNodes } from '../../cluster/state-node.ts';
-import { readUnneededSince } from '../../cluster/taints.ts';
+import { findUnneededSince } from '../../cluster/taints.ts';
 import type { ScaleDown } from '../../config/schema.ts';
-import { isSteered } from '../../config/settings.ts';
+import { findListedPool, isSteered } from '../../config/settings.ts';
 import { listRetractable } from '../../drain/removal-record.ts';
 import type { Blocker } from '../../planner/blocker.ts';
 import { hold } from '../../planner/blocker.ts';
 import { groupBy, sumBy } from '../../primitives/collections.ts';
-import { formatPercent } from '../../primitives/percent.ts';
-import { findLatest, formatTime, isAhead, SECOND } from '../../primitives/time.ts';
+import { formatPercent } from '../../primitives/format.ts';
+import { findLatest, formatTime, isAhead } from '../../primitives/time.ts';
 import { measureReady } from '../../provisioning/siblings.ts';
 import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
 import { findSetAside } from '../blockers.ts';
@@ -25,8 +25,9 @@ export const SCALE_DOWN_RULES: DisruptionRules = {
   class: 'graceful',
   isExplicit: false,
   heedsWindows: false,
-  findWithdrawal: (_view, record, { scaling, pools }) => {
-    const listed = pools.find(({ name }) => name === record.pool);
+  findWithdrawal: (_view, record, config) => {
+    const { scaling } = config;
+    const listed = findListedPool(config, record.pool);
     const isSized = (scaling.enabled && listed?.scaling !== false) || isSteered(listed ?? {});
     const isOff = [isSized, scaling.scaleDown.enabled, listed?.scaleDown?.enabled].includes(false);
     return isOff ? hold('node-needed', 'scaling down has been switched off') : undefined;
@@ -133,8 +134,7 @@ function findUse({ utilization }: StateNode, settings: ScaleDown): Blocker | und
 }
 
 function findRemovalTime({ node, condition }: StateNode, { after, unreadyAfter }: ScaleDown, now: number): number {
-  const since = readUnneededSince(node, now) ?? now - (now % SECOND);
-  return since + (condition === 'unready' ? unreadyAfter : after);
+  return findUnneededSince(node, now) + (condition === 'unready' ? unreadyAfter : after);
 }
 
 /** As in Cluster Autoscaler, a change in one pool holds them all. */

@@ -1,5 +1,6 @@
 import { computeSizeAfterRemovals } from '../../cluster/cluster-state.ts';
 import type { NodePool } from '../../cluster/node-pool.ts';
+import { findListedPool } from '../../config/settings.ts';
 import { hold } from '../../planner/blocker.ts';
 import { findPoolSleep, findSleep } from '../../sleep/schedule.ts';
 import type { Candidate, DisruptionRules, PoolTerms } from '../candidate.ts';
@@ -12,7 +13,7 @@ const RULES: DisruptionRules = {
   heedsWindows: false,
   stopsPods: true,
   findWithdrawal: ({ pauses }, record, config, now) => {
-    const listed = config.pools.find(({ name }) => name === record.pool);
+    const listed = findListedPool(config, record.pool);
     return findPoolSleep(findSleep(config, pauses, now), listed) ? undefined : hold('awake');
   },
 };

@@ -7,6 +7,7 @@ import type { LaunchIntent } from '../../cluster/formats/launches.ts';
 import type { Group } from '../../cluster/group.ts';
 import { LAUNCH_TAGS, toDetachedTag } from '../../cluster/instance.ts';
 import type { ScalablePool } from '../../cluster/node-pool.ts';
+import { toCapacityType } from '../../cluster/prices.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import type { LaunchRequest } from '../../planner/actions.ts';
@@ -26,7 +27,7 @@ export async function draftIntents(
   const { subnets: ids = [] } = group.recipe ?? {};
   const subnets = await chooseSubnets(aws, ids);
   const [source = ''] = launch.sources;
-  const capacityType = launch.capacityType === 'spot' ? 'spot' : 'on-demand';
+  const capacityType = toCapacityType(launch.capacityType);
   return requests
     .flatMap(splitRequest)
     .slice(0, room)

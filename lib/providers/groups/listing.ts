@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { findRefresh } from '../../aws/activities.ts';
 import type { NodeGroup } from '../../aws/node-groups.ts';
 import { describeUpdate } from '../../aws/node-groups.ts';
-import { listTaggedClusters } from '../../aws/tags.ts';
+import { listGroupClusters } from '../../aws/tags.ts';
 import type { Group } from '../../cluster/group.ts';
 import { findMember } from '../../cluster/group.ts';
 import { ENABLED_TAG } from '../../cluster/group-tags.ts';
@@ -88,7 +88,7 @@ function describeResource(
   const tags = { ...group?.tags, ...nodeGroup?.tags };
   const stack = tags[STACK_TAG] ?? (EKSCTL_TAG in tags ? 'that eksctl made' : undefined);
   const warmPool = group?.hasWarmPool && !nodeGroup ? 'it has a warm pool' : undefined;
-  const others = listTaggedClusters(new Map(Object.entries(group?.tags ?? {}))).filter((name) => name !== cluster);
+  const others = group ? listGroupClusters(group).filter((name) => name !== cluster) : [];
   const isBeingDeleted = nodeGroup?.status === 'DELETING' || group?.isBeingDeleted;
   const problems = [
     !group && !isBeingDeleted && `the node group ${nodeGroup?.name} has no Auto Scaling group`,

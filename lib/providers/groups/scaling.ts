@@ -8,7 +8,7 @@ import {
 } from '../../aws/group-writes.ts';
 import type { NodeGroup } from '../../aws/node-groups.ts';
 import { describeUpdate } from '../../aws/node-groups.ts';
-import { listTaggedClusters } from '../../aws/tags.ts';
+import { listGroupClusters } from '../../aws/tags.ts';
 import { AWAKE_KEY } from '../../cluster/formats/signals.ts';
 import type { Group } from '../../cluster/group.ts';
 import { findMember, listCountedMembers } from '../../cluster/group.ts';
@@ -53,7 +53,7 @@ function describeAbsence(cluster: string, reference: PoolReference, nodeGroup: N
 }
 
 function refuseUnsizable(cluster: string, { name, tags, unsizable }: Group, nodeGroup: NodeGroup | undefined): void {
-  const owners = listTaggedClusters(new Map(Object.entries(tags)));
+  const owners = listGroupClusters({ tags });
   if (namesOtherClusters(owners, cluster)) {
     throw new InputError(`the tags of ${name} name the cluster ${owners.join(', ')}, not ${cluster}`);
   }
