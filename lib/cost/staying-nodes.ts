@@ -4,9 +4,8 @@ import { listBilledNodes } from '../cluster/cost.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
 import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { StateNode } from '../cluster/state-node.ts';
-import type { NodePlan } from '../disruption/candidate.ts';
 import { type Blocker, hold } from '../planner/blocker.ts';
-import { planPools } from '../planner/planner.ts';
+import type { PoolsPlan } from '../planner/pools-plan.ts';
 import { compareBy, remember } from '../primitives/collections.ts';
 import { findNodeRules } from '../providers/kinds.ts';
 import { allocate, isMostlyIdle } from './allocation.ts';
@@ -26,7 +25,7 @@ export interface StayingNode {
 
 /** The nodes that a simulation ends with. */
 export function listStayingNodes(result: SimulationResult): StayingNode[] {
-  const [state, holds] = [buildState(result), indexHolds(result)];
+  const [state, holds] = [buildState(result), indexHolds(result.plan)];
   const pools = new Map(state.pools.flatMap((pool) => pool.nodes.map(({ node }) => [node.name, pool])));
   const nodes = listBilledNodes(state.nodes);
   const examined = new Set(
@@ -51,23 +50,16 @@ export function listStayingNodes(result: SimulationResult): StayingNode[] {
   });
 }
 
-/**
- * By node. Of one that is little used, a plan gives scale-down's reason and not that of consolidation, which may know of a
- * cheaper node. So that is asked for again, with every node counting as used.
- */
-function indexHolds({ plan, snapshot, config }: SimulationResult): Map<string, Blocker | undefined> {
-  const index = (nodes: NodePlan[] = []): [string, Blocker | undefined][] =>
-    nodes.map(({ node, actions }) => [node.name, actions.find((each) => each.type === 'hold')]);
-  const holds = new Map(index(plan.nodes));
-  const isCrowded = (blocker: Blocker | undefined): boolean => blocker?.reason === 'no-room-elsewhere';
-  if (!config.scaling.consolidation.enabled || ![...holds.values()].some(isCrowded)) return holds;
-  const pools = config.pools.map((pool) => ({
-    ...pool,
-    scaleDown: { ...pool.scaleDown, utilization: 0, gpuUtilization: 0 },
-  }));
-  for (const [name, blocker] of index(planPools(snapshot, { ...config, pools }, snapshot.takenAt)?.nodes))
-    if (isCrowded(holds.get(name)) && blocker?.hourly && !isTemporary(blocker)) holds.set(name, blocker);
-  return holds;
+/** By node. Scale-down only finds no room for a little-used node's pods, where consolidation may know of a cheaper node. */
+function indexHolds({ nodes, standings }: PoolsPlan): Map<string, Blocker | undefined> {
+  return new Map(
+    nodes.map(({ node, actions }) => {
+      const said = actions.find((each) => each.type === 'hold');
+      const { blocker } = standings.get(node.name) ?? {};
+      const knowsCheaper = said?.reason === 'no-room-elsewhere' && blocker?.hourly && !isTemporary(blocker);
+      return [node.name, knowsCheaper ? blocker : said];
+    }),
+  );
 }
 
 function couldLoseNode(pool: NodePool | undefined, state: ClusterState): boolean {

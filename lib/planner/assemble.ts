@@ -52,6 +52,7 @@ export function assemblePlan(
         ({ node }) => node.name,
       ),
     ),
+    standings: consolidation.nodes,
     pods: pods.sort(compareBy(({ pod }) => formatPodName(pod))),
   };
 }

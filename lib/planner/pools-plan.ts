@@ -8,6 +8,7 @@ import type { Pod } from '../cluster/pod.ts';
 import type { UnregisteredPlan } from '../cluster/unregistered.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import type { NodePlan } from '../disruption/candidate.ts';
+import type { ConsolidationPlan } from '../disruption/consolidation/plan.ts';
 import type { ForecastLoad } from '../signals/sources/source.ts';
 import { findTraits } from './action-traits.ts';
 import type { Decision, ScalingAction } from './actions.ts';
@@ -29,6 +30,8 @@ export interface PoolsPlan {
   /** Set if it has changed. It is stored before any call is made. */
   consolidation: ConsolidationState | undefined;
   nodes: NodePlan[];
+  /** What consolidation says of each node, by its name, even where the node's plan has scale-down's reason. */
+  standings: ConsolidationPlan['nodes'];
   /** The pending pods for which no node is launched or on its way. */
   pods: BlockedPod[];
 }

@@ -68,11 +68,12 @@ function describeStanding({ node, nominatedNode, goneBy, finished }: Pod): strin
 }
 
 function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
-  const { pools, currency } = summarizeCluster(snapshot, cluster, all, now);
+  const shown = listShownPools(snapshot, cluster, now);
+  const { pools, currency } = summarizeCluster(snapshot, cluster, all, now, shown);
   const pool = pools.find((each) => each.name === name);
   if (!pool) return undefined;
   const { nodes, ready, desired, min, max, cost, lastChange } = pool;
-  const { offerings = [] } = listShownPools(snapshot, cluster, now).find((each) => each.name === name) ?? {};
+  const { offerings = [] } = shown.find((each) => each.name === name) ?? {};
   const own = all.filter((entry) => entry.pool === name);
   const holds = groupBy(
     own.filter(({ node, action }) => node && action === 'hold'),

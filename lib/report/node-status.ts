@@ -7,8 +7,7 @@ import { compareBy, groupBy } from '../primitives/collections.ts';
 import { formatTime } from '../primitives/time.ts';
 import { explainEntry } from './entries.ts';
 import { explainUntouched } from './explain-node.ts';
-import type { Evidence } from './explanation.ts';
-import { listShownPools, measureRequests } from './pools.ts';
+import { measureRequests, type ShownPool } from './pools.ts';
 
 export interface NodeStatus {
   name: string;
@@ -30,30 +29,28 @@ export interface NodeStatus {
 }
 
 /** Every node, pool by pool and the oldest first, given what a pass would do. */
-export function summarizeNodes({ snapshot, cluster, now, prices }: Evidence, entries: Entry[]): NodeStatus[] {
+export function summarizeNodes(pools: ShownPool[], entries: Entry[]): NodeStatus[] {
   const byNode = groupBy(entries, ({ node }) => node);
-  return listShownPools(snapshot, cluster, now, snapshot.scalingData?.prices ?? prices).flatMap(
-    ({ name: pool, nodes }) => {
-      const ofPool = byNode.get(undefined)?.filter((entry) => entry.pool === pool && !entry.signal) ?? [];
-      return nodes.toSorted(compareBy(({ node }) => node.createdAt)).map((stateNode) => {
-        const { node } = stateNode;
-        const machine = identifyMachine(stateNode);
-        return {
-          name: node.name,
-          instanceId: node.instanceId,
-          pool,
-          instanceType: machine?.instanceType,
-          capacityType: machine?.capacityType,
-          zone: machine?.zone || undefined,
-          createdAt: formatTime(node.createdAt),
-          ready: node.kubelet === 'ready',
-          requested: measureRequests([stateNode]),
-          hourly: stateNode.price,
-          ...explainFate(node, byNode.get(node.name) ?? [], ofPool),
-        };
-      });
-    },
-  );
+  return pools.flatMap(({ name: pool, nodes }) => {
+    const ofPool = byNode.get(undefined)?.filter((entry) => entry.pool === pool && !entry.signal) ?? [];
+    return nodes.toSorted(compareBy(({ node }) => node.createdAt)).map((stateNode) => {
+      const { node } = stateNode;
+      const machine = identifyMachine(stateNode);
+      return {
+        name: node.name,
+        instanceId: node.instanceId,
+        pool,
+        instanceType: machine?.instanceType,
+        capacityType: machine?.capacityType,
+        zone: machine?.zone || undefined,
+        createdAt: formatTime(node.createdAt),
+        ready: node.kubelet === 'ready',
+        requested: measureRequests([stateNode]),
+        hourly: stateNode.price,
+        ...explainFate(node, byNode.get(node.name) ?? [], ofPool),
+      };
+    });
+  });
 }
 
 function explainFate(node: Node, own: Entry[], ofPool: Entry[]): Pick<NodeStatus, 'isGoing' | 'reason' | 'why'> {

@@ -74,6 +74,7 @@ export function summarizeCluster(
   cluster: ClusterConfig,
   entries: Entry[],
   now: number,
+  pools = listShownPools(snapshot, cluster, now),
 ): ClusterStatus {
   const { nodes, pods, workloads } = snapshot;
   const podsOn = groupBy(
@@ -88,7 +89,7 @@ export function summarizeCluster(
       ? (needsSomeone(entry) || entry.reason === 'instance-left-behind') && !draining.has(entry.node ?? '')
       : !(entry.signal && entry.status === 'held'),
   );
-  const pools = listShownPools(snapshot, cluster, now);
+
   const isShown = ({ pool, workload }: Entry): boolean =>
     pools.some(({ name }) => name === pool) || (workloads?.targets ?? []).some(({ name }) => name === workload);
   const currency = snapshot.scalingData?.prices?.currency;

@@ -6,7 +6,7 @@ import { previewAll } from '../../planner/preview.ts';
 import { sumBy } from '../../primitives/collections.ts';
 import { formatTime } from '../../primitives/time.ts';
 import { summarizeNodes } from '../../report/node-status.ts';
-import { NO_POOL } from '../../report/pools.ts';
+import { listShownPools, NO_POOL } from '../../report/pools.ts';
 import { type ClusterStatus, summarizeCluster } from '../../report/status.ts';
 import { flag } from '../options.ts';
 import { printJson } from '../output.ts';
@@ -33,13 +33,13 @@ export async function showStatus(options: z.output<typeof statusOptions>): Promi
 }
 
 function summarizeFleet({ clusters: read, unreachable }: Readings, listsNodes: boolean): FleetStatus {
-  const clusters = read.map((evidence): ClusterStatus => {
-    const { snapshot, cluster, now, prices } = evidence;
+  const clusters = read.map(({ snapshot, cluster, now, prices }): ClusterStatus => {
     const entries = previewAll(snapshot, cluster, now);
-    const status = summarizeCluster(snapshot, cluster, entries, now);
-    return listsNodes
-      ? { ...status, currency: status.currency ?? prices?.currency, nodeList: summarizeNodes(evidence, entries) }
-      : status;
+    const pools = listShownPools(snapshot, cluster, now);
+    const status = summarizeCluster(snapshot, cluster, entries, now, pools);
+    if (!listsNodes) return status;
+    const priced = prices ? listShownPools(snapshot, cluster, now, prices) : pools;
+    return { ...status, currency: status.currency ?? prices?.currency, nodeList: summarizeNodes(priced, entries) };
   });
   const sumOver = (count: (cluster: ClusterStatus) => number): number => sumBy(clusters, count);
   const total = {

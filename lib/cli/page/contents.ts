@@ -2,6 +2,7 @@ import type { History } from '../../history/history.ts';
 import { previewAll } from '../../planner/preview.ts';
 import { toMessage } from '../../primitives/errors.ts';
 import type { Evidence } from '../../report/explanation.ts';
+import { summarizeNodes } from '../../report/node-status.ts';
 import { listShownPools, type ShownPool } from '../../report/pools.ts';
 import { type ClusterStatus, summarizeCluster } from '../../report/status.ts';
 import type { Estimate } from '../cost/estimate.ts';
@@ -53,16 +54,13 @@ export async function gatherContents(
   return { cost: sumFleet(readings, estimates), clusters, history, forecasts };
 }
 
-function describeCluster(evidence: Evidence, estimate: Estimate | undefined): ClusterContents {
-  const { snapshot, cluster, now } = evidence;
+function describeCluster({ snapshot, cluster, now }: Evidence, estimate: Estimate | undefined): ClusterContents {
   const entries = previewAll(snapshot, cluster, now);
-  const status = summarizeCluster(snapshot, cluster, entries, now);
+  const pools = listShownPools(snapshot, cluster, now, snapshot.scalingData?.prices ?? snapshot.costData?.prices);
+  const status = summarizeCluster(snapshot, cluster, entries, now, pools);
   const blocked = listBlocked(status, entries, now);
-  const nodes = mapNodes({ ...evidence, prices: snapshot.costData?.prices }, entries, {
-    staying: estimate?.staying,
-    blocked,
-  });
-  return { status, pools: listShownPools(snapshot, cluster, now), nodes, blocked };
+  const nodes = mapNodes(summarizeNodes(pools, entries), snapshot, { staying: estimate?.staying, blocked });
+  return { status, pools, nodes, blocked };
 }
 
 export function listMissing({ cost, history, forecasts }: Contents): { part: string; why: string }[] {

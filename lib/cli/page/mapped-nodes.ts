@@ -1,11 +1,10 @@
 import { formatPodName } from '../../cluster/pod.ts';
 import { measureSize } from '../../cluster/resources.ts';
+import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { StayingNode } from '../../cost/staying-nodes.ts';
-import type { Entry } from '../../planner/plan.ts';
 import { compareBy, groupBy } from '../../primitives/collections.ts';
 import { explainBlocker } from '../../report/entries.ts';
-import type { Evidence } from '../../report/explanation.ts';
-import { type NodeStatus, summarizeNodes } from '../../report/node-status.ts';
+import type { NodeStatus } from '../../report/node-status.ts';
 import type { BlockedRow } from './blocked-rows.ts';
 
 export interface MappedNode extends NodeStatus {
@@ -18,17 +17,17 @@ export interface MappedNode extends NodeStatus {
 }
 
 export function mapNodes(
-  evidence: Evidence,
-  entries: Entry[],
+  statuses: NodeStatus[],
+  snapshot: ClusterSnapshot,
   { staying, blocked }: { staying: StayingNode[] | undefined; blocked: BlockedRow[] },
 ): MappedNode[] {
-  const running = evidence.snapshot.pods.filter(({ finished }) => !finished);
+  const running = snapshot.pods.filter(({ finished }) => !finished);
   const pods = groupBy(
     running.sort(compareBy(({ requirements }) => -measureSize(requirements.requests))),
     ({ node }) => node,
   );
   const kept = new Map(staying?.map((each) => [each.stateNode.node.name, each]));
-  return summarizeNodes(evidence, entries).map((status) => {
+  return statuses.map((status) => {
     const own = kept.get(status.name);
     return {
       ...status,
