@@ -1,9 +1,9 @@
 import { parseWorkspaceRegion } from '../../lib/aws/clients.ts';
+import type { SecretReference } from '../../lib/config/aws-values.ts';
 import { withAllJobs } from '../../lib/config/jobs.ts';
 import type { Receiver } from '../../lib/config/notifications.ts';
 import type { ClusterSettings, Signal } from '../../lib/config/schema.ts';
 import { listSignals } from '../../lib/config/settings.ts';
-import type { SecretReference } from '../../lib/config/values.ts';
 import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
 import { allow, buildArn, type Site, type Statement } from './site.ts';
 

@@ -1,5 +1,6 @@
+import { queueName, queueNameOrArn } from '../../lib/config/aws-values.ts';
+import { requireMatch } from '../../lib/config/checks.ts';
 import type { Config } from '../../lib/config/schema.ts';
-import { queueName, queueNameOrArn, requireMatch } from '../../lib/config/values.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
 import type { FunctionName } from './functions.ts';
 

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { chooseRegion } from '../../lib/aws/user-settings.ts';
+import { region as regionName } from '../../lib/config/aws-values.ts';
 import { MAX_CONFIG_BYTES, parseConfig } from '../../lib/config/load.ts';
 import type { Config } from '../../lib/config/schema.ts';
-import { region as regionName } from '../../lib/config/values.ts';
 import { InputError, parseAs } from '../../lib/primitives/errors.ts';
 import { readText } from '../../lib/text/read.ts';
 import { DEFAULT_STAGE } from '../blueprint/names.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { queueName } from '../../lib/config/aws-values.ts';
+import { requireMatch } from '../../lib/config/checks.ts';
 import type { ClusterConfig, Config } from '../../lib/config/schema.ts';
-import { queueName, requireMatch } from '../../lib/config/values.ts';
 import { matchesHook } from '../../lib/interruption/policy.ts';
 import { groupBy } from '../../lib/primitives/collections.ts';
 import { DEFAULT_STAGE, HOOK_KINDS, nameHook, stageName } from '../blueprint/names.ts';

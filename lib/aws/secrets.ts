@@ -1,6 +1,6 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
-import type { SecretReference } from '../config/values.ts';
+import type { SecretReference } from '../config/aws-values.ts';
 import type { Aws } from './account.ts';
 import { call } from './call.ts';
 import { openClients, parseRegion } from './clients.ts';

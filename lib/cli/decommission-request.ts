@@ -4,7 +4,7 @@ import { findMember } from '../cluster/group.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
-import { describeRemains, isRetirable, toPoolSubject } from '../cluster/node-pool.ts';
+import { describeRemains, toPoolSubject } from '../cluster/node-pool.ts';
 import { isWorking } from '../cluster/pod.ts';
 import { formatPoolId, REQUEST_LABEL } from '../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
@@ -13,14 +13,13 @@ import { saveState } from '../controllers/record/state.ts';
 import { findPoolResource } from '../decommission/lookup.ts';
 import { findHalt } from '../decommission/reverts.ts';
 import { updateNode } from '../kube/nodes.ts';
-import { listNodePools } from '../planner/node-pools.ts';
-import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
 import { findRules, toStateName } from '../providers/kinds.ts';
 import type { OperatorRequest } from './request.ts';
+import { isAbout, listRetirable } from './request.ts';
 
 interface DecommissionRequest extends OperatorRequest {
   /** The write that records it, on a snapshot. */
@@ -145,16 +144,4 @@ function requestChange(
     },
     file: (kube) => saveState(kube, [[toStateName(id), change]], now),
   };
-}
-
-/** Gives the test of whether a line is about the pool or, where that has several groups, about this one. */
-export function isAbout(pool: RetirablePool): (entry: Entry) => boolean {
-  const { group } = toPoolSubject(pool);
-  const isOwn = (entry: Entry): boolean =>
-    entry.node ? pool.nodes.some(({ node }) => node.name === entry.node) : (entry.group ?? group) === group;
-  return (entry) => entry.pool === pool.name && (group === undefined || isOwn(entry));
-}
-
-export function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
-  return listNodePools(snapshot, cluster).filter(isRetirable);
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { ConfigError } from '../config/load.ts';
+import { ConfigError } from '../config/config-error.ts';
 import { toMessage } from '../primitives/errors.ts';
 import { toPrintable } from '../text/printable.ts';
 import { buildProgram } from './program.ts';

@@ -1,8 +1,11 @@
 // What `decommission` and `roll` share: a preview, a question, one write that records the request, and passes until it is met.
 
 import type * as z from 'zod';
+import type { RetirablePool } from '../cluster/node-pool.ts';
+import { isRetirable, toPoolSubject } from '../cluster/node-pool.ts';
 import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import { toJobSettings } from '../config/jobs.ts';
+import type { ClusterConfig } from '../config/schema.ts';
 import { allowsRetirement } from '../config/settings.ts';
 import { duration } from '../config/values.ts';
 import type { Cluster } from '../controllers/client-cache.ts';
@@ -10,6 +13,7 @@ import { recordPools } from '../controllers/observe/whole-cluster.ts';
 import type { Kube } from '../kube/client.ts';
 import type { CommandAction } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
+import { listNodePools } from '../planner/node-pools.ts';
 import { type Entry, type Subject, toEntry, toPlan, toPreviewStatus } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import { listEntries } from '../planner/pools-plan.ts';
@@ -152,4 +156,16 @@ function isUnderWay(entries: Entry[], isOurs: (entry: Entry) => boolean): boolea
   return (
     isEnding || (lacksRoom ? entries : [...own, ...entries.filter(({ pool, node }) => !pool && !node)]).some(isMoving)
   );
+}
+
+/** Gives the test of whether a line is about the pool or, where that has several groups, about this one. */
+export function isAbout(pool: RetirablePool): (entry: Entry) => boolean {
+  const { group } = toPoolSubject(pool);
+  const isOwn = (entry: Entry): boolean =>
+    entry.node ? pool.nodes.some(({ node }) => node.name === entry.node) : (entry.group ?? group) === group;
+  return (entry) => entry.pool === pool.name && (group === undefined || isOwn(entry));
+}
+
+export function listRetirable(snapshot: ClusterSnapshot, cluster: ClusterConfig): RetirablePool[] {
+  return listNodePools(snapshot, cluster).filter(isRetirable);
 }

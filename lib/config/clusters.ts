@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { groupName, region, roleArn, someTags, tags } from './aws-values.ts';
+import { isMapping, makeSwitchable, requireDistinct, requireMatch, requireOneOf } from './checks.ts';
 import { toClusterId } from './cluster-id.ts';
 import { alarmTopicArns } from './deployment.ts';
 import { interruptions } from './interruptions.ts';
@@ -11,20 +13,7 @@ import { prices } from './prices.ts';
 import { repair } from './repair.ts';
 import { orphans, retirement } from './retirement.ts';
 import { scaling } from './scaling.ts';
-import {
-  anyName,
-  delay,
-  groupName,
-  isMapping,
-  makeSwitchable,
-  region,
-  requireDistinct,
-  requireMatch,
-  requireOneOf,
-  roleArn,
-  someTags,
-  tags,
-} from './values.ts';
+import { anyName, delay } from './values.ts';
 import { refuseSharedTargets, workload } from './workloads.ts';
 
 const groupNames = z.array(groupName).default([]);

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { listDistinct } from '../primitives/collections.ts';
+import { LOG_RETENTION_DAYS, queueName, queueNameOrArn, roleArn } from './aws-values.ts';
+import { requireMatch } from './checks.ts';
 import { topicArn } from './notifications.ts';
-import { LOG_RETENTION_DAYS, queueName, queueNameOrArn, requireMatch, roleArn } from './values.ts';
 
 const ids = z
   .array(requireMatch(/^[\w-]{1,64}$/, 'an id, such as subnet-0abc or sg-0abc'))

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MINUTE } from '../primitives/time.ts';
-import { budget, delay, duration, requireMatch } from './values.ts';
+import { requireMatch } from './checks.ts';
+import { budget, delay, duration } from './values.ts';
 
 export const policy = z.enum(['ignore', 'notify', 'cordon', 'drain', 'replace']);
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { WORK_KINDS } from '../cluster/formats/notification.ts';
-import { requireMatch, requireOneOf, secretReference } from './values.ts';
+import { secretReference } from './aws-values.ts';
+import { requireMatch, requireOneOf } from './checks.ts';
 
 export const topicArn = requireMatch(
   /^arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]{1,256}$/,

@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { groupPattern, someTags } from './aws-values.ts';
+import { requireMatch, requireOneOf } from './checks.ts';
 import { poolRetiring } from './retirement.ts';
 import { poolSizing } from './scaling.ts';
 import { steering } from './signals.ts';
-import { anyName, groupPattern, requireMatch, requireOneOf, someTags } from './values.ts';
+import { anyName } from './values.ts';
 
 /** With one, the entry would list no pool that exists, and the pool that it means could be retired as an orphan. */
 const noPastedSpace = z.refine<string>((name) => !name.includes('\u00a0'), {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { isMapping, percentage, requireMatch, requireOneOf } from './values.ts';
+import { isMapping, requireMatch, requireOneOf } from './checks.ts';
+import { percentage } from './values.ts';
 
 /** Beyond what any instance costs, in any currency. */
 export const MAX_PRICE = 10_000;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MINUTE } from '../primitives/time.ts';
-import { budget, duration, makeSwitchable, requireMatch } from './values.ts';
+import { makeSwitchable, requireMatch } from './checks.ts';
+import { budget, duration } from './values.ts';
 
 /** A node is unhealthy while its condition of this type has one of the statuses, and is replaced `after` that long. */
 export interface RepairPolicy {

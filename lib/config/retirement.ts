@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { age, budget, count, delay, duration, makeSwitchable, requireMatch, window } from './values.ts';
+import { makeSwitchable, requireMatch } from './checks.ts';
+import { age, budget, count, delay, duration, window } from './values.ts';
 
 const windows = z.array(z.strictObject(window)).max(20, { error: 'must list at most 20 windows' });
 

@@ -1,17 +1,8 @@
 import * as z from 'zod';
 import { DEFAULT_SCHEDULER } from '../cluster/pod-requirements.ts';
 import { MINUTE, SECOND } from '../primitives/time.ts';
-import {
-  count,
-  defineQuantity,
-  delay,
-  duration,
-  fraction,
-  MAX_SIZE,
-  makeSwitchable,
-  percentage,
-  requireMatch,
-} from './values.ts';
+import { makeSwitchable, requireMatch } from './checks.ts';
+import { count, defineQuantity, delay, duration, fraction, MAX_SIZE, percentage } from './values.ts';
 
 const priority = z.int({ error: 'must be a whole number' });
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { requireMatch } from './checks.ts';
 import { toClusterId } from './cluster-id.ts';
 import { clusterKeys, clusters, computeFingerprint } from './clusters.ts';
 import { applyDefaults } from './defaults.ts';
@@ -9,7 +10,6 @@ import { modeOrModes, resolveModes } from './modes.ts';
 import { notifications } from './notifications.ts';
 import { decommissionEvents } from './retirement.ts';
 import type { Signal, Steering } from './signals.ts';
-import { requireMatch } from './values.ts';
 
 /** The file as it is written. */
 export const fileSchema = z.strictObject({

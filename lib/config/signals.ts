@@ -1,20 +1,8 @@
 import * as z from 'zod';
 import { HOUR, MINUTE } from '../primitives/time.ts';
-import {
-  count,
-  delay,
-  duration,
-  fraction,
-  MAX_SIZE,
-  mode,
-  region,
-  requireMatch,
-  requireOneOf,
-  secretReference,
-  timeZone,
-  webAddress,
-  window,
-} from './values.ts';
+import { region, secretReference } from './aws-values.ts';
+import { requireMatch, requireOneOf } from './checks.ts';
+import { count, delay, duration, fraction, MAX_SIZE, mode, timeZone, webAddress, window } from './values.ts';
 
 const size = count(0, MAX_SIZE);
 const percent = count(1, 100);

@@ -82,16 +82,6 @@ export function defineQuantity(resource: string): z.ZodType<number, string | num
     .transform(measure);
 }
 
-/** Settings for which `false` is short for `enabled: false`. */
-export function makeSwitchable<Settings extends z.ZodObject>(
-  settings: Settings,
-): z.ZodType<z.output<Settings>, boolean | z.input<Settings>> {
-  return z.preprocess(
-    (value: boolean | z.input<Settings>) => (typeof value === 'boolean' ? { enabled: value } : value),
-    settings,
-  );
-}
-
 export const budget = z
   .union([z.int().min(1, { error: BUDGET_RULE }), z.string().regex(/^([1-9]\d?|100)%$/, { error: BUDGET_RULE })], {
     error: BUDGET_RULE,
@@ -100,87 +90,8 @@ export const budget = z
     (value): Budget => (typeof value === 'number' ? { nodes: value } : { percent: Number.parseInt(value, 10) }),
   );
 
-/** Text that has to keep to a rule, which its error states. */
-export function requireMatch(pattern: RegExp, rule: string): z.ZodString {
-  return z.string().regex(pattern, { error: `must be ${rule}` });
-}
-
-const QUEUE_RULE = 'up to 80 letters, digits, "-" and "_" (FIFO queues cannot delay a message, and are not supported)';
-export const queueName = requireMatch(/^[\w-]{1,80}$/, QUEUE_RULE);
-export const queueNameOrArn = requireMatch(
-  /^(arn:aws[a-z-]*:sqs:[a-z0-9-]+:\d{12}:)?[\w-]{1,80}$/,
-  `${QUEUE_RULE}, or the ARN of such a queue`,
-);
-
 export const mode = z.enum(['observe', 'enforce']);
 export const anyName = z.string().min(1, { error: 'must not be empty' });
-
-// These names go into IAM policies, where the characters that are left out would be patterns and variables.
-export const groupName = requireMatch(
-  /^[^:$*?\p{Cc}]{1,255}$/u,
-  'the name of an Auto Scaling group, without ":", "$", "*" or "?"',
-);
-
-export const groupPattern = requireMatch(
-  /^[^:$\p{Cc}]{1,255}$/u,
-  'the name of an Auto Scaling group or a pattern for it, without ":" or "$"',
-);
-
-export const tags = z.record(z.string(), z.string());
-export const someTags = tags.refine((given) => Object.keys(given).length > 0, { error: 'must name at least one tag' });
-
-export const region = requireMatch(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'an AWS region, such as eu-west-1');
-export const roleArn = requireMatch(
-  /^arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@-]+\/){0,10}[\w+=,.@-]{1,64}$/,
-  'the ARN of a role, such as arn:aws:iam::123456789012:role/poolkeeper',
-);
-
-/** The periods that CloudWatch Logs offers. */
-export const LOG_RETENTION_DAYS = [
-  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
-] as const;
-
-/** Lets a rule about several keys run while other keys are wrong, so that one run shows every problem. */
-export function isMapping({ value }: { value: unknown }): boolean {
-  return typeof value === 'object' && value !== null;
-}
-
-export function requireOneOf(...keys: string[]): z.core.$ZodCheck<Record<string, unknown>> {
-  const error = `needs exactly one of ${keys.slice(0, -1).join(', ')} and ${keys.at(-1)}`;
-  const hasOne = (given: Record<string, unknown>): boolean =>
-    keys.filter((key) => given[key] !== undefined).length === 1;
-  return z.refine(hasOne, { error, when: isMapping });
-}
-
-/** Refuses repeats, also while other things are wrong with the list. */
-export function requireDistinct<List extends z.ZodArray, Key>(
-  list: List,
-  key: z.ZodType<Key>,
-  idOf: (key: Key) => string,
-): List {
-  return list.superRefine(
-    (items, context) => {
-      const seen = new Set<string>();
-      items.forEach((item, index) => {
-        const parsed = key.safeParse(item);
-        if (!parsed.success) return;
-        const id = idOf(parsed.data);
-        if (seen.has(id)) context.addIssue({ code: 'custom', path: [index, 'name'], message: `repeats "${id}"` });
-        seen.add(id);
-      });
-    },
-    { when: ({ value }) => Array.isArray(value) },
-  );
-}
-
-// These names go into IAM policies too.
-const secretName = requireMatch(/^[\w/+=.@:!-]{1,2048}$/, 'a name or an ARN');
-
-/** Where a secret is kept: in Secrets Manager, or in Parameter Store. */
-export const secretReference = z
-  .strictObject({ secret: secretName.optional(), parameter: secretName.optional() })
-  .check(requireOneOf('secret', 'parameter'));
-export type SecretReference = z.output<typeof secretReference>;
 
 export const webAddress = z.string().refine((text) => /^https?:\/\/[^\s@?#]+$/.test(text) && URL.canParse(text), {
   error: 'must be an http or https address, with no password, "?" or "#"',

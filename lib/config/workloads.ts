@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { formatTarget, parseApiGroup } from '../cluster/workload.ts';
+import { requireMatch } from './checks.ts';
 import { steering } from './signals.ts';
-import { count, MAX_SIZE, requireMatch } from './values.ts';
+import { count, MAX_SIZE } from './values.ts';
 
 const objectName = requireMatch(
   /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/,

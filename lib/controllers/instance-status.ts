@@ -5,8 +5,8 @@ import { reviewInstanceStatus } from '../interruption/instance-status.ts';
 import { toDeploymentKey } from '../kube/state.ts';
 import type { Cluster } from './client-cache.ts';
 import { toPlace } from './cluster-registry.ts';
-import { isRoutine, type PassTerms } from './execute/plan-executor.ts';
 import { handleInterruptionEvents } from './interruptions.ts';
+import { type PassTerms, reportNotable } from './pass-terms.ts';
 import { findWritableState, saveDeploymentState } from './record/state.ts';
 import { type Run, toJobCluster, writesTo } from './run.ts';
 
@@ -14,13 +14,13 @@ export async function reconcileInstanceStatus(
   run: Run,
   given: Cluster,
   snapshot: ClusterSnapshot,
-  { tellsAll }: PassTerms,
+  terms: PassTerms,
 ): Promise<void> {
   const { failedChecks = [] } = snapshot.instanceStatus ?? {};
   const cluster = toJobCluster(given, 'interruptions');
   const { config, kube } = cluster;
   const { events, holds, noticed } = reviewInstanceStatus(snapshot, config, run.now());
-  for (const entry of holds) if (tellsAll || !isRoutine(entry)) run.report(entry);
+  reportNotable(run, terms, holds);
   const failing = new Set(failedChecks.map(({ instanceId }) => instanceId)).size;
   if (failing > 0) run.measure({ name: 'FailedStatusChecks', cluster: config.id, value: failing });
   const stored = findWritableState(snapshot);

@@ -9,14 +9,14 @@ import { computeSearchBudget } from '../scheduling/search-budget.ts';
 import { queuePass } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { executeCleanup } from './execute/cleanup.ts';
-import type { PassTerms } from './execute/plan-executor.ts';
-import { isRoutine, MAX_RETRIES } from './execute/plan-executor.ts';
 import { executePools } from './execute/pools.ts';
 import { executeUnattached } from './execute/unattached.ts';
 import { reconcileInstanceStatus } from './instance-status.ts';
 import type { LeaseSighting } from './lease.ts';
 import { observeLease } from './lease.ts';
 import { ClusterObserver } from './observe/observer.ts';
+import type { PassTerms } from './pass-terms.ts';
+import { MAX_RETRIES, reportNotable } from './pass-terms.ts';
 import { recordPrices } from './record/prices.ts';
 import type { Run } from './run.ts';
 import { writesTo } from './run.ts';
@@ -107,11 +107,8 @@ function reportObservedJobs(
   if (!plan) return;
   terms.loads.push(...plan.loads);
   if (!enforced) for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
-  for (const entry of listObservedEntries(
-    listEntries(plan, 'observed'),
-    enforced ? listEntries(enforced, 'planned') : [],
-  ))
-    if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
+  const told = enforced ? listEntries(enforced, 'planned') : [];
+  reportNotable(run, terms, listObservedEntries(listEntries(plan, 'observed'), told));
 }
 
 async function takeSnapshot(

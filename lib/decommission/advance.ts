@@ -1,5 +1,5 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import type { Retirement } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import { isWarm } from '../cluster/group.ts';
 import { countVanished, findHealthGate, findJoinedUpTo } from '../cluster/health.ts';
 import type { Instance } from '../cluster/instance.ts';

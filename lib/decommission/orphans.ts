@@ -1,6 +1,6 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { explainForeignness } from '../cluster/formats/deployment-state.ts';
-import type { Retirement } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import { ENABLED_TAG, isDiscoverable } from '../cluster/group-tags.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { exists, listLiveNodes } from '../cluster/node-pool.ts';

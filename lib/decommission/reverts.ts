@@ -1,5 +1,5 @@
-import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { MAX_REVERTS } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { exists } from '../cluster/node-pool.ts';
 import { countUnattached } from '../cluster/unattached.ts';

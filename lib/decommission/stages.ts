@@ -1,7 +1,7 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { readRemovalReason } from '../cluster/formats/drain-record.ts';
 import { findPause } from '../cluster/formats/pause.ts';
-import type { Retirement } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { describeRemains, exists } from '../cluster/node-pool.ts';
 import type { PoolListing, PoolResource, Saved } from '../cluster/pool-resource.ts';

@@ -1,6 +1,6 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import type { Retirement } from '../cluster/formats/pool-state.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import { findFirstSighting, updateSightings } from '../cluster/formats/sightings.ts';
 import { findMember, findSize, isInService, sumWeights } from '../cluster/group.ts';
 import { isTaggedFor } from '../cluster/group-tags.ts';

@@ -4,7 +4,7 @@ import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import type { Candidate, DisruptionRules } from './candidate.ts';
 import type { ConsolidationPlan } from './consolidation/plan.ts';
 import type { ReplacingMethod } from './roll.ts';
-import type { SurgePlan } from './surge.ts';
+import type { SurgePlan } from './surge-plan.ts';
 
 /** All that the earlier stages have found. */
 export interface DisruptionContext {

@@ -2,7 +2,8 @@
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { describeCondition } from '../cluster/conditions.ts';
-import type { PoolState, Repairs } from '../cluster/formats/pool-state.ts';
+import type { PoolState } from '../cluster/formats/pool-state.ts';
+import type { Repairs } from '../cluster/formats/roll.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import { findMassFailure, findShiftGate } from '../cluster/outage.ts';
 import { findRemovalReason, isDueForRepair, type StateNode } from '../cluster/state-node.ts';

@@ -11,7 +11,8 @@ import { DEFAULT_BUDGET } from './budgets.ts';
 import type { DisruptionRules } from './candidate.ts';
 import { findPoolGate } from './gates.ts';
 import { extendRepairs, findRepairHold, followRepairs, isReplacement } from './repair-hold.ts';
-import { followSize, listGoing, listStaying, planSurge, type SurgePlan } from './surge.ts';
+import { followSize, listGoing, listStaying, planSurge } from './surge.ts';
+import type { SurgePlan } from './surge-plan.ts';
 
 export const REPAIR_RULES: DisruptionRules = {
   reason: 'repair',

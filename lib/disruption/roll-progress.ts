@@ -1,7 +1,8 @@
 // How a roll's new nodes are doing.
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
-import type { PoolState, RollState } from '../cluster/formats/pool-state.ts';
+import type { PoolState } from '../cluster/formats/pool-state.ts';
+import type { RollState } from '../cluster/formats/roll.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import type { Roll } from '../config/schema.ts';

@@ -8,7 +8,8 @@ import { formatTime } from '../primitives/time.ts';
 import type { DisruptionRules } from './candidate.ts';
 import { findPoolGate } from './gates.ts';
 import { isInRequest, isNewToRoll, reviewRoll } from './roll-progress.ts';
-import { listGoing, listStaying, planSurge, type SurgePlan } from './surge.ts';
+import { listGoing, listStaying, planSurge } from './surge.ts';
+import type { SurgePlan } from './surge-plan.ts';
 
 export const ROLL_RULES: DisruptionRules = {
   reason: 'roll',

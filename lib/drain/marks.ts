@@ -7,6 +7,7 @@ import {
   keepsCordon,
 } from '../cluster/formats/drain-record.ts';
 import type { Node, Taint } from '../cluster/node.ts';
+import { formatPodName } from '../cluster/pod.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import type { Blocker } from '../planner/blocker.ts';
 import type { Reason } from '../planner/reasons.ts';
@@ -89,4 +90,8 @@ export function listMarkChanges(
   if (after?.phase === 'drained' && before?.phase !== 'drained')
     actions.push({ type: 'drained', reason: after.isUndrained ? 'kubelet-silent' : reason });
   return actions;
+}
+
+export function toCancellation({ reason, detail, pod }: Blocker): Cancellation {
+  return { reason, detail: pod ? `${formatPodName(pod)}: ${detail}` : detail };
 }

@@ -11,7 +11,7 @@ import { isPresent, mayReturn } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
 import { findForceAfter, findPodBlocker } from '../disruption/blockers.ts';
 import { findDisruptionRules } from '../disruption/methods/registry.ts';
-import { findStepBlocker, validateStep } from '../disruption/validation.ts';
+import { findStepBlocker, validateStep } from '../disruption/step-validation.ts';
 import type { DrainDecision } from '../planner/actions.ts';
 import { type Blocker, hold, markBlocked } from '../planner/blocker.ts';
 import { findFix } from '../planner/fixes.ts';

@@ -1,4 +1,4 @@
-import type { BlockedPod, ClusterState } from '../cluster/cluster-state.ts';
+import type { ClusterState } from '../cluster/cluster-state.ts';
 import { isUnstored } from '../cluster/formats/pool-state.ts';
 import type { NodePool } from '../cluster/node-pool.ts';
 import { toPoolSubject } from '../cluster/node-pool.ts';
@@ -6,13 +6,9 @@ import { formatPodName } from '../cluster/pod.ts';
 import type { Decommissions } from '../decommission/decommission.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import { isCutShort } from '../disruption/candidate.ts';
-import { compareBy, groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
-import type { ScaleUp } from '../provisioning/scale-up.ts';
-import { listSiblings, mergeSiblings } from '../provisioning/siblings.ts';
-import { UNMET } from '../provisioning/unhelped-pods.ts';
+import { compareBy, listDistinct } from '../primitives/collections.ts';
 import { block, hold, markBlocked } from './blocker.ts';
-import { measureCost } from './cost.ts';
-import type { Measure } from './metrics.ts';
+import { measureCost, measureDemand, measureUnhealthy } from './measures.ts';
 import type { PoolsPlan } from './pools-plan.ts';
 import type { ScalingResults } from './scaling-plan.ts';
 import { planScaling } from './scaling-plan.ts';
@@ -72,30 +68,4 @@ function describeUndecided({ scalingData }: ClusterState, { scaleUp, nodes }: Sc
   };
   const left = Object.entries(counts).flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []));
   return left.length > 0 ? [{ blocker: block('pass-cut-short', left.join(', ')) }] : [];
-}
-
-function measureUnhealthy({ pools }: ClusterState): Measure[] {
-  return [...groupBy(pools, ({ name }) => name)].flatMap(([pool, own]) => {
-    const { length: value } = own.flatMap(({ nodes }) => nodes).filter(({ badCondition }) => badCondition);
-    return value > 0 ? { name: 'UnhealthyNodes', pool, value } : [];
-  });
-}
-
-function measureDemand(state: ClusterState, { plan }: ScaleUp, pods: BlockedPod[]): Measure[] {
-  const { pendingPods, ignoredPods, config } = state;
-  const unmet = pods.filter(({ blocker }) => UNMET.has(blocker.reason)).length;
-  const usage = plan.measureUsage(config.scaling.limits);
-  const measures: (Measure | false)[] = [
-    config.scaling.enabled && { name: 'PendingPods', value: pendingPods.length + ignoredPods.length },
-    unmet > 0 && { name: 'UnmetPods', value: unmet },
-    usage !== undefined && { name: 'LimitUsage', value: 100 * usage },
-    ...listSiblings(state).map((siblings): Measure | false => {
-      const { name, scaling } = mergeSiblings(siblings);
-      const size = siblings.fixed + sumBy(siblings.pools, (each) => each.scaling.size);
-      return (
-        scaling.configured.max > 0 && { name: 'LimitUsage', pool: name, value: (100 * size) / scaling.configured.max }
-      );
-    }),
-  ];
-  return measures.filter((measure) => measure !== false);
 }

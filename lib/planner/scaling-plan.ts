@@ -11,7 +11,7 @@ import type { NodePlan } from '../disruption/candidate.ts';
 import { does } from '../disruption/candidate.ts';
 import type { ConsolidationPlan } from '../disruption/consolidation/plan.ts';
 import type { Verdict } from '../disruption/engine.ts';
-import { recordSurge } from '../disruption/surge.ts';
+import { recordSurge } from '../disruption/surge-plan.ts';
 import { groupBy, listDistinct, sumBy } from '../primitives/collections.ts';
 import { listDueForRelease } from '../provisioning/scale-in-protection.ts';
 import type { ScaleUp } from '../provisioning/scale-up.ts';

@@ -1,7 +1,7 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { PoolBounds, ScalablePool } from '../cluster/node-pool.ts';
 import { planReplacements } from '../disruption/methods/registry.ts';
-import type { SurgePlan } from '../disruption/surge.ts';
+import type { SurgePlan } from '../disruption/surge-plan.ts';
 import { listSiblings, sumFloors } from '../provisioning/siblings.ts';
 import { computeSpareFloors } from '../provisioning/spare-nodes.ts';
 import type { SignalBounds } from '../signals/pools.ts';

@@ -1,5 +1,5 @@
 import type { Replacement } from '../cluster/formats/drain-record.ts';
-import type { Retirement } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Instance } from '../cluster/instance.ts';
 import type { NodePool, PoolLifecycle, RetirablePool } from '../cluster/node-pool.ts';

@@ -16,9 +16,8 @@ import { listDistinct, sumBy } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { findLatest } from '../../primitives/time.ts';
 import { findRules } from '../../providers/kinds.ts';
-import { isAbout, listRetirable } from '../decommission-request.ts';
 import { formatCount } from '../format.ts';
-import { type OperatorRequest, type requestOptions, runRequests } from '../request.ts';
+import { isAbout, listRetirable, type OperatorRequest, type requestOptions, runRequests } from '../request.ts';
 
 type RolledPool = RetirablePool & { group: Group };
 

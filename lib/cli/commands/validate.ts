@@ -1,6 +1,7 @@
 import { findSwallowedWarnings, findUnansweredHooks } from '../../../infra/blueprint/checks.ts';
+import { ConfigError } from '../../config/config-error.ts';
 import { describeModes } from '../../config/jobs.ts';
-import { ConfigError, loadConfig } from '../../config/load.ts';
+import { loadConfig } from '../../config/load.ts';
 import { listObservedIds } from '../../planner/plan.ts';
 import { toPrintable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';

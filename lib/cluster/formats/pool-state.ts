@@ -3,8 +3,9 @@ import { toCanonical } from '../../primitives/collections.ts';
 import { InputError, readStored } from '../../primitives/errors.ts';
 import { instant, SECOND } from '../../primitives/time.ts';
 import { templateSchema } from '../node-template.ts';
-import { poolKindSchema } from '../pool-resource.ts';
 import { failureSchema, launchIntentSchema, shortageSchema } from './launches.ts';
+import { poolRequestSchema, retirementSchema } from './retirement.ts';
+import { repairsSchema, rollSchema } from './roll.ts';
 import { sightingsSchema } from './sightings.ts';
 import { awakeSchema, historySchema } from './signals.ts';
 import { storeAs } from './stored-as.ts';
@@ -25,65 +26,6 @@ const scaleInProtectionSchema = z.object({
   ids: z.array(z.string()),
 });
 export type ScaleInProtection = z.output<typeof scaleInProtectionSchema>;
-
-/** Which pool is to go, and which deployment sees to that. */
-const mandateSchema = z.object({
-  kind: poolKindSchema,
-  name: z.string(),
-  identity: z.string().optional(),
-  owner: z.string(),
-});
-
-/** A command's or an event's request to decommission the pool. */
-const requestSchema = mandateSchema.extend({ at: instant });
-
-/** How far a decommission has come. Only a pass writes it, and only under the Lease. */
-const retirementSchema = mandateSchema.extend({
-  since: instant,
-  /** The pool has left the configuration. It `isHeld` once it has been part of a change too large to go unconfirmed. */
-  orphan: z.object({ since: instant, isHeld: z.boolean().optional() }).optional(),
-  /** The pool is only frozen for its cluster's sleep. */
-  isAsleep: z.boolean().optional(),
-  begunAt: instant.optional(),
-  /** It has been seen frozen, so a scale-up from now on is another writer's doing. */
-  isStopped: z.boolean().optional(),
-  /** The size that it was last seen with or, if that is less, that a removal has left it with. */
-  size: z.number().optional(),
-  /** Its group, by which a drain finds this record. */
-  group: z.string().optional(),
-  reverts: z.number().optional(),
-  /** One of its instances has been seen as a node of this cluster. */
-  hadNodes: z.boolean().optional(),
-  /** Some of the instances and claims that have no Node. */
-  unregistered: sightingsSchema.optional(),
-  unregisteredRemovedAt: instant.optional(),
-  /** Since when it has had no node, and has still not been empty or gone. */
-  nodelessSince: instant.optional(),
-  emptiedAt: instant.optional(),
-  deletedAt: instant.optional(),
-  /** The class to look at once the pool is gone. */
-  nodeClass: z.string().optional(),
-});
-export type Retirement = z.output<typeof retirementSchema>;
-
-const rollSchema = z.object({
-  /** What the nodes are rolled to, and since when. */
-  target: z.string(),
-  since: instant,
-  /** The size at which the pool is to end. */
-  base: z.number(),
-  /** The size that we have last seen or asked for. Any more is another writer's, and raises the base. */
-  asked: z.number(),
-  /** Further nodes, to reach the zone of a volume. */
-  detours: z.number().optional(),
-  /** A repair has begun it, and no roll has taken it over. */
-  isRepair: z.boolean().optional(),
-});
-export type RollState = z.output<typeof rollSchema>;
-
-/** Which instances came as replacements for the latest repairs: those launched `after` one time and `upTo` another, by EC2's clock. */
-const repairsSchema = z.object({ target: z.string(), after: instant, upTo: instant, at: instant });
-export type Repairs = z.output<typeof repairsSchema>;
 
 /** What is remembered about a pool, or a workload, from one pass to the next. */
 const poolStateSchema = z.object({
@@ -137,7 +79,7 @@ const poolStateSchema = z.object({
   unregisteredRemovedAt: instant.optional(),
   /** Every instance that was launched by then has been a Node, so one that is none has not merely failed to join. */
   joinedUpTo: instant.optional(),
-  request: requestSchema.optional(),
+  request: poolRequestSchema.optional(),
   cancelledAt: instant.optional(),
   /** When an operator had a decommission go on that had stopped over reverts. */
   resumedAt: instant.optional(),

@@ -17,15 +17,13 @@ import { type Entry, toEntry } from '../../planner/plan.ts';
 import { draftPoolNotifications } from '../../planner/pool-notifications.ts';
 import type { PoolsPlan, ScalingPlan } from '../../planner/pools-plan.ts';
 import { listRemarkEntries, toNodeSubject } from '../../planner/pools-plan.ts';
-import type { Reason } from '../../planner/reasons.ts';
-import { SECOND } from '../../primitives/time.ts';
 import { toStateName } from '../../providers/kinds.ts';
 import { explainEntry, toFailureEntry, toOutcomeEntry } from '../../report/entries.ts';
 import { publishRemarks, type Remark } from '../../report/scaling-events.ts';
-import type { ForecastLoad } from '../../signals/sources/source.ts';
 import { queuePass, queueStep } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { HeldLease } from '../lease.ts';
+import { FIRST_LOOK, MAX_RETRIES, type PassTerms, reportNotable } from '../pass-terms.ts';
 import { announce } from '../record/notifications.ts';
 import { saveDeploymentState, saveState } from '../record/state.ts';
 import { type Run, reportOutcomes, tellNode } from '../run.ts';
@@ -35,37 +33,8 @@ import { recordLaunching } from './scale-up.ts';
 import { applyScaling } from './scaling.ts';
 import type { PoolOutcome } from './unregistered.ts';
 
-export const MAX_RETRIES = 8;
-const ROUTINE: Reason[] = [
-  'size-is-right',
-  'up-to-date',
-  'pool-empty',
-  'pool-gone',
-  'signals',
-  'forecast',
-  'no-signal',
-  'minimum',
-  'window',
-  'pinned',
-  'asleep',
-];
-/** By then Auto Scaling has tried to launch, and if it failed the next pool need not wait for the minute. */
-export const FIRST_LOOK = 15 * SECOND;
 const NODES_AT_ONCE = 10;
 const POOLS_AT_ONCE = 10;
-
-export interface PassTerms {
-  /** An operator is shown everything. A log is spared what it was told a minute ago. */
-  tellsAll: boolean;
-  retries: number;
-  /** What the signals that are forecast have read. It is gathered until the pass is over. */
-  loads: ForecastLoad[];
-}
-
-/** What is so of most pools and nodes on most passes. */
-export function isRoutine({ status, node, target, reason }: Entry): boolean {
-  return status === 'held' && (node !== undefined || target !== undefined || ROUTINE.includes(reason));
-}
 
 type Applied = readonly [ScalingPlan, PoolOutcome];
 
@@ -194,7 +163,7 @@ export class PlanExecutor {
     const entries = outcomes.map(({ instanceId, ...outcome }) =>
       toOutcomeEntry({ cluster: this.plan.cluster, ...toPoolSubject(pool), instanceId }, outcome),
     );
-    this.#report(entries);
+    reportNotable(this.run, this.terms, entries);
     return entries;
   }
 
@@ -202,10 +171,6 @@ export class PlanExecutor {
     const { pool, group } = toPoolSubject(own);
     const drafts = given.map((draft) => (group ? { ...draft, text: `${group}: ${draft.text}` } : draft));
     announce(this.run, { cluster: this.plan.cluster, pool }, { drafts });
-  }
-
-  #report(entries: Entry[]): void {
-    for (const entry of entries) if (this.terms.tellsAll || !isRoutine(entry)) this.run.report(entry);
   }
 
   async #applyToNodes(plans: NodePlan[]): Promise<Entry[]> {
@@ -258,7 +223,7 @@ export class PlanExecutor {
 
   async #explain(): Promise<void> {
     const { run, cluster, plan } = this;
-    this.#report(listRemarkEntries(plan));
+    reportNotable(run, this.terms, listRemarkEntries(plan));
 
     const subject = { cluster: plan.cluster };
     const remarks = [

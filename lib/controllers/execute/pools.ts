@@ -3,18 +3,15 @@ import { hold } from '../../planner/blocker.ts';
 import { toEntry, toPreviewStatus } from '../../planner/plan.ts';
 import type { PoolsPlan } from '../../planner/pools-plan.ts';
 import { listEntries, needsLease } from '../../planner/pools-plan.ts';
-import { SECOND } from '../../primitives/time.ts';
 import { queuePass } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
 import type { LeaseSighting } from '../lease.ts';
 import { HeldLease } from '../lease.ts';
+import type { PassTerms } from '../pass-terms.ts';
+import { LEASE_RETRY, MAX_RETRIES, reportNotable } from '../pass-terms.ts';
 import type { Run } from '../run.ts';
 import { writesTo } from '../run.ts';
-import type { PassTerms } from './plan-executor.ts';
-import { isRoutine, MAX_RETRIES, PlanExecutor } from './plan-executor.ts';
-
-/** With the most retries, longer than a Lease that was left to run out. */
-export const LEASE_RETRY = 5 * SECOND;
+import { PlanExecutor } from './plan-executor.ts';
 
 /** Carries the plan out, under the Lease if it needs that. A preview only reports it. Returns whether to plan again. */
 export async function executePools(
@@ -26,8 +23,7 @@ export async function executePools(
   const { config } = cluster;
   for (const measure of plan.measures) run.measure({ ...measure, cluster: config.id });
   if (!writesTo(run, cluster)) {
-    for (const entry of listEntries(plan, toPreviewStatus(config)))
-      if (terms.tellsAll || !isRoutine(entry)) run.report(entry);
+    reportNotable(run, terms, listEntries(plan, toPreviewStatus(config)));
     return false;
   }
 

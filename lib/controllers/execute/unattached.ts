@@ -21,12 +21,11 @@ import { queuePass } from '../chain.ts';
 import type { Cluster } from '../client-cache.ts';
 import { HeldLease, observeLease } from '../lease.ts';
 import { cacheNodes, createNodeFinder, createWorkFinder } from '../observe/nodes.ts';
+import { FIRST_LOOK, LEASE_RETRY, MAX_RETRIES, type PassTerms } from '../pass-terms.ts';
 import { saveIntents, saveState } from '../record/state.ts';
 import { type Run, reportOutcomes, writesTo } from '../run.ts';
 import type { Result } from './attempt.ts';
 import { attempt } from './attempt.ts';
-import { FIRST_LOOK, MAX_RETRIES, type PassTerms } from './plan-executor.ts';
-import { LEASE_RETRY } from './pools.ts';
 
 /** Finishes the launches of flexible types. Each write follows a fresh reading, so any taking of the Lease will do. */
 export async function executeUnattached(

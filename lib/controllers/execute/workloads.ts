@@ -13,11 +13,11 @@ import type { WorkloadPlan, WorkloadWrite } from '../../workloads/workload-plan.
 import { lowers, previewWorkload, toWorkloadSubject } from '../../workloads/workload-plan.ts';
 import { listRaised, planWorkloads } from '../../workloads/workloads.ts';
 import type { Cluster } from '../client-cache.ts';
+import type { PassTerms } from '../pass-terms.ts';
 import { saveState } from '../record/state.ts';
 import type { Run } from '../run.ts';
 import { writesTo } from '../run.ts';
 import { attemptWrite } from './attempt.ts';
-import type { PassTerms } from './plan-executor.ts';
 
 /** Sizes a cluster's workloads. Kubernetes can compare and swap, so this needs no Lease. */
 export async function executeWorkloads(

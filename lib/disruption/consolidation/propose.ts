@@ -11,8 +11,8 @@ import { compareBy, groupBy, listDistinct, sumBy } from '../../primitives/collec
 import { formatTime } from '../../primitives/time.ts';
 import { takeTurn } from '../../primitives/turns.ts';
 import type { ScaleUpPlan } from '../../provisioning/scale-up-plan.ts';
+import { findCooldown } from '../graceful.ts';
 import type { DisruptionContext } from '../method.ts';
-import { findCooldown } from '../methods/scale-down.ts';
 import type { Move } from './move.ts';
 import { measureSavings, sumLaunches } from './move.ts';
 import { planNextDrains } from './next-drains.ts';

@@ -18,8 +18,8 @@ import { MINUTE } from '../../primitives/time.ts';
 import { findUpcomingNode } from '../../provisioning/upcoming-nodes.ts';
 import { findBlocker } from '../blockers.ts';
 import { findPoolGate, findWindowWait } from '../gates.ts';
+import { isRemovable, measureSurplus } from '../graceful.ts';
 import type { DisruptionContext } from '../method.ts';
-import { isRemovable, measureSurplus } from '../methods/scale-down.ts';
 import { CONSOLIDATION_RULES } from './rules.ts';
 
 /** About how long each takes. */

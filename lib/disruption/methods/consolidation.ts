@@ -4,8 +4,8 @@ import { groupBy } from '../../primitives/collections.ts';
 import { countPoolBudget } from '../budgets.ts';
 import type { Candidate } from '../candidate.ts';
 import { CONSOLIDATION_RULES } from '../consolidation/rules.ts';
+import { drawUpTerms, findCooldown, listGoing } from '../graceful.ts';
 import type { Method } from '../method.ts';
-import { drawUpTerms, findCooldown, listGoing } from './scale-down.ts';
 
 /** The nodes whose pods can run for less elsewhere. */
 export const consolidation: Method = {

@@ -6,7 +6,7 @@ import type { Candidate, DisruptionClass, DisruptionRules } from '../candidate.t
 import type { DisruptionContext, Method } from '../method.ts';
 import type { ReplacingMethod } from '../roll.ts';
 import { planRoll } from '../roll.ts';
-import { mergeSurges, type SurgePlan } from '../surge.ts';
+import { mergeSurges, type SurgePlan } from '../surge-plan.ts';
 import { ceiling } from './ceiling.ts';
 import { consolidation } from './consolidation.ts';
 import { decommission } from './decommission.ts';

@@ -1,4 +1,4 @@
-import type { Retirement } from '../../cluster/formats/pool-state.ts';
+import type { Retirement } from '../../cluster/formats/retirement.ts';
 import { countLiveClaims } from '../../cluster/node-pool.ts';
 import type { Limits, PoolId, PoolListing } from '../../cluster/pool-resource.ts';
 import { parseQuantity } from '../../cluster/quantity.ts';

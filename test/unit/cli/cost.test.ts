@@ -4,7 +4,7 @@ import { judgePrices } from '../../../lib/cli/doctor/prices.ts';
 import { renderPlan } from '../../../lib/cli/render.ts';
 import { renderStatus } from '../../../lib/cli/render-status.ts';
 import { buildClusterState } from '../../../lib/planner/build-state.ts';
-import { measureCost } from '../../../lib/planner/cost.ts';
+import { measureCost } from '../../../lib/planner/measures.ts';
 import { toEntry, toPlan } from '../../../lib/planner/plan.ts';
 import { DAY } from '../../../lib/primitives/time.ts';
 import { formatHourly } from '../../../lib/report/cost.ts';

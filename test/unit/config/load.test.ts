@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { ConfigError, parseConfig } from '../../../lib/config/load.ts';
+import { ConfigError } from '../../../lib/config/config-error.ts';
+import { parseConfig } from '../../../lib/config/load.ts';
 
 const withCluster = (keys: string) => `version: 1\nclusters:\n  - name: prod\n    ${keys}`;
 
