@@ -14,7 +14,7 @@ import { allowEvents } from './grants.ts';
 import { type HubRoles, planHubRoles } from './hub-roles.ts';
 import { planHubMonitoring } from './monitoring.ts';
 import { deriveNames, isArn, type NameOptions, nameFunction, nameLogGroup } from './names.ts';
-import { capitalize, type QueuePlan, queuePlan, type RulePlan, toRuleArn } from './parts.ts';
+import { capitalize, planQueue, type QueuePlan, type RulePlan, toRuleArn } from './parts.ts';
 import { type PlainResource, planProvisioning } from './provision.ts';
 import { listAwsPatterns, listHubPatterns } from './rules.ts';
 import { buildArn, type Site, type Statement } from './site.ts';
@@ -79,11 +79,11 @@ export function planHub(
   );
   const timers = planTimers(prefix, vpc !== undefined, site);
   const interruption = {
-    ...queuePlan(names.interruptionQueue, 4, rules, site),
+    ...planQueue(names.interruptionQueue, 4, rules, site),
     visibilityTimeout: computeVisibilityTimeout('interruption'),
   };
-  const work = { ...queuePlan(names.workQueue, 4, [], site), visibilityTimeout: computeVisibilityTimeout('reconcile') };
-  const deadLetter = queuePlan(names.deadLetterQueue, 14, [...rules, ...timers], site);
+  const work = { ...planQueue(names.workQueue, 4, [], site), visibilityTimeout: computeVisibilityTimeout('reconcile') };
+  const deadLetter = planQueue(names.deadLetterQueue, 14, [...rules, ...timers], site);
 
   const planFunction = (name: FunctionName): Hub['functions'][FunctionName] => ({
     ...FUNCTIONS[name],

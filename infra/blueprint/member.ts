@@ -9,8 +9,8 @@ import { planMemberMonitoring } from './monitoring.ts';
 import { deriveNames, nameControllerRole } from './names.ts';
 import {
   capitalize,
+  planQueue,
   type QueuePlan,
-  queuePlan,
   type RolePlan,
   type RulePlan,
   toRuleArn,
@@ -99,7 +99,7 @@ function planForwarding(clusters: ClusterSettings[], prefix: string, busArn: str
     busArn,
     rules,
     role: { trust: trustService('events.amazonaws.com'), statements: [allow(['events:PutEvents'], [busArn])] },
-    deadLetter: queuePlan(`${prefix}-undelivered`, 14, rules, site),
+    deadLetter: planQueue(`${prefix}-undelivered`, 14, rules, site),
   };
 }
 

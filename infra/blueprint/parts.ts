@@ -29,7 +29,7 @@ export interface RolePlan {
 }
 
 /** A queue that only TLS reaches, and that the given rules may send to. */
-export function queuePlan(name: string, retentionDays: number, senders: { arn: string }[], site: Site): QueuePlan {
+export function planQueue(name: string, retentionDays: number, senders: { arn: string }[], site: Site): QueuePlan {
   const arn = buildArn(site, 'sqs', name);
   const tlsOnly: Statement = {
     Effect: 'Deny',

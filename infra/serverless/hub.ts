@@ -5,10 +5,10 @@ import { type Bundles, writeArtifact } from './artifact.ts';
 import { readInvocation } from './invocation.ts';
 import {
   buildPlainResources,
+  buildQueueResources,
   buildRoleResources,
   DEAD_LETTER_QUEUE,
   merge,
-  queueResources,
   type Resources,
   toArn,
   toRuleResource,
@@ -69,9 +69,9 @@ function toFunction(name: FunctionName, { functions, queues, vpc }: Hub): object
 
 function buildResources({ queues, roles, rules, timers, bus, monitoring, provisioned }: Hub): Resources[] {
   const resources = [
-    'adopted' in queues.interruption ? {} : queueResources('InterruptionQueue', queues.interruption),
-    queueResources('WorkQueue', queues.work),
-    queueResources(DEAD_LETTER_QUEUE, queues.deadLetter),
+    'adopted' in queues.interruption ? {} : buildQueueResources('InterruptionQueue', queues.interruption),
+    buildQueueResources('WorkQueue', queues.work),
+    buildQueueResources(DEAD_LETTER_QUEUE, queues.deadLetter),
     buildRoleResources('ControllerRole', roles.controller),
     buildRoleResources('SchedulerRole', roles.scheduler),
     ...rules.map((rule) =>

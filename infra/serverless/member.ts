@@ -3,10 +3,10 @@ import { planMember } from '../blueprint/member.ts';
 import { readInvocation } from './invocation.ts';
 import {
   buildPlainResources,
+  buildQueueResources,
   buildRoleResources,
   DEAD_LETTER_QUEUE,
   merge,
-  queueResources,
   toArn,
   toRuleResource,
 } from './resources.ts';
@@ -36,7 +36,7 @@ export async function describe(options: unknown): Promise<object> {
   if (forwarding) {
     const target = { Arn: forwarding.busArn, RoleArn: toArn('ForwarderRole') };
     resources.push(
-      queueResources(DEAD_LETTER_QUEUE, forwarding.deadLetter),
+      buildQueueResources(DEAD_LETTER_QUEUE, forwarding.deadLetter),
       buildRoleResources('ForwarderRole', forwarding.role),
       ...forwarding.rules.map((rule) => toRuleResource(rule, { EventPattern: rule.pattern }, target)),
     );

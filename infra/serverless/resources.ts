@@ -18,7 +18,7 @@ function toPolicy(statements: Statement[]): object {
   return { Version: '2012-10-17', Statement: statements };
 }
 
-export function queueResources(id: string, plan: QueuePlan): Resources {
+export function buildQueueResources(id: string, plan: QueuePlan): Resources {
   const redrive = { deadLetterTargetArn: toArn(DEAD_LETTER_QUEUE), maxReceiveCount: MAX_RECEIVE_COUNT };
   return {
     [id]: {

@@ -12,8 +12,7 @@ export function openClients<Client>(
 ): (account: Account, region?: string) => Client {
   const made = new WeakMap<EKSClient, Map<string | undefined, Client>>();
   return ({ eks }, region) => {
-    const regional = made.get(eks) ?? new Map<string | undefined, Client>();
-    made.set(eks, regional);
+    const regional = remember(made, eks, () => new Map<string | undefined, Client>());
     const { credentials, region: own } = eks.config;
     return remember(regional, region, () => make({ ...CLIENT_SETTINGS, credentials, region: region ?? own }));
   };

@@ -14,7 +14,7 @@ import type { Aws } from './account.ts';
 import { call } from './call.ts';
 import { openClients } from './clients.ts';
 
-export const cloudWatchOf = openClients((settings) => new CloudWatchClient(settings));
+export const openCloudWatch = openClients((settings) => new CloudWatchClient(settings));
 
 /** Some services publish minutes late. Anything older says nothing of the present. */
 const LATENESS = 5 * MINUTE;
@@ -40,7 +40,7 @@ export async function readLatestDatapoint(
   });
   const { Datapoints = [] } = await call(
     'cloudwatch:GetMetricStatistics',
-    cloudWatchOf(aws).send(command, aws.options),
+    openCloudWatch(aws).send(command, aws.options),
   );
   // A total over a period that has not ended would read as a drop.
   const [latest] = Datapoints.filter(({ Timestamp }) => !isTotal(statistic) || Number(Timestamp) + period <= now).sort(
@@ -62,7 +62,7 @@ export async function isAlarmOn(aws: Aws, name: string): Promise<boolean | undef
   const command = new DescribeAlarmsCommand({ AlarmNames: [name], AlarmTypes: ['MetricAlarm', 'CompositeAlarm'] });
   const { MetricAlarms = [], CompositeAlarms = [] } = await call(
     'cloudwatch:DescribeAlarms',
-    cloudWatchOf(aws).send(command, aws.options),
+    openCloudWatch(aws).send(command, aws.options),
   );
   const [alarm] = [...MetricAlarms, ...CompositeAlarms];
   if (!alarm) throw new Error(`There is no alarm ${name}`);

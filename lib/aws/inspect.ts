@@ -14,9 +14,9 @@ import { readCluster } from './eks.ts';
 
 // What the CLI reads to check a deployment. The functions call none of it.
 
-const sqsOf = openClients((settings) => new SQSClient({ ...settings, useQueueUrlAsEndpoint: false }));
-const eventsOf = openClients((settings) => new EventBridgeClient(settings));
-const stsOf = openClients((settings) => new STSClient(settings));
+const openSqs = openClients((settings) => new SQSClient({ ...settings, useQueueUrlAsEndpoint: false }));
+const openEventBridge = openClients((settings) => new EventBridgeClient(settings));
+const openSts = openClients((settings) => new STSClient(settings));
 
 export interface Rule {
   name: string;
@@ -25,7 +25,6 @@ export interface Rule {
 }
 
 export interface QueueFacts {
-  arn: string;
   visibilityTimeout: number;
   messages: number;
   hasDeadLetterQueue: boolean;
@@ -45,7 +44,7 @@ async function ignoreMissing<Output>(action: string, pending: Promise<Output>): 
 export async function readCallerArn(account: Account, options?: Aws['options']): Promise<string> {
   const { Arn = '' } = await call(
     'sts:GetCallerIdentity',
-    stsOf(account).send(new GetCallerIdentityCommand(), options),
+    openSts(account).send(new GetCallerIdentityCommand(), options),
   );
   return Arn;
 }
@@ -55,7 +54,7 @@ export async function describeQueue(
   QueueName: string,
   owner: string | undefined,
 ): Promise<QueueFacts | undefined> {
-  const sqs = sqsOf(account);
+  const sqs = openSqs(account);
   const found = await ignoreMissing(
     'sqs:GetQueueUrl',
     sqs.send(new GetQueueUrlCommand({ QueueName, QueueOwnerAWSAccountId: owner })),
@@ -64,7 +63,6 @@ export async function describeQueue(
   const command = new GetQueueAttributesCommand({ QueueUrl: found.QueueUrl, AttributeNames: ['All'] });
   const { Attributes = {} } = await call('sqs:GetQueueAttributes', sqs.send(command));
   return {
-    arn: Attributes.QueueArn ?? '',
     visibilityTimeout: Number(Attributes.VisibilityTimeout),
     messages: Number(Attributes.ApproximateNumberOfMessages),
     hasDeadLetterQueue: Boolean(Attributes.RedrivePolicy),
@@ -74,19 +72,19 @@ export async function describeQueue(
 
 export async function describeRule(account: Account, Name: string, EventBusName?: string): Promise<Rule | undefined> {
   const command = new DescribeRuleCommand({ Name, EventBusName });
-  const rule = await ignoreMissing('events:DescribeRule', eventsOf(account).send(command));
+  const rule = await ignoreMissing('events:DescribeRule', openEventBridge(account).send(command));
   return rule && { name: Name, enabled: rule.State !== 'DISABLED', pattern: rule.EventPattern };
 }
 
 export async function readBusPolicy(account: Account, Name: string): Promise<string> {
-  const events = eventsOf(account);
+  const events = openEventBridge(account);
   return (
     (await ignoreMissing('events:DescribeEventBus', events.send(new DescribeEventBusCommand({ Name }))))?.Policy ?? ''
   );
 }
 
 export async function listRulesTargeting(account: Account, TargetArn: string, EventBusName?: string): Promise<Rule[]> {
-  const events = eventsOf(account);
+  const events = openEventBridge(account);
   const rules: Rule[] = [];
   let NextToken: string | undefined;
   do {

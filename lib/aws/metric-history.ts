@@ -4,7 +4,7 @@ import { isTotal } from '../config/signals.ts';
 import { DAY, MINUTE, SECOND } from '../primitives/time.ts';
 import type { Aws } from './account.ts';
 import { collectPages } from './call.ts';
-import { cloudWatchOf, type Metric, toDimensions } from './cloudwatch.ts';
+import { type Metric, openCloudWatch, toDimensions } from './cloudwatch.ts';
 
 // https://docs.aws.amazon.com/AmazonCloudWatch/latest/APIReference/API_GetMetricData.html
 
@@ -58,7 +58,7 @@ async function readRange(
   };
   const pages = await collectPages(
     'cloudwatch:GetMetricData',
-    paginateGetMetricData({ client: cloudWatchOf(aws, region) }, input, aws.options),
+    paginateGetMetricData({ client: openCloudWatch(aws, region) }, input, aws.options),
   );
   const results = pages.flatMap(({ MetricDataResults = [] }) => MetricDataResults);
   // Every page but the last is PartialData. CloudWatch answers 200 also where it has failed.

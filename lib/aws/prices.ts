@@ -8,7 +8,7 @@ import { type Aws, resolveRegion } from './account.ts';
 import { collectPages } from './call.ts';
 import { openClients } from './clients.ts';
 
-const pricingOf = openClients((settings) => new PricingClient(settings));
+const openPricing = openClients((settings) => new PricingClient(settings));
 
 /** The names of this many fit in the 1,024 characters of a filter. */
 export const TYPES_PER_CALL = 30;
@@ -69,7 +69,7 @@ async function queryProducts(
     ...Object.entries(terms).map(([Field, Value]): Filter => ({ Type: 'TERM_MATCH', Field, Value })),
     { Type: 'ANY_OF', Field: 'instanceType', Value: types.join() },
   ];
-  const client = pricingOf(aws, endpoint);
+  const client = openPricing(aws, endpoint);
   const paginator = paginateGetProducts({ client, pageSize: 100 }, { ServiceCode: 'AmazonEC2', Filters }, aws.options);
   const pages = await collectPages('pricing:GetProducts', paginator);
   const items = pages.flatMap(({ PriceList }) => (Array.isArray(PriceList) ? PriceList.map(String) : []));

@@ -5,8 +5,8 @@ import type { Aws } from './account.ts';
 import { call } from './call.ts';
 import { openClients, parseRegion } from './clients.ts';
 
-const secretsOf = openClients((settings) => new SecretsManagerClient(settings));
-const parametersOf = openClients((settings) => new SSMClient(settings));
+const openSecretsManager = openClients((settings) => new SecretsManagerClient(settings));
+const openSsm = openClients((settings) => new SSMClient(settings));
 
 /** The value, without the line end that a shell leaves on it. No error holds any of it. */
 export async function readSecret(aws: Aws, { secret, parameter = '' }: SecretReference): Promise<string> {
@@ -16,12 +16,15 @@ export async function readSecret(aws: Aws, { secret, parameter = '' }: SecretRef
 }
 
 async function readSecretValue(aws: Aws, SecretId: string): Promise<string | undefined> {
-  const pending = secretsOf(aws, parseRegion(SecretId)).send(new GetSecretValueCommand({ SecretId }), aws.options);
+  const pending = openSecretsManager(aws, parseRegion(SecretId)).send(
+    new GetSecretValueCommand({ SecretId }),
+    aws.options,
+  );
   return (await call('secretsmanager:GetSecretValue', pending)).SecretString;
 }
 
 async function readParameterValue(aws: Aws, Name: string): Promise<string | undefined> {
-  const pending = parametersOf(aws, parseRegion(Name)).send(
+  const pending = openSsm(aws, parseRegion(Name)).send(
     new GetParameterCommand({ Name, WithDecryption: true }),
     aws.options,
   );

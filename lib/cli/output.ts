@@ -2,7 +2,7 @@ import type { Entry, Plan } from '../planner/plan.ts';
 import type { Reason } from '../planner/reasons.ts';
 import { toPrintable } from '../text/printable.ts';
 import type { CommonOptions } from './options.ts';
-import { observeNote, renderPlan } from './render.ts';
+import { describeObserveMode, renderPlan } from './render.ts';
 import { renderParagraph } from './terminal.ts';
 
 export function printJson(value: unknown, { isOneLine = false } = {}): void {
@@ -16,7 +16,8 @@ export function printPlan(plan: Plan, { output, detailedExitcode }: CommonOption
   const { observing, summary } = plan;
   if (output === 'json') printJson(plan);
   else console.log(renderPlan(plan));
-  if (observing.length > 0) (output === 'json' ? console.error : console.log)(renderParagraph(observeNote(observing)));
+  if (observing.length > 0)
+    (output === 'json' ? console.error : console.log)(renderParagraph(describeObserveMode(observing)));
   if (summary.failed > 0) return 1;
   return detailedExitcode && summary.planned + summary.observed > 0 ? 2 : 0;
 }

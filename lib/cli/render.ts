@@ -54,7 +54,7 @@ export function renderPlan({ entries, summary, hourly, currency }: Plan): string
   return [...renderEntries(entries, currency), renderParagraph(closing.flat().join(' '), 'bold')].join('\n\n');
 }
 
-export function observeNote(clusters: string[]): string {
+export function describeObserveMode(clusters: string[]): string {
   const subject = `${clusters.join(', ')} ${clusters.length === 1 ? 'is' : 'are'}`;
   return `${subject} in observe mode, so nothing is changed there. Set "mode: enforce" to let Poolkeeper act.`;
 }
@@ -69,8 +69,8 @@ function findHeading(entries: Entry[]): string {
   const [cluster, pool, group, workload, node, instanceId] = (
     ['cluster', 'pool', 'group', 'workload', 'node', 'instanceId'] as const
   ).map((key) => listDistinct(entries.map((entry) => entry[key]))[0]);
-  const stateNode = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
-  return [cluster, pool, group, workload && `workload ${workload}`, stateNode].filter(Boolean).join(' / ') || 'events';
+  const machine = node && instanceId ? `${node} (${instanceId})` : (node ?? instanceId);
+  return [cluster, pool, group, workload && `workload ${workload}`, machine].filter(Boolean).join(' / ') || 'events';
 }
 
 export function renderLabel({ action, status, reason, target, size, signal }: Entry): string {

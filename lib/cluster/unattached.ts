@@ -16,7 +16,7 @@ const UNATTACHED = 'Pending:Attach';
  */
 export const LISTED_WITHIN = 5 * MINUTE;
 
-export function isUnattached({ lifecycle }: Member): boolean {
+function isUnattached({ lifecycle }: Member): boolean {
   return lifecycle === UNATTACHED;
 }
 

@@ -8,7 +8,7 @@ export function handlesEvents({ mode, interruptions }: ClusterSettings): boolean
   return mode === 'enforce' && interruptions.enabled;
 }
 
-export function uses(cluster: ClusterSettings, ...policies: Policy[]): boolean {
+function uses(cluster: ClusterSettings, ...policies: Policy[]): boolean {
   return (
     handlesEvents(cluster) && Object.values(cluster.interruptions.policies).some((policy) => policies.includes(policy))
   );

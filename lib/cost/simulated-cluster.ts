@@ -155,11 +155,10 @@ export class SimulatedCluster {
       .filter((pod) => !findUnmodelled(pod, state.emptySimulator, this.config.scaling))
       .sort((a, b) => b.priority - a.priority);
     const [tried, found] = [new Set(queue), schedulePods(state, queue)];
-    const settle = (pod: Pod, node = found.get(pod)): Pod => ({
-      ...pod,
-      node,
-      unschedulableSince: node ? undefined : (pod.unschedulableSince ?? this.now),
-    });
+    const settle = (pod: Pod): Pod => {
+      const node = found.get(pod);
+      return { ...pod, node, unschedulableSince: node ? undefined : (pod.unschedulableSince ?? this.now) };
+    };
     this.#change({ pods: this.snapshot.pods.map((pod) => (tried.has(pod) ? settle(pod) : pod)) });
     return queue.filter((pod) => !found.has(pod));
   }

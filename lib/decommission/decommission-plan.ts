@@ -15,3 +15,8 @@ export interface DecommissionPlan {
   /** Its nodes are to go, for good or for a sleep, or are as another run's settings have left them. Otherwise their removals are cancelled. */
   nodes: 'go' | 'sleep' | 'untouched' | 'stay';
 }
+
+/** The plan that leaves the pool as it is. */
+export function planIdle(pool: RetirablePool): DecommissionPlan {
+  return { pool, change: {}, actions: [], unregistered: [], isRetiring: false, nodes: 'stay' };
+}

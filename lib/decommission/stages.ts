@@ -18,6 +18,7 @@ import type { DecommissionStage } from '../providers/pool-rules.ts';
 import { quote } from '../text/shell.ts';
 import { advance } from './advance.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
+import { planIdle } from './decommission-plan.ts';
 import { findRestoreBlocker } from './lifecycle.ts';
 import type { Orphans } from './orphans.ts';
 import { countReverts } from './reverts.ts';
@@ -30,7 +31,7 @@ export function planStage(
 ): DecommissionPlan {
   const { resource, state, blocker, saved } = pool.lifecycle;
   const { config, snapshot, now } = cluster;
-  const idle: DecommissionPlan = { pool, change: {}, actions: [], unregistered: [], isRetiring: false, nodes: 'stay' };
+  const idle = planIdle(pool);
   const orphan = orphans.found.get(pool);
   const isRequested = state.request !== undefined && (!exists(pool) || state.request.identity === resource.identity);
   const isAsked = isRequested || pool.config?.decommission === true;

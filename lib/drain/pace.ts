@@ -35,10 +35,10 @@ export function computeNextDue(
   const moments = [wakeAt, ...after.causes.flatMap(({ startAt, expiresAt }) => [startAt, expiresAt])];
   const next = findEarliest(moments.filter((moment = now) => moment > now)) ?? Number.POSITIVE_INFINITY;
   if (after.phase === 'scheduled' && Number.isFinite(next)) return next;
-  return Math.min(next, now + pause(before, after, actions, now));
+  return Math.min(next, now + computeDelay(before, after, actions, now));
 }
 
-function pause(before: DrainRecord, after: DrainRecord, actions: DrainDecision[], now: number): number {
+function computeDelay(before: DrainRecord, after: DrainRecord, actions: DrainDecision[], now: number): number {
   if (after.slot === 'claimed' || (after.phase === 'draining' && !keepsCordon(before.phase))) return 0;
   if (isResting(before, after, actions)) return RESTING;
   if (after.phase === 'queued') return QUEUED;

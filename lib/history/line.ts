@@ -1,14 +1,14 @@
 import * as z from 'zod';
+import { makeLenient } from '../primitives/errors.ts';
 import { instant } from '../primitives/time.ts';
 
-/** A field that another release may log in another shape, which is no cause to lose the line. */
-const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+// Another release may log a field in another shape, which is no cause to lose the line.
 
-const text = lenient(z.string());
-const values = lenient(z.object({ size: z.number().optional(), labelled: z.boolean().optional() }).nullable());
+const text = makeLenient(z.string());
+const values = makeLenient(z.object({ size: z.number().optional(), labelled: z.boolean().optional() }).nullable());
 
 const entrySchema = z.object({
-  timestamp: lenient(instant),
+  timestamp: makeLenient(instant),
   action: z.string(),
   status: z.string(),
   reason: z.string(),
@@ -23,15 +23,15 @@ const entrySchema = z.object({
   target: text,
   detail: text,
   fix: text,
-  size: lenient(z.object({ from: z.number(), to: z.number() })),
-  hourly: lenient(z.number()),
+  size: makeLenient(z.object({ from: z.number(), to: z.number() })),
+  hourly: makeLenient(z.number()),
   before: values,
   after: values,
 });
 
 /** What a function logs when it throws, and what Lambda adds to that in its JSON format. */
 const crashSchema = z.object({
-  timestamp: lenient(instant),
+  timestamp: makeLenient(instant),
   level: z.literal('ERROR'),
   action: z.undefined().optional(),
   message: text,

@@ -22,7 +22,7 @@ export function buildPattern(filter: HistoryFilter): string {
   // This line may have a node's name and not its instance's id.
   const isGone = equals('reason', 'node-gone');
   const isHeld = equals('status', 'held');
-  const isWanted = anyOf(
+  const isWanted = matchAny(
     ...['done', 'observed', 'blocked'].map((status) => equals('status', status)),
     equals('level', 'ERROR'),
     isGone,
@@ -31,7 +31,7 @@ export function buildPattern(filter: HistoryFilter): string {
   const conditions = [
     isWanted,
     cluster && equals('cluster', `*${cluster}`),
-    node && anyOf(equals('node', node), equals('instanceId', node), isGone),
+    node && matchAny(equals('node', node), equals('instanceId', node), isGone),
   ];
   return `{ ${conditions.filter(Boolean).join(' && ')} }`;
 }
@@ -40,6 +40,6 @@ function equals(field: string, value: string): string {
   return `($.${field} = "${value}")`;
 }
 
-function anyOf(...conditions: string[]): string {
+function matchAny(...conditions: string[]): string {
   return `(${conditions.join(' || ')})`;
 }

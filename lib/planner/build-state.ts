@@ -34,10 +34,10 @@ export function buildClusterState(
 
   const unbound = snapshot.pods.filter((pod) => isPresent(pod) && !pod.node && !pod.nominatedNode);
   const sleep = spareUnlisted(findSleep(config, snapshot.pauses, now), pools, config);
-  const findMorningWait = indexSleepingPods(sleep, pools, emptySimulator);
+  const findSleepBlocker = indexSleepingPods(sleep, pools, emptySimulator);
   const unschedulable = unbound.filter(isPending).map((pod) => ({
     pod,
-    blocker: findMorningWait(pod) ?? findExclusion(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod),
+    blocker: findSleepBlocker(pod) ?? findExclusion(pod, emptySimulator, scaling, now) ?? findUnreadLaunch(pools, pod),
   }));
   const pendingPods = unschedulable.filter(({ blocker }) => !blocker).map(({ pod }) => pod);
   const newPods = unbound.filter((pod) => isAboutToBeScheduled(pod, scaling));

@@ -66,3 +66,8 @@ export function readStored<Schema extends z.ZodType>(
 export function ignoreUnreadable<Value>(read: Value | InputError): Value | undefined {
   return read instanceof InputError ? undefined : read;
 }
+
+/** A value of the wrong shape counts as left out, so that it spoils none of those around it. */
+export function makeLenient<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> {
+  return schema.optional().catch(undefined);
+}

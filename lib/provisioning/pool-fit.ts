@@ -137,6 +137,6 @@ export function mindsZone(simulator: SchedulingSimulator, pool: ScalablePool, po
   return isPicky && couldTake(simulator, pool, pod);
 }
 
-export function hasPrices({ offerings }: ScalablePool): boolean {
+function hasPrices({ offerings }: ScalablePool): boolean {
   return offerings.some(({ price }) => price !== undefined);
 }

@@ -15,7 +15,7 @@ export class SelectorIndex<Item> {
     const countFiled = (requirement: Requirement): number =>
       sumBy(this.#listBuckets(requirement), ({ length }) => length);
     const [rarest] = selector.filter(({ operator }) => operator === 'In').sort(compareBy(countFiled));
-    for (const drawer of rarest ? this.#listBuckets(rarest) : [this.#unfiled]) drawer.push({ selector, item });
+    for (const bucket of rarest ? this.#listBuckets(rarest) : [this.#unfiled]) bucket.push({ selector, item });
   }
 
   findMatching(labels: Labels): Item[] {

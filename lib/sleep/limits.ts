@@ -5,6 +5,7 @@ import type { RetirablePool } from '../cluster/node-pool.ts';
 import { exists } from '../cluster/node-pool.ts';
 import { planFreeze } from '../decommission/advance.ts';
 import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
+import { planIdle } from '../decommission/decommission-plan.ts';
 import { countReverts } from '../decommission/reverts.ts';
 import { planRestore } from '../decommission/stages.ts';
 import { hold } from '../planner/blocker.ts';
@@ -25,7 +26,7 @@ export function planSleepByLimit(pool: RetirablePool, cluster: ClusterState): De
   // EKS Auto Mode's pools are left alone, as their nodes are.
   if (resource.problem && !stored) return undefined;
 
-  const idle: DecommissionPlan = { pool, change: {}, actions: [], unregistered: [], isRetiring: false, nodes: 'stay' };
+  const idle = planIdle(pool);
   const standstill =
     blocker ?? (sleep ? cluster.findDisruptionPause(pool.name) : findPause(snapshot.pauses, { pool: pool.name }, now));
   if (standstill) return { ...idle, actions: [standstill] };

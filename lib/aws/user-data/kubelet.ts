@@ -1,8 +1,9 @@
 // The kubelet's own two ways of being configured: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
 
 import * as z from 'zod';
+import { makeLenient } from '../../primitives/errors.ts';
 import type { KubeletSettings, Pair } from './settings.ts';
-import { orAbsent, podCount, table, toResources, toTaints } from './settings.ts';
+import { podCount, table, toResources, toTaints } from './settings.ts';
 
 /** `key=value`, a taint's `key:Effect` or a threshold's `signal<amount`. What a script computes does not match. */
 const ITEM = /^([\w./-]+)(?:[=<]|(?=:))([\w.:%-]*)$/;
@@ -12,7 +13,7 @@ const taint = z.object({ key: z.string(), value: z.coerce.string().default(''), 
 export const kubeletConfig = z
   .object({
     maxPods: podCount,
-    registerWithTaints: orAbsent(z.array(taint)),
+    registerWithTaints: makeLenient(z.array(taint)),
     kubeReserved: table.transform(toResources),
     systemReserved: table.transform(toResources),
     evictionHard: table.transform((pairs) => Object.fromEntries(pairs)),

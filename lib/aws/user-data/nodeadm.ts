@@ -3,18 +3,19 @@
 import { evaluate } from '@marcbachmann/cel-js';
 import * as z from 'zod';
 import type { InstanceType } from '../../cluster/launch.ts';
+import { makeLenient } from '../../primitives/errors.ts';
 import { kubeletConfig, readFlags } from './kubelet.ts';
 import type { KubeletSettings } from './settings.ts';
-import { orAbsent, podCount } from './settings.ts';
+import { podCount } from './settings.ts';
 
 export const nodeConfig = z
   .object({
     kind: z.literal('NodeConfig'),
     spec: z.object({
       kubelet: z.object({
-        config: orAbsent(kubeletConfig),
+        config: makeLenient(kubeletConfig),
         flags: z.array(z.string()).catch([]),
-        maxPodsExpression: orAbsent(z.coerce.string()),
+        maxPodsExpression: makeLenient(z.coerce.string()),
       }),
     }),
   })

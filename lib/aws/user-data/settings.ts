@@ -3,6 +3,7 @@ import type { Kubelet } from '../../cluster/launch.ts';
 import type { Taint } from '../../cluster/node.ts';
 import { parseQuantity } from '../../cluster/quantity.ts';
 import type { Resources } from '../../cluster/resources.ts';
+import { makeLenient } from '../../primitives/errors.ts';
 
 /** What one part of the user data states. */
 export interface KubeletSettings extends Partial<Kubelet> {
@@ -11,12 +12,7 @@ export interface KubeletSettings extends Partial<Kubelet> {
 
 export type Pair = [key: string, value: string];
 
-/** A value of the wrong shape is left out, so that it costs none of the others. */
-export function orAbsent<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> {
-  return schema.optional().catch(undefined);
-}
-
-export const podCount = orAbsent(z.coerce.number().int().positive());
+export const podCount = makeLenient(z.coerce.number().int().positive());
 
 export const table = z
   .record(z.string(), z.unknown())

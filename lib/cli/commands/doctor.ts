@@ -13,13 +13,13 @@ import { groupBy } from '../../primitives/collections.ts';
 import { toMessage } from '../../primitives/errors.ts';
 import { MINUTE } from '../../primitives/time.ts';
 import { openUserClients } from '../clients.ts';
-import { type Check, fail, type Patient, pass, warn } from '../doctor/check.ts';
+import { type Check, type Deployment, fail, pass, warn } from '../doctor/check.ts';
 import { examineCluster } from '../doctor/cluster.ts';
 import { examineDelivery } from '../doctor/delivery.ts';
 import { applyKubeContext } from '../kube-context.ts';
 import { commonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
-import { observeNote } from '../render.ts';
+import { describeObserveMode } from '../render.ts';
 import { selectClusters } from '../selection.ts';
 import { type Row, renderSection, showWhile } from '../terminal.ts';
 
@@ -41,7 +41,7 @@ export async function runDoctor(options: Options): Promise<number> {
   if (options.output === 'json') printJson({ version: 1, observing, checks, summary });
   else {
     console.log(`${render(checks)}\n\n${summary.ok} ok, ${summary.warning} to look at, ${summary.failed} failed.`);
-    if (observing.length > 0) console.log(observeNote(observing));
+    if (observing.length > 0) console.log(describeObserveMode(observing));
   }
   return summary.failed > 0 ? 1 : 0;
 }
@@ -49,7 +49,7 @@ export async function runDoctor(options: Options): Promise<number> {
 async function examineAll(config: Config, options: Options): Promise<{ checks: Check[]; observing: string[] }> {
   const names = deriveNames(config, options);
   const credentials = { subject: names.prefix, check: 'credentials' };
-  let patient: Patient;
+  let deployment: Deployment;
   let clients: ClientCache;
   const checks: Check[] = [];
   try {
@@ -57,13 +57,13 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
     const aws = openAccount({});
     const [region, caller] = [await resolveRegion(aws), await readCallerArn(aws)];
     const [, partition = '', , , account = ''] = caller.split(':');
-    patient = { config, stage: options.stage, names, aws, place: { partition, account, region } };
+    deployment = { config, stage: options.stage, names, aws, place: { partition, account, region } };
     checks.push({ ...credentials, ...pass(`${caller} in ${region}`) });
   } catch (error) {
     const fix = 'Set AWS_PROFILE or keys, and AWS_REGION, for the account and region of the deployment.';
     return { checks: [{ ...credentials, ...fail(toMessage(error), fix) }], observing: [] };
   }
-  checks.push(...(await examineDelivery(patient)));
+  checks.push(...(await examineDelivery(deployment)));
 
   const clusters = await selectClusters(
     new ClusterRegistry(config, clients, startTimeLimit(MINUTE)),
@@ -88,7 +88,7 @@ async function examineAll(config: Config, options: Options): Promise<{ checks: C
   }
   const examined = await pMap(
     clusters,
-    (cluster) => examineCluster(patient, clients.open(cluster, startTimeLimit(2 * MINUTE))),
+    (cluster) => examineCluster(deployment, clients.open(cluster, startTimeLimit(2 * MINUTE))),
     { concurrency: 5 },
   );
   return {

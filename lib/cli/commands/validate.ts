@@ -6,7 +6,7 @@ import { listObservedIds } from '../../planner/plan.ts';
 import { toPrintable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
-import { observeNote } from '../render.ts';
+import { describeObserveMode } from '../render.ts';
 import { selectSettings } from '../selection.ts';
 
 export async function validate(options: CommonOptions): Promise<number> {
@@ -23,7 +23,7 @@ export async function validate(options: CommonOptions): Promise<number> {
       `${toPrintable(options.config)} is valid: ${clusters.map((each) => `${each.id} (${describeModes(each)})`).join(', ')}.`,
     );
     const observing = listObservedIds(clusters);
-    if (observing.length > 0) console.log(observeNote(observing));
+    if (observing.length > 0) console.log(describeObserveMode(observing));
     return 0;
   } catch (error) {
     if (!(error instanceof ConfigError) || options.output === 'text') throw error;

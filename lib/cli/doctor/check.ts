@@ -11,7 +11,7 @@ export type Finding = { status: 'ok'; detail: string } | { status: 'warning' | '
 export type Check = Finding & { subject: string; check: string };
 
 /** The deployment that is being checked: the one in the caller's account and region. */
-export interface Patient {
+export interface Deployment {
   config: Config;
   stage: string;
   names: Names;

@@ -14,7 +14,7 @@ import { withAllJobs } from '../../config/jobs.ts';
 import { listSignals, selectsGroups, sizesPools } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { readServerVersion } from '../../kube/inspect.ts';
-import { type Check, examine, type Finding, fail, type Patient, pass, warn } from './check.ts';
+import { type Check, type Deployment, examine, type Finding, fail, pass, warn } from './check.ts';
 import { judgeRules, toInterruptionQueueArn } from './delivery.ts';
 import { judgeStatusChecks, judgeZonalShifts } from './health.ts';
 import { judgeHooks } from './hooks.ts';
@@ -25,21 +25,21 @@ import { examineScaling } from './scaling.ts';
 import { judgeSignals } from './signals.ts';
 import { judgeState } from './state.ts';
 
-export async function examineCluster(patient: Patient, cluster: Cluster): Promise<Check[]> {
-  const { id, roleArn, region = patient.place.region } = cluster.config;
+export async function examineCluster(deployment: Deployment, cluster: Cluster): Promise<Check[]> {
+  const { id, roleArn, region = deployment.place.region } = cluster.config;
   const mayAssume = roleArn ? ` Your role has to be in deployment.operatorRoleArns to assume ${roleArn}.` : '';
   const access = readClusterAccess(cluster.aws, cluster.config.name);
   const endpoint = await examine(
     id,
     'endpoint',
-    async () => judgeEndpoint(patient, await access),
+    async () => judgeEndpoint(deployment, await access),
     `Check the cluster's name and region, and your right to call eks:DescribeCluster.${mayAssume}`,
   );
   if (endpoint.some(({ status }) => status === 'failed')) return endpoint;
 
   const isMember =
-    region !== patient.place.region ||
-    (findAccountId(cluster.config) ?? patient.place.account) !== patient.place.account;
+    region !== deployment.place.region ||
+    (findAccountId(cluster.config) ?? deployment.place.account) !== deployment.place.account;
   const reach = await examine(
     id,
     'reach',
@@ -49,11 +49,11 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
   const reached = reach.every(({ status }) => status === 'ok');
   const reading = { ...cluster, config: withAllJobs(cluster.config) };
   const checks = await Promise.all([
-    examine(id, 'access entry', async () => judgeAccessEntry(patient, cluster, await access)),
-    reached ? examine(id, 'rights', () => judgeRights(patient, cluster)) : [],
+    examine(id, 'access entry', async () => judgeAccessEntry(deployment, cluster, await access)),
+    reached ? examine(id, 'rights', () => judgeRights(deployment, cluster)) : [],
     reached ? examine(id, 'state', () => judgeState(cluster)) : [],
-    examine(id, 'hooks', () => judgeHooks(patient, cluster)),
-    reached ? examine(id, 'rivals', () => judgeRivals(patient, cluster)) : [],
+    examine(id, 'hooks', () => judgeHooks(deployment, cluster)),
+    reached ? examine(id, 'rivals', () => judgeRivals(deployment, cluster)) : [],
     reached && (sizesPools(reading.config) || rolls(reading.config) || reading.config.pools.some(selectsGroups))
       ? examine(id, 'pools', () => judgePools(reading))
       : [],
@@ -63,12 +63,12 @@ export async function examineCluster(patient: Patient, cluster: Cluster): Promis
       : [],
     reached ? examine(id, 'status checks', () => judgeStatusChecks(reading)) : [],
     examine(id, 'zonal shift', () => judgeZonalShifts(reading)),
-    isMember ? examine(id, 'forwarding', () => judgeForwarding(patient, cluster)) : [],
+    isMember ? examine(id, 'forwarding', () => judgeForwarding(deployment, cluster)) : [],
   ]);
   return [...endpoint, ...reach, ...checks.flat()];
 }
 
-function judgeEndpoint({ config }: Patient, { isOpenToLambda }: ClusterAccess): Finding {
+function judgeEndpoint({ config }: Deployment, { isOpenToLambda }: ClusterAccess): Finding {
   if (isOpenToLambda) return pass('public');
   if (config.deployment.vpc) return pass('restricted, and the functions are in a VPC');
   return warn(
@@ -78,7 +78,7 @@ function judgeEndpoint({ config }: Patient, { isOpenToLambda }: ClusterAccess): 
 }
 
 async function judgeAccessEntry(
-  { names, place }: Patient,
+  { names, place }: Deployment,
   { aws, config }: Cluster,
   { usesAccessEntries }: ClusterAccess,
 ): Promise<Finding> {
@@ -98,20 +98,20 @@ async function judgeAccessEntry(
     : fail(`${role} has none`, `Deploy with provision.accessEntry, or run ${buildCommand('create')}`);
 }
 
-async function judgeForwarding(patient: Patient, { aws, config }: Cluster): Promise<Finding[]> {
-  const bus = patient.names.prefix;
+async function judgeForwarding(deployment: Deployment, { aws, config }: Cluster): Promise<Finding[]> {
+  const bus = deployment.names.prefix;
   const outward = judgeRules(
-    await listRulesTargeting(aws, buildArn(patient.place, 'events', `event-bus/${bus}`)),
+    await listRulesTargeting(aws, buildArn(deployment.place, 'events', `event-bus/${bus}`)),
     "Deploy the member stack in this cluster's account and region.",
   );
   if (outward.status !== 'ok') return [outward];
-  const account = findAccountId(config) ?? patient.place.account;
-  if (account !== patient.place.account && !(await readBusPolicy(patient.aws, bus)).includes(account)) {
+  const account = findAccountId(config) ?? deployment.place.account;
+  if (account !== deployment.place.account && !(await readBusPolicy(deployment.aws, bus)).includes(account)) {
     return [fail(`the bus ${bus} does not admit the account ${account}`, 'Deploy the hub again.')];
   }
   return [
     judgeRules(
-      await listRulesTargeting(patient.aws, toInterruptionQueueArn(patient), bus),
+      await listRulesTargeting(deployment.aws, toInterruptionQueueArn(deployment), bus),
       `Deploy the hub again, or add rules from the bus ${bus} to the adopted queue.`,
     ),
   ];

@@ -5,7 +5,7 @@ import { buildArn } from '../../../infra/blueprint/site.ts';
 import { describeQueue, describeRule, listRulesTargeting, type QueueFacts, type Rule } from '../../aws/inspect.ts';
 import { REQUIRED_EVENT_TYPES } from '../../interruption/events/registry.ts';
 import { parseJson } from '../../primitives/errors.ts';
-import { type Check, examine, type Finding, fail, type Patient, pass, warn } from './check.ts';
+import { type Check, type Deployment, examine, type Finding, fail, pass, warn } from './check.ts';
 
 const DEPLOY = 'Deploy Poolkeeper, or tell this command the --stage, region and queue names that it was deployed with.';
 /** A crashed message has to come back in time for a drain within a spot notice. */
@@ -17,8 +17,8 @@ const patternSchema = z.object({
 });
 
 /** Checks the way from AWS to the functions: the queues, the rules and the schedule. */
-export async function examineDelivery(patient: Patient): Promise<Check[]> {
-  const { names, aws, place } = patient;
+export async function examineDelivery(deployment: Deployment): Promise<Check[]> {
+  const { names, aws, place } = deployment;
   const queue = (check: string, name: string, judge: (facts: QueueFacts) => Finding[]): Promise<Check[]> =>
     examine(names.prefix, check, async () => {
       const facts = await describeQueue(aws, parseQueueName(name), isArn(name) ? name.split(':')[4] : undefined);
@@ -43,7 +43,7 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
         : [],
     ),
     examine(names.prefix, 'rules', async () => {
-      const rules = await listRulesTargeting(aws, toInterruptionQueueArn(patient));
+      const rules = await listRulesTargeting(aws, toInterruptionQueueArn(deployment));
       return judgeRules(
         rules,
         isArn(names.interruptionQueue) ? 'Add or enable rules for them, with the adopted queue as target.' : DEPLOY,
@@ -61,7 +61,7 @@ export async function examineDelivery(patient: Patient): Promise<Check[]> {
   return checks.flat();
 }
 
-export function toInterruptionQueueArn({ names, place }: Patient): string {
+export function toInterruptionQueueArn({ names, place }: Deployment): string {
   return isArn(names.interruptionQueue) ? names.interruptionQueue : buildArn(place, 'sqs', names.interruptionQueue);
 }
 

@@ -7,9 +7,9 @@ import type { Cluster } from '../../controllers/client-cache.ts';
 import { matchesHook } from '../../interruption/policy.ts';
 import { observeGroups } from '../../providers/groups/find.ts';
 import { findRules, identifyGroup } from '../../providers/kinds.ts';
-import { type Finding, fail, type Patient, pass, warn } from './check.ts';
+import { type Deployment, type Finding, fail, pass, warn } from './check.ts';
 
-export async function judgeHooks({ names }: Patient, cluster: Cluster): Promise<Finding[]> {
+export async function judgeHooks({ names }: Deployment, cluster: Cluster): Promise<Finding[]> {
   const { config, aws } = cluster;
   const groups = await pMap(
     await observeGroups(cluster),

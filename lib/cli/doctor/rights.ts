@@ -2,10 +2,10 @@ import pMap from 'p-map';
 import { KUBERNETES_GROUP, listRights } from '../../../infra/rbac.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { type Access, isCallerAllowed, isGroupAllowed } from '../../kube/inspect.ts';
-import { type Finding, fail, type Patient, pass, warn } from './check.ts';
+import { type Deployment, type Finding, fail, pass, warn } from './check.ts';
 
 /** Asks the API server about each right that the cluster's settings need. */
-export async function judgeRights({ stage }: Patient, { config, kube }: Cluster): Promise<Finding> {
+export async function judgeRights({ stage }: Deployment, { config, kube }: Cluster): Promise<Finding> {
   const needed = listRights([config]).flatMap(
     ({ rule: { apiGroups: [group = ''] = [], resources = [], resourceNames: [name] = [], verbs }, namespace }) =>
       resources.flatMap((path) => {

@@ -2,7 +2,7 @@ import { parseQueueName } from '../../../infra/blueprint/names.ts';
 import { evicts } from '../../config/features.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { listRunningContainers, type RunningContainer } from '../../kube/inspect.ts';
-import { type Finding, fail, type Patient, pass, warn } from './check.ts';
+import { type Deployment, type Finding, fail, pass, warn } from './check.ts';
 
 /** Controllers that drain on the same events, and may complete a hook while Poolkeeper's drain is still going. */
 const RIVALS = [
@@ -10,7 +10,7 @@ const RIVALS = [
   { name: 'lifecycle-manager', image: 'keikoproj/lifecycle-manager' },
 ];
 
-export async function judgeRivals(patient: Patient, cluster: Cluster): Promise<Finding[]> {
+export async function judgeRivals(deployment: Deployment, cluster: Cluster): Promise<Finding[]> {
   const { config, kube } = cluster;
   const running = await listRunningContainers(kube);
   const findings = RIVALS.flatMap(({ name, image }) => {
@@ -23,13 +23,16 @@ export async function judgeRivals(patient: Patient, cluster: Cluster): Promise<F
         )
       : pass(`${name} (${pod}) does the draining, and Poolkeeper does not`);
   });
-  const all = [...findings, ...running.flatMap((container) => judgeKarpenter(patient, cluster, container)).slice(0, 1)];
+  const all = [
+    ...findings,
+    ...running.flatMap((container) => judgeKarpenter(deployment, cluster, container)).slice(0, 1),
+  ];
   return all.length > 0 ? all : [pass('none found')];
 }
 
 /** It handles interruptions only if it is given a queue: https://karpenter.sh/docs/concepts/disruption/#interruption */
 function judgeKarpenter(
-  { names }: Patient,
+  { names }: Deployment,
   { config }: Cluster,
   { pod, image, args, env }: RunningContainer,
 ): Finding[] {

@@ -34,9 +34,9 @@ export async function applyScaleUp(
   try {
     const result = await findScaler(findRules(pool.id)).scaleUp(cluster, requireLease(lease), pool, action, times);
     if (result) return reviewLaunches(plan, action, result, now);
-    return { outcomes: [{ action, result: 'absent' }], correction: takeBack(plan, action, action.size.from) };
+    return { outcomes: [{ action, result: 'absent' }], correction: correctState(plan, action, action.size.from) };
   } catch (error) {
-    const correction = { ...takeBack(plan, action, action.size.from), refusedAt: now };
+    const correction = { ...correctState(plan, action, action.size.from), refusedAt: now };
     return { outcomes: [{ action, result: 'failed', detail: toMessage(error) }], correction };
   }
 }
@@ -61,7 +61,7 @@ function reviewLaunches(plan: ScalingPlan, action: ScaleUpAction, result: Launch
   return {
     outcomes: outcomes.filter((outcome) => outcome !== false && outcome !== undefined),
     correction: {
-      ...takeBack(plan, action, size),
+      ...correctState(plan, action, size),
       // The pass that backs the pool off then tells that its scale-up has failed.
       ...(recorded.launchFailure && { scalingUpSince: change.scalingUpSince }),
       ...(isUnanswered ? { refusedAt: now } : change.launchingSince && { launchingSince: undefined }),
@@ -91,7 +91,7 @@ function describeLaunched(
 }
 
 /** Corrects the state, which was written as if the pool would reach its size, for the one that it has reached. */
-function takeBack(
+function correctState(
   { pool: { group, scaling }, change: { roll } }: ScalingPlan,
   { size }: ScaleUpAction,
   reached: number,
