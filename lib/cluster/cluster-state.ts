@@ -28,12 +28,12 @@ export interface ClusterState {
 
   /** The unschedulable pods that a node may be launched for. */
   pendingPods: Pod[];
-  /** The other unschedulable ones. */
+  /** The unschedulable pods that no node is launched for, each with why. */
   ignoredPods: BlockedPod[];
-  /** Those that the scheduler is about to look at. */
+  /** The pods that the scheduler is about to look at. */
   newPods: Pod[];
 
-  /** Those of every pod that a simulation can meet. */
+  /** The requirements of every pod that a simulation can meet. */
   requirements: PodRequirements[];
   /** The steps that each simulation may take. */
   searchBudget: number;
@@ -65,7 +65,7 @@ export function replaceNodes(state: ClusterState, changed: StateNode[]): Cluster
   return { ...state, nodes: state.nodes.map((stateNode) => byName.get(stateNode.node.name) ?? stateNode) };
 }
 
-/** One without nodes, which is ready for every pod of the cluster. */
+/** A simulator without nodes, which is ready for every pod of the cluster. */
 export function createSimulator({ requirements, scalingData, searchBudget }: ClusterState): SchedulingSimulator {
   return new SchedulingSimulator(requirements, scalingData, searchBudget);
 }

@@ -31,7 +31,7 @@ export interface NodePool {
   offerings: Offering[];
   /** Set if it is scaled, follows signals or is rolled. */
   scaling: PoolScaling | undefined;
-  /** Set in place of that if it should be, and cannot. */
+  /** Set if the pool should be scaled and cannot be. */
   scalingFailure: ScalingFailure | undefined;
   /** Set in a pass that has listed the pools, as one does that may have something to retire. */
   lifecycle: PoolLifecycle | undefined;
@@ -112,7 +112,7 @@ export function canLaunch({ offerings }: NodePool): boolean {
   return offerings.some(({ isAvailable }) => isAvailable);
 }
 
-/** The part of its size that is no room, and that its other zones can make up for. */
+/** How much of the pool's size is in zones that are shifted away. Zero if it cannot launch elsewhere to make up for it. */
 export function measureShifted(pool: NodePool): number {
   return canLaunch(pool)
     ? weighNodes(pool.nodes.filter(({ shift, condition }) => shift && condition !== 'leaving'))

@@ -48,7 +48,7 @@ export interface PoolScaling extends Nodeless {
   ceiling: number | undefined;
   /** Set while it sleeps, which is a ceiling of zero. */
   sleep: Sleep | undefined;
-  /** What it was like before that. */
+  /** Its minimum and size before a ceiling or a sleep lowered them. */
   awake: Awake | undefined;
 
   launch: Launch;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { sumBy } from '../primitives/collections.ts';
 import { GIBIBYTE } from './quantity.ts';
 
-/** Amounts by resource name, in the units of `amountOf`. What is not named is zero. */
+/** Amounts by resource name, in the units of `parseQuantity`. What is not named is zero. */
 export const resourcesSchema = z.record(z.string(), z.number());
 export type Resources = z.output<typeof resourcesSchema>;
 

@@ -87,7 +87,7 @@ export function setUnneededSince(node: Node, since: number | undefined): Node {
   return { ...node, taints };
 }
 
-/** It makes the node a last choice, so that an evicted pod is seldom moved a second time. */
+/** This taint makes the node the scheduler's last choice, so that an evicted pod is seldom moved a second time. */
 const RETIRING = 'poolkeeper.dev/retiring';
 
 export function isMarkedRetiring({ taints }: Node): boolean {

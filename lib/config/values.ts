@@ -72,7 +72,7 @@ export const percentage = z
   .regex(/^(\d{1,2}(\.\d{1,4})?|100)%$/, PERCENTAGE_RULE)
   .transform((text) => Number.parseFloat(text) / 100);
 
-/** An amount as Kubernetes writes it, in the units of `amountOf`. */
+/** An amount as Kubernetes writes it, in the units of `parseQuantity`. */
 export function defineQuantity(resource: string): z.ZodType<number, string | number> {
   const error = 'must be a Kubernetes quantity, such as 400 or 1500Gi';
   const measure = (given: string | number): number => parseQuantity(resource, String(given)) ?? -1;

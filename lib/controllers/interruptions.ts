@@ -13,7 +13,7 @@ import { takeArrivals } from './intake.ts';
 import type { Failures, Run } from './run.ts';
 
 /**
- * Finds the cluster of each notice by its instance's tags, and hands it over. Each account goes at its own pace,
+ * Finds the cluster of each event by its instance's tags, and hands it over. Each account goes at its own pace,
  * so one that is slow or down holds up no other.
  */
 export async function handleInterruptionEvents(
@@ -52,7 +52,7 @@ export async function handleInterruptionEvents(
   return failures;
 }
 
-/** The notices that are about this place's clusters. Those of which that cannot be told are added to `unanswered`. */
+/** The events that are about this place's clusters. Those of which that cannot be told are added to `unanswered`. */
 async function locate(
   place: Place,
   events: InterruptionEvent[],

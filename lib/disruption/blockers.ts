@@ -49,7 +49,7 @@ export function findBlocker(
   return undefined;
 }
 
-/** The part of that which the Node and its pods show, and which also cancels a removal that has begun. */
+/** The blockers that the Node and its pods show by themselves. These also cancel a removal that has begun. */
 export function findNodeBlocker(
   { node, pods, record, shift }: Pick<StateNode, 'node' | 'pods' | 'record' | 'shift'>,
   { isExplicit }: DisruptionRules,
@@ -99,7 +99,7 @@ export function findShiftMark(node: Node): Blocker | undefined {
   return taint && hold('node-set-aside', `it has the taint ${taint.key}`);
 }
 
-/** How long such a pod, or a PodDisruptionBudget, holds a removal up. Undefined is for ever. */
+/** How long a pod that cannot be moved, or a PodDisruptionBudget, holds a removal up. Undefined is for ever. */
 export function findForceAfter(rules: DisruptionRules | undefined, { retirement }: ClusterConfig): number | undefined {
   return rules?.class === 'eventual' ? retirement.forceAfter : undefined;
 }

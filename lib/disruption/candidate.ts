@@ -48,13 +48,13 @@ export interface PoolTerms {
   wait?: Blocker | undefined;
   /** A node goes only if its pods fit elsewhere. */
   needsRoom: boolean;
-  /** Other pools may scale up for the pods that do not, which count as pending since then. */
+  /** If set, pods that fit nowhere else count as pending since this time, so that pools scale up for them. */
   scalesUpSince?: number | undefined;
   /** The group launches another node for each that goes. */
   keepsSize?: boolean | undefined;
-  /** The node is detached for that, and is drained once the other is healthy. */
+  /** The node is detached so that its group launches a replacement, and is drained once that is healthy. */
   detaches?: boolean | undefined;
-  /** It does so where a smaller group would be uneven across its zones. Otherwise such a node waits for its turn. */
+  /** A node is replaced if its removal would leave the group's zones uneven. Without this, it waits for its turn. */
   mayReplace?: boolean | undefined;
   /** The node's own label asks for it. */
   isRequested?: boolean | undefined;

@@ -29,7 +29,7 @@ export class DisruptionEngine {
   readonly simulation: DrainSimulation;
   /** What is being drained, and what begins now. */
   readonly #begun: Ledger;
-  /** The same, with every node that has been found room for. */
+  /** What is being drained, and every node whose pods have been found room for. */
   readonly #reserved: Ledger;
   readonly #windowWaits = new Map<PoolTerms, Blocker | undefined>();
 

@@ -14,7 +14,7 @@ export interface DisruptionContext {
   surges: ReadonlyMap<ScalablePool, SurgePlan>;
   /** This pass adds nodes or uncordons some. It is known only by the time that graceful methods are asked. */
   isScalingUp: boolean;
-  /** So is this. */
+  /** Set only for the graceful methods, which are asked after consolidation has planned. */
   consolidation?: ConsolidationPlan | undefined;
 }
 

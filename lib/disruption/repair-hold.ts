@@ -19,7 +19,7 @@ type StoredHold = NonNullable<PoolState['repairHold']>;
 export interface RepairHold {
   /** Stops every repair of the pool, and the drains that are under way. */
   gate: Blocker | undefined;
-  /** Stops further repairs. What has been launched is given back. */
+  /** Stops further repairs. The nodes that were launched for them are removed again. */
   failure: Blocker | undefined;
   /** What to store, if a node waits for it. */
   stored: StoredHold | undefined;

@@ -50,7 +50,7 @@ export function planRoll(pool: ScalablePool, methods: ReplacingMethod[], cluster
   const blocker = pool.scaling.blocker ?? findPoolGate(pool, cluster) ?? shifts.map(toShiftBlocker)[0];
   const isNew = (stateNode: StateNode): boolean => isNewToRoll(stateNode, state);
   const kept = new Set(wanted.map(({ stateNode }) => stateNode).filter((each) => !isNew(each)));
-  // A request that is cancelled gives back the nodes that it has added, and not those that it was to replace.
+  // A request that is cancelled removes the nodes that it has added, and not those that it was to replace.
   const { rollRequest } = stored;
   const isSpared = (each: StateNode): boolean =>
     rollRequest?.isCancelled === true && isInRequest(each, rollRequest) && !kept.has(each);

@@ -44,7 +44,7 @@ export class DrainSimulation {
     for (const stateNode of state.nodes) if (stateNode.condition === 'leaving') this.drain(stateNode);
   }
 
-  /** Once it is, pods find no place whether or not there is one. */
+  /** Once the budget is spent, pods find no place whether or not there is one. */
   get isSpent(): boolean {
     return this.#simulator.isSpent;
   }
@@ -64,7 +64,7 @@ export class DrainSimulation {
     return this.#schedule(sortLargestFirst([...isMoving], nodeInfo.node.allocatable));
   }
 
-  /** The same, but nothing changes unless every pod finds a place. */
+  /** Drains the node, but changes nothing unless every pod finds a place. */
   tryDrain({ stateNode, destinations }: Candidate): Pod[] {
     return this.#simulator.fork(
       () => this.drain(stateNode, destinations),

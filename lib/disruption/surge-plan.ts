@@ -8,7 +8,7 @@ import { isMarkedRetiring } from '../cluster/taints.ts';
 import { type Blocker, hold } from '../planner/blocker.ts';
 import type { Candidate, PoolTerms } from './candidate.ts';
 
-/** One pass of it. */
+/** What one pass does to replace a pool's nodes. */
 export interface SurgePlan {
   /** Undefined once there is nothing left to replace or to remove. */
   state: RollState | undefined;

@@ -138,7 +138,7 @@ export function planSurge(pool: ScalablePool, request: SurgeRequest, cluster: Cl
   };
 }
 
-/** Less than an instance weighs cannot be given back. */
+/** The least by which the pool can become smaller: the weight of its lightest instance. */
 function measureLightest(pool: ScalablePool): number {
   const { joining, missing, weight } = pool.scaling;
   const weights = [...listStaying(pool).map(({ member }) => member), ...joining].map(weighMember);

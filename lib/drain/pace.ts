@@ -20,7 +20,7 @@ export function isResting(before: DrainRecord, after: DrainRecord, actions: Drai
   return listPendingHooks(after).length === 0 && !actions.some(isCall);
 }
 
-/** The same, as far as a stored record tells. */
+/** Whether the drain is resting, as far as its stored record tells. */
 export function isAtRest(record: DrainRecord): boolean {
   return isResting(record, record, []);
 }

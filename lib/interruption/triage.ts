@@ -10,7 +10,7 @@ import { hold } from '../planner/blocker.ts';
 import { isAhead } from '../primitives/time.ts';
 import { findPolicy, isOurHook } from './policy.ts';
 
-/** What one notice comes to: something to store on the Node, or actions that deal with it here and now. */
+/** What one event comes to: something to store on the Node, or actions that deal with it here and now. */
 export type Triage = { cause: Cause; hook: Hook | undefined } | { actions: DrainDecision[]; again?: boolean };
 
 interface Target {

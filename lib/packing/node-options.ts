@@ -5,7 +5,7 @@ import type { PodGroup, PodGroups } from './pod-groups.ts';
 import type { Vector } from './vectors.ts';
 import { hasRoom, measureShare } from './vectors.ts';
 
-/** Of two sets of one price, the one with fewer nodes wins. Nor is what has been paid for already ever quite free. */
+/** Of two sets of one price, the one with fewer nodes wins. This also keeps a node with a price of 0 from being free. */
 const NODE_SURCHARGE = 1e-4;
 
 const SHORTLIST = 64;
@@ -86,7 +86,7 @@ function describeOfferings(
   });
 }
 
-/** The same, where a node has to be bought for it and only its like fill that. A large pod leaves a large gap. */
+/** What a pod of each group would cost on a node that is launched for it and filled only with its like. A large pod leaves a large gap. */
 export function estimateLoneValues(groups: PodGroup[], bins: Bin[]): number[] {
   return findLeast(
     groups,

@@ -7,6 +7,7 @@ export class InputError extends Error {
 
 /** It was stored by a later release, so it is not ours to mend or replace. */
 export class NewerFormatError extends InputError {
+  /** Without a member of its own, the compiler could not tell it from any other InputError. */
   readonly isNewer = true;
 }
 
@@ -48,7 +49,7 @@ export function parseStored<Schema extends z.ZodType>(schema: Schema, text: stri
   return parseAs(schema, value, what);
 }
 
-/** The same, for a reader to whom a text that cannot be read is an answer. */
+/** Reads a stored format, and returns the error for a text that cannot be read in place of throwing it. */
 export function readStored<Schema extends z.ZodType>(
   schema: Schema,
   text: string,

@@ -24,7 +24,7 @@ const SHORTAGES = [
   'InsufficientFreeAddressesInSubnet',
 ];
 
-/** Auto Scaling launches under a role of its own when the size is set, so these need not stop the pool. */
+/** Denials of our own role. Auto Scaling launches under its own when the size is set, so these need not stop the pool. */
 const DENIAL = /^(UnauthorizedOperation|AccessDenied|AuthFailure|UnsupportedOperation)/;
 
 export interface LaunchAnswer {

@@ -18,7 +18,7 @@ import type { UpcomingCluster } from './upcoming-nodes.ts';
 import { predictNode } from './upcoming-nodes.ts';
 
 const MAX_NEW_NODES = 10;
-/** One node that never gets past its start may be bad luck. Without a limit, a pod would get another after each timeout. */
+/** One node that never finishes starting may be bad luck. After this many, a pod gets no further node from the pool. */
 const MAX_STUCK = 2;
 
 /** One of the last nodes that a pool has delivered. */

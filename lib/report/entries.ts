@@ -52,7 +52,7 @@ export function explainEntry({ reason, detail }: Pick<Entry, 'reason' | 'detail'
   return detail ? `${REASONS[reason]}: ${detail}` : REASONS[reason];
 }
 
-/** The same, after the pod that it is about. */
+/** Why, in words, after the name of the pod that it is about. */
 export function explainBlocker({ pod, ...why }: Blocker): string {
   return `${pod ? `${formatPodName(pod)}: ` : ''}${explainEntry(why)}`;
 }

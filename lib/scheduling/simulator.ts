@@ -44,7 +44,7 @@ export class SchedulingSimulator {
     this.#askedKeys = [...asked].filter((key) => !PERSONAL_KEYS.includes(key));
   }
 
-  /** Once it is, searches end early, and what they have left over says nothing. */
+  /** Once the budget is spent, searches end early, and a pod that they leave over may still have a place. */
   get isSpent(): boolean {
     return this.#steps > this.budget;
   }
@@ -171,7 +171,7 @@ export class SchedulingSimulator {
     return this.judge(pod)(nodeInfo);
   }
 
-  /** The same for many nodes, until the next pod is placed. */
+  /** Gives `findRefusal` for one pod and many nodes. It holds until the next pod is placed. */
   judge(pod: PodInfo, topology = this.#topology.judge(pod)): (nodeInfo: NodeInfo) => string | undefined {
     const claims = this.#storage.listClaims(pod);
     return (nodeInfo) =>

@@ -8,8 +8,8 @@ import type { SchedulingSimulator } from '../scheduling/simulator.ts';
 import type { Sleep } from './schedule.ts';
 
 /**
- * Gives the function that says whether a pending pod waits for the morning. A pool that stays awake would otherwise take
- * over all that the others have put out, so it scales up only for pods that none of them could take.
+ * Gives the function that says whether a pending pod waits for the cluster to wake. A pool that stays awake would otherwise take
+ * over all the pods that the others have evicted, so it scales up only for pods that none of them could take.
  */
 export function indexSleepingPods(
   sleep: Sleep | undefined,

@@ -94,7 +94,7 @@ export const drainRecordSchema = z.object({
   refused: z.object({ marks: z.enum(['taints', 'taints and labels']), by: z.string() }).optional(),
   /** The evictions that the last step saw refused. */
   blocked: z.array(z.object({ pod: z.string(), by: z.string() })).optional(),
-  /** Poolkeeper set these marks, whose look does not tell them from another's. */
+  /** Whether Poolkeeper set these marks. Nothing in the marks themselves says who did. */
   ownsCordon: z.boolean().optional(),
   ownsOutOfService: z.boolean().optional(),
   /** When EC2 last told a step that the machine is running. */

@@ -80,7 +80,7 @@ export function findDisruptionPause(
   return pause ? toHold(pause) : findFreeze(freeze, now);
 }
 
-/** The same for many pools, with the windows looked at once. */
+/** `findDisruptionPause` for many pools, with the freeze windows worked out only once. */
 export function indexDisruptionPauses(
   pauses: Pause[] | undefined,
   { freeze }: { freeze?: FreezeWindow[] | undefined },

@@ -16,7 +16,7 @@ export async function attempt<Kind extends Action>(
   }
 }
 
-/** The same, for a write that says whether things were still as they had been seen. */
+/** Attempts a write that returns whether things were still as they had been seen. */
 export function attemptWrite<Kind extends Action>(
   decision: Decision<Kind>,
   write: (action: Kind) => Promise<boolean>,

@@ -52,7 +52,7 @@ export class Appraisal {
     return sumBy(pods, ({ group }) => this.#values[group.index] ?? 0);
   }
 
-  /** The same for pods that have no place. One that a rule keeps off the other nodes needs a whole one, however small it is. */
+  /** What pods without a place would cost. One that a rule keeps off the other nodes needs a whole one, however small it is. */
   sumUnplaced(pods: QueuedPod[]): number {
     return this.sumValues(pods) + this.#leastPrice * pods.filter(({ group }) => group.dependsOnPods).length;
   }
