@@ -32,7 +32,7 @@ export interface Observation {
 }
 
 /**
- * A server that cannot answer a consistent listing from its cache scans every pod for it. The first evictions for a
+ * A server that cannot answer a consistent listing from its cache scans every pod for it. The first evictions for an
  * interruption can do without: each names its pod's UID, and it takes a consistent listing to call a node drained.
  */
 export async function observeDrain({ kube }: Cluster, node: Node, record: DrainRecord): Promise<Drain> {
