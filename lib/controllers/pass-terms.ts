@@ -32,7 +32,7 @@ export interface PassTerms {
 }
 
 /** What is so of most pools and nodes on most passes. */
-export function isRoutine({ status, node, target, reason }: Entry): boolean {
+function isRoutine({ status, node, target, reason }: Entry): boolean {
   return status === 'held' && (node !== undefined || target !== undefined || ROUTINE.includes(reason));
 }
 
