@@ -83,7 +83,7 @@ export function listProblemAlarms(names: Names): Alarm[] {
   ];
 }
 
-/** Takes the place of those four where a stack has no room for them. */
+/** Takes the place of the four problem alarms where a stack has no room for them. */
 export function buildCombinedAlarm(names: Names): Alarm {
   return {
     word: 'problems',

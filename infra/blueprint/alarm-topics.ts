@@ -1,6 +1,7 @@
 import { toClusterId } from '../../lib/config/cluster-id.ts';
 import type { ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { listSettings } from '../../lib/config/settings.ts';
+import { parseArnRegion } from '../../lib/primitives/arn.ts';
 import { groupBy, listDistinct } from '../../lib/primitives/collections.ts';
 import type { Site } from './site.ts';
 
@@ -13,7 +14,7 @@ export interface Subscribers {
 
 /** An alarm can tell only a topic of its own region. */
 export function isReachable(topic: string, site: Site): boolean {
-  return site.isDeferred(topic + site.region) || topic.split(':')[3] === site.region;
+  return site.isDeferred(topic + site.region) || parseArnRegion(topic) === site.region;
 }
 
 /** The clusters' own topics. Those of the deployment are left out, since they hear of every cluster already. */

@@ -2,6 +2,7 @@ import { handlesEvents } from '../../lib/config/features.ts';
 import type { ClusterConfig, ClusterSettings, Config } from '../../lib/config/schema.ts';
 import { listSettings } from '../../lib/config/settings.ts';
 import { findPolicy, isOurHook } from '../../lib/interruption/policy.ts';
+import { parseArnRegion } from '../../lib/primitives/arn.ts';
 import { groupBy } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
 import { HOOK_KINDS, type HookKind, isArn, type Names, nameHook } from './names.ts';
@@ -52,7 +53,7 @@ export function findUnreadableQueue({ interruptionQueue: queue }: Names, site: S
       'The interruption queue is a token, which could be a name or an ARN. To adopt a queue, pass the queue itself, or Queue.fromQueueArn(...).';
     return /^\w/.test(queue) ? [] : [unclear];
   }
-  const region = queue.split(':')[3];
+  const region = parseArnRegion(queue);
   if (!isArn(queue) || site.isDeferred(site.region) || region === site.region) return [];
   return [`The queue ${queue} is in ${region}, and a function can read only queues of its own region, ${site.region}.`];
 }

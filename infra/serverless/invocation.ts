@@ -3,6 +3,7 @@ import { chooseRegion } from '../../lib/aws/user-settings.ts';
 import { region as regionName } from '../../lib/config/aws-values.ts';
 import { MAX_CONFIG_BYTES, parseConfig } from '../../lib/config/load.ts';
 import type { Config } from '../../lib/config/schema.ts';
+import { parseArnAccount } from '../../lib/primitives/arn.ts';
 import { InputError, parseAs } from '../../lib/primitives/errors.ts';
 import { readText } from '../../lib/text/read.ts';
 import { DEFAULT_STAGE } from '../blueprint/names.ts';
@@ -49,7 +50,7 @@ export async function readInvocation(given: unknown, known: string[]): Promise<I
       // The CLI's region, so that what is deployed is what `poolkeeper init` and `doctor` looked at.
       region: options.region ?? options.r ?? (await chooseRegion()) ?? DEFAULT_REGION,
       isDeferred: () => false,
-      parseAccount: (arn) => arn.split(':')[4] ?? '',
+      parseAccount: (arn) => parseArnAccount(arn) ?? '',
     },
   };
 }

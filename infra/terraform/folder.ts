@@ -1,6 +1,6 @@
 import { lstat, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { InputError, toMessage } from '../../lib/primitives/errors.ts';
+import { findErrorCode, InputError, toMessage } from '../../lib/primitives/errors.ts';
 import { type Module, readPurpose, toMark } from './module.ts';
 
 /** Makes the folder hold the module beside whatever else is there, and returns the names of the old files that it removed. */
@@ -24,12 +24,12 @@ export async function writeModule(folder: string, files: Module['files']): Promi
     for (const name of stale) await rm(join(folder, name));
     return stale;
   } catch (error) {
-    const isFile = error instanceof Error && 'code' in error && error.code === 'EEXIST';
+    const isFile = findErrorCode(error) === 'EEXIST';
     throw new InputError(`Cannot write to ${folder}: ${isFile ? 'it is not a folder' : toMessage(error)}.`);
   }
 }
 
-/** Applied, a hub that was written over a member would destroy it, and one among the caller's own files would join them. */
+/** A hub written over a member would destroy it once applied. One among other .tf files would join their module. */
 async function requireSamePurpose(
   folder: string,
   present: string[],

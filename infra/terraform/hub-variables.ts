@@ -4,8 +4,7 @@ import { isArn } from '../blueprint/names.ts';
 import { hcl } from './values.ts';
 import { renderCommonVariables, renderQueueName, renderVariable } from './variables.ts';
 
-// An object is known not to be null even while its values are unknown, so `count` can depend on these two.
-
+/** An object is known not to be null even while its values are unknown, so `count` can depend on this. */
 export const IN_VPC = hcl`var.vpc != null`;
 
 const QUEUE_ARN = '^arn:aws[a-z-]*:sqs:[a-z0-9-]+:\\d{12}:[\\w-]{1,80}$';

@@ -1,5 +1,6 @@
 import type { Config } from '../../lib/config/schema.ts';
 import { listSettings } from '../../lib/config/settings.ts';
+import { parseArnRegion } from '../../lib/primitives/arn.ts';
 import { listDistinct } from '../../lib/primitives/collections.ts';
 import { InputError } from '../../lib/primitives/errors.ts';
 import { checkRegions } from '../blueprint/alarm-topics.ts';
@@ -18,7 +19,7 @@ export function listRegions(config: Config): string[] {
 export function listAlarmRegions(config: Config): string[] | undefined {
   const topics = listSettings(config).flatMap(({ alarmTopicArns = [] }) => alarmTopicArns);
   if (!config.deployment.monitoring || topics.length === 0) return undefined;
-  const named = listDistinct(topics.map((arn) => arn.split(':')[3]));
+  const named = listDistinct(topics.map(parseArnRegion));
   const regions = named.filter((region) => checkRegions(config, { ...PROVIDER_SITE, region }).problems.length === 0);
   if (regions.length > 0) return regions;
   throw new InputError(

@@ -1,4 +1,5 @@
 import type { Config } from '../../lib/config/schema.ts';
+import { parseArnAccount } from '../../lib/primitives/arn.ts';
 import { deriveNames } from '../blueprint/names.ts';
 import type { Site } from '../blueprint/site.ts';
 import { addComment, type Rule, renderBlock, renderLifecycle, type Section } from './blocks.ts';
@@ -14,7 +15,7 @@ export const PROVIDER_SITE: Site = {
   account: toPlaceholder('local.account_id'),
   region: toPlaceholder('local.region'),
   isDeferred: hasPlaceholder,
-  parseAccount: (arn) => arn.split(':')[4] ?? '',
+  parseAccount: (arn) => parseArnAccount(arn) ?? '',
 };
 
 /** Older releases of the provider do not know the functions' runtime. */

@@ -1,4 +1,5 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
+import { parseArnRegion } from '../primitives/arn.ts';
 import { remember } from '../primitives/collections.ts';
 import type { Account } from './account.ts';
 import { CLIENT_SETTINGS } from './call.ts';
@@ -20,7 +21,7 @@ export function openClients<Client>(
 
 /** The region that an ARN names, or undefined for a plain name. */
 export function parseRegion(nameOrArn: string): string | undefined {
-  return nameOrArn.startsWith('arn:') ? nameOrArn.split(':')[3] : undefined;
+  return nameOrArn.startsWith('arn:') ? parseArnRegion(nameOrArn) : undefined;
 }
 
 /** The region in the address of an Amazon Managed Service for Prometheus workspace. */

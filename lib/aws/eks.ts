@@ -2,6 +2,7 @@ import { Sha256 } from '@aws-crypto/sha256-js';
 import { type Cluster, DescribeClusterCommand, paginateListClusters } from '@aws-sdk/client-eks';
 import { partition } from '@aws-sdk/core/client';
 import { SignatureV4 } from '@smithy/signature-v4';
+import { parseArnAccount } from '../primitives/arn.ts';
 import { MINUTE } from '../primitives/time.ts';
 import { type Account, resolveRegion } from './account.ts';
 import { AwsError, call, collectPages } from './call.ts';
@@ -51,7 +52,7 @@ export interface ClusterIdentity {
 export async function identifyCluster(account: Account, name: string): Promise<ClusterIdentity> {
   try {
     const cluster = await readCluster(account, name);
-    return { account: cluster?.arn?.split(':')[4], tags: cluster?.tags ?? {} };
+    return { account: parseArnAccount(cluster?.arn ?? ''), tags: cluster?.tags ?? {} };
   } catch (error) {
     if (isClusterGone(error)) return { account: undefined, tags: {} };
     throw error;

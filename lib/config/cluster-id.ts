@@ -1,3 +1,5 @@
+import { parseArnAccount } from '../primitives/arn.ts';
+
 interface Identity {
   name?: string | undefined;
   selector?: Record<string, string> | undefined;
@@ -6,7 +8,7 @@ interface Identity {
 }
 
 export function findAccountId({ roleArn }: Pick<Identity, 'roleArn'>): string | undefined {
-  return roleArn?.split(':')[4];
+  return roleArn === undefined ? undefined : parseArnAccount(roleArn);
 }
 
 export function parseClusterName(id: string): string {

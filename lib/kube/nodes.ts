@@ -88,7 +88,7 @@ export function listNodes(kube: Kube, labelSelector?: string): Promise<Node[]> {
 }
 
 /**
- * Those of these nodes whose hostname is their name, as it is on EKS. They come in one call from the API server's cache,
+ * Finds nodes by their hostname label, which on EKS is their name. They come in one call from the API server's cache,
  * which may be behind.
  */
 export async function listCachedNodes(kube: Kube, names: string[]): Promise<Node[]> {

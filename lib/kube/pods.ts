@@ -24,7 +24,7 @@ export function listPods(kube: Kube, node?: string): Promise<Pod[]> {
     : kube.list(PODS, apiPod, { fieldSelector: `spec.nodeName=${node},${UNFINISHED}` });
 }
 
-/** False where only reading them all would tell. */
+/** Whether counts alone show more unfinished pods than a listing may hold. */
 async function hasTooManyPods(kube: Kube): Promise<boolean> {
   const excess = ((await kube.count(PODS)) ?? 0) - MAX_ITEMS;
   if (excess <= 0) return false;
@@ -34,7 +34,7 @@ async function hasTooManyPods(kube: Kube): Promise<boolean> {
   return succeeded + failed < excess;
 }
 
-/** The same for one node from the API server's cache, which has an index by node and may be a moment behind. */
+/** One node's unfinished pods from the API server's cache, which has an index by node and may be a moment behind. */
 export function listCachedPods(kube: Kube, node: string): Promise<Pod[]> {
   return kube.list(PODS, apiPod, { fieldSelector: `spec.nodeName=${node},${UNFINISHED}`, resourceVersion: '0' });
 }
@@ -63,7 +63,7 @@ export async function evictPod(
     apiVersion: await findEvictionVersion(kube),
     kind: 'Eviction',
     metadata: { namespace: pod.namespace, name: pod.name },
-    deleteOptions: deleteOptions(pod, graceSeconds),
+    deleteOptions: toDeleteOptions(pod, graceSeconds),
   };
   try {
     await kube.write({
@@ -82,7 +82,7 @@ export async function evictPod(
 }
 
 export async function deletePod(kube: Kube, pod: Pod, graceSeconds: number): Promise<void> {
-  const body = deleteOptions(pod, graceSeconds);
+  const body = toDeleteOptions(pod, graceSeconds);
   await ignoreStatus(GONE, kube.write({ method: 'DELETE', path: toPodPath(pod), body }));
 }
 
@@ -97,7 +97,7 @@ function readBlocker(error: unknown): string | undefined {
 }
 
 /** Without the UID, a repeat could hit the StatefulSet pod that has since taken the name. */
-function deleteOptions({ uid }: Pod, gracePeriodSeconds: number | undefined): V1DeleteOptions {
+function toDeleteOptions({ uid }: Pod, gracePeriodSeconds: number | undefined): V1DeleteOptions {
   return { preconditions: { uid }, gracePeriodSeconds };
 }
 

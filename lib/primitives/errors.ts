@@ -17,6 +17,11 @@ export function toMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The code that Node gives to a system error, such as ENOENT. */
+export function findErrorCode(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error ? String(error.code) : undefined;
+}
+
 export function parseJson(text: string, what: string): unknown {
   try {
     return JSON.parse(text);

@@ -1,6 +1,6 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { InputError, toMessage } from '../primitives/errors.ts';
+import { findErrorCode, InputError, toMessage } from '../primitives/errors.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -42,6 +42,6 @@ function checkSize(size: number, maxBytes: number): void {
 }
 
 function toReadError(path: string, error: unknown): InputError {
-  const code = error instanceof Error && 'code' in error ? String(error.code) : '';
+  const code = findErrorCode(error) ?? '';
   return new InputError(`Cannot read ${path}: ${PLAIN_CAUSES[code] ?? toMessage(error)}.`);
 }

@@ -1,6 +1,6 @@
 import { type Agent, request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { toMessage } from '../primitives/errors.ts';
+import { findErrorCode, toMessage } from '../primitives/errors.ts';
 import { SECOND } from '../primitives/time.ts';
 import { MIB } from '../text/read.ts';
 
@@ -34,7 +34,7 @@ export async function post(request: Post, timeout: number): Promise<{ status: nu
   } catch (error) {
     if (signal.aborted) throw new Error(`timed out after ${timeout / SECOND}s`);
     // The error's own words would name the address, and a webhook's is a secret.
-    throw new Error(error instanceof Error && 'code' in error ? String(error.code) : toMessage(error));
+    throw new Error(findErrorCode(error) ?? toMessage(error));
   }
 }
 

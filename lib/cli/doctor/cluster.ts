@@ -14,6 +14,7 @@ import { withAllJobs } from '../../config/jobs.ts';
 import { listSignals, selectsGroups, sizesPools } from '../../config/settings.ts';
 import type { Cluster } from '../../controllers/client-cache.ts';
 import { readServerVersion } from '../../kube/inspect.ts';
+import { parseArnAccount } from '../../primitives/arn.ts';
 import { type Check, type Deployment, examine, type Finding, fail, pass, warn } from './check.ts';
 import { judgeRules, toInterruptionQueueArn } from './delivery.ts';
 import { judgeStatusChecks, judgeZonalShifts } from './health.ts';
@@ -92,7 +93,7 @@ async function judgeAccessEntry(
   const groups = await readAccessEntryGroups(aws, config.name, role);
   if (groups?.includes(KUBERNETES_GROUP)) return pass(role);
   const buildCommand = (verb: string): string =>
-    `in account ${role.split(':')[4]}: aws eks ${verb}-access-entry --region ${config.region ?? place.region} --cluster-name ${config.name} --principal-arn ${role} --kubernetes-groups ${[...(groups ?? []), KUBERNETES_GROUP].join(' ')}`;
+    `in account ${parseArnAccount(role)}: aws eks ${verb}-access-entry --region ${config.region ?? place.region} --cluster-name ${config.name} --principal-arn ${role} --kubernetes-groups ${[...(groups ?? []), KUBERNETES_GROUP].join(' ')}`;
   return groups
     ? fail(`that of ${role} lacks the group ${KUBERNETES_GROUP}`, `Run ${buildCommand('update')}`)
     : fail(`${role} has none`, `Deploy with provision.accessEntry, or run ${buildCommand('create')}`);

@@ -4,6 +4,7 @@ import { isArn, parseQueueName } from '../../../infra/blueprint/names.ts';
 import { buildArn } from '../../../infra/blueprint/site.ts';
 import { describeQueue, describeRule, listRulesTargeting, type QueueFacts, type Rule } from '../../aws/inspect.ts';
 import { REQUIRED_EVENT_TYPES } from '../../interruption/events/registry.ts';
+import { parseArnAccount } from '../../primitives/arn.ts';
 import { parseJson } from '../../primitives/errors.ts';
 import { type Check, type Deployment, examine, type Finding, fail, pass, warn } from './check.ts';
 
@@ -21,7 +22,7 @@ export async function examineDelivery(deployment: Deployment): Promise<Check[]> 
   const { names, aws, place } = deployment;
   const queue = (check: string, name: string, judge: (facts: QueueFacts) => Finding[]): Promise<Check[]> =>
     examine(names.prefix, check, async () => {
-      const facts = await describeQueue(aws, parseQueueName(name), isArn(name) ? name.split(':')[4] : undefined);
+      const facts = await describeQueue(aws, parseQueueName(name), isArn(name) ? parseArnAccount(name) : undefined);
       if (!facts) return fail(`${name} does not exist`, DEPLOY);
       const findings = judge(facts);
       return findings.length > 0 ? findings : pass(name);
