@@ -74,6 +74,11 @@ export function readUnneededSince({ taints }: Node, now: number): number | undef
   return /^\d{1,10}$/.test(seconds) && !isAhead(since, now) ? since : undefined;
 }
 
+/** When the node became unneeded, or now if it has no timer yet. The taint holds whole seconds. */
+export function findUnneededSince(node: Node, now: number): number {
+  return readUnneededSince(node, now) ?? now - (now % SECOND);
+}
+
 export function setUnneededSince(node: Node, since: number | undefined): Node {
   const taints = node.taints.filter(({ key }) => key !== UNNEEDED);
   if (since !== undefined) {
@@ -82,7 +87,7 @@ export function setUnneededSince(node: Node, since: number | undefined): Node {
   return { ...node, taints };
 }
 
-/** It makes the node a last choice, so that an evicted pod is seldom moved a second time. */
+/** This taint makes the node the scheduler's last choice, so that an evicted pod is seldom moved a second time. */
 const RETIRING = 'poolkeeper.dev/retiring';
 
 export function isMarkedRetiring({ taints }: Node): boolean {

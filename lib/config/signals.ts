@@ -1,21 +1,9 @@
 import * as z from 'zod';
 import { HOUR, MINUTE } from '../primitives/time.ts';
-import {
-  count,
-  delay,
-  duration,
-  fraction,
-  mode,
-  region,
-  requireMatch,
-  requireOneOf,
-  secretReference,
-  timeZone,
-  webAddress,
-  window,
-} from './values.ts';
+import { region, secretReference } from './aws-values.ts';
+import { requireMatch, requireOneOf } from './checks.ts';
+import { count, delay, duration, fraction, MAX_SIZE, mode, timeZone, webAddress, window } from './values.ts';
 
-export const MAX_SIZE = 100_000;
 const size = count(0, MAX_SIZE);
 const percent = count(1, 100);
 export const positive = z.number({ error: 'must be a number above 0' }).positive({ error: 'must be a number above 0' });

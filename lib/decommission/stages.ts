@@ -1,10 +1,11 @@
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { readRemovalReason } from '../cluster/formats/drain-record.ts';
 import { findPause } from '../cluster/formats/pause.ts';
-import type { Retirement } from '../cluster/formats/pool-state.ts';
+import type { Retirement } from '../cluster/formats/retirement.ts';
 import type { RetirablePool } from '../cluster/node-pool.ts';
 import { describeRemains, exists } from '../cluster/node-pool.ts';
 import type { PoolListing, PoolResource, Saved } from '../cluster/pool-resource.ts';
+import { formatPoolId } from '../cluster/pool-resource.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { isMarkedRetiring } from '../cluster/taints.ts';
 import { findWindowWait } from '../disruption/gates.ts';
@@ -17,6 +18,7 @@ import type { DecommissionStage } from '../providers/pool-rules.ts';
 import { quote } from '../text/shell.ts';
 import { advance } from './advance.ts';
 import type { DecommissionPlan } from './decommission-plan.ts';
+import { planIdle } from './decommission-plan.ts';
 import { findRestoreBlocker } from './lifecycle.ts';
 import type { Orphans } from './orphans.ts';
 import { countReverts } from './reverts.ts';
@@ -29,7 +31,7 @@ export function planStage(
 ): DecommissionPlan {
   const { resource, state, blocker, saved } = pool.lifecycle;
   const { config, snapshot, now } = cluster;
-  const idle: DecommissionPlan = { pool, change: {}, actions: [], unregistered: [], isRetiring: false, nodes: 'stay' };
+  const idle = planIdle(pool);
   const orphan = orphans.found.get(pool);
   const isRequested = state.request !== undefined && (!exists(pool) || state.request.identity === resource.identity);
   const isAsked = isRequested || pool.config?.decommission === true;
@@ -76,9 +78,9 @@ export function planStage(
   return { ...idle, ...standDown(pool, stored) };
 }
 
-export function planRestore({ kind, name, limits }: PoolResource, saved: Saved, reason: Reason): DecommissionAction {
+export function planRestore(resource: PoolResource, saved: Saved, reason: Reason): DecommissionAction {
   const { version: _, owner: __, ...after } = saved;
-  return { type: 'restore', reason, target: `${kind} ${name}`, change: { before: limits, after } };
+  return { type: 'restore', reason, target: formatPoolId(resource), change: { before: resource.limits, after } };
 }
 
 /** The pool and its machines are gone. That we deleted it is remembered for a while, in case it is made again. */

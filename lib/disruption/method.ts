@@ -4,7 +4,7 @@ import type { DecommissionPlan } from '../decommission/decommission-plan.ts';
 import type { Candidate, DisruptionRules } from './candidate.ts';
 import type { ConsolidationPlan } from './consolidation/plan.ts';
 import type { ReplacingMethod } from './roll.ts';
-import type { SurgePlan } from './surge.ts';
+import type { SurgePlan } from './surge-plan.ts';
 
 /** All that the earlier stages have found. */
 export interface DisruptionContext {
@@ -14,7 +14,7 @@ export interface DisruptionContext {
   surges: ReadonlyMap<ScalablePool, SurgePlan>;
   /** This pass adds nodes or uncordons some. It is known only by the time that graceful methods are asked. */
   isScalingUp: boolean;
-  /** So is this. */
+  /** Set only for the graceful methods, which are asked after consolidation has planned. */
   consolidation?: ConsolidationPlan | undefined;
 }
 

@@ -2,7 +2,8 @@
 
 import type { ClusterState } from '../cluster/cluster-state.ts';
 import { describeCondition } from '../cluster/conditions.ts';
-import type { PoolState, Repairs } from '../cluster/formats/pool-state.ts';
+import type { PoolState } from '../cluster/formats/pool-state.ts';
+import type { Repairs } from '../cluster/formats/roll.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import { findMassFailure, findShiftGate } from '../cluster/outage.ts';
 import { findRemovalReason, isDueForRepair, type StateNode } from '../cluster/state-node.ts';
@@ -18,7 +19,7 @@ type StoredHold = NonNullable<PoolState['repairHold']>;
 export interface RepairHold {
   /** Stops every repair of the pool, and the drains that are under way. */
   gate: Blocker | undefined;
-  /** Stops further repairs. What has been launched is given back. */
+  /** Stops further repairs. The nodes that were launched for them are removed again. */
   failure: Blocker | undefined;
   /** What to store, if a node waits for it. */
   stored: StoredHold | undefined;

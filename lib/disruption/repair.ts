@@ -5,13 +5,14 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import { describeCondition } from '../cluster/conditions.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import { isDueForRepair, type StateNode } from '../cluster/state-node.ts';
-import { repairs } from '../config/settings.ts';
+import { findListedPool, repairs } from '../config/settings.ts';
 import { block, hold, markBlocked } from '../planner/blocker.ts';
 import { DEFAULT_BUDGET } from './budgets.ts';
 import type { DisruptionRules } from './candidate.ts';
 import { findPoolGate } from './gates.ts';
 import { extendRepairs, findRepairHold, followRepairs, isReplacement } from './repair-hold.ts';
-import { followSize, listGoing, listStaying, planSurge, type SurgePlan } from './surge.ts';
+import { followSize, listGoing, listStaying, planSurge } from './surge.ts';
+import type { SurgePlan } from './surge-plan.ts';
 
 export const REPAIR_RULES: DisruptionRules = {
   reason: 'repair',
@@ -19,7 +20,7 @@ export const REPAIR_RULES: DisruptionRules = {
   isExplicit: false,
   heedsWindows: false,
   findWithdrawal: (_view, record, config) =>
-    repairs(config) && config.pools.find(({ name }) => name === record.pool)?.repair !== false
+    repairs(config) && findListedPool(config, record.pool)?.repair !== false
       ? undefined
       : hold('node-needed', 'repair has been switched off'),
 };

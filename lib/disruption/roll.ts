@@ -2,13 +2,14 @@ import type { ClusterState } from '../cluster/cluster-state.ts';
 import type { ScalablePool } from '../cluster/node-pool.ts';
 import type { StateNode } from '../cluster/state-node.ts';
 import { toShiftBlocker } from '../cluster/zonal-shifts.ts';
-import { allowsRetirement } from '../config/settings.ts';
+import { allowsRetirement, findListedPool } from '../config/settings.ts';
 import { hold } from '../planner/blocker.ts';
 import { formatTime } from '../primitives/time.ts';
 import type { DisruptionRules } from './candidate.ts';
 import { findPoolGate } from './gates.ts';
 import { isInRequest, isNewToRoll, reviewRoll } from './roll-progress.ts';
-import { listGoing, listStaying, planSurge, type SurgePlan } from './surge.ts';
+import { listGoing, listStaying, planSurge } from './surge.ts';
+import type { SurgePlan } from './surge-plan.ts';
 
 export const ROLL_RULES: DisruptionRules = {
   reason: 'roll',
@@ -17,7 +18,7 @@ export const ROLL_RULES: DisruptionRules = {
   heedsWindows: true,
   findWithdrawal: (_view, record, config) => {
     if (!allowsRetirement(config)) return hold('node-needed', 'retirement has been switched off');
-    const isOn = record.removal?.isRolledOnce || config.pools.find(({ name }) => name === record.pool)?.roll?.enabled;
+    const isOn = record.removal?.isRolledOnce || findListedPool(config, record.pool)?.roll?.enabled;
     return isOn ? undefined : hold('node-needed', 'rolling has been switched off');
   },
 };
@@ -49,7 +50,7 @@ export function planRoll(pool: ScalablePool, methods: ReplacingMethod[], cluster
   const blocker = pool.scaling.blocker ?? findPoolGate(pool, cluster) ?? shifts.map(toShiftBlocker)[0];
   const isNew = (stateNode: StateNode): boolean => isNewToRoll(stateNode, state);
   const kept = new Set(wanted.map(({ stateNode }) => stateNode).filter((each) => !isNew(each)));
-  // A request that is cancelled gives back the nodes that it has added, and not those that it was to replace.
+  // A request that is cancelled removes the nodes that it has added, and not those that it was to replace.
   const { rollRequest } = stored;
   const isSpared = (each: StateNode): boolean =>
     rollRequest?.isCancelled === true && isInRequest(each, rollRequest) && !kept.has(each);

@@ -7,6 +7,7 @@ export class InputError extends Error {
 
 /** It was stored by a later release, so it is not ours to mend or replace. */
 export class NewerFormatError extends InputError {
+  /** Without a member of its own, the compiler could not tell it from any other InputError. */
   readonly isNewer = true;
 }
 
@@ -14,6 +15,11 @@ export function toMessage(error: unknown): string {
   // A connection that fails on every address arrives as an AggregateError with no message of its own.
   if (error instanceof AggregateError && !error.message) return toMessage(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
+}
+
+/** The code that Node gives to a system error, such as ENOENT. */
+export function findErrorCode(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error ? String(error.code) : undefined;
 }
 
 export function parseJson(text: string, what: string): unknown {
@@ -48,7 +54,7 @@ export function parseStored<Schema extends z.ZodType>(schema: Schema, text: stri
   return parseAs(schema, value, what);
 }
 
-/** The same, for a reader to whom a text that cannot be read is an answer. */
+/** Reads a stored format, and returns the error for a text that cannot be read in place of throwing it. */
 export function readStored<Schema extends z.ZodType>(
   schema: Schema,
   text: string,
@@ -60,4 +66,14 @@ export function readStored<Schema extends z.ZodType>(
     if (error instanceof InputError) return error;
     throw error;
   }
+}
+
+/** For a reader to whom what cannot be read is as good as nothing. */
+export function ignoreUnreadable<Value>(read: Value | InputError): Value | undefined {
+  return read instanceof InputError ? undefined : read;
+}
+
+/** A value of the wrong shape counts as left out, so that it spoils none of those around it. */
+export function makeLenient<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> {
+  return schema.optional().catch(undefined);
 }

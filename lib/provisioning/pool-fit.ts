@@ -18,7 +18,7 @@ import type { UpcomingCluster } from './upcoming-nodes.ts';
 import { predictNode } from './upcoming-nodes.ts';
 
 const MAX_NEW_NODES = 10;
-/** One node that never gets past its start may be bad luck. Without a limit, a pod would get another after each timeout. */
+/** One node that never finishes starting may be bad luck. After this many, a pod gets no further node from the pool. */
 const MAX_STUCK = 2;
 
 /** One of the last nodes that a pool has delivered. */
@@ -137,6 +137,6 @@ export function mindsZone(simulator: SchedulingSimulator, pool: ScalablePool, po
   return isPicky && couldTake(simulator, pool, pod);
 }
 
-export function hasPrices({ offerings }: ScalablePool): boolean {
+function hasPrices({ offerings }: ScalablePool): boolean {
   return offerings.some(({ price }) => price !== undefined);
 }

@@ -1,6 +1,6 @@
 import { formatPodName, type Pod } from '../cluster/pod.ts';
 import { toJobSettings } from '../config/jobs.ts';
-import { isSteered, sizesPools } from '../config/settings.ts';
+import { findListedPool, isSteered, sizesPools } from '../config/settings.ts';
 import type { Entry } from '../planner/plan.ts';
 import { planPools } from '../planner/planner.ts';
 import { previewAll } from '../planner/preview.ts';
@@ -68,11 +68,12 @@ function describeStanding({ node, nominatedNode, goneBy, finished }: Pod): strin
 }
 
 function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: Entry[]): ReturnType<Explainer> {
-  const { pools, currency } = summarizeCluster(snapshot, cluster, all, now);
+  const shown = listShownPools(snapshot, cluster, now);
+  const { pools, currency } = summarizeCluster(snapshot, cluster, all, now, shown);
   const pool = pools.find((each) => each.name === name);
   if (!pool) return undefined;
   const { nodes, ready, desired, min, max, cost, lastChange } = pool;
-  const { offerings = [] } = listShownPools(snapshot, cluster, now).find((each) => each.name === name) ?? {};
+  const { offerings = [] } = shown.find((each) => each.name === name) ?? {};
   const own = all.filter((entry) => entry.pool === name);
   const holds = groupBy(
     own.filter(({ node, action }) => node && action === 'hold'),
@@ -81,7 +82,7 @@ function explainPool(name: string, { snapshot, cluster, now }: Evidence, all: En
   const isSized =
     sizesPools(cluster) &&
     (snapshot.scalingData?.pools.some((each) => each.name === name && !each.unsized) ||
-      isSteered(cluster.pools.find((each) => each.name === name) ?? {}));
+      isSteered(findListedPool(cluster, name) ?? {}));
   const facts = [
     `Nodes: ${nodes}, of which ${ready} Ready.${desired === undefined ? '' : ` Its group is set to ${desired}, within ${min} to ${max}.`}`,
     isSized ? [] : 'Poolkeeper does not scale it.',

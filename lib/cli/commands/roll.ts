@@ -6,6 +6,7 @@ import { listCountedMembers } from '../../cluster/group.ts';
 import type { Instance } from '../../cluster/instance.ts';
 import type { RetirablePool } from '../../cluster/node-pool.ts';
 import { toPoolSubject } from '../../cluster/node-pool.ts';
+import { formatPoolId } from '../../cluster/pool-resource.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
 import { recordPools } from '../../controllers/observe/whole-cluster.ts';
@@ -15,9 +16,8 @@ import { listDistinct, sumBy } from '../../primitives/collections.ts';
 import { InputError } from '../../primitives/errors.ts';
 import { findLatest } from '../../primitives/time.ts';
 import { findRules } from '../../providers/kinds.ts';
-import { isAbout, listRetirable } from '../decommission-request.ts';
 import { formatCount } from '../format.ts';
-import { type OperatorRequest, type requestOptions, runRequests } from '../request.ts';
+import { isAbout, listRetirable, type OperatorRequest, type requestOptions, runRequests } from '../request.ts';
 
 type RolledPool = RetirablePool & { group: Group };
 
@@ -112,7 +112,7 @@ function buildRequest(
     subject: { cluster: id, ...toPoolSubject(pool) },
     action: {
       ...(cancels ? { type: 'cancel', reason: 'node-needed' } : { type: 'request', reason: 'roll' }),
-      target: `${pool.id.kind} ${pool.id.name}`,
+      target: formatPoolId(pool.id),
     },
     concerns: isAbout(pool),
     findRemains: (snapshot) => {

@@ -1,11 +1,12 @@
 import { findSwallowedWarnings, findUnansweredHooks } from '../../../infra/blueprint/checks.ts';
+import { ConfigError } from '../../config/config-error.ts';
 import { describeModes } from '../../config/jobs.ts';
-import { ConfigError, loadConfig } from '../../config/load.ts';
+import { loadConfig } from '../../config/load.ts';
 import { listObservedIds } from '../../planner/plan.ts';
 import { toPrintable } from '../../text/printable.ts';
 import type { CommonOptions } from '../options.ts';
 import { printJson } from '../output.ts';
-import { observeNote } from '../render.ts';
+import { describeObserveMode } from '../render.ts';
 import { selectSettings } from '../selection.ts';
 
 export async function validate(options: CommonOptions): Promise<number> {
@@ -22,7 +23,7 @@ export async function validate(options: CommonOptions): Promise<number> {
       `${toPrintable(options.config)} is valid: ${clusters.map((each) => `${each.id} (${describeModes(each)})`).join(', ')}.`,
     );
     const observing = listObservedIds(clusters);
-    if (observing.length > 0) console.log(observeNote(observing));
+    if (observing.length > 0) console.log(describeObserveMode(observing));
     return 0;
   } catch (error) {
     if (!(error instanceof ConfigError) || options.output === 'text') throw error;
