@@ -82,7 +82,7 @@ async function takeClusterWork(
   failures: Failures<Delivery>,
 ): Promise<DuePass | undefined> {
   const selector = run.registry.selectors.find((each) => each.id === id);
-  if (selector) return void (choosePass(run, selector, own) && (await queuePasses(run, selector)));
+  if (selector) return void (choosePass(run, selector, own) && (await queueSelectedPasses(run, selector)));
   const cluster = await run.registry.find(id);
   if (!cluster) return void reportUnconfigured(run, id, own);
   for (const [delivery, error] of await takeDrainWork(run, cluster, own)) failures.set(delivery, error);
@@ -149,7 +149,7 @@ function choosePass(run: Run, { id, scaling }: ClusterSettings, deliveries: Deli
 }
 
 /** A selector's pass gives each of its clusters passes of its own. */
-async function queuePasses(run: Run, selector: Selector): Promise<void> {
+async function queueSelectedPasses(run: Run, selector: Selector): Promise<void> {
   const clusters = await run.registry.listSelectedBy(selector, (error) =>
     run.report(toFailureEntry({ cluster: selector.id }, error)),
   );

@@ -86,8 +86,13 @@ function merge(known: Cause, added: Cause): Cause {
   };
 }
 
+/** Whether AWS takes the machine at the end of the notice, whatever anyone does. */
+export function isDooming(reason: string): boolean {
+  return DOOMING_KINDS.some((kind) => kind === reason);
+}
+
 export function wantsReplacement({ policy, reason }: Cause): boolean {
-  return policy === 'replace' || (policy === 'drain' && DOOMING_KINDS.some((kind) => kind === reason));
+  return policy === 'replace' || (policy === 'drain' && isDooming(reason));
 }
 
 /** Past this point the node is not uncordoned: its instance has left its pool, or is being terminated. */

@@ -4,11 +4,11 @@ import type { DrainRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { Arrival } from '../interruption/intake.ts';
-import { DOOMING_KINDS } from '../interruption/policy.ts';
 import { isCall } from '../planner/action-traits.ts';
 import type { Outcome } from '../planner/actions.ts';
 import type { Entry } from '../planner/plan.ts';
 import { toCanonical } from '../primitives/collections.ts';
+import { isDooming } from './causes.ts';
 import { applyRecord } from './marks.ts';
 import { STEADY } from './pace.ts';
 import { findDrainStatus } from './status.ts';
@@ -68,8 +68,4 @@ export function computeStormDue(record: DrainRecord, pods: Pod[], outcomes: Outc
 /** The record that a step goes on from. Step numbers begin anew with each drain, so a late message may be of an earlier one. */
 export function resumeRecord(stored: DrainRecord, unwritten: DrainRecord | undefined): DrainRecord {
   return unwritten?.instanceId === stored.instanceId && unwritten.cordonedAt === stored.cordonedAt ? unwritten : stored;
-}
-
-function isDooming(reason: string): boolean {
-  return DOOMING_KINDS.some((kind) => kind === reason);
 }

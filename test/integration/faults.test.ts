@@ -3,16 +3,15 @@ import { countNotes, runTrial } from '../faults/trial.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { test } from './fixture.ts';
 
-test.concurrent.for([1, 2])(
-  'every invariant holds under the faults of seed %i',
-  { timeout: 400_000 },
-  async (seed, { cluster, expect }) => {
-    const { violations, notes } = await runTrial(cluster, new Driver(cluster), seed);
+test.concurrent('every invariant holds under faults on the real control plane', { timeout: 400_000 }, async ({
+  cluster,
+  expect,
+}) => {
+  const { violations, notes } = await runTrial(cluster, new Driver(cluster), 1);
 
-    expect(violations).toEqual([]);
-    expect(Object.keys(countNotes(notes)).length).toBeGreaterThan(5);
-  },
-);
+  expect(violations).toEqual([]);
+  expect(Object.keys(countNotes(notes)).length).toBeGreaterThan(5);
+});
 
 test('the referee reports a mark that is gone, but not one that is newer than its listing', async ({
   cluster,

@@ -1,6 +1,6 @@
 import { max, mean, min, range, sum } from 'd3-array';
 import { DAY, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
-import type { Answer } from '../http.ts';
+import type { Answer } from '../front.ts';
 import type { AwsCall } from './call.ts';
 import { REGION } from './moto.ts';
 

@@ -1,4 +1,4 @@
-import type { Answer } from '../http.ts';
+import type { Answer } from '../front.ts';
 import type { Moto } from './moto.ts';
 
 // https://docs.aws.amazon.com/arc-zonal-shift/latest/api/API_GetManagedResource.html
