@@ -6,6 +6,7 @@ export default defineConfig({
     maxWorkers: 3,
     // Less compiling for the bundles, and less garbage collection for Kubernetes. The benchmarks do without both.
     env: { NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/compiled', import.meta.url)), GOGC: '400' },
+    execArgv: ['--max-semi-space-size=64'],
     // Each worker starts one sandbox and keeps it from file to file.
     isolate: false,
     projects: [

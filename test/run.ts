@@ -1,10 +1,19 @@
 import { spawnSync } from 'node:child_process';
-import { ensureExtras, ensurePrograms, findChromium, HOW_TO_GET, isCi } from './sandbox/programs.ts';
+import {
+  ensureExtras,
+  ensurePrograms,
+  findChromium,
+  findFastestNode,
+  HOST_NODE,
+  HOW_TO_GET,
+  isCi,
+} from './sandbox/programs.ts';
 
 function vitest(...args: string[]) {
   return (
-    spawnSync(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...args, ...process.argv.slice(2)], {
+    spawnSync(findFastestNode(), ['node_modules/vitest/vitest.mjs', 'run', ...args, ...process.argv.slice(2)], {
       stdio: 'inherit',
+      env: { ...process.env, HOST_NODE },
     }).status ?? 1
   );
 }

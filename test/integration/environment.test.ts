@@ -13,6 +13,7 @@ import { ACCOUNT, DUMMY_KEYS, KEYS, REGION } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { makeCertificate, PROXIED_HOST } from '../sandbox/kube/certificate.ts';
 import { LOOPBACK, listen } from '../sandbox/processes.ts';
+import { HOST_NODE } from '../sandbox/programs.ts';
 import { startProxy } from '../sandbox/proxy.ts';
 import { credentialsFor, isAction, test } from './fixture.ts';
 
@@ -117,7 +118,7 @@ describe.concurrent("the CLI's", () => {
         default: { role_arn: OPERATOR_ROLE, source_profile: 'me', ...profile },
         'profile me': addUser(cluster, 'ME'),
       });
-      return cluster.cli(['status'], { endpoint, node: process.execPath, env: { ...home, ...NO_KEYS, ...env } });
+      return cluster.cli(['status'], { endpoint, node: HOST_NODE, env: { ...home, ...NO_KEYS, ...env } });
     };
 
     const distrusted = await status({}, { HTTPS_PROXY: proxy.address });

@@ -7,6 +7,7 @@ import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { makeCertificate } from '../sandbox/kube/certificate.ts';
 import { LOOPBACK, listen } from '../sandbox/processes.ts';
+import { HOST_NODE } from '../sandbox/programs.ts';
 import { credentialsFor, DRAIN_MARKS, marksOf, test } from './fixture.ts';
 
 /** Another address for the cluster's endpoint, as `ssh -L` gives. */
@@ -53,7 +54,7 @@ describe.concurrent('a kubeconfig', () => {
       ['replay', '-', '--apply', '--kubeconfig', file, '--context', 'tunnel'],
       {
         input: JSON.stringify(spotWarning(machine.id)),
-        node: process.execPath,
+        node: HOST_NODE,
       },
     );
 

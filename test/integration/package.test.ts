@@ -2,6 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from
 import { join, resolve } from 'node:path';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { awsEnvironment, KEYS } from '../sandbox/aws/moto.ts';
+import { HOST_NODE } from '../sandbox/programs.ts';
 import { packCheckout } from '../sandbox/stacks/pack.ts';
 import { runOffline, scratchFolder } from '../sandbox/stacks/synthesize.ts';
 import { test } from './fixture.ts';
@@ -70,7 +71,7 @@ test('installed from npm pack, it drains a node, writes a Terraform module, pack
   );
   for (const app of ['app.cjs', 'app.mjs']) {
     // CDK's own validation is slow, and the tests of the construct run it.
-    await runOffline(process.execPath, [app], { cwd, env: { CDK_OUTDIR: `${app}.out`, CDK_VALIDATION: 'false' } });
+    await runOffline(HOST_NODE, [app], { cwd, env: { CDK_OUTDIR: `${app}.out`, CDK_VALIDATION: 'false' } });
     expect(readdirSync(join(cwd, `${app}.out`))).toContain('Mine.template.json');
   }
 });

@@ -4,6 +4,7 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { HOST_NODE } from '../sandbox/programs.ts';
 import { until } from '../sandbox/until.ts';
 
 /** Runs what `npm start` or `npm test` runs, with a scratch folder and a process group of its own. */
@@ -12,7 +13,7 @@ function run(script: string, { args = [], bare = false, ci = '' } = {}) {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const withoutPrograms = bare && { PATH: folder, POOLKEEPER_SANDBOX_CACHE: folder };
   const env = { ...process.env, TMPDIR: folder, TSX_DISABLE_CACHE: '1', CI: ci, ...withoutPrograms };
-  const child = spawn(process.execPath, ['--import', 'tsx', script, ...args], { env, detached: true });
+  const child = spawn(HOST_NODE, ['--import', 'tsx', script, ...args], { env, detached: true });
   const running = { pid: child.pid, folder, output: '', exit: once(child, 'close').then(([code]) => code) };
   for (const stream of [child.stdout, child.stderr]) {
     stream.on('data', (chunk) => {

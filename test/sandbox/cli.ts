@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { awsEnvironment, KEYS } from './aws/moto.ts';
 import { LOOPBACK } from './processes.ts';
+import { HOST_NODE } from './programs.ts';
 
 const CLI = fileURLToPath(new URL('../../dist/cli/index.mjs', import.meta.url));
 
@@ -16,7 +17,7 @@ export interface CliOptions {
   env?: Record<string, string | undefined>;
   input?: string | Buffer;
   cwd?: string;
-  /** By default, the one that runs the tests. */
+  /** By default, the host's. */
   node?: string;
   /** The built CLI, if it is not this checkout's. */
   script?: string;
@@ -28,7 +29,7 @@ export interface CliOptions {
 
 /** Runs the built CLI, as an operator. */
 export async function runCli(args: string[], options: CliOptions = {}) {
-  const { endpoint = `http://${LOOPBACK}:1`, env, input, cwd, head, terminal, node = process.execPath } = options;
+  const { endpoint = `http://${LOOPBACK}:1`, env, input, cwd, head, terminal, node = HOST_NODE } = options;
   const { script = CLI } = options;
   const [program, ...words] = [...(terminal ? [terminal.python, '-c', AT_TERMINAL] : []), node, script, ...args];
   const child = spawn(program, words, {

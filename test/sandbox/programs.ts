@@ -54,6 +54,9 @@ export function requireTofu() {
   return { tofu, plugins: join(tofu, '../../plugins') };
 }
 
+/** The Node that `npm test` was started with, which is the one that a user's CLI and tools would run on. */
+export const HOST_NODE = process.env.HOST_NODE ?? process.execPath;
+
 /** The functions' Node if the sandbox has it, and otherwise this one, which is slower if it is older. */
 export function findFastestNode() {
   return locate({ node: PINNED.node }, toPrefix(PINNED)).node ?? process.execPath;

@@ -47,7 +47,7 @@ describe('the simulation', { timeout: 900_000 }, () => {
     const trace = formatTrace(shortenTrace(events, violations)).split('\n');
     expect(violations).toEqual([expect.stringMatching(/are retired at once$/)]);
     expect(trace.length).toBeLessThanOrEqual(30);
-    expect(trace).toContainEqual(expect.stringContaining(`do-not-disrupt: ${violations[0].split(' ')[0]}`));
+    expect(trace).toContainEqual(expect.stringContaining(` cordon ${violations[0].split(' ')[2]}`));
   });
 
   test.for(Object.keys(GUARDS))('can still take out %s', async (guard) => {

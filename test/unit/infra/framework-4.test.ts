@@ -2,12 +2,13 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { readInvocation } from '../../../infra/serverless/invocation.ts';
+import { HOST_NODE } from '../../sandbox/programs.ts';
 import { fullConfig, HUB, MEMBER } from '../../sandbox/stacks/configs.ts';
 import { copyService, runOffline, scratchFolder } from '../../sandbox/stacks/synthesize.ts';
 
 async function load(context, ...args: string[]) {
   const cwd = copyService(scratchFolder(context), fullConfig('acme'));
-  const { stdout } = await runOffline(process.execPath, [resolve('test/sandbox/stacks/framework-4.mjs'), ...args], {
+  const { stdout } = await runOffline(HOST_NODE, [resolve('test/sandbox/stacks/framework-4.mjs'), ...args], {
     cwd,
   });
   return { cwd, ...JSON.parse(stdout) };
