@@ -4,10 +4,11 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { Drain } from '../drain/reads.ts';
 import { reportChange } from '../drain/report.ts';
 import { decideStep, type Step } from '../drain/step.ts';
-import { computeStormDue, isToldInStorm, mayWriteLater } from '../drain/storm.ts';
+import { computeStormDue, isToldInStorm, mayWriteLater, recallCordon } from '../drain/storm.ts';
 import { toDrainSubject } from '../drain/subjects.ts';
 import { toNodeView } from '../drain/view.ts';
 import type { Outcome } from '../planner/actions.ts';
+import { toEntry } from '../planner/plan.ts';
 import { explainEntry, toFailureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
@@ -71,7 +72,9 @@ export async function takeStep(
     const awaited = { ...step.record, step: unwritten ? record.step : step.record.step, due };
     await queueStep(run, cluster, node.name, awaited, step.resting ? 'resting' : 'next', now, { isStorm, unwritten });
   }
-  await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
+  const cordon = isStorm && recallCordon(node, written, now);
+  const told = isStorm ? entries.filter(isToldInStorm) : entries;
+  await tellNode(run, cluster, node, cordon ? [toEntry(subject, cordon, 'done'), ...told] : told);
 }
 
 /** Should these writes fail, the next step repeats some calls, all of which can bear that. */

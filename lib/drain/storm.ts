@@ -1,11 +1,11 @@
 // When many machines are taken at once, the API server's time belongs to the evictions. This is what may go without a call.
 
-import type { DrainRecord } from '../cluster/formats/drain-record.ts';
+import { type DrainRecord, findRecord } from '../cluster/formats/drain-record.ts';
 import type { Node } from '../cluster/node.ts';
 import { isPresent, type Pod } from '../cluster/pod.ts';
 import type { Arrival } from '../interruption/intake.ts';
 import { isCall } from '../planner/action-traits.ts';
-import type { Outcome } from '../planner/actions.ts';
+import type { DrainAction, Outcome } from '../planner/actions.ts';
 import type { Entry } from '../planner/plan.ts';
 import { toCanonical } from '../primitives/collections.ts';
 import { isDooming } from './causes.ts';
@@ -19,7 +19,7 @@ import { isOursToEnd } from './view.ts';
 const STORM_SIZE = 5;
 
 /** What every drain does. The log has it, and so has the node's label. */
-const ROUTINE: Entry['action'][] = ['record', 'detach', 'evict', 'drained'];
+const ROUTINE: Entry['action'][] = ['record', 'cordon', 'detach', 'evict', 'drained'];
 
 /** The arrivals of one batch and one cluster whose machines AWS is about to take, if they are many. */
 export function findStorm(arrivals: Arrival[]): Arrival[] {
@@ -27,9 +27,20 @@ export function findStorm(arrivals: Arrival[]): Arrival[] {
   return doomed.length >= STORM_SIZE ? doomed : [];
 }
 
-/** Whether the entry gets an Event in a storm: the cordon does, and so does whatever goes wrong. */
+/** Whatever goes wrong gets its Event in a storm too. */
 export function isToldInStorm({ action, status }: Entry): boolean {
   return status !== 'done' || !ROUTINE.includes(action);
+}
+
+/**
+ * The cordon, if its Event is due. That waits for the step which stores that the evictions have begun, since at intake it
+ * would hold up the cordons of the next batch.
+ */
+export function recallCordon(before: Node, after: Node, now: number): DrainAction | undefined {
+  const record = findRecord(after);
+  if (record?.evictingSince === undefined || findRecord(before)?.evictingSince !== undefined) return undefined;
+  const { lead } = findDrainStatus(record, now);
+  return lead && { type: 'cordon', reason: lead.reason, eventId: lead.eventId };
 }
 
 /** Whether AWS ends the machine within its notice whatever a step does. */
