@@ -14,6 +14,7 @@ export default defineConfig({
         extends: true,
         test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 120_000, maxConcurrency: 2 },
       },
+      { extends: true, test: { name: 'simulation', include: ['test/simulation/*.test.ts'], testTimeout: 3_600_000 } },
       {
         extends: true,
         test: {

@@ -10,7 +10,8 @@ import { EVENTFUL_TICKS, listUnmet, Stage, type Work } from './stage.ts';
 import { Weather } from './weather.ts';
 import { ALL_WORK, WORK } from './work/registry.ts';
 
-const STORMY_TICKS = 60;
+/** The longest is enough for the last calls of all work to meet faults too. After the others, the calm finds it half done. */
+const STORMY_TICKS = [15, 30, 60];
 const CALM_TICKS = 120;
 const CALM_TICK = 40 * SECOND;
 
@@ -55,7 +56,8 @@ export async function runTrial(cluster: Cluster, driver: Driver, seed: number, k
   };
 
   const isBusy = async () => count < EVENTFUL_TICKS || stage.doomed.size > 0 || (await ask('isBusy')).some(Boolean);
-  while (count < STORMY_TICKS && holds() && (await isBusy())) {
+  const stormyTicks = plot.pick(STORMY_TICKS);
+  while (count < stormyTicks && holds() && (await isBusy())) {
     weather.isUnreachable &&= plot.chance(0.5);
     await tick((10 + plot.below(25)) * SECOND);
   }

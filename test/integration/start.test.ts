@@ -63,7 +63,13 @@ test('npm start leaves nothing behind after Ctrl-C', async () => {
 test.each([
   [DEMO, [], '', 0, /recorded cluster[\s\S]*evict[\s\S]*For the live run: Put micromamba/],
   [DEMO, [], 'true', 1, /lacks etcd/],
-  ['test/run.ts', ['test/unit/text'], '', 0, /Only the unit tests ran. Left out: all of test\/integration/],
+  [
+    'test/run.ts',
+    ['test/unit/text'],
+    '',
+    0,
+    /Only the unit tests and the simulation ran. Left out: all of test\/integration/,
+  ],
   ['test/run.ts', ['test/unit/text'], 'true', 1, /With CI=true every test has to run/],
 ])('%s %j without the programs, with CI=%s', async (script, args, ci, code, output) => {
   const running = run(script, { args, bare: true, ci });

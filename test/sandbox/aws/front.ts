@@ -62,8 +62,10 @@ export class AwsFront extends Front<AwsCall> {
     const { method, url, headers } = incoming;
     const front = this.members.get(call.accessKeyId) ?? this;
     const forward = () =>
-      request(this.moto.url + url, { method, headers, agent: false }, bytes).finally(() =>
-        this.moto.tagged.notice(call.action),
+      this.moto.descriptions.recall(call, () =>
+        request(this.moto.url + url, { method, headers, agent: false }, bytes).finally(() =>
+          this.moto.notice(call.action),
+        ),
       );
     await this.serve(call, response, () => front.answer(call, forward));
   });

@@ -11,6 +11,7 @@ import { SSM } from '@aws-sdk/client-ssm';
 import { STS } from '@aws-sdk/client-sts';
 import { freePort, LOOPBACK, type Processes } from '../processes.ts';
 import type { Programs } from '../programs.ts';
+import { Descriptions } from './descriptions.ts';
 import { TaggedResources } from './iam/tagged.ts';
 
 export const REGION = 'us-east-1';
@@ -67,8 +68,12 @@ export async function startMoto(programs: Programs, processes: Processes) {
     return result;
   };
 
-  const tagged = new TaggedResources(url, inTurn);
-  return { url, inTurn, tagged, ...(await clientsFor({ url, tagged }, REGION, DUMMY_KEYS)) };
+  const [tagged, descriptions] = [new TaggedResources(url, inTurn), new Descriptions()];
+  const notice = (action: string) => {
+    tagged.notice(action);
+    descriptions.notice(action);
+  };
+  return { url, inTurn, tagged, descriptions, notice, ...(await clientsFor({ url, notice }, REGION, DUMMY_KEYS)) };
 }
 
 /** The same moto as another account sees it. */
@@ -87,7 +92,7 @@ export async function inAccount(moto: Moto, { account, region }: { account: stri
 }
 
 async function clientsFor(
-  { url, tagged }: { url: string; tagged: TaggedResources },
+  { url, notice }: { url: string; notice: (action: string) => void },
   region: string,
   credentials: typeof DUMMY_KEYS,
 ) {
@@ -107,7 +112,7 @@ async function clientsFor(
   const noticeChanges =
     (next, { commandName }) =>
     (args) =>
-      next(args).finally(() => tagged.notice(commandName));
+      next(args).finally(() => notice(commandName));
   for (const client of [clients.ec2, clients.autoScaling]) client.middlewareStack.add(noticeChanges);
 
   // Each service is loaded on its first call, which is slow enough to trip the product's timeouts.

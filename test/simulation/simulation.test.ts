@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { GUARDS } from '../simulation/guards.ts';
-import { formatTrace, shortenTrace } from '../simulation/trace.ts';
-import { readWithout, simulateSeeds } from '../simulation/workers.ts';
+import { GUARDS } from './guards.ts';
+import { formatTrace, shortenTrace } from './trace.ts';
+import { readWithout, simulateSeeds } from './workers.ts';
 
 const SEEDS = Array.from({ length: 200 }, (_, index) => index + 1);
 
@@ -23,7 +23,7 @@ const COVERED = [
   'rival writer',
 ];
 
-describe('the simulation', { timeout: 900_000 }, () => {
+describe('the simulation', () => {
   test('holds for 200 seeds, and a seed makes the same calls whatever ran before it', async () => {
     const results = await simulateSeeds(SEEDS);
     const again = await simulateSeeds([20, 3], { workers: 1 });
