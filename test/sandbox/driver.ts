@@ -13,9 +13,12 @@ import { listIntents } from '../../lib/interruption/event-input.ts';
 import type { Entry } from '../../lib/planner/plan.ts';
 import { isAwsWrite } from './aws/front.ts';
 import type { Cluster } from './cluster.ts';
+import { until } from './until.ts';
 
 /** Longer than the Lease lasts, and than a step may be overdue. */
 const ROUND = 31_000;
+/** A pod that takes longer is not meant to start. */
+const POD_START = 5000;
 
 /** AWS_ENDPOINT_URL is the whole process's, so every client is told the front of the cluster whose invocation is calling. */
 const front = new AsyncLocalStorage<string>();
@@ -30,6 +33,7 @@ export class Driver {
   readonly measures = [];
   readonly #clients = new ClientCache();
   #queue: Followup[] = [];
+  readonly #neverStarting = new Set<string>();
   #skipped = 0;
   readonly #running = new Set<AbortController>();
 
@@ -86,10 +90,12 @@ export class Driver {
 
   /** A pass, and half a minute later the steps that are queued. */
   async round() {
+    const { length: before } = this.entries;
     await this.pass();
     this.skip(ROUND);
     await this.steps();
     await this.#settle();
+    if (this.entries.slice(before).some(({ reason }) => reason === 'pod-blocked')) await this.#awaitStartingPods();
   }
 
   /** The steps that are queued, whenever they are due. */
@@ -138,6 +144,19 @@ export class Driver {
       (run) => takeWork(run, deliveries),
       (followup) => this.#queue.push(followup),
     );
+  }
+
+  /** Pods start on the real clock, and quick rounds would use up a drain's patience with a budget before one has. */
+  async #awaitStartingPods() {
+    const { admin, workloads } = this.cluster;
+    const listStarting = async () =>
+      (await admin.list(`${workloads.core}/pods?fieldSelector=status.phase=Pending`))
+        .filter(({ status }) => !status.conditions?.some(({ reason }) => reason === 'Unschedulable'))
+        .map(({ metadata }) => metadata.uid)
+        .filter((uid) => !this.#neverStarting.has(uid));
+    await until('the pods have started', async () => (await listStarting()).length === 0, POD_START).catch(async () => {
+      for (const uid of await listStarting()) this.#neverStarting.add(uid);
+    });
   }
 
   async #settle() {
