@@ -29,7 +29,7 @@ export class Queues {
 
   constructor(private readonly urls: { work: string; deadLetter: string }) {}
 
-  /** Messages that are sent together share a call, and each fails alone. */
+  /** Messages that are sent together share a call. If that call fails, they all do. */
   async sendWork(MessageBody: string, delay: number): Promise<void> {
     const message = { MessageBody, DelaySeconds: Math.ceil(Math.min(Math.max(0, delay), MAX_DELAY) / SECOND) };
     if (Buffer.byteLength(MessageBody) > MAX_BATCHED_BYTES) await this.#send(message);

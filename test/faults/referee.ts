@@ -184,7 +184,7 @@ export class Referee {
     // A killed function's last call can still set the rival off, and the listing may be older than that mark.
     const due = new Map(rivalMarks);
     const nodes = await this.#nodes();
-    this.#checkBudget(await this.listRetiring());
+    this.#checkBudget(this.#nameRetiring(nodes));
     if (this.#shift && (await readState(this.cluster)).includes('zonalShifts')) this.#shift.knownSince ??= this.now();
     for (const { metadata, spec } of nodes) {
       const isKept = (key: string) => metadata.labels[key] && spec.taints?.some((taint) => taint.key === key);
@@ -194,7 +194,11 @@ export class Referee {
   }
 
   async listRetiring(): Promise<string[]> {
-    return (await this.#nodes()).filter((node) => this.#isRetiring(node)).map(({ metadata }) => metadata.name);
+    return this.#nameRetiring(await this.#nodes());
+  }
+
+  #nameRetiring(nodes): string[] {
+    return nodes.filter((node) => this.#isRetiring(node)).map(({ metadata }) => metadata.name);
   }
 
   #checkBudget(retiring: string[]) {

@@ -11,6 +11,7 @@ import { toTagRecord } from './aws/query.ts';
 import type { Admin } from './kube/admin.ts';
 import type { Kubelets } from './kube/kubelets.ts';
 import { CLUSTER_LABEL } from './kube/workloads.ts';
+import { createTurns } from './turns.ts';
 
 export interface Machine {
   id: string;
@@ -67,7 +68,7 @@ export class Machines {
   readonly #absent = new Set<string>();
   /** The groups that launch from a template of their own, which may get further versions. */
   readonly #rolled = new Set<string>();
-  #syncing: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = createTurns();
 
   constructor(
     private readonly cluster: string,
@@ -259,14 +260,11 @@ export class Machines {
 
   /** Brings the Nodes in line with the instances. Returns the instances that are new. */
   sync() {
-    const result = this.#syncing.then(() => this.#sync());
-    this.#syncing = result.catch(() => undefined);
-    return result;
+    return this.#inTurn(() => this.#sync());
   }
 
   async clear() {
-    await this.#syncing;
-    await this.world.admin.delete(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${this.cluster}`);
+    await this.#inTurn(() => this.world.admin.delete(`/api/v1/nodes?labelSelector=${CLUSTER_LABEL}=${this.cluster}`));
   }
 
   #moveMaximum(AutoScalingGroupName: string, by: number) {

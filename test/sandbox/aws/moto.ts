@@ -11,6 +11,7 @@ import { SSM } from '@aws-sdk/client-ssm';
 import { STS } from '@aws-sdk/client-sts';
 import { freePort, LOOPBACK, type Processes } from '../processes.ts';
 import type { Programs } from '../programs.ts';
+import { createTurns } from '../turns.ts';
 import { Descriptions } from './descriptions.ts';
 import { TaggedResources } from './iam/tagged.ts';
 
@@ -61,12 +62,7 @@ export async function startMoto(programs: Programs, processes: Processes) {
     isReady: async () => (await fetch(`${url}/moto-api/`)).ok,
   });
   // moto serves each request on a thread and locks nothing, so calls about machines take turns.
-  let queue: Promise<unknown> = Promise.resolve();
-  const inTurn = <Result>(task: () => Promise<Result>) => {
-    const result = queue.then(task);
-    queue = result.catch(() => undefined);
-    return result;
-  };
+  const inTurn = createTurns();
 
   const [tagged, descriptions] = [new TaggedResources(url, inTurn), new Descriptions()];
   const notice = (action: string) => {

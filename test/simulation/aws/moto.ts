@@ -3,6 +3,7 @@ import { awsError } from '../../sandbox/aws/lifecycle.ts';
 import { ACCOUNT, REGION } from '../../sandbox/aws/moto.ts';
 import { autoScalingAnswer, ec2Answer, parseQuery } from '../../sandbox/aws/query.ts';
 import type { Answer } from '../../sandbox/front.ts';
+import { createTurns } from '../../sandbox/turns.ts';
 import { AutoScaling, ValidationError } from './auto-scaling.ts';
 import { Ec2 } from './ec2.ts';
 
@@ -14,13 +15,7 @@ export class SimulatedMoto {
   readonly region = REGION;
   readonly ec2 = Object.assign(new Ec2(REGION), { describeInstanceTypeOfferings: describeOfferings });
   readonly autoScaling = new AutoScaling(this.ec2);
-  #queue: Promise<unknown> = Promise.resolve();
-
-  inTurn = <Result>(task: () => Promise<Result>) => {
-    const result = this.#queue.then(task);
-    this.#queue = result.catch(() => undefined);
-    return result;
-  };
+  readonly inTurn = createTurns();
 
   async answer({ service, action, input }: AwsCall): Promise<Answer> {
     if (action === 'DescribeCluster') {
