@@ -1,4 +1,6 @@
 import { describe } from 'vitest';
+import { applyActions } from '../../lib/controllers/execute/drain.ts';
+import { listPods } from '../../lib/kube/pods.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
@@ -72,6 +74,29 @@ describe.concurrent('a storm', () => {
     await driver.steps();
     await driver.steps();
     expect(await listPhases()).toEqual(Array(5).fill('drained'));
+  });
+
+  test('leaves a consolidation that outlives it its order of evictions', async ({ cluster, expect }) => {
+    const { machines, driver } = await prepareStorm(cluster, 1);
+    const [{ id, node }] = machines;
+    await cluster.workloads.pod('small', node, AT_ONCE);
+    cluster.kube.inject(isEviction, { status: 400, body: '{}' }, 1);
+
+    await driver.invoke(
+      async ({ registry }) => {
+        const own = await registry.find(cluster.name);
+        const evictions = (await listPods(own.kube, node)).map((pod) => ({
+          type: 'evict',
+          reason: 'consolidation',
+          pod,
+        }));
+        await applyActions(own, { instanceId: id, node: undefined, isStorm: true }, evictions);
+      },
+      () => {},
+    );
+
+    expect(cluster.kube.calls.filter(isEviction)).toHaveLength(1);
+    expect(await cluster.workloads.namesOn(node)).toHaveLength(2);
   });
 
   test('writes its intent to detach before it does', async ({ cluster, expect }) => {

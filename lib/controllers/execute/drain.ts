@@ -60,9 +60,8 @@ async function applyEvictions(
   apply: (action: DrainDecision) => Promise<Outcome>,
   { isStorm }: Target,
 ): Promise<Outcome[]> {
-  if (isStorm) return rampUp(evictions, apply);
   if (!evictions.some(({ reason }) => keepsOrder(reason)))
-    return pMap(evictions, apply, { concurrency: EVICTIONS_AT_ONCE });
+    return isStorm ? rampUp(evictions, apply) : pMap(evictions, apply, { concurrency: EVICTIONS_AT_ONCE });
   const outcomes: Outcome[] = [];
   for (const eviction of evictions) if (outcomes.at(-1)?.result !== 'failed') outcomes.push(await apply(eviction));
   return outcomes;
