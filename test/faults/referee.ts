@@ -69,6 +69,14 @@ export class Referee {
     this.#sleeps.set(group, { start: this.now(), end });
   }
 
+  seeWaking(group: string) {
+    this.#sleeps.get(group).end = this.now();
+  }
+
+  #isAsleep(group: string) {
+    return this.now() < this.#sleeps.get(group)?.end + LONGEST_RUN;
+  }
+
   /** The instances that wait in that zone will get no pods. */
   async seeShift(zone: string, end: number) {
     this.#shift = { zone, end };
@@ -145,7 +153,7 @@ export class Referee {
     if (this.#isShifted(labels['topology.kubernetes.io/zone']))
       this.violations.push(`${name} is cordoned for ${causes[0].reason} in a zone that is shifted away from`);
     const { group } = this.cluster.machines.all().find(({ node }) => node === name);
-    if (causes[0].reason === 'sleep' && !(this.now() < this.#sleeps.get(group)?.end + LONGEST_RUN))
+    if (causes[0].reason === 'sleep' && !this.#isAsleep(group))
       this.violations.push(`${name} is put to sleep outside its window`);
     if (RETIREMENTS.includes(causes[0].reason)) this.#checkBudget([...(await this.listRetiring()), name]);
   }
@@ -155,7 +163,7 @@ export class Referee {
     const pod = await this.cluster.admin.get(path);
     const machine = pod && this.cluster.machines.all().find(({ node }) => node === pod.spec.nodeName);
     if (!machine || (this.#broken.get(machine.id)?.isDead && this.ended.has(machine.id))) return;
-    if (this.now() >= this.#sleeps.get(machine.group)?.start + EVICTION_TIMEOUT) return;
+    if (this.#isAsleep(machine.group) && this.now() >= this.#sleeps.get(machine.group).start + EVICTION_TIMEOUT) return;
     const [patience = Number.POSITIVE_INFINITY, deadline] = [this.#patience, this.deadlines].map((each) =>
       each.get(machine.id),
     );

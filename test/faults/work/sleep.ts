@@ -32,6 +32,7 @@ export async function sleep(stage: Stage): Promise<Work> {
       if (!isAwaited || (await dev.desired()) > 0) return;
       isAwaited = false;
       note('woken');
+      referee.seeWaking(dev.group);
       stage.configure({ sleep: OVER });
     },
     isBusy: async () => isAwaited || (await dev.described()).min < SIZE,
