@@ -18,6 +18,7 @@ import { findDeadlines } from './deadlines.ts';
 import { heedsDoNotDisrupt } from './hooks.ts';
 import { findDrainStatus } from './status.ts';
 import { decideStep } from './step.ts';
+import { isDoomed } from './storm.ts';
 import { isOursToEnd } from './view.ts';
 
 /** How often AWS is read for a cause that may outlast any read, such as a hook of another's, which has no heartbeat. */
@@ -50,7 +51,8 @@ export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: numbe
   const mayEndNow =
     (isEnding && record.phase !== 'draining') || (listPendingHooks(record).length > 0 && isLongSilent(node, now));
   return {
-    instance: readsAws,
+    // In a storm, the warnings that are still on the queue need these calls before their nodes can be cordoned.
+    instance: readsOutage || (readsAws && (!isDoomed(record, now) || mayHaveChanged(node, record, now))),
     group: readsAws && (replaces || isHooked(record) || isReplacementOpen(record, now) || record.removal !== undefined),
     allNodes:
       wantsSlot ||

@@ -111,7 +111,11 @@ export function decideIntake(
   };
 }
 
-export function createRecord({ id, launchedAt, group }: Instance, pool: string | undefined, now: number): DrainRecord {
+export function createRecord(
+  { id, state, launchedAt, group }: Instance,
+  pool: string | undefined,
+  now: number,
+): DrainRecord {
   return {
     version: 1,
     phase: 'scheduled',
@@ -119,6 +123,7 @@ export function createRecord({ id, launchedAt, group }: Instance, pool: string |
     due: now,
     instanceId: id,
     launchedAt,
+    runningAt: state === 'running' ? now : undefined,
     pool,
     group,
     causes: [],

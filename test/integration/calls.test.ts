@@ -30,8 +30,8 @@ describe.concurrent('a drain', () => {
     const [small, large] = await Promise.all([callsToDrain(cluster, 3), callsToDrain(other, 12)]);
 
     // Kubernetes: for each node 12 and its evictions, for each of the three batches the pauses, and discovery once.
-    // AWS: for each node two steps queued, and the first steps together; the instances twice, the group once, and each function's credentials.
-    expect(small).toEqual({ kube: 3 * (12 + 2) + 3 + 1, aws: 3 * 2 + 1 + 2 + 1 + 2, whole: 0 });
+    // AWS: for each node two steps queued, and the first steps together; the instances and the group once, and each function's credentials.
+    expect(small).toEqual({ kube: 3 * (12 + 2) + 3 + 1, aws: 3 * 2 + 1 + 1 + 1 + 2, whole: 0 });
     expect(large).toEqual(small);
   });
 

@@ -24,6 +24,17 @@ async function stillIn(cluster: Cluster, machines) {
 }
 
 describe.concurrent('a batch of steps', () => {
+  test('leaves DescribeInstances to the warnings while Auto Scaling throttles', async ({ cluster, expect }) => {
+    const { machines, driver } = await warn(cluster, 5);
+    await Promise.all(machines.map(({ id, node }) => cluster.workloads.pod(id, node)));
+    cluster.aws.inject(isAction('DescribeAutoScalingGroups'), awsError('Throttling', 'Rate exceeded'));
+
+    for (let count = 0; count < 3; count += 1) await driver.steps();
+
+    expect(driver.having({ action: 'evict', status: 'done' })).toHaveLength(5);
+    expect(cluster.aws.callsTo('DescribeInstances')).toHaveLength(1);
+  });
+
   test('tags and detaches twenty instances a call', async ({ cluster, expect }) => {
     const { machines, driver } = await warn(cluster, 21);
 
@@ -134,12 +145,7 @@ describe.concurrent('a drain', () => {
     await driver.steps();
 
     expect(driver.having({ action: 'evict', status: 'done' })).toHaveLength(1);
-    expect(
-      driver
-        .having({ status: 'failed' })
-        .map(({ detail }) => detail.split(': ')[1])
-        .sort(),
-    ).toEqual(['RequestLimitExceeded', 'Throttling']);
+    expect(driver.having({ status: 'failed' })).toMatchObject([{ detail: expect.stringContaining('Throttling') }]);
 
     cluster.aws.rateLimits.leaveOnly(1);
     driver.skip(5000);

@@ -37,11 +37,7 @@ export const GUARDS: Record<string, [file: string, text: string, replacement: st
     ],
   ],
   'tag-before-detach': [
-    [
-      'lib/controllers/execute/detach.ts',
-      '=> tagAsDetached(aws, ids, toDetachedTag(config), node)',
-      '=> Promise.resolve()',
-    ],
+    ['lib/controllers/execute/detach.ts', 'tagAsDetached(aws, ids, toDetachedTag(config), node)', 'Promise.resolve()'],
   ],
   'search-for-detached': [
     [

@@ -97,7 +97,7 @@ export const drainRecordSchema = z.object({
   /** Whether Poolkeeper set these marks. Nothing in the marks themselves says who did. */
   ownsCordon: z.boolean().optional(),
   ownsOutOfService: z.boolean().optional(),
-  /** When EC2 last told a step that the machine is running. */
+  /** When EC2 last said that the machine is running. */
   runningAt: instant.optional(),
   /** EC2 has said that the machine is off. */
   off: z.boolean().optional(),

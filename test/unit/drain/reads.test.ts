@@ -34,6 +34,8 @@ describe('a step reads nothing of AWS', () => {
     ['while a pod stops', spot(), leaving],
     ['while a budget refuses', spot(), {}],
     ['once the instance is detached', spot(DETACHED), {}],
+    ['before the first eviction from a machine that AWS is about to take', spot({ evictingSince: undefined }), {}],
+    ['once such a node is drained', spot({ phase: 'drained' }), { pods: [] }],
     [
       'under the policy replace',
       rebalance({ causes: [cause('spot-interruption', { policy: 'replace' })], replacement: { method: 'aws' } }),
@@ -51,7 +53,7 @@ describe('a step reads nothing of AWS', () => {
 describe('a step reads AWS', () => {
   const BOTH = 'instance and group';
   test.each([
-    ['before the first eviction', spot({ evictingSince: undefined }), {}, SOON, 'instance'],
+    ['before the first eviction', rebalance({ evictingSince: undefined }), {}, SOON, 'instance'],
     ['until EC2 has said that the machine runs', spot({ runningAt: undefined }), {}, SOON, 'instance'],
     ['when the kubelet is silent', spot(), { node: node({ kubelet: 'silent' }) }, SOON, 'instance'],
     ['when the kubelet is not ready', spot(), { node: node({ kubelet: 'unready' }) }, SOON, 'instance'],
@@ -69,9 +71,10 @@ describe('a step reads AWS', () => {
     ],
     ['when that is one cause of two', spot({}, closed), {}, SOON, 'instance'],
     ['each minute while a detached node keeps it', spot(DETACHED, closed), {}, NOW + MINUTE, 'instance'],
-    ['once the node is drained', spot({ phase: 'drained' }), { pods: [] }, SOON, 'instance'],
-    ['until a replacement is chosen', spot({ replacement: undefined }), {}, SOON, BOTH],
-    ['until the detach has gone through', spot({ replacement: { method: 'detach' } }), {}, SOON, BOTH],
+    ['once the node is drained', rebalance({ phase: 'drained' }), { pods: [] }, SOON, 'instance'],
+    ['when a drained node outlives its notice', spot({ phase: 'drained' }), { pods: [] }, NOW + 2 * MINUTE, 'instance'],
+    ['until a replacement is chosen', spot({ replacement: undefined }), {}, SOON, 'group'],
+    ['until the detach has gone through', spot({ replacement: { method: 'detach' } }), {}, SOON, 'group'],
     ["until it knows a hook's timeouts", hooked({ timeouts: undefined }), {}, SOON, BOTH],
     ['with a heartbeat', hooked(), {}, NOW + MINUTE, BOTH],
     ['when a hook turns out to be over', hooked({ endedAt: NOW + SECOND }), {}, SOON, BOTH],
