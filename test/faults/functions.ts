@@ -18,7 +18,7 @@ export class Functions {
     private readonly cluster: string,
     private readonly driver: Driver,
     private readonly dice: Dice,
-    note: (fault: string) => void,
+    private readonly note: (what: string) => void,
   ) {
     [this.events, this.work] = [0, 1].map(() => new UnrulyQueue(dice, driver.now, note));
   }
@@ -35,6 +35,7 @@ export class Functions {
   #deliver(queue: UnrulyQueue, createHandler) {
     const queueWork = ({ work, due, unchained }) => unchained || this.work.send(encodeWork(work), due);
     return toChunks(queue.receive(), 1 + this.dice.below(10)).map(async (Records) => {
+      if (Records.some(({ body }) => body.includes('"isStorm"'))) this.note('steps of a storm');
       const handle = (run) =>
         handleBatch({ queues: queue.client, report: run.report }, { Records }, createHandler(run));
       const answer = await this.driver.invoke(handle, queueWork);

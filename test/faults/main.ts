@@ -5,12 +5,14 @@ import pMap from 'p-map';
 import { toChunks } from '../../lib/primitives/collections.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
+import { createSeedsCommand, listSeeds } from './command.ts';
 import { countNotes, runTrial } from './trial.ts';
 
 /** moto keeps every instance that there has been, and slows down. */
 const SEEDS_PER_SANDBOX = 24;
 
-const [count = 200, first = 1] = process.argv.slice(2).map(Number);
+const all = listSeeds(createSeedsCommand('faults', 'Runs the fault trials on the real control plane', 100).parse());
+const count = all.length;
 const totals = {};
 const failed: number[] = [];
 
@@ -27,10 +29,7 @@ async function trySeed(sandbox: Sandbox, seed: number) {
   failed.push(seed);
 }
 
-for (const seeds of toChunks(
-  Array.from({ length: count }, (_, index) => first + index),
-  SEEDS_PER_SANDBOX,
-)) {
+for (const seeds of toChunks(all, SEEDS_PER_SANDBOX)) {
   const sandbox = await Sandbox.start();
   await pMap(seeds, (seed) => trySeed(sandbox, seed), { concurrency: 3 }).finally(() => sandbox.stop());
 }

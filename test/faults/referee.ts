@@ -8,6 +8,7 @@ import { type LaunchReferee, readState } from './launch-referee.ts';
 import { LeaseReferee } from './lease-referee.ts';
 
 export const RETIREMENT_BUDGET = 1;
+const NOTICE = 2 * MINUTE;
 /** For the calls, between the last moment at which a grace period fits and the deletion. */
 const LEEWAY = 10 * SECOND;
 
@@ -23,6 +24,7 @@ const RECORD = 'poolkeeper.dev/drain';
 export class Referee {
   readonly violations: string[] = [];
   launches: LaunchReferee | undefined;
+  calmSince = Number.POSITIVE_INFINITY;
   /** When AWS takes each instance that it has warned of or holds. */
   readonly deadlines = new Map<string, number>();
   /** Until when each of those has time for its budgets, whatever its pods' grace periods. */
@@ -35,6 +37,9 @@ export class Referee {
   readonly #sleeps = new Map<string, { start: number; end: number }>();
   /** A zone that is shifted away from, and since when Poolkeeper has had that on record. */
   #shift: { zone: string; end: number; knownSince?: number } | undefined;
+  /** The UIDs of the pods whose eviction has been asked for. */
+  readonly #asked = new Set<string>();
+  readonly #uncordonedAt = new Map<string, number>();
   readonly #lease: LeaseReferee;
   /** The input of each instance's last call. One that Auto Scaling has refused may be made again. */
   readonly #decremented = new Map<string, object>();
@@ -51,8 +56,8 @@ export class Referee {
 
   /** EC2 gives two minutes, and budgets hold for at least the first. */
   seeWarning(id: string) {
-    this.deadlines.set(id, this.now() + 2 * MINUTE);
-    this.#patience.set(id, this.now() + MINUTE);
+    this.deadlines.set(id, this.now() + NOTICE);
+    this.#patience.set(id, this.now() + NOTICE / 2);
   }
 
   /** The hook may hold the instance for 500 minutes, and budgets hold for 30. */
@@ -139,7 +144,31 @@ export class Referee {
     const { method, path, body } = call;
     if (path.includes('/leases')) this.violations.push(...(await this.#lease.findViolations(call)));
     if (method === 'DELETE' && path.includes('/pods/')) await this.#seeDeletion(path);
+    if (path.endsWith('/eviction')) await this.#seeEviction(path.slice(0, -'/eviction'.length), body);
     if (method === 'PATCH' && body.spec?.unschedulable) await this.#seeCordon(path, body);
+    if (method === 'PATCH' && body.spec?.unschedulable === null) this.#uncordonedAt.set(path, this.now());
+  }
+
+  async #seeEviction(path: string, { deleteOptions }) {
+    const { admin } = this.cluster;
+    const pod = await admin.get(path);
+    if (!pod || pod.metadata.uid !== deleteOptions.preconditions.uid) return;
+    this.#asked.add(pod.metadata.uid);
+    const nodePath = `/api/v1/nodes/${pod.spec.nodeName}`;
+    const node = await admin.get(nodePath);
+    const isDraining = node?.spec.unschedulable && node.metadata.annotations?.[RECORD];
+    if (node && !isDraining && !(this.now() < this.#uncordonedAt.get(nodePath) + LONGEST_RUN))
+      this.violations.push(`${path} is evicted from ${pod.spec.nodeName}, which is not being drained`);
+  }
+
+  /** Faults can use up a whole notice. Without them, each pod has to have been asked to go before EC2 takes its machine. */
+  async seeReclaim({ id, node }) {
+    this.ended.add(id);
+    if (this.deadlines.get(id) - NOTICE < this.calmSince) return;
+    const { admin, workloads } = this.cluster;
+    for (const { metadata } of await admin.list(`${workloads.core}/pods?fieldSelector=spec.nodeName=${node}`))
+      if (!metadata.deletionTimestamp && !this.#asked.has(metadata.uid))
+        this.violations.push(`${node} is taken from ${metadata.name}, which was never asked to go`);
   }
 
   async #seeCordon(path: string, patch) {

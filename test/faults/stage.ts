@@ -99,11 +99,12 @@ export class Stage {
 
   /** Does as EC2 when a notice is over. */
   async reclaim() {
-    const { machines } = this.cluster;
+    const { machines, aws } = this.cluster;
     for (const machine of this.doomed) {
       if (this.now() < this.referee.deadlines.get(machine.id)) continue;
       this.doomed.delete(machine);
-      this.referee.ended.add(machine.id);
+      await this.referee.seeReclaim(machine);
+      await aws.lifecycle.end(machine.id);
       if (machines.stateOf(machine) !== 'terminated') await machines.terminate(machine);
     }
   }

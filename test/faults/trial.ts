@@ -65,6 +65,7 @@ export async function runTrial(cluster: Cluster, driver: Driver, seed: number, k
   note('the faults are over');
   for (const each of [events, work]) each.isUnruly = false;
   weather.isOn = false;
+  referee.calmSince = driver.now();
   const tickUntil = async (check: () => Promise<boolean>) => {
     for (const end = count + CALM_TICKS; holds() && !(await check()); await tick(CALM_TICK))
       if (count === end) return false;

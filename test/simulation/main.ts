@@ -1,22 +1,19 @@
-import { Command, Option } from 'commander';
-import { parseSeed } from '../bench/figures.ts';
+import { Option } from 'commander';
+import { createSeedsCommand, listSeeds } from '../faults/command.ts';
 import { GUARDS } from './guards.ts';
 import { formatTrace, shortenTrace } from './trace.ts';
 import { simulateSeeds } from './workers.ts';
 
-const program = new Command('npm run simulate --')
-  .description('Runs the fault trials in the deterministic simulation')
-  .argument('[count]', 'how many seeds', parseSeed, 5000)
-  .argument('[first]', 'the first seed', parseSeed, 1)
+const program = createSeedsCommand('simulate', 'Runs the fault trials in the deterministic simulation', 5000)
   .option('--trace', 'print all that happens, and not only what leads to a failure')
   .addOption(new Option('--without <guard>', 'take a guard out of the product').choices(Object.keys(GUARDS)))
   .addOption(
     new Option('--guards', 'take out each guard in turn, and find the first seed that fails').conflicts('without'),
   )
   .parse();
-const [count, first] = program.processedArgs;
 const { trace, without, guards } = program.opts();
-const seeds = Array.from({ length: count }, (_, index) => first + index);
+const seeds = listSeeds(program);
+const count = seeds.length;
 const hasFailed = ({ violations }) => violations.length > 0;
 
 function printResult(result) {
@@ -43,7 +40,7 @@ async function trySeeds() {
 }
 
 async function tryGuards() {
-  let areAllMissed = true;
+  let areAllCaught = true;
   for (const guard of Object.keys(GUARDS)) {
     const failure = (await simulateSeeds(seeds, { without: guard, stopsAtFailure: true })).find(hasFailed);
     // A seed that fails with the guard too says nothing of it.
@@ -51,9 +48,9 @@ async function tryGuards() {
     console.log(
       `Without ${guard}, ${isTelling ? `seed ${failure.seed} fails: ${failure.violations[0]}` : 'no seed tells'}`,
     );
-    areAllMissed &&= isTelling;
+    areAllCaught &&= isTelling;
   }
-  return areAllMissed;
+  return areAllCaught;
 }
 
 process.exitCode = (await (guards ? tryGuards() : trySeeds())) ? 0 : 1;

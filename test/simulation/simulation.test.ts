@@ -8,6 +8,9 @@ const SEEDS = Array.from({ length: 200 }, (_, index) => index + 1);
 /** A trial that never came to these would hold for nothing. */
 const COVERED = [
   'cordon for spot-interruption',
+  'evict for spot-interruption',
+  'steps of a storm',
+  'terminate hook in a storm',
   'complete-hook for terminate-hook',
   'detach for rebalance-recommendation',
   'grow for pods-pending',

@@ -4,8 +4,9 @@ const SHORT = 30;
 
 /** What has happened, in order: the plot and the faults, what the functions have logged, and who has had the Lease. */
 export function listEvents(notes, entries, calls) {
-  const logged = entries.map(({ time, by, status, action, reason, pool, node, target, detail }) => ({
+  const logged = entries.map(({ time, by, status, action, reason, pool, node, instanceId, target, detail }) => ({
     time,
+    instanceId,
     what: [by, status === 'done' ? '' : status, action, node ?? pool, target, `(${reason})`, detail]
       .filter(Boolean)
       .join(' '),
@@ -23,8 +24,8 @@ export function listEvents(notes, entries, calls) {
 /** The last events that name a node, an instance or the Lease that a violation does, or else the last changes. */
 export function shortenTrace(events, violations: string[]) {
   const names = violations.join(' ').match(/ip-[\w-]+|i-\d+|Lease/g) ?? [];
-  const bearing = events.filter(({ what, isChange }) =>
-    names.length > 0 ? names.some((name) => what.includes(name)) : isChange,
+  const bearing = events.filter(({ what, instanceId, isChange }) =>
+    names.length > 0 ? names.some((name) => name === instanceId || what.includes(name)) : isChange,
   );
   // A wait is logged by every step.
   const withoutCaller = ({ what }) => what.replace(/^f\d+ /, '');

@@ -10,7 +10,14 @@ const warmedUp = simulate(0, ['general']);
 
 process.on('message', async ({ seed, work, wantsEvents }) => {
   await warmedUp;
-  const failed = (error) => ({ seed, kinds: [], violations: [`it has thrown ${error.stack}`], events: [], counts: {} });
+  const failed = (error) => ({
+    seed,
+    kinds: [],
+    digest: 'unknown',
+    violations: [`it has thrown ${error.stack}`],
+    events: [],
+    counts: {},
+  });
   const result = await simulate(seed, work).catch(failed);
   process.send({ ...result, events: wantsEvents || result.violations.length > 0 ? result.events : undefined });
 });

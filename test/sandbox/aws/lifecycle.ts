@@ -53,12 +53,17 @@ export class Lifecycle {
       return awsError('ValidationError', `No active Lifecycle Action found with instance ID ${id}`);
     }
     if (action === 'CompleteLifecycleAction') hold.tokens.delete(hook);
-    if (hold.tokens.size === 0) {
-      this.#holds.delete(id);
-      this.states.delete(id);
-      await hold.release();
-    }
+    if (hold.tokens.size === 0) await this.end(id);
     return { status: 200, body: `<${action}Response><${action}Result/></${action}Response>` };
+  }
+
+  /** Lets an instance go on, whatever hooks hold it. */
+  async end(instanceId: string) {
+    const hold = this.#holds.get(instanceId);
+    if (!hold) return;
+    this.#holds.delete(instanceId);
+    this.states.delete(instanceId);
+    await hold.release();
   }
 
   /** One instance that cannot be detached has the whole call refused. */
