@@ -1,5 +1,4 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
-import type { StepWork } from '../cluster/formats/work.ts';
 import { isChained } from '../drain/pace.ts';
 import { findOpenReason } from '../drain/report.ts';
 import { findDrainStatus } from '../drain/status.ts';
@@ -14,7 +13,7 @@ export async function queueStep(
   record: DrainRecord,
   kind: Followup['kind'],
   decidedAt: number,
-  storm: Pick<StepWork, 'isStorm' | 'unwritten'> = {},
+  isStorm?: boolean,
 ): Promise<void> {
   const { step, due, replacement, instanceId } = record;
   const { deadline } = findDrainStatus(record, decidedAt);
@@ -22,7 +21,12 @@ export async function queueStep(
   const reason = findOpenReason(record, decidedAt);
   const open = reason && { reason, pool: record.pool };
   const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached, open } as const;
-  await run.schedule({ work: { ...work, ...storm }, due, kind, unchained: !isChained(record, decidedAt) });
+  await run.schedule({
+    work: isStorm ? { ...work, isStorm } : work,
+    due,
+    kind,
+    unchained: !isChained(record, decidedAt),
+  });
 }
 
 export function queuePass(

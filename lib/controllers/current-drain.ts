@@ -6,7 +6,7 @@ import type { Node } from '../cluster/node.ts';
 import { isAtRest } from '../drain/pace.ts';
 import type { Drain } from '../drain/reads.ts';
 import { reportLoss } from '../drain/report.ts';
-import { isDoomed, resumeRecord } from '../drain/storm.ts';
+import { isDoomed } from '../drain/storm.ts';
 import { toDrainSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { getNode } from '../kube/nodes.ts';
 import { hold, markBlocked } from '../planner/blocker.ts';
@@ -26,9 +26,12 @@ export interface StepRequest {
   repeated: boolean;
 }
 
+/** Of two steps of one node, the cache could match the one that has been overtaken, and the other would pass for its copy. */
 export async function peekStormNodes(run: Run, cluster: Cluster, requests: StepRequest[]): Promise<Node[]> {
-  const inStorm = requests.filter(({ work }) => work.isStorm && writesTo(run, cluster));
-  return peekNodes(cluster.kube, listDistinct(inStorm.map(({ work }) => work.node)));
+  const isAlone = (work: StepWork): boolean => requests.filter((other) => other.work.node === work.node).length === 1;
+  const inStorm = requests.filter(({ work }) => work.isStorm && isAlone(work) && writesTo(run, cluster));
+  const names = inStorm.map(({ work }) => work.node);
+  return (await peekNodes(cluster.kube, names)).filter(({ name }) => names.includes(name));
 }
 
 /** The drain that the request is a step of, or undefined if the request has been overtaken. */
@@ -56,13 +59,13 @@ export async function findCurrentDrain(
   }
   const record = readRecord(node);
   if (record instanceof InputError) return drop(toUnreadableEntry(toDrainSubject(cluster.config, node), record));
-  if (record?.step === work.step) return observeDrain(cluster, node, resumeRecord(record, work.unwritten));
+  if (record?.step === work.step) return observeDrain(cluster, node, record);
   if (record && repeated)
     await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
   return drop();
 }
 
-/** The cache will do if it has caught up with the step, and the machine goes whatever the step makes of it. */
+/** The cache will do if it has caught up with the step. The step's write fails if it was behind. */
 function findPeekedNode(peeked: Node[], work: StepWork, now: number): Node | undefined {
   const node = peeked.find(({ name }) => name === work.node);
   const record = node && findRecord(node);

@@ -103,9 +103,11 @@ async function followUp(
   cluster: Cluster,
   { instance }: Arrival,
   intake: Intake,
-  isStorm: boolean,
+  isOfStorm: boolean,
 ): Promise<Error | undefined> {
   const { node, record, actions, again, refusal, report = {} } = intake;
+  // Where no pod is evicted, no call has to be spared.
+  const isStorm = isOfStorm && record?.phase === 'draining';
   const subject = toArrivalSubject(cluster.config, instance, node);
   const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
   const entries = reportOutcomes(run, subject, outcomes);
@@ -115,7 +117,7 @@ async function followUp(
   }
   if (refusal) run.report(toUnreadableEntry(subject, refusal));
 
-  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now(), isStorm ? { isStorm } : {});
+  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now(), isStorm);
   if (node) await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
   // The message comes back after a failure, and queuing its events as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');

@@ -4,11 +4,10 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { Drain } from '../drain/reads.ts';
 import { reportChange } from '../drain/report.ts';
 import { decideStep, type Step } from '../drain/step.ts';
-import { computeStormDue, isToldInStorm, mayWriteLater, recallCordon } from '../drain/storm.ts';
+import { computeStormDue, isToldInStorm } from '../drain/storm.ts';
 import { toDrainSubject } from '../drain/subjects.ts';
 import { toNodeView } from '../drain/view.ts';
 import type { Outcome } from '../planner/actions.ts';
-import { toEntry } from '../planner/plan.ts';
 import { explainEntry, toFailureEntry } from '../report/entries.ts';
 import { queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
@@ -50,8 +49,7 @@ export async function takeStep(
   const { node, record, pods } = drain;
   const { isStorm } = request.work;
   const now = snapshot.takenAt;
-  const unwritten = isStorm && mayWriteLater(node, record, step, now) ? step.record : undefined;
-  const written = unwritten ? node : await advanceRecord(cluster.kube, node, step.record);
+  const written = await advanceRecord(cluster.kube, node, step.record);
   if (!written) return void (await findCurrentDrain(run, cluster, request));
 
   const subject = toDrainSubject(cluster.config, node, record);
@@ -69,12 +67,9 @@ export async function takeStep(
   if (isStorm) await gather?.();
   if (step.record) {
     const due = isStorm ? computeStormDue(step.record, pods, outcomes, now) : step.record.due;
-    const awaited = { ...step.record, step: unwritten ? record.step : step.record.step, due };
-    await queueStep(run, cluster, node.name, awaited, step.resting ? 'resting' : 'next', now, { isStorm, unwritten });
+    await queueStep(run, cluster, node.name, { ...step.record, due }, step.resting ? 'resting' : 'next', now, isStorm);
   }
-  const cordon = isStorm && recallCordon(node, written, now);
-  const told = isStorm ? entries.filter(isToldInStorm) : entries;
-  await tellNode(run, cluster, node, cordon ? [toEntry(subject, cordon, 'done'), ...told] : told);
+  await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
 }
 
 /** Should these writes fail, the next step repeats some calls, all of which can bear that. */

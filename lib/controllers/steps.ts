@@ -65,7 +65,7 @@ export async function takeSteps<Request extends StepRequest>(
   const filterPlanning = (wanted: Action['type']): [Request, PlannedStep][] =>
     [...plans].filter(([, { step }]) => step.actions.some(({ type }) => type === wanted));
   const removals = new Map(filterPlanning('remove'));
-  const detacher = new Detacher(cluster, filterPlanning('detach').length);
+  const detacher = new Detacher(cluster, snapshot.instances, filterPlanning('detach').length);
   const inStorm = [...plans.keys()].filter(({ work }) => work.isStorm);
   const gather = createBarrier(inStorm.length, NODES_AT_ONCE, STORM_PATIENCE);
   await runEach(ordered, async (request) => {

@@ -6,6 +6,7 @@ import {
   keepsCordon,
   listPendingHooks,
 } from '../cluster/formats/drain-record.ts';
+import type { Group } from '../cluster/group.ts';
 import { isLongSilent, type Node } from '../cluster/node.ts';
 import { awaitsEviction, isPresent, type Pod } from '../cluster/pod.ts';
 import type { ClusterConfig } from '../config/schema.ts';
@@ -16,6 +17,7 @@ import { heedsOutage, isEndedUndrained } from './breakdown.ts';
 import { AWS_LAG, isCommitted, wantsReplacement } from './causes.ts';
 import { findDeadlines } from './deadlines.ts';
 import { heedsDoNotDisrupt } from './hooks.ts';
+import { decideReplacement } from './replacement.ts';
 import { findDrainStatus } from './status.ts';
 import { decideStep } from './step.ts';
 import { isDoomed } from './storm.ts';
@@ -63,6 +65,14 @@ export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: numbe
     namespaces: heedsDoNotDisrupt(draining) && pods.some(isPresent),
     services: isEnding && now < (record.evictingSince ?? now) + cluster.interruptions.loadBalancerDelay,
   };
+}
+
+/** Whether the step detaches its instance unless that turns out to be going down, which is then worth a read. */
+export function mayDetach({ node, record, pods }: Drain, groups: Group[], now: number): boolean {
+  const group = groups.find(({ name }) => name === record.group);
+  const view = { node, pods, nodes: [node], instance: undefined, group, volumes: undefined };
+  const { actions } = decideReplacement(view, record, findDrainStatus(record, now).draining);
+  return actions.some(({ type }) => type === 'detach');
 }
 
 /** Whether the step, decided with its instance and group unknown, keeps the cordon and at most evicts pods. */

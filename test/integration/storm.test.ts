@@ -4,9 +4,10 @@ import { listPods } from '../../lib/kube/pods.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
-import { DRAIN_MARKS, isAction, isEviction, isPatch, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
+import { DRAIN_MARKS, isAction, isEviction, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
 
 const AT_ONCE = { spec: { terminationGracePeriodSeconds: 0 } };
+const UNDONE = { metadata: { annotations: null }, spec: { unschedulable: null } };
 const isFromCache = ({ path, query }) => path === '/api/v1/nodes' && query.get('resourceVersion') === '0';
 
 async function prepareStorm(cluster: Cluster, size: number, capacityRebalance = true) {
@@ -29,7 +30,7 @@ async function freezeCache({ admin, kube, name }: Cluster) {
 }
 
 describe.concurrent('a storm', () => {
-  test('costs a node five calls beside its evictions, and leaves it one Event', async ({ cluster, expect }) => {
+  test('costs a node five calls beside its evictions, and leaves it no Event', async ({ cluster, expect }) => {
     const { machines, driver, warn, listPhases } = await prepareStorm(cluster, 10);
 
     await warn();
@@ -40,7 +41,7 @@ describe.concurrent('a storm', () => {
     expect(cluster.kube.calls.filter(isEviction)).toHaveLength(10);
     // Each of the three batches reads its Nodes and the pauses, and one finds the version of evictions.
     expect(cluster.kube.calls.filter((call) => !isEviction(call))).toHaveLength(10 * 5 + 3 * 2 + 1);
-    expect((await cluster.nodeEvents(machines[0])).map(({ reason }) => reason)).toEqual(['Cordoned']);
+    expect(await cluster.nodeEvents(machines[0])).toEqual([]);
     expect(await cluster.record(machines[0])).toMatchObject({
       replacement: { method: 'aws' },
       evictingSince: expect.any(String),
@@ -57,6 +58,15 @@ describe.concurrent('a storm', () => {
 
     const reasons = (await cluster.nodeEvents(machines[0])).map(({ reason }) => reason);
     expect(reasons.sort()).toEqual(['Cordoned', 'Drained', 'InterruptionRecorded', 'PodsEvicted']);
+  });
+
+  test('leaves the nodes that it only cordons their Events', async ({ cluster, expect }) => {
+    cluster.configure({ interruptions: { policies: { spot: 'cordon' } } });
+    const { machines, warn } = await prepareStorm(cluster, 5);
+
+    await warn();
+
+    expect((await cluster.nodeEvents(machines[0])).map(({ reason }) => reason)).toContain('Cordoned');
   });
 
   test('still honours a budget, and says so on the node', async ({ cluster, expect }) => {
@@ -112,14 +122,13 @@ describe.concurrent('a storm', () => {
     expect(methods).toEqual(Array(5).fill('detach'));
   });
 
-  test('is finished by a pass if the steps that were to write its records are lost', async ({ cluster, expect }) => {
+  test('is finished by a pass if its steps are lost', async ({ cluster, expect }) => {
     const { driver, warn, listPhases } = await prepareStorm(cluster, 5);
     await warn();
     await driver.steps();
-    expect(cluster.kube.calls.filter(isPatch)).toHaveLength(5);
 
     const next = new Driver(cluster);
-    await next.rounds(2);
+    await next.rounds(3);
 
     expect(await listPhases()).toEqual(Array(5).fill('drained'));
   });
@@ -140,12 +149,47 @@ describe.concurrent('a storm', () => {
     const warnings = machines.map(({ id }) => spotWarning(id));
     await driver.receive(...warnings);
     await freezeCache(cluster);
-    const undone = { metadata: { annotations: null }, spec: { unschedulable: null } };
-    await cluster.admin.patch(`/api/v1/nodes/${machines[0].node}`, undone);
+    await cluster.admin.patch(`/api/v1/nodes/${machines[0].node}`, UNDONE);
 
     await driver.receive(...warnings);
 
     expect(marksOf(await cluster.node(machines[0]))).toEqual(DRAIN_MARKS);
+  });
+
+  test("does not take the cache's word that a drain is still on", async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 5);
+    await warn();
+    await freezeCache(cluster);
+    await cluster.admin.patch(`/api/v1/nodes/${machines[0].node}`, UNDONE);
+
+    await driver.steps();
+
+    expect(await cluster.workloads.namesOn(machines[0].node)).toEqual([machines[0].id]);
+    expect(await cluster.workloads.namesOn(machines[1].node)).toEqual([]);
+  });
+
+  test('keeps the step of a hook that the cache has yet to hear of', async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 5);
+    await warn();
+    await freezeCache(cluster);
+    await driver.receive(await cluster.machines.hold(machines[0], 'terminate'));
+
+    for (let count = 0; count < 4; count += 1) await driver.steps();
+
+    expect(await cluster.workloads.namesOn(machines[0].node)).toEqual([]);
+    expect(cluster.aws.callsTo('CompleteLifecycleAction')).toHaveLength(1);
+  });
+
+  test('does not detach an instance that has stopped since its warning', async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 5, false);
+    await warn();
+    // Kubernetes takes most of a minute to miss a kubelet.
+    await cluster.sandbox.moto.inTurn(() => cluster.sandbox.moto.ec2.stopInstances({ InstanceIds: [machines[0].id] }));
+
+    await driver.steps();
+
+    expect(await cluster.record(machines[0])).toMatchObject({ off: true, replacement: { method: 'aws' } });
+    expect(driver.having({ action: 'detach', status: 'done' })).toHaveLength(4);
   });
 
   test('reads each Node by itself if their listing fails', async ({ cluster, expect }) => {

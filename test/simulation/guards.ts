@@ -1,5 +1,5 @@
 /**
- * The guards that the simulation has to miss when they are gone. Each is taken out by replacing some text of the
+ * The guards that the simulation has to fail without. Each is taken out by replacing some text of the
  * product's as it is bundled, and the files stay as they are.
  */
 export const GUARDS: Record<string, [file: string, text: string, replacement: string][]> = {
@@ -36,8 +36,22 @@ export const GUARDS: Record<string, [file: string, text: string, replacement: st
       "for (const event of events.filter(({ reason }) => reason !== 'spot-interruption')) {",
     ],
   ],
+  'spot-evictions': [
+    [
+      'lib/drain/emptying.ts',
+      '[...requests, ...evictions.actions]',
+      "[...requests, ...(reason === 'spot-interruption' ? [] : evictions.actions)]",
+    ],
+  ],
+  'cordon-before-eviction': [
+    ['lib/drain/marks.ts', 'unschedulable: cordon.present,', 'unschedulable: !record?.removal && cordon.present,'],
+  ],
   'tag-before-detach': [
-    ['lib/controllers/execute/detach.ts', 'tagAsDetached(aws, ids, toDetachedTag(config), node)', 'Promise.resolve()'],
+    [
+      'lib/controllers/execute/detach.ts',
+      '=> tagAsDetached(aws, ids, toDetachedTag(config), node)',
+      '=> Promise.resolve()',
+    ],
   ],
   'search-for-detached': [
     [

@@ -3,7 +3,6 @@ import { DRAIN_REASONS } from '../../planner/reasons.ts';
 import { parseStored } from '../../primitives/errors.ts';
 import { instant, MINUTE } from '../../primitives/time.ts';
 import { requestSchema } from './decommission-event.ts';
-import { drainRecordSchema } from './drain-record.ts';
 import { interruptionEventSchema } from './interruption-event.ts';
 import { notificationSchema } from './notification.ts';
 import { storeAs } from './stored-as.ts';
@@ -28,8 +27,6 @@ const workSchema = z.discriminatedUnion('type', [
     open: z.object({ reason: z.enum(DRAIN_REASONS), pool: z.string().optional() }).optional(),
     /** Its warning came with many others, so its steps spare the API server what calls they can. */
     isStorm: z.boolean().optional(),
-    /** The record that the step before decided on, and left for this one to write. */
-    unwritten: drainRecordSchema.optional(),
   }),
   // An intent that has no Node to be stored on yet.
   z.object({ ...header, type: z.literal('notice'), event: interruptionEventSchema }),

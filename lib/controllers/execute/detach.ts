@@ -1,9 +1,9 @@
 import DataLoader from 'dataloader';
 import pMap from 'p-map';
 import { callForAll } from '../../aws/call.ts';
-import { describeInstances, tagAsDetached } from '../../aws/ec2.ts';
+import { tagAsDetached } from '../../aws/ec2.ts';
 import { detachInstances, MAX_DETACHED_IDS } from '../../aws/groups.ts';
-import { toDetachedTag } from '../../cluster/instance.ts';
+import { type Instance, toDetachedTag } from '../../cluster/instance.ts';
 import { groupBy } from '../../primitives/collections.ts';
 import { SECOND } from '../../primitives/time.ts';
 import { createBarrier } from '../barrier.ts';
@@ -33,6 +33,7 @@ export class Detacher {
 
   constructor(
     private readonly cluster: Cluster,
+    private readonly instances: Instance[] = [],
     /** How many steps are going to ask. */ expected = 1,
   ) {
     this.#gather = createBarrier(expected, MAX_DETACHED_IDS, PATIENCE);
@@ -46,8 +47,9 @@ export class Detacher {
   /** Once an instance is detached, only the tag leads to it if its Node is deleted. So it is not detached without. */
   async #send(detachments: Detachment[]): Promise<Failures> {
     const { aws, config } = this.cluster;
-    const untagged = await callForEach(await this.#groupByNodeTag(detachments), (ids, node) =>
-      tagAsDetached(aws, ids, toDetachedTag(config), node),
+    const untagged = await callForEach(
+      groupBy(detachments, (each) => this.#findNodeTag(each)),
+      (ids, node) => tagAsDetached(aws, ids, toDetachedTag(config), node),
     );
     const tagged = detachments.filter(({ instanceId }) => !untagged.has(instanceId));
     const attached = await callForEach(
@@ -57,13 +59,9 @@ export class Detacher {
     return new Map([...untagged, ...attached]);
   }
 
-  /** One call gives all its instances the same tags, so among several, a Node that has its instance's DNS name is not named. */
-  async #groupByNodeTag(detachments: Detachment[]): Promise<Map<string | undefined, Detachment[]>> {
-    const ids = detachments.map(({ instanceId }) => instanceId);
-    const instances = ids.length > 1 ? await describeInstances(this.cluster.aws, ids).catch(() => []) : [];
-    return groupBy(detachments, ({ instanceId, node }) =>
-      instances.some(({ id, dnsName }) => id === instanceId && dnsName === node) ? undefined : node,
-    );
+  /** One call gives all its instances the same tags, so a Node is named only where its instance's DNS name does not tell. */
+  #findNodeTag({ instanceId, node }: Detachment): string | undefined {
+    return this.instances.some(({ id, dnsName }) => id === instanceId && dnsName === node) ? undefined : node;
   }
 }
 

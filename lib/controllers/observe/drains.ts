@@ -1,12 +1,13 @@
-import { limitTime } from '../../aws/account.ts';
+import { type Aws, limitTime } from '../../aws/account.ts';
 import { describeInstances } from '../../aws/ec2.ts';
 import { describeGroups } from '../../aws/groups.ts';
 import type { DrainRecord } from '../../cluster/formats/drain-record.ts';
+import type { Instance } from '../../cluster/instance.ts';
 import type { Node } from '../../cluster/node.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
 import type { Namespace } from '../../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
-import { type CostlyReads, type Drain, findCostlyReads } from '../../drain/reads.ts';
+import { type CostlyReads, type Drain, findCostlyReads, mayDetach } from '../../drain/reads.ts';
 import { isOnlyWatched } from '../../drain/view.ts';
 import type { Kube } from '../../kube/client.ts';
 import { ignoreStatus } from '../../kube/errors.ts';
@@ -22,6 +23,11 @@ import { observeVolumes } from './volumes.ts';
 
 /** Evictions do not depend on AWS, so an AWS that is slow may cost them this much and no more. */
 const AWS_PATIENCE = 4 * SECOND;
+
+interface Need {
+  drain: Drain;
+  reads: CostlyReads;
+}
 
 export interface Observation {
   snapshot: ClusterSnapshot;
@@ -51,25 +57,19 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
       errors.push(error);
       return undefined;
     });
-  const needs = drains.map((drain) => ({ record: drain.record, reads: findCostlyReads(drain, config, now) }));
-  const filterNeeding = (need: keyof CostlyReads): DrainRecord[] =>
-    needs.filter(({ reads }) => reads[need]).map(({ record }) => record);
+  const needs = drains.map((drain) => ({ drain, reads: findCostlyReads(drain, config, now) }));
+  const isNeeded = (need: keyof CostlyReads): boolean => needs.some(({ reads }) => reads[need]);
 
-  const impatient = limitTime(aws, AWS_PATIENCE);
   const pods = drains.flatMap((drain) => drain.pods);
-  const [instances = [], groups = [], allNodes, volumes, holds, namespaces, hasInstanceTargets] = await Promise.all([
-    tolerateFailure(
-      describeInstances(impatient, listDistinct(filterNeeding('instance').map(({ instanceId }) => instanceId))),
-    ),
-    tolerateFailure(describeGroups(impatient, listDistinct(filterNeeding('group').map(({ group }) => group)))),
-    filterNeeding('allNodes').length > 0 ? tolerateFailure(listNodes(kube)) : undefined,
-    filterNeeding('volumes').length > 0 ? tolerateFailure(observeVolumes(kube, pods)) : undefined,
+  const [{ instances, groups }, allNodes, volumes, holds, namespaces, hasInstanceTargets] = await Promise.all([
+    observeAws(limitTime(aws, AWS_PATIENCE), needs, now, tolerateFailure),
+    isNeeded('allNodes') ? tolerateFailure(listNodes(kube)) : undefined,
+    isNeeded('volumes') ? tolerateFailure(observeVolumes(kube, pods)) : undefined,
     tolerateFailure(observeHolds(cluster)),
-    filterNeeding('namespaces').length > 0
+    isNeeded('namespaces')
       ? tolerateFailure(observeProtectedNamespaces(kube)).then((found) => found ?? assumeProtected(pods))
       : undefined,
-    filterNeeding('services').length > 0 &&
-      tolerateFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
+    isNeeded('services') && tolerateFailure(observeInstanceTargets(kube)).then((found) => found ?? true),
   ]);
   const nodes = allNodes ?? drains.map(({ node }) => node);
   return {
@@ -90,6 +90,27 @@ export async function observeDrains(cluster: Cluster, drains: Drain[], now: numb
     hasAllNodes: allNodes !== undefined,
     errors,
   };
+}
+
+/** The instances that are needed only for a detach are read once their groups have shown which those are. */
+async function observeAws(
+  aws: Aws,
+  needs: Need[],
+  now: number,
+  tolerateFailure: <Value>(pending: Promise<Value>) => Promise<Value | undefined>,
+): Promise<Pick<ClusterSnapshot, 'instances' | 'groups'>> {
+  const listRecords = (matches: (need: Need) => boolean): DrainRecord[] =>
+    needs.filter(matches).map(({ drain }) => drain.record);
+  const observeInstances = async (records: DrainRecord[]): Promise<Instance[]> =>
+    (await tolerateFailure(describeInstances(aws, listDistinct(records.map(({ instanceId }) => instanceId))))) ?? [];
+
+  const needed = observeInstances(listRecords(({ reads }) => reads.instance));
+  const names = listDistinct(listRecords(({ reads }) => reads.group).map(({ group }) => group));
+  const groups = (await tolerateFailure(describeGroups(aws, names))) ?? [];
+  const detaching = await observeInstances(
+    listRecords(({ drain, reads }) => !reads.instance && mayDetach(drain, groups, now)),
+  );
+  return { instances: [...(await needed), ...detaching], groups };
 }
 
 function assumeProtected(pods: Pod[]): Namespace[] {
