@@ -16,6 +16,8 @@ const LEEWAY = 10 * SECOND;
 const LONGEST_RUN = 40 * SECOND;
 /** How long a budget holds against sleep. */
 const EVICTION_TIMEOUT = 2 * MINUTE;
+/** How long a repair that detaches keeps its place in the budget while it cannot begin its evictions. */
+const REPAIR_TURN = 15 * MINUTE;
 
 const RETIREMENTS = ['roll', 'repair', 'decommission'];
 const RECORD = 'poolkeeper.dev/drain';
@@ -116,7 +118,9 @@ export class Referee {
       const broken = this.#broken.get(each);
       if (broken && !this.deadlines.has(each) && !this.#hasReplacement(broken))
         this.violations.push(`${node} is ended before its replacement is launched`);
-      const left = broken?.isDead ? [] : await this.#workingOn(node);
+      // A trial has EC2 take its machines at a tick, which is a little late.
+      const isTaken = this.now() >= this.deadlines.get(each);
+      const left = broken?.isDead || isTaken ? [] : await this.#workingOn(node);
       if (left.length > 0) this.violations.push(`${action} for ${node}, which still runs ${left}`);
       this.ended.add(each);
     }
@@ -245,7 +249,10 @@ export class Referee {
 
   /** A roll, a repair or a decommission has cordoned it, and Auto Scaling is not taking it anyway. */
   #isRetiring({ metadata, spec }) {
-    const { instanceId, causes = [] } = JSON.parse(metadata.annotations?.[RECORD] ?? '{}');
+    const record = JSON.parse(metadata.annotations?.[RECORD] ?? '{}');
+    const { instanceId, causes = [], removal, replacement, cordonedAt, evictingSince } = record;
+    const untouchedFor = (evictingSince ? Date.parse(evictingSince) : this.now()) - Date.parse(cordonedAt);
+    if (removal && replacement?.method === 'detach' && untouchedFor >= REPAIR_TURN) return false;
     const isRetired = causes.some(({ reason }) => RETIREMENTS.includes(reason));
     return spec.unschedulable && isRetired && !this.cluster.aws.lifecycle.states.has(instanceId);
   }
