@@ -9,7 +9,7 @@ import { createSeedsCommand, listSeeds } from './command.ts';
 import { countNotes, runTrial } from './trial.ts';
 
 /** moto keeps every instance that there has been, and slows down. */
-const SEEDS_PER_SANDBOX = 24;
+const SEEDS_PER_SANDBOX = 3;
 
 const all = listSeeds(createSeedsCommand('faults', 'Runs the fault trials on the real control plane', 100).parse());
 const count = all.length;
@@ -31,7 +31,7 @@ async function trySeed(sandbox: Sandbox, seed: number) {
 
 for (const seeds of toChunks(all, SEEDS_PER_SANDBOX)) {
   const sandbox = await Sandbox.start();
-  await pMap(seeds, (seed) => trySeed(sandbox, seed), { concurrency: 3 }).finally(() => sandbox.stop());
+  await pMap(seeds, (seed) => trySeed(sandbox, seed)).finally(() => sandbox.stop());
 }
 console.table(Object.fromEntries(Object.entries(totals).sort()));
 console.log(`${count - failed.length} of ${count} seeds held.`);
