@@ -1,4 +1,5 @@
 import { pool } from '../../integration/pools.ts';
+import type { Machine } from '../../sandbox/machines.ts';
 import { listUnmet, type Stage, type Work } from '../stage.ts';
 
 /** How many ticks the slow pod takes to stop, once it is the last on its node. */
@@ -12,6 +13,8 @@ export async function decommission(stage: Stage): Promise<Work> {
   const options = { shutdownSeconds: 7200, spec: { terminationGracePeriodSeconds: 7200 } };
   await workloads.controller('Deployment', 'slow', 1, options);
   const stopping = new Map<string, number>();
+  /** The machines whose slow pod is gone, and whose kubelet has not come back. */
+  const silent = new Set<Machine>();
 
   return {
     async onTick() {
@@ -26,10 +29,15 @@ export async function decommission(stage: Stage): Promise<Work> {
           await machines.setReady(machine, 'Unknown');
         }
         if (ticks < STOPPING_TICKS) continue;
-        // Nothing here keeps pods off a silent node that has been given back, and only its kubelet can see to them.
-        if (machine && !((await isAlone()) && (await cluster.node(machine)).spec.unschedulable))
-          await machines.setReady(machine, 'True');
+        if (machine) silent.add(machine);
         await admin.delete(`${workloads.core}/pods/${metadata.name}`, { gracePeriodSeconds: 0 });
+      }
+      // Nothing here keeps pods off a silent node that has been given back, and only its kubelet can see to them.
+      for (const machine of silent) {
+        const node = await cluster.node(machine);
+        if (node?.spec.unschedulable && (await workloads.namesOn(machine.node)).length === 0) continue;
+        silent.delete(machine);
+        if (node) await machines.setReady(machine, 'True');
       }
     },
     isBusy: async () => (await legacy.desired()) > 0,
