@@ -46,7 +46,7 @@ export class LaunchReferee {
 
   /** The instances of fleets for the present demand that run no pod, and that nothing is taking away. */
   async #listIdle() {
-    const { machines, workloads, aws } = this.cluster;
+    const { machines, workloads, aws, kube } = this.cluster;
     const launched = aws.capacity.launched.flatMap(({ token, ids }) => (this.#outdated.includes(token) ? [] : ids));
     const idle = [];
     for (const machine of machines.all().filter(({ id }) => launched.includes(id))) {
@@ -54,7 +54,9 @@ export class LaunchReferee {
       const { metadata, spec } = (await this.cluster.node(machine)) ?? {};
       const marks = [...Object.keys(metadata?.annotations ?? {}), ...(spec?.taints ?? []).map(({ key }) => key)];
       const isLeaving = spec?.unschedulable || marks.some((key) => /^poolkeeper\.dev\/drain/.test(key));
-      if (!isLeaving && (await workloads.namesOn(machine.node)).length === 0) idle.push(machine);
+      // A fault may have spoilt the cordon of a node that Poolkeeper has found unneeded.
+      const isUnneeded = kube.calls.some(({ path, body }) => path.endsWith(machine.node) && body?.spec?.unschedulable);
+      if (!isLeaving && !isUnneeded && (await workloads.namesOn(machine.node)).length === 0) idle.push(machine);
     }
     return idle;
   }
