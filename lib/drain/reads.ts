@@ -21,7 +21,7 @@ import { decideReplacement } from './replacement.ts';
 import { findDrainStatus } from './status.ts';
 import { decideStep } from './step.ts';
 import { isDoomed } from './storm.ts';
-import { isOursToEnd } from './view.ts';
+import { isOursToEnd, type NodeView } from './view.ts';
 
 /** How often AWS is read for a cause that may outlast any read, such as a hook of another's, which has no heartbeat. */
 const RECHECK = MINUTE;
@@ -68,22 +68,27 @@ export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: numbe
 }
 
 /** Whether the step detaches its instance unless that turns out to be going down, which is then worth a read. */
-export function mayDetach({ node, record, pods }: Drain, groups: Group[], now: number): boolean {
-  const group = groups.find(({ name }) => name === record.group);
-  const view = { node, pods, nodes: [node], instance: undefined, group, volumes: undefined };
+export function mayDetach(drain: Drain, groups: Group[], now: number): boolean {
+  const { record } = drain;
+  const view = { ...toBareView(drain), group: groups.find(({ name }) => name === record.group) };
   const { actions } = decideReplacement(view, record, findDrainStatus(record, now).draining);
   return actions.some(({ type }) => type === 'detach');
 }
 
 /** Whether the step, decided with its instance and group unknown, keeps the cordon and at most evicts pods. */
-function isOnlyWaitingForPods({ node, record, pods }: Drain, cluster: ClusterConfig, now: number): boolean {
+function isOnlyWaitingForPods(drain: Drain, cluster: ClusterConfig, now: number): boolean {
+  const { node, record } = drain;
   if (record.phase !== 'draining' || record.evictingSince === undefined) return false;
   if (mayHaveChanged(node, record, now) || isReplacementOpen(record, now)) return false;
-  const view = { node, pods, nodes: [node], instance: undefined, group: undefined, volumes: undefined };
-  const step = decideStep(view, record, cluster, now);
+  const step = decideStep(toBareView(drain), record, cluster, now);
   // A removal is called off if its group has reached its floor, and an eviction that was refused may now go through.
   const isWaiting = ({ type }: DrainDecision): boolean => type === 'evict' && !record.removal;
   return keepsCordon(step.record?.phase) && step.actions.filter(isCall).every(isWaiting);
+}
+
+/** What a step sees before any costly read. */
+function toBareView({ node, pods }: Drain): NodeView {
+  return { node, pods, nodes: [node], instance: undefined, group: undefined, volumes: undefined };
 }
 
 /** Whether anything suggests that the machine or its hook is no longer as AWS last described it. */

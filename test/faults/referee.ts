@@ -169,8 +169,7 @@ export class Referee {
   async seeReclaim({ id, node }) {
     this.ended.add(id);
     if (this.deadlines.get(id) - NOTICE < this.calmSince) return;
-    const { admin, workloads } = this.cluster;
-    for (const { metadata } of await admin.list(`${workloads.core}/pods?fieldSelector=spec.nodeName=${node}`))
+    for (const { metadata } of await this.cluster.workloads.podsOn(node))
       if (!metadata.deletionTimestamp && !this.#asked.has(metadata.uid))
         this.violations.push(`${node} is taken from ${metadata.name}, which was never asked to go`);
   }
@@ -209,9 +208,7 @@ export class Referee {
 
   /** A pod that is told to stop may work until the end of its grace period. */
   async #workingOn(node: string) {
-    const { admin, workloads } = this.cluster;
-    const pods = await admin.list(`${workloads.core}/pods?fieldSelector=spec.nodeName=${node}`);
-    return pods
+    return (await this.cluster.workloads.podsOn(node))
       .filter(({ metadata }) => !metadata.deletionTimestamp || this.now() < Date.parse(metadata.deletionTimestamp))
       .map(({ metadata }) => metadata.name);
   }

@@ -66,7 +66,7 @@ const removalSchema = z.object({
 });
 export type Removal = z.output<typeof removalSchema>;
 
-export const drainRecordSchema = z.object({
+const drainRecordSchema = z.object({
   version: z.literal(1),
   phase: z.enum(['scheduled', 'queued', 'cordoned', 'draining', 'drained', 'terminating']),
   /** Only the queued step with this number may run, which keeps a node to one chain of steps. */

@@ -83,10 +83,12 @@ export class Workloads {
     return pods.filter((pod) => !pod.metadata.deletionTimestamp);
   }
 
+  podsOn(node: string) {
+    return this.admin.list(`${this.core}/pods?fieldSelector=spec.nodeName=${node}`);
+  }
+
   async namesOn(node: string): Promise<string[]> {
-    return (await this.admin.list(`${this.core}/pods?fieldSelector=spec.nodeName=${node}`)).map(
-      (pod) => pod.metadata.name,
-    );
+    return (await this.podsOn(node)).map((pod) => pod.metadata.name);
   }
 
   async clear() {
