@@ -67,7 +67,7 @@ function serve({ aws, name: cluster }: Cluster, names: string[]) {
     () => true,
     async (call) => {
       await sleep(LATENCY);
-      return call.action in answers ? (aws.rateLimits.refuse(call) ?? answers[call.action](call.input)) : undefined;
+      return answers[call.action]?.(call.input);
     },
   );
 }
