@@ -54,8 +54,9 @@ export class LaunchReferee {
       const { metadata, spec } = (await this.cluster.node(machine)) ?? {};
       const marks = [...Object.keys(metadata?.annotations ?? {}), ...(spec?.taints ?? []).map(({ key }) => key)];
       const isLeaving = spec?.unschedulable || marks.some((key) => /^poolkeeper\.dev\/drain/.test(key));
-      // A fault may have spoilt the cordon of a node that Poolkeeper has found unneeded.
-      const isUnneeded = kube.calls.some(({ path, body }) => path.endsWith(machine.node) && body?.spec?.unschedulable);
+      // A fault may have spoilt the cordon of a node that Poolkeeper has found unneeded, and written nothing to since.
+      const lastWrite = kube.calls.findLast(({ path, method }) => path.endsWith(machine.node) && method === 'PATCH');
+      const isUnneeded = lastWrite?.body.spec?.unschedulable;
       if (!isLeaving && !isUnneeded && (await workloads.namesOn(machine.node)).length === 0) idle.push(machine);
     }
     return idle;
