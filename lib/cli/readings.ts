@@ -51,7 +51,7 @@ export async function createReader(options: PlanOptions, wanted: Wanted): Promis
 }
 
 async function readCluster(cluster: Cluster, { pod, needsPrices, isForCost }: Wanted): Promise<Evidence> {
-  const recorded = await recordCluster(cluster, Date.now());
+  const recorded = await recordCluster(cluster, Date.now(), { isStateOptional: isForCost });
   const snapshot = isForCost ? await addCostData(cluster, recorded) : recorded;
   const finished = pod === undefined ? [] : await findFinishedPods(cluster.kube, pod);
   const others = snapshot.pods.filter(({ uid }) => !finished.some((each) => each.uid === uid));

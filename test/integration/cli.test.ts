@@ -94,7 +94,9 @@ describe.concurrent('the CLI', () => {
     await cluster.workloads.pod('web', machine.node);
     await cluster.machines.hold(held, 'terminate');
     const rbac = await cluster.configure({ mode: 'observe' }).cli(['rbac']);
-    const renamed = rbac.stdout.replaceAll('name: poolkeeper', 'name: observers');
+    const renamed = rbac.stdout
+      .replaceAll('name: poolkeeper', 'name: observers')
+      .replaceAll('namespace: poolkeeper', `namespace: ${cluster.name}`);
     await cluster.admin.applyRbac(parseAllDocuments(renamed).map((document) => document.toJS()));
     cluster.sandbox.controlPlane.webhook.clusters.set(cluster.name, 'observers');
 

@@ -10,6 +10,29 @@ const EAGER = { scaleDown: AT_ONCE };
 const aSale = () => ({ start: new Date(Date.now() - HOUR).toISOString().slice(0, 16), duration: '3h', note: 'a sale' });
 
 describe.concurrent('holding removals', () => {
+  test.for([403, 500])('a pause holds while the state is answered with %i', async (status, { cluster, expect }) => {
+    const general = await pool(cluster, 'general', 3);
+    const [leaving, next] = general.machines;
+    const request = ({ node }) =>
+      cluster.admin.patch(`/api/v1/nodes/${node}`, { metadata: { labels: { 'poolkeeper.dev/decommission': 'true' } } });
+    const lift = await cluster.workloads.guardedPod('web', leaving.node);
+    await request(leaving);
+    const driver = new Driver(cluster.configure({ pools: [general.config], retirement: { budget: 2 } }));
+    await driver.round();
+    expect(await cluster.record(leaving)).toMatchObject({ phase: 'draining' });
+    await cluster.cli(['pause', '--cluster', cluster.name]);
+    await Promise.all([lift(), request(next)]);
+
+    cluster.kube.inject(({ path }) => path.includes('/configmaps'), { status, body: '{}' });
+    await driver.rounds(2);
+
+    expect(driver.having({ action: 'evict', status: 'done' })).toEqual([]);
+    expect(marksOf(await cluster.node(next))).toEqual([]);
+    expect(driver.having({ status: 'failed' })).toContainEqual(
+      expect.objectContaining({ detail: expect.stringContaining(String(status)) }),
+    );
+  });
+
   test.for([
     {
       name: 'a pause of disruptions',

@@ -61,7 +61,7 @@ export async function release(options: z.output<typeof releaseOptions>): Promise
 
 async function readWhole(cluster: Cluster): Promise<ClusterSnapshot> {
   const readsPools = watchesPools(cluster.config) || (await hasFrozenPool(cluster));
-  return recordCluster(cluster, Date.now(), readsPools ? 'concerned' : undefined);
+  return recordCluster(cluster, Date.now(), { reach: readsPools ? 'concerned' : undefined });
 }
 
 /** A pool may be frozen by a setting that has been taken away since. Only the state then tells of it. */

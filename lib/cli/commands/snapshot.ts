@@ -17,7 +17,9 @@ export async function saveSnapshot(options: z.output<typeof snapshotOptions>): P
   const [failure] = session.plan().entries;
   if (failure) throw new Error(failure.detail);
   const cluster = session.requireOneCluster();
-  const reading = recordCluster(cluster, Date.now()).then((snapshot) => addCostData(cluster, snapshot));
+  const reading = recordCluster(cluster, Date.now(), { isStateOptional: true }).then((snapshot) =>
+    addCostData(cluster, snapshot),
+  );
   const taken = await showWhile('Reading', reading);
   const { error, pools = [], prices } = taken.costData ?? {};
   const [unread] = listDistinct([error, ...pools.map((pool) => pool.error), ...Object.values(prices?.failures ?? {})]);

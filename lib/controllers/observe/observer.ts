@@ -32,6 +32,8 @@ import { observeZonalShifts } from './zonal-shifts.ts';
 export interface ObserverOptions {
   /** Its configuration is the functions', whatever the cluster has on record. */
   isDeployed?: boolean;
+  /** For an estimate, which is also made where nothing is deployed and there is no right to read the state. */
+  isStateOptional?: boolean | undefined;
   /** Has the pools listed even if nothing is to be retired. */
   reach?: Reach | undefined;
   /** The pools that are not read by then are left out, so that the others can be acted on. */
@@ -58,14 +60,11 @@ export class ClusterObserver {
     if (config.sleep && (await this.#isSleeping())) return 'concerned';
     if (!allowsRetirement(config)) return undefined;
     if (plansRetirement(config)) return 'concerned';
-    // Settings that only list pools may run under rights that were made for interruptions alone.
-    const mayLackRights = !sizesPools(config) && !config.repair.enabled && config.retirement.enabled === undefined;
-    const data = await ignoreStatus(mayLackRights ? [403] : [], this.#readState());
+    const data = await this.#readOptionalState();
     const hasWork =
-      data &&
-      (listRememberedPools(data).length > 0 ||
-        Object.values(data).some((text) => isUnfinished(text, config)) ||
-        (await this.listNodes()).some((node) => isRequested(node.labels) || needsRepair(node, config)));
+      listRememberedPools(data).length > 0 ||
+      Object.values(data).some((text) => isUnfinished(text, config)) ||
+      (await this.listNodes()).some((node) => isRequested(node.labels) || needsRepair(node, config));
     return hasWork ? 'concerned' : undefined;
   });
 
@@ -155,10 +154,9 @@ export class ClusterObserver {
     );
   }
 
-  /** Rights that were printed before there were pauses do not reach the ConfigMap, and nothing was written under them. */
   readonly #observeShared = memoize(async () => {
     const { config } = this.cluster;
-    const [data = {}, groups] = await Promise.all([ignoreStatus([403], this.#readState()), this.listGroups()]);
+    const [data, groups] = await Promise.all([this.#readOptionalState(), this.listGroups()]);
     const stored = summarizeState(data, groups, config);
     return {
       groups,
@@ -167,6 +165,10 @@ export class ClusterObserver {
       launched: await observeLaunched(this.cluster, groups, stored),
     };
   });
+
+  async #readOptionalState(): Promise<StateData> {
+    return (await ignoreStatus(this.options.isStateOptional ? [403] : [], this.#readState())) ?? {};
+  }
 
   async #readState(): Promise<StateData> {
     const data = { ...(await this.readStoredState()), ...this.options.supposed };

@@ -3,7 +3,6 @@ import type { Pause } from '../../cluster/formats/pause.ts';
 import type { ZonalShift } from '../../cluster/formats/zonal-shift.ts';
 import { recallAwsShifts } from '../../cluster/zonal-shifts.ts';
 import type { ClusterConfig } from '../../config/schema.ts';
-import { ignoreStatus } from '../../kube/errors.ts';
 import { PAUSES_KEY, readState, type StateData, toDeploymentKey } from '../../kube/state.ts';
 import { InputError } from '../../primitives/errors.ts';
 import type { Cluster } from '../client-cache.ts';
@@ -12,9 +11,8 @@ export async function observePauses(cluster: Cluster): Promise<Pause[]> {
   return (await observeHolds(cluster)).pauses;
 }
 
-/** Rights that were printed before there were pauses do not reach the ConfigMap, and no pause was written under them. */
 export async function observeHolds({ config, kube }: Cluster): Promise<{ pauses: Pause[]; shifts: ZonalShift[] }> {
-  const data = (await ignoreStatus([403], readState(kube))) ?? {};
+  const data = await readState(kube);
   return { pauses: readPauses(data, config), shifts: recallAwsShifts(data[toDeploymentKey(config.owner)]) };
 }
 
