@@ -1,4 +1,7 @@
 import type { DrainRecord } from '../cluster/formats/drain-record.ts';
+import type { InterruptionEvent } from '../cluster/formats/interruption-event.ts';
+import type { Node } from '../cluster/node.ts';
+import { findWarning } from '../drain/causes.ts';
 import { isChained } from '../drain/pace.ts';
 import { findOpenReason } from '../drain/report.ts';
 import { findDrainStatus } from '../drain/status.ts';
@@ -9,7 +12,7 @@ import type { Followup, Run } from './run.ts';
 export async function queueStep(
   run: Run,
   cluster: Cluster,
-  node: string,
+  { name: node, uid }: Node,
   record: DrainRecord,
   kind: Followup['kind'],
   decidedAt: number,
@@ -20,13 +23,19 @@ export async function queueStep(
   const detached = replacement?.method === 'detach' ? instanceId : undefined;
   const reason = findOpenReason(record, decidedAt);
   const open = reason && { reason, pool: record.pool };
-  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, step, deadline, detached, open } as const;
+  const warning = open && findWarning(record, decidedAt);
+  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, uid, step, deadline } as const;
   await run.schedule({
-    work: isStorm ? { ...work, isStorm } : work,
+    work: { ...work, detached, open, warning, isStorm: isStorm || undefined },
     due,
     kind,
     unchained: !isChained(record, decidedAt),
   });
+}
+
+/** Queues an event that has no Node to be stored on. */
+export function queueNotice(run: Run, cluster: string, event: InterruptionEvent, delay: number): Promise<void> {
+  return run.schedule({ work: { version: 1, type: 'notice', cluster, event }, due: run.now() + delay, kind: 'next' });
 }
 
 export function queuePass(

@@ -3,6 +3,7 @@ import { findRecord, readRecord } from '../cluster/formats/drain-record.ts';
 import type { StepWork } from '../cluster/formats/work.ts';
 import { isTerminable } from '../cluster/instance.ts';
 import type { Node } from '../cluster/node.ts';
+import { isWithinNotice } from '../drain/causes.ts';
 import { isAtRest } from '../drain/pace.ts';
 import type { Drain } from '../drain/reads.ts';
 import { reportLoss } from '../drain/report.ts';
@@ -13,7 +14,7 @@ import { hold, markBlocked } from '../planner/blocker.ts';
 import { toEntry } from '../planner/plan.ts';
 import { listDistinct } from '../primitives/collections.ts';
 import { InputError } from '../primitives/errors.ts';
-import { queueStep } from './chain.ts';
+import { queueNotice, queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { observeDrain } from './observe/drains.ts';
 import { peekNodes } from './observe/nodes.ts';
@@ -26,7 +27,10 @@ export interface StepRequest {
   repeated: boolean;
 }
 
-/** Of two steps of one node, the cache could match the one that has been overtaken, and the other would pass for its copy. */
+/**
+ * Reads a storm's Nodes from the cache, except those with two steps in this batch. There the cache could match the step
+ * that has been overtaken, and the other would pass for its copy.
+ */
 export async function peekStormNodes(run: Run, cluster: Cluster, requests: StepRequest[]): Promise<Node[]> {
   const isAlone = (work: StepWork): boolean => requests.filter((other) => other.work.node === work.node).length === 1;
   const inStorm = requests.filter(({ work }) => work.isStorm && isAlone(work) && writesTo(run, cluster));
@@ -38,36 +42,43 @@ export async function peekStormNodes(run: Run, cluster: Cluster, requests: StepR
 export async function findCurrentDrain(
   run: Run,
   cluster: Cluster,
-  { work, repeated }: StepRequest,
+  request: StepRequest,
   peeked: Node[] = [],
 ): Promise<Drain | undefined> {
+  const { work, repeated } = request;
   const subject = { cluster: cluster.config.id, node: work.node };
   const drop = (entry = toEntry(subject, hold('stale-work'), 'held')): undefined => void run.report(entry);
   if (!writesTo(run, cluster))
     return drop(toEntry(subject, hold('stale-work', 'the cluster is in observe mode'), 'held'));
 
   const node = findPeekedNode(peeked, work, run.now()) ?? (await getNode(cluster.kube, work.node));
-  if (!node) {
-    const inPool = { ...subject, pool: work.open?.pool };
-    if (work.open && !repeated) announce(run, inPool, reportLoss(work.open.reason, work.deadline));
-    run.report(toEntry({ ...inPool, instanceId: work.detached }, hold('node-gone'), 'held'));
-    const [instance] = await describeInstances(cluster.aws, listDistinct([work.detached]));
-    const leftBehind = instance?.group === undefined && isTerminable(instance);
-    // Passes see to one that has the tag.
-    const action = markBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
-    return leftBehind ? drop(toEntry({ ...subject, instanceId: work.detached }, action, 'held')) : undefined;
-  }
+  if (!node || (work.uid && node.uid !== work.uid)) return void (await endLostDrain(run, cluster, request));
   const record = readRecord(node);
   if (record instanceof InputError) return drop(toUnreadableEntry(toDrainSubject(cluster.config, node), record));
   if (record?.step === work.step) return observeDrain(cluster, node, record);
-  if (record && repeated)
-    await queueStep(run, cluster, node.name, record, isAtRest(record) ? 'resting' : 'copy', run.now());
+  if (record && repeated) await queueStep(run, cluster, node, record, isAtRest(record) ? 'resting' : 'copy', run.now());
   return drop();
+}
+
+/** The record went with its Node, so the step is all that is left of the drain. */
+async function endLostDrain(run: Run, { config, aws }: Cluster, { work, repeated }: StepRequest): Promise<void> {
+  const { node, open, warning, detached: instanceId } = work;
+  const subject = { cluster: config.id, node };
+  const inPool = { ...subject, pool: open?.pool };
+  if (open && !repeated) announce(run, inPool, reportLoss(open.reason, work.deadline));
+  run.report(toEntry({ ...inPool, instanceId }, hold('node-gone'), 'held'));
+  if (warning && isWithinNotice(warning, run.now())) await queueNotice(run, config.id, warning, 0);
+
+  const [instance] = await describeInstances(aws, listDistinct([instanceId]));
+  if (instance?.group !== undefined || !isTerminable(instance)) return;
+  // Passes see to one that has the tag.
+  const action = markBlocked(hold('instance-left-behind', 'its Node is gone'), !instance?.detached);
+  run.report(toEntry({ ...subject, instanceId }, action, 'held'));
 }
 
 /** The cache will do if it has caught up with the step. The step's write fails if it was behind. */
 function findPeekedNode(peeked: Node[], work: StepWork, now: number): Node | undefined {
-  const node = peeked.find(({ name }) => name === work.node);
+  const node = peeked.find(({ uid }) => uid === work.uid);
   const record = node && findRecord(node);
   return record?.step === work.step && isDoomed(record, now) ? node : undefined;
 }

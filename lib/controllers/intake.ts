@@ -5,7 +5,7 @@ import { describeGroups } from '../aws/groups.ts';
 import type { Pause } from '../cluster/formats/pause.ts';
 import type { Group } from '../cluster/group.ts';
 import type { Node } from '../cluster/node.ts';
-import { findStorm, isToldInStorm } from '../drain/storm.ts';
+import { findStorm } from '../drain/storm.ts';
 import { toArrivalSubject, toUnreadableEntry } from '../drain/subjects.ts';
 import { type Arrival, decideIntake, type Intake } from '../interruption/intake.ts';
 import { previewEvents } from '../planner/drain-preview.ts';
@@ -13,7 +13,7 @@ import { listDistinct } from '../primitives/collections.ts';
 import { SECOND } from '../primitives/time.ts';
 import { addNodeGroupTags } from '../providers/groups/find.ts';
 import { explainEntry } from '../report/entries.ts';
-import { queueStep } from './chain.ts';
+import { queueNotice, queueStep } from './chain.ts';
 import type { Cluster } from './client-cache.ts';
 import { applyActions } from './execute/drain.ts';
 import { cacheNodes, createNodeFinder, createWorkFinder, peekNodes } from './observe/nodes.ts';
@@ -38,20 +38,20 @@ export async function takeArrivals(run: Run, given: Cluster, arrivals: Arrival[]
   // A pause that cannot be read does not keep a machine's last two minutes from being used.
   const pausing = observePauses(cluster).catch(() => []);
   const grouping = observeTaggedGroups(cluster, arrivals);
-  const storm = findStorm(arrivals);
+  const storm = findStorm(arrivals, run.now());
   const peeking = peekNodes(cluster.kube, listDistinct(storm.map(({ instance }) => instance.dnsName)));
-  const mark = async (arrival: Arrival, node: Node | undefined): Promise<Intake> => {
+  const mark = async (arrival: Arrival, node: Node | undefined, isCached = false): Promise<Intake> => {
     const isInterrupted = arrival.events.some(({ reason }) => reason !== 'launch-hook');
     const isInDoubt = !node && isInterrupted && (await hasWork(arrival.instance, run.now()));
     const group = (await grouping).find(({ name }) => name === arrival.instance.group);
-    return store(run, cluster, { ...arrival, isInDoubt, group }, node, await pausing);
+    return store(run, cluster, { ...arrival, isInDoubt, group }, { node, isCached }, await pausing);
   };
   const findAndMark = async (arrival: Arrival): Promise<Intake> => {
     const { instance } = arrival;
     const peeked = (await peeking).find(
       ({ instanceId, kubelet }) => instanceId === instance.id && kubelet !== 'silent',
     );
-    const intake = peeked && (await mark(arrival, peeked));
+    const intake = peeked && (await mark(arrival, peeked, true));
     // Only a write proves that the cache was not behind.
     return intake?.report ? intake : mark(arrival, await findNode(instance));
   };
@@ -84,15 +84,16 @@ async function store(
   run: Run,
   { config, kube }: Cluster,
   arrival: Arrival,
-  node: Node | undefined,
+  { node, isCached }: { node: Node | undefined; isCached: boolean },
   pauses: Pause[],
 ): Promise<Intake> {
   let intake: Intake | undefined;
   const written =
     node &&
     (await updateRecord(kube, node, (current) => {
-      intake = decideIntake(arrival, current, config, run.now(), pauses);
-      return intake.node ?? current;
+      // A conflict shows that the cache was behind, and it may then have led to the wrong Node.
+      intake = isCached && current !== node ? undefined : decideIntake(arrival, current, config, run.now(), pauses);
+      return intake?.node ?? current;
     }));
   return written && intake ? intake : decideIntake(arrival, undefined, config, run.now(), pauses);
 }
@@ -106,7 +107,7 @@ async function followUp(
   isOfStorm: boolean,
 ): Promise<Error | undefined> {
   const { node, record, actions, again, refusal, report = {} } = intake;
-  // Where no pod is evicted, no call has to be spared.
+  // A node that is only cordoned keeps its Events, since no evictions compete with them.
   const isStorm = isOfStorm && record?.phase === 'draining';
   const subject = toArrivalSubject(cluster.config, instance, node);
   const outcomes = await applyActions(cluster, { instanceId: instance.id, node }, actions);
@@ -117,15 +118,12 @@ async function followUp(
   }
   if (refusal) run.report(toUnreadableEntry(subject, refusal));
 
-  if (node && record) await queueStep(run, cluster, node.name, record, 'next', run.now(), isStorm);
-  if (node) await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
+  if (node && record) await queueStep(run, cluster, node, record, 'next', run.now(), isStorm);
+  if (node) await tellNode(run, cluster, node, entries, isStorm);
   // The message comes back after a failure, and queuing its events as well would double them each time.
   const failed = outcomes.find(({ result }) => result === 'failed');
   if (failed) return new Error(failed.detail);
-  for (const event of again) {
-    const work = { version: 1, type: 'notice', cluster: cluster.config.id, event } as const;
-    await run.schedule({ work, due: run.now() + JOIN_POLL, kind: 'next' });
-  }
+  for (const event of again) await queueNotice(run, cluster.config.id, event, JOIN_POLL);
   return refusal;
 }
 

@@ -72,8 +72,8 @@ async function resumeDrain(run: Run, cluster: Cluster, node: Node, scope: Scope)
   const relabelling = findLostLabel(node, record, now);
   if (relabelling && (await restoreMarks(cluster.kube, node))) run.report(toEntry(subject, relabelling, 'done'));
   if (isOverdue(record, now) || (scope === 'all' && isAtRest(record))) {
-    await queueStep(run, cluster, node.name, { ...record, due: now }, 'next', now);
+    await queueStep(run, cluster, node, { ...record, due: now }, 'next', now);
   } else if (scope === 'all') {
-    await queueStep(run, cluster, node.name, record, 'copy', now);
+    await queueStep(run, cluster, node, record, 'copy', now);
   }
 }

@@ -25,7 +25,7 @@ export async function stepUnderLease(
   const lease = await HeldLease.begin(cluster, await observeLease(cluster, run.now()), run.now);
   if (!lease) {
     run.report(toEntry(toDrainSubject(cluster.config, node, record), hold('waiting-for-lease'), 'held'));
-    return queueStep(run, cluster, node.name, { ...record, due: run.now() + LEASE_RETRY }, 'next', run.now());
+    return queueStep(run, cluster, node, { ...record, due: run.now() + LEASE_RETRY }, 'next', run.now());
   }
   try {
     const takenAt = run.now();

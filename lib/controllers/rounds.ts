@@ -91,7 +91,7 @@ async function reconcilePools(
     if (terms.retries < MAX_RETRIES) await queuePass(run, cluster, 0, 'next', terms.retries + 1);
     return snapshot;
   }
-  // The cluster has been measured once.
+  // Only the first round publishes metrics, or the cluster would count twice.
   const next = { ...pass, ...shareTime(run), run: { ...run, measure: () => undefined } };
   const observation = await beginObservation(next, true);
   return reconcilePools(next, observation, await takeSnapshot(next, observation, ['pools']), round + 1);

@@ -4,6 +4,7 @@ import type { Work } from '../cluster/formats/work.ts';
 import type { Node } from '../cluster/node.ts';
 import { toJobSettings } from '../config/jobs.ts';
 import type { Job } from '../config/modes.ts';
+import { isToldInStorm } from '../drain/storm.ts';
 import type { Outcome } from '../planner/actions.ts';
 import { hold } from '../planner/blocker.ts';
 import type { Measure } from '../planner/metrics.ts';
@@ -77,9 +78,15 @@ export function reportOutcomes(run: Run, subject: Subject, outcomes: Outcome[]):
 }
 
 /** An Event that cannot be written is worth a line in the log, and not worth doing the work again. */
-export async function tellNode(run: Run, { config, kube }: Cluster, node: Node, entries: Entry[]): Promise<void> {
+export async function tellNode(
+  run: Run,
+  { config, kube }: Cluster,
+  node: Node,
+  entries: Entry[],
+  isStorm = false,
+): Promise<void> {
   try {
-    await publishNodeEvents(kube, node, entries, run.now());
+    await publishNodeEvents(kube, node, isStorm ? entries.filter(isToldInStorm) : entries, run.now());
   } catch (error) {
     run.report(toFailureEntry({ cluster: config.id, node: node.name }, error));
   }

@@ -4,7 +4,7 @@ import type { ClusterSnapshot } from '../cluster/snapshot.ts';
 import type { Drain } from '../drain/reads.ts';
 import { reportChange } from '../drain/report.ts';
 import { decideStep, type Step } from '../drain/step.ts';
-import { computeStormDue, isToldInStorm } from '../drain/storm.ts';
+import { computeStormDue } from '../drain/storm.ts';
 import { toDrainSubject } from '../drain/subjects.ts';
 import { toNodeView } from '../drain/view.ts';
 import type { Outcome } from '../planner/actions.ts';
@@ -67,9 +67,9 @@ export async function takeStep(
   if (isStorm) await gather?.();
   if (step.record) {
     const due = isStorm ? computeStormDue(step.record, pods, outcomes, now) : step.record.due;
-    await queueStep(run, cluster, node.name, { ...step.record, due }, step.resting ? 'resting' : 'next', now, isStorm);
+    await queueStep(run, cluster, node, { ...step.record, due }, step.resting ? 'resting' : 'next', now, isStorm);
   }
-  await tellNode(run, cluster, node, isStorm ? entries.filter(isToldInStorm) : entries);
+  await tellNode(run, cluster, node, entries, isStorm);
 }
 
 /** Should these writes fail, the next step repeats some calls, all of which can bear that. */

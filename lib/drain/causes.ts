@@ -91,6 +91,21 @@ export function isDooming(reason: string): boolean {
   return DOOMING_KINDS.some((kind) => kind === reason);
 }
 
+/** Whether a cause or an event dooms the machine, and its notice is still running. */
+export function isWithinNotice(
+  { reason, deadline = 0 }: { reason: string; deadline?: number | undefined },
+  now: number,
+): boolean {
+  return isDooming(reason) && now < deadline;
+}
+
+/** The event that has doomed the machine, for as long as its notice runs. */
+export function findWarning({ causes, instanceId }: DrainRecord, now: number): InterruptionEvent | undefined {
+  const cause = causes.find((each) => isWithinNotice(each, now));
+  if (!cause || isRemovalReason(cause.reason)) return undefined;
+  return { reason: cause.reason, instanceId, time: cause.since, deadline: cause.deadline, eventId: cause.eventId };
+}
+
 export function wantsReplacement({ policy, reason }: Cause): boolean {
   return policy === 'replace' || (policy === 'drain' && isDooming(reason));
 }

@@ -53,7 +53,7 @@ export function findCostlyReads(drain: Drain, cluster: ClusterConfig, now: numbe
   const mayEndNow =
     (isEnding && record.phase !== 'draining') || (listPendingHooks(record).length > 0 && isLongSilent(node, now));
   return {
-    // In a storm, the warnings that are still on the queue need these calls before their nodes can be cordoned.
+    // A doomed machine's steps leave EC2's rate limit to new warnings, whose nodes cannot be cordoned without it.
     instance: readsOutage || (readsAws && (!isDoomed(record, now) || mayHaveChanged(node, record, now))),
     group: readsAws && (replaces || isHooked(record) || isReplacementOpen(record, now) || record.removal !== undefined),
     allNodes:
@@ -97,7 +97,7 @@ function mayHaveChanged({ kubelet, kubeletSince }: Node, record: DrainRecord, no
   if (runningAt === undefined || off || kubelet !== 'ready' || kubeletSince > runningAt) return true;
   const pending = listPendingHooks(record);
   const { deadline = Number.POSITIVE_INFINITY } = findDeadlines(record, findDrainStatus(record, now), undefined);
-  // An end may be stored after a read that is later than it, so it counts for as long as it is on the record.
+  // A cause may be stored as expired after the last read of AWS, so its time alone does not show that it was seen.
   const expired = causes.filter(({ expiresAt }) => now >= expiresAt);
   const hasHookEnded = isHooked(record) && pending.length < hooks.length;
   // A node that has left its pool keeps its expired causes, and no read changes that while another stands.

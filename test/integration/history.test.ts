@@ -85,10 +85,13 @@ describe.concurrent('history', () => {
     ]);
 
     await cluster.admin.delete(`/api/v1/nodes/${doomed.node}`);
-    await deployment.logged({ reason: 'node-gone' });
+    await deployment.logged({ reason: 'nodes-missing' });
 
     const { entries } = await readHistory(cluster, '--node', doomed.id);
-    expect(entries).toMatchObject([{ status: 'failed', drain: { outcome: 'gone', pods: [] } }]);
+    expect(entries).toMatchObject([
+      { status: 'failed', drain: { outcome: 'gone', pods: [] } },
+      { status: 'blocked', reason: 'nodes-missing' },
+    ]);
   });
 
   test("gives each change of a pool's size, and the pod that it was for", async ({ cluster, expect }) => {

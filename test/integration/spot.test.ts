@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { reservationWarning, spotWarning, stateChange } from '../sandbox/aws/events.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
+import { Driver } from '../sandbox/driver.ts';
 import { until } from '../sandbox/until.ts';
 import { DRAIN_MARKS, isAction, isDelete, isEviction, isPatch, marksOf, STOPPED, test } from './fixture.ts';
 
@@ -198,6 +199,46 @@ describe.concurrent('a spot warning', () => {
       status: 'held',
       instanceId: doomed.id,
     });
+  });
+
+  test.for([
+    ['before the next step', 0],
+    ['after a step has found it gone', 2],
+  ])('drains a Node again that is deleted and registers anew %s', async ([, steps], { cluster, expect }) => {
+    const [machine] = await cluster.machines.group(1, { capacityRebalance: true });
+    const lift = await cluster.workloads.guardedPod('web', machine.node, {
+      spec: { terminationGracePeriodSeconds: 0 },
+    });
+    const driver = new Driver(cluster);
+    await driver.receive(spotWarning(machine.id));
+    await driver.steps();
+    const { causes } = await cluster.record(machine);
+
+    await cluster.admin.delete(`/api/v1/nodes/${machine.node}`);
+    for (let count = 0; count < steps; count += 1) await driver.steps();
+    await cluster.machines.join(machine);
+    await lift();
+    for (let count = 0; count < 4; count += 1) await driver.steps();
+
+    expect(await cluster.record(machine)).toMatchObject({ phase: 'drained', causes });
+    expect(await cluster.workloads.namesOn(machine.node)).toEqual([]);
+    expect(driver.notifications.map(({ stage }) => stage)).toEqual(['started', 'failed', 'started', 'finished']);
+  });
+
+  test("leaves alone another machine that has taken its Node's name", async ({ cluster, expect }) => {
+    const [machine] = await cluster.machines.group(1, { capacityRebalance: true });
+    const successor = await cluster.machines.standalone(undefined, { joins: false });
+    const driver = new Driver(cluster);
+    await driver.receive(spotWarning(machine.id));
+
+    await cluster.admin.delete(`/api/v1/nodes/${machine.node}`);
+    await cluster.machines.join(successor, { name: machine.node });
+    await cluster.workloads.pod('web', machine.node);
+    for (let count = 0; count < 3; count += 1) await driver.steps();
+
+    expect(marksOf(await cluster.node(machine))).toEqual([]);
+    expect(cluster.kube.calls.filter(isEviction)).toEqual([]);
+    expect(driver.notifications.map(({ stage }) => stage)).toEqual(['started', 'failed']);
   });
 
   test('deletes nothing when that is switched off', async ({ cluster, expect }) => {

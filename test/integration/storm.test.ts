@@ -180,6 +180,62 @@ describe.concurrent('a storm', () => {
     expect(cluster.aws.callsTo('CompleteLifecycleAction')).toHaveLength(1);
   });
 
+  test("does not take the cache's word for which Node a machine has", async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 5);
+    const old = { ...machines[0] };
+    const renamed = { ...old, node: `new-${old.id}` };
+    await freezeCache(cluster);
+    await cluster.machines.setReady(old, 'Unknown');
+    await cluster.machines.join(machines[0], { name: renamed.node });
+    await cluster.workloads.pod('live', renamed.node, AT_ONCE);
+
+    await warn();
+    await driver.steps();
+
+    expect(marksOf(await cluster.node(old))).toEqual([]);
+    expect(await cluster.workloads.namesOn(renamed.node)).toEqual([]);
+  });
+
+  test('drains a Node that the cache mistakes for the one that had its name', async ({ cluster, expect }) => {
+    const { machines, driver } = await prepareStorm(cluster, 5);
+    const warnings = machines.map(({ id }) => spotWarning(id));
+    await driver.receive(...warnings);
+    await freezeCache(cluster);
+    await cluster.admin.delete(`/api/v1/nodes/${machines[0].node}`);
+    await cluster.machines.join(machines[0]);
+    const next = new Driver(cluster);
+    await next.receive(...warnings);
+
+    await next.steps();
+
+    expect(await cluster.workloads.namesOn(machines[0].node)).toEqual([]);
+  });
+
+  test('evicts no critical pod before an ordinary one that the cache lacks', async ({ cluster, expect }) => {
+    const { machines, driver, warn } = await prepareStorm(cluster, 5);
+    const [{ id, node }] = machines;
+    await cluster.workloads.pod('critical', node, {
+      spec: { ...AT_ONCE.spec, priorityClassName: 'system-node-critical' },
+    });
+    const listing = await cluster.admin.get(`/api/v1/pods?fieldSelector=spec.nodeName=${node}`);
+    const items = listing.items.filter(({ metadata }) => metadata.name !== id);
+    const isOfNode = ({ query }) => query.get('resourceVersion') === '0' && query.get('fieldSelector')?.includes(node);
+    cluster.kube.inject(isOfNode, { status: 200, body: JSON.stringify({ ...listing, items }) });
+
+    await warn();
+    await driver.steps();
+
+    expect(await cluster.workloads.namesOn(node)).toEqual(['critical']);
+  });
+
+  test('is not one warning among four whose notice is over', async ({ cluster, expect }) => {
+    const { machines, driver } = await prepareStorm(cluster, 5);
+
+    await driver.receive(...machines.map(({ id }, index) => spotWarning(id, { secondsLeft: index ? -3600 : 120 })));
+
+    expect((await cluster.nodeEvents(machines[0])).map(({ reason }) => reason)).toContain('Cordoned');
+  });
+
   test('does not detach an instance that has stopped since its warning', async ({ cluster, expect }) => {
     const { machines, driver, warn } = await prepareStorm(cluster, 5, false);
     await warn();

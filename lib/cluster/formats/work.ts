@@ -19,12 +19,16 @@ const workSchema = z.discriminatedUnion('type', [
     ...header,
     type: z.literal('step'),
     node: z.string(),
+    /** Another Node of that name counts its steps afresh. */
+    uid: z.string().optional(),
     step: z.int(),
     deadline: instant.optional(),
     /** The instance, if it is being detached: should its Node be deleted, nothing else would know of it. */
     detached: z.string().optional(),
     /** The drain whose outcome is yet to be told, for the same reason. */
     open: z.object({ reason: z.enum(DRAIN_REASONS), pool: z.string().optional() }).optional(),
+    /** Taken in again if the Node is deleted, since the kubelet may register anew and no pass can find a warning. */
+    warning: interruptionEventSchema.optional(),
     /** Its warning came with many others, so its steps spare the API server what calls they can. */
     isStorm: z.boolean().optional(),
   }),

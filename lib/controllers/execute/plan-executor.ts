@@ -200,7 +200,7 @@ export class PlanExecutor {
       announce(run, subject, reportChange(findRecord(node), record, explainEntry(entry), run.now()));
     }
     if (record && entries.every(({ status }) => status === 'done'))
-      await queueStep(run, cluster, node.name, record, 'next', run.now());
+      await queueStep(run, cluster, node, record, 'next', run.now());
     await tellNode(run, cluster, node, entries);
     return entries;
   }

@@ -7,6 +7,7 @@ import type { Node } from '../../cluster/node.ts';
 import { isPresent, type Pod } from '../../cluster/pod.ts';
 import type { Namespace } from '../../cluster/scaling-data.ts';
 import type { ClusterSnapshot } from '../../cluster/snapshot.ts';
+import { findTier } from '../../drain/evictions.ts';
 import { type CostlyReads, type Drain, findCostlyReads, mayDetach } from '../../drain/reads.ts';
 import { isOnlyWatched } from '../../drain/view.ts';
 import type { Kube } from '../../kube/client.ts';
@@ -45,7 +46,9 @@ export async function observeDrain({ kube }: Cluster, node: Node, record: DrainR
   if (isOnlyWatched(record)) return { node, record, pods: await listCachedPods(kube, node.name) };
   const isFirst = record.phase === 'draining' && record.evictingSince === undefined && !record.removal;
   const cached = isFirst ? await listCachedPods(kube, node.name) : [];
-  return { node, record, pods: cached.some(isPresent) ? cached : await listPods(kube, node.name) };
+  // Critical pods go last, so they are not evicted on the word of a cache that may lack an ordinary one.
+  const willDo = cached.some((pod) => isPresent(pod) && findTier(pod) === 0);
+  return { node, record, pods: willDo ? cached : await listPods(kube, node.name) };
 }
 
 /** Reads what the next steps of these drains need, once for all of them. */
