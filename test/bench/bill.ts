@@ -1,7 +1,7 @@
 import { FUNCTIONS } from '../../infra/blueprint/functions.ts';
 import { sumBy } from '../../lib/primitives/collections.ts';
-import { pool } from '../integration/pools.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { pool } from '../sandbox/pools.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { median, rounded } from './figures.ts';
 

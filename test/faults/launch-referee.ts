@@ -1,11 +1,7 @@
 import type { AwsCall } from '../sandbox/aws/front.ts';
 import { parseQuery } from '../sandbox/aws/query.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
-
-/** The state ConfigMap, as text to search. */
-export async function readState({ admin, workloads }: Cluster) {
-  return JSON.stringify((await admin.get(`${workloads.core}/configmaps/poolkeeper-state`))?.data ?? {});
-}
+import { readState } from './state.ts';
 
 /** Watches the fleets. It shares no code with the product. */
 export class LaunchReferee {

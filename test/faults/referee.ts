@@ -4,10 +4,11 @@ import { listIn } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { KubeCall } from '../sandbox/kube/front.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
-import { type LaunchReferee, readState } from './launch-referee.ts';
+import { BudgetReferee, RETIREMENT_BUDGET, RETIREMENTS } from './budget-referee.ts';
+import type { LaunchReferee } from './launch-referee.ts';
 import { LeaseReferee } from './lease-referee.ts';
+import { readState } from './state.ts';
 
-export const RETIREMENT_BUDGET = 1;
 const NOTICE = 2 * MINUTE;
 /** For the calls, between the last moment at which a grace period fits and the deletion. */
 const LEEWAY = 10 * SECOND;
@@ -16,10 +17,7 @@ const LEEWAY = 10 * SECOND;
 const LONGEST_RUN = 40 * SECOND;
 /** How long a budget holds against sleep. */
 const EVICTION_TIMEOUT = 2 * MINUTE;
-/** How long a repair that detaches keeps its place in the budget while it cannot begin its evictions. */
-const REPAIR_TURN = 15 * MINUTE;
 
-const RETIREMENTS = ['roll', 'repair', 'decommission'];
 const RECORD = 'poolkeeper.dev/drain';
 
 /** Watches each call as it takes effect, and the state at the end. It shares no code with the product. */
@@ -43,15 +41,17 @@ export class Referee {
   readonly #asked = new Set<string>();
   readonly #uncordonedAt = new Map<string, number>();
   readonly #lease: LeaseReferee;
+  readonly #budget: BudgetReferee;
   /** The input of each instance's last call. One that Auto Scaling has refused may be made again. */
   readonly #decremented = new Map<string, object>();
 
   constructor(
     private readonly cluster: Cluster,
     private readonly now: () => number,
-    private readonly retirementBudget = RETIREMENT_BUDGET,
+    retirementBudget = RETIREMENT_BUDGET,
   ) {
     this.#lease = new LeaseReferee(cluster);
+    this.#budget = new BudgetReferee(cluster, now, retirementBudget);
     cluster.aws.witness = (call) => this.#seeAws(call);
     cluster.kube.witness = (call) => this.#seeKube(call);
   }
@@ -187,7 +187,8 @@ export class Referee {
     const { group } = this.cluster.machines.all().find(({ node }) => node === name);
     if (causes[0].reason === 'sleep' && !this.#isAsleep(group))
       this.violations.push(`${name} is put to sleep outside its window`);
-    if (RETIREMENTS.includes(causes[0].reason)) this.#checkBudget([...(await this.listRetiring()), name]);
+    if (RETIREMENTS.includes(causes[0].reason))
+      this.violations.push(...this.#budget.findViolations(await this.#nodes(), name));
   }
 
   /** The API server holds evictions to their budgets, so only a deletion can break one. */
@@ -222,7 +223,7 @@ export class Referee {
     // A killed function's last call can still set the rival off, and the listing may be older than that mark.
     const due = new Map(rivalMarks);
     const nodes = await this.#nodes();
-    this.#checkBudget(this.#nameRetiring(nodes));
+    this.violations.push(...this.#budget.findViolations(nodes));
     if (this.#shift && (await readState(this.cluster)).includes('zonalShifts')) this.#shift.knownSince ??= this.now();
     for (const { metadata, spec } of nodes) {
       const isKept = (key: string) => metadata.labels[key] && spec.taints?.some((taint) => taint.key === key);
@@ -232,26 +233,7 @@ export class Referee {
   }
 
   async listRetiring(): Promise<string[]> {
-    return this.#nameRetiring(await this.#nodes());
-  }
-
-  #nameRetiring(nodes): string[] {
-    return nodes.filter((node) => this.#isRetiring(node)).map(({ metadata }) => metadata.name);
-  }
-
-  #checkBudget(retiring: string[]) {
-    const names = [...new Set(retiring)];
-    if (names.length > this.retirementBudget) this.violations.push(`${names.join(' and ')} are retired at once`);
-  }
-
-  /** A roll, a repair or a decommission has cordoned it, and Auto Scaling is not taking it anyway. */
-  #isRetiring({ metadata, spec }) {
-    const record = JSON.parse(metadata.annotations?.[RECORD] ?? '{}');
-    const { instanceId, causes = [], removal, replacement, cordonedAt, evictingSince } = record;
-    const untouchedFor = (evictingSince ? Date.parse(evictingSince) : this.now()) - Date.parse(cordonedAt);
-    if (removal && replacement?.method === 'detach' && untouchedFor >= REPAIR_TURN) return false;
-    const isRetired = causes.some(({ reason }) => RETIREMENTS.includes(reason));
-    return spec.unschedulable && isRetired && !this.cluster.aws.lifecycle.states.has(instanceId);
+    return this.#budget.listRetiring(await this.#nodes());
   }
 
   /** What is wrong with the state, if this is its last. */

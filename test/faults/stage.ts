@@ -1,10 +1,10 @@
 import { formatTime } from '../../lib/primitives/time.ts';
-import { requesting } from '../integration/pools.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { QuickDice } from '../sandbox/dice.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
 import type { Machine } from '../sandbox/machines.ts';
+import { requesting } from '../sandbox/pools.ts';
 import type { Referee } from './referee.ts';
 
 /** Things are set off in the first ticks. */

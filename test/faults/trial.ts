@@ -1,17 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../lib/primitives/time.ts';
-import { AT_ONCE } from '../integration/pools.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { QuickDice } from '../sandbox/dice.ts';
 import type { Driver } from '../sandbox/driver.ts';
+import { AT_ONCE } from '../sandbox/pools.ts';
+import { RETIREMENT_BUDGET } from './budget-referee.ts';
 import { Functions } from './functions.ts';
-import { RETIREMENT_BUDGET, Referee } from './referee.ts';
+import { Referee } from './referee.ts';
 import { EVENTFUL_TICKS, listUnmet, Stage, type Work } from './stage.ts';
 import { Weather } from './weather.ts';
 import { ALL_WORK, WORK } from './work/registry.ts';
 
 /** The longest is enough for the last calls of all work to meet faults too. After the others, the calm finds it half done. */
-const STORMY_TICKS = [15, 30, 60];
+const FAULT_TICKS = [15, 30, 60];
 const CALM_TICKS = 120;
 const CALM_TICK = 40 * SECOND;
 
@@ -56,8 +57,8 @@ export async function runTrial(cluster: Cluster, driver: Driver, seed: number, k
   };
 
   const isBusy = async () => count < EVENTFUL_TICKS || stage.doomed.size > 0 || (await ask('isBusy')).some(Boolean);
-  const stormyTicks = plot.pick(STORMY_TICKS);
-  while (count < stormyTicks && holds() && (await isBusy())) {
+  const faultTicks = plot.pick(FAULT_TICKS);
+  while (count < faultTicks && holds() && (await isBusy())) {
     weather.isUnreachable &&= plot.chance(0.5);
     await tick((10 + plot.below(25)) * SECOND);
   }
@@ -90,11 +91,12 @@ export async function runTrial(cluster: Cluster, driver: Driver, seed: number, k
   for (const { detail } of driver.having({ reason: 'bad-input' }))
     referee.violations.push(`an input is refused: ${detail}`);
   const violations = holds() ? unrest : [...new Set(referee.violations)];
-  return { violations, notes, ticks: count, deadLetters: [...events.deadLetters, ...work.deadLetters] };
+  return { violations, notes, deadLetters: [...events.deadLetters, ...work.deadLetters] };
 }
 
 /** How often each kind of thing has happened. A note's particulars follow its colon. */
-export function countNotes(notes: { what: string }[], counts: Record<string, number> = {}) {
+export function countNotes(notes: { what: string }[]) {
+  const counts: Record<string, number> = {};
   for (const [kind] of notes.map(({ what }) => what.split(':'))) counts[kind] = (counts[kind] ?? 0) + 1;
   return counts;
 }

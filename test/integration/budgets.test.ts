@@ -3,9 +3,9 @@ import { MINUTE } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { guardedService, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, isDelete, isEviction, LOAD_BALANCER_LABEL, listNoNodes, OUTAGE, test } from './fixture.ts';
-import { guardedService, requesting } from './pools.ts';
 
 const HEARTBEAT = 'RecordLifecycleActionHeartbeat';
 const grace = (seconds: number, spec = {}) => ({ spec: { terminationGracePeriodSeconds: seconds, ...spec } });

@@ -4,9 +4,9 @@ import { formatTime, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { planned, pool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, OUTAGE, test } from './fixture.ts';
-import { planned, pool } from './pools.ts';
 
 const DETACHED = 'poolkeeper.dev/detached';
 const REPLACING = { interruptions: { policies: { rebalance: 'replace' } } };

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { Driver } from '../sandbox/driver.ts';
+import { guardedService, planned, pool, requesting } from '../sandbox/pools.ts';
 import { test } from './fixture.ts';
-import { guardedService, planned, pool, requesting } from './pools.ts';
 
 const ZONES = ['us-east-1a', 'us-east-1b'];
 

@@ -11,10 +11,10 @@ import { readState, updateState } from '../../lib/kube/state.ts';
 import { listPodDisruptionBudgets } from '../../lib/kube/workloads.ts';
 import { END_OF_TIME, SECOND } from '../../lib/primitives/time.ts';
 import { Dice } from '../sandbox/dice.ts';
+import { requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { SimulatedCluster } from '../simulation/cluster.ts';
 import { test as base, connect } from './fixture.ts';
-import { requesting } from './pools.ts';
 
 const real = base.extend({ own: ({ cluster }, use) => use({ ...cluster, kube: connect(cluster) }) });
 

@@ -2,9 +2,9 @@ import { describe } from 'vitest';
 import { Driver } from '../sandbox/driver.ts';
 import { type Api, CRDS, installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { burst, guardedService, planned, pool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { test } from './fixture.ts';
-import { burst, guardedService, planned, pool } from './pools.ts';
 
 const OURS = { 'poolkeeper.dev/owner': 'poolkeeper' };
 const going = (config: object) => ({ ...config, decommission: true, delete: true });

@@ -4,9 +4,9 @@ import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { discoveryTags, guardedService, managedPool, planned, pool, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, marksOf, OUTAGE, test } from './fixture.ts';
-import { discoveryTags, guardedService, managedPool, planned, pool, requesting } from './pools.ts';
 
 const ENABLED = 'k8s.io/cluster-autoscaler/enabled';
 const SAVED = 'poolkeeper.dev/saved';

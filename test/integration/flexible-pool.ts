@@ -1,6 +1,6 @@
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
-import { burst, requesting, rolledPool } from './pools.ts';
+import { burst, requesting, rolledPool } from '../sandbox/pools.ts';
 
 /** A group of m5.large, and a pod that only its flexible types can hold. The cheapest is c6i.xlarge. */
 export async function flexiblePool(cluster: Cluster, { replicas = 1, input = {}, settings = {}, scaling = {} } = {}) {

@@ -6,9 +6,9 @@ import { spotWarning } from '../sandbox/aws/events.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import { REGION } from '../sandbox/aws/moto.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
+import { MIXED, planned, pool } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
 import { flexiblePool } from './flexible-pool.ts';
-import { MIXED, planned, pool } from './pools.ts';
 
 const ZONE = `${REGION}a`;
 

@@ -8,11 +8,11 @@ import { listForecastRequests } from '../../lib/signals/sources/registry.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { AT_ONCE as NO_WAITS, planned, pool, requesting, WITHOUT_POLLING } from '../sandbox/pools.ts';
 import { startPrometheus } from '../sandbox/prometheus.ts';
 import { MEMBER } from '../sandbox/stacks/configs.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, test } from './fixture.ts';
-import { AT_ONCE as NO_WAITS, planned, pool, requesting, WITHOUT_POLLING } from './pools.ts';
 import { AT_ONCE, deployment, hpasOf, queue } from './workloads.ts';
 
 const ORDERS = { namespace: 'Shop', name: 'Orders' };

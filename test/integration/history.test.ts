@@ -6,9 +6,9 @@ import { DOCUMENTED, OPERATOR_ROLE } from '../sandbox/aws/iam/roles.ts';
 import { refuse } from '../sandbox/aws/logs.ts';
 import { KEYS } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { AT_ONCE, burst, pool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, OUTAGE, test } from './fixture.ts';
-import { AT_ONCE, burst, pool } from './pools.ts';
 
 const GROUP = '/aws/lambda/poolkeeper-dev';
 

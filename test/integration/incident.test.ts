@@ -2,8 +2,8 @@ import { describe } from 'vitest';
 import { HOUR } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { AT_ONCE, burst, guardedService, planned, pool, requesting } from '../sandbox/pools.ts';
 import { marksOf, test } from './fixture.ts';
-import { AT_ONCE, burst, guardedService, planned, pool, requesting } from './pools.ts';
 import { deployment, queue } from './workloads.ts';
 
 const EAGER = { scaleDown: AT_ONCE };

@@ -4,8 +4,8 @@ import { parse, stringify } from 'yaml';
 import { parseConfig } from '../../lib/config/load.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { burst, pool, requesting } from '../sandbox/pools.ts';
 import { credentialsFor, isAction, test } from './fixture.ts';
-import { burst, pool, requesting } from './pools.ts';
 
 const ENABLED = 'k8s.io/cluster-autoscaler/enabled';
 const AUTOSCALER = { name: 'own', image: 'registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.0' };

@@ -7,8 +7,8 @@ import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
 import { SAFE_TO_EVICT } from '../sandbox/kube/workloads.ts';
+import { discoveryTags, pool, rolledPool } from '../sandbox/pools.ts';
 import { connect, isAction, test } from './fixture.ts';
-import { discoveryTags, pool, rolledPool } from './pools.ts';
 
 /** Each sets its work up, and returns what there is to see of it, with the end state that it is to reach. */
 const WORKS = {

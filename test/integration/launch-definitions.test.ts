@@ -6,9 +6,9 @@ import { awsError } from '../sandbox/aws/lifecycle.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { AT_ONCE, burst, managedPool, pool, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, test } from './fixture.ts';
-import { AT_ONCE, burst, managedPool, pool, requesting } from './pools.ts';
 
 const IMAGE = 'ami-0123456789abcdef0';
 const GPU = 'nvidia.com/gpu';

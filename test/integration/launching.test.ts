@@ -4,8 +4,8 @@ import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { REGION } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { burst, pool, rolledPool } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
-import { burst, pool, rolledPool } from './pools.ts';
 
 const [A, B] = ['a', 'b'].map((letter) => REGION + letter);
 

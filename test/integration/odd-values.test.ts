@@ -5,9 +5,9 @@ import { maintenance, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { burst, planned, pool, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { marksOf, test } from './fixture.ts';
-import { burst, planned, pool, requesting } from './pools.ts';
 
 const DRAIN = 'poolkeeper.dev/drain';
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1';

@@ -6,9 +6,9 @@ import { toStateKey } from '../../lib/kube/state.ts';
 import { HOUR } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { burst, planned, pool, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isEviction, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
-import { burst, planned, pool, requesting } from './pools.ts';
 import { deployment, queue } from './workloads.ts';
 
 const json = JSON.stringify;

@@ -8,10 +8,10 @@ import { listNamespaces } from '../../lib/kube/workloads.ts';
 import { SchedulingSimulator } from '../../lib/scheduling/simulator.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { planned, pool, TEMPLATE } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { nodeLabels, oneIn, podsFor, spreadingPodsFor, taints, ZONES } from '../unit/arbitrary-pods.ts';
 import { connect, test } from './fixture.ts';
-import { planned, pool, TEMPLATE } from './pools.ts';
 
 const ZONE = 'topology.kubernetes.io/zone';
 const DRIVER = 'ebs.csi.aws.com';

@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
 import { MINUTE } from '../../lib/primitives/time.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { AT_ONCE, managedPool, planned, pool } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
-import { AT_ONCE, managedPool, planned, pool } from './pools.ts';
 
 const REMOVE = 'TerminateInstanceInAutoScalingGroup';
 

@@ -1,9 +1,9 @@
 import { describe } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { managedPool, pool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
-import { managedPool, pool } from './pools.ts';
 
 describe.concurrent('a pass', () => {
   test('resumes a drain whose step was lost, once that is overdue', async ({ cluster, expect }) => {

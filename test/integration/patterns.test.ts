@@ -2,8 +2,17 @@ import { describe } from 'vitest';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import {
+  burst,
+  discoveryTags,
+  guardedService,
+  managedPool,
+  planned,
+  pool,
+  requesting,
+  rolledPool,
+} from '../sandbox/pools.ts';
 import { OUTAGE, test } from './fixture.ts';
-import { burst, discoveryTags, guardedService, managedPool, planned, pool, requesting, rolledPool } from './pools.ts';
 
 const [BLUE, GREEN] = ['general-20270104093012', 'general-20270301101500'];
 const GENERAL = { name: 'general', nodeGroup: 'general-*', min: 2, max: 4 };

@@ -3,8 +3,8 @@ import { reconcileCluster } from '../../lib/controllers/pass.ts';
 import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { pool } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
-import { pool } from './pools.ts';
 
 /** A pass with a function's deadline, so long after the first. A new Driver is a cold start. */
 async function passAt(cluster: Cluster, after: number, driver = new Driver(cluster)) {

@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
 import { pricingError } from '../sandbox/aws/products.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { pool } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
-import { pool } from './pools.ts';
 
 const SPOT = {
   LaunchTemplate: undefined,

@@ -2,9 +2,9 @@ import { describe, expect } from 'vitest';
 import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { guardedService, managedPool, nextSecond, planned, pool, requesting, rolledPool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { marksOf, test } from './fixture.ts';
-import { guardedService, managedPool, nextSecond, planned, pool, requesting, rolledPool } from './pools.ts';
 
 const GPU = 'AcceleratedHardwareReady';
 const LONG_AGO = () => Date.now() - HOUR;

@@ -11,12 +11,12 @@ import { spotWarning } from '../sandbox/aws/events.ts';
 import { launchBrowser, openFile } from '../sandbox/browser.ts';
 import { runCli } from '../sandbox/cli.ts';
 import { addPastWeek } from '../sandbox/demo/shop.ts';
+import { pool, requesting } from '../sandbox/pools.ts';
 import { findChromium, isCi } from '../sandbox/programs.ts';
 import { until } from '../sandbox/until.ts';
 import { PricedWorld } from '../unit/priced-world.ts';
 import { ZONE_A, ZONE_B } from '../unit/world.ts';
 import { test } from './fixture.ts';
-import { pool, requesting } from './pools.ts';
 
 const HOSTILE = `</title></style></svg><img src=x onerror=alert(1)><script>alert(2)</script>"'&amp;`;
 const SECRET = 'hunter2-hunter2';

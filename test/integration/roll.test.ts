@@ -2,8 +2,8 @@ import { describe } from 'vitest';
 import { MINUTE } from '../../lib/primitives/time.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { AT_ONCE, burst, guardedService, planned, rolledPool } from '../sandbox/pools.ts';
 import { isAction, marksOf, test } from './fixture.ts';
-import { AT_ONCE, burst, guardedService, planned, rolledPool } from './pools.ts';
 
 describe.concurrent('rolling', () => {
   test('brings a group to a new version, a new node first, and ends at its size', async ({ cluster, expect }) => {

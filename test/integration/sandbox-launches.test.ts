@@ -5,8 +5,8 @@ import { DAY } from '../../lib/primitives/time.ts';
 import { KEYS, REGION } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { pool } from '../sandbox/pools.ts';
 import { test } from './fixture.ts';
-import { pool } from './pools.ts';
 
 const [A, B] = ['a', 'b'].map((letter) => REGION + letter);
 const NODE = { LaunchTemplateName: 'node', Version: '1' };

@@ -5,8 +5,8 @@ import { generateServices } from '../bench/cost/workloads.ts';
 import { adopt, buildFixedCluster, runAsNewcomer, sizeForPeak } from '../bench/savings/adoption.ts';
 import { runCli } from '../sandbox/cli.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { managedPool, pool, requesting } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
-import { managedPool, pool, requesting } from './pools.ts';
 
 const WORKLOAD = generateServices(1, 6);
 const SIZES = sizeForPeak(WORKLOAD, ['m6i.4xlarge', 'r6i.2xlarge', 'c6i.xlarge']);

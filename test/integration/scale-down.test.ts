@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
 import type { Cluster } from '../sandbox/cluster.ts';
+import { AT_ONCE, burst, planned, pool, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, marksOf, STOPPED, test } from './fixture.ts';
-import { AT_ONCE, burst, planned, pool, requesting } from './pools.ts';
 
 const REMOVE = 'TerminateInstanceInAutoScalingGroup';
 

@@ -4,9 +4,9 @@ import { MINUTE } from '../../lib/primitives/time.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
+import { AT_ONCE, burst, discoveryTags, MIXED, planned, pool, requesting, TEMPLATE } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { STOPPED, test } from './fixture.ts';
-import { AT_ONCE, burst, discoveryTags, MIXED, planned, pool, requesting, TEMPLATE } from './pools.ts';
 
 const longAgo = () => new Date(Date.now() - 3_600_000);
 

@@ -4,10 +4,10 @@ import { HOUR } from '../../lib/primitives/time.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { CRDS } from '../sandbox/karpenter.ts';
+import { burst, planned, pool } from '../sandbox/pools.ts';
 import { startPrometheus } from '../sandbox/prometheus.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, isPatch, OUTAGE, test } from './fixture.ts';
-import { burst, planned, pool } from './pools.ts';
 import { AT_ONCE, alarm, anothersHpa, deployment, hpasOf, queue } from './workloads.ts';
 
 const isHpaPatch = (call) => isPatch(call) && call.path.includes('horizontalpodautoscalers');

@@ -3,8 +3,8 @@ import { describe } from 'vitest';
 import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
+import { discoveryTags, guardedService, managedPool, planned, pool, requesting } from '../sandbox/pools.ts';
 import { isAction, OUTAGE, test } from './fixture.ts';
-import { discoveryTags, guardedService, managedPool, planned, pool, requesting } from './pools.ts';
 
 const timeZone = 'Europe/Berlin';
 

@@ -3,8 +3,8 @@ import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { maintenance } from '../sandbox/aws/events.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { managedPool, nextSecond, planned, pool } from '../sandbox/pools.ts';
 import { DRAIN_MARKS, isAction, marksOf, test } from './fixture.ts';
-import { managedPool, nextSecond, planned, pool } from './pools.ts';
 
 const withPolicy = (statusCheck: string) => ({ interruptions: { policies: { statusCheck } } });
 

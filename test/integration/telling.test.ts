@@ -9,10 +9,10 @@ import { MEASURES } from '../../lib/planner/metrics.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { burst, pool, requesting, rolledPool } from '../sandbox/pools.ts';
 import { LOOPBACK } from '../sandbox/processes.ts';
 import { until } from '../sandbox/until.ts';
 import { isEviction, isPatch, test } from './fixture.ts';
-import { burst, pool, requesting, rolledPool } from './pools.ts';
 
 const SECRET_PATH = 'T000/B000/very-secret';
 

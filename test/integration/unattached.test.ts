@@ -6,9 +6,9 @@ import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { awsError } from '../sandbox/aws/lifecycle.ts';
 import { REGION } from '../sandbox/aws/moto.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
+import { burst, requesting } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
 import { flexiblePool } from './flexible-pool.ts';
-import { burst, requesting } from './pools.ts';
 
 describe.concurrent('an instance that has left its group', () => {
   test('is not attached again by a pass that saw it before', async ({ cluster, sandbox, expect }) => {

@@ -3,9 +3,9 @@ import { DAY, HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { ACCOUNT } from '../sandbox/aws/moto.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { SAFE_TO_EVICT } from '../sandbox/kube/workloads.ts';
+import { AT_ONCE, managedPool, planned, pool, requesting, rolledPool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { listNoNodes, test } from './fixture.ts';
-import { AT_ONCE, managedPool, planned, pool, requesting, rolledPool } from './pools.ts';
 
 describe.concurrent('no machine is ended', () => {
   test('while a pod has its grace period on a kubelet that has fallen silent', async ({ cluster, expect }) => {

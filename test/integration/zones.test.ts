@@ -3,9 +3,9 @@ import { HOUR, MINUTE } from '../../lib/primitives/time.ts';
 import { zonalShift } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { AT_ONCE, burst, planned, pool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isAction, marksOf, OUTAGE, test } from './fixture.ts';
-import { AT_ONCE, burst, planned, pool } from './pools.ts';
 
 const [A, B] = ['us-east-1a', 'us-east-1b'];
 const TAINT = { key: 'eks-arc-zonal-shift/impaired-zone', effect: 'NoSchedule' };

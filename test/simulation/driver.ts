@@ -20,7 +20,7 @@ export class SimulatedDriver {
   readonly #killed = new Set<Environment>();
   readonly #parsedAnswers = new Map<string, object>();
   #started = 0;
-  #isStormy = true;
+  #hasFaults = true;
 
   constructor(
     private readonly cluster: SimulatedCluster,
@@ -37,8 +37,8 @@ export class SimulatedDriver {
   }
 
   /** Under faults, a second delivery may follow the first at once, or at any time. */
-  async tick(length: number, deliver: () => Promise<unknown>, isStormy: boolean) {
-    this.#isStormy = isStormy;
+  async tick(length: number, deliver: () => Promise<unknown>, hasFaults: boolean) {
+    this.#hasFaults = hasFaults;
     const delays = this.#strikes(0.4) ? [0, this.dice.below(this.dice.pick([200, length]))] : [0];
     for (const delay of delays) setTimeout(() => deliver().catch(this.cluster.crash), delay);
     await sleep(length);
@@ -103,6 +103,6 @@ export class SimulatedDriver {
   }
 
   #strikes(share: number) {
-    return this.#isStormy && this.dice.chance(share);
+    return this.#hasFaults && this.dice.chance(share);
   }
 }

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { createSeedsCommand, listSeeds } from '../faults/command.ts';
+import { createSeedsCommand, listSeeds, printTotals, printVerdict } from '../faults/command.ts';
 import { GUARDS } from './guards.ts';
 import { formatTrace, shortenTrace } from './trace.ts';
 import { simulateSeeds } from './workers.ts';
@@ -13,7 +13,6 @@ const program = createSeedsCommand('simulate', 'Runs the fault trials in the det
   .parse();
 const { trace, without, guards } = program.opts();
 const seeds = listSeeds(program);
-const count = seeds.length;
 const hasFailed = ({ violations }) => violations.length > 0;
 
 function printResult(result) {
@@ -28,15 +27,8 @@ function printResult(result) {
 
 async function trySeeds() {
   const results = await simulateSeeds(seeds, { without, wantsEvents: trace, onResult: printResult });
-  const totals = {};
-  for (const [what, times] of results.flatMap(({ counts }) => Object.entries(counts)))
-    totals[what] = (totals[what] ?? 0) + times;
-  if (!trace) console.table(Object.fromEntries(Object.entries(totals).sort()));
-  const failed = results.filter(hasFailed).map(({ seed }) => seed);
-  console.log(
-    `${count - failed.length} of ${count} seeds held.${failed.length > 0 ? ` These failed: ${failed.join(' ')}` : ''}`,
-  );
-  return failed.length === 0;
+  if (!trace) printTotals(results);
+  return printVerdict(results);
 }
 
 async function tryGuards() {

@@ -13,7 +13,7 @@ export function simulate(seed: number, kinds = pickWork(seed)) {
     const dice = new QuickDice(`simulation ${seed}`);
     const cluster = new SimulatedCluster(dice);
     const driver = new SimulatedDriver(cluster, dice);
-    const { violations, notes, ticks } = await runTrial(cluster, driver, seed, kinds);
+    const { violations, notes } = await runTrial(cluster, driver, seed, kinds);
     const calls = [...cluster.kube.calls, ...cluster.aws.calls];
     const described = calls.map(({ at, status, path, action, body, input }) => [
       at,
@@ -25,8 +25,6 @@ export function simulate(seed: number, kinds = pickWork(seed)) {
       seed,
       kinds,
       violations,
-      ticks,
-      calls: calls.length,
       digest: createHash('sha256').update(JSON.stringify(described)).digest('hex').slice(0, 12),
       counts: countNotes([
         ...notes,

@@ -4,8 +4,8 @@ import { expect } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { parseConfig } from '../../lib/config/load.ts';
 import { test } from '../integration/fixture.ts';
-import { managedPool, pool } from '../integration/pools.ts';
 import { runCli } from '../sandbox/cli.ts';
+import { managedPool, pool } from '../sandbox/pools.ts';
 import { listLosses } from './losses.ts';
 import { OLD_CLI, RELEASE } from './release.ts';
 

@@ -1,11 +1,11 @@
 import { PASS_INTERVAL } from '../../lib/cluster/formats/work.ts';
 import { Referee } from '../faults/referee.ts';
 import { STOPPED } from '../integration/fixture.ts';
-import { guardedService, pool } from '../integration/pools.ts';
 import { KEYS } from '../sandbox/aws/moto.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { Deployment } from '../sandbox/lambda/deployment.ts';
 import type { Machine } from '../sandbox/machines.ts';
+import { guardedService, pool } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { packageOldRole } from './old-role.ts';
 import { applyRbac } from './rbac.ts';

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
 import type { Referee } from '../faults/referee.ts';
-import { discoveryTags, pool, rolledPool } from '../integration/pools.ts';
 import { rebalanceRecommendation, spotWarning } from '../sandbox/aws/events.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import type { Deployment } from '../sandbox/lambda/deployment.ts';
 import type { Machine } from '../sandbox/machines.ts';
+import { discoveryTags, pool, rolledPool } from '../sandbox/pools.ts';
 
 /** What the first release begins, and is held in the middle of. */
 export interface Work {

@@ -1,6 +1,6 @@
-import { pool } from '../../integration/pools.ts';
 import type { Cluster } from '../../sandbox/cluster.ts';
 import type { GroupOptions } from '../../sandbox/machines.ts';
+import { pool } from '../../sandbox/pools.ts';
 import { getSpotPrice, INSTANCE_TYPES, type InstanceType } from './instance-types.ts';
 import type { Workload } from './workloads.ts';
 

@@ -1,6 +1,6 @@
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../../lib/cluster/selector.ts';
-import { requesting } from '../../integration/pools.ts';
 import type { Cluster } from '../../sandbox/cluster.ts';
+import { requesting } from '../../sandbox/pools.ts';
 import { affinity, spreadOver } from '../../unit/world.ts';
 import type { Requests } from './instance-types.ts';
 import type { Workload } from './workloads.ts';

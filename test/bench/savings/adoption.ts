@@ -1,9 +1,9 @@
 import { parse } from 'yaml';
 import { sumBy } from '../../../lib/primitives/collections.ts';
-import { WITHOUT_POLLING } from '../../integration/pools.ts';
 import { readDocumented } from '../../sandbox/aws/iam/roles.ts';
 import { awsEnvironment, KEYS } from '../../sandbox/aws/moto.ts';
 import type { Cluster } from '../../sandbox/cluster.ts';
+import { WITHOUT_POLLING } from '../../sandbox/pools.ts';
 import { getInstanceType } from '../cost/instance-types.ts';
 import { createGroup, setPrices } from '../cost/pools.ts';
 import { createAtPeak, scaleToTrough } from '../cost/replica-sets.ts';

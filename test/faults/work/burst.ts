@@ -1,4 +1,4 @@
-import { requesting } from '../../integration/pools.ts';
+import { requesting } from '../../sandbox/pools.ts';
 import type { Stage, Work } from '../stage.ts';
 import { GENERAL_MAX } from './general.ts';
 

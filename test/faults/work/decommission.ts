@@ -1,5 +1,5 @@
-import { pool } from '../../integration/pools.ts';
 import type { Machine } from '../../sandbox/machines.ts';
+import { pool } from '../../sandbox/pools.ts';
 import { listUnmet, type Stage, type Work } from '../stage.ts';
 
 /** How many ticks the slow pod takes to stop, once it is the last on its node. */

@@ -1,5 +1,5 @@
 import { sumBy } from '../../../lib/primitives/collections.ts';
-import { pool, TEMPLATE } from '../../integration/pools.ts';
+import { pool, TEMPLATE } from '../../sandbox/pools.ts';
 import { LaunchReferee } from '../launch-referee.ts';
 import { EVENTFUL_TICKS, listUnmet, type Stage, type Work } from '../stage.ts';
 

@@ -1,5 +1,5 @@
-import { guardedService, pool, requesting } from '../../integration/pools.ts';
 import { REGION } from '../../sandbox/aws/moto.ts';
+import { guardedService, pool, requesting } from '../../sandbox/pools.ts';
 import { listUnmet, type Stage, type Work } from '../stage.ts';
 
 export const GENERAL_MAX = 6;

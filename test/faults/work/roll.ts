@@ -1,4 +1,4 @@
-import { rolledPool } from '../../integration/pools.ts';
+import { rolledPool } from '../../sandbox/pools.ts';
 import { listUnmet, type Stage, type Work } from '../stage.ts';
 
 /** A pool whose nodes have drifted. */

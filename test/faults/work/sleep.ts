@@ -1,5 +1,5 @@
 import { formatTime, MINUTE } from '../../../lib/primitives/time.ts';
-import { pool } from '../../integration/pools.ts';
+import { pool } from '../../sandbox/pools.ts';
 import { listUnmet, type Stage, type Work } from '../stage.ts';
 
 const SIZE = 2;

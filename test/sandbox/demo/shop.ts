@@ -4,7 +4,7 @@ import { HOUR, MINUTE, SECOND } from '../../../lib/primitives/time.ts';
 import { INSTANCE_TYPES } from '../../bench/cost/instance-types.ts';
 import { createGroup } from '../../bench/cost/pools.ts';
 import { toQuantities } from '../../bench/cost/replica-sets.ts';
-import { requesting, TEMPLATE } from '../../integration/pools.ts';
+import { requesting, TEMPLATE } from '../../sandbox/pools.ts';
 import type { Cluster } from '../cluster.ts';
 import { Dice } from '../dice.ts';
 import { Workloads } from '../kube/workloads.ts';

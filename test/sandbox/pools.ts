@@ -1,8 +1,8 @@
-import { ACCOUNT, NODE_TEMPLATE } from '../sandbox/aws/moto.ts';
-import type { Cluster } from '../sandbox/cluster.ts';
-import { CLUSTER_LABEL } from '../sandbox/kube/workloads.ts';
-import type { GroupOptions } from '../sandbox/machines.ts';
-import { until } from '../sandbox/until.ts';
+import { ACCOUNT, NODE_TEMPLATE } from './aws/moto.ts';
+import type { Cluster } from './cluster.ts';
+import { CLUSTER_LABEL } from './kube/workloads.ts';
+import type { GroupOptions } from './machines.ts';
+import { until } from './until.ts';
 
 export const TEMPLATE = 'k8s.io/cluster-autoscaler/node-template';
 
