@@ -30,24 +30,30 @@ async function freezeCache({ admin, kube, name }: Cluster) {
 }
 
 describe.concurrent('a storm', () => {
-  test('costs a node five calls beside its evictions, and leaves it no Event', async ({ cluster, expect }) => {
-    const { machines, driver, warn, listPhases } = await prepareStorm(cluster, 10);
+  test.for([
+    [5, 'aws'],
+    [6, 'detach'],
+  ] as const)(
+    'costs a node %i calls beside its evictions, and leaves it no Event (%s)',
+    async ([calls, method], { cluster, expect }) => {
+      const { machines, driver, warn, listPhases } = await prepareStorm(cluster, 10, method === 'aws');
 
-    await warn();
-    await driver.steps();
-    await driver.steps();
+      await warn();
+      await driver.steps();
+      await driver.steps();
 
-    expect(await listPhases()).toEqual(Array(10).fill('drained'));
-    expect(cluster.kube.calls.filter(isEviction)).toHaveLength(10);
-    // Each of the three batches reads its Nodes and the pauses, and one finds the version of evictions.
-    expect(cluster.kube.calls.filter((call) => !isEviction(call))).toHaveLength(10 * 5 + 3 * 2 + 1);
-    expect(await cluster.nodeEvents(machines[0])).toEqual([]);
-    expect(await cluster.record(machines[0])).toMatchObject({
-      replacement: { method: 'aws' },
-      evictingSince: expect.any(String),
-    });
-    expect(driver.having({ action: 'drained', status: 'done' })).toHaveLength(10);
-  });
+      expect(await listPhases()).toEqual(Array(10).fill('drained'));
+      expect(cluster.kube.calls.filter(isEviction)).toHaveLength(10);
+      // Each of the three batches reads its Nodes and the pauses, and one finds the version of evictions.
+      expect(cluster.kube.calls.filter((call) => !isEviction(call))).toHaveLength(10 * calls + 3 * 2 + 1);
+      expect(await cluster.nodeEvents(machines[0])).toEqual([]);
+      expect(await cluster.record(machines[0])).toMatchObject({
+        replacement: { method },
+        evictingSince: expect.any(String),
+      });
+      expect(driver.having({ action: 'drained', status: 'done' })).toHaveLength(10);
+    },
+  );
 
   test('is not four warnings, whose nodes get every Event', async ({ cluster, expect }) => {
     const { machines, driver, warn } = await prepareStorm(cluster, 4);

@@ -32,7 +32,7 @@ export async function decommission(stage: Stage): Promise<Work> {
         if (machine) silent.add(machine);
         await admin.delete(`${workloads.core}/pods/${metadata.name}`, { gracePeriodSeconds: 0 });
       }
-      // Nothing here keeps pods off a silent node that has been given back, and only its kubelet can see to them.
+      // Nothing here keeps pods off a silent node that has been uncordoned, and only its kubelet can see to them.
       for (const machine of silent) {
         const node = await cluster.node(machine);
         if (node?.spec.unschedulable && (await workloads.namesOn(machine.node)).length === 0) continue;

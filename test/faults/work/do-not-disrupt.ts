@@ -3,7 +3,7 @@ import type { Stage, Work } from '../stage.ts';
 const KEY = 'karpenter.sh/do-not-disrupt';
 const TIMES = 4;
 
-/** Now and then someone protects a node that is being retired, for some ticks. It is given back, and another takes its turn. */
+/** Now and then someone protects a node that is being retired, for some ticks. It is uncordoned, and another takes its turn. */
 export function doNotDisrupt({ cluster: { admin }, plot, referee, note }: Stage): Work {
   const annotate = (node: string, value: string | null) =>
     admin.patch(`/api/v1/nodes/${node}`, { metadata: { annotations: { [KEY]: value } } });

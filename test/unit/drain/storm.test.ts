@@ -4,16 +4,17 @@ import { SECOND } from '../../../lib/primitives/time.ts';
 import { cause, event, instance, NOW, pod, record } from '../builders.ts';
 
 const SPOT = cause('spot-interruption');
-const arrive = (count: number, reason) =>
-  Array.from({ length: count }, () => ({ instance: instance(), events: [event(reason)] }));
+const arrive = (count: number, reason, deadline = NOW + SECOND) =>
+  Array.from({ length: count }, () => ({ instance: instance(), events: [{ ...event(reason), deadline }] }));
 
 test.for([
   ['five spot warnings', arrive(5, 'spot-interruption'), 5],
   ['four', arrive(4, 'spot-interruption'), 0],
+  ['five whose notice is over', arrive(5, 'spot-interruption', NOW), 0],
   ['ten hooks', arrive(10, 'terminate-hook'), 0],
   ['five warnings among rebalances', [...arrive(5, 'spot-interruption'), ...arrive(5, 'rebalance-recommendation')], 5],
 ])('the storm in %s', ([, arrivals, size]) => {
-  expect(findStorm(arrivals)).toHaveLength(size);
+  expect(findStorm(arrivals, NOW)).toHaveLength(size);
 });
 
 test.for([
