@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { CloudWatch } from '@aws-sdk/client-cloudwatch';
 import { EC2 } from '@aws-sdk/client-ec2';
@@ -14,6 +15,8 @@ import type { Programs } from '../programs.ts';
 import { createTurns } from '../turns.ts';
 import { Descriptions } from './descriptions.ts';
 import { TaggedResources } from './iam/tagged.ts';
+
+const SPEED_UPS = fileURLToPath(new URL('python', import.meta.url));
 
 export const REGION = 'us-east-1';
 export const ACCOUNT = '123456789012';
@@ -58,7 +61,7 @@ export async function startMoto(programs: Programs, processes: Processes) {
   const url = `http://${LOOPBACK}:${port}`;
   enterAws(url);
   await processes.start(programs.moto_server, ['--host', LOOPBACK, '--port', String(port)], {
-    env: { ...awsEnvironment(url), MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
+    env: { ...awsEnvironment(url), MOTO_EC2_LOAD_DEFAULT_AMIS: 'false', PYTHONPATH: SPEED_UPS },
     isReady: async () => (await fetch(`${url}/moto-api/`)).ok,
   });
   // moto serves each request on a thread and locks nothing, so calls about machines take turns.
