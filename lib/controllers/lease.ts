@@ -1,6 +1,7 @@
 import { type Aws, limitTime } from '../aws/account.ts';
 import { isRefusal } from '../aws/call.ts';
 import { LEASE_DURATION } from '../cluster/formats/pool-state.ts';
+import type { Kube } from '../kube/client.ts';
 import { type Lease, readLease, releaseLease, takeLease } from '../kube/lease.ts';
 import type { Cluster } from './client-cache.ts';
 
@@ -45,6 +46,11 @@ export class HeldLease {
   /** Throws once it is too late to write. */
   check(): void {
     if (this.clock() >= this.endsAt) throw new Error('The time under the Lease is up');
+  }
+
+  /** For the writes to Kubernetes that need the Lease. Their retries could otherwise outlast it. */
+  get kube(): Kube {
+    return this.cluster.kube.guardWrites(() => this.check());
   }
 
   async write<Answer>(call: (aws: Aws) => Promise<Answer>): Promise<Answer> {

@@ -19,23 +19,28 @@ const pageSchema = z.object({
 
 /** A cluster's API, for as long as one invocation may use it. */
 export class Kube {
-  /** How many writes have met another writer's. */
-  conflicts = 0;
-
   constructor(
     readonly connection: Connection,
     private readonly signal: AbortSignal,
+    private readonly checkWrite?: () => void,
+    /** How many writes have met another writer's. */
+    readonly counts = { conflicts: 0 },
   ) {}
 
+  /** The same API, where `check` may throw before each attempt at a write, retries included. */
+  guardWrites(check: () => void): Kube {
+    return new Kube(this.connection, this.signal, check, this.counts);
+  }
+
   async send<Schema extends z.ZodType>(request: Request, schema: Schema): Promise<z.output<Schema>> {
-    const body = await this.connection.send(request, this.signal);
+    const body = await this.connection.send(request, this.signal, this.checkWrite);
     const what = `The answer to ${request.method} ${request.path}`;
     return checkAnswer(() => parseAs(schema, parseJson(body, what), what));
   }
 
   /** For a request whose answer is of no use. Returns true, so that it can be told from a status that is ignored. */
   async write(request: Request): Promise<true> {
-    await this.connection.send(request, this.signal);
+    await this.connection.send(request, this.signal, this.checkWrite);
     return true;
   }
 

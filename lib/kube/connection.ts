@@ -53,10 +53,11 @@ export class Connection {
   }
 
   /** The raw body of a successful answer. The library's models would drop the fields that they do not know. */
-  async send(request: Request, signal: AbortSignal): Promise<string> {
+  async send(request: Request, signal: AbortSignal, checkWrite?: () => void): Promise<string> {
     const name = `${request.method} ${request.path}`;
     for (let attempt = 1; ; attempt += 1) {
       const [server, authorization] = await Promise.all([this.#server.get(), this.#authorization.get()]);
+      if (request.method !== 'GET') checkWrite?.();
       const last = attempt === ATTEMPTS || request.once;
       let response: Response;
       try {

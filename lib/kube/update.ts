@@ -49,7 +49,7 @@ export async function updateObject<Value extends { resourceVersion: string }>(
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       if (!hasStatus(error, 409)) throw error;
-      kube.conflicts += 1;
+      kube.counts.conflicts += 1;
     }
   }
   throw new ConflictError(path);

@@ -31,7 +31,8 @@ export async function runTask<Result>(
   } finally {
     for (const { config, kube } of run.registry.opened) {
       clusters.push(config);
-      if (kube.conflicts > 0) run.measure({ name: 'Conflicts', cluster: config.id, value: kube.conflicts });
+      const { conflicts } = kube.counts;
+      if (conflicts > 0) run.measure({ name: 'Conflicts', cluster: config.id, value: conflicts });
     }
     await queueAnnouncements(run);
   }

@@ -51,7 +51,7 @@ describe.concurrent.for([
     const taints = [{ key: 'ours', effect: 'NoSchedule' }];
     const marked = await updateNode(kube, seen, (node) => ({ ...node, unschedulable: true, taints, drain: 'text' }));
 
-    expect([kube.conflicts, marked]).toMatchObject([1, { labels: { rival: 'kept' }, kubelet: 'ready', taints }]);
+    expect([kube.counts.conflicts, marked]).toMatchObject([1, { labels: { rival: 'kept' }, kubelet: 'ready', taints }]);
     expect([marked.createdAt % SECOND, marked.kubeletSince % SECOND]).toEqual([0, 0]);
     await updateNode(kube, marked, (node) => ({ ...node, unschedulable: false, taints: [], drain: undefined }));
     const { metadata, spec } = await admin.get(path);

@@ -116,6 +116,30 @@ test('a write under the Lease is not retried once the time of its run is up', as
   expect([cluster.aws.callsTo('LaunchInstances').length, await general.desired()]).toEqual([1, 0]);
 });
 
+test.for([409, 429])(
+  'a cordon that is answered with %i is not tried again after its Lease',
+  async (status, { cluster, expect }) => {
+    const general = await pool(cluster, 'general', 2);
+    const [machine] = general.machines;
+    await cluster.admin.patch(`/api/v1/nodes/${machine.node}`, {
+      metadata: { labels: { 'poolkeeper.dev/decommission': 'true' } },
+    });
+    const driver = new Driver(cluster.configure({ pools: [general.config] }));
+    const stall = async () => {
+      driver.skip(LEASE_DURATION);
+      return { status, body: '{}' };
+    };
+    cluster.kube.inject(({ body }) => body?.spec?.unschedulable, stall, 1);
+
+    await driver.pass();
+
+    expect((await cluster.node(machine)).spec.unschedulable).toBeUndefined();
+    expect(driver.having({ action: 'cordon' })).toMatchObject([
+      { status: 'failed', detail: 'The time under the Lease is up' },
+    ]);
+  },
+);
+
 test('a pass that saw the Lease held does not act, even if it runs out while the pass reads', async ({
   cluster,
   expect,

@@ -51,7 +51,10 @@ export class Driver {
 
   /** Lets time pass once the writes that have arrived have taken effect, which must not seem to take that long. */
   async wait(time: number) {
-    await this.cluster.aws.settled(isAwsWrite);
+    await Promise.all([
+      this.cluster.aws.settled(isAwsWrite),
+      this.cluster.kube.settled(({ method }) => method !== 'GET'),
+    ]);
     this.skip(time);
   }
 

@@ -19,13 +19,13 @@ import { attemptWrite } from './attempt.ts';
 
 /** Writes what a pass decided about one node: a taint, the start or the end of its removal, or a pod forced out. */
 export function applyToNode(
-  { kube, config }: Cluster,
+  cluster: Cluster,
   lease: HeldLease | undefined,
   { node, record, actions }: Pick<NodePlan, 'node' | 'record' | 'actions'>,
   now: number,
 ): Promise<Outcome[]> {
   const write = async (action: NodeAction): Promise<Node | undefined> => {
-    if (findTraits(action.type)?.needsLease) requireLease(lease).check();
+    const { kube } = findTraits(action.type)?.needsLease ? requireLease(lease) : cluster;
     switch (action.type) {
       case 'mark-retiring':
       case 'unmark-retiring':
@@ -43,7 +43,9 @@ export function applyToNode(
         return cancelRemoval(kube, node, now);
       case 'delete-pod':
         // Noted first, so that a run that dies here costs a turn and not a second pod.
-        await saveDeploymentState(kube, toDeploymentKey(config.owner), { forced: { at: now, uid: action.pod.uid } });
+        await saveDeploymentState(kube, toDeploymentKey(cluster.config.owner), {
+          forced: { at: now, uid: action.pod.uid },
+        });
         await deletePod(kube, action.pod, Math.max(1, action.pod.graceSeconds));
         return node;
     }

@@ -30,8 +30,7 @@ export async function launchFlexible(
   let intents: LaunchIntent[];
   try {
     intents = await draftIntents(cluster, pool, requests, now);
-    lease.check();
-    await saveIntents(cluster.kube, intents, now);
+    await saveIntents(lease.kube, intents, now);
   } catch (error) {
     const kind = error instanceof InputError || isLastingRefusal(error) ? 'refusal' : 'call';
     return [{ ...first, count: 0, added: 0, error: { kind, cause: toMessage(error) } }];

@@ -2,7 +2,6 @@ import { findOwnedInstances, terminateInstance } from '../../aws/ec2.ts';
 import type { RetirablePool } from '../../cluster/node-pool.ts';
 import { countLiveClaims } from '../../cluster/node-pool.ts';
 import { encodeSaved } from '../../cluster/pool-resource.ts';
-import type { Cluster } from '../../controllers/client-cache.ts';
 import type { HeldLease } from '../../controllers/lease.ts';
 import { toMessage } from '../../primitives/errors.ts';
 import type { Provider } from '../provider.ts';
@@ -45,22 +44,21 @@ export const karpenterProvider: Provider = {
 
   listClaimedNodes: ({ kube }) => listClaimedNodes(kube),
 
-  async remove({ aws, kube }, lease, { instanceId = '', claim }) {
+  async remove(_cluster, lease, { instanceId = '', claim }) {
     const generation = claim && findGeneration(claim.pool.kind);
-    lease.check();
-    if (claim && generation) return deleteNodeClaim(kube, generation, claim);
-    await terminateInstance(aws, instanceId);
+    if (claim && generation) return deleteNodeClaim(lease.kube, generation, claim);
+    await lease.write((aws) => terminateInstance(aws, instanceId));
     return true;
   },
 
   freeze: (cluster, lease, pool) =>
-    changeLimits(cluster, lease, pool, ({ limits, saved }) => ({
+    changeLimits(lease, pool, ({ limits, saved }) => ({
       limits: freezeLimits(limits, countLiveClaims(pool)),
       saved: saved ?? encodeSaved(cluster.config.owner, limits),
     })),
 
-  unfreeze: (cluster, lease, pool, { limit, replicas }) =>
-    changeLimits(cluster, lease, pool, ({ limits }) => ({
+  unfreeze: (_cluster, lease, pool, { limit, replicas }) =>
+    changeLimits(lease, pool, ({ limits }) => ({
       limits: isFrozen(limits) ? { limit, replicas: replicas && Math.max(replicas, limits.replicas ?? 0) } : limits,
       saved: undefined,
     })),
@@ -70,25 +68,21 @@ export const karpenterProvider: Provider = {
     if (!generation || !uid) return false;
     const claims = await listNodeClaims(kube, generation);
     if (claims.some(({ pool, deletedAt }) => isSamePool(pool, id) && deletedAt === undefined)) return false;
-    lease.check();
-    return deleteObject(kube, KARPENTER_GROUP, generation.pool.resource, { name: id.name, uid });
+    return deleteObject(lease.kube, KARPENTER_GROUP, generation.pool.resource, { name: id.name, uid });
   },
 
-  async deleteClass({ kube }, lease, { id, lifecycle }, { classes }) {
+  async deleteClass(_cluster, lease, { id, lifecycle }, { classes }) {
     const nodeClass = classes.find(({ of, name }) => of === id.kind && name === lifecycle.state.retirement?.nodeClass);
     const resource = findGeneration(id.kind)?.nodeClass.resource;
-    lease.check();
-    return !!nodeClass && !!resource && deleteObject(kube, CLASS_GROUP, resource, nodeClass);
+    return !!nodeClass && !!resource && deleteObject(lease.kube, CLASS_GROUP, resource, nodeClass);
   },
 };
 
 async function changeLimits(
-  { kube }: Cluster,
   lease: HeldLease,
   { id, lifecycle }: RetirablePool,
   change: (current: Settings) => Settings,
 ): Promise<boolean> {
   const generation = findGeneration(id.kind);
-  lease.check();
-  return generation !== undefined && updatePool(kube, generation, lifecycle.resource, change);
+  return generation !== undefined && updatePool(lease.kube, generation, lifecycle.resource, change);
 }
