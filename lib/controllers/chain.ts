@@ -24,9 +24,20 @@ export async function queueStep(
   const reason = findOpenReason(record, decidedAt);
   const open = reason && { reason, pool: record.pool };
   const warning = open && findWarning(record, decidedAt);
-  const work = { version: 1, type: 'step', cluster: cluster.config.id, node, uid, step, deadline } as const;
   await run.schedule({
-    work: { ...work, detached, open, warning, isStorm: isStorm || undefined },
+    work: {
+      version: 1,
+      type: 'step',
+      cluster: cluster.config.id,
+      node,
+      uid,
+      step,
+      deadline,
+      detached,
+      open,
+      warning,
+      isStorm: isStorm || undefined,
+    },
     due,
     kind,
     unchained: !isChained(record, decidedAt),

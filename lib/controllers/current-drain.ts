@@ -35,6 +35,7 @@ export async function peekStormNodes(run: Run, cluster: Cluster, requests: StepR
   const isAlone = (work: StepWork): boolean => requests.filter((other) => other.work.node === work.node).length === 1;
   const inStorm = requests.filter(({ work }) => work.isStorm && isAlone(work) && writesTo(run, cluster));
   const names = inStorm.map(({ work }) => work.node);
+  // A Node may bear another's name as its hostname label, and so come along although it has two steps.
   return (await peekNodes(cluster.kube, names)).filter(({ name }) => names.includes(name));
 }
 

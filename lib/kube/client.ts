@@ -33,15 +33,19 @@ export class Kube {
   }
 
   async send<Schema extends z.ZodType>(request: Request, schema: Schema): Promise<z.output<Schema>> {
-    const body = await this.connection.send(request, this.signal, this.checkWrite);
+    const body = await this.#send(request);
     const what = `The answer to ${request.method} ${request.path}`;
     return checkAnswer(() => parseAs(schema, parseJson(body, what), what));
   }
 
   /** For a request whose answer is of no use. Returns true, so that it can be told from a status that is ignored. */
   async write(request: Request): Promise<true> {
-    await this.connection.send(request, this.signal, this.checkWrite);
+    await this.#send(request);
     return true;
+  }
+
+  #send(request: Request): Promise<string> {
+    return this.connection.send(request, this.signal, this.checkWrite);
   }
 
   /** The object, or undefined if there is none. */

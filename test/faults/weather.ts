@@ -7,6 +7,7 @@ import type { Cluster } from '../sandbox/cluster.ts';
 import type { Dice } from '../sandbox/dice.ts';
 import type { Driver } from '../sandbox/driver.ts';
 import type { Fault } from '../sandbox/front.ts';
+import { isKubeWrite } from '../sandbox/kube/front.ts';
 
 const RIVAL = 'rival.example.com';
 
@@ -55,13 +56,12 @@ export class Weather {
     };
     const kill = (call) => driver.kill(call);
     const any = () => true;
-    const isWrite = ({ method }) => method !== 'GET';
     const isPatch = ({ method }) => method === 'PATCH';
     const status = (code: number) => ({ status: code, body: JSON.stringify({ kind: 'Status', code }) });
 
     spoil(kube, 'unreachable', 2, () => this.isUnreachable, 'drop');
     for (const [front, writes, share] of [
-      [kube, isWrite, 0.015],
+      [kube, isKubeWrite, 0.015],
       [aws, isAwsWrite, 0.06],
     ] as const) {
       spoil(front, 'killed before a write', share, writes, 'drop', kill);
@@ -94,7 +94,7 @@ export class Weather {
       ({ path }) => (contested = path),
     );
 
-    const isLeaseWrite = (call) => isWrite(call) && call.path.includes('/leases');
+    const isLeaseWrite = (call) => isKubeWrite(call) && call.path.includes('/leases');
     spoil(
       kube,
       'killed as it releases the Lease',

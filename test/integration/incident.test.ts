@@ -13,15 +13,13 @@ describe.concurrent('holding removals', () => {
   test.for([403, 500])('a pause holds while the state is answered with %i', async (status, { cluster, expect }) => {
     const general = await pool(cluster, 'general', 3);
     const [leaving, next] = general.machines;
-    const request = ({ node }) =>
-      cluster.admin.patch(`/api/v1/nodes/${node}`, { metadata: { labels: { 'poolkeeper.dev/decommission': 'true' } } });
     const lift = await cluster.workloads.guardedPod('web', leaving.node);
-    await request(leaving);
+    await cluster.decommission(leaving);
     const driver = new Driver(cluster.configure({ pools: [general.config], retirement: { budget: 2 } }));
     await driver.round();
     expect(await cluster.record(leaving)).toMatchObject({ phase: 'draining' });
     await cluster.cli(['pause', '--cluster', cluster.name]);
-    await Promise.all([lift(), request(next)]);
+    await Promise.all([lift(), cluster.decommission(next)]);
 
     cluster.kube.inject(({ path }) => path.includes('/configmaps'), { status, body: '{}' });
     await driver.rounds(2);

@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { describe } from 'vitest';
-import { LEASE_DURATION } from '../../lib/cluster/formats/pool-state.ts';
-import { takeLease } from '../../lib/kube/lease.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
+import { isKubeWrite } from '../sandbox/kube/front.ts';
 import { SAFE_TO_EVICT } from '../sandbox/kube/workloads.ts';
 import { discoveryTags, pool, rolledPool } from '../sandbox/pools.ts';
-import { connect, isAction, test } from './fixture.ts';
+import { test } from './fixture.ts';
 
 /** Each sets its work up, and returns what there is to see of it, with the end state that it is to reach. */
 const WORKS = {
@@ -54,7 +53,7 @@ const WORKS = {
 };
 
 // An Event is read by nothing, so dying after one is dying after the write before it.
-const isKubeWrite = ({ method, path }) => method !== 'GET' && !path.endsWith('/events');
+const isLastingWrite = (call) => isKubeWrite(call) && !call.path.endsWith('/events');
 
 /** What a write says, without its times, counts and ids, so that a repeat is known as one. */
 const gistOf = ({ action, input, method, path, body }) =>
@@ -69,7 +68,7 @@ async function runKilled(cluster: Cluster, name: string, isFatal: (gist: string,
   let writes = 0;
   for (const [front, isWrite] of [
     [cluster.aws, isAwsWrite],
-    [cluster.kube, isKubeWrite],
+    [cluster.kube, isLastingWrite],
   ] as const) {
     // Looks at each call as it arrives, and spoils none: the write takes effect, and its caller never hears of it.
     front.inject((call) => isWrite(call) && isFatal(gistOf(call), writes++) && driver.kill(), 'drop');
@@ -103,59 +102,4 @@ describe('killed after each of its writes in turn', () => {
       }
     },
   );
-});
-
-test('a write under the Lease is not retried once the time of its run is up', async ({ cluster, expect }) => {
-  const general = await pool(cluster, 'general', 0);
-  const driver = new Driver(cluster.configure({ scaling: true, pools: [{ ...general.config, min: 1 }] }));
-  const endsTheRun = (call) => isAction('LaunchInstances')(call) && (driver.kill() ?? true);
-  cluster.aws.inject(endsTheRun, 'drop', 1);
-
-  await driver.pass();
-
-  expect([cluster.aws.callsTo('LaunchInstances').length, await general.desired()]).toEqual([1, 0]);
-});
-
-test.for([409, 429])(
-  'a cordon that is answered with %i is not tried again after its Lease',
-  async (status, { cluster, expect }) => {
-    const general = await pool(cluster, 'general', 2);
-    const [machine] = general.machines;
-    await cluster.admin.patch(`/api/v1/nodes/${machine.node}`, {
-      metadata: { labels: { 'poolkeeper.dev/decommission': 'true' } },
-    });
-    const driver = new Driver(cluster.configure({ pools: [general.config] }));
-    const stall = async () => {
-      driver.skip(LEASE_DURATION);
-      return { status, body: '{}' };
-    };
-    cluster.kube.inject(({ body }) => body?.spec?.unschedulable, stall, 1);
-
-    await driver.pass();
-
-    expect((await cluster.node(machine)).spec.unschedulable).toBeUndefined();
-    expect(driver.having({ action: 'cordon' })).toMatchObject([
-      { status: 'failed', detail: 'The time under the Lease is up' },
-    ]);
-  },
-);
-
-test('a pass that saw the Lease held does not act, even if it runs out while the pass reads', async ({
-  cluster,
-  expect,
-}) => {
-  const general = await pool(cluster, 'general', 0);
-  const driver = new Driver(cluster.configure({ scaling: true, pools: [{ ...general.config, min: 1 }] }));
-  await takeLease(connect(cluster), undefined, driver.now());
-  cluster.kube.inject(
-    ({ path }) => path === '/api/v1/pods',
-    async () => driver.skip(LEASE_DURATION),
-    1,
-  );
-
-  await driver.pass();
-  expect([driver.having({ reason: 'waiting-for-lease' }).length, await general.desired()]).toEqual([1, 0]);
-
-  await driver.pass();
-  expect(await general.desired()).toBe(1);
 });

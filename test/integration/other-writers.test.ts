@@ -67,17 +67,18 @@ describe.concurrent('another writer', () => {
     const general = await pool(cluster, 'general', 2);
     const [machine] = general.machines;
     await cluster.workloads.guardedPod('web', machine.node);
-    const label = (path: string, key: string) => cluster.admin.patch(path, { metadata: { labels: { [key]: 'true' } } });
     const deploy = (name: string) =>
       new Driver(cluster.writeConfig({ name, clusters: [{ name: cluster.name, pools: [general.config] }] }));
-    await label(`/api/v1/nodes/${machine.node}`, 'poolkeeper.dev/decommission');
+    await cluster.decommission(machine);
     await deploy('first').round();
     expect((await cluster.record(machine)).removal.owner).toBe('first');
 
     const second = deploy('second');
     second.skip(4 * MINUTE);
     await second.rounds(2);
-    await label(cluster.workloads.core, 'poolkeeper.dev/do-not-disrupt');
+    await cluster.admin.patch(cluster.workloads.core, {
+      metadata: { labels: { 'poolkeeper.dev/do-not-disrupt': 'true' } },
+    });
     await second.pass();
 
     expect(second.having({ action: 'uncordon' })).toMatchObject([{ reason: 'do-not-disrupt', status: 'done' }]);

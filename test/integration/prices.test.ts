@@ -41,7 +41,7 @@ describe.concurrent('prices', () => {
       spot: { 'c5.large': expect.any(Object) },
     });
     expect(new Set(Object.values(found.spot['c5.large']))).toEqual(new Set([0.03]));
-    expect(cluster.kube.calls.filter(({ method }) => method !== 'GET')).toEqual([]);
+    expect(cluster.kube.writes()).toEqual([]);
 
     cluster.aws.prices.clear();
     const replay = (command: string) => cluster.cli([command, '--snapshot', '-'], { input: recorded.stdout });

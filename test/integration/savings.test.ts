@@ -102,6 +102,25 @@ describe.concurrent('cost', () => {
     expect([recorded.code, recorded.stderr]).toEqual([0, expect.stringMatching(/lacks some of what .* needs/)]);
   });
 
+  test('records a snapshot where the state may not be read, and says so', async ({ cluster, expect }) => {
+    await pool(cluster, 'general', 1);
+    cluster.kube.inject(({ path }) => path.includes('/configmaps'), { status: 403, body: '{}' });
+
+    const { code, stdout, stderr } = await runAsNewcomer(cluster, [
+      'snapshot',
+      '--cluster',
+      cluster.name,
+      '--out',
+      '-',
+    ]);
+
+    expect([code, JSON.parse(stdout).nodes.length, stderr]).toEqual([
+      0,
+      1,
+      expect.stringContaining('lacks any pauses'),
+    ]);
+  });
+
   test('takes no cluster of its own for one that is said to be elsewhere', async ({ cluster, expect }) => {
     const { code, stderr } = await runAsNewcomer(cluster, [
       'cost',

@@ -143,6 +143,12 @@ export class Cluster {
     return this.admin.get(`/api/v1/nodes/${node}`);
   }
 
+  /** Asks for the Node's removal, as an operator does. */
+  decommission({ node }: Machine) {
+    const labels = { 'poolkeeper.dev/decommission': 'true' };
+    return this.admin.patch(`/api/v1/nodes/${node}`, { metadata: { labels } });
+  }
+
   /** The drain record on a machine's Node, as it is stored. */
   async record(machine: Machine) {
     const text = (await this.node(machine))?.metadata.annotations?.['poolkeeper.dev/drain'];

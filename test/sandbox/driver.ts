@@ -13,6 +13,7 @@ import { listIntents } from '../../lib/interruption/event-input.ts';
 import type { Entry } from '../../lib/planner/plan.ts';
 import { isAwsWrite } from './aws/front.ts';
 import type { Cluster } from './cluster.ts';
+import { isKubeWrite } from './kube/front.ts';
 import { until } from './until.ts';
 
 /** Longer than the Lease lasts, and than a step may be overdue. */
@@ -51,10 +52,7 @@ export class Driver {
 
   /** Lets time pass once the writes that have arrived have taken effect, which must not seem to take that long. */
   async wait(time: number) {
-    await Promise.all([
-      this.cluster.aws.settled(isAwsWrite),
-      this.cluster.kube.settled(({ method }) => method !== 'GET'),
-    ]);
+    await Promise.all([this.cluster.aws.settled(isAwsWrite), this.cluster.kube.settled(isKubeWrite)]);
     this.skip(time);
   }
 

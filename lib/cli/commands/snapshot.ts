@@ -3,6 +3,8 @@ import * as z from 'zod';
 import { encodeSnapshot } from '../../cluster/snapshot.ts';
 import { addCostData } from '../../controllers/observe/cost-data.ts';
 import { recordCluster } from '../../controllers/observe/whole-cluster.ts';
+import { ignoreStatus } from '../../kube/errors.ts';
+import { readState } from '../../kube/state.ts';
 import { listDistinct } from '../../primitives/collections.ts';
 import { toPrintable } from '../../text/printable.ts';
 import { commonOptions } from '../options.ts';
@@ -17,10 +19,12 @@ export async function saveSnapshot(options: z.output<typeof snapshotOptions>): P
   const [failure] = session.plan().entries;
   if (failure) throw new Error(failure.detail);
   const cluster = session.requireOneCluster();
-  const reading = recordCluster(cluster, Date.now(), { isStateOptional: true }).then((snapshot) =>
+  const isStateOptional = !(await ignoreStatus([403], readState(cluster.kube)));
+  const reading = recordCluster(cluster, Date.now(), { isStateOptional }).then((snapshot) =>
     addCostData(cluster, snapshot),
   );
   const taken = await showWhile('Reading', reading);
+  if (isStateOptional) console.error('The snapshot lacks any pauses: you have no right to read the state ConfigMap.');
   const { error, pools = [], prices } = taken.costData ?? {};
   const [unread] = listDistinct([error, ...pools.map((pool) => pool.error), ...Object.values(prices?.failures ?? {})]);
   if (unread) console.error(toPrintable(`The snapshot lacks some of what "poolkeeper cost" needs: ${unread}`));

@@ -20,6 +20,8 @@ export interface KubeCall {
   caller?: unknown;
 }
 
+export const isKubeWrite = ({ method }: KubeCall) => method !== 'GET';
+
 /** The cluster's endpoint. Requests go on to the real API server with the caller's own token. */
 export class KubeFront extends Front<KubeCall> {
   url = '';
@@ -68,7 +70,7 @@ export class KubeFront extends Front<KubeCall> {
   }
 
   writes() {
-    return this.calls.filter(({ method }) => method !== 'GET');
+    return this.calls.filter(isKubeWrite);
   }
 
   stop() {
