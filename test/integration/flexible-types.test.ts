@@ -6,6 +6,7 @@ import { spotWarning } from '../sandbox/aws/events.ts';
 import { isAwsWrite } from '../sandbox/aws/front.ts';
 import { REGION } from '../sandbox/aws/moto.ts';
 import { ec2Error } from '../sandbox/aws/query.ts';
+import { isLastingWrite } from '../sandbox/kube/front.ts';
 import { MIXED, planned, pool } from '../sandbox/pools.ts';
 import { isAction, test } from './fixture.ts';
 import { flexiblePool } from './flexible-pool.ts';
@@ -53,8 +54,7 @@ describe.concurrent('a flexible type', () => {
   });
 
   test('is launched once and attached, whichever call the function dies at', async ({ sandbox, expect }) => {
-    const isCall = ({ method, path, action }) =>
-      action ? isAwsWrite({ action }) : method !== 'GET' && !path.endsWith('/events');
+    const isCall = (call) => (call.action ? isAwsWrite(call) : isLastingWrite(call));
     const runKilled = async (fatal: number) => {
       const cluster = await sandbox.cluster();
       const { driver, listLive, listIntents, members, desired } = await flexiblePool(cluster);

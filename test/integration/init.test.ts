@@ -4,6 +4,7 @@ import { parse, stringify } from 'yaml';
 import { parseConfig } from '../../lib/config/load.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { isKubeWrite } from '../sandbox/kube/front.ts';
 import { burst, pool, requesting } from '../sandbox/pools.ts';
 import { credentialsFor, isAction, test } from './fixture.ts';
 
@@ -132,7 +133,7 @@ describe.concurrent('init', () => {
       key: 'scaling.scaleDown.after',
       value: '5m',
     });
-    expect(cluster.kube.calls.filter(({ method, path }) => method !== 'GET' || path.includes('secrets'))).toEqual([]);
+    expect(cluster.kube.calls.filter((call) => isKubeWrite(call) || call.path.includes('secrets'))).toEqual([]);
   });
 
   test('reads a DaemonSet, says what it may not read, and leaves the ConfigMap of an expander that is off', async ({

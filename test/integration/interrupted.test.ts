@@ -4,7 +4,7 @@ import { isAwsWrite } from '../sandbox/aws/front.ts';
 import type { Cluster } from '../sandbox/cluster.ts';
 import { Driver } from '../sandbox/driver.ts';
 import { installKarpenter, karpenterPool } from '../sandbox/karpenter.ts';
-import { isKubeWrite } from '../sandbox/kube/front.ts';
+import { isLastingWrite } from '../sandbox/kube/front.ts';
 import { SAFE_TO_EVICT } from '../sandbox/kube/workloads.ts';
 import { discoveryTags, pool, rolledPool } from '../sandbox/pools.ts';
 import { test } from './fixture.ts';
@@ -51,9 +51,6 @@ const WORKS = {
     return { old: general.machines[0], look, end: [1, [2], undefined] };
   },
 };
-
-// An Event is read by nothing, so dying after one is dying after the write before it.
-const isLastingWrite = (call) => isKubeWrite(call) && !call.path.endsWith('/events');
 
 /** What a write says, without its times, counts and ids, so that a repeat is known as one. */
 const gistOf = ({ action, input, method, path, body }) =>

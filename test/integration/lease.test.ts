@@ -8,7 +8,7 @@ import { pool } from '../sandbox/pools.ts';
 import { connect, isAction, test } from './fixture.ts';
 import { flexiblePool } from './flexible-pool.ts';
 
-/** Each sets up work that needs the Lease, and returns how to know its write and what that would leave. */
+/** Each sets up work that needs the Lease, and returns how to know its write, the entry for it, and what it would leave. */
 const WRITES = {
   async 'a cordon'(cluster: Cluster) {
     const general = await pool(cluster, 'general', 2);
@@ -17,18 +17,24 @@ const WRITES = {
     cluster.configure({ pools: [general.config] });
     return {
       isWrite: ({ body }) => body?.spec?.unschedulable,
+      entry: { action: 'cordon' },
       look: async () => (await cluster.node(machine)).spec.unschedulable,
     };
   },
   async "a launch's request"(cluster: Cluster) {
     const { listIntents } = await flexiblePool(cluster);
-    return { isWrite: ({ body }) => JSON.stringify(body?.data ?? {}).includes('intents'), look: listIntents };
+    return {
+      isWrite: ({ body }) => JSON.stringify(body?.data ?? {}).includes('intents'),
+      entry: { status: 'failed' },
+      look: listIntents,
+    };
   },
   async "a Karpenter pool's freeze"(cluster: Cluster) {
     const legacy = await karpenterPool(cluster, 'v1', 'legacy', 1);
     cluster.configure({ pools: [{ ...legacy.config, decommission: true }] });
     return {
       isWrite: ({ body }) => body?.spec?.limits,
+      entry: { status: 'failed' },
       look: async () => (await cluster.admin.get(legacy.path)).spec.limits,
     };
   },
@@ -37,7 +43,7 @@ const WRITES = {
 describe.for([409, 429])('once the time under the Lease is up, an answer of %i', (status) => {
   test.for(Object.keys(WRITES))('to %s is not retried', async (name, { cluster, expect, onTestFinished }) => {
     if (name.includes('Karpenter')) onTestFinished(await installKarpenter(cluster.admin, 'v1'));
-    const { isWrite, look } = await WRITES[name](cluster);
+    const { isWrite, entry, look } = await WRITES[name](cluster);
     const driver = new Driver(cluster);
     const stall = async () => {
       driver.skip(LEASE_DURATION);
@@ -48,9 +54,7 @@ describe.for([409, 429])('once the time under the Lease is up, an answer of %i',
     await driver.pass();
 
     expect(await look()).toBeUndefined();
-    expect(driver.having({ status: 'failed' })).toContainEqual(
-      expect.objectContaining({ detail: expect.stringContaining('The time under the Lease is up') }),
-    );
+    expect(driver.having(entry)).toMatchObject([{ status: 'failed', detail: 'The time under the Lease is up' }]);
   });
 });
 

@@ -6,6 +6,7 @@ import { toStateKey } from '../../lib/kube/state.ts';
 import { HOUR } from '../../lib/primitives/time.ts';
 import { spotWarning } from '../sandbox/aws/events.ts';
 import { Driver } from '../sandbox/driver.ts';
+import { isKubeWrite } from '../sandbox/kube/front.ts';
 import { burst, planned, pool, requesting } from '../sandbox/pools.ts';
 import { until } from '../sandbox/until.ts';
 import { isEviction, marksOf, OUTAGE, STOPPED, test } from './fixture.ts';
@@ -288,7 +289,7 @@ describe.concurrent('stopping', () => {
 
     const releasing = planned(cluster, 'release', '--yes');
     await until('it has waited', () => leaseCalls().length >= 3);
-    expect(leaseCalls().filter(({ method }) => method !== 'GET')).toEqual([]);
+    expect(leaseCalls().filter(isKubeWrite)).toEqual([]);
     await cluster.admin.patch(`${leases}/poolkeeper`, { spec: { holderIdentity: null } });
 
     expect((await releasing).code).toBe(0);

@@ -1,3 +1,4 @@
+import { isKubeWrite } from '../sandbox/kube/front.ts';
 import { START } from './clock.ts';
 
 const SHORT = 30;
@@ -13,7 +14,7 @@ export function listEvents(notes, entries, calls) {
     isChange: status === 'done',
   }));
   const leases = calls
-    .filter(({ path, method, status }) => path.includes('/leases') && method !== 'GET' && status < 300)
+    .filter((call) => call.path.includes('/leases') && isKubeWrite(call) && call.status < 300)
     .map(({ at, caller, body }) => ({
       time: at,
       what: `${caller.name} ${body.spec.holderIdentity ? 'takes' : 'releases'} the Lease`,

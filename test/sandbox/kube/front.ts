@@ -22,6 +22,9 @@ export interface KubeCall {
 
 export const isKubeWrite = ({ method }: KubeCall) => method !== 'GET';
 
+/** An Event is read by nothing, so dying after one is dying after the write before it. */
+export const isLastingWrite = (call: KubeCall) => isKubeWrite(call) && !call.path.endsWith('/events');
+
 /** The cluster's endpoint. Requests go on to the real API server with the caller's own token. */
 export class KubeFront extends Front<KubeCall> {
   url = '';
